@@ -1,0 +1,68 @@
+//! `linemill generate`
+
+use std::io::Write;
+
+use clap::{Args, ValueEnum};
+
+use super::session::CommonFlags;
+use super::size::parse_size;
+use crate::error::Result;
+use crate::job::generate::Urls;
+
+const EXAMPLES: &str = "\
+Examples:
+  linemill generate urls 10G -o urls.txt
+  linemill generate urls 1G --distinct 100000 --skew 0 | linemill top";
+
+/// Write test data; the same flags always give the same bytes
+#[derive(Args)]
+#[command(after_help = EXAMPLES, args_override_self = true)]
+pub struct GenerateCommand {
+    /// What to write
+    kind: Kind,
+
+    /// How much, as in 500M or 10G; the last line is finished
+    #[arg(value_parser = parse_size)]
+    size: u64,
+
+    /// Another seed gives other lines
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+
+    /// Draw from N different lines [default: about as many as are written]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    distinct: Option<u64>,
+
+    /// How much more frequent the popular lines are: 0 is even, and web traffic is near 0.8
+    #[arg(long, value_name = "S", default_value_t = 0.8, value_parser = parse_skew, allow_negative_numbers = true)]
+    skew: f64,
+
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Urls,
+}
+
+fn parse_skew(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|skew| (0.0..=10.0).contains(skew))
+        .ok_or("write a number from 0 to 10")
+}
+
+impl GenerateCommand {
+    pub fn run(self) -> Result<()> {
+        let Self { kind: Kind::Urls, size, seed, distinct, skew, common } = self;
+        common.run(|session| {
+            if session.output.is_terminal() {
+                session.close_progress();
+            }
+            let (failed, output) = (session.output.explainer(), &mut session.output);
+            let urls = Urls { size, seed, distinct, skew };
+            urls.generate(&session.context, |lines| output.write_all(lines).map_err(&failed))
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! The flags that say what to read.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::system::display::quoted;
+use crate::system::fs::File;
+use crate::{Input, Key};
+
+/// No system takes a longer path, so a longer name means that the list is something else.
+const LONGEST_NAME: u64 = 4096;
+
+#[derive(Args)]
+pub struct InputFlags {
+    /// Files, directories or pipes; `-` or nothing is standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Read the names of the inputs from LIST, each ended by NUL; `-` is standard input
+    #[arg(long, value_name = "LIST", conflicts_with = "files", help_heading = "Input")]
+    files0_from: Option<PathBuf>,
+
+    /// Take every byte as it is: keep a BOM, carriage returns and empty lines, and decode nothing
+    #[arg(long, help_heading = "Input")]
+    raw: bool,
+
+    /// End lines with NUL, in the input and the output
+    #[arg(short = 'z', long, help_heading = "Input")]
+    zero_terminated: bool,
+}
+
+impl InputFlags {
+    pub fn key(&self) -> Key {
+        Key::record().raw(self.raw).zero_terminated(self.zero_terminated)
+    }
+
+    pub fn into_inputs(self) -> Result<Box<dyn Iterator<Item = Result<Input>>>> {
+        let input =
+            |path: PathBuf| if is_stdin(&path) { Input::stdin() } else { Input::path(path) };
+        Ok(match self.files0_from {
+            Some(list) => Box::new(names_in(list)?.map(move |path| path.map(input))),
+            None if self.files.is_empty() => Box::new(std::iter::once(Ok(Input::stdin()))),
+            None => Box::new(self.files.into_iter().map(input).map(Ok)),
+        })
+    }
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Reads the names one at a time, so that a list too long for the cap is refused before it is held.
+fn names_in(list: PathBuf) -> Result<impl Iterator<Item = Result<PathBuf>>> {
+    let action = format!("read the list {}", quoted(&list));
+    let file = if is_stdin(&list) { File::duplicate(io::stdin()) } else { File::open(&list) };
+    let mut reader = BufReader::new(file.map_err(|cause| Error::io(&action, cause))?);
+    Ok(std::iter::from_fn(move || {
+        let mut name = Vec::new();
+        let length = match reader.by_ref().take(LONGEST_NAME + 1).read_until(0, &mut name) {
+            Ok(0) => return None,
+            Ok(length) => length - usize::from(name.pop_if(|last| *last == 0).is_some()),
+            Err(cause) => return Some(Err(Error::io(&action, cause))),
+        };
+        if !(1..=LONGEST_NAME).contains(&(length as u64)) {
+            let message = format!(
+                "cannot {action}: a name is empty or too long; end each with one NUL, as `find -print0` does"
+            );
+            return Some(Err(Error::new(ErrorKind::Invalid, message)));
+        }
+        Some(Ok(OsString::from_vec(name).into()))
+    }))
+}

@@ -1,0 +1,107 @@
+//! The flags that every command takes, and what surrounds its job: output, progress and statistics.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use clap::Args;
+
+use super::progress::{ProgressDisplay, When};
+use super::size::parse_memory;
+use super::stats::{self, StatsFormat};
+use crate::Resources;
+use crate::error::{Error, ErrorKind, Result};
+use crate::system::context::Context;
+use crate::system::display::quoted;
+use crate::system::output_file::OutputFile;
+use crate::system::{MIB, limits};
+
+/// Code and libraries, where the system does not tell.
+const ASSUMED_OVERHEAD: usize = 4 * MIB;
+
+#[derive(Args)]
+pub struct CommonFlags {
+    /// Write to FILE, which appears whole or not at all and may be an input
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+
+    /// Cap on the memory of the whole process: 16M or more, as in 512M, 2G or 50% [default: 25%]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory, allow_hyphen_values = true, help_heading = "Resources")]
+    memory: Option<u64>,
+
+    /// Put temporary files in DIR; repeat it to use several evenly [default: $TMPDIR]
+    #[arg(short = 'T', long, value_name = "DIR", help_heading = "Resources")]
+    temp_dir: Vec<PathBuf>,
+
+    /// Use at most N threads [default: one per core]
+    #[arg(short = 'j', long, value_name = "N", help_heading = "Resources")]
+    threads: Option<usize>,
+
+    /// Show progress on standard error; auto means on a terminal, after half a second
+    #[arg(long, value_name = "WHEN", default_value = "auto", help_heading = "Resources")]
+    progress: When,
+
+    /// Report the plan, passes, bytes, peak memory and times on standard error
+    #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text", help_heading = "Resources")]
+    stats: Option<StatsFormat>,
+}
+
+pub struct Session {
+    pub context: Context,
+    pub output: OutputFile,
+    display: Option<Arc<ProgressDisplay>>,
+}
+
+impl Session {
+    pub fn close_progress(&self) {
+        self.display.iter().for_each(|display| display.close());
+    }
+}
+
+impl CommonFlags {
+    /// Runs `job`, and commits its output if it succeeds.
+    pub fn run(self, job: impl FnOnce(&mut Session) -> Result<()>) -> Result<()> {
+        let start = Instant::now();
+        let display = ProgressDisplay::new(self.progress).map(Arc::new);
+        let context = Context::new(&self.resources(display.clone()))?;
+        let mut session = Session { context, output: self.open_output()?, display };
+        let outcome = job(&mut session);
+        session.close_progress();
+        outcome?;
+        session.output.commit()?;
+        if let Some(format) = self.stats {
+            let _ = io::stderr()
+                .write_all(stats::report(format, &session.context, start.elapsed()).as_bytes());
+        }
+        Ok(())
+    }
+
+    fn resources(&self, display: Option<Arc<ProgressDisplay>>) -> Resources {
+        let resources = Resources {
+            memory: self.memory,
+            threads: self.threads.unwrap_or(0),
+            temp_dirs: self.temp_dir.clone(),
+            // Measured, since thousands of arguments take megabytes.
+            overhead: limits::peak_resident().map_or(ASSUMED_OVERHEAD, |bytes| bytes as usize),
+            ..Resources::default()
+        };
+        match display {
+            Some(display) => resources.progress(move |progress| display.update(progress)),
+            None => resources,
+        }
+    }
+
+    fn open_output(&self) -> Result<OutputFile> {
+        if let Some(path) = &self.output
+            && path.extension().is_some_and(|extension| extension == "gz" || extension == "zst")
+        {
+            let name = quoted(path);
+            let message = format!(
+                "cannot write to {name}: output is not compressed; pipe it to gzip or zstd"
+            );
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        OutputFile::open(self.output.as_deref())
+    }
+}

@@ -1,0 +1,57 @@
+//! The report of `--stats`.
+
+use std::time::Duration;
+
+use indicatif::{HumanBytes, HumanCount};
+use serde_json::json;
+
+use crate::system::context::Context;
+use crate::system::limits;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum StatsFormat {
+    Text,
+    Json,
+}
+
+pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> String {
+    let (stats, peak) = (context.monitor.stats(), limits::peak_resident());
+    match format {
+        StatsFormat::Json => {
+            let phase =
+                |(name, time): &(_, Duration)| json!({"name": name, "seconds": time.as_secs_f64()});
+            let report = json!({
+                "plan": stats.plan,
+                "reason": stats.reason,
+                "records": stats.records,
+                "passes": stats.passes,
+                "threads": context.threads,
+                "bytes_read": stats.bytes_read,
+                "bytes_spilled": stats.bytes_spilled,
+                "memory_cap": context.memory_cap,
+                "peak_memory": peak,
+                "seconds": elapsed.as_secs_f64(),
+                "phases": stats.phases.iter().map(phase).collect::<Vec<_>>(),
+            });
+            format!("{report}\n")
+        }
+        StatsFormat::Text => {
+            let phase =
+                |(name, time): &(_, Duration)| format!("{name} {:.2} s", time.as_secs_f64());
+            let phases: Vec<_> = stats.phases.iter().map(phase).collect();
+            let peak = peak.map_or("unknown".into(), |peak| HumanBytes(peak).to_string());
+            [
+                ("plan", format!("{} ({})", stats.plan, stats.reason)),
+                ("records", HumanCount(stats.records).to_string()),
+                ("passes", stats.passes.to_string()),
+                ("threads", context.threads.to_string()),
+                ("read", HumanBytes(stats.bytes_read).to_string()),
+                ("spilled", HumanBytes(stats.bytes_spilled).to_string()),
+                ("peak memory", format!("{peak} of {}", HumanBytes(context.memory_cap))),
+                ("time", format!("{:.2} s ({})", elapsed.as_secs_f64(), phases.join(", "))),
+            ]
+            .map(|(label, value)| format!("{label:<13}{value}\n"))
+            .concat()
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! One thread's way into the grouper.
+//!
+//! Keys first meet a table of the thread's own, which combines the frequent ones with no lock. When
+//! that table fills without having combined much, keys go straight to the shards for a while.
+
+use super::Grouper;
+use super::arena::{ALIGNMENT, Entry};
+use super::table::{Item, Table};
+use crate::error::Result;
+use crate::key::HashedKey;
+use crate::run::Value;
+
+/// After a front that did not pay, this many times as many keys go around it.
+const BYPASS_FACTOR: usize = 32;
+/// How many of the front's entries move to the shards at a time.
+const FLUSH_BATCH: usize = 1024;
+
+pub struct Feeder<'a, V> {
+    front: Table<V>,
+    /// Keys that the front has taken since it was last empty.
+    taken: usize,
+    /// Keys that are still to go around the front.
+    bypass: usize,
+    items: Vec<Item<V>>,
+    router: Router<'a, V>,
+}
+
+impl<'a, V: Value> Feeder<'a, V> {
+    pub(super) fn new(grouper: &'a Grouper<V>, front: Table<V>) -> Self {
+        let router =
+            Router { grouper, by_shard: Vec::new(), starts: Vec::new(), pending: Vec::new() };
+        Self { front, taken: 0, bypass: 0, items: Vec::new(), router }
+    }
+
+    /// Adds `value` to each of `keys`.
+    pub fn add(&mut self, text: &[u8], keys: &[HashedKey], value: V) -> Result<()> {
+        let item = |key: &HashedKey| Item {
+            start: key.start,
+            length: key.length,
+            hash: key.hash as u32,
+            value,
+        };
+        self.items.clear();
+        self.items.extend(keys.iter().map(item));
+        if self.bypass > 0 {
+            self.bypass = self.bypass.saturating_sub(keys.len());
+            return self.router.route(text, &self.items);
+        }
+        let rest = self.front.add(text, &self.items);
+        self.taken += keys.len();
+        if !rest.is_empty() {
+            self.router.route(text, rest)?;
+            if self.taken < 2 * self.front.arena().count() {
+                self.bypass = BYPASS_FACTOR * self.taken;
+            }
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    /// Moves the front's entries to the shards.
+    pub fn flush(&mut self) -> Result<()> {
+        let text = self.front.arena().entries();
+        let mut items = Entry::<V>::all(text).map(|entry| Item {
+            start: (entry.address as usize * ALIGNMENT + Entry::<V>::HEADER) as u32,
+            length: entry.key.len() as u32,
+            hash: entry.hash,
+            value: entry.value,
+        });
+        loop {
+            self.items.clear();
+            self.items.extend(items.by_ref().take(FLUSH_BATCH));
+            if self.items.is_empty() {
+                break;
+            }
+            self.router.route(text, &self.items)?;
+        }
+        drop(items);
+        self.front.clear();
+        self.taken = 0;
+        Ok(())
+    }
+}
+
+/// Sorts a batch by shard, so that each shard is locked once.
+struct Router<'a, V> {
+    grouper: &'a Grouper<V>,
+    by_shard: Vec<Item<V>>,
+    /// Where each shard's items start in `by_shard`, and last where they all end.
+    starts: Vec<usize>,
+    pending: Vec<usize>,
+}
+
+impl<V: Value> Router<'_, V> {
+    fn route(&mut self, text: &[u8], items: &[Item<V>]) -> Result<()> {
+        let shard_count = self.grouper.shard_count();
+        // The low bits, since a table places a key by the high ones.
+        let shard_of = |item: &Item<V>| item.hash as usize & (shard_count - 1);
+        self.starts.clear();
+        self.starts.resize(shard_count + 1, 0);
+        for item in items {
+            self.starts[shard_of(item)] += 1;
+        }
+        self.pending.clear();
+        self.pending.extend((0..shard_count).filter(|&shard| self.starts[shard] > 0));
+        for shard in 0..shard_count {
+            self.starts[shard + 1] += self.starts[shard];
+        }
+        // Each is now its shard's end, and counts down to the start as the shard fills.
+        self.by_shard.clear();
+        self.by_shard.extend_from_slice(items);
+        for item in items.iter().rev() {
+            let position = &mut self.starts[shard_of(item)];
+            *position -= 1;
+            self.by_shard[*position] = *item;
+        }
+        self.grouper.add(text, &self.by_shard, &self.starts, &mut self.pending)
+    }
+}

@@ -1,0 +1,146 @@
+//! Tables that all threads share, each for one shard of the hashes.
+//!
+//! A key is held once however many threads there are, and its runs all lie in one pile, so the
+//! shards can be merged side by side.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use super::table::{Item, Table};
+use super::{Feeder, Groups};
+use crate::error::Result;
+use crate::run::{Pile, Value};
+use crate::system::MIB;
+use crate::system::context::Context;
+
+/// The threads' own tables get one part in this many of the memory.
+const PARTS_PER_FRONT: usize = 8;
+/// A larger one would have left the cache, and then the shared tables are as fast.
+const LARGEST_FRONT: usize = 16 * MIB;
+
+pub struct Grouper<V> {
+    context: Context,
+    /// A power of two of them.
+    shards: Vec<Mutex<Shard<V>>>,
+    front_memory: usize,
+    /// How many shards are writing a run right now.
+    spilling: AtomicUsize,
+    has_overflowed: AtomicBool,
+}
+
+struct Shard<V> {
+    table: Table<V>,
+    pile: Pile<V>,
+}
+
+impl<V: Value> Grouper<V> {
+    /// `memory` covers a feeder for each thread too.
+    pub fn new(context: &Context, memory: usize) -> Result<Self> {
+        let front_memory = (memory / PARTS_PER_FRONT / context.threads).min(LARGEST_FRONT);
+        // More shards than threads, so that one is nearly always free.
+        let shard_count = (2 * context.threads - 1).next_power_of_two();
+        let shard_memory = (memory - front_memory * context.threads) / shard_count;
+        let shard = |_| {
+            Ok(Mutex::new(Shard {
+                table: Table::new(context, shard_memory)?,
+                pile: Pile::new(context),
+            }))
+        };
+        Ok(Self {
+            context: context.clone(),
+            shards: (0..shard_count).map(shard).collect::<Result<_>>()?,
+            front_memory,
+            spilling: AtomicUsize::new(0),
+            has_overflowed: AtomicBool::new(false),
+        })
+    }
+
+    pub fn feeder(&self) -> Result<Feeder<'_, V>> {
+        Ok(Feeder::new(self, Table::new(&self.context, self.front_memory)?))
+    }
+
+    /// Whether the keys have stopped fitting in memory.
+    pub fn has_overflowed(&self) -> bool {
+        self.has_overflowed.load(Relaxed)
+    }
+
+    pub(super) fn shard_count(&self) -> usize {
+        self.shards.len()
+    }
+
+    /// Adds `items[starts[s]..starts[s + 1]]` to each shard `s` of `pending`, whichever is free first.
+    pub(super) fn add(
+        &self,
+        text: &[u8],
+        items: &[Item<V>],
+        starts: &[usize],
+        pending: &mut Vec<usize>,
+    ) -> Result<()> {
+        while !pending.is_empty() {
+            let free = (0..pending.len())
+                .rev()
+                .find_map(|index| Some((index, self.shards[pending[index]].try_lock()?)));
+            let (index, mut shard) = match free {
+                Some(free) => free,
+                // Others hold a shard only for a batch, which is too short to sleep for.
+                None if self.spilling.load(Relaxed) == 0 => {
+                    std::thread::yield_now();
+                    continue;
+                }
+                None if self.spill_another()? => continue,
+                None => (0, self.shards[pending[0]].lock()),
+            };
+            let number = pending.swap_remove(index);
+            self.fill(&mut shard, text, &items[starts[number]..starts[number + 1]])?;
+        }
+        Ok(())
+    }
+
+    fn fill(&self, shard: &mut Shard<V>, text: &[u8], mut items: &[Item<V>]) -> Result<()> {
+        loop {
+            items = shard.table.add(text, items);
+            let Some((misfit, rest)) = items.split_first() else {
+                return Ok(());
+            };
+            if shard.table.arena().count() > 0
+                && (misfit.length as usize) < shard.table.arena().size()
+            {
+                self.spill(shard)?;
+            } else {
+                // No table can hold this key, so it is a run by itself.
+                shard.pile.write_run(&self.context, |writer| {
+                    writer.push(misfit.key(text), misfit.value)
+                })?;
+                items = rest;
+            }
+        }
+    }
+
+    /// Shards fill at one pace, so a thread that waits for one spill might as well do the next.
+    fn spill_another(&self) -> Result<bool> {
+        let due = self
+            .shards
+            .iter()
+            .filter_map(Mutex::try_lock)
+            .find(|shard| shard.table.is_nearly_full());
+        due.map_or(Ok(false), |mut shard| self.spill(&mut shard).map(|()| true))
+    }
+
+    fn spill(&self, shard: &mut Shard<V>) -> Result<()> {
+        self.has_overflowed.store(true, Relaxed);
+        self.spilling.fetch_add(1, Relaxed);
+        let outcome = shard.table.spill(&self.context, &mut shard.pile);
+        self.spilling.fetch_sub(1, Relaxed);
+        outcome
+    }
+
+    /// Every feeder must have been flushed.
+    pub fn finish(self) -> Result<Groups<V>> {
+        let shards = self.shards.into_iter().map(|shard| {
+            let Shard { table, pile } = shard.into_inner();
+            (table.into_arena(), pile)
+        });
+        Groups::new(&self.context, shards.collect())
+    }
+}

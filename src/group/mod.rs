@@ -1,0 +1,21 @@
+//! The grouper: tables in front of sorted runs, with one rule that combines equal keys.
+//!
+//! It is every job's fallback, and the only place where two keys are declared equal, by their bytes.
+
+mod arena;
+mod feeder;
+mod grouper;
+mod groups;
+mod sort;
+mod table;
+
+pub use arena::{Arena, SortedArena};
+pub use feeder::Feeder;
+pub use grouper::Grouper;
+pub use groups::Groups;
+
+/// About what a table takes for one counted key of this length.
+pub fn memory_per_key(key_length: f64) -> f64 {
+    key_length
+        + (arena::Entry::<u64>::HEADER + arena::ALIGNMENT / 2 + arena::INDEX_PER_ENTRY) as f64
+}

@@ -1,0 +1,124 @@
+//! Sorts an arena's entries by key, while touching each key as seldom as it can.
+//!
+//! An item holds eleven bytes of its key, so most comparisons are of two integers. Items that tie
+//! are refilled from further into their keys, past whatever all of them share, and sorted again.
+
+use super::arena::{Address, Entry, prefetch_entry};
+use crate::run::{Value, common_prefix};
+
+/// From the high end: key bytes padded with zeros, how many of them are real, and the address.
+pub type Item = u128;
+
+const KEY_BYTES: usize = 11;
+/// In place of the number of real bytes, when the key goes on.
+const GOES_ON: usize = KEY_BYTES + 1;
+/// Keys that still tie after this many refills are compared whole, which bounds the stack.
+const MOST_REFILLS: usize = 32;
+pub const LOOKAHEAD: usize = 8;
+
+#[inline(always)]
+pub fn address(item: Item) -> Address {
+    item as Address
+}
+
+/// Fills `items`, one for each of `entries`, with the order of their keys.
+pub fn sort<V: Value>(entries: &[u8], items: &mut [Item]) {
+    for (item, entry) in items.iter_mut().zip(Entry::<V>::all(entries)) {
+        *item = entry.address.into();
+    }
+    sort_from::<V>(entries, items, 0, MOST_REFILLS);
+}
+
+/// Sorts keys that share their first `depth` bytes.
+fn sort_from<V: Value>(entries: &[u8], items: &mut [Item], depth: usize, refills: usize) {
+    let rest = |item: Item| &Entry::<V>::at(entries, address(item)).key[depth..];
+    if items.len() <= 2 || refills == 0 {
+        return items.sort_unstable_by_key(|&item| rest(item));
+    }
+    let mut shared = rest(items[0]);
+    for_each_prefetched(entries, items, |item| {
+        shared = &shared[..common_prefix(shared, rest(*item))];
+        !shared.is_empty()
+    });
+    for_each_prefetched(entries, items, |item| {
+        *item = pack(&rest(*item)[shared.len()..], address(*item));
+        true
+    });
+    items.sort_unstable();
+
+    let mut start = 0;
+    let mut prefetched = 0;
+    while start < items.len() {
+        let prefix = items[start] >> Address::BITS;
+        let end = start
+            + items[start..].iter().take_while(|&&item| item >> Address::BITS == prefix).count();
+        if end - start > 1 && usize::from(prefix as u8) == GOES_ON {
+            // Most ties are small, and their own loops are too short to prefetch.
+            let ahead = prefetched.max(start)..(start + 2 * LOOKAHEAD).min(items.len());
+            prefetched = ahead.end;
+            items[ahead].iter().for_each(|&item| prefetch_entry(entries, address(item)));
+            sort_from::<V>(
+                entries,
+                &mut items[start..end],
+                depth + shared.len() + KEY_BYTES,
+                refills - 1,
+            );
+        }
+        start = end;
+    }
+}
+
+/// Stops when `visit` returns false.
+#[inline(always)]
+fn for_each_prefetched(
+    entries: &[u8],
+    items: &mut [Item],
+    mut visit: impl FnMut(&mut Item) -> bool,
+) {
+    for index in 0..items.len() {
+        if let Some(&later) = items.get(index + LOOKAHEAD) {
+            prefetch_entry(entries, address(later));
+        }
+        if !visit(&mut items[index]) {
+            break;
+        }
+    }
+}
+
+#[inline(always)]
+fn pack(key: &[u8], address: Address) -> Item {
+    let mut bytes = [0; size_of::<Item>()];
+    match key.first_chunk::<KEY_BYTES>() {
+        Some(prefix) => bytes[..KEY_BYTES].copy_from_slice(prefix),
+        None => bytes[..key.len()].copy_from_slice(key),
+    }
+    Item::from_be_bytes(bytes)
+        | (key.len().min(GOES_ON) as Item) << Address::BITS
+        | Item::from(address)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::group::Arena;
+    use crate::system::context::Context;
+
+    #[test]
+    fn keys_come_out_in_byte_order() {
+        let mut random = fastrand::Rng::with_seed(5);
+        for stems in [1, 13, 30, 900] {
+            let key = |_| {
+                let mut key = vec![b'x'; random.usize(..stems)];
+                key.extend((0..random.usize(..14)).map(|_| [0, 0, 1, 255][random.usize(..4)]));
+                key
+            };
+            let mut keys: Vec<Vec<u8>> = (0..3000).map(key).collect();
+            let mut arena = Arena::new(&Context::for_tests(), 4 << 20).unwrap();
+            for key in &keys {
+                arena.push(keys.len(), &[key], 0, ()).unwrap();
+            }
+            arena.sort();
+            keys.sort();
+            assert!((0..keys.len()).map(|rank| arena.sorted(rank).key).eq(&keys));
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! A hash table in an arena: linear probing, at most half full, fed in batches so it can prefetch.
+
+use super::arena::{ALIGNMENT, Address, Arena, Entry, INDEX_PER_ENTRY, prefetch_entry};
+use crate::error::Result;
+use crate::run::{Pile, Value};
+use crate::system::context::Context;
+use crate::system::cpu::prefetch;
+
+/// How many items ahead an entry is prefetched; its slot is, twice as far.
+const LOOKAHEAD: usize = 8;
+const FIRST_CAPACITY: usize = 1024;
+const GROWTH: usize = 4;
+
+/// A key in some text, and the value to add to it.
+#[derive(Clone, Copy)]
+pub struct Item<V> {
+    pub start: u32,
+    pub length: u32,
+    pub hash: u32,
+    pub value: V,
+}
+
+impl<V> Item<V> {
+    #[inline(always)]
+    pub fn key<'t>(&self, text: &'t [u8]) -> &'t [u8] {
+        &text[self.start as usize..][..self.length as usize]
+    }
+}
+
+/// The hash above the address plus one, so that zero is an empty slot.
+type Slot = u64;
+
+#[inline(always)]
+fn slot(hash: u32, address: Address) -> Slot {
+    u64::from(hash) << 32 | u64::from(address + 1)
+}
+
+#[inline(always)]
+fn address_if_hash(slot: Slot, hash: u32) -> Option<Address> {
+    (slot as Address).checked_sub(1).filter(|_| (slot >> 32) as u32 == hash)
+}
+
+#[inline(always)]
+fn home(hash: u32, slots: &[Slot]) -> usize {
+    ((u64::from(hash) * slots.len() as u64) >> 32) as usize
+}
+
+#[inline(always)]
+fn next(position: usize, slots: &[Slot]) -> usize {
+    if position + 1 == slots.len() { 0 } else { position + 1 }
+}
+
+pub struct Table<V> {
+    arena: Arena<V>,
+    /// The most entries that the index serves; at least one.
+    capacity: usize,
+}
+
+impl<V: Value> Table<V> {
+    pub fn new(context: &Context, memory: usize) -> Result<Self> {
+        Ok(Self { arena: Arena::new(context, memory)?, capacity: 1 })
+    }
+
+    pub fn arena(&self) -> &Arena<V> {
+        &self.arena
+    }
+
+    pub fn into_arena(self) -> Arena<V> {
+        self.arena
+    }
+
+    pub fn is_nearly_full(&self) -> bool {
+        self.arena.occupied() > self.arena.size() / 8 * 7
+    }
+
+    /// Adds `items` in order until one does not fit, and returns the rest.
+    pub fn add<'i>(&mut self, text: &[u8], items: &'i [Item<V>]) -> &'i [Item<V>] {
+        for item in items.iter().take(2 * LOOKAHEAD) {
+            let (_, slots) = self.parts();
+            prefetch(slots, home(item.hash, slots));
+        }
+        for (index, item) in items.iter().enumerate() {
+            let (entries, slots) = self.parts();
+            if let Some(later) = items.get(index + 2 * LOOKAHEAD) {
+                prefetch(slots, home(later.hash, slots));
+            }
+            if let Some(later) = items.get(index + LOOKAHEAD)
+                && let Some(address) = address_if_hash(slots[home(later.hash, slots)], later.hash)
+            {
+                prefetch_entry(entries, address);
+            }
+            let key = item.key(text);
+            while !self.try_add(key, item.hash, item.value) {
+                if !self.resize_index(key.len()) {
+                    return &items[index..];
+                }
+            }
+        }
+        &[]
+    }
+
+    #[inline(always)]
+    fn parts(&mut self) -> (&mut [u8], &mut [Slot]) {
+        let (entries, index) = self.arena.split(self.capacity);
+        (entries, bytemuck::cast_slice_mut(index))
+    }
+
+    #[inline(always)]
+    fn try_add(&mut self, key: &[u8], hash: u32, value: V) -> bool {
+        let (entries, slots) = self.parts();
+        let mut position = home(hash, slots);
+        while slots[position] != 0 {
+            if let Some(address) = address_if_hash(slots[position], hash)
+                && let mut entry = Entry::<V>::at(entries, address)
+                && entry.key == key
+            {
+                entry.value.combine(value);
+                let combined = entry.value;
+                entries[address as usize * ALIGNMENT..][..size_of::<V>()]
+                    .copy_from_slice(bytemuck::bytes_of(&combined));
+                return true;
+            }
+            position = next(position, slots);
+        }
+        let Some(address) = self.arena.push(self.capacity, &[key], hash, value) else {
+            return false;
+        };
+        self.parts().1[position] = slot(hash, address);
+        true
+    }
+
+    /// Divides the arena anew between entries and index, by the mean entry so far, so that a key of
+    /// `key_length` fits. Returns false if the table is too full for that to pay.
+    #[cold]
+    fn resize_index(&mut self, key_length: usize) -> bool {
+        let count = self.arena.count() + 1;
+        let mean_size = (self.arena.entries().len() + Entry::<V>::size(key_length)).div_ceil(count);
+        let most = self.arena.size() / (mean_size + INDEX_PER_ENTRY);
+        if most < count + count / 8 {
+            return false;
+        }
+        self.capacity = most.min((GROWTH * count).max(FIRST_CAPACITY));
+        self.arena.note_touched(self.capacity);
+        let (entries, slots) = self.parts();
+        slots.fill(0);
+        let mut ahead = Entry::<V>::all(entries).skip(2 * LOOKAHEAD);
+        for entry in Entry::<V>::all(entries) {
+            if let Some(later) = ahead.next() {
+                prefetch(slots, home(later.hash, slots));
+            }
+            let mut position = home(entry.hash, slots);
+            while slots[position] != 0 {
+                position = next(position, slots);
+            }
+            slots[position] = slot(entry.hash, entry.address);
+        }
+        true
+    }
+
+    pub fn clear(&mut self) {
+        self.arena.clear();
+        self.parts().1.fill(0);
+    }
+
+    /// Moves the entries to a new run of `pile`.
+    pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<()> {
+        self.arena.spill(context, pile)?;
+        self.clear();
+        Ok(())
+    }
+}

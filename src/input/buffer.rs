@@ -1,0 +1,91 @@
+//! The memory that a thread reads into.
+
+use std::ops::{Deref, DerefMut, Range};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::error::Result;
+use crate::system::context::Context;
+use crate::system::pages::Pages;
+
+/// Vector code may load this many bytes past the end of a block.
+pub const PADDING: usize = 256;
+
+/// Whole records, each with its terminator.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    /// The records, then at least [`PADDING`] bytes of no meaning.
+    pub padded: &'a [u8],
+    pub length: usize,
+}
+
+impl<'a> Block<'a> {
+    pub fn text(self) -> &'a [u8] {
+        &self.padded[..self.length]
+    }
+}
+
+/// One buffer for the longest record allowed, which threads take in turn: a cap could not afford
+/// one each.
+pub struct LongBuffer(Mutex<Pages>);
+
+impl LongBuffer {
+    pub fn memory(context: &Context) -> usize {
+        context.record_limit + Buffer::memory(context)
+    }
+
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self(Mutex::new(Pages::new(&context.budget, Self::memory(context))?)))
+    }
+}
+
+/// A thread's own buffer, or the long one while a record needs it.
+pub struct Buffer<'a> {
+    own: Pages,
+    long: &'a LongBuffer,
+    borrowed: Option<MutexGuard<'a, Pages>>,
+}
+
+impl<'a> Buffer<'a> {
+    /// A block with the byte before it, as much again to finish its last record, and a terminator.
+    pub fn memory(context: &Context) -> usize {
+        2 * context.tuning.block_size + 2 + PADDING
+    }
+
+    pub fn new(context: &Context, long: &'a LongBuffer) -> Result<Self> {
+        let own = Pages::new(&context.budget, Self::memory(context))?;
+        Ok(Self { own, long, borrowed: None })
+    }
+
+    /// Makes room for `more` bytes and a terminator after the first `filled`, which are kept.
+    pub fn reserve(&mut self, filled: usize, more: usize) {
+        if self.borrowed.is_none() && filled + more + 1 + PADDING > self.own.len() {
+            let mut long = self.long.0.lock();
+            long[..filled].copy_from_slice(&self.own[..filled]);
+            self.borrowed = Some(long);
+        }
+    }
+
+    /// Forgets the content, and lets another thread have the long buffer.
+    pub fn release(&mut self) {
+        self.borrowed = None;
+    }
+
+    pub fn block(&self, records: Range<usize>) -> Block<'_> {
+        Block { padded: &self[records.start..records.end + PADDING], length: records.len() }
+    }
+}
+
+impl Deref for Buffer<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.borrowed.as_deref().unwrap_or(&self.own)
+    }
+}
+
+impl DerefMut for Buffer<'_> {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        self.borrowed.as_deref_mut().unwrap_or(&mut self.own)
+    }
+}

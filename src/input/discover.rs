@@ -1,0 +1,181 @@
+//! Turns the inputs that a caller names into files and streams, and fails early on a bad one.
+
+use std::collections::HashSet;
+use std::fs::Metadata;
+use std::io::{self, Read, SeekFrom};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use walkdir::WalkDir;
+
+use super::encoding::{self, Form, HEAD_LENGTH};
+use super::file::RegularFile;
+use super::source::{Body, CopiedStream, Name, Source};
+use super::stream::Stream;
+use super::{Framing, Input, Origin};
+use crate::error::{Error, ErrorKind, Result};
+use crate::system::budget::Lease;
+use crate::system::context::Context;
+use crate::system::fs::{self, File, Identity};
+use crate::system::spill::Spill;
+
+/// What a source takes besides its path: its entry, its handle, its place in a pass, and slack for
+/// the growth of those lists.
+const SOURCE_MEMORY: usize = 3 * size_of::<Source>();
+/// The list of inputs may take one part in this many of the budget.
+const LISTS_PER_BUDGET: usize = 2;
+
+/// The sources, and the lease on the memory of their list.
+pub fn discover(
+    context: &Context,
+    inputs: impl IntoIterator<Item = Result<Input>>,
+    framing: Framing,
+) -> Result<(Vec<Source>, Lease)> {
+    let mut discovery = Discovery {
+        context,
+        framing,
+        sources: Vec::new(),
+        streams: HashSet::new(),
+        open_files: 0,
+        memory: 0,
+    };
+    for input in inputs {
+        let input = input?;
+        match input.origin {
+            Origin::Path(path) => discovery.add_path(path, input.output)?,
+            Origin::Stdin => discovery.add_stdin()?,
+            Origin::Reader(reader) => discovery.add_stream(Name::Reader, Some(reader))?,
+        }
+    }
+    Ok((discovery.sources, context.budget.lease(discovery.memory)?))
+}
+
+struct Discovery<'a> {
+    context: &'a Context,
+    framing: Framing,
+    sources: Vec<Source>,
+    /// Two readers of one pipe would tear its lines, so a pipe that is named twice is read once.
+    streams: HashSet<Identity>,
+    open_files: usize,
+    memory: usize,
+}
+
+impl Discovery<'_> {
+    fn add_path(&mut self, path: PathBuf, output: Option<Identity>) -> Result<()> {
+        let name = Name::Path(path.clone());
+        let metadata = fs::metadata(&path).map_err(|cause| name.unreadable(cause))?;
+        if metadata.is_dir() {
+            self.list(&path)?.into_iter().try_for_each(|path| self.open_file(path, output))
+        } else if metadata.is_file() {
+            self.charge_for(&path)?;
+            self.open_file(path, None)
+        } else if self.streams.insert(Identity::of(&metadata)) {
+            self.charge_for(&path)?;
+            self.add_stream(name, None)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn list(&mut self, directory: &Path) -> Result<Vec<PathBuf>> {
+        let is_visible =
+            |entry: &walkdir::DirEntry| !entry.file_name().as_bytes().starts_with(b".");
+        let mut paths = Vec::new();
+        let walk = WalkDir::new(directory).max_open(4).into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || is_visible(entry)) {
+            let entry = entry.map_err(|error| {
+                let name = Name::Path(error.path().unwrap_or(directory).to_owned());
+                name.unreadable(error.into_io_error().unwrap_or(io::ErrorKind::Other.into()))
+            })?;
+            if entry.file_type().is_file() {
+                self.charge_for(entry.path())?;
+                paths.push(entry.path().to_owned());
+            }
+        }
+        paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        Ok(paths)
+    }
+
+    fn charge_for(&mut self, path: &Path) -> Result<()> {
+        self.charge(SOURCE_MEMORY + path.as_os_str().len())
+    }
+
+    fn charge(&mut self, bytes: usize) -> Result<()> {
+        self.memory += bytes;
+        if self.memory > self.context.budget.available() / LISTS_PER_BUDGET {
+            let message = "cannot list this many input files under the memory cap; raise --memory";
+            return Err(Error::new(ErrorKind::Memory, message));
+        }
+        Ok(())
+    }
+
+    fn open_file(&mut self, path: PathBuf, unless: Option<Identity>) -> Result<()> {
+        let opened = File::open(&path).and_then(|file| Ok((file.metadata()?, file)));
+        let name = Name::Path(path);
+        let (metadata, file) = opened.map_err(|cause| name.unreadable(cause))?;
+        if unless == Some(Identity::of(&metadata)) {
+            return Ok(());
+        }
+        self.add_file(name, file, &metadata, 0)
+    }
+
+    fn add_stdin(&mut self) -> Result<()> {
+        let unreadable = |cause| Name::Stdin.unreadable(cause);
+        let file = File::duplicate(io::stdin()).map_err(unreadable)?;
+        let metadata = file.metadata().map_err(unreadable)?;
+        if !self.streams.insert(Identity::of(&metadata)) {
+            Ok(())
+        } else if metadata.is_file() {
+            let start = file.seek(SeekFrom::Current(0)).map_err(unreadable)?;
+            self.add_file(Name::Stdin, file, &metadata, start)
+        } else {
+            file.deepen_pipe();
+            self.add_stream(Name::Stdin, Some(Box::new(file)))
+        }
+    }
+
+    fn add_file(&mut self, name: Name, file: File, metadata: &Metadata, start: u64) -> Result<()> {
+        let end = metadata.len().max(start);
+        let mut head = vec![0; (end - start).min(HEAD_LENGTH as u64) as usize];
+        // Files under /proc and /sys claim a length that is not theirs.
+        let ends_as_claimed = match end - start {
+            0 => file
+                .read_exact_at(&mut [0], end)
+                .is_err_and(|e| e.kind() == io::ErrorKind::UnexpectedEof),
+            _ => file.read_exact_at(&mut [0], end - 1).is_ok(),
+        };
+        let keep_open =
+            matches!(name, Name::Stdin) || self.open_files < self.context.open_file_limit;
+        self.open_files += usize::from(keep_open);
+        if !ends_as_claimed {
+            return self.add_stream(name, keep_open.then(|| Box::new(file) as _));
+        }
+        file.read_exact_at(&mut head, start).map_err(|cause| name.unreadable(cause))?;
+        match encoding::recognise(&head, self.framing, &name)? {
+            Form::Utf16 => {
+                self.add_stream(name, keep_open.then(|| Box::new(file.take(end - start)) as _))
+            }
+            Form::Bytes { bom_length } => {
+                // As after any reader, whoever shares standard input finds it used up.
+                file.seek(SeekFrom::Start(end)).map_err(|cause| name.unreadable(cause))?;
+                let text = start + bom_length as u64..end;
+                let file =
+                    RegularFile::new(text, Identity::of(metadata), keep_open.then_some(file));
+                self.add(name, Body::File(file));
+                Ok(())
+            }
+        }
+    }
+
+    fn add_stream(&mut self, name: Name, reader: Option<Box<dyn Read + Send>>) -> Result<()> {
+        self.charge(2 * size_of::<CopiedStream>())?;
+        let (copy, rest) = (Spill::new(&self.context.temp), Mutex::new(Stream::new(reader)));
+        self.add(name, Body::Stream(Box::new(CopiedStream { copy, rest })));
+        Ok(())
+    }
+
+    fn add(&mut self, name: Name, body: Body) {
+        self.sources.push(Source { name, body, consumed: 0, digest: None });
+    }
+}

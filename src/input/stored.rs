@@ -1,0 +1,124 @@
+//! Blocks of a file or of a stream's copy, read at any offset by any thread.
+//!
+//! A record belongs to the block that it starts in, so threads need not agree on anything: each
+//! skips the end of the record before and reads on to finish its own last one.
+
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use memchr::{memchr, memchr_iter, memrchr};
+
+use super::buffer::Buffer;
+use super::file::RegularFile;
+use super::overlong::Overlong;
+use super::source::{Body, Source};
+use crate::error::{Error, Result};
+use crate::system::KIB;
+use crate::system::context::Context;
+use crate::system::fs::File;
+use crate::system::spill::Spill;
+
+/// Read along with a block, which nearly always finishes its last record.
+const LOOKAHEAD: usize = KIB / 2;
+
+pub struct Stored<'a> {
+    context: &'a Context,
+    source: &'a Source,
+    store: Store<'a>,
+    text: Range<u64>,
+    terminator: u8,
+}
+
+enum Store<'a> {
+    File(&'a RegularFile, Arc<File>),
+    Copy(&'a Spill),
+}
+
+impl<'a> Stored<'a> {
+    pub fn open(context: &'a Context, source: &'a Source, terminator: u8) -> Result<Self> {
+        let store = match &source.body {
+            Body::File(file) => Store::File(file, file.open(&source.name)?),
+            Body::Stream(stream) => Store::Copy(&stream.copy),
+        };
+        Ok(Self { context, source, store, text: source.stored(), terminator })
+    }
+
+    /// Fills `buffer` from `offset`, or as much of it as the text has left.
+    pub fn read(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        let length = (self.text.end - offset).min(buffer.len() as u64) as usize;
+        let (buffer, name) = (&mut buffer[..length], &self.source.name);
+        match &self.store {
+            Store::Copy(copy) => copy.read_at(buffer, offset)?,
+            Store::File(_, file) => file.read_exact_at(buffer, offset).map_err(|cause| {
+                let shrunk = cause.kind() == io::ErrorKind::UnexpectedEof;
+                if shrunk { name.changed() } else { name.unreadable(cause) }
+            })?,
+        }
+        self.context.monitor.note_read(length);
+        Ok(length)
+    }
+
+    /// Reads the records that start within `starts`, and returns where in `buffer` they lie.
+    pub fn read_block(&self, starts: Range<u64>, buffer: &mut Buffer) -> Result<Range<usize>> {
+        let block_size = self.context.tuning.block_size;
+        // The byte before the block tells whether a record starts on its first byte.
+        let origin = starts.start - u64::from(starts.start > self.text.start);
+        let last = (starts.end - 1 - origin) as usize;
+        let mut step = LOOKAHEAD.min(block_size);
+        let mut filled = self.read(&mut buffer[..=last + step], origin)?;
+
+        let first = match memchr(self.terminator, &buffer[..last]) {
+            _ if origin == starts.start => 0,
+            Some(terminator) => terminator + 1,
+            None => return Ok(0..0),
+        };
+        let last_record = memrchr(self.terminator, &buffer[..last]).map_or(0, |before| before + 1);
+        let mut searched = last;
+        loop {
+            let end = memchr(self.terminator, &buffer[searched..filled]).map(|at| searched + at);
+            if end.unwrap_or(filled) - last_record > self.context.record_limit {
+                return Err(self.refuse(origin + last_record as u64, &mut buffer[..block_size])?);
+            }
+            if let Some(end) = end {
+                return Ok(first..end + 1);
+            }
+            if origin + filled as u64 == self.text.end {
+                buffer[filled] = self.terminator;
+                return Ok(first..if self.last_record_is_cut()? {
+                    last_record
+                } else {
+                    filled + 1
+                });
+            }
+            step = (4 * step).min(block_size);
+            buffer.reserve(filled, step);
+            searched = filled;
+            filled += self.read(&mut buffer[filled..][..step], origin + filled as u64)?;
+        }
+    }
+
+    fn last_record_is_cut(&self) -> Result<bool> {
+        match &self.store {
+            Store::Copy(_) => Ok(false),
+            Store::File(file, handle) => {
+                file.last_record_is_cut(handle).map_err(|cause| self.source.name.unreadable(cause))
+            }
+        }
+    }
+
+    /// The error for the record at `start`. Lines are numbered only now, when it matters.
+    #[cold]
+    fn refuse(&self, start: u64, scratch: &mut [u8]) -> Result<Error> {
+        let (mut offset, mut line) = (self.text.start, 1);
+        while offset < start {
+            let wanted = (start - offset).min(scratch.len() as u64) as usize;
+            offset += self.read(&mut scratch[..wanted], offset)? as u64;
+            line += memchr_iter(self.terminator, &scratch[..wanted]).count() as u64;
+        }
+        let overlong = Overlong { name: &self.source.name, line, terminator: self.terminator };
+        Ok(overlong.measure(self.context, 0, scratch, |scratch| {
+            self.read(scratch, offset).inspect(|filled| offset += *filled as u64)
+        }))
+    }
+}

@@ -1,0 +1,137 @@
+//! Blocks of an input that can be read only once and in order: a pipe, a device, decoded UTF-16.
+
+use std::io::{self, Read};
+
+use memchr::{memchr, memchr_iter, memrchr};
+
+use super::Framing;
+use super::buffer::Buffer;
+use super::encoding::{self, Form, HEAD_LENGTH};
+use super::overlong::Overlong;
+use super::source::Name;
+use crate::error::Result;
+use crate::system::context::Context;
+use crate::system::fs::File;
+
+pub struct Stream {
+    /// `None` until the first read for a path, since opening a named pipe waits for its writer.
+    reader: Option<Box<dyn Read + Send>>,
+    state: State,
+    /// The start of the record that the last block could not finish; shorter than a block.
+    carried: Vec<u8>,
+    lines: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Fresh,
+    Reading,
+    /// The reader is done with, but `carried` may still hold a last record.
+    Drained,
+}
+
+impl Stream {
+    /// With no `reader`, the stream is opened by its name.
+    pub fn new(reader: Option<Box<dyn Read + Send>>) -> Self {
+        Self { reader, state: State::Fresh, carried: Vec::new(), lines: 0 }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.state == State::Drained && self.carried.is_empty()
+    }
+
+    /// Reads whole records to the start of `buffer`, and returns their length.
+    pub fn read_block(
+        &mut self,
+        context: &Context,
+        name: &Name,
+        framing: Framing,
+        buffer: &mut Buffer,
+    ) -> Result<usize> {
+        if self.state == State::Fresh {
+            self.start(name, framing)?;
+        }
+        let (terminator, block_size) = (framing.terminator, context.tuning.block_size);
+        let overlong = Overlong { name, line: self.lines + 1, terminator };
+        let mut filled = self.carried.len();
+        buffer[..filled].copy_from_slice(&self.carried);
+        self.carried.clear();
+        let length = loop {
+            buffer.reserve(filled, block_size);
+            let searched = filled;
+            filled += self.fill(context, name, &mut buffer[filled..][..block_size])?;
+            let fresh = &buffer[searched..filled];
+            match memchr(terminator, fresh).map(|at| searched + at) {
+                Some(end) if end > context.record_limit => {
+                    return Err(overlong.refuse(context, end as u64));
+                }
+                Some(end) => {
+                    break end + 1 + memrchr(terminator, &buffer[end..filled]).unwrap_or(0);
+                }
+                None if filled > context.record_limit => {
+                    let read = |scratch: &mut [u8]| self.fill(context, name, scratch);
+                    return Err(overlong.measure(
+                        context,
+                        filled as u64,
+                        &mut buffer[..block_size],
+                        read,
+                    ));
+                }
+                None if self.state == State::Reading => {}
+                None if filled == 0 => break 0,
+                None => {
+                    buffer[filled] = terminator;
+                    filled += 1;
+                    break filled;
+                }
+            }
+        };
+        self.carried = buffer[length..filled].to_vec();
+        self.lines += memchr_iter(terminator, &buffer[..length]).count() as u64;
+        Ok(length)
+    }
+
+    fn start(&mut self, name: &Name, framing: Framing) -> Result<()> {
+        let mut reader = match (self.reader.take(), name) {
+            (Some(reader), _) => reader,
+            (None, Name::Path(path)) => {
+                let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
+                file.deepen_pipe();
+                Box::new(file)
+            }
+            (None, _) => unreachable!("a stream with no path comes with its reader"),
+        };
+        let mut head = Vec::new();
+        let read = reader.by_ref().take(HEAD_LENGTH as u64).read_to_end(&mut head);
+        // A terminal would wait for its end of input a second time.
+        if read.map_err(|cause| name.unreadable(cause))? < HEAD_LENGTH {
+            reader = Box::new(io::empty());
+        }
+        self.reader = Some(match encoding::recognise(&head, framing, name)? {
+            Form::Bytes { bom_length } => {
+                Box::new(io::Cursor::new(head.split_off(bom_length)).chain(reader))
+            }
+            Form::Utf16 => encoding::decode_utf16(io::Cursor::new(head).chain(reader)),
+        });
+        self.state = State::Reading;
+        Ok(())
+    }
+
+    /// Fills `buffer`, unless the stream ends first.
+    fn fill(&mut self, context: &Context, name: &Name, buffer: &mut [u8]) -> Result<usize> {
+        let mut filled = 0;
+        while filled < buffer.len()
+            && let Some(reader) = &mut self.reader
+        {
+            context.monitor.proceed()?;
+            match reader.read(&mut buffer[filled..]) {
+                Ok(0) => (self.reader, self.state) = (None, State::Drained),
+                Ok(read) => filled += read,
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(cause) => return Err(name.unreadable(cause)),
+            }
+        }
+        context.monitor.note_read(filled);
+        Ok(filled)
+    }
+}

@@ -1,0 +1,146 @@
+//! `generate`: seeded test data.
+//!
+//! Each chunk of lines has a seed of its own, so threads make chunks side by side and the bytes do
+//! not depend on how many threads there are.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use fastrand::Rng;
+use memchr::memchr;
+use parking_lot::{Condvar, Mutex};
+use rapidhash::v3::rapidhash_v3;
+
+use crate::error::Result;
+use crate::system::context::Context;
+
+const LINES_PER_CHUNK: usize = 4096;
+const LONGEST_LINE: usize = 192;
+const MEAN_LINE: u64 = 75;
+const WORDS: usize = 2048;
+
+/// URLs whose popularity follows a power law.
+#[derive(Clone, Copy)]
+pub struct Urls {
+    /// The output ends with the line that reaches this many bytes.
+    pub size: u64,
+    pub seed: u64,
+    /// How many different URLs there are to draw from; by default, about as many as lines.
+    pub distinct: Option<u64>,
+    /// The URL of rank `r` is drawn in proportion to about `r` to the power of minus this.
+    pub skew: f64,
+}
+
+/// Whose turn it is to write.
+struct Turn<W> {
+    chunk: u64,
+    /// Zero once the output is complete or has failed.
+    bytes_left: u64,
+    write: W,
+}
+
+impl Urls {
+    pub fn generate(
+        self,
+        context: &Context,
+        write: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        context.monitor.begin("generate", Some(self.size));
+        let _chunks = context.budget.lease(context.threads * LINES_PER_CHUNK * LONGEST_LINE)?;
+        let (words, next_chunk) = (invent_words(), AtomicU64::new(0));
+        let (turn, turn_passed) =
+            (Mutex::new(Turn { chunk: 0, bytes_left: self.size, write }), Condvar::new());
+        context.in_parallel(0..context.threads, |_| {
+            let mut text = Vec::with_capacity(LINES_PER_CHUNK * LONGEST_LINE);
+            loop {
+                let chunk = next_chunk.fetch_add(1, Relaxed);
+                self.fill_chunk(&words, chunk, &mut text);
+                let mut turn = turn.lock();
+                turn_passed
+                    .wait_while(&mut turn, |turn| turn.chunk != chunk && turn.bytes_left > 0);
+                let Some(last_wanted) = turn.bytes_left.checked_sub(1) else {
+                    return Ok(());
+                };
+                let last = last_wanted.min(text.len() as u64 - 1) as usize;
+                let lines =
+                    &text[..=last + memchr(b'\n', &text[last..]).expect("a chunk ends a line")];
+                let outcome =
+                    (turn.write)(lines).and_then(|()| context.monitor.advance(lines.len()));
+                turn.bytes_left = if outcome.is_ok() {
+                    turn.bytes_left.saturating_sub(lines.len() as u64)
+                } else {
+                    0
+                };
+                turn.chunk += 1;
+                turn_passed.notify_all();
+                outcome?;
+            }
+        })
+    }
+
+    fn fill_chunk(self, words: &[Vec<u8>], chunk: u64, text: &mut Vec<u8>) {
+        let population = self.distinct.unwrap_or(self.size / MEAN_LINE).max(1);
+        let (mut random, ranks) =
+            (self.random_for(b'c', chunk), PowerLaw::new(population, self.skew));
+        text.clear();
+        for _ in 0..LINES_PER_CHUNK {
+            self.push_url(words, ranks.draw(&mut random), text);
+        }
+    }
+
+    fn push_url(self, words: &[Vec<u8>], rank: u64, text: &mut Vec<u8>) {
+        let mut random = self.random_for(b'u', rank);
+        // The lesser of two draws, so that some hosts are larger than others.
+        let host = random.usize(..WORDS).min(random.usize(..WORDS));
+        text.extend_from_slice(b"https://");
+        text.extend_from_slice(&words[host]);
+        text.extend_from_slice(b".example");
+        for _ in 0..random.u8(1..=8) {
+            text.push(b'/');
+            text.extend_from_slice(&words[random.usize(..WORDS)]);
+        }
+        text.extend_from_slice(b"?item=");
+        // A bijection of the rank, so that no two ranks share a URL.
+        let item = rank.wrapping_add(self.seed << 40).wrapping_mul(0x2545_f491_4f6c_dd1d);
+        text.extend(
+            (0..13).map(|digit| {
+                b"0123456789abcdefghijklmnopqrstuv"[(item >> (5 * digit)) as usize & 31]
+            }),
+        );
+        text.push(b'\n');
+    }
+
+    fn random_for(self, purpose: u8, number: u64) -> Rng {
+        Rng::with_seed(rapidhash_v3(
+            [self.seed, purpose.into(), number].map(u64::to_le_bytes).as_flattened(),
+        ))
+    }
+}
+
+fn invent_words() -> Vec<Vec<u8>> {
+    let mut random = Rng::with_seed(0);
+    let mut word = |syllables| -> Vec<u8> {
+        let syllable = |_| [b"bdfghklmnprstvwz"[random.usize(..16)], b"aeiou"[random.usize(..5)]];
+        (0..syllables).flat_map(syllable).collect()
+    };
+    (0..WORDS).map(|index| word(2 + index % 4)).collect()
+}
+
+/// Draws ranks from `0..population` by inverting the continuous distribution.
+struct PowerLaw {
+    population: u64,
+    exponent: f64,
+    span: f64,
+}
+
+impl PowerLaw {
+    fn new(population: u64, skew: f64) -> Self {
+        // The formula divides by zero at a skew of exactly 1, and is continuous around it.
+        let exponent = if skew == 1.0 { 1e-9 } else { 1.0 - skew };
+        Self { population, exponent, span: ((population as f64).ln_1p() * exponent).exp_m1() }
+    }
+
+    fn draw(&self, random: &mut Rng) -> u64 {
+        let rank = ((random.f64() * self.span).ln_1p() / self.exponent).exp_m1();
+        (rank as u64).min(self.population - 1)
+    }
+}

@@ -1,0 +1,98 @@
+//! `top`: the most or least frequent keys.
+
+mod plan;
+mod ranking;
+mod sample;
+mod search;
+mod selection;
+#[cfg(test)]
+mod tests;
+
+pub use ranking::{Entry, KeyBytes, Ranking};
+
+use self::plan::Plan;
+use self::search::Search;
+use super::keys::Keys;
+use crate::error::Result;
+use crate::input::Input;
+use crate::key::Key;
+use crate::system::context::Context;
+use crate::system::resources::Resources;
+
+/// Finds the most frequent keys, exactly, within a memory cap.
+///
+/// Keys come by count descending, then by their bytes ascending.
+///
+/// ```
+/// use linemill::{Input, Top};
+///
+/// let fruit = Input::reader(&b"fig\npear\nfig\napple\n"[..]);
+/// let mut lines = Vec::new();
+/// for entry in Top::new(2).memory(64 << 20).run([fruit])? {
+///     let entry = entry?;
+///     lines.push(format!("{} {}", entry.count(), entry.key().as_bstr()));
+/// }
+/// assert_eq!(lines, ["2 fig", "1 apple"]);
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Top {
+    query: Query,
+    key: Key,
+    resources: Resources,
+    /// Tests force each plan on every input.
+    forced_plan: Option<Plan>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Query {
+    limit: u64,
+    least: bool,
+}
+
+impl Top {
+    /// A job for the `limit` most frequent keys. They need not fit in memory.
+    pub fn new(limit: u64) -> Self {
+        let query = Query { limit, least: false };
+        Self { query, key: Key::default(), resources: Resources::default(), forced_plan: None }
+    }
+
+    /// Finds the least frequent keys instead. Ties still go by bytes ascending.
+    pub fn least(mut self, least: bool) -> Self {
+        self.query.least = least;
+        self
+    }
+
+    /// Sets how keys are taken from the input.
+    pub fn key(mut self, key: Key) -> Self {
+        self.key = key;
+        self
+    }
+
+    /// Sets all resources, in place of any set before.
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Short for [`Resources::memory`].
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.resources = self.resources.memory(bytes);
+        self
+    }
+
+    /// Reads `inputs` as one sequence of records and ranks their keys.
+    pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Ranking> {
+        self.run_in(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))
+    }
+
+    pub(crate) fn run_in(
+        &self,
+        context: &Context,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<Ranking> {
+        let keys = Keys::open(context, inputs, &self.key)?;
+        Search::new(context, keys, self.query).run(self.forced_plan)
+    }
+}

@@ -1,0 +1,121 @@
+//! Chooses a plan and its sizes from a sample. A poor choice costs time, never exactness.
+
+use super::sample::Sample;
+use crate::sieve::NarrowSieve;
+use crate::system::KIB;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Plan {
+    /// Count every key in memory.
+    Table,
+    /// Count the candidates, and prove with a sieve in the same pass that no other key comes close.
+    Proof,
+    /// Sieve every key, then count the few that could be frequent.
+    TwoPass,
+    /// Count every key through sorted runs on disk.
+    Runs,
+}
+
+impl Plan {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Table => "table",
+            Self::Proof => "proof",
+            Self::TwoPass => "two-pass",
+            Self::Runs => "runs",
+        }
+    }
+}
+
+/// Below this, a count in the sample says too little about the count in the input.
+const RELIABLE_COUNT: u64 = 8;
+
+impl Sample {
+    pub fn has_frequent_keys(&self) -> bool {
+        self.nth_count >= RELIABLE_COUNT && self.candidates.is_complete
+    }
+
+    /// The plan, and why. `table_memory` is 0 if a table has already overflowed.
+    pub fn plan(&self, limit: u64, table_memory: usize) -> (Plan, String) {
+        let distinct = self.distinct.round();
+        let fits = 1.5 * distinct * self.memory_per_key < table_memory as f64;
+        if self.has_frequent_keys() && !(fits && self.candidates.share > 0.9) {
+            let Self { nth_count, size, .. } = self;
+            (
+                Plan::Proof,
+                format!(
+                    "key number {limit} occurs {nth_count} times in a sample of {size} records"
+                ),
+            )
+        } else if fits {
+            (Plan::Table, format!("about {distinct} distinct keys should fit in memory"))
+        } else if distinct > 8.0 * limit as f64 {
+            (Plan::TwoPass, format!("too few keys are frequent, and about {distinct} are distinct"))
+        } else {
+            (Plan::Runs, format!("-n asks for a large share of about {distinct} distinct keys"))
+        }
+    }
+
+    /// Enough counters that the mean one is an eighth of the Nth count, and that few other keys
+    /// share one with a candidate.
+    pub fn wide_counters(&self) -> usize {
+        let by_count = 8 * self.size / self.nth_count.max(1);
+        (by_count as usize).max(32 * self.candidates.hashes.len())
+    }
+
+    /// The bytes and the counter width of a narrow sieve. `floor` is a count that it should be able
+    /// to tell from lower ones.
+    pub fn narrow_shape(&self, head_records: u64, memory: usize, floor: u64) -> (usize, u32) {
+        let records = self.records + head_records as f64;
+        let mean_count = self.records / self.distinct.max(1.0);
+        let shape = |bits: u32| {
+            // A counter per key is as good as more, and a smaller sieve misses the cache less.
+            let wanted = (records / mean_count.max(1.0) * f64::from(bits) / 8.0) as usize;
+            (wanted.max(64 * KIB).min(memory), bits)
+        };
+        let has_headroom = |&(bytes, bits): &(usize, u32)| {
+            let load = records * f64::from(bits) / (8.0 * bytes as f64);
+            let typical = load.max(mean_count);
+            let full = f64::from((1 << bits) - 1);
+            typical + 5.0 * typical.sqrt() < full && floor.min(255) as f64 <= full
+        };
+        [4, 8].map(shape).into_iter().find(has_headroom).unwrap_or_else(|| shape(16))
+    }
+
+    /// A bound that N keys are likely to reach in truth, and that few others reach in `sieve`.
+    pub fn threshold(&self, sieve: &NarrowSieve, limit: u64, table_memory: usize) -> u64 {
+        let suspects = self.suspects_by_bound(sieve);
+        let highest_with = |keys: f64| {
+            suspects.iter().find(|(_, found)| *found >= keys).map_or(1, |(bound, _)| *bound)
+        };
+        // A wide margin is nearly free while the suspects are a small share of the keys.
+        let generous = highest_with((32.0 * limit as f64).max(self.distinct / 200.0));
+        let too_many = highest_with(table_memory as f64 / self.memory_per_key);
+        // Spilling some suspects is better than a pass that is sure to prove nothing.
+        let hopeful = highest_with(8.0 * limit as f64);
+        generous.max(too_many + 1).min(hopeful).min(sieve.full())
+    }
+
+    /// Whether `sieve` would let through fewer than half of the keys at `threshold`.
+    pub fn is_selective(&self, sieve: &NarrowSieve, threshold: u64) -> bool {
+        let passing = self
+            .probes
+            .iter()
+            .filter(|probe| sieve.bound(probe.hash) >= threshold.min(sieve.full()));
+        threshold > 1 && 2 * passing.count() <= self.probes.len()
+    }
+
+    /// Bounds in descending order, each with an estimate of how many keys reach it.
+    fn suspects_by_bound(&self, sieve: &NarrowSieve) -> Vec<(u64, f64)> {
+        let mut suspects: Vec<_> =
+            self.probes.iter().map(|probe| (sieve.bound(probe.hash), probe.count as f64)).collect();
+        suspects.sort_unstable_by_key(|(bound, _)| std::cmp::Reverse(*bound));
+        let mut keys = 0.0;
+        for (bound, count) in &mut suspects {
+            // A key with more records was more likely to be drawn; take it to have half its bound.
+            keys += self.keys_per_probe * (2.0 * *count / (*bound + 1) as f64).min(1.0);
+            *count = keys;
+        }
+        suspects
+    }
+}

@@ -1,0 +1,170 @@
+//! What a small sample says about the input. It only steers: no answer depends on it.
+//!
+//! Equal keys often come in bursts, which would make a rare key look frequent. So the evidence that
+//! a key repeats across the input is the number of separate spots in which it shows.
+
+use std::ops::ControlFlow;
+
+use crate::error::Result;
+use crate::group::memory_per_key;
+use crate::job::keys::Keys;
+use crate::sieve::USED_BITS;
+use crate::system::MIB;
+use crate::system::context::Context;
+use crate::system::pages::Pages;
+
+/// The sample is one part in this many of the input, but no less than [`USUAL_BYTES`]…
+const PARTS_OF_A_LARGE_INPUT: u64 = 400;
+pub const USUAL_BYTES: u64 = 16 * MIB as u64;
+/// …unless that is more than one part in this many.
+const PARTS_OF_A_SMALL_INPUT: u64 = 16;
+const MOST_RECORDS: usize = 4 << 20;
+const MOST_PROBES: usize = 16 << 10;
+/// Beyond this many, candidates would not stay in any cache.
+const MOST_CANDIDATES: usize = 1 << 20;
+
+pub struct Sample {
+    /// How many records it holds.
+    pub size: u64,
+    /// The estimated records of the stored input.
+    pub records: f64,
+    /// The estimated distinct keys of the stored input.
+    pub distinct: f64,
+    /// What a table would take for one key.
+    pub memory_per_key: f64,
+    /// The Nth highest count within the sample; 0 if fewer than N keys repeat.
+    pub nth_count: u64,
+    pub candidates: Candidates,
+    /// Some of the keys that showed in one spot only.
+    pub probes: Vec<Probe>,
+    /// How many such keys of the input each probe stands for, if none of them recurs.
+    pub keys_per_probe: f64,
+}
+
+/// The keys that could plausibly be among the first N.
+#[derive(Default)]
+pub struct Candidates {
+    pub hashes: Vec<u64>,
+    /// False if there were too many to list.
+    pub is_complete: bool,
+    /// Their share of the sample's records.
+    pub share: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Probe {
+    pub hash: u64,
+    pub count: u64,
+}
+
+struct Sighting {
+    hash: u64,
+    count: u64,
+    spots: usize,
+}
+
+impl Sample {
+    pub fn take(context: &Context, keys: &Keys, limit: u64) -> Result<Self> {
+        let stored = keys.input.stored_bytes();
+        let bytes = match keys.input.length() {
+            Some(_) => (stored / PARTS_OF_A_LARGE_INPUT)
+                .max(USUAL_BYTES)
+                .min(stored / PARTS_OF_A_SMALL_INPUT),
+            None => (stored / PARTS_OF_A_LARGE_INPUT).max(USUAL_BYTES),
+        };
+        context.monitor.begin("sample", Some(bytes.min(stored)));
+
+        // A record is the used bits of its hash, with the number of its spot in the others.
+        let memory = (keys.spare_memory() / 2).min(MOST_RECORDS * size_of::<u64>());
+        let mut pages = Pages::new(&context.budget, memory.next_multiple_of(size_of::<u64>()))?;
+        let slots: &mut [u64] = bytemuck::cast_slice_mut(&mut pages);
+        let (mut size, mut seen, mut key_bytes) = (0, 0, 0);
+        let sampled_bytes = keys.sample(bytes, |spot, batch| {
+            for (slot, key) in slots[size..].iter_mut().zip(batch) {
+                *slot = key.hash & USED_BITS | u64::from(spot);
+            }
+            seen += batch.len();
+            size = seen.min(slots.len());
+            key_bytes += batch.iter().map(|key| u64::from(key.length)).sum::<u64>();
+            if size < slots.len() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        let sampled = &mut slots[..size];
+        sampled.sort_unstable();
+
+        let records = seen as f64 * stored as f64 / sampled_bytes.max(1) as f64;
+        let scale = (records / size.max(1) as f64).max(1.0);
+        let mut keys_by_spots = [0; 4];
+        for sighting in sightings(sampled) {
+            keys_by_spots[sighting.spots.min(4) - 1] += 1;
+        }
+        let nth_count = nth_count(sampled, limit);
+        let stride = keys_by_spots[0] / MOST_PROBES + 1;
+        let lone = sightings(sampled).filter(|sighting| sighting.spots == 1);
+        Ok(Self {
+            size: size as u64,
+            records,
+            distinct: estimate_distinct(keys_by_spots.map(|keys| keys as f64), scale),
+            memory_per_key: memory_per_key(key_bytes as f64 / seen.max(1) as f64),
+            nth_count,
+            candidates: candidates(sampled, nth_count, limit, keys.spare_memory()),
+            probes: lone
+                .step_by(stride)
+                .map(|Sighting { hash, count, .. }| Probe { hash, count })
+                .collect(),
+            keys_per_probe: scale * stride as f64,
+        })
+    }
+}
+
+fn sightings(sorted: &[u64]) -> impl Iterator<Item = Sighting> {
+    sorted.chunk_by(|a, b| (a ^ b) & USED_BITS == 0).map(|records| Sighting {
+        hash: records[0] & USED_BITS,
+        count: records.len() as u64,
+        spots: records.chunk_by(u64::eq).count(),
+    })
+}
+
+fn repeaters(sorted: &[u64]) -> impl Iterator<Item = Sighting> {
+    sightings(sorted).filter(|sighting| sighting.spots > 1)
+}
+
+fn nth_count(sorted: &[u64], limit: u64) -> u64 {
+    let mut keys_by_count = std::collections::BTreeMap::<u64, u64>::new();
+    for sighting in repeaters(sorted) {
+        *keys_by_count.entry(sighting.count).or_default() += 1;
+    }
+    let mut keys = 0;
+    let nth = keys_by_count.into_iter().rev().find(|(_, more)| {
+        keys += more;
+        keys >= limit
+    });
+    nth.map_or(0, |(count, _)| count)
+}
+
+/// A key that shows a quarter as often as the Nth is very unlikely to be even half as frequent.
+fn candidates(sorted: &[u64], nth_count: u64, limit: u64, memory: usize) -> Candidates {
+    // If the counts fall off this slowly after the Nth, no sieve could tell the Nth from the rest.
+    let plausible =
+        usize::try_from(limit.saturating_mul(64).saturating_add(4096)).unwrap_or(usize::MAX);
+    let most = plausible.min(MOST_CANDIDATES).min(memory / 512);
+    let mut chosen = repeaters(sorted).filter(|sighting| sighting.count >= nth_count / 4);
+    let mut candidates = Candidates::default();
+    for sighting in chosen.by_ref().take(most) {
+        candidates.hashes.push(sighting.hash);
+        candidates.share += sighting.count as f64 / sorted.len() as f64;
+    }
+    candidates.is_complete = chosen.next().is_none();
+    candidates
+}
+
+/// From the numbers of keys seen in one, two, three and more spots.
+fn estimate_distinct([one, two, three, more]: [f64; 4], scale: f64) -> f64 {
+    let seen = one + two + three + more;
+    // New keys cannot keep coming faster than they came in the sample.
+    let at_most = one * (scale - 1.0);
+    // Chao's estimate is right if the rare keys are equally likely, and otherwise too low.
+    let at_least = (one * one / (2.0 * (two + 1.0))).min(at_most);
+    let three_if_even = 2.0 * two * two / (3.0 * one.max(1.0));
+    let is_even = three <= 1.5 * three_if_even + 10.0;
+    seen + if is_even { at_least } else { (at_least * at_most).sqrt() }
+}

@@ -1,0 +1,243 @@
+//! Carries out the plans of `top`.
+//!
+//! Every plan ends the same way: some keys have exact counts, and every other key is known to be
+//! below a bar. If N keys reach the bar, they are the answer. If not, the Nth of them is a floor
+//! under the answer, and one more pass that counts whatever may reach the floor cannot fail.
+
+use super::Query;
+use super::plan::Plan;
+use super::ranking::{Ranked, Ranking};
+use super::sample::{self, Sample};
+use super::selection::Shortlist;
+use crate::error::Result;
+use crate::group::Groups;
+use crate::input::Reading;
+use crate::job::keys::Keys;
+use crate::sieve::{NarrowSieve, WideSieve, WideSifter};
+use crate::system::MIB;
+use crate::system::context::Context;
+
+/// An input that is smaller than this is not worth a sample.
+const SMALL_INPUT: u64 = MIB as u64;
+/// Sieves do not pay when N is above one per this many bytes of memory.
+const MEMORY_PER_RANK: u64 = 16;
+
+pub struct Search<'a> {
+    context: &'a Context,
+    keys: Keys,
+    query: Query,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(context: &'a Context, keys: Keys, query: Query) -> Self {
+        Self { context, keys, query }
+    }
+
+    pub fn run(mut self, forced: Option<Plan>) -> Result<Ranking> {
+        if self.query.limit == 0 {
+            self.announce(Plan::Table, "-n 0 needs no input");
+            return Ok(Ranking::new(Ranked::Nothing, self.query, 0, 0));
+        }
+        let shortlist = self.shortlist(forced)?;
+        let records = self.keys.records();
+        drop(self.keys);
+        shortlist.into_ranking(self.context, records)
+    }
+
+    fn shortlist(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
+        if self.query.least || self.query.limit > self.context.memory_cap / MEMORY_PER_RANK {
+            let cause = if self.query.least { "--least" } else { "so large an -n" };
+            self.announce(Plan::Table, format!("{cause} needs the count of every key"));
+            return self.count_all();
+        }
+        match self.keys.input.length() {
+            Some(length) if length >= SMALL_INPUT || forced.is_some() => self.follow_sample(forced),
+            Some(_) => {
+                self.announce(Plan::Table, "the input is small");
+                self.try_table(forced)
+            }
+            None => {
+                self.announce(Plan::Table, "a pipe is counted in memory while its keys fit");
+                self.try_table(forced)
+            }
+        }
+    }
+
+    fn follow_sample(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
+        let mut sample = self.sample()?;
+        if self.keys.input.length().is_none()
+            && !sample.has_frequent_keys()
+            && forced != Some(Plan::Proof)
+        {
+            // The other plans need the length, and a sample of the whole may yet find frequent keys.
+            self.copy_streams(None)?;
+            sample = self.sample()?;
+        }
+        let head_records = self.keys.head_records();
+        let table_memory = if head_records > 0 { 0 } else { self.keys.spare_memory() };
+        let (plan, reason) = match forced {
+            Some(plan) if plan != Plan::Table || head_records == 0 => (plan, "forced".into()),
+            _ if self.keys.input.length().is_some() && sample.records < head_records as f64 => {
+                (Plan::Runs, "most of the input is in runs already".into())
+            }
+            _ => sample.plan(self.query.limit, table_memory),
+        };
+        self.announce(plan, reason);
+        match plan {
+            Plan::Table => self.try_table(forced),
+            Plan::Proof => self.prove(sample, forced),
+            Plan::TwoPass => self.sieve_and_count(&sample, None),
+            Plan::Runs => self.count_all(),
+        }
+    }
+
+    /// If the keys stop fitting, what is counted is set aside and the rest gets a plan of its own.
+    fn try_table(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
+        if let Some(groups) = self.keys.count_while_in_memory()? {
+            return self.rank_all(groups);
+        }
+        self.note("the keys did not fit");
+        self.copy_streams(Some(
+            sample::USUAL_BYTES.min(128 * self.context.tuning.block_size as u64),
+        ))?;
+        self.follow_sample(forced)
+    }
+
+    fn count_all(&mut self) -> Result<Shortlist> {
+        let groups =
+            self.keys.count_where("count", Reading::LAST, self.no_gates(), |(), keys, _| keys)?;
+        self.rank_all(groups)
+    }
+
+    fn rank_all(&self, groups: Groups<u64>) -> Result<Shortlist> {
+        if groups.bytes_on_disk().is_some() {
+            self.context.monitor.update_stats(|stats| stats.plan = Plan::Runs.name());
+        }
+        self.select(groups, 0)
+    }
+
+    fn prove(&mut self, sample: Sample, forced: Option<Plan>) -> Result<Shortlist> {
+        let saw_only_a_start = self.keys.input.length().is_none();
+        let sieve = WideSieve::new(
+            self.context,
+            &sample.candidates.hashes,
+            sample.wide_counters(),
+            self.sieve_memory() / 2,
+        )?;
+        let sifters =
+            (0..self.context.threads).map(|_| sieve.sifter(self.context)).collect::<Result<_>>()?;
+        let groups =
+            self.keys.count_where("count", Reading::Repeatable, sifters, WideSifter::sift)?;
+        let highest_bound = sieve.bounds().max().unwrap_or(0);
+        let shortlist = self.select(groups, highest_bound + 1)?;
+        if shortlist.is_proved() || highest_bound == 0 {
+            return Ok(shortlist);
+        }
+
+        self.note("the first pass proved nothing");
+        let floor = shortlist.floor(self.context)?;
+        let suspect_records = sieve.bounds().filter(|&bound| bound >= floor).sum::<u64>();
+        let suspects_fit =
+            suspect_records as f64 * sample.memory_per_key < self.keys.spare_memory() as f64;
+        if suspects_fit || suspect_records < self.keys.records() / 64 {
+            let groups = self.keys.count_where(
+                "recount",
+                Reading::LAST,
+                self.no_gates(),
+                |(), keys, _| sieve.suspects(keys, floor),
+            )?;
+            return self.select(groups, 0);
+        }
+        drop(sieve);
+        if saw_only_a_start {
+            drop(sample);
+            return self.follow_sample(forced);
+        }
+        self.announce(Plan::TwoPass, "too many keys could reach the Nth candidate");
+        self.sieve_and_count(&sample, Some(floor))
+    }
+
+    fn sieve_and_count(&mut self, sample: &Sample, floor: Option<u64>) -> Result<Shortlist> {
+        let (bytes, bits) =
+            sample.narrow_shape(self.keys.head_records(), self.sieve_memory(), floor.unwrap_or(0));
+        let sieve = NarrowSieve::new(self.context, bytes, bits)?;
+        self.keys.scan("sieve", Reading::Repeatable, &mut self.no_gates(), |(), batch| {
+            sieve.add(batch.keys, batch.weight);
+            Ok(())
+        })?;
+
+        let floor = match floor {
+            Some(floor) => floor,
+            None => {
+                let threshold =
+                    sample.threshold(&sieve, self.query.limit, self.keys.spare_memory());
+                if sample.is_selective(&sieve, threshold) {
+                    let shortlist = self.count_suspects(&sieve, threshold, Reading::Repeatable)?;
+                    if shortlist.is_proved() {
+                        return Ok(shortlist);
+                    }
+                    self.note(format!("too few keys occur {threshold} times"));
+                    shortlist.floor(self.context)?
+                } else {
+                    1
+                }
+            }
+        };
+        if sample.is_selective(&sieve, floor) {
+            return self.count_suspects(&sieve, floor, Reading::LAST);
+        }
+        drop(sieve);
+        self.announce(Plan::Table, "the sieve rules out too little");
+        self.count_all()
+    }
+
+    fn count_suspects(
+        &mut self,
+        sieve: &NarrowSieve,
+        threshold: u64,
+        reading: Reading,
+    ) -> Result<Shortlist> {
+        let groups = self.keys.count_where("count", reading, self.no_gates(), |(), keys, _| {
+            sieve.suspects(keys, threshold)
+        })?;
+        self.select(groups, threshold)
+    }
+
+    /// What a sieve may take. The rest serves a table during a pass, and after it a merge of runs
+    /// that hold the longest records.
+    fn sieve_memory(&self) -> usize {
+        self.keys.spare_memory().saturating_sub(self.context.record_limit + MIB / 2)
+    }
+
+    fn sample(&self) -> Result<Sample> {
+        Sample::take(self.context, &self.keys, self.query.limit)
+    }
+
+    fn copy_streams(&mut self, bytes: Option<u64>) -> Result<()> {
+        if self.keys.input.length().is_none() {
+            self.context.monitor.begin("copy", bytes);
+            self.keys.input.copy_ahead(bytes.unwrap_or(u64::MAX))?;
+        }
+        Ok(())
+    }
+
+    fn select(&self, groups: Groups<u64>, bar: u64) -> Result<Shortlist> {
+        Shortlist::new(self.context, groups, self.query, bar)
+    }
+
+    fn no_gates(&self) -> Vec<()> {
+        vec![(); self.context.threads]
+    }
+
+    fn announce(&self, plan: Plan, reason: impl AsRef<str>) {
+        self.context.monitor.update_stats(|stats| stats.plan = plan.name());
+        self.note(reason);
+    }
+
+    fn note(&self, reason: impl AsRef<str>) {
+        self.context.monitor.update_stats(|stats| {
+            stats.reason += if stats.reason.is_empty() { "" } else { "; " };
+            stats.reason += reason.as_ref();
+        });
+    }
+}

@@ -1,0 +1,163 @@
+//! Picks the first N of a stream of counted keys, for any N.
+//!
+//! A key is stored behind eight bytes that order it by count, so that plain byte order is the order
+//! of the answer and the usual sort, runs and merge apply.
+
+use super::Query;
+use super::ranking::{Ranked, Ranking};
+use crate::error::Result;
+use crate::group::{Arena, Groups};
+use crate::run::{Merge, Pile};
+use crate::system::context::Context;
+
+/// Keys that share more than this with the cutoff are kept until the next pruning.
+const CUTOFF_LENGTH: usize = 512;
+/// With a small N, prune no more often than this.
+const LEAST_SLACK: u64 = 1024;
+
+impl Query {
+    /// Turns a count into a number that is lower for a better place, and back.
+    pub(super) fn rank(self, count: u64) -> u64 {
+        if self.least { count } else { !count }
+    }
+}
+
+/// The first N of some groups, not yet merged.
+pub struct Shortlist {
+    query: Query,
+    selections: Vec<Selection>,
+}
+
+impl Shortlist {
+    /// `bar` is a count above that of every key that is not in `groups`.
+    pub fn new(context: &Context, groups: Groups<u64>, query: Query, bar: u64) -> Result<Self> {
+        let on_disk = groups.bytes_on_disk();
+        context.monitor.begin(if on_disk.is_some() { "merge" } else { "rank" }, on_disk);
+        let spare = context.budget.available().saturating_sub(groups.least_memory());
+        let memory = if on_disk.is_some() { spare / 2 } else { spare } / context.threads;
+        let selection = |_| Selection::new(context, query, bar, memory);
+        let mut selections: Vec<_> = (0..context.threads).map(selection).collect::<Result<_>>()?;
+        groups.visit(context, &mut selections, |selection, key, count| {
+            selection.offer(context, key, count)
+        })?;
+        Ok(Self { query, selections })
+    }
+
+    /// Whether N keys reach the bar, so that no key outside the groups can belong in the answer.
+    pub fn is_proved(&self) -> bool {
+        self.selections.iter().map(|selection| selection.reached_bar).sum::<u64>()
+            >= self.query.limit
+    }
+
+    /// The Nth count here, or 1: no key of the answer has a lower one.
+    pub fn floor(self, context: &Context) -> Result<u64> {
+        let limit = self.query.limit;
+        let mut ranking = self.into_ranking(context, 0)?;
+        let (mut found, mut floor) = (0, 1);
+        while let Some((count, _)) = ranking.next_borrowed()? {
+            (found, floor) = (found + 1, count);
+        }
+        Ok(if found == limit { floor } else { 1 })
+    }
+
+    pub fn into_ranking(mut self, context: &Context, records: u64) -> Result<Ranking> {
+        let largest_count =
+            self.selections.iter().map(|selection| selection.largest_count).max().unwrap_or(0);
+        let ranked = if self.selections.iter().all(|selection| selection.pile.is_empty()) {
+            let cursors =
+                self.selections.into_iter().map(|selection| selection.arena.into_sorted());
+            Ranked::InMemory(Merge::new(cursors.collect())?)
+        } else {
+            context.in_parallel(&mut self.selections, |selection| selection.spill(context))?;
+            let piles: Vec<_> =
+                self.selections.into_iter().map(|selection| selection.pile).collect();
+            // Leave room for the copy of a key that the caller gets, if there is any to leave.
+            let longest = piles.iter().map(Pile::reader_memory).max().unwrap_or(0);
+            let memory = context.budget.available().saturating_sub(longest).max(2 * longest);
+            Ranked::OnDisk(Pile::merge(context, piles, memory)?)
+        };
+        Ok(Ranking::new(ranked, self.query, records, largest_count))
+    }
+}
+
+/// One thread's best keys.
+struct Selection {
+    query: Query,
+    arena: Arena<()>,
+    pile: Pile<()>,
+    /// The rank and the start of a key that N - 1 others are known to beat.
+    cutoff: Option<(u64, Vec<u8>)>,
+    bar: u64,
+    reached_bar: u64,
+    largest_count: u64,
+}
+
+impl Selection {
+    fn new(context: &Context, query: Query, bar: u64, memory: usize) -> Result<Self> {
+        let (arena, pile) = (Arena::new(context, memory)?, Pile::new(context));
+        Ok(Self { query, arena, pile, cutoff: None, bar, reached_bar: 0, largest_count: 0 })
+    }
+
+    #[inline]
+    fn offer(&mut self, context: &Context, key: &[u8], count: u64) -> Result<()> {
+        self.reached_bar += u64::from(count >= self.bar);
+        self.largest_count = self.largest_count.max(count);
+        let rank = self.query.rank(count);
+        match &self.cutoff {
+            Some((worst_rank, worst_key)) if (rank, start_of(key)) > (*worst_rank, worst_key) => {
+                Ok(())
+            }
+            _ => self.keep(context, &[&rank.to_be_bytes(), key]),
+        }
+    }
+
+    fn keep(&mut self, context: &Context, parts: &[&[u8]]) -> Result<()> {
+        let limit = self.query.limit;
+        if self.arena.count() as u64 >= limit.saturating_add(limit.max(LEAST_SLACK)) {
+            self.prune();
+        }
+        if self.push(parts) {
+            return Ok(());
+        }
+        self.prune();
+        // Pruning again and again for a little room would take quadratic time.
+        if self.arena.occupied() <= self.arena.size() / 4 * 3 && self.push(parts) {
+            return Ok(());
+        }
+        self.arena.spill(context, &mut self.pile)?;
+        if self.push(parts) {
+            return Ok(());
+        }
+        self.pile.write_run(context, |writer| writer.push_joined(parts, ()))
+    }
+
+    fn push(&mut self, parts: &[&[u8]]) -> bool {
+        self.arena.push(self.arena.count() + 1, parts, 0, ()).is_some()
+    }
+
+    /// Drops all but the first N.
+    fn prune(&mut self) {
+        if self.arena.count() as u64 <= self.query.limit {
+            return;
+        }
+        let limit = self.query.limit as usize;
+        self.arena.sort();
+        let (rank, key) = split_rank(self.arena.sorted(limit - 1).key);
+        self.cutoff = Some((rank, start_of(key).to_vec()));
+        self.arena.keep_least(limit);
+    }
+
+    fn spill(&mut self, context: &Context) -> Result<()> {
+        self.prune();
+        self.arena.spill(context, &mut self.pile)
+    }
+}
+
+fn start_of(key: &[u8]) -> &[u8] {
+    &key[..key.len().min(CUTOFF_LENGTH)]
+}
+
+pub(super) fn split_rank(ranked: &[u8]) -> (u64, &[u8]) {
+    let (rank, key) = ranked.split_first_chunk().expect("a ranked key starts with its rank");
+    (u64::from_be_bytes(*rank), key)
+}

@@ -1,0 +1,62 @@
+//! From blocks of records to batches of hashed keys.
+
+mod hash;
+mod splitter;
+mod terminators;
+
+pub use hash::Hasher;
+pub use splitter::{Batch, Splitter};
+
+use crate::input::Framing;
+
+/// How a job cuts its input into records and takes a key from each.
+///
+/// By default a key is a line, read as people save text: a byte order mark is skipped, UTF-16 with
+/// a byte order mark is decoded, a carriage return before the newline is no part of the key, and
+/// empty lines are skipped. All other bytes are data, valid UTF-8 or not.
+///
+/// ```
+/// use linemill::{Input, Key, Top};
+///
+/// let mut top = Top::new(1).key(Key::record().raw(true)).run([Input::reader(&b"a\r\n"[..])])?;
+/// assert_eq!(top.next().unwrap()?.key().as_bstr(), "a\r");
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Key {
+    pub(crate) framing: Framing,
+}
+
+impl Key {
+    /// The whole record.
+    pub fn record() -> Self {
+        Self { framing: Framing { terminator: b'\n', raw: false } }
+    }
+
+    /// Takes every byte as it is, as `sort | uniq -c` does.
+    pub fn raw(mut self, raw: bool) -> Self {
+        self.framing.raw = raw;
+        self
+    }
+
+    /// Ends records at NUL rather than at a newline.
+    pub fn zero_terminated(mut self, zero_terminated: bool) -> Self {
+        self.framing.terminator = if zero_terminated { 0 } else { b'\n' };
+        self
+    }
+}
+
+impl Default for Key {
+    fn default() -> Self {
+        Self::record()
+    }
+}
+
+/// Where a key lies in the text of its batch, and its hash.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct HashedKey {
+    pub start: u32,
+    pub length: u32,
+    pub hash: u64,
+}

@@ -1,0 +1,98 @@
+//! Finds the ends of many records at a time; a search per record would cost more than a short line.
+
+use crate::input::Block;
+
+/// Bytes searched in one step, and so the most ends that a step can find.
+pub const STEP: usize = 64;
+
+/// Notes the offsets of the terminators from `from` on, until the block ends or `ends` is nearly
+/// full. Returns how many it noted and where to go on. `ends` must be longer than [`STEP`].
+pub fn find(block: Block, from: usize, terminator: u8, ends: &mut [u32]) -> (usize, usize) {
+    #[cfg(target_arch = "x86_64")]
+    if crate::system::cpu::has_avx2() {
+        // SAFETY: the processor has the features.
+        return unsafe { find_avx2(block, from, terminator, ends) };
+    }
+    find_portable(block, from, terminator, ends)
+}
+
+fn find_portable(block: Block, from: usize, terminator: u8, ends: &mut [u32]) -> (usize, usize) {
+    let mut found = 0;
+    for at in memchr::memchr_iter(terminator, &block.text()[from..]) {
+        if found == ends.len() {
+            return (found, from + at);
+        }
+        ends[found] = (from + at) as u32;
+        found += 1;
+    }
+    (found, block.length)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+fn find_avx2(block: Block, from: usize, terminator: u8, ends: &mut [u32]) -> (usize, usize) {
+    use std::arch::x86_64::*;
+
+    let wanted = _mm256_set1_epi8(terminator as i8);
+    let (mut found, mut position) = (0, from);
+    let steps = block.padded[from..block.length + STEP - 1].as_chunks::<STEP>().0;
+    for step in steps {
+        let Some(room) = ends.get_mut(found..found + STEP) else { break };
+        let [low, high] = bytemuck::cast::<_, [__m256i; 2]>(*step)
+            .map(|half| u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(half, wanted)) as u32));
+        let mut mask = low | high << 32;
+        let count = mask.count_ones() as usize;
+        // Writing a few offsets too many is cheaper than a branch on how many there are.
+        let mut note = |slots: &mut [u32]| {
+            for slot in slots {
+                *slot = position as u32 + mask.trailing_zeros();
+                mask &= mask.wrapping_sub(1);
+            }
+        };
+        note(&mut room[..2]);
+        if count > 2 {
+            note(&mut room[2..8]);
+            if count > 8 {
+                note(&mut room[8..16]);
+                if count > 16 {
+                    note(&mut room[16..]);
+                }
+            }
+        }
+        found += count;
+        position += STEP;
+    }
+    // The last step may have looked into the padding.
+    while found > 0 && ends[found - 1] as usize >= block.length {
+        found -= 1;
+    }
+    (found, position.min(block.length))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::input::PADDING;
+
+    #[test]
+    fn both_kernels_find_exactly_the_terminators_before_the_padding() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..3000 {
+            let (length, spacing) = (random.usize(..700), 1 << random.u8(..8));
+            let byte = |_| if random.u8(..spacing) == 0 { b'\n' } else { random.u8(b'\x0b'..) };
+            let padded: Vec<u8> = (0..length + PADDING).map(byte).collect();
+            let model: Vec<u32> =
+                (0..length as u32).filter(|&at| padded[at as usize] == b'\n').collect();
+            for kernel in [find, find_portable] {
+                let (mut all, mut from, mut ends) = (Vec::new(), 0, [0; STEP + 9]);
+                while from < length {
+                    let found;
+                    (found, from) =
+                        kernel(Block { padded: &padded, length }, from, b'\n', &mut ends);
+                    all.extend_from_slice(&ends[..found]);
+                }
+                assert_eq!(all, model);
+            }
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! Exact answers about files far larger than memory, under a memory cap that holds.
+//!
+//! ```no_run
+//! use linemill::{Input, Top};
+//!
+//! let top = Top::new(100).memory(1 << 30).run([Input::path("urls.txt")])?;
+//! for entry in top {
+//!     let entry = entry?;
+//!     println!("{}\t{}", entry.count(), entry.key().as_bstr());
+//! }
+//! # Ok::<(), linemill::Error>(())
+//! ```
+//!
+//! The library never prints, exits or installs a signal handler. Its cap covers what a job
+//! allocates, not the rest of your program.
+
+#[cfg(not(unix))]
+compile_error!("linemill needs a Unix-like system");
+
+mod error;
+mod group;
+mod input;
+mod job;
+mod key;
+mod output;
+mod run;
+mod sieve;
+mod system;
+
+/// The body of the `linemill` binary. It is no part of the library's interface.
+#[doc(hidden)]
+pub mod cli;
+
+pub use error::{Error, ErrorKind};
+pub use input::Input;
+pub use job::top::{Entry, KeyBytes, Ranking, Top};
+pub use key::Key;
+pub use system::monitor::{Cancel, Progress};
+pub use system::resources::Resources;

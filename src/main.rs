@@ -1,0 +1,5 @@
+//! The `linemill` command.
+
+fn main() -> std::process::ExitCode {
+    linemill::cli::main()
+}

@@ -1,0 +1,137 @@
+//! Many narrow counters that all threads share, for an input where no key is frequent.
+//!
+//! A key has three counters within one 64-bit word, and its bound is the least of them. Adding a
+//! key raises only the counters that are below its new bound (conservative update), so two keys
+//! rarely inflate each other. One word means one cache miss and one compare-and-swap; a lost update
+//! would break the bound. A full counter means "any count".
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::{LOOKAHEAD, place, retain};
+use crate::error::Result;
+use crate::key::HashedKey;
+use crate::system::context::Context;
+use crate::system::cpu::prefetch;
+use crate::system::pages::AtomicWords;
+
+pub struct NarrowSieve {
+    words: AtomicWords,
+    layout: Layout,
+}
+
+#[derive(Clone, Copy)]
+struct Layout {
+    /// The value of a full counter, which is also the mask of one.
+    full: u64,
+    /// Keeps the bits of a shift that land on the start of a counter.
+    shift_mask: u32,
+}
+
+impl Layout {
+    #[inline(always)]
+    fn shifts(self, hash: u64) -> [u32; 3] {
+        [14, 18, 22].map(|from| (hash >> from) as u32 & self.shift_mask)
+    }
+
+    #[inline(always)]
+    fn bound(self, word: u64, hash: u64) -> u64 {
+        let [a, b, c] = self.shifts(hash).map(|shift| word >> shift & self.full);
+        a.min(b).min(c)
+    }
+
+    /// `word` after the key has occurred `weight` more times.
+    #[inline(always)]
+    fn raised(self, word: u64, hash: u64, weight: u64) -> u64 {
+        let target = self.bound(word, hash).saturating_add(weight).min(self.full);
+        // An "or", because two of the three may be the same counter.
+        let shortfall = |shift: u32| target.saturating_sub(word >> shift & self.full) << shift;
+        let [a, b, c] = self.shifts(hash).map(shortfall);
+        word + (a | b | c)
+    }
+}
+
+impl NarrowSieve {
+    /// `counter_bits` is 4, 8 or 16.
+    pub fn new(context: &Context, bytes: usize, counter_bits: u32) -> Result<Self> {
+        let words = (bytes.min(context.tuning.structure_limit) / size_of::<u64>())
+            .clamp(1, u32::MAX as usize);
+        let layout = Layout { full: (1 << counter_bits) - 1, shift_mask: u64::BITS - counter_bits };
+        Ok(Self { words: AtomicWords::new(&context.budget, words)?, layout })
+    }
+
+    /// The highest bound, which stands for any count from there up.
+    pub fn full(&self) -> u64 {
+        self.layout.full
+    }
+
+    pub fn add(&self, keys: &[HashedKey], weight: u64) {
+        let (words, layout) = (&*self.words, self.layout);
+        warm_up(words, keys);
+        for (index, key) in keys.iter().enumerate() {
+            if let Some(later) = keys.get(index + LOOKAHEAD) {
+                prefetch(words, place(later.hash, words.len()));
+            }
+            // A full counter is not written, so threads do not fight over a frequent key.
+            let raise =
+                |word| Some(layout.raised(word, key.hash, weight)).filter(|&raised| raised != word);
+            let _ = words[place(key.hash, words.len())].fetch_update(Relaxed, Relaxed, raise);
+        }
+    }
+
+    pub fn bound(&self, hash: u64) -> u64 {
+        self.layout.bound(self.words[place(hash, self.words.len())].load(Relaxed), hash)
+    }
+
+    /// The keys that may have occurred `threshold` times.
+    pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
+        let (words, layout, threshold) = (&*self.words, self.layout, threshold.min(self.full()));
+        warm_up(words, keys);
+        retain(keys, |hash, later| {
+            prefetch(words, place(later, words.len()));
+            layout.bound(words[place(hash, words.len())].load(Relaxed), hash) >= threshold
+        })
+    }
+}
+
+/// Prefetches for the keys that have none before them to do it.
+fn warm_up(words: &[AtomicU64], keys: &[HashedKey]) {
+    for key in keys.iter().take(LOOKAHEAD) {
+        prefetch(words, place(key.hash, words.len()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{USED_BITS, with_hashes};
+    use super::*;
+
+    #[test]
+    fn no_count_exceeds_its_bound_when_threads_share_the_words() {
+        let context = Context::for_tests();
+        for (bits, rounds) in [(4, 1), (8, 16), (16, 2000)] {
+            let mut random = fastrand::Rng::with_seed(bits.into());
+            let hashes: Vec<u64> = (0..100).map(|_| random.u64(..)).collect();
+            let sieve = NarrowSieve::new(&context, 2048, bits).unwrap();
+            let work = |weight| {
+                (0..rounds).for_each(|_| sieve.add(&with_hashes(&hashes), weight));
+                Ok(())
+            };
+            context.in_parallel([1, 1, 3], work).unwrap();
+            assert!(hashes.iter().all(|&hash| sieve.bound(hash & USED_BITS) >= 5 * rounds));
+            assert!(hashes.iter().filter(|&&hash| sieve.bound(hash) == 5 * rounds).count() > 70);
+        }
+    }
+
+    #[test]
+    fn a_full_counter_stands_for_any_count_and_spares_its_neighbours() {
+        let sieve = NarrowSieve::new(&Context::for_tests(), 8, 4).unwrap();
+        let (frequent, absent) = (0x0012_0000, 0x0333_0000);
+        sieve.add(&with_hashes(&[frequent; 20]), 1);
+        sieve.add(&with_hashes(&[frequent]), u64::MAX);
+        assert_eq!(
+            sieve.suspects(&mut with_hashes(&[absent, frequent]), 1000),
+            with_hashes(&[frequent])
+        );
+        assert_eq!(sieve.bound(absent), 0);
+    }
+}

@@ -1,0 +1,166 @@
+//! A few wide counters, for an input whose top keys are frequent.
+//!
+//! Candidates pass through to be counted exactly; every other key only adds to a counter. Each
+//! thread adds to a copy that stays in its cache, and the copies are summed before any test.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use hashbrown::HashTable;
+
+use super::{USED_BITS, place, retain};
+use crate::error::Result;
+use crate::key::HashedKey;
+use crate::system::budget::Lease;
+use crate::system::context::Context;
+use crate::system::pages::{AtomicWords, Pages};
+
+/// Small enough that a thread's counter cannot overflow between flushes.
+const MOST_COUNTERS: usize = 1 << 22;
+/// A thread adds its counters to the totals after this many keys per counter.
+const KEYS_PER_FLUSH: usize = 256;
+
+/// The low bit of a thread's counter says that a candidate maps to it; the rest counts.
+const HAS_CANDIDATE: u32 = 1;
+const ONE: u32 = 2;
+
+pub struct WideSieve {
+    totals: AtomicWords,
+    /// The used bits of the candidates' hashes. A key that shares them is a candidate too.
+    candidates: HashTable<u64>,
+    _candidates: Lease,
+}
+
+/// The table wants entropy in both the high and the low bits.
+fn table_hash(candidate: u64) -> u64 {
+    candidate | candidate >> 48
+}
+
+impl WideSieve {
+    /// With `counters` counters, or as many as fit in `memory` along with each thread's copy.
+    pub fn new(
+        context: &Context,
+        candidates: &[u64],
+        counters: usize,
+        memory: usize,
+    ) -> Result<Self> {
+        let per_counter = size_of::<u64>() + context.threads * size_of::<u32>();
+        let affordable = memory.min(context.tuning.structure_limit) / per_counter;
+        let totals =
+            AtomicWords::new(&context.budget, counters.min(affordable).clamp(1, MOST_COUNTERS))?;
+        let _candidates = context.budget.lease(3 * size_of_val(candidates))?;
+        let mut table = HashTable::with_capacity(candidates.len());
+        for candidate in candidates.iter().map(|hash| hash & USED_BITS) {
+            table.insert_unique(table_hash(candidate), candidate, |&other| table_hash(other));
+        }
+        Ok(Self { totals, candidates: table, _candidates })
+    }
+
+    pub fn sifter(&self, context: &Context) -> Result<WideSifter<'_>> {
+        let mut counters = Pages::new(&context.budget, self.totals.len() * size_of::<u32>())?;
+        let cells: &mut [u32] = bytemuck::cast_slice_mut(&mut counters);
+        for &candidate in &self.candidates {
+            cells[place(candidate, cells.len())] = HAS_CANDIDATE;
+        }
+        Ok(WideSifter { sieve: self, counters, unflushed: 0 })
+    }
+
+    fn is_candidate(&self, hash: u64) -> bool {
+        let used = hash & USED_BITS;
+        self.candidates.find(table_hash(used), |&candidate| candidate == used).is_some()
+    }
+
+    /// The counters. No key but a candidate occurred more often than its counter says.
+    pub fn bounds(&self) -> impl Iterator<Item = u64> {
+        self.totals.iter().map(|total| total.load(Relaxed))
+    }
+
+    /// The candidates among `keys`, and the keys that may have occurred `threshold` times.
+    pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
+        let totals = &*self.totals;
+        retain(keys, |hash, _| {
+            totals[place(hash, totals.len())].load(Relaxed) >= threshold || self.is_candidate(hash)
+        })
+    }
+}
+
+/// One thread's side of a [`WideSieve`]. The totals are complete once every sifter is dropped.
+pub struct WideSifter<'a> {
+    sieve: &'a WideSieve,
+    counters: Pages,
+    unflushed: usize,
+}
+
+impl WideSifter<'_> {
+    /// Returns the candidates among `keys`, and adds `weight` for each of the others.
+    pub fn sift<'k>(&mut self, keys: &'k mut [HashedKey], weight: u64) -> &'k mut [HashedKey] {
+        let sieve = self.sieve;
+        if weight != 1 {
+            return retain(keys, |hash, _| {
+                let is_candidate = sieve.is_candidate(hash);
+                let total = &sieve.totals[place(hash, sieve.totals.len())];
+                total.fetch_add(if is_candidate { 0 } else { weight }, Relaxed);
+                is_candidate
+            });
+        }
+        if self.unflushed > KEYS_PER_FLUSH * sieve.totals.len() {
+            self.flush();
+        }
+        self.unflushed += keys.len();
+        let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
+        // Count every key first and take the few candidates back, so the main loop has no branch.
+        let flagged = retain(keys, |hash, _| {
+            let counter = &mut counters[place(hash, counters.len())];
+            *counter += ONE;
+            *counter & HAS_CANDIDATE != 0
+        });
+        retain(flagged, |hash, _| {
+            let is_candidate = sieve.is_candidate(hash);
+            counters[place(hash, counters.len())] -= ONE * u32::from(is_candidate);
+            is_candidate
+        })
+    }
+
+    fn flush(&mut self) {
+        let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
+        for (counter, total) in counters.iter_mut().zip(self.sieve.totals.iter()) {
+            total.fetch_add(u64::from(*counter / ONE), Relaxed);
+            *counter &= HAS_CANDIDATE;
+        }
+        self.unflushed = 0;
+    }
+}
+
+impl Drop for WideSifter<'_> {
+    fn drop(&mut self) {
+        self.flush();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::with_hashes;
+    use super::*;
+
+    #[test]
+    fn every_key_is_passed_on_or_counted_and_never_both() {
+        let context = Context::for_tests();
+        let mut random = fastrand::Rng::with_seed(3);
+        let population: Vec<u64> = (0..50).map(|_| random.u64(..)).collect();
+        let sieve = WideSieve::new(&context, &population[..5], 8, 1 << 20).unwrap();
+        let mut sifters = [(); 2].map(|()| sieve.sifter(&context).unwrap());
+        let mut model = [0; 8];
+        for turn in 0..400 {
+            let hashes: Vec<u64> = (0..100).map(|_| population[random.usize(..50)]).collect();
+            let weight = if turn % 5 == 0 { 1 << 40 } else { 1 };
+            let (candidates, others): (Vec<u64>, _) =
+                hashes.iter().partition(|hash| population[..5].contains(hash));
+            assert_eq!(
+                sifters[turn % 2].sift(&mut with_hashes(&hashes), weight),
+                with_hashes(&candidates)
+            );
+            others.into_iter().for_each(|hash| model[place(hash, 8)] += weight);
+        }
+        drop(sifters);
+        assert_eq!(sieve.bounds().collect::<Vec<_>>(), model);
+    }
+}

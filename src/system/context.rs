@@ -1,0 +1,163 @@
+//! A job's resources, resolved against the machine, and its worker threads.
+
+use std::sync::Arc;
+use std::thread;
+
+use indicatif::HumanBytes;
+use parking_lot::Mutex;
+
+use super::budget::Budget;
+use super::display::memory_flag;
+use super::monitor::Monitor;
+use super::resources::Resources;
+use super::temp::TempSpace;
+use super::{KIB, MIB, limits};
+use crate::error::{Error, ErrorKind, Result};
+
+pub const LEAST_MEMORY: u64 = 16 * MIB as u64;
+/// A record may take one part in this many of the cap.
+pub const RECORDS_PER_CAP: u64 = 8;
+/// Keys are located by 32-bit offsets.
+pub const LONGEST_RECORD: usize = 2048 * MIB;
+
+/// Not leased: code that is paged in later, the allocator's slack, and small collections.
+const JOB_RESERVE: usize = MIB;
+/// Not leased: a thread's stack, its batches of keys and the block of its run writer.
+const THREAD_RESERVE: usize = 320 * KIB;
+/// Each thread needs this much of the cap, so that most of it is left for keys.
+const MEMORY_PER_THREAD: usize = 4 * MIB;
+/// Standard streams, the output and whatever else the process holds.
+const RESERVED_DESCRIPTORS: usize = 8;
+
+/// Sizes and switches that tests change, to reach every path with a small input.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// Bytes of input that a thread takes at a time; they and a sieve should fit in L2.
+    pub block_size: usize,
+    /// The most bytes for one table, selection or sieve.
+    pub structure_limit: usize,
+    /// The most runs merged at once.
+    pub fan_in_limit: usize,
+    /// Fixes the hash function, which is otherwise drawn anew for each job.
+    pub hash_seed: Option<u64>,
+    /// Clears these bits of every hash; all of them give a constant hash.
+    pub ignored_hash_bits: u64,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            block_size: 128 * KIB,
+            structure_limit: usize::MAX,
+            fan_in_limit: usize::MAX,
+            hash_seed: None,
+            ignored_hash_bits: 0,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Context {
+    pub memory_cap: u64,
+    pub budget: Budget,
+    pub threads: usize,
+    /// The longest record, without its terminator.
+    pub record_limit: usize,
+    /// How many input files may stay open for the whole job.
+    pub open_file_limit: usize,
+    pub temp: Arc<TempSpace>,
+    pub monitor: Arc<Monitor>,
+    pub tuning: Tuning,
+}
+
+impl Context {
+    pub fn new(resources: &Resources) -> Result<Self> {
+        let memory_cap =
+            resources.memory.unwrap_or_else(|| (limits::memory() / 4).max(LEAST_MEMORY));
+        let least = LEAST_MEMORY.max(2 * resources.overhead as u64);
+        if memory_cap < least {
+            let (cap, remedy) = (HumanBytes(memory_cap), memory_flag(least));
+            let message = format!("cannot run in {cap} of memory; use {remedy} or more");
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        let cap = usize::try_from(memory_cap).unwrap_or(usize::MAX);
+        // A cap above what there is to use would only end in swapping or a kill.
+        let cap = cap.min(limits::memory().max(least).try_into().unwrap_or(usize::MAX));
+        let usable = cap - resources.overhead - JOB_RESERVE - cap / 256;
+
+        let spare_descriptors =
+            limits::open_files().saturating_sub(RESERVED_DESCRIPTORS + resources.temp_dirs.len());
+        let wanted_threads = match resources.threads {
+            0 => thread::available_parallelism().map_or(1, usize::from),
+            threads => threads,
+        };
+        // Half of the descriptors stay open; a thread may hold a file and a stream besides.
+        let threads =
+            wanted_threads.min(usable / MEMORY_PER_THREAD).min(spare_descriptors / 4).max(1);
+
+        let monitor = Arc::new(Monitor::new(resources.progress.clone(), resources.cancel.clone()));
+        Ok(Self {
+            memory_cap,
+            budget: Budget::new(usable - threads * THREAD_RESERVE),
+            threads,
+            record_limit: (cap / RECORDS_PER_CAP as usize).min(LONGEST_RECORD),
+            open_file_limit: spare_descriptors / 2,
+            temp: Arc::new(TempSpace::new(resources.temp_dirs.clone(), monitor.clone())),
+            monitor,
+            tuning: resources.tuning,
+        })
+    }
+
+    /// Runs `work` on each state, each on its own thread. The first failure stops the others.
+    pub fn in_parallel<S: Send>(
+        &self,
+        states: impl IntoIterator<Item = S>,
+        work: impl Fn(S) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let run = &|state| work(state).inspect_err(|_| self.monitor.abandon());
+        let mut states = states.into_iter();
+        let Some(own) = states.next() else {
+            return Ok(());
+        };
+        let outcomes: Vec<Result<()>> = thread::scope(|scope| {
+            let spawn = |state| {
+                thread::Builder::new().spawn_scoped(scope, move || run(state)).map_err(|cause| {
+                    self.monitor.abandon();
+                    Error::io_with_remedy("start a thread", cause, "lower --threads")
+                })
+            };
+            let helpers: Vec<_> = states.map(spawn).collect();
+            let own = run(own);
+            let joined = helpers.into_iter().map(|helper| {
+                helper?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            });
+            joined.chain([own]).collect()
+        });
+        // Workers that were stopped say "cancelled"; the cause is the one that does not.
+        let errors = outcomes.into_iter().filter_map(Result::err);
+        errors.min_by_key(|error| error.kind() == ErrorKind::Cancelled).map_or(Ok(()), Err)
+    }
+
+    /// Gives each of `tasks` to whichever of `workers` is free.
+    pub fn share_out<T, W: Send>(
+        &self,
+        tasks: impl IntoIterator<Item = T, IntoIter: Send>,
+        workers: impl IntoIterator<Item = W>,
+        work: impl Fn(&mut W, T) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let tasks = Mutex::new(tasks.into_iter());
+        let take = || tasks.lock().next();
+        self.in_parallel(workers, |mut worker| {
+            while let Some(task) = take() {
+                self.monitor.proceed()?;
+                work(&mut worker, task)?;
+            }
+            Ok(())
+        })
+    }
+
+    #[cfg(test)]
+    pub fn for_tests() -> Self {
+        Self::new(&Resources::new().memory(64 << 20).threads(3)).unwrap()
+    }
+}

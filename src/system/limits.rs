@@ -1,0 +1,87 @@
+//! What the machine, the container and the shell allow this process.
+
+use std::fs::read_to_string;
+use std::path::{Path, PathBuf};
+
+use rustix::process::{Resource, getrlimit};
+
+/// The least of physical memory, the control group's limits and `ulimit -v` and `-d`.
+pub fn memory() -> u64 {
+    // SAFETY: `sysconf` only reads a setting.
+    let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
+    let physical = (pages as u64).saturating_mul(rustix::param::page_size() as u64);
+    let memberships = read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let group = control_group_limit(Path::new("/sys/fs/cgroup"), &memberships);
+    let shell = [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
+    shell.into_iter().chain([group]).flatten().fold(physical, u64::min)
+}
+
+/// A group is bound by its ancestors too. Inside a container the named path may not exist, and
+/// then the root of the mount is the container's own group.
+fn control_group_limit(mount: &Path, memberships: &str) -> Option<u64> {
+    let mut files = Vec::<PathBuf>::new();
+    for membership in memberships.lines() {
+        let mut fields = membership.splitn(3, ':').skip(1);
+        let (Some(controllers), Some(group)) = (fields.next(), fields.next()) else {
+            continue;
+        };
+        for group in Path::new(group.trim_start_matches('/')).ancestors() {
+            if controllers.is_empty() {
+                files
+                    .extend(["memory.max", "memory.high"].map(|name| mount.join(group).join(name)));
+            } else if controllers.split(',').any(|name| name == "memory") {
+                files.push(mount.join("memory").join(group).join("memory.limit_in_bytes"));
+            }
+        }
+    }
+    let limit = |file: PathBuf| read_to_string(file).ok()?.trim().parse().ok();
+    files.into_iter().filter_map(limit).min()
+}
+
+pub fn open_files() -> usize {
+    let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    usize::try_from(limit).unwrap_or(usize::MAX)
+}
+
+/// The most memory that this process has had resident, where the system tells.
+///
+/// `getrusage` would include the peak of the parent, up to the `exec`.
+pub fn peak_resident() -> Option<u64> {
+    let status = read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let kibibytes: u64 = line.trim().strip_suffix(" kB")?.parse().ok()?;
+    Some(kibibytes << 10)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn limit(memberships: &str, files: &[(&str, &str)]) -> Option<u64> {
+        let mount = tempfile::tempdir().unwrap();
+        for (name, content) in files {
+            let file = mount.path().join(name);
+            std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+            std::fs::write(file, content).unwrap();
+        }
+        control_group_limit(mount.path(), memberships)
+    }
+
+    #[test]
+    fn the_tightest_limit_of_a_group_and_its_ancestors_counts() {
+        let files = [
+            ("jobs/memory.max", "900\n"),
+            ("jobs/memory.high", "700\n"),
+            ("jobs/one/memory.max", "max\n"),
+            ("other/memory.max", "5\n"),
+        ];
+        assert_eq!(limit("0::/jobs/one\n", &files), Some(700));
+        assert_eq!(limit("0::/free\n", &files), None);
+    }
+
+    #[test]
+    fn a_version_1_container_sees_its_group_at_the_root() {
+        let files = [("memory/memory.limit_in_bytes", "4096\n")];
+        assert_eq!(limit("5:cpu:/a\n4:memory:/docker/a\n", &files), Some(4096));
+    }
+}

@@ -1,0 +1,17 @@
+//! What a job needs from the machine: memory, threads, files and a way to report and to stop.
+
+pub mod budget;
+pub mod context;
+pub mod cpu;
+pub mod display;
+pub mod fs;
+pub mod limits;
+pub mod monitor;
+pub mod output_file;
+pub mod pages;
+pub mod resources;
+pub mod spill;
+pub mod temp;
+
+pub const KIB: usize = 1 << 10;
+pub const MIB: usize = 1 << 20;

@@ -1,0 +1,142 @@
+//! Progress, statistics and cancellation of a running job.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// How far the current phase of a job has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// A word for people, such as `sample`, `count` or `merge`.
+    pub phase: &'static str,
+    /// Bytes that this phase has read.
+    pub done: u64,
+    /// Bytes that this phase expects to read, if it can know.
+    pub total: Option<u64>,
+}
+
+/// Stops a job from another thread, or from its progress callback. Clones share one switch.
+///
+/// ```
+/// use linemill::{Cancel, ErrorKind, Input, Resources, Top};
+///
+/// let cancel = Cancel::new();
+/// let job = Top::new(10).resources(Resources::new().cancel(cancel.clone()));
+/// cancel.cancel();
+/// let outcome = job.run([Input::reader(&b"a\n"[..])]);
+/// assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// A switch that has not been thrown.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes the job fail with [`ErrorKind::Cancelled`] at its next block.
+    pub fn cancel(&self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+pub type ProgressCallback = Arc<dyn Fn(Progress) + Send + Sync>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Stats {
+    pub plan: &'static str,
+    pub reason: String,
+    pub records: u64,
+    pub passes: u32,
+    pub bytes_read: u64,
+    pub bytes_spilled: u64,
+    pub phases: Vec<(&'static str, Duration)>,
+}
+
+pub struct Monitor {
+    callback: Option<ProgressCallback>,
+    cancel: Cancel,
+    /// Set when one worker fails, so that the others stop.
+    abandoned: AtomicBool,
+    bytes_read: AtomicU64,
+    bytes_spilled: AtomicU64,
+    phase: Mutex<Option<(Progress, Instant)>>,
+    stats: Mutex<Stats>,
+}
+
+impl Monitor {
+    pub fn new(callback: Option<ProgressCallback>, cancel: Option<Cancel>) -> Self {
+        Self {
+            callback,
+            cancel: cancel.unwrap_or_default(),
+            abandoned: AtomicBool::new(false),
+            bytes_read: AtomicU64::new(0),
+            bytes_spilled: AtomicU64::new(0),
+            phase: Mutex::new(None),
+            stats: Mutex::default(),
+        }
+    }
+
+    /// Ends the current phase and starts the next.
+    pub fn begin(&self, phase: &'static str, total: Option<u64>) {
+        let next = (Progress { phase, done: 0, total }, Instant::now());
+        if let Some((ended, start)) = self.phase.lock().replace(next) {
+            self.stats.lock().phases.push((ended.phase, start.elapsed()));
+        }
+    }
+
+    /// Reports a block of work, and fails if the job should stop.
+    pub fn advance(&self, bytes: usize) -> Result<()> {
+        if let Some(callback) = &self.callback
+            && let Some((progress, _)) = &mut *self.phase.lock()
+        {
+            progress.done += bytes as u64;
+            progress.total = progress.total.map(|total| total.max(progress.done));
+            callback(*progress);
+        }
+        self.proceed()
+    }
+
+    /// Fails if the job should stop.
+    pub fn proceed(&self) -> Result<()> {
+        if self.cancel.0.load(Relaxed) || self.abandoned.load(Relaxed) {
+            return Err(Error::new(ErrorKind::Cancelled, "the job was cancelled"));
+        }
+        Ok(())
+    }
+
+    pub fn abandon(&self) {
+        self.abandoned.store(true, Relaxed);
+    }
+
+    pub fn note_read(&self, bytes: usize) {
+        self.bytes_read.fetch_add(bytes as u64, Relaxed);
+    }
+
+    pub fn note_spilled(&self, bytes: usize) {
+        self.bytes_spilled.fetch_add(bytes as u64, Relaxed);
+    }
+
+    pub fn bytes_spilled(&self) -> u64 {
+        self.bytes_spilled.load(Relaxed)
+    }
+
+    pub fn update_stats(&self, update: impl FnOnce(&mut Stats)) {
+        update(&mut self.stats.lock());
+    }
+
+    pub fn stats(&self) -> Stats {
+        let mut stats = self.stats.lock().clone();
+        stats.bytes_read = self.bytes_read.load(Relaxed);
+        stats.bytes_spilled = self.bytes_spilled();
+        let current = self.phase.lock().map(|(progress, start)| (progress.phase, start.elapsed()));
+        stats.phases.extend(current);
+        stats
+    }
+}

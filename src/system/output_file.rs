@@ -1,0 +1,118 @@
+//! Where results go: standard output, a device or pipe, or a file that appears whole or not at all.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::display::quoted;
+use super::fs::{self, Draft, File, Identity};
+use crate::error::{Error, Result};
+
+pub struct OutputFile {
+    name: String,
+    target: Target,
+}
+
+enum Target {
+    Direct(File),
+    Replace { draft: Draft, path: PathBuf },
+}
+
+impl OutputFile {
+    /// Opens `path`, or standard output, so that a bad destination fails before the work.
+    pub fn open(path: Option<&Path>) -> Result<Self> {
+        let (name, target) = match path.filter(|path| path.as_os_str() != "-") {
+            Some(path) => (quoted(path), Target::open(path)),
+            None => ("standard output".into(), File::duplicate(io::stdout()).map(Target::Direct)),
+        };
+        let target = target.map_err(|cause| write_error(&name, cause))?;
+        Ok(Self { name, target })
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        matches!(&self.target, Target::Direct(file) if file.is_terminal())
+    }
+
+    /// The file that this output writes to or will replace.
+    pub fn identity(&self) -> Option<Identity> {
+        let metadata = match &self.target {
+            Target::Direct(file) => file.metadata(),
+            Target::Replace { path, .. } => fs::metadata(path),
+        };
+        metadata.ok().as_ref().map(Identity::of)
+    }
+
+    /// Explains the failure of a write to this output.
+    pub fn explainer(&self) -> impl Fn(io::Error) -> Error + use<> {
+        let name = self.name.clone();
+        move |cause| write_error(&name, cause)
+    }
+
+    /// Without this call, a file keeps its old content.
+    pub fn commit(self) -> Result<()> {
+        match self.target {
+            Target::Direct(_) => Ok(()),
+            Target::Replace { draft, path } => {
+                draft.publish(&path).map_err(|cause| write_error(&self.name, cause))
+            }
+        }
+    }
+}
+
+fn write_error(name: &str, cause: io::Error) -> Error {
+    Error::io(format_args!("write to {name}"), cause)
+}
+
+impl Target {
+    fn open(path: &Path) -> io::Result<Self> {
+        let old = match fs::metadata(path) {
+            Ok(old) => Some(old),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+            Err(cause) => return Err(cause),
+        };
+        // The chain ends, or `metadata` would have reported a loop.
+        let mut path = path.to_owned();
+        while !is_descriptor(&path)
+            && let Ok(target) = fs::read_link(&path)
+        {
+            path = directory_of(&path).join(target);
+        }
+        if let Some(old) = &old {
+            // A rename would get past the file's own permissions, so ask for them.
+            let file = File::open_to_write(&path)?;
+            if !old.is_file() || is_descriptor(&path) {
+                return Ok(Self::Direct(file));
+            }
+            if old.permissions().readonly() {
+                return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+            }
+        }
+        let draft = Draft::create(directory_of(&path))?;
+        if let Some(old) = &old {
+            draft.resemble(old)?;
+        }
+        Ok(Self::Replace { draft, path })
+    }
+}
+
+/// `/dev/stdout` and its like stand for a file that the caller holds open: it must not be replaced.
+fn is_descriptor(path: &Path) -> bool {
+    path.starts_with("/dev/fd") || path.starts_with("/proc")
+}
+
+fn directory_of(path: &Path) -> &Path {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.target {
+            Target::Direct(file) => file.write(bytes),
+            Target::Replace { draft, .. } => draft.file.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

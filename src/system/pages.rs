@@ -1,0 +1,78 @@
+//! Zeroed memory straight from the kernel.
+//!
+//! Unlike the heap, it becomes resident only where it is touched and leaves the process on drop,
+//! so one phase's memory is really free for the next.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::atomic::AtomicU64;
+
+use memmap2::{MmapMut, MmapOptions};
+
+use super::MIB;
+use super::budget::{Budget, Lease};
+use crate::error::{Error, Result};
+
+/// Touching one byte can make this much resident.
+pub const HUGE_PAGE: usize = 2 * MIB;
+
+pub struct Pages {
+    // Declared first, so that it is unmapped before the lease is returned.
+    map: MmapMut,
+    lease: Lease,
+}
+
+impl Pages {
+    pub fn new(budget: &Budget, bytes: usize) -> Result<Self> {
+        let lease = budget.lease(bytes)?;
+        let map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon();
+        let map = map.map_err(|cause| Error::io("allocate memory", cause))?;
+        Ok(Self { map, lease })
+    }
+
+    /// Spares random access its TLB misses. Only a hint: the kernel may decline.
+    pub fn prefer_huge_pages(&self) {
+        #[cfg(target_os = "linux")]
+        let _ = self.map.advise(memmap2::Advice::HugePage);
+    }
+
+    /// Returns the rest of the lease. The caller promises to touch no new page.
+    pub fn settle(&mut self, touched: usize) {
+        self.lease.shrink_to(touched);
+    }
+}
+
+impl Deref for Pages {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.map
+    }
+}
+
+impl DerefMut for Pages {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.map
+    }
+}
+
+/// Pages that many threads update at once.
+pub struct AtomicWords(Pages);
+
+impl AtomicWords {
+    pub fn new(budget: &Budget, words: usize) -> Result<Self> {
+        let pages = Pages::new(budget, words * size_of::<u64>())?;
+        pages.prefer_huge_pages();
+        Ok(Self(pages))
+    }
+}
+
+impl Deref for AtomicWords {
+    type Target = [AtomicU64];
+
+    fn deref(&self) -> &[AtomicU64] {
+        let map = &self.0.map;
+        // SAFETY: the mapping is page-aligned, writable and zeroed, it lives as long as `self`,
+        // and its bytes are reached through this view alone.
+        unsafe { std::slice::from_raw_parts(map.as_ptr().cast(), map.len() / size_of::<u64>()) }
+    }
+}

@@ -1,0 +1,82 @@
+//! What the caller allows a job to use.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::context::Tuning;
+use super::monitor::{Cancel, Progress, ProgressCallback};
+
+/// The memory, threads and temporary space of a job. None of them changes its answer.
+///
+/// ```
+/// use linemill::{Resources, Top};
+///
+/// let resources = Resources::new()
+///     .memory(256 << 20)
+///     .threads(4)
+///     .progress(|progress| eprintln!("{}: {} bytes", progress.phase, progress.done));
+/// let job = Top::new(100).resources(resources);
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Resources {
+    pub(crate) memory: Option<u64>,
+    pub(crate) threads: usize,
+    pub(crate) temp_dirs: Vec<PathBuf>,
+    pub(crate) progress: Option<ProgressCallback>,
+    pub(crate) cancel: Option<Cancel>,
+    /// Memory outside the job that also counts against the cap: the command's own.
+    pub(crate) overhead: usize,
+    pub(crate) tuning: Tuning,
+}
+
+impl Resources {
+    /// A quarter of the memory that the machine or container allows, and every core.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Caps the memory of the job, at 16 MiB or more. A record may take an eighth of the cap.
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.memory = Some(bytes);
+        self
+    }
+
+    /// Uses at most this many threads, and fewer if the cap is too low for them. 0 is every core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    /// Adds a directory for temporary files; several are used evenly.
+    ///
+    /// The default is `$TMPDIR`, or else whichever of `/tmp` and `/var/tmp` is on a disk.
+    pub fn temp_dir(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.temp_dirs.push(directory.into());
+        self
+    }
+
+    /// Calls `callback` after each block, from the job's threads, one call at a time.
+    pub fn progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.progress = Some(Arc::new(callback));
+        self
+    }
+
+    /// Lets `cancel` stop the job.
+    pub fn cancel(mut self, cancel: Cancel) -> Self {
+        self.cancel = Some(cancel);
+        self
+    }
+}
+
+impl fmt::Debug for Resources {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Resources")
+            .field("memory", &self.memory)
+            .field("threads", &self.threads)
+            .field("temp_dirs", &self.temp_dirs)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,132 @@
+//! A growing sequence of bytes in temporary space.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::MIB;
+use super::temp::{Extent, TempSpace};
+use crate::error::Result;
+
+/// Extents grow with the spill, so that a small one wastes little and a large one lists few.
+const EXTENT_SIZES: Range<u64> = MIB as u64..256 * MIB as u64;
+const EXTENT_GROWTH: u64 = 8;
+
+pub struct Spill {
+    space: Arc<TempSpace>,
+    layout: Mutex<Layout>,
+}
+
+#[derive(Default)]
+struct Layout {
+    /// Each extent with the offset at which it starts; they follow one another with no gap.
+    extents: Vec<(u64, Arc<Extent>)>,
+    length: u64,
+}
+
+impl Layout {
+    fn capacity(&self) -> u64 {
+        self.extents.last().map_or(0, |(start, extent)| start + extent.length())
+    }
+}
+
+impl Spill {
+    pub fn new(space: &Arc<TempSpace>) -> Self {
+        Self { space: space.clone(), layout: Mutex::default() }
+    }
+
+    pub fn length(&self) -> u64 {
+        self.layout.lock().length
+    }
+
+    /// Claims the next `bytes` for a later [`Self::write_at`], and returns their offset.
+    pub fn reserve(&self, bytes: usize) -> Result<u64> {
+        let mut layout = self.layout.lock();
+        let offset = layout.length;
+        while layout.capacity() < offset + bytes as u64 {
+            let start = layout.capacity();
+            let size = (start / EXTENT_GROWTH).clamp(EXTENT_SIZES.start, EXTENT_SIZES.end);
+            let extent = self.space.allocate(size.next_multiple_of(EXTENT_SIZES.start))?;
+            layout.extents.push((start, Arc::new(extent)));
+        }
+        layout.length += bytes as u64;
+        Ok(offset)
+    }
+
+    pub fn append(&self, bytes: &[u8]) -> Result<()> {
+        self.write_at(bytes, self.reserve(bytes.len())?)
+    }
+
+    pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
+        self.for_each_piece(offset, bytes.len(), |extent, at, piece| {
+            extent.write_at(&bytes[piece], at)
+        })
+    }
+
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        self.for_each_piece(offset, buffer.len(), |extent, at, piece| {
+            extent.read_at(&mut buffer[piece], at)
+        })
+    }
+
+    /// Forgets the bytes from `length` on, and frees the extents that held only those.
+    pub fn truncate(&self, length: u64) {
+        let mut layout = self.layout.lock();
+        layout.extents.retain(|(start, _)| *start < length);
+        layout.length = length;
+    }
+
+    /// Cuts `length` bytes from `offset` at the borders of extents. No lock is held during `act`.
+    fn for_each_piece(
+        &self,
+        offset: u64,
+        length: usize,
+        mut act: impl FnMut(&Extent, u64, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        while done < length {
+            let position = offset + done as u64;
+            let (start, extent) = {
+                let extents = &self.layout.lock().extents;
+                extents[extents.partition_point(|(start, _)| *start <= position) - 1].clone()
+            };
+            let within = position - start;
+            let piece = (length - done).min((extent.length() - within) as usize);
+            assert!(piece > 0, "access past the end of a spill");
+            act(&extent, within, done..done + piece)?;
+            done += piece;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::system::context::Context;
+
+    #[test]
+    fn interleaved_spills_read_back_across_extents() {
+        let context = Context::for_tests();
+        let spills = [(); 2].map(|()| Spill::new(&context.temp));
+        let mut models = [Vec::new(), Vec::new()];
+        let mut random = fastrand::Rng::with_seed(1);
+        for turn in 0..24 {
+            let (spill, model) = (&spills[turn % 2], &mut models[turn % 2]);
+            let mut bytes = vec![0; random.usize(..MIB)];
+            random.fill(&mut bytes);
+            spill.append(&bytes).unwrap();
+            model.extend(bytes);
+            if turn % 7 == 6 {
+                model.truncate(model.len() / 2);
+                spill.truncate(model.len() as u64);
+            }
+        }
+        for (spill, model) in spills.iter().zip(models) {
+            let mut read = vec![0; spill.length() as usize];
+            spill.read_at(&mut read, 0).unwrap();
+            assert!(read == model);
+        }
+    }
+}
