@@ -6,6 +6,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::error::Result;
 use crate::system::context::Context;
+use crate::system::cpu::CACHE_LINE;
 use crate::system::pages::Pages;
 
 /// Vector code may load this many bytes past the end of a block.
@@ -47,9 +48,9 @@ pub struct Buffer<'a> {
 }
 
 impl<'a> Buffer<'a> {
-    /// A block with the byte before it, as much again to finish its last record, and a terminator.
+    /// A block with a lead before it, as much again to finish its last record, and a terminator.
     pub fn memory(context: &Context) -> usize {
-        2 * context.tuning.block_size + 2 + PADDING
+        CACHE_LINE + 2 * context.tuning.block_size + 1 + PADDING
     }
 
     pub fn new(context: &Context, long: &'a LongBuffer) -> Result<Self> {

@@ -142,7 +142,7 @@ impl Replay {
             {
                 let (source, records) = match task {
                     Task::Stream(turn) => {
-                        (turn.source, 0..self.read_stream(turn, copy_streams, &mut buffer)?)
+                        (turn.source, self.read_stream(turn, copy_streams, &mut buffer)?)
                     }
                     Task::Stored(source, starts) => {
                         let stored = match open.take().filter(|(opened, _)| *opened == source) {
@@ -165,18 +165,18 @@ impl Replay {
         Ok(schedule.into_remainder())
     }
 
-    fn read_stream(&self, mut turn: Turn, copy: bool, buffer: &mut Buffer) -> Result<usize> {
+    fn read_stream(&self, mut turn: Turn, copy: bool, buffer: &mut Buffer) -> Result<Range<usize>> {
         let source = &self.sources[turn.source];
         let stream = source.live_stream().expect("only live streams are scheduled");
-        let length =
+        let records =
             stream.rest.lock().read_block(&self.context, &source.name, self.framing, buffer)?;
         // The place is claimed in turn, which keeps the order; the slow write then runs in parallel.
-        let place = copy.then(|| stream.copy.reserve(length)).transpose()?;
+        let place = copy.then(|| stream.copy.reserve(records.len())).transpose()?;
         turn.has_more = source.live_stream().is_some();
         drop(turn);
         if let Some(offset) = place {
-            stream.copy.write_at(&buffer[..length], offset)?;
+            stream.copy.write_at(&buffer[records.clone()], offset)?;
         }
-        Ok(length)
+        Ok(records)
     }
 }

@@ -16,6 +16,7 @@ use super::source::{Body, Source};
 use crate::error::{Error, Result};
 use crate::system::KIB;
 use crate::system::context::Context;
+use crate::system::cpu::CACHE_LINE;
 use crate::system::fs::File;
 use crate::system::spill::Spill;
 
@@ -63,17 +64,21 @@ impl<'a> Stored<'a> {
     pub fn read_block(&self, starts: Range<u64>, buffer: &mut Buffer) -> Result<Range<usize>> {
         let block_size = self.context.tuning.block_size;
         // The byte before the block tells whether a record starts on its first byte.
-        let origin = starts.start - u64::from(starts.start > self.text.start);
+        let from = starts.start - u64::from(starts.start > self.text.start);
+        let lead = (from % CACHE_LINE as u64) as usize;
+        // The offset in the text that the start of the buffer stands for.
+        let origin = from - lead as u64;
         let last = (starts.end - 1 - origin) as usize;
         let mut step = LOOKAHEAD.min(block_size);
-        let mut filled = self.read(&mut buffer[..=last + step], origin)?;
+        let mut filled = lead + self.read(&mut buffer[lead..=last + step], from)?;
 
-        let first = match memchr(self.terminator, &buffer[..last]) {
-            _ if origin == starts.start => 0,
-            Some(terminator) => terminator + 1,
+        let first = match memchr(self.terminator, &buffer[lead..last]) {
+            _ if from == starts.start => lead,
+            Some(terminator) => lead + terminator + 1,
             None => return Ok(0..0),
         };
-        let last_record = memrchr(self.terminator, &buffer[..last]).map_or(0, |before| before + 1);
+        let last_record =
+            first + memrchr(self.terminator, &buffer[first..last]).map_or(0, |before| before + 1);
         let mut searched = last;
         loop {
             let end = memchr(self.terminator, &buffer[searched..filled]).map(|at| searched + at);
@@ -85,11 +90,8 @@ impl<'a> Stored<'a> {
             }
             if origin + filled as u64 == self.text.end {
                 buffer[filled] = self.terminator;
-                return Ok(first..if self.last_record_is_cut()? {
-                    last_record
-                } else {
-                    filled + 1
-                });
+                let end = if self.last_record_is_cut()? { last_record } else { filled + 1 };
+                return Ok(first..end);
             }
             step = (4 * step).min(block_size);
             buffer.reserve(filled, step);

@@ -1,6 +1,7 @@
 //! Blocks of an input that can be read only once and in order: a pipe, a device, decoded UTF-16.
 
 use std::io::{self, Read};
+use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memrchr};
 
@@ -11,6 +12,7 @@ use super::overlong::Overlong;
 use super::source::Name;
 use crate::error::Result;
 use crate::system::context::Context;
+use crate::system::cpu::CACHE_LINE;
 use crate::system::fs::File;
 
 pub struct Stream {
@@ -19,7 +21,9 @@ pub struct Stream {
     state: State,
     /// The start of the record that the last block could not finish; shorter than a block.
     carried: Vec<u8>,
+    /// What the blocks so far have held.
     lines: u64,
+    bytes: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -33,52 +37,48 @@ enum State {
 impl Stream {
     /// With no `reader`, the stream is opened by its name.
     pub fn new(reader: Option<Box<dyn Read + Send>>) -> Self {
-        Self { reader, state: State::Fresh, carried: Vec::new(), lines: 0 }
+        Self { reader, state: State::Fresh, carried: Vec::new(), lines: 0, bytes: 0 }
     }
 
     pub fn has_ended(&self) -> bool {
         self.state == State::Drained && self.carried.is_empty()
     }
 
-    /// Reads whole records to the start of `buffer`, and returns their length.
+    /// Reads whole records, and returns where in `buffer` they lie.
     pub fn read_block(
         &mut self,
         context: &Context,
         name: &Name,
         framing: Framing,
         buffer: &mut Buffer,
-    ) -> Result<usize> {
+    ) -> Result<Range<usize>> {
         if self.state == State::Fresh {
             self.start(name, framing)?;
         }
         let (terminator, block_size) = (framing.terminator, context.tuning.block_size);
         let overlong = Overlong { name, line: self.lines + 1, terminator };
-        let mut filled = self.carried.len();
-        buffer[..filled].copy_from_slice(&self.carried);
+        let first = (self.bytes % CACHE_LINE as u64) as usize;
+        let mut filled = first + self.carried.len();
+        buffer[first..filled].copy_from_slice(&self.carried);
         self.carried.clear();
-        let length = loop {
+        let end = loop {
             buffer.reserve(filled, block_size);
             let searched = filled;
             filled += self.fill(context, name, &mut buffer[filled..][..block_size])?;
-            let fresh = &buffer[searched..filled];
-            match memchr(terminator, fresh).map(|at| searched + at) {
-                Some(end) if end > context.record_limit => {
-                    return Err(overlong.refuse(context, end as u64));
+            match memchr(terminator, &buffer[searched..filled]).map(|at| searched + at) {
+                Some(end) if end - first > context.record_limit => {
+                    return Err(overlong.refuse(context, (end - first) as u64));
                 }
                 Some(end) => {
                     break end + 1 + memrchr(terminator, &buffer[end..filled]).unwrap_or(0);
                 }
-                None if filled > context.record_limit => {
+                None if filled - first > context.record_limit => {
                     let read = |scratch: &mut [u8]| self.fill(context, name, scratch);
-                    return Err(overlong.measure(
-                        context,
-                        filled as u64,
-                        &mut buffer[..block_size],
-                        read,
-                    ));
+                    let known = (filled - first) as u64;
+                    return Err(overlong.measure(context, known, &mut buffer[..block_size], read));
                 }
                 None if self.state == State::Reading => {}
-                None if filled == 0 => break 0,
+                None if filled == first => break first,
                 None => {
                     buffer[filled] = terminator;
                     filled += 1;
@@ -86,9 +86,10 @@ impl Stream {
                 }
             }
         };
-        self.carried = buffer[length..filled].to_vec();
-        self.lines += memchr_iter(terminator, &buffer[..length]).count() as u64;
-        Ok(length)
+        self.carried = buffer[end..filled].to_vec();
+        self.lines += memchr_iter(terminator, &buffer[first..end]).count() as u64;
+        self.bytes += (end - first) as u64;
+        Ok(first..end)
     }
 
     fn start(&mut self, name: &Name, framing: Framing) -> Result<()> {

@@ -1,5 +1,9 @@
 //! Processor features.
 
+/// On some processors the kernel copies four times slower unless a byte has the same place within a
+/// cache line in the file as in the buffer.
+pub const CACHE_LINE: usize = 64;
+
 /// Starts loading the cache line of `items[index]`. An index out of range is harmless.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
