@@ -1,1 +1,169 @@
+use std::fs::{self, OpenOptions};
+use std::io::{self, Cursor, Write};
+use std::path::Path;
 
+use tempfile::tempdir;
+
+use super::*;
+use crate::error::{ErrorKind, Result};
+use crate::system::context::Context;
+
+const LINES: Framing = Framing { terminator: b'\n', raw: false };
+
+fn context_with_blocks_of(block_size: usize) -> Context {
+    let mut context = Context::for_tests();
+    context.tuning.block_size = block_size;
+    context
+}
+
+fn open(context: &Context, inputs: impl IntoIterator<Item = Input>) -> Result<Replay> {
+    Replay::open(context, inputs.into_iter().map(Ok), LINES)
+}
+
+/// The lines of one pass, sorted, since threads take blocks in any order.
+fn read(replay: &mut Replay, reading: Reading) -> Result<Vec<String>> {
+    let mut seen = vec![Vec::new(); 3];
+    replay.read(reading, &mut seen, |seen, block| {
+        seen.extend(block.text());
+        Ok(block.text().iter().map(|&byte| u64::from(byte)).sum())
+    })?;
+    Ok(sorted_lines(&String::from_utf8(seen.concat()).unwrap()))
+}
+
+fn sorted_lines(text: &str) -> Vec<String> {
+    let mut lines: Vec<_> = text.split_terminator('\n').map(String::from).collect();
+    lines.sort();
+    lines
+}
+
+/// A slow writer's pipe: one byte a read, and a signal between any two.
+struct Trickle(Cursor<Vec<u8>>, bool);
+
+impl Read for Trickle {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.1 = !self.1;
+        if self.1 {
+            Err(io::ErrorKind::Interrupted.into())
+        } else {
+            (&mut self.0).take(1).read(buffer)
+        }
+    }
+}
+
+fn as_file_and_as_pipe(directory: &Path, bytes: &[u8]) -> [Input; 2] {
+    let path = directory.join("input");
+    fs::write(&path, bytes).unwrap();
+    [Input::path(path), Input::reader(Trickle(Cursor::new(bytes.to_vec()), false))]
+}
+
+#[test]
+fn every_pass_sees_every_line_once_whatever_the_block_size_and_encoding() {
+    let directory = tempdir().unwrap();
+    let text = format!("é\n\n\nab\r\n{}\n𝄞\nlast", "long".repeat(40));
+    let marked = format!("\u{feff}{text}");
+    let utf16 = |order: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(order).collect();
+    let forms: [Vec<u8>; 5] = [
+        text.clone().into(),
+        format!("{text}\n").into(),
+        marked.clone().into(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ];
+    for block_size in (1..20).chain(165..190) {
+        let context = context_with_blocks_of(block_size);
+        for input in forms.iter().flat_map(|form| as_file_and_as_pipe(directory.path(), form)) {
+            let mut replay = open(&context, [input]).unwrap();
+            for reading in [Reading::Repeatable, Reading::Repeatable, Reading::LAST] {
+                assert_eq!(read(&mut replay, reading).unwrap(), sorted_lines(&text));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_pass_that_stops_leaves_exactly_the_rest() {
+    let (directory, context) = (tempdir().unwrap(), context_with_blocks_of(16));
+    let text: String = (0..300).map(|line| format!("{line}\n")).collect();
+    for input in as_file_and_as_pipe(directory.path(), text.as_bytes()) {
+        let mut replay = open(&context, [input]).unwrap();
+        let asked = std::sync::atomic::AtomicUsize::new(0);
+        let enough = || asked.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 20;
+        let head = read(&mut replay, Reading::ConsumingUntil(&enough)).unwrap();
+        replay.copy_ahead(100).unwrap();
+        let rest = read(&mut replay, Reading::Repeatable).unwrap();
+        assert!(!head.is_empty() && !rest.is_empty());
+        assert_eq!(read(&mut replay, Reading::LAST).unwrap(), rest);
+        assert_eq!(sorted_lines(&[head, rest].concat().join("\n")), sorted_lines(&text));
+    }
+}
+
+#[test]
+fn a_growing_log_is_read_to_its_first_length_even_once_renamed() {
+    let directory = tempdir().unwrap();
+    let path = directory.path().join("log");
+    fs::write(&path, "whole\nhal").unwrap();
+    let mut replay = open(&Context::for_tests(), [Input::path(&path)]).unwrap();
+    OpenOptions::new().append(true).open(&path).unwrap().write_all(b"f\nlater\n").unwrap();
+    assert_eq!(read(&mut replay, Reading::Repeatable).unwrap(), ["whole"]);
+    fs::rename(&path, path.with_extension("1")).unwrap();
+    fs::write(&path, "another\n").unwrap();
+    assert_eq!(read(&mut replay, Reading::LAST).unwrap(), ["whole"]);
+}
+
+#[test]
+fn a_file_that_changes_between_passes_is_an_error() {
+    let directory = tempdir().unwrap();
+    let path = directory.path().join("log");
+    for changed in ["one\ntoo\n", "one\n"] {
+        fs::write(&path, "one\ntwo\n").unwrap();
+        let mut replay = open(&Context::for_tests(), [Input::path(&path)]).unwrap();
+        read(&mut replay, Reading::Repeatable).unwrap();
+        fs::write(&path, changed).unwrap();
+        assert_eq!(read(&mut replay, Reading::LAST).unwrap_err().kind(), ErrorKind::Changed);
+    }
+}
+
+#[test]
+fn a_directory_stands_for_its_visible_files_however_few_may_stay_open() {
+    let directory = tempdir().unwrap();
+    for name in ["a", "deep/er/b", "deep/c", ".hidden", ".git/d"] {
+        let path = directory.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, name).unwrap();
+    }
+    std::os::unix::fs::symlink("a", directory.path().join("link")).unwrap();
+    let context = Context { open_file_limit: 1, ..Context::for_tests() };
+    let mut replay = open(&context, [Input::path(directory.path())]).unwrap();
+    assert_eq!(read(&mut replay, Reading::LAST).unwrap(), ["a", "deep/c", "deep/er/b"]);
+}
+
+#[test]
+fn a_line_one_byte_over_the_limit_is_refused_by_its_number() {
+    let directory = tempdir().unwrap();
+    for block_size in [1, 7, 99, 100] {
+        for (length, ending) in [(100, "\nc\n"), (100, ""), (101, "\nc\n"), (101, ""), (900, "\n")]
+        {
+            let text = format!("a\n\nb\n{}{ending}", "x".repeat(length));
+            for input in as_file_and_as_pipe(directory.path(), text.as_bytes()) {
+                let context = Context { record_limit: 100, ..context_with_blocks_of(block_size) };
+                let lines = read(&mut open(&context, [input]).unwrap(), Reading::LAST);
+                if length == 100 {
+                    assert_eq!(lines.unwrap(), sorted_lines(&text));
+                } else {
+                    let message = lines.unwrap_err().to_string();
+                    assert!(message.contains(&format!("line 4 is {length} B long")), "{message}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn compressed_input_is_refused_rather_than_counted() {
+    let directory = tempdir().unwrap();
+    for input in as_file_and_as_pipe(directory.path(), b"\x1f\x8b\x08\0\0\0\0\0\0\x03\n") {
+        let replay = open(&Context::for_tests(), [input]);
+        let error = replay.and_then(|mut replay| read(&mut replay, Reading::LAST)).unwrap_err();
+        assert!(error.to_string().contains("gzip -dc"), "{error}");
+    }
+}

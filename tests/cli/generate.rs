@@ -1,0 +1,36 @@
+//! `generate`
+
+use std::collections::HashSet;
+
+use crate::shell::Shell;
+
+#[test]
+fn the_seed_decides_the_bytes_and_the_threads_do_not() {
+    let shell = Shell::new();
+    let urls = shell.output("linemill generate urls 2M -j 1");
+    assert!(urls == shell.output("linemill generate urls 2M -j 5"));
+    assert!(urls != shell.output("linemill generate urls 2M --seed 2"));
+}
+
+#[test]
+fn it_ends_with_the_line_that_reaches_the_size() {
+    let shell = Shell::new();
+    let urls = shell.output("linemill generate urls 1000000");
+    let last = urls.split_inclusive('\n').next_back().unwrap();
+    assert!(last.starts_with("https://") && last.ends_with('\n'));
+    assert!((1_000_000..1_000_000 + last.len()).contains(&urls.len()));
+    assert_eq!(shell.output("linemill generate urls 0"), "");
+}
+
+#[test]
+fn distinct_and_skew_shape_the_counts() {
+    let shell = Shell::new();
+    let even = shell.output("linemill generate urls 1M --distinct 50 --skew 0");
+    assert_eq!(even.lines().collect::<HashSet<_>>().len(), 50);
+    let largest_count = |skew| -> u64 {
+        let script =
+            format!("linemill generate urls 1M --distinct 50 --skew {skew} | linemill top");
+        shell.output(&script).split('\t').next().unwrap().parse().unwrap()
+    };
+    assert!(largest_count(1) > 5 * largest_count(0));
+}

@@ -1,0 +1,50 @@
+//! The cap holds for the whole process, by the kernel's own figure.
+#![cfg(target_os = "linux")]
+
+use crate::shell::Shell;
+
+#[track_caller]
+fn assert_under_the_least_cap(shell: &Shell, top: &str) -> String {
+    let stats = shell.stats(&format!("{top} --memory 16M --threads 64 -o out --stats=json"));
+    assert!(stats["peak_memory"].as_u64().unwrap() <= 16 << 20, "{top}: {stats}");
+    stats["plan"].as_str().unwrap().into()
+}
+
+#[test]
+fn in_every_plan() {
+    let shell = Shell::new();
+    shell.output(
+        "linemill generate urls 40M -o skewed; linemill generate urls 40M --skew 0 -o even",
+    );
+    for (top, plan) in [
+        ("head -30000 skewed | linemill top", "table"),
+        ("linemill top -n 3 skewed", "proof"),
+        ("cat skewed | linemill top -n 3", "proof"),
+        ("linemill top even", "two-pass"),
+        ("cat even | linemill top", "two-pass"),
+        ("linemill top -n 9999999 even", "runs"),
+    ] {
+        assert_eq!(assert_under_the_least_cap(&shell, top), plan, "{top}");
+    }
+}
+
+#[test]
+fn with_the_longest_lines_in_any_format() {
+    let shell = Shell::new();
+    let line = |number: u8| [vec![number % 7 + 0x80; 2 << 20], vec![b'\n']].concat();
+    shell.write("wide", (0..12).map(line).collect::<Vec<_>>().concat());
+    for format in ["plain", "table", "json", "csv"] {
+        assert_under_the_least_cap(
+            &shell,
+            &format!("seq 500000 | linemill top wide - --format {format}"),
+        );
+    }
+}
+
+#[test]
+fn with_thousands_of_files() {
+    let shell = Shell::new();
+    shell.output("mkdir many; seq 900000 | split -a 3 -l 300 - many/");
+    assert_under_the_least_cap(&shell, "linemill top --least many/*");
+    assert_eq!(shell.output("head -2 out"), "1\t1\n1\t10\n");
+}

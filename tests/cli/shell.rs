@@ -1,0 +1,62 @@
+//! A shell in an empty directory, with `linemill` on its path.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub struct Shell(TempDir);
+
+impl Shell {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn run(&self, script: &str) -> Output {
+        let binary = Path::new(env!("CARGO_BIN_EXE_linemill"));
+        let path = format!("{}:{}", binary.parent().unwrap().display(), env!("PATH"));
+        let mut bash = Command::new("bash");
+        bash.args(["-ec", script]).current_dir(&self.0).stdin(Stdio::null());
+        bash.env("PATH", path).env("LC_ALL", "C").output().unwrap()
+    }
+
+    /// What a script prints, which must succeed with nothing on standard error.
+    #[track_caller]
+    pub fn output(&self, script: &str) -> String {
+        let Output { status, stdout, stderr } = self.run(script);
+        assert_eq!((status.code(), &*text(stderr)), (Some(0), ""), "{script}");
+        text(stdout)
+    }
+
+    /// The report of a script that ends in `--stats=json`.
+    #[track_caller]
+    pub fn stats(&self, script: &str) -> Value {
+        let report = text(self.run(script).stderr);
+        serde_json::from_str(&report).unwrap_or_else(|_| panic!("{script}: {report}"))
+    }
+
+    /// Asserts that a script prints no result, leaves no file, and exits 2 with all of `phrases`.
+    #[track_caller]
+    pub fn assert_refuses(&self, script: &str, phrases: &[&str]) {
+        let files = self.output("ls -AR");
+        let Output { status, stdout, stderr } = self.run(script);
+        let message = text(stderr);
+        assert_eq!((status.code(), &*text(stdout)), (Some(2), ""), "{script}: {message}");
+        assert!(phrases.iter().all(|phrase| message.contains(phrase)), "{script}: {message}");
+        assert!(message.matches("linemill: ").count() <= 1, "{script}: {message}");
+        assert_eq!(self.output("ls -AR"), files, "{script}");
+    }
+}
+
+pub fn text(bytes: Vec<u8>) -> String {
+    String::from_utf8(bytes).unwrap()
+}
