@@ -7,7 +7,7 @@ use crate::system::context::Context;
 use crate::system::cpu::prefetch;
 
 /// How many items ahead an entry is prefetched; its slot is, twice as far.
-const LOOKAHEAD: usize = 8;
+const LOOKAHEAD: usize = 12;
 const FIRST_CAPACITY: usize = 1024;
 const GROWTH: usize = 4;
 
@@ -50,6 +50,16 @@ fn next(position: usize, slots: &[Slot]) -> usize {
     if position + 1 == slots.len() { 0 } else { position + 1 }
 }
 
+/// The first entry with this hash.
+#[inline(always)]
+fn likely_address(hash: u32, slots: &[Slot]) -> Option<Address> {
+    let mut position = home(hash, slots);
+    while slots[position] != 0 && (slots[position] >> 32) as u32 != hash {
+        position = next(position, slots);
+    }
+    address_if_hash(slots[position], hash)
+}
+
 pub struct Table<V> {
     arena: Arena<V>,
     /// The most entries that the index serves; at least one.
@@ -85,9 +95,11 @@ impl<V: Value> Table<V> {
                 prefetch(slots, home(later.hash, slots));
             }
             if let Some(later) = items.get(index + LOOKAHEAD)
-                && let Some(address) = address_if_hash(slots[home(later.hash, slots)], later.hash)
+                && let Some(address) = likely_address(later.hash, slots)
             {
                 prefetch_entry(entries, address);
+                let end = address as usize * ALIGNMENT + Entry::<V>::HEADER + later.length as usize;
+                prefetch(entries, end - 1);
             }
             let key = item.key(text);
             while !self.try_add(key, item.hash, item.value) {
@@ -164,8 +176,26 @@ impl<V: Value> Table<V> {
 
     /// Moves the entries to a new run of `pile`.
     pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<()> {
-        self.arena.spill(context, pile)?;
+        let outcome = self.arena.spill(context, pile);
+        // Even after a failure: the sort overwrote the slots, and other threads may still add keys.
         self.clear();
-        Ok(())
+        outcome
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_spill_leaves_an_empty_table() {
+        let context = Context::for_tests();
+        let mut table = Table::new(&context, 128).unwrap();
+        let item = |start| Item { start, length: 1, hash: 7, value: 1u64 };
+        assert!(table.add(b"ab", &[item(0), item(1)]).is_empty());
+        context.monitor.abandon();
+        assert!(table.spill(&context, &mut Pile::new(&context)).is_err());
+        assert_eq!(table.arena().count(), 0);
+        assert!(table.parts().1.iter().all(|&slot| slot == 0));
     }
 }
