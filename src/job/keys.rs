@@ -122,13 +122,12 @@ impl Keys {
     /// One pass that counts the keys that a thread's gate lets through, in all the spare memory.
     pub fn count_where<G: Send>(
         &mut self,
-        phase: &'static str,
         reading: Reading,
         gates: Vec<G>,
-        admit: impl for<'k> Fn(&mut G, &'k mut [HashedKey], u64) -> &'k mut [HashedKey] + Sync,
+        admit: impl for<'k> Fn(&mut G, Batch<'k>) -> &'k mut [HashedKey] + Sync,
     ) -> Result<Groups<u64>> {
         let grouper = Grouper::new(&self.context, self.spare_memory())?;
-        self.feed(&grouper, phase, reading, gates, admit)?;
+        self.feed(&grouper, reading, gates, admit)?;
         grouper.finish()
     }
 
@@ -137,7 +136,7 @@ impl Keys {
     pub fn count_while_in_memory(&mut self) -> Result<Option<Groups<u64>>> {
         let grouper = Grouper::new(&self.context, self.spare_memory())?;
         let reading = Reading::ConsumingUntil(&|| grouper.has_overflowed());
-        self.feed(&grouper, "count", reading, vec![(); self.context.threads], |(), keys, _| keys)?;
+        self.feed(&grouper, reading, vec![(); self.context.threads], |(), batch| batch.keys)?;
         match grouper.finish()? {
             Groups::OnDisk(head) if self.input.length() != Some(0) => {
                 (self.head, self.head_records) = (head, self.records);
@@ -152,18 +151,18 @@ impl Keys {
     fn feed<G: Send>(
         &mut self,
         grouper: &Grouper<u64>,
-        phase: &'static str,
         reading: Reading,
         gates: Vec<G>,
-        admit: impl for<'k> Fn(&mut G, &'k mut [HashedKey], u64) -> &'k mut [HashedKey] + Sync,
+        admit: impl for<'k> Fn(&mut G, Batch<'k>) -> &'k mut [HashedKey] + Sync,
     ) -> Result<()> {
         let with_feeder = |gate| Ok((gate, grouper.feeder()?));
         let mut workers: Vec<(G, Feeder<u64>)> =
             gates.into_iter().map(with_feeder).collect::<Result<_>>()?;
-        self.scan(phase, reading, &mut workers, |(gate, feeder), batch| {
-            match admit(gate, batch.keys, batch.weight) {
+        self.scan("count", reading, &mut workers, |(gate, feeder), batch| {
+            let Batch { text, weight, .. } = batch;
+            match admit(gate, batch) {
                 [] => Ok(()),
-                admitted => feeder.add(batch.text, admitted, batch.weight),
+                admitted => feeder.add(text, admitted, weight),
             }
         })?;
         self.context.in_parallel(workers, |(_, mut feeder)| feeder.flush())

@@ -81,7 +81,7 @@ impl Hasher {
             };
         }
         keys.iter_mut().fold(0, |digest, key| {
-            key.hash = self.hash(&padded[key.start as usize..][..key.length as usize]);
+            key.hash = self.hash(key.bytes(padded));
             digest.wrapping_add(key.hash)
         })
     }
@@ -185,10 +185,7 @@ mod tests {
                 let mut keys: Vec<_> = (0..100).map(key).collect();
                 hasher.hash_all(&padded, &mut keys);
                 for key in keys {
-                    assert_eq!(
-                        key.hash,
-                        hasher.hash(&padded[key.start as usize..][..key.length as usize])
-                    );
+                    assert_eq!(key.hash, hasher.hash(key.bytes(&padded)));
                 }
             }
         }

@@ -60,3 +60,10 @@ pub struct HashedKey {
     pub length: u32,
     pub hash: u64,
 }
+
+impl HashedKey {
+    #[inline(always)]
+    pub fn bytes(self, text: &[u8]) -> &[u8] {
+        &text[self.start as usize..][..self.length as usize]
+    }
+}

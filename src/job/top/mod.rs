@@ -1,5 +1,6 @@
 //! `top`: the most or least frequent keys.
 
+mod floor;
 mod plan;
 mod ranking;
 mod sample;

@@ -2,7 +2,7 @@
 
 use super::sample::Sample;
 use crate::sieve::NarrowSieve;
-use crate::system::KIB;
+use crate::system::MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Plan {
@@ -29,6 +29,10 @@ impl Plan {
 
 /// Below this, a count in the sample says too little about the count in the input.
 const RELIABLE_COUNT: u64 = 8;
+/// A larger table misses the cache so often that reading twice is faster.
+const LARGEST_FAST_TABLE: f64 = (8 * MIB) as f64;
+/// Keys with a higher mean count would fill a narrow sieve's widest counters.
+const HIGHEST_MEAN_COUNT: f64 = 10_000.0;
 
 impl Sample {
     pub fn has_frequent_keys(&self) -> bool {
@@ -37,20 +41,20 @@ impl Sample {
 
     /// The plan, and why. `table_memory` is 0 if a table has already overflowed.
     pub fn plan(&self, limit: u64, table_memory: usize) -> (Plan, String) {
+        let Self { nth_count, size, .. } = self;
         let distinct = self.distinct.round();
-        let fits = 1.5 * distinct * self.memory_per_key < table_memory as f64;
+        let table = distinct * self.memory_per_key;
+        let fits = 1.5 * table < table_memory as f64;
+        let sieve_is_faster = table > LARGEST_FAST_TABLE
+            && distinct > 128.0 * limit as f64
+            && self.records < HIGHEST_MEAN_COUNT * distinct;
         if self.has_frequent_keys() && !(fits && self.candidates.share > 0.9) {
-            let Self { nth_count, size, .. } = self;
-            (
-                Plan::Proof,
-                format!(
-                    "key number {limit} occurs {nth_count} times in a sample of {size} records"
-                ),
-            )
+            let seen = format!("{nth_count} times in a sample of {size} records");
+            (Plan::Proof, format!("key number {limit} occurs {seen}"))
+        } else if distinct > 8.0 * limit as f64 && (!fits || sieve_is_faster) {
+            (Plan::TwoPass, format!("too few keys are frequent, and about {distinct} are distinct"))
         } else if fits {
             (Plan::Table, format!("about {distinct} distinct keys should fit in memory"))
-        } else if distinct > 8.0 * limit as f64 {
-            (Plan::TwoPass, format!("too few keys are frequent, and about {distinct} are distinct"))
         } else {
             (Plan::Runs, format!("-n asks for a large share of about {distinct} distinct keys"))
         }
@@ -68,10 +72,12 @@ impl Sample {
     pub fn narrow_shape(&self, head_records: u64, memory: usize, floor: u64) -> (usize, u32) {
         let records = self.records + head_records as f64;
         let mean_count = self.records / self.distinct.max(1.0);
+        // A small sieve misses the cache less, but a large one tells close counts apart.
+        let counters_per_key = if self.is_nearly_unique { 8.0 } else { mean_count.clamp(1.0, 8.0) };
+        let counters = counters_per_key * records / mean_count.max(1.0);
         let shape = |bits: u32| {
-            // A counter per key is as good as more, and a smaller sieve misses the cache less.
-            let wanted = (records / mean_count.max(1.0) * f64::from(bits) / 8.0) as usize;
-            (wanted.max(64 * KIB).min(memory), bits)
+            let wanted = (counters * f64::from(bits) / 8.0) as usize;
+            (wanted.max(MIB).min(memory), bits)
         };
         let has_headroom = |&(bytes, bits): &(usize, u32)| {
             let load = records * f64::from(bits) / (8.0 * bytes as f64);

@@ -30,6 +30,8 @@ pub struct Sample {
     pub records: f64,
     /// The estimated distinct keys of the stored input.
     pub distinct: f64,
+    /// Whether so few keys repeat that the answer probably ends among keys that occur once.
+    pub is_nearly_unique: bool,
     /// What a table would take for one key.
     pub memory_per_key: f64,
     /// The Nth highest count within the sample; 0 if fewer than N keys repeat.
@@ -104,6 +106,7 @@ impl Sample {
             size: size as u64,
             records,
             distinct: estimate_distinct(keys_by_spots.map(|keys| keys as f64), scale),
+            is_nearly_unique: 16.0 * repeaters(sampled).count() as f64 * scale < size as f64,
             memory_per_key: memory_per_key(key_bytes as f64 / seen.max(1) as f64),
             nth_count,
             candidates: candidates(sampled, nth_count, limit, keys.spare_memory()),

@@ -5,6 +5,7 @@
 //! under the answer, and one more pass that counts whatever may reach the floor cannot fail.
 
 use super::Query;
+use super::floor::Floor;
 use super::plan::Plan;
 use super::ranking::{Ranked, Ranking};
 use super::sample::{self, Sample};
@@ -13,6 +14,7 @@ use crate::error::Result;
 use crate::group::Groups;
 use crate::input::Reading;
 use crate::job::keys::Keys;
+use crate::key::{Batch, HashedKey};
 use crate::sieve::{NarrowSieve, WideSieve, WideSifter};
 use crate::system::MIB;
 use crate::system::context::Context;
@@ -104,8 +106,7 @@ impl<'a> Search<'a> {
     }
 
     fn count_all(&mut self) -> Result<Shortlist> {
-        let groups =
-            self.keys.count_where("count", Reading::LAST, self.no_gates(), |(), keys, _| keys)?;
+        let groups = self.count_where(Reading::LAST, |batch| batch.keys)?;
         self.rank_all(groups)
     }
 
@@ -126,8 +127,9 @@ impl<'a> Search<'a> {
         )?;
         let sifters =
             (0..self.context.threads).map(|_| sieve.sifter(self.context)).collect::<Result<_>>()?;
-        let groups =
-            self.keys.count_where("count", Reading::Repeatable, sifters, WideSifter::sift)?;
+        let groups = self.keys.count_where(Reading::Repeatable, sifters, |sifter, batch| {
+            WideSifter::sift(sifter, batch.keys, batch.weight)
+        })?;
         let highest_bound = sieve.bounds().max().unwrap_or(0);
         let shortlist = self.select(groups, highest_bound + 1)?;
         if shortlist.is_proved() || highest_bound == 0 {
@@ -136,16 +138,12 @@ impl<'a> Search<'a> {
 
         self.note("the first pass proved nothing");
         let floor = shortlist.floor(self.context)?;
-        let suspect_records = sieve.bounds().filter(|&bound| bound >= floor).sum::<u64>();
+        let suspect_records = sieve.bounds().filter(|&bound| bound >= floor.count).sum::<u64>();
         let suspects_fit =
             suspect_records as f64 * sample.memory_per_key < self.keys.spare_memory() as f64;
         if suspects_fit || suspect_records < self.keys.records() / 64 {
-            let groups = self.keys.count_where(
-                "recount",
-                Reading::LAST,
-                self.no_gates(),
-                |(), keys, _| sieve.suspects(keys, floor),
-            )?;
+            let groups =
+                self.count_where(Reading::LAST, |batch| sieve.suspects(batch.keys, floor.count))?;
             return self.select(groups, 0);
         }
         drop(sieve);
@@ -157,50 +155,49 @@ impl<'a> Search<'a> {
         self.sieve_and_count(&sample, Some(floor))
     }
 
-    fn sieve_and_count(&mut self, sample: &Sample, floor: Option<u64>) -> Result<Shortlist> {
+    fn sieve_and_count(&mut self, sample: &Sample, floor: Option<Floor>) -> Result<Shortlist> {
+        let known_count = floor.as_ref().map_or(0, |floor| floor.count);
         let (bytes, bits) =
-            sample.narrow_shape(self.keys.head_records(), self.sieve_memory(), floor.unwrap_or(0));
+            sample.narrow_shape(self.keys.head_records(), self.sieve_memory(), known_count);
         let sieve = NarrowSieve::new(self.context, bytes, bits)?;
-        self.keys.scan("sieve", Reading::Repeatable, &mut self.no_gates(), |(), batch| {
+        let mut workers = vec![(); self.context.threads];
+        self.keys.scan("sieve", Reading::Repeatable, &mut workers, |(), batch| {
             sieve.add(batch.keys, batch.weight);
             Ok(())
         })?;
 
+        let threshold = sample.threshold(&sieve, self.query.limit, self.keys.spare_memory());
         let floor = match floor {
             Some(floor) => floor,
-            None => {
-                let threshold =
-                    sample.threshold(&sieve, self.query.limit, self.keys.spare_memory());
-                if sample.is_selective(&sieve, threshold) {
-                    let shortlist = self.count_suspects(&sieve, threshold, Reading::Repeatable)?;
-                    if shortlist.is_proved() {
-                        return Ok(shortlist);
-                    }
-                    self.note(format!("too few keys occur {threshold} times"));
-                    shortlist.floor(self.context)?
-                } else {
-                    1
+            None if sample.is_selective(&sieve, threshold) => {
+                let groups = self.count_where(Reading::Repeatable, |batch| {
+                    sieve.suspects(batch.keys, threshold)
+                })?;
+                let shortlist = self.select(groups, threshold)?;
+                if shortlist.is_proved() {
+                    return Ok(shortlist);
                 }
+                self.note(format!("too few keys occur {threshold} times"));
+                shortlist.floor(self.context)?
             }
+            None => Floor::LOWEST,
         };
-        if sample.is_selective(&sieve, floor) {
-            return self.count_suspects(&sieve, floor, Reading::LAST);
+        if sample.is_selective(&sieve, floor.usual_threshold()) {
+            let groups =
+                self.count_where(Reading::LAST, |batch| floor.contenders(&sieve, batch))?;
+            return self.select(groups, 0);
         }
         drop(sieve);
         self.announce(Plan::Table, "the sieve rules out too little");
         self.count_all()
     }
 
-    fn count_suspects(
+    fn count_where(
         &mut self,
-        sieve: &NarrowSieve,
-        threshold: u64,
         reading: Reading,
-    ) -> Result<Shortlist> {
-        let groups = self.keys.count_where("count", reading, self.no_gates(), |(), keys, _| {
-            sieve.suspects(keys, threshold)
-        })?;
-        self.select(groups, threshold)
+        admit: impl for<'k> Fn(Batch<'k>) -> &'k mut [HashedKey] + Sync,
+    ) -> Result<Groups<u64>> {
+        self.keys.count_where(reading, vec![(); self.context.threads], |(), batch| admit(batch))
     }
 
     /// What a sieve may take. The rest serves a table during a pass, and after it a merge of runs
@@ -223,10 +220,6 @@ impl<'a> Search<'a> {
 
     fn select(&self, groups: Groups<u64>, bar: u64) -> Result<Shortlist> {
         Shortlist::new(self.context, groups, self.query, bar)
-    }
-
-    fn no_gates(&self) -> Vec<()> {
-        vec![(); self.context.threads]
     }
 
     fn announce(&self, plan: Plan, reason: impl AsRef<str>) {

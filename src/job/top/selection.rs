@@ -4,6 +4,7 @@
 //! of the answer and the usual sort, runs and merge apply.
 
 use super::Query;
+use super::floor::Floor;
 use super::ranking::{Ranked, Ranking};
 use crate::error::Result;
 use crate::group::{Arena, Groups};
@@ -49,15 +50,17 @@ impl Shortlist {
             >= self.query.limit
     }
 
-    /// The Nth count here, or 1: no key of the answer has a lower one.
-    pub fn floor(self, context: &Context) -> Result<u64> {
-        let limit = self.query.limit;
+    /// The Nth place here: no key of the answer has a lower one.
+    pub fn floor(self, context: &Context) -> Result<Floor> {
+        let mut left = self.query.limit;
         let mut ranking = self.into_ranking(context, 0)?;
-        let (mut found, mut floor) = (0, 1);
-        while let Some((count, _)) = ranking.next_borrowed()? {
-            (found, floor) = (found + 1, count);
+        while let Some((count, key)) = ranking.next_borrowed()? {
+            left -= 1;
+            if left == 0 {
+                return Ok(Floor::at(count, key));
+            }
         }
-        Ok(if found == limit { floor } else { 1 })
+        Ok(Floor::LOWEST)
     }
 
     pub fn into_ranking(mut self, context: &Context, records: u64) -> Result<Ranking> {
@@ -153,7 +156,7 @@ impl Selection {
     }
 }
 
-fn start_of(key: &[u8]) -> &[u8] {
+pub(super) fn start_of(key: &[u8]) -> &[u8] {
     &key[..key.len().min(CUTOFF_LENGTH)]
 }
 

@@ -237,6 +237,13 @@ fn ties_beyond_memory_go_by_key() {
 }
 
 #[test]
+fn keys_that_would_lose_a_tie_are_not_counted() {
+    let texts = [lines(1_000_000, |line| line as u64 * 7919 % 999_990)];
+    let stats = Setup::new(None, Arrival::Files).check(Top::new(20), &texts);
+    assert_eq!((stats.plan, stats.passes, stats.bytes_spilled), ("two-pass", 3, 0));
+}
+
+#[test]
 fn an_answer_larger_than_memory_comes_from_runs() {
     let mut random = Rng::with_seed(4);
     let texts = [lines(700_000, |_| random.u64(..1_000_000))];

@@ -1,0 +1,39 @@
+//! A place in the ranking that N keys are known to reach, so that any key below it can be dropped.
+
+use super::selection::start_of;
+use crate::key::{Batch, HashedKey};
+use crate::sieve::NarrowSieve;
+
+pub struct Floor {
+    pub count: u64,
+    /// The start of the Nth key. Keys after it lose a tie.
+    last_key: Option<Vec<u8>>,
+}
+
+impl Floor {
+    /// Every key reaches this one.
+    pub const LOWEST: Self = Self { count: 1, last_key: None };
+
+    pub fn at(count: u64, key: &[u8]) -> Self {
+        Self { count, last_key: Some(start_of(key).to_vec()) }
+    }
+
+    /// The count that most keys need, since few come early enough to win a tie.
+    pub fn usual_threshold(&self) -> u64 {
+        self.count + u64::from(self.last_key.is_some())
+    }
+
+    /// The keys of `batch` that may reach this place.
+    pub fn contenders<'k>(&self, sieve: &NarrowSieve, batch: Batch<'k>) -> &'k mut [HashedKey] {
+        let keys = sieve.suspects(batch.keys, self.count);
+        let Some(last_key) = &self.last_key else { return keys };
+        let (above, mut kept) = ((self.count + 1).min(sieve.full()), 0);
+        for index in 0..keys.len() {
+            let key = keys[index];
+            let wins_tie = start_of(key.bytes(batch.text)) <= &last_key[..];
+            keys[kept] = key;
+            kept += usize::from(wins_tie | (sieve.bound(key.hash) >= above));
+        }
+        &mut keys[..kept]
+    }
+}
