@@ -40,18 +40,20 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
                 |(name, time): &(_, Duration)| format!("{name} {:.2} s", time.as_secs_f64());
             let phases: Vec<_> = stats.phases.iter().map(phase).collect();
             let peak = peak.map_or("unknown".into(), |peak| HumanBytes(peak).to_string());
-            [
+            let counting = [
                 ("plan", format!("{} ({})", stats.plan, stats.reason)),
                 ("records", HumanCount(stats.records).to_string()),
                 ("passes", stats.passes.to_string()),
-                ("threads", context.threads.to_string()),
                 ("read", HumanBytes(stats.bytes_read).to_string()),
                 ("spilled", HumanBytes(stats.bytes_spilled).to_string()),
+            ];
+            let any_job = [
+                ("threads", context.threads.to_string()),
                 ("peak memory", format!("{peak} of {}", HumanBytes(context.memory_cap))),
                 ("time", format!("{:.2} s ({})", elapsed.as_secs_f64(), phases.join(", "))),
-            ]
-            .map(|(label, value)| format!("{label:<13}{value}\n"))
-            .concat()
+            ];
+            let rows = counting.iter().filter(|_| !stats.plan.is_empty()).chain(&any_job);
+            rows.map(|(label, value)| format!("{label:<13}{value}\n")).collect()
         }
     }
 }

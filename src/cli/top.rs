@@ -1,6 +1,6 @@
 //! `linemill top`
 
-use std::io::BufWriter;
+use std::io::{self, BufWriter, Write};
 
 use clap::Args;
 
@@ -8,6 +8,7 @@ use super::inputs::InputFlags;
 use super::session::CommonFlags;
 use crate::Top;
 use crate::error::Result;
+use crate::input::Framing;
 use crate::output::{CountPrinter, Format, Layout};
 use crate::system::KIB;
 
@@ -16,6 +17,9 @@ Examples:
   linemill top -n 100 urls.txt --memory 1G
   cut -d' ' -f1 access.log | linemill top
   linemill top --least --format csv logs/ -o rare.csv";
+
+const ONLY_RETURNS: &str = "the input is one line with carriage returns in it; \
+if they end its lines, pipe it through `tr '\\r' '\\n'`";
 
 /// Print the most frequent lines with their counts
 ///
@@ -52,7 +56,7 @@ fn parse_limit(text: &str) -> Result<u64, &'static str> {
 impl TopCommand {
     pub fn run(self) -> Result<()> {
         let key = self.inputs.key();
-        let terminator = key.framing.terminator;
+        let Framing { terminator, raw } = key.framing;
         let top = Top::new(self.limit).least(self.least).key(key);
         self.common.run(|session| {
             let output = session.output.identity();
@@ -70,6 +74,9 @@ impl TopCommand {
             let mut printer =
                 CountPrinter::new(BufWriter::with_capacity(64 * KIB, &mut session.output), layout);
             while let Some((count, key)) = ranking.next_borrowed()? {
+                if records == 1 && !raw && terminator == b'\n' && key.contains(&b'\r') {
+                    let _ = writeln!(io::stderr(), "linemill: {ONLY_RETURNS}");
+                }
                 printer.print(count, key).map_err(&failed)?;
             }
             printer.flush().map_err(failed)

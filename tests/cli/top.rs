@@ -51,6 +51,13 @@ fn text_as_people_save_it_counts_as_clean_text_unless_raw() {
 }
 
 #[test]
+fn lines_that_end_in_a_bare_return_get_a_warning() {
+    let output = Shell::new().run("printf 'a\\rb\\ra\\r' | linemill top");
+    assert_eq!(text(output.stdout), "1\ta\rb\ra\n");
+    assert!(text(output.stderr).contains(r"tr '\r' '\n'"));
+}
+
+#[test]
 fn any_bytes_are_a_line() {
     let shell = Shell::new();
     shell.write("bytes", b"\xfe\0\x1b\n\xfe\0\x1b\n");
