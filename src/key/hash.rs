@@ -4,7 +4,7 @@
 //! zeros to 256 bytes and applies NH, the hash inside UMAC: add a secret to each 32-bit word,
 //! multiply the words in pairs, and sum. Two keys of one length then collide for at most one secret
 //! in 2^32, and the secret is drawn anew for each job. The sum over trailing padding is a constant,
-//! so the vector kernel reads only as much as most keys of a batch need. Longer keys go to rapidhash.
+//! so the vector kernel reads only what most keys of a batch need. Longer keys go to rapidhash.
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 

@@ -1,7 +1,7 @@
 //! Cuts a block into batches of keys. Each step is one tight loop over a batch, which keeps
 //! branches predictable and lets the next step prefetch.
 
-use super::{HashedKey, Hasher, terminators};
+use super::{HashedKey, Hasher, retain, terminators};
 use crate::error::Result;
 use crate::input::{Block, Framing};
 
@@ -54,15 +54,19 @@ impl<'a> Splitter<'a> {
     fn locate_keys(&mut self, text: &[u8], mut start: u32, found: usize) -> usize {
         let Framing { terminator, raw } = self.framing;
         let strips_return = !raw && terminator == b'\n';
-        let (keys, mut count) = (&mut self.keys[..found], 0);
-        for &end in &self.ends[..found] {
+        let (keys, mut has_empty) = (&mut self.keys[..found], false);
+        for (key, &end) in keys.iter_mut().zip(&self.ends) {
             // Before the end of an empty record is a terminator or nothing, never a return.
             let has_return = text.get((end as usize).wrapping_sub(1)) == Some(&b'\r');
             let length = end - start - u32::from(strips_return & has_return);
-            (keys[count].start, keys[count].length) = (start, length);
-            count += usize::from(raw | (length > 0));
+            (key.start, key.length) = (start, length);
+            has_empty |= length == 0;
             start = end + 1;
         }
-        count
+        if raw || !has_empty {
+            found
+        } else {
+            retain(keys, |keys, index| keys[index].length > 0).len()
+        }
     }
 }

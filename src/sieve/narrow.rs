@@ -7,12 +7,15 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{LOOKAHEAD, place, retain};
+use super::place;
 use crate::error::Result;
-use crate::key::HashedKey;
+use crate::key::{HashedKey, retain};
 use crate::system::context::Context;
 use crate::system::cpu::prefetch;
 use crate::system::pages::AtomicWords;
+
+/// How many keys ahead a word is prefetched.
+const LOOKAHEAD: usize = 24;
 
 pub struct NarrowSieve {
     words: AtomicWords,
@@ -68,9 +71,7 @@ impl NarrowSieve {
         let (words, layout) = (&*self.words, self.layout);
         warm_up(words, keys);
         for (index, key) in keys.iter().enumerate() {
-            if let Some(later) = keys.get(index + LOOKAHEAD) {
-                prefetch(words, place(later.hash, words.len()));
-            }
+            prefetch_later(words, keys, index);
             // A full counter is not written, so threads do not fight over a frequent key.
             let raise =
                 |word| Some(layout.raised(word, key.hash, weight)).filter(|&raised| raised != word);
@@ -86,10 +87,18 @@ impl NarrowSieve {
     pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
         let (words, layout, threshold) = (&*self.words, self.layout, threshold.min(self.full()));
         warm_up(words, keys);
-        retain(keys, |hash, later| {
-            prefetch(words, place(later, words.len()));
+        retain(keys, |keys, index| {
+            prefetch_later(words, keys, index);
+            let hash = keys[index].hash;
             layout.bound(words[place(hash, words.len())].load(Relaxed), hash) >= threshold
         })
+    }
+}
+
+#[inline(always)]
+fn prefetch_later(words: &[AtomicU64], keys: &[HashedKey], index: usize) {
+    if let Some(later) = keys.get(index + LOOKAHEAD) {
+        prefetch(words, place(later.hash, words.len()));
     }
 }
 

@@ -7,9 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashTable;
 
-use super::{USED_BITS, place, retain};
+use super::{USED_BITS, place};
 use crate::error::Result;
-use crate::key::HashedKey;
+use crate::key::{HashedKey, retain};
 use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::system::pages::{AtomicWords, Pages};
@@ -77,7 +77,8 @@ impl WideSieve {
     /// The candidates among `keys`, and the keys that may have occurred `threshold` times.
     pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
         let totals = &*self.totals;
-        retain(keys, |hash, _| {
+        retain(keys, |keys, index| {
+            let hash = keys[index].hash;
             totals[place(hash, totals.len())].load(Relaxed) >= threshold || self.is_candidate(hash)
         })
     }
@@ -95,7 +96,8 @@ impl WideSifter<'_> {
     pub fn sift<'k>(&mut self, keys: &'k mut [HashedKey], weight: u64) -> &'k mut [HashedKey] {
         let sieve = self.sieve;
         if weight != 1 {
-            return retain(keys, |hash, _| {
+            return retain(keys, |keys, index| {
+                let hash = keys[index].hash;
                 let is_candidate = sieve.is_candidate(hash);
                 let total = &sieve.totals[place(hash, sieve.totals.len())];
                 total.fetch_add(if is_candidate { 0 } else { weight }, Relaxed);
@@ -108,12 +110,14 @@ impl WideSifter<'_> {
         self.unflushed += keys.len();
         let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
         // Count every key first and take the few candidates back, so the main loop has no branch.
-        let flagged = retain(keys, |hash, _| {
+        let flagged = retain(keys, |keys, index| {
+            let hash = keys[index].hash;
             let counter = &mut counters[place(hash, counters.len())];
             *counter += ONE;
             *counter & HAS_CANDIDATE != 0
         });
-        retain(flagged, |hash, _| {
+        retain(flagged, |keys, index| {
+            let hash = keys[index].hash;
             let is_candidate = sieve.is_candidate(hash);
             counters[place(hash, counters.len())] -= ONE * u32::from(is_candidate);
             is_candidate

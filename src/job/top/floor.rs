@@ -1,7 +1,7 @@
 //! A place in the ranking that N keys are known to reach, so that any key below it can be dropped.
 
 use super::selection::start_of;
-use crate::key::{Batch, HashedKey};
+use crate::key::{Batch, HashedKey, retain};
 use crate::sieve::NarrowSieve;
 
 pub struct Floor {
@@ -27,13 +27,10 @@ impl Floor {
     pub fn contenders<'k>(&self, sieve: &NarrowSieve, batch: Batch<'k>) -> &'k mut [HashedKey] {
         let keys = sieve.suspects(batch.keys, self.count);
         let Some(last_key) = &self.last_key else { return keys };
-        let (above, mut kept) = ((self.count + 1).min(sieve.full()), 0);
-        for index in 0..keys.len() {
-            let key = keys[index];
-            let wins_tie = start_of(key.bytes(batch.text)) <= &last_key[..];
-            keys[kept] = key;
-            kept += usize::from(wins_tie | (sieve.bound(key.hash) >= above));
-        }
-        &mut keys[..kept]
+        let above = (self.count + 1).min(sieve.full());
+        retain(keys, |keys, index| {
+            let wins_tie = start_of(keys[index].bytes(batch.text)) <= &last_key[..];
+            wins_tie | (sieve.bound(keys[index].hash) >= above)
+        })
     }
 }
