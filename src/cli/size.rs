@@ -7,12 +7,8 @@ use crate::system::limits;
 pub fn parse_size(text: &str) -> Result<u64, String> {
     let (number, unit) = split(text);
     let unit = unit.to_ascii_lowercase();
-    let power = match unit
-        .strip_suffix("ib")
-        .filter(|prefix| !prefix.is_empty())
-        .or(unit.strip_suffix('b'))
-        .unwrap_or(&unit)
-    {
+    let binary_prefix = unit.strip_suffix("ib").filter(|prefix| !prefix.is_empty());
+    let power = match binary_prefix.or(unit.strip_suffix('b')).unwrap_or(&unit) {
         "" => 0,
         "k" => 1,
         "m" => 2,

@@ -69,7 +69,7 @@ impl<V: Value> Grouper<V> {
         self.shards.len()
     }
 
-    /// Adds `items[starts[s]..starts[s + 1]]` to each shard `s` of `pending`, whichever is free first.
+    /// Adds `items[starts[s]..starts[s + 1]]` to each shard `s` of `pending`, free ones first.
     pub(super) fn add(
         &self,
         text: &[u8],

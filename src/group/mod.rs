@@ -1,6 +1,6 @@
 //! The grouper: tables in front of sorted runs, with one rule that combines equal keys.
 //!
-//! It is every job's fallback, and the only place where two keys are declared equal, by their bytes.
+//! It is every job's fallback, and only here are two keys declared equal, by their bytes.
 
 mod arena;
 mod feeder;

@@ -170,7 +170,7 @@ impl Replay {
         let stream = source.live_stream().expect("only live streams are scheduled");
         let records =
             stream.rest.lock().read_block(&self.context, &source.name, self.framing, buffer)?;
-        // The place is claimed in turn, which keeps the order; the slow write then runs in parallel.
+        // Claiming the place in turn keeps the order; the slow write then runs in parallel.
         let place = copy.then(|| stream.copy.reserve(records.len())).transpose()?;
         turn.has_more = source.live_stream().is_some();
         drop(turn);

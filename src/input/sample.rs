@@ -49,13 +49,9 @@ impl Replay {
                 );
                 position += length as u64;
                 self.context.monitor.advance(length)?;
-                if let Some(records) = records
-                    && visit(
-                        spot as u16,
-                        Block { padded: &buffer[records.start..], length: records.len() },
-                    )?
-                    .is_break()
-                {
+                let Some(records) = records else { continue };
+                let block = Block { padded: &buffer[records.start..], length: records.len() };
+                if visit(spot as u16, block)?.is_break() {
                     return Ok(());
                 }
             }

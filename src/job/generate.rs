@@ -17,6 +17,7 @@ const LINES_PER_CHUNK: usize = 4096;
 const LONGEST_LINE: usize = 192;
 const MEAN_LINE: u64 = 75;
 const WORDS: usize = 2048;
+const BASE_32: &[u8; 32] = b"0123456789abcdefghijklmnopqrstuv";
 
 /// URLs whose popularity follows a power law.
 #[derive(Clone, Copy)]
@@ -101,11 +102,7 @@ impl Urls {
         text.extend_from_slice(b"?item=");
         // A bijection of the rank, so that no two ranks share a URL.
         let item = rank.wrapping_add(self.seed << 40).wrapping_mul(0x2545_f491_4f6c_dd1d);
-        text.extend(
-            (0..13).map(|digit| {
-                b"0123456789abcdefghijklmnopqrstuv"[(item >> (5 * digit)) as usize & 31]
-            }),
-        );
+        text.extend((0..13).map(|digit| BASE_32[(item >> (5 * digit)) as usize & 31]));
         text.push(b'\n');
     }
 

@@ -23,7 +23,8 @@ impl Shell {
 
     pub fn run(&self, script: &str) -> Output {
         let binary = Path::new(env!("CARGO_BIN_EXE_linemill"));
-        let path = format!("{}:{}", binary.parent().unwrap().display(), env!("PATH"));
+        let path =
+            format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
         bash.args(["-ec", script]).current_dir(&self.0).stdin(Stdio::null());
         bash.env("PATH", path).env("LC_ALL", "C").output().unwrap()

@@ -71,7 +71,7 @@ impl<'a> Search<'a> {
             && !sample.has_frequent_keys()
             && forced != Some(Plan::Proof)
         {
-            // The other plans need the length, and a sample of the whole may yet find frequent keys.
+            // Other plans need the length, and a sample of the whole may yet find frequent keys.
             self.copy_streams(None)?;
             sample = self.sample()?;
         }

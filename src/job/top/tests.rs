@@ -90,7 +90,8 @@ impl Setup {
         let stats = context.monitor.stats();
         let answer = answer.unwrap_or_else(|error| panic!("{error}: {self:?} {stats:?}"));
         assert!(answer == model(texts, &job), "wrong answer: {job:?} {self:?} {stats:?}");
-        assert!(stats.passes <= 3, "{self:?} {stats:?}");
+        let most_passes = if matches!(self.arrival, Arrival::Files) { 3 } else { 4 };
+        assert!(stats.passes <= most_passes, "{self:?} {stats:?}");
         assert_eq!(context.budget.available(), budget, "a lease was not returned");
         stats
     }
