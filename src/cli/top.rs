@@ -8,7 +8,6 @@ use super::inputs::InputFlags;
 use super::session::CommonFlags;
 use crate::Top;
 use crate::error::Result;
-use crate::input::Framing;
 use crate::output::{CountPrinter, Format, Layout};
 use crate::system::KIB;
 
@@ -56,7 +55,7 @@ fn parse_limit(text: &str) -> Result<u64, &'static str> {
 impl TopCommand {
     pub fn run(self) -> Result<()> {
         let key = self.inputs.key();
-        let Framing { terminator, raw } = key.framing;
+        let framing = key.framing;
         let top = Top::new(self.limit).least(self.least).key(key);
         self.common.run(|session| {
             let output = session.output.identity();
@@ -69,12 +68,13 @@ impl TopCommand {
             let format =
                 self.format.unwrap_or(if is_terminal { Format::Table } else { Format::Plain });
             let (records, largest_count) = (ranking.records(), ranking.largest_count());
+            let terminator = framing.terminator;
             let layout = Layout { format, terminator, is_terminal, records, largest_count };
             let failed = session.output.explainer();
             let mut printer =
                 CountPrinter::new(BufWriter::with_capacity(64 * KIB, &mut session.output), layout);
             while let Some((count, key)) = ranking.next_borrowed()? {
-                if records == 1 && !raw && terminator == b'\n' && key.contains(&b'\r') {
+                if records == 1 && framing.strips_return() && key.contains(&b'\r') {
                     let _ = writeln!(io::stderr(), "linemill: {ONLY_RETURNS}");
                 }
                 printer.print(count, key).map_err(&failed)?;

@@ -80,3 +80,10 @@ pub struct Framing {
     /// Takes every byte as it is, a BOM included.
     pub raw: bool,
 }
+
+impl Framing {
+    /// Whether a carriage return before the terminator is no part of the key.
+    pub fn strips_return(self) -> bool {
+        !self.raw && self.terminator == b'\n'
+    }
+}

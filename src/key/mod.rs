@@ -68,18 +68,19 @@ impl HashedKey {
     }
 }
 
-/// Moves the keys that `keep` accepts to the front, and returns them. `keep` gets all the keys and
-/// the index of one, so that it can look ahead.
+/// Moves the keys that `keep` accepts to the front, and returns them. `keep` gets a key and those
+/// after it, so that it can look ahead.
 #[inline(always)]
 pub fn retain(
     keys: &mut [HashedKey],
-    mut keep: impl FnMut(&[HashedKey], usize) -> bool,
+    mut keep: impl FnMut(HashedKey, &[HashedKey]) -> bool,
 ) -> &mut [HashedKey] {
     let mut kept = 0;
     for start in (0..keys.len()).step_by(u64::BITS as usize) {
         // Verdicts are gathered first, so that no test waits for the one before it.
         let end = keys.len().min(start + u64::BITS as usize);
-        let verdict = |index| u64::from(keep(keys, index)) << (index - start);
+        let verdict =
+            |index: usize| u64::from(keep(keys[index], &keys[index + 1..])) << (index - start);
         let mut verdicts = (start..end).map(verdict).fold(0, |all, one| all | one);
         while verdicts != 0 {
             keys[kept] = keys[start + verdicts.trailing_zeros() as usize];

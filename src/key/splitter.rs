@@ -52,8 +52,7 @@ impl<'a> Splitter<'a> {
 
     /// Turns the first `found` ends into keys, and returns how many that makes.
     fn locate_keys(&mut self, text: &[u8], mut start: u32, found: usize) -> usize {
-        let Framing { terminator, raw } = self.framing;
-        let strips_return = !raw && terminator == b'\n';
+        let strips_return = self.framing.strips_return();
         let (keys, mut has_empty) = (&mut self.keys[..found], false);
         for (key, &end) in keys.iter_mut().zip(&self.ends) {
             // Before the end of an empty record is a terminator or nothing, never a return.
@@ -63,10 +62,10 @@ impl<'a> Splitter<'a> {
             has_empty |= length == 0;
             start = end + 1;
         }
-        if raw || !has_empty {
+        if self.framing.raw || !has_empty {
             found
         } else {
-            retain(keys, |keys, index| keys[index].length > 0).len()
+            retain(keys, |key, _| key.length > 0).len()
         }
     }
 }

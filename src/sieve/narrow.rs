@@ -71,7 +71,7 @@ impl NarrowSieve {
         let (words, layout) = (&*self.words, self.layout);
         warm_up(words, keys);
         for (index, key) in keys.iter().enumerate() {
-            prefetch_later(words, keys, index);
+            prefetch_later(words, &keys[index + 1..]);
             // A full counter is not written, so threads do not fight over a frequent key.
             let raise =
                 |word| Some(layout.raised(word, key.hash, weight)).filter(|&raised| raised != word);
@@ -83,21 +83,26 @@ impl NarrowSieve {
         self.layout.bound(self.words[place(hash, self.words.len())].load(Relaxed), hash)
     }
 
+    /// Whether the key may have occurred `threshold` times.
+    #[inline]
+    pub fn may_reach(&self, hash: u64, threshold: u64) -> bool {
+        self.bound(hash) >= threshold.min(self.full())
+    }
+
     /// The keys that may have occurred `threshold` times.
     pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
         let (words, layout, threshold) = (&*self.words, self.layout, threshold.min(self.full()));
         warm_up(words, keys);
-        retain(keys, |keys, index| {
-            prefetch_later(words, keys, index);
-            let hash = keys[index].hash;
+        retain(keys, |HashedKey { hash, .. }, following| {
+            prefetch_later(words, following);
             layout.bound(words[place(hash, words.len())].load(Relaxed), hash) >= threshold
         })
     }
 }
 
 #[inline(always)]
-fn prefetch_later(words: &[AtomicU64], keys: &[HashedKey], index: usize) {
-    if let Some(later) = keys.get(index + LOOKAHEAD) {
+fn prefetch_later(words: &[AtomicU64], following: &[HashedKey]) {
+    if let Some(later) = following.get(LOOKAHEAD - 1) {
         prefetch(words, place(later.hash, words.len()));
     }
 }

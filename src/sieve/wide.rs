@@ -77,8 +77,7 @@ impl WideSieve {
     /// The candidates among `keys`, and the keys that may have occurred `threshold` times.
     pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
         let totals = &*self.totals;
-        retain(keys, |keys, index| {
-            let hash = keys[index].hash;
+        retain(keys, |HashedKey { hash, .. }, _| {
             totals[place(hash, totals.len())].load(Relaxed) >= threshold || self.is_candidate(hash)
         })
     }
@@ -96,8 +95,7 @@ impl WideSifter<'_> {
     pub fn sift<'k>(&mut self, keys: &'k mut [HashedKey], weight: u64) -> &'k mut [HashedKey] {
         let sieve = self.sieve;
         if weight != 1 {
-            return retain(keys, |keys, index| {
-                let hash = keys[index].hash;
+            return retain(keys, |HashedKey { hash, .. }, _| {
                 let is_candidate = sieve.is_candidate(hash);
                 let total = &sieve.totals[place(hash, sieve.totals.len())];
                 total.fetch_add(if is_candidate { 0 } else { weight }, Relaxed);
@@ -110,14 +108,12 @@ impl WideSifter<'_> {
         self.unflushed += keys.len();
         let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
         // Count every key first and take the few candidates back, so the main loop has no branch.
-        let flagged = retain(keys, |keys, index| {
-            let hash = keys[index].hash;
+        let flagged = retain(keys, |HashedKey { hash, .. }, _| {
             let counter = &mut counters[place(hash, counters.len())];
             *counter += ONE;
             *counter & HAS_CANDIDATE != 0
         });
-        retain(flagged, |keys, index| {
-            let hash = keys[index].hash;
+        retain(flagged, |HashedKey { hash, .. }, _| {
             let is_candidate = sieve.is_candidate(hash);
             counters[place(hash, counters.len())] -= ONE * u32::from(is_candidate);
             is_candidate

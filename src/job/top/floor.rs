@@ -27,10 +27,9 @@ impl Floor {
     pub fn contenders<'k>(&self, sieve: &NarrowSieve, batch: Batch<'k>) -> &'k mut [HashedKey] {
         let keys = sieve.suspects(batch.keys, self.count);
         let Some(last_key) = &self.last_key else { return keys };
-        let above = (self.count + 1).min(sieve.full());
-        retain(keys, |keys, index| {
-            let wins_tie = start_of(keys[index].bytes(batch.text)) <= &last_key[..];
-            wins_tie | (sieve.bound(keys[index].hash) >= above)
+        retain(keys, |key, _| {
+            let wins_tie = start_of(key.bytes(batch.text)) <= &last_key[..];
+            wins_tie | sieve.may_reach(key.hash, self.usual_threshold())
         })
     }
 }

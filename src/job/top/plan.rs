@@ -88,8 +88,9 @@ impl Sample {
         [4, 8].map(shape).into_iter().find(has_headroom).unwrap_or_else(|| shape(16))
     }
 
-    /// A bound that N keys are likely to reach in truth, and that few others reach in `sieve`.
-    pub fn threshold(&self, sieve: &NarrowSieve, limit: u64, table_memory: usize) -> u64 {
+    /// A bound that N keys are likely to reach in truth, and that few others reach in `sieve`;
+    /// `None` if it would rule out too little.
+    pub fn threshold(&self, sieve: &NarrowSieve, limit: u64, table_memory: usize) -> Option<u64> {
         let suspects = self.suspects_by_bound(sieve);
         let highest_with = |keys: f64| {
             suspects.iter().find(|(_, found)| *found >= keys).map_or(1, |(bound, _)| *bound)
@@ -99,15 +100,13 @@ impl Sample {
         let too_many = highest_with(table_memory as f64 / self.memory_per_key);
         // Spilling some suspects is better than a pass that is sure to prove nothing.
         let hopeful = highest_with(8.0 * limit as f64);
-        generous.max(too_many + 1).min(hopeful).min(sieve.full())
+        let threshold = generous.max(too_many + 1).min(hopeful).min(sieve.full());
+        self.is_selective(sieve, threshold).then_some(threshold)
     }
 
     /// Whether `sieve` would let through fewer than half of the keys at `threshold`.
     pub fn is_selective(&self, sieve: &NarrowSieve, threshold: u64) -> bool {
-        let passing = self
-            .probes
-            .iter()
-            .filter(|probe| sieve.bound(probe.hash) >= threshold.min(sieve.full()));
+        let passing = self.probes.iter().filter(|probe| sieve.may_reach(probe.hash, threshold));
         threshold > 1 && 2 * passing.count() <= self.probes.len()
     }
 

@@ -99,6 +99,7 @@ impl Sample {
         for sighting in sightings(sampled) {
             keys_by_spots[sighting.spots.min(4) - 1] += 1;
         }
+        let repeating_keys: usize = keys_by_spots[1..].iter().sum();
         let nth_count = nth_count(sampled, limit);
         let stride = keys_by_spots[0] / MOST_PROBES + 1;
         let lone = sightings(sampled).filter(|sighting| sighting.spots == 1);
@@ -106,7 +107,7 @@ impl Sample {
             size: size as u64,
             records,
             distinct: estimate_distinct(keys_by_spots.map(|keys| keys as f64), scale),
-            is_nearly_unique: 16.0 * repeaters(sampled).count() as f64 * scale < size as f64,
+            is_nearly_unique: 16.0 * repeating_keys as f64 * scale < size as f64,
             memory_per_key: memory_per_key(key_bytes as f64 / seen.max(1) as f64),
             nth_count,
             candidates: candidates(sampled, nth_count, limit, keys.spare_memory()),

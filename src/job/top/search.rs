@@ -155,7 +155,7 @@ impl<'a> Search<'a> {
         self.sieve_and_count(&sample, Some(floor))
     }
 
-    fn sieve_and_count(&mut self, sample: &Sample, floor: Option<Floor>) -> Result<Shortlist> {
+    fn sieve_and_count(&mut self, sample: &Sample, mut floor: Option<Floor>) -> Result<Shortlist> {
         let known_count = floor.as_ref().map_or(0, |floor| floor.count);
         let (bytes, bits) =
             sample.narrow_shape(self.keys.head_records(), self.sieve_memory(), known_count);
@@ -166,22 +166,20 @@ impl<'a> Search<'a> {
             Ok(())
         })?;
 
-        let threshold = sample.threshold(&sieve, self.query.limit, self.keys.spare_memory());
-        let floor = match floor {
-            Some(floor) => floor,
-            None if sample.is_selective(&sieve, threshold) => {
-                let groups = self.count_where(Reading::Repeatable, |batch| {
-                    sieve.suspects(batch.keys, threshold)
-                })?;
-                let shortlist = self.select(groups, threshold)?;
-                if shortlist.is_proved() {
-                    return Ok(shortlist);
-                }
-                self.note(format!("too few keys occur {threshold} times"));
-                shortlist.floor(self.context)?
+        if floor.is_none()
+            && let Some(threshold) =
+                sample.threshold(&sieve, self.query.limit, self.keys.spare_memory())
+        {
+            let groups = self
+                .count_where(Reading::Repeatable, |batch| sieve.suspects(batch.keys, threshold))?;
+            let shortlist = self.select(groups, threshold)?;
+            if shortlist.is_proved() {
+                return Ok(shortlist);
             }
-            None => Floor::LOWEST,
-        };
+            self.note(format!("too few keys occur {threshold} times"));
+            floor = Some(shortlist.floor(self.context)?);
+        }
+        let floor = floor.unwrap_or(Floor::LOWEST);
         if sample.is_selective(&sieve, floor.usual_threshold()) {
             let groups =
                 self.count_where(Reading::LAST, |batch| floor.contenders(&sieve, batch))?;
