@@ -24,7 +24,7 @@ pub enum ErrorKind {
     Memory,
     /// An input changed while the job was reading it.
     Changed,
-    /// Data that the job wrote came back damaged.
+    /// A tally is damaged or cut short, or temporary data came back damaged.
     Corrupt,
     /// The job was stopped through [`Cancel`](crate::Cancel).
     Cancelled,

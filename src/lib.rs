@@ -26,6 +26,7 @@ mod output;
 mod run;
 mod sieve;
 mod system;
+mod tally;
 
 /// The body of the `linemill` binary. It is no part of the library's interface.
 #[doc(hidden)]
@@ -33,7 +34,10 @@ pub mod cli;
 
 pub use error::{Error, ErrorKind};
 pub use input::Input;
-pub use job::top::{Entry, KeyBytes, Ranking, Top};
+pub use job::count::{Count, Counter, Counts, Order, Totals};
+pub use job::entry::{Entry, KeyBytes};
+pub use job::tally::Tally;
+pub use job::top::{Ranking, Top};
 pub use key::Key;
 pub use system::monitor::{Cancel, Progress};
 pub use system::resources::Resources;

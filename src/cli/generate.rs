@@ -1,7 +1,5 @@
 //! `linemill generate`
 
-use std::io::Write;
-
 use clap::{Args, ValueEnum};
 
 use super::session::CommonFlags;
@@ -57,12 +55,9 @@ impl GenerateCommand {
     pub fn run(self) -> Result<()> {
         let Self { kind: Kind::Urls, size, seed, distinct, skew, common } = self;
         common.run(|session| {
-            if session.output.is_terminal() {
-                session.close_progress();
-            }
-            let (failed, output) = (session.output.explainer(), &mut session.output);
+            session.close_progress_before_output();
             let urls = Urls { size, seed, distinct, skew };
-            urls.generate(&session.context, |lines| output.write_all(lines).map_err(&failed))
+            urls.generate(&session.context, |lines| session.output.put(lines))
         })
     }
 }

@@ -10,6 +10,7 @@ use clap::Args;
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::display::quoted;
 use crate::system::fs::File;
+use crate::system::output_file::OutputFile;
 use crate::{Input, Key};
 
 /// No system takes a longer path, so a longer name means that the list is something else.
@@ -17,7 +18,7 @@ const LONGEST_NAME: u64 = 4096;
 
 #[derive(Args)]
 pub struct InputFlags {
-    /// Files, directories or pipes; `-` or nothing is standard input
+    /// Files, tallies, directories or pipes; `-` or nothing is standard input
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -35,19 +36,29 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
-    pub fn key(&self) -> Key {
-        Key::record().raw(self.raw).zero_terminated(self.zero_terminated)
+    /// `None` if no flag says how to make keys, so that a tally may.
+    pub fn key(&self) -> Option<Key> {
+        let key = Key::record().raw(self.raw).zero_terminated(self.zero_terminated);
+        (key != Key::record()).then_some(key)
     }
 
-    pub fn into_inputs(self) -> Result<Box<dyn Iterator<Item = Result<Input>>>> {
-        let input =
-            |path: PathBuf| if is_stdin(&path) { Input::stdin() } else { Input::path(path) };
-        Ok(match self.files0_from {
-            Some(list) => Box::new(names_in(list)?.map(move |path| path.map(input))),
-            None if self.files.is_empty() => Box::new(std::iter::once(Ok(Input::stdin()))),
-            None => Box::new(self.files.into_iter().map(input).map(Ok)),
-        })
+    /// A directory among them does not stand for `output`.
+    pub fn into_inputs(
+        self,
+        output: &OutputFile,
+    ) -> Result<impl Iterator<Item = Result<Input>> + use<>> {
+        let paths: Box<dyn Iterator<Item = Result<PathBuf>>> = match self.files0_from {
+            Some(list) => Box::new(names_in(list)?),
+            None if self.files.is_empty() => Box::new(std::iter::once(Ok("-".into()))),
+            None => Box::new(self.files.into_iter().map(Ok)),
+        };
+        let output = output.identity();
+        Ok(paths.map(move |path| Ok(input_at(path?).without(output))))
     }
+}
+
+pub fn input_at(path: PathBuf) -> Input {
+    if is_stdin(&path) { Input::stdin() } else { Input::path(path) }
 }
 
 fn is_stdin(path: &Path) -> bool {

@@ -1,8 +1,12 @@
 //! The command line: flags become jobs, and their results become output and an exit status.
 
+mod count;
 mod generate;
+mod info;
 mod inputs;
+mod lookup;
 mod progress;
+mod rows;
 mod session;
 mod size;
 mod stats;
@@ -26,17 +30,24 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Top(top::TopCommand),
+    Count(count::CountCommand),
+    Info(info::InfoCommand),
+    Lookup(lookup::LookupCommand),
     Generate(generate::GenerateCommand),
 }
 
 pub fn main() -> ExitCode {
     prepare_process();
+    let success = |()| ExitCode::SUCCESS;
     let outcome = match Arguments::parse().command {
-        Command::Top(command) => command.run(),
-        Command::Generate(command) => command.run(),
+        Command::Top(command) => command.run().map(success),
+        Command::Count(command) => command.run().map(success),
+        Command::Info(command) => command.run().map(success),
+        Command::Lookup(command) => command.run().map(|found_all| u8::from(!found_all).into()),
+        Command::Generate(command) => command.run().map(success),
     };
     match outcome {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         // The reader has all that it wanted.
         Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {

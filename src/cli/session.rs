@@ -24,7 +24,7 @@ const ASSUMED_OVERHEAD: usize = 4 * MIB;
 pub struct CommonFlags {
     /// Write to FILE, which appears whole or not at all and may be an input
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
 
     /// Cap on the memory of the whole process: 16M or more, as in 512M, 2G or 50% [default: 25%]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory, allow_hyphen_values = true, help_heading = "Resources")]
@@ -57,24 +57,31 @@ impl Session {
     pub fn close_progress(&self) {
         self.display.iter().for_each(|display| display.close());
     }
+
+    /// For a job that writes as it works: the bar stays unless they would share a terminal.
+    pub fn close_progress_before_output(&self) {
+        if self.output.is_terminal() {
+            self.close_progress();
+        }
+    }
 }
 
 impl CommonFlags {
     /// Runs `job`, and commits its output if it succeeds.
-    pub fn run(self, job: impl FnOnce(&mut Session) -> Result<()>) -> Result<()> {
+    pub fn run<T>(self, job: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
         let start = Instant::now();
         let display = ProgressDisplay::new(self.progress).map(Arc::new);
         let context = Context::new(&self.resources(display.clone()))?;
         let mut session = Session { context, output: self.open_output()?, display };
         let outcome = job(&mut session);
         session.close_progress();
-        outcome?;
+        let outcome = outcome?;
         session.output.commit()?;
         if let Some(format) = self.stats {
             let _ = io::stderr()
                 .write_all(stats::report(format, &session.context, start.elapsed()).as_bytes());
         }
-        Ok(())
+        Ok(outcome)
     }
 
     fn resources(&self, display: Option<Arc<ProgressDisplay>>) -> Resources {
@@ -102,6 +109,9 @@ impl CommonFlags {
             );
             return Err(Error::new(ErrorKind::Invalid, message));
         }
-        OutputFile::open(self.output.as_deref())
+        match self.output.as_deref().filter(|path| path.as_os_str() != "-") {
+            Some(path) => OutputFile::create(path),
+            None => OutputFile::stdout(),
+        }
     }
 }

@@ -49,6 +49,14 @@ fn scale(number: &str, unit: f64) -> Result<u64, String> {
     }
 }
 
+/// A number too large for any input is as good as the largest.
+pub fn parse_count(text: &str) -> Result<u64, &'static str> {
+    match text.parse::<u64>() {
+        Err(error) if *error.kind() == std::num::IntErrorKind::PosOverflow => Ok(u64::MAX),
+        parsed => parsed.map_err(|_| "write a whole number, 0 or more"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

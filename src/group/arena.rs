@@ -12,7 +12,8 @@ use std::marker::PhantomData;
 
 use super::sort;
 use crate::error::Result;
-use crate::run::{Cursor, Pile, Value, common_prefix};
+use crate::run::bytes::{common_prefix, copy_start};
+use crate::run::{Pile, Value};
 use crate::system::context::Context;
 use crate::system::cpu::prefetch;
 use crate::system::pages::{HUGE_PAGE, Pages};
@@ -47,6 +48,12 @@ impl<'a, V: Value> Entry<'a, V> {
             hash,
             key: &rest[..length as usize],
         }
+    }
+
+    /// Where the key starts among the entries.
+    #[inline(always)]
+    pub fn key_offset(&self) -> usize {
+        self.address as usize * ALIGNMENT + Self::HEADER
     }
 
     #[inline(always)]
@@ -104,6 +111,11 @@ impl<V: Value> Arena<V> {
         self.used + self.count * INDEX_PER_ENTRY
     }
 
+    /// About the lengths of all keys together.
+    pub(super) fn key_bytes(&self) -> usize {
+        self.used - self.count * Entry::<V>::HEADER
+    }
+
     pub fn entries(&self) -> &[u8] {
         &self.pages[..self.used]
     }
@@ -116,30 +128,52 @@ impl<V: Value> Arena<V> {
         (&mut front[..self.used], index)
     }
 
-    /// Adds the key that `parts` make, if that leaves room to index `capacity` entries.
+    /// Adds `text[..length]`, if that leaves room to index `capacity` entries. It is faster if
+    /// `text` goes on past the key.
     #[inline(always)]
     pub fn push(
         &mut self,
         capacity: usize,
-        parts: &[&[u8]],
+        text: &[u8],
+        length: usize,
         hash: u32,
         value: V,
     ) -> Option<Address> {
-        let length: usize = parts.iter().map(|part| part.len()).sum();
-        let (start, size) = (self.used, Entry::<V>::size(length));
-        if self.count >= capacity || start + size + capacity * INDEX_PER_ENTRY > self.size() {
-            return None;
+        let (address, room) = self.push_header(capacity, length, hash, value)?;
+        copy_start(room, text, length);
+        Some(address)
+    }
+
+    /// Adds the key that `parts` make together, if there is room.
+    pub fn push_joined(&mut self, parts: &[&[u8]], value: V) -> Option<Address> {
+        let length = parts.iter().map(|part| part.len()).sum();
+        let (address, mut room) = self.push_header(self.count + 1, length, 0, value)?;
+        for part in parts {
+            room.split_off_mut(..part.len())?.copy_from_slice(part);
         }
-        let mut rest = &mut self.pages[start..start + size];
-        let fields = [hash, length as u32];
-        for bytes in [bytemuck::bytes_of(&value), bytemuck::bytes_of(&fields)].iter().chain(parts) {
-            let written;
-            (written, rest) = rest.split_at_mut(bytes.len());
-            written.copy_from_slice(bytes);
+        Some(address)
+    }
+
+    /// Returns the free bytes after the header, where the key belongs.
+    #[inline(always)]
+    fn push_header(
+        &mut self,
+        capacity: usize,
+        length: usize,
+        hash: u32,
+        value: V,
+    ) -> Option<(Address, &mut [u8])> {
+        let (start, size) = (self.used, Entry::<V>::size(length));
+        let index_start = self.size().checked_sub(capacity * INDEX_PER_ENTRY)?;
+        if self.count >= capacity || start + size > index_start {
+            return None;
         }
         self.used += size;
         self.count += 1;
-        Some((start / ALIGNMENT) as Address)
+        let (header, room) = self.pages[start..index_start].split_at_mut(Entry::<V>::HEADER);
+        header[..size_of::<V>()].copy_from_slice(bytemuck::bytes_of(&value));
+        header[size_of::<V>()..].copy_from_slice(bytemuck::bytes_of(&[hash, length as u32]));
+        Some(((start / ALIGNMENT) as Address, room))
     }
 
     /// Records that the entries, and an index for `capacity` of them, are or will be resident.
@@ -170,15 +204,25 @@ impl<V: Value> Arena<V> {
         sort::sort::<V>(entries, bytemuck::cast_slice_mut(index));
     }
 
+    #[inline(always)]
+    fn order(&self) -> &[sort::Item] {
+        bytemuck::cast_slice(&self.pages[self.size() - self.count * INDEX_PER_ENTRY..])
+    }
+
     /// The entry with `rank` lesser keys before it, straight after [`Self::sort`].
-    #[inline]
+    #[inline(always)]
     pub fn sorted(&self, rank: usize) -> Entry<'_, V> {
-        let order: &[sort::Item] =
-            bytemuck::cast_slice(&self.pages[self.size() - self.count * INDEX_PER_ENTRY..]);
+        let order = self.order();
         if let Some(&later) = order.get(rank + sort::LOOKAHEAD) {
             prefetch_entry(self.entries(), sort::address(later));
         }
         Entry::at(self.entries(), sort::address(order[rank]))
+    }
+
+    /// How many keys are less than `key`, straight after [`Self::sort`].
+    pub(super) fn rank_of(&self, key: &[u8]) -> usize {
+        let key_of = |item| Entry::<V>::at(self.entries(), sort::address(item)).key;
+        self.order().partition_point(|&item| key_of(item) < key)
     }
 
     /// Drops all but the `count` least keys, straight after [`Self::sort`].
@@ -198,50 +242,27 @@ impl<V: Value> Arena<V> {
         (self.used, self.count) = (used, count);
     }
 
-    /// Moves the entries to a new run of `pile`.
+    /// Moves the entries to a new run of `pile`, combining equal keys.
     pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<()> {
-        if self.count > 0 {
-            self.sort();
-            pile.write_run(context, |writer| {
-                (0..self.count)
-                    .map(|rank| self.sorted(rank))
-                    .try_for_each(|entry| writer.push(entry.key, entry.value))
-            })?;
-            self.clear();
+        if self.count == 0 {
+            return Ok(());
         }
-        Ok(())
-    }
-
-    pub fn into_sorted(mut self) -> SortedArena<V> {
         self.sort();
-        SortedArena { arena: self, taken: 0 }
-    }
-}
-
-/// Reads an arena as a run is read.
-pub struct SortedArena<V> {
-    arena: Arena<V>,
-    taken: usize,
-}
-
-impl<V: Value> Cursor for SortedArena<V> {
-    type Value = V;
-
-    fn advance(&mut self) -> Result<Option<usize>> {
-        if self.taken == self.arena.count {
-            return Ok(None);
-        }
-        let next = self.arena.sorted(self.taken).key;
-        let shared = if self.taken == 0 { 0 } else { common_prefix(self.key(), next) };
-        self.taken += 1;
-        Ok(Some(shared))
-    }
-
-    fn key(&self) -> &[u8] {
-        self.arena.sorted(self.taken - 1).key
-    }
-
-    fn value(&self) -> V {
-        self.arena.sorted(self.taken - 1).value
+        pile.write_run(context, |writer| {
+            let text = |entry: &Entry<V>| &self.pages[entry.key_offset()..];
+            let (mut entry, mut shared) = (self.sorted(0), 0);
+            for next in (1..self.count).map(|rank| self.sorted(rank)) {
+                let next_shared = common_prefix(entry.key, next.key);
+                if next_shared == next.key.len() {
+                    entry.value.combine(next.value);
+                } else {
+                    writer.push_sharing(text(&entry), entry.key.len(), shared, entry.value)?;
+                    (entry, shared) = (next, next_shared);
+                }
+            }
+            writer.push_sharing(text(&entry), entry.key.len(), shared, entry.value)
+        })?;
+        self.clear();
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@
 //! that table fills without having combined much, keys go straight to the shards for a while.
 
 use super::Grouper;
-use super::arena::{ALIGNMENT, Entry};
+use super::arena::Entry;
 use super::table::{Item, Table};
 use crate::error::Result;
 use crate::key::HashedKey;
@@ -15,54 +15,59 @@ const BYPASS_FACTOR: usize = 32;
 /// How many of the front's entries move to the shards at a time.
 const FLUSH_BATCH: usize = 1024;
 
-pub struct Feeder<'a, V> {
+pub struct Feeder<V> {
     front: Table<V>,
     /// Keys that the front has taken since it was last empty.
     taken: usize,
     /// Keys that are still to go around the front.
     bypass: usize,
     items: Vec<Item<V>>,
-    router: Router<'a, V>,
+    router: Router<V>,
 }
 
-impl<'a, V: Value> Feeder<'a, V> {
-    pub(super) fn new(grouper: &'a Grouper<V>, front: Table<V>) -> Self {
-        let router =
-            Router { grouper, by_shard: Vec::new(), starts: Vec::new(), pending: Vec::new() };
+impl<V: Value> Feeder<V> {
+    pub(super) fn new(front: Table<V>) -> Self {
+        let router = Router { by_shard: Vec::new(), starts: Vec::new(), pending: Vec::new() };
         Self { front, taken: 0, bypass: 0, items: Vec::new(), router }
     }
 
-    /// Adds `value` to each of `keys`.
-    pub fn add(&mut self, text: &[u8], keys: &[HashedKey], value: V) -> Result<()> {
+    /// Adds each of `keys` with its value.
+    pub fn add(
+        &mut self,
+        grouper: &Grouper<V>,
+        text: &[u8],
+        keys: &[HashedKey],
+        value: impl Fn(&HashedKey) -> V,
+    ) -> Result<()> {
         let item = |key: &HashedKey| Item {
             start: key.start,
             length: key.length,
             hash: key.hash as u32,
-            value,
+            value: value(key),
         };
         self.items.clear();
         self.items.extend(keys.iter().map(item));
         if self.bypass > 0 {
             self.bypass = self.bypass.saturating_sub(keys.len());
-            return self.router.route(text, &self.items);
+            return self.router.route(grouper, text, &self.items);
         }
         let rest = self.front.add(text, &self.items);
         self.taken += keys.len();
         if !rest.is_empty() {
-            self.router.route(text, rest)?;
+            self.router.route(grouper, text, rest)?;
             if self.taken < 2 * self.front.arena().count() {
                 self.bypass = BYPASS_FACTOR * self.taken;
             }
-            self.flush()?;
+            self.flush(grouper)?;
         }
         Ok(())
     }
 
     /// Moves the front's entries to the shards.
-    pub fn flush(&mut self) -> Result<()> {
+    pub fn flush(&mut self, grouper: &Grouper<V>) -> Result<()> {
         let text = self.front.arena().entries();
         let mut items = Entry::<V>::all(text).map(|entry| Item {
-            start: (entry.address as usize * ALIGNMENT + Entry::<V>::HEADER) as u32,
+            start: entry.key_offset() as u32,
             length: entry.key.len() as u32,
             hash: entry.hash,
             value: entry.value,
@@ -73,7 +78,7 @@ impl<'a, V: Value> Feeder<'a, V> {
             if self.items.is_empty() {
                 break;
             }
-            self.router.route(text, &self.items)?;
+            self.router.route(grouper, text, &self.items)?;
         }
         drop(items);
         self.front.clear();
@@ -83,17 +88,16 @@ impl<'a, V: Value> Feeder<'a, V> {
 }
 
 /// Sorts a batch by shard, so that each shard is locked once.
-struct Router<'a, V> {
-    grouper: &'a Grouper<V>,
+struct Router<V> {
     by_shard: Vec<Item<V>>,
     /// Where each shard's items start in `by_shard`, and last where they all end.
     starts: Vec<usize>,
     pending: Vec<usize>,
 }
 
-impl<V: Value> Router<'_, V> {
-    fn route(&mut self, text: &[u8], items: &[Item<V>]) -> Result<()> {
-        let shard_count = self.grouper.shard_count();
+impl<V: Value> Router<V> {
+    fn route(&mut self, grouper: &Grouper<V>, text: &[u8], items: &[Item<V>]) -> Result<()> {
+        let shard_count = grouper.shard_count();
         // The low bits, since a table places a key by the high ones.
         let shard_of = |item: &Item<V>| item.hash as usize & (shard_count - 1);
         self.starts.clear();
@@ -114,6 +118,6 @@ impl<V: Value> Router<'_, V> {
             *position -= 1;
             self.by_shard[*position] = *item;
         }
-        self.grouper.add(text, &self.by_shard, &self.starts, &mut self.pending)
+        grouper.add(text, &self.by_shard, &self.starts, &mut self.pending)
     }
 }

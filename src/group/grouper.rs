@@ -56,8 +56,8 @@ impl<V: Value> Grouper<V> {
         })
     }
 
-    pub fn feeder(&self) -> Result<Feeder<'_, V>> {
-        Ok(Feeder::new(self, Table::new(&self.context, self.front_memory)?))
+    pub fn feeder(&self) -> Result<Feeder<V>> {
+        Ok(Feeder::new(Table::new(&self.context, self.front_memory)?))
     }
 
     /// Whether the keys have stopped fitting in memory.

@@ -1,41 +1,89 @@
-//! What a grouper has gathered: every distinct key with its combined value, in shards.
+//! What a grouper has gathered: every distinct key with its combined value.
+
+use std::sync::Arc;
 
 use super::arena::{Arena, Entry};
 use crate::error::Result;
-use crate::run::{Pile, Value};
+use crate::run::{Pile, Sequence, Sorted, Value};
 use crate::system::context::Context;
 
-pub enum Groups<V> {
-    InMemory(Vec<Arena<V>>),
-    OnDisk(Vec<Pile<V>>),
+pub struct Groups<V> {
+    /// One for each shard that has keys, unless they are in `piles`.
+    arenas: Vec<Arena<V>>,
+    piles: Vec<Pile<V>>,
+    /// Keys that were grouped earlier, and may be in any shard too.
+    others: Vec<Arc<dyn Sequence<V>>>,
 }
 
 impl<V: Value> Groups<V> {
-    pub(super) fn new(context: &Context, mut shards: Vec<(Arena<V>, Pile<V>)>) -> Result<Self> {
+    /// No key may be in two shards.
+    pub fn new(context: &Context, mut shards: Vec<(Arena<V>, Pile<V>)>) -> Result<Self> {
+        let mut groups = Self { arenas: Vec::new(), piles: Vec::new(), others: Vec::new() };
         if shards.iter().all(|(_, pile)| pile.is_empty()) {
-            shards.iter_mut().for_each(|(arena, _)| arena.settle());
-            return Ok(Self::InMemory(shards.into_iter().map(|(arena, _)| arena).collect()));
+            groups.arenas.extend(
+                shards.into_iter().map(|(arena, _)| arena).filter(|arena| arena.count() > 0),
+            );
+            groups.arenas.iter_mut().for_each(Arena::settle);
+        } else {
+            // The merge will want the memory of the tables.
+            spill(context, &mut shards)?;
+            groups.piles.extend(shards.into_iter().map(|(_, pile)| pile));
         }
-        // The merge will want the memory of the tables.
-        let workers = vec![(); context.threads];
-        context.share_out(&mut shards, workers, |(), (arena, pile)| arena.spill(context, pile))?;
-        Ok(Self::OnDisk(shards.into_iter().map(|(_, pile)| pile).collect()))
+        Ok(groups)
     }
 
-    /// The bytes of runs that [`Self::visit`] reads at least; `None` if it reads none.
-    pub fn bytes_on_disk(&self) -> Option<u64> {
-        match self {
-            Self::InMemory(_) => None,
-            Self::OnDisk(piles) => Some(piles.iter().map(Pile::bytes).sum()),
+    pub fn joined_by(self, context: &Context, others: Vec<Arc<dyn Sequence<V>>>) -> Result<Self> {
+        let groups = Self { others, ..self };
+        let readers = groups.others.iter().map(|other| other.shape().reader_memory).sum::<usize>();
+        groups.leave(context, 2 * readers)
+    }
+
+    /// Moves keys that are in memory to runs, if less than `memory` is free.
+    fn leave(mut self, context: &Context, memory: usize) -> Result<Self> {
+        if context.budget.available() < memory {
+            let mut shards: Vec<_> =
+                self.arenas.drain(..).map(|arena| (arena, Pile::new(context))).collect();
+            spill(context, &mut shards)?;
+            self.piles.extend(shards.into_iter().map(|(_, pile)| pile));
         }
+        Ok(self)
+    }
+
+    pub fn is_in_memory(&self) -> bool {
+        self.piles.is_empty() && self.others.is_empty()
+    }
+
+    pub fn into_piles(self) -> Vec<Pile<V>> {
+        self.piles
     }
 
     /// What [`Self::visit`] needs from the budget. It runs faster with more.
     pub fn least_memory(&self) -> usize {
-        match self {
-            Self::InMemory(_) => 0,
-            Self::OnDisk(piles) => 2 * piles.iter().map(Pile::reader_memory).max().unwrap_or(0),
+        let others = self.others.iter().map(|other| other.shape().reader_memory);
+        2 * self.piles.iter().map(Pile::reader_memory).chain(others).max().unwrap_or(0)
+    }
+
+    /// Leaves room for a writer of rows, or for the copy of a key that a caller gets.
+    pub fn into_listed(self, context: &Context) -> Result<Sorted<V>> {
+        let reserved = (self.least_memory() / 2).max(Sorted::<V>::WRITER_MEMORY);
+        self.into_sorted(context, reserved)
+    }
+
+    /// Makes the keys ready for a merge that leaves `reserved` bytes of the budget.
+    pub fn into_sorted(self, context: &Context, reserved: usize) -> Result<Sorted<V>> {
+        let least_memory = self.least_memory();
+        let Self { mut arenas, piles, mut others } =
+            self.leave(context, least_memory + reserved)?;
+        if !arenas.is_empty() {
+            context.monitor.begin("sort", None);
         }
+        context.share_out(&mut arenas, 0..context.threads, |_, arena| {
+            arena.sort();
+            Ok(())
+        })?;
+        others.extend(arenas.into_iter().map(Arena::into_sequence));
+        let memory = context.budget.available().saturating_sub(reserved).max(least_memory);
+        Sorted::new(context, piles, others, memory)
     }
 
     /// Gives each key to one of `workers`, once, in no particular order.
@@ -45,23 +93,32 @@ impl<V: Value> Groups<V> {
         workers: &mut [W],
         visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
     ) -> Result<()> {
-        let least_memory = self.least_memory();
-        match self {
-            Self::InMemory(arenas) => context.share_out(arenas, workers, |worker, arena| {
+        if !self.others.is_empty() {
+            let sorted = self.into_sorted(context, 0)?;
+            sorted.begin("merge");
+            return sorted.visit(workers, visit);
+        }
+        if self.piles.is_empty() {
+            context.monitor.begin("rank", None);
+            return context.share_out(self.arenas, workers, |worker, arena| {
                 Entry::all(arena.entries())
                     .try_for_each(|entry| visit(worker, entry.key, entry.value))
-            }),
-            Self::OnDisk(piles) => {
-                let memory = context.budget.available();
-                let merges = (memory / least_memory).clamp(1, workers.len());
-                context.share_out(piles, &mut workers[..merges], |worker, pile| {
-                    let mut merge = Pile::merge(context, vec![pile], memory / merges)?;
-                    while let Some((key, value)) = merge.next()? {
-                        visit(worker, key, value)?;
-                    }
-                    Ok(())
-                })
-            }
+            });
         }
+        // No key is in two shards, so each is merged by itself.
+        context.monitor.begin("merge", Some(self.piles.iter().map(Pile::bytes).sum()));
+        let memory = context.budget.available();
+        let merges = (memory / self.least_memory()).clamp(1, workers.len());
+        context.share_out(self.piles, &mut workers[..merges], |worker, pile| {
+            let mut merge = pile.merge(context, memory / merges)?;
+            while let Some((key, value)) = merge.next()? {
+                visit(worker, key, value)?;
+            }
+            Ok(())
+        })
     }
+}
+
+fn spill<V: Value>(context: &Context, shards: &mut [(Arena<V>, Pile<V>)]) -> Result<()> {
+    context.share_out(shards, 0..context.threads, |_, (arena, pile)| arena.spill(context, pile))
 }

@@ -7,9 +7,10 @@ mod feeder;
 mod grouper;
 mod groups;
 mod sort;
+mod sorted_arena;
 mod table;
 
-pub use arena::{Arena, SortedArena};
+pub use arena::Arena;
 pub use feeder::Feeder;
 pub use grouper::Grouper;
 pub use groups::Groups;

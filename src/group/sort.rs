@@ -4,7 +4,8 @@
 //! are refilled from further into their keys, past whatever all of them share, and sorted again.
 
 use super::arena::{Address, Entry, prefetch_entry};
-use crate::run::{Value, common_prefix};
+use crate::run::Value;
+use crate::run::bytes::common_prefix;
 
 /// From the high end: key bytes padded with zeros, how many of them are real, and the address.
 pub type Item = u128;
@@ -114,7 +115,7 @@ mod tests {
             let mut keys: Vec<Vec<u8>> = (0..3000).map(key).collect();
             let mut arena = Arena::new(&Context::for_tests(), 4 << 20).unwrap();
             for key in &keys {
-                arena.push(keys.len(), &[key], 0, ()).unwrap();
+                arena.push_joined(&[key], ()).unwrap();
             }
             arena.sort();
             keys.sort();

@@ -101,9 +101,8 @@ impl<V: Value> Table<V> {
                 let end = address as usize * ALIGNMENT + Entry::<V>::HEADER + later.length as usize;
                 prefetch(entries, end - 1);
             }
-            let key = item.key(text);
-            while !self.try_add(key, item.hash, item.value) {
-                if !self.resize_index(key.len()) {
+            while !self.try_add(text, item) {
+                if !self.resize_index(item.length as usize) {
                     return &items[index..];
                 }
             }
@@ -118,7 +117,8 @@ impl<V: Value> Table<V> {
     }
 
     #[inline(always)]
-    fn try_add(&mut self, key: &[u8], hash: u32, value: V) -> bool {
+    fn try_add(&mut self, text: &[u8], item: &Item<V>) -> bool {
+        let (key, Item { hash, value, .. }) = (item.key(text), *item);
         let (entries, slots) = self.parts();
         let mut position = home(hash, slots);
         while slots[position] != 0 {
@@ -134,7 +134,9 @@ impl<V: Value> Table<V> {
             }
             position = next(position, slots);
         }
-        let Some(address) = self.arena.push(self.capacity, &[key], hash, value) else {
+        let Some(address) =
+            self.arena.push(self.capacity, &text[item.start as usize..], key.len(), hash, value)
+        else {
             return false;
         };
         self.parts().1[position] = slot(hash, address);

@@ -6,23 +6,24 @@ use std::io::{self, Read, SeekFrom};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use parking_lot::Mutex;
+use encoding_rs::Encoding;
 use walkdir::WalkDir;
 
-use super::encoding::{self, Form, HEAD_LENGTH};
+use super::encoding::HEAD_LENGTH;
 use super::file::RegularFile;
 use super::source::{Body, CopiedStream, Name, Source};
-use super::stream::Stream;
-use super::{Framing, Input, Origin};
+use super::{Input, Origin};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::system::fs::{self, File, Identity};
-use crate::system::spill::Spill;
+use crate::tally::{self, END_MARK, TallyFile};
 
 /// What a source takes besides its path: its entry, its handle, its place in a pass, and slack for
 /// the growth of those lists.
 const SOURCE_MEMORY: usize = 3 * size_of::<Source>();
+/// What a stream takes besides. A file with a BOM may become one.
+const STREAM_MEMORY: usize = 2 * size_of::<CopiedStream>();
 /// The list of inputs may take one part in this many of the budget.
 const LISTS_PER_BUDGET: usize = 2;
 
@@ -30,11 +31,9 @@ const LISTS_PER_BUDGET: usize = 2;
 pub fn discover(
     context: &Context,
     inputs: impl IntoIterator<Item = Result<Input>>,
-    framing: Framing,
 ) -> Result<(Vec<Source>, Lease)> {
     let mut discovery = Discovery {
         context,
-        framing,
         sources: Vec::new(),
         streams: HashSet::new(),
         open_files: 0,
@@ -53,7 +52,6 @@ pub fn discover(
 
 struct Discovery<'a> {
     context: &'a Context,
-    framing: Framing,
     sources: Vec<Source>,
     /// Two readers of one pipe would tear its lines, so a pipe that is named twice is read once.
     streams: HashSet<Identity>,
@@ -137,13 +135,14 @@ impl Discovery<'_> {
 
     fn add_file(&mut self, name: Name, file: File, metadata: &Metadata, start: u64) -> Result<()> {
         let end = metadata.len().max(start);
-        let mut head = vec![0; (end - start).min(HEAD_LENGTH as u64) as usize];
+        let mut tail = [0; END_MARK.len()];
+        let tail = &mut tail[..(end - start).min(END_MARK.len() as u64) as usize];
         // Files under /proc and /sys claim a length that is not theirs.
         let ends_as_claimed = match end - start {
             0 => file
                 .read_exact_at(&mut [0], end)
                 .is_err_and(|e| e.kind() == io::ErrorKind::UnexpectedEof),
-            _ => file.read_exact_at(&mut [0], end - 1).is_ok(),
+            _ => file.read_exact_at(tail, end - tail.len() as u64).is_ok(),
         };
         let keep_open =
             matches!(name, Name::Stdin) || self.open_files < self.context.open_file_limit;
@@ -151,31 +150,36 @@ impl Discovery<'_> {
         if !ends_as_claimed {
             return self.add_stream(name, keep_open.then(|| Box::new(file) as _));
         }
-        file.read_exact_at(&mut head, start).map_err(|cause| name.unreadable(cause))?;
-        match encoding::recognise(&head, self.framing, &name)? {
-            Form::Utf16 => {
-                self.add_stream(name, keep_open.then(|| Box::new(file.take(end - start)) as _))
-            }
-            Form::Bytes { bom_length } => {
-                // As after any reader, whoever shares standard input finds it used up.
-                file.seek(SeekFrom::Start(end)).map_err(|cause| name.unreadable(cause))?;
-                let text = start + bom_length as u64..end;
-                let file =
-                    RegularFile::new(text, Identity::of(metadata), keep_open.then_some(file));
-                self.add(name, Body::File(file));
-                Ok(())
-            }
+        let mut head = [0; HEAD_LENGTH];
+        let head_length = (end - start).min(HEAD_LENGTH as u64) as usize;
+        file.read_exact_at(&mut head[..head_length], start)
+            .map_err(|cause| name.unreadable(cause))?;
+        // As after any reader, whoever shares standard input finds it used up.
+        file.seek(SeekFrom::Start(end)).map_err(|cause| name.unreadable(cause))?;
+        let file =
+            RegularFile::new(start..end, head, Identity::of(metadata), keep_open.then_some(file));
+        // By its end too, so that a tally whose start was overwritten is not counted as text.
+        if tally::resembles_a_start(file.head()) || *tail == END_MARK {
+            let tally = file.into_tally(name.clone())?;
+            self.charge(tally_memory(&tally))?;
+            self.sources.push(Source::new(name, Body::Tally(tally)));
+            return Ok(());
         }
-    }
-
-    fn add_stream(&mut self, name: Name, reader: Option<Box<dyn Read + Send>>) -> Result<()> {
-        self.charge(2 * size_of::<CopiedStream>())?;
-        let (copy, rest) = (Spill::new(&self.context.temp), Mutex::new(Stream::new(reader)));
-        self.add(name, Body::Stream(Box::new(CopiedStream { copy, rest })));
+        if Encoding::for_bom(file.head()).is_some() {
+            self.charge(STREAM_MEMORY)?;
+        }
+        self.sources.push(Source::new(name, Body::File(file)));
         Ok(())
     }
 
-    fn add(&mut self, name: Name, body: Body) {
-        self.sources.push(Source { name, body, consumed: 0, digest: None });
+    fn add_stream(&mut self, name: Name, reader: Option<Box<dyn Read + Send>>) -> Result<()> {
+        self.charge(STREAM_MEMORY)?;
+        self.sources.push(Source::new(name, Body::stream(self.context, reader)));
+        Ok(())
     }
+}
+
+fn tally_memory(tally: &TallyFile) -> usize {
+    let options = tally.options.iter().map(|option| 2 * size_of::<String>() + option.len());
+    4 * size_of::<TallyFile>() + 2 * tally.name().len() + options.sum::<usize>()
 }

@@ -1,16 +1,19 @@
 //! A regular file, held to the length that it had when the job began.
 
-use std::io;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use super::encoding::HEAD_LENGTH;
 use super::source::Name;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::system::fs::{File, Identity};
+use crate::tally::TallyFile;
 
 pub struct RegularFile {
     /// From after the BOM to the length at the start.
     pub text: Range<u64>,
+    head: [u8; HEAD_LENGTH],
     identity: Identity,
     /// Kept open, so that a rename is harmless, unless descriptors are short.
     handle: Option<Arc<File>>,
@@ -18,8 +21,30 @@ pub struct RegularFile {
 }
 
 impl RegularFile {
-    pub fn new(text: Range<u64>, identity: Identity, handle: Option<File>) -> Self {
-        Self { text, identity, handle: handle.map(Arc::new), has_grown: OnceLock::new() }
+    pub fn new(
+        text: Range<u64>,
+        head: [u8; HEAD_LENGTH],
+        identity: Identity,
+        handle: Option<File>,
+    ) -> Self {
+        Self { text, head, identity, handle: handle.map(Arc::new), has_grown: OnceLock::new() }
+    }
+
+    /// The first bytes, as long as no BOM has been skipped.
+    pub fn head(&self) -> &[u8] {
+        &self.head[..(self.text.end - self.text.start).min(HEAD_LENGTH as u64) as usize]
+    }
+
+    /// The text from start to end; `None` if the file must be opened by its name.
+    pub fn reader(&self) -> Option<Box<dyn Read + Send>> {
+        Some(Box::new(Section { file: self.handle.clone()?, unread: self.text.clone() }))
+    }
+
+    pub fn into_tally(self, name: Name) -> Result<Arc<TallyFile>> {
+        TallyFile::open(name.to_string(), self.text.end - self.text.start, move |buffer, offset| {
+            let outcome = self.open(&name)?.read_exact_at(buffer, self.text.start + offset);
+            outcome.map_err(|cause| read_error(&name, cause))
+        })
     }
 
     pub fn open(&self, name: &Name) -> Result<Arc<File>> {
@@ -44,5 +69,25 @@ impl RegularFile {
     pub fn last_record_is_cut(&self, handle: &File) -> io::Result<bool> {
         let length = handle.metadata()?.len();
         Ok(*self.has_grown.get_or_init(|| length > self.text.end))
+    }
+}
+
+/// For a read within the length that the file had.
+pub fn read_error(name: &Name, cause: io::Error) -> Error {
+    let has_shrunk = cause.kind() == io::ErrorKind::UnexpectedEof;
+    if has_shrunk { name.changed() } else { name.unreadable(cause) }
+}
+
+struct Section {
+    file: Arc<File>,
+    unread: Range<u64>,
+}
+
+impl Read for Section {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = (self.unread.end - self.unread.start).min(buffer.len() as u64);
+        self.file.read_exact_at(&mut buffer[..length as usize], self.unread.start)?;
+        self.unread.start += length;
+        Ok(length as usize)
     }
 }

@@ -5,10 +5,12 @@ mod discover;
 mod encoding;
 mod file;
 mod overlong;
+mod positions;
 mod replay;
 mod sample;
 mod schedule;
 mod source;
+mod sources;
 mod stored;
 mod stream;
 #[cfg(test)]
@@ -19,11 +21,13 @@ use std::io::Read;
 use std::path::PathBuf;
 
 pub use buffer::{Block, PADDING};
+pub use positions::too_much;
 pub use replay::{Reading, Replay};
+pub use sources::Sources;
 
 use crate::system::fs::Identity;
 
-/// Somewhere to read records from.
+/// Somewhere to read records or a tally from. A tally is known by its first bytes.
 ///
 /// ```
 /// use linemill::Input;
@@ -56,6 +60,14 @@ impl Input {
     /// Any source of bytes. Like a pipe, it is copied to temporary space if the job needs it twice.
     pub fn reader(reader: impl Read + Send + 'static) -> Self {
         Self { origin: Origin::Reader(Box::new(reader)), output: None }
+    }
+
+    fn name(&self) -> source::Name {
+        match &self.origin {
+            Origin::Path(path) => source::Name::Path(path.clone()),
+            Origin::Stdin => source::Name::Stdin,
+            Origin::Reader(_) => source::Name::Reader,
+        }
     }
 
     pub(crate) fn without(self, output: Option<Identity>) -> Self {

@@ -3,15 +3,16 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::Framing;
 use super::buffer::{Block, Buffer, LongBuffer};
-use super::discover::discover;
+use super::positions::{Positions, too_much};
 use super::schedule::{Schedule, Task, Turn};
 use super::source::{Body, Source};
 use super::stored::Stored;
-use super::{Framing, Input};
 use crate::error::Result;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
+use crate::tally::Placed;
 
 #[derive(Clone, Copy)]
 pub enum Reading<'a> {
@@ -29,17 +30,26 @@ pub struct Replay {
     pub(super) context: Context,
     pub(super) framing: Framing,
     pub(super) sources: Vec<Source>,
-    _list: Lease,
+    pub(super) _list: Lease,
 }
 
 impl Replay {
-    pub fn open(
-        context: &Context,
-        inputs: impl IntoIterator<Item = Result<Input>>,
-        framing: Framing,
-    ) -> Result<Self> {
-        let (sources, _list) = discover(context, inputs, framing)?;
-        Ok(Self { context: context.clone(), framing, sources, _list })
+    /// The tallies among the inputs, which are no part of a pass. A pass may find more in streams.
+    pub fn tallies(&self) -> Result<Vec<Placed>> {
+        let place = |source: &Source| {
+            let (file, Range { start: base, end }) = (source.tally()?, source.room.clone());
+            Some(if file.span() <= end - base {
+                Ok(Placed { file, base })
+            } else {
+                Err(too_much())
+            })
+        };
+        self.sources.iter().filter_map(place).collect()
+    }
+
+    /// For the positions that one whole pass gave out.
+    pub fn positions(&self) -> Positions {
+        Positions::new(&self.sources)
     }
 
     /// What a pass leases. Whoever takes the rest of the budget must leave this much.
@@ -70,7 +80,8 @@ impl Replay {
         self.live_streams().is_empty().then(|| self.stored_bytes())
     }
 
-    /// Gives every block to one of `workers`, each on its own thread.
+    /// Gives every block to one of `workers`, each on its own thread, with its provisional position.
+    /// That of a stream's copy holds only if no pass has consumed any of the stream.
     ///
     /// `visit` returns a digest of the block's records. The sum of a source's digests must not
     /// depend on where its blocks are cut: that is how a change between passes shows.
@@ -78,22 +89,29 @@ impl Replay {
         &mut self,
         reading: Reading,
         workers: &mut [W],
-        visit: impl Fn(&mut W, Block) -> Result<u64> + Sync,
+        visit: impl Fn(&mut W, Block, u64) -> Result<u64> + Sync,
     ) -> Result<()> {
         let stop = match reading {
             Reading::Repeatable => &|| false,
             Reading::ConsumingUntil(stop) => stop,
         };
         let repeatable = matches!(reading, Reading::Repeatable);
-        let digests: Vec<_> = self.sources.iter().map(|_| AtomicU64::new(0)).collect();
+        let sums: Vec<[AtomicU64; 2]> = self.sources.iter().map(|_| Default::default()).collect();
         let stored = self.sources.iter().map(Source::unconsumed).collect();
-        let remainder = self.pass(stored, repeatable, stop, workers, |worker, source, block| {
-            digests[source].fetch_add(visit(worker, block)?, Relaxed);
-            Ok(())
-        })?;
+        let remainder =
+            self.pass(stored, repeatable, stop, workers, |worker, source, block, before| {
+                let [digest, bytes] = &sums[source];
+                digest.fetch_add(
+                    visit(worker, block, self.sources[source].room.start + before)?,
+                    Relaxed,
+                );
+                bytes.fetch_add(block.length as u64, Relaxed);
+                Ok(())
+            })?;
 
-        for ((source, digest), left) in self.sources.iter_mut().zip(digests).zip(remainder) {
-            let digest = digest.into_inner();
+        for ((source, sums), left) in self.sources.iter_mut().zip(sums).zip(remainder) {
+            let digest;
+            [digest, source.bytes_seen] = sums.map(AtomicU64::into_inner);
             if left.is_empty() && source.digest.is_some_and(|earlier| earlier != digest) {
                 return Err(source.name.changed());
             }
@@ -114,7 +132,7 @@ impl Replay {
         let copied = AtomicU64::new(0);
         let enough = || copied.load(Relaxed) >= bytes;
         let mut workers = vec![(); self.context.threads];
-        self.pass(Vec::new(), true, &enough, &mut workers, |(), _, block| {
+        self.pass(Vec::new(), true, &enough, &mut workers, |(), _, block, _| {
             copied.fetch_add(block.length as u64, Relaxed);
             Ok(())
         })?;
@@ -128,7 +146,7 @@ impl Replay {
         copy_streams: bool,
         stop: &(dyn Fn() -> bool + Sync),
         workers: &mut [W],
-        visit: impl Fn(&mut W, usize, Block) -> Result<()> + Sync,
+        visit: impl Fn(&mut W, usize, Block, u64) -> Result<()> + Sync,
     ) -> Result<Vec<Range<u64>>> {
         let context = &self.context;
         let _carried = context.budget.lease(self.carry_memory())?;
@@ -140,7 +158,7 @@ impl Replay {
             while !stop()
                 && let Some(task) = schedule.next()
             {
-                let (source, records) = match task {
+                let (source, (records, before)) = match task {
                     Task::Stream(turn) => {
                         (turn.source, self.read_stream(turn, copy_streams, &mut buffer)?)
                     }
@@ -156,7 +174,7 @@ impl Replay {
                         (source, open.insert((source, stored)).1.read_block(starts, &mut buffer)?)
                     }
                 };
-                visit(worker, source, buffer.block(records.clone()))?;
+                visit(worker, source, buffer.block(records.clone()), before)?;
                 buffer.release();
                 context.monitor.advance(records.len())?;
             }
@@ -165,10 +183,15 @@ impl Replay {
         Ok(schedule.into_remainder())
     }
 
-    fn read_stream(&self, mut turn: Turn, copy: bool, buffer: &mut Buffer) -> Result<Range<usize>> {
+    fn read_stream(
+        &self,
+        mut turn: Turn,
+        copy: bool,
+        buffer: &mut Buffer,
+    ) -> Result<(Range<usize>, u64)> {
         let source = &self.sources[turn.source];
         let stream = source.live_stream().expect("only live streams are scheduled");
-        let records =
+        let (records, before) =
             stream.rest.lock().read_block(&self.context, &source.name, self.framing, buffer)?;
         // Claiming the place in turn keeps the order; the slow write then runs in parallel.
         let place = copy.then(|| stream.copy.reserve(records.len())).transpose()?;
@@ -177,6 +200,6 @@ impl Replay {
         if let Some(offset) = place {
             stream.copy.write_at(&buffer[records.clone()], offset)?;
         }
-        Ok(records)
+        Ok((records, before))
     }
 }

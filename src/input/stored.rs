@@ -3,14 +3,13 @@
 //! A record belongs to the block that it starts in, so threads need not agree on anything: each
 //! skips the end of the record before and reads on to finish its own last one.
 
-use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::buffer::Buffer;
-use super::file::RegularFile;
+use super::file::{RegularFile, read_error};
 use super::overlong::Overlong;
 use super::source::{Body, Source};
 use crate::error::{Error, Result};
@@ -41,6 +40,7 @@ impl<'a> Stored<'a> {
         let store = match &source.body {
             Body::File(file) => Store::File(file, file.open(&source.name)?),
             Body::Stream(stream) => Store::Copy(&stream.copy),
+            Body::Tally(_) => unreachable!("a tally has no stored text"),
         };
         Ok(Self { context, source, store, text: source.stored(), terminator })
     }
@@ -51,17 +51,21 @@ impl<'a> Stored<'a> {
         let (buffer, name) = (&mut buffer[..length], &self.source.name);
         match &self.store {
             Store::Copy(copy) => copy.read_at(buffer, offset)?,
-            Store::File(_, file) => file.read_exact_at(buffer, offset).map_err(|cause| {
-                let shrunk = cause.kind() == io::ErrorKind::UnexpectedEof;
-                if shrunk { name.changed() } else { name.unreadable(cause) }
-            })?,
+            Store::File(_, file) => {
+                file.read_exact_at(buffer, offset).map_err(|cause| read_error(name, cause))?
+            }
         }
         self.context.monitor.note_read(length);
         Ok(length)
     }
 
-    /// Reads the records that start within `starts`, and returns where in `buffer` they lie.
-    pub fn read_block(&self, starts: Range<u64>, buffer: &mut Buffer) -> Result<Range<usize>> {
+    /// Reads the records that start within `starts`, and returns where in `buffer` they lie
+    /// and how much text is before them.
+    pub fn read_block(
+        &self,
+        starts: Range<u64>,
+        buffer: &mut Buffer,
+    ) -> Result<(Range<usize>, u64)> {
         let block_size = self.context.tuning.block_size;
         // The byte before the block tells whether a record starts on its first byte.
         let from = starts.start - u64::from(starts.start > self.text.start);
@@ -75,8 +79,9 @@ impl<'a> Stored<'a> {
         let first = match memchr(self.terminator, &buffer[lead..last]) {
             _ if from == starts.start => lead,
             Some(terminator) => lead + terminator + 1,
-            None => return Ok(0..0),
+            None => return Ok((0..0, 0)),
         };
+        let before = origin + first as u64 - self.text.start;
         let last_record =
             first + memrchr(self.terminator, &buffer[first..last]).map_or(0, |before| before + 1);
         let mut searched = last;
@@ -86,12 +91,12 @@ impl<'a> Stored<'a> {
                 return Err(self.refuse(origin + last_record as u64, &mut buffer[..block_size])?);
             }
             if let Some(end) = end {
-                return Ok(first..end + 1);
+                return Ok((first..end + 1, before));
             }
             if origin + filled as u64 == self.text.end {
                 buffer[filled] = self.terminator;
                 let end = if self.last_record_is_cut()? { last_record } else { filled + 1 };
-                return Ok(first..end);
+                return Ok((first..end, before));
             }
             step = (4 * step).min(block_size);
             buffer.reserve(filled, step);

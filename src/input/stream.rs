@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memrchr};
 
@@ -11,16 +12,22 @@ use super::encoding::{self, Form, HEAD_LENGTH};
 use super::overlong::Overlong;
 use super::source::Name;
 use crate::error::Result;
+use crate::system::KIB;
 use crate::system::context::Context;
 use crate::system::cpu::CACHE_LINE;
 use crate::system::fs::File;
+use crate::system::spill::Spill;
+use crate::tally::{self, TallyFile};
 
 pub struct Stream {
     /// `None` until the first read for a path, since opening a named pipe waits for its writer.
     reader: Option<Box<dyn Read + Send>>,
     state: State,
-    /// The start of the record that the last block could not finish; shorter than a block.
+    /// The start of the record that the last block could not finish; shorter than a block. Before
+    /// the first block, the bytes that were peeked at.
     carried: Vec<u8>,
+    /// What the stream held in place of text, copied to temporary space.
+    pub tally: Option<Arc<TallyFile>>,
     /// What the blocks so far have held.
     lines: u64,
     bytes: u64,
@@ -29,6 +36,7 @@ pub struct Stream {
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Fresh,
+    Peeked,
     Reading,
     /// The reader is done with, but `carried` may still hold a last record.
     Drained,
@@ -37,23 +45,24 @@ enum State {
 impl Stream {
     /// With no `reader`, the stream is opened by its name.
     pub fn new(reader: Option<Box<dyn Read + Send>>) -> Self {
-        Self { reader, state: State::Fresh, carried: Vec::new(), lines: 0, bytes: 0 }
+        Self { reader, state: State::Fresh, carried: Vec::new(), tally: None, lines: 0, bytes: 0 }
     }
 
     pub fn has_ended(&self) -> bool {
         self.state == State::Drained && self.carried.is_empty()
     }
 
-    /// Reads whole records, and returns where in `buffer` they lie.
+    /// Reads whole records, and returns where in `buffer` they lie and how much text is before them.
     pub fn read_block(
         &mut self,
         context: &Context,
         name: &Name,
         framing: Framing,
         buffer: &mut Buffer,
-    ) -> Result<Range<usize>> {
-        if self.state == State::Fresh {
-            self.start(name, framing)?;
+    ) -> Result<(Range<usize>, u64)> {
+        self.peek(context, name)?;
+        if self.state == State::Peeked {
+            self.settle_encoding(name, framing)?;
         }
         let (terminator, block_size) = (framing.terminator, context.tuning.block_size);
         let overlong = Overlong { name, line: self.lines + 1, terminator };
@@ -88,11 +97,16 @@ impl Stream {
         };
         self.carried = buffer[end..filled].to_vec();
         self.lines += memchr_iter(terminator, &buffer[first..end]).count() as u64;
+        let before = self.bytes;
         self.bytes += (end - first) as u64;
-        Ok(first..end)
+        Ok((first..end, before))
     }
 
-    fn start(&mut self, name: &Name, framing: Framing) -> Result<()> {
+    /// Reads the first bytes, and all the rest if they are a tally's.
+    pub fn peek(&mut self, context: &Context, name: &Name) -> Result<()> {
+        if self.state != State::Fresh {
+            return Ok(());
+        }
         let mut reader = match (self.reader.take(), name) {
             (Some(reader), _) => reader,
             (None, Name::Path(path)) => {
@@ -108,6 +122,27 @@ impl Stream {
         if read.map_err(|cause| name.unreadable(cause))? < HEAD_LENGTH {
             reader = Box::new(io::empty());
         }
+        (self.reader, self.state) = (Some(reader), State::Peeked);
+        if !tally::resembles_a_start(&head) {
+            self.carried = head;
+            return Ok(());
+        }
+        let (copy, mut buffer) = (Spill::new(&context.temp), vec![0; 64 * KIB]);
+        copy.append(&head)?;
+        while self.state != State::Drained {
+            let filled = self.fill(context, name, &mut buffer)?;
+            copy.append(&buffer[..filled])?;
+        }
+        let length = copy.length();
+        self.tally = Some(TallyFile::open(name, length, move |buffer, offset| {
+            copy.read_at(buffer, offset)
+        })?);
+        Ok(())
+    }
+
+    fn settle_encoding(&mut self, name: &Name, framing: Framing) -> Result<()> {
+        let mut head = std::mem::take(&mut self.carried);
+        let reader = self.reader.take().expect("a stream that was peeked at is open");
         self.reader = Some(match encoding::recognise(&head, framing, name)? {
             Form::Bytes { bom_length } => {
                 Box::new(io::Cursor::new(head.split_off(bom_length)).chain(reader))

@@ -17,13 +17,13 @@ fn context_with_blocks_of(block_size: usize) -> Context {
 }
 
 fn open(context: &Context, inputs: impl IntoIterator<Item = Input>) -> Result<Replay> {
-    Replay::open(context, inputs.into_iter().map(Ok), LINES)
+    Sources::open(context, inputs.into_iter().map(Ok))?.into_replay(LINES)
 }
 
 /// The lines of one pass, sorted, since threads take blocks in any order.
 fn read(replay: &mut Replay, reading: Reading) -> Result<Vec<String>> {
     let mut seen = vec![Vec::new(); 3];
-    replay.read(reading, &mut seen, |seen, block| {
+    replay.read(reading, &mut seen, |seen, block, _| {
         seen.extend(block.text());
         Ok(block.text().iter().map(|&byte| u64::from(byte)).sum())
     })?;

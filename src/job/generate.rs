@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fastrand::Rng;
 use memchr::memchr;
-use parking_lot::{Condvar, Mutex};
 use rapidhash::v3::rapidhash_v3;
 
 use crate::error::Result;
 use crate::system::context::Context;
+use crate::system::turns::Turns;
 
 const LINES_PER_CHUNK: usize = 4096;
 const LONGEST_LINE: usize = 192;
@@ -31,14 +31,6 @@ pub struct Urls {
     pub skew: f64,
 }
 
-/// Whose turn it is to write.
-struct Turn<W> {
-    chunk: u64,
-    /// Zero once the output is complete or has failed.
-    bytes_left: u64,
-    write: W,
-}
-
 impl Urls {
     pub fn generate(
         self,
@@ -48,32 +40,25 @@ impl Urls {
         context.monitor.begin("generate", Some(self.size));
         let _chunks = context.budget.lease(context.threads * LINES_PER_CHUNK * LONGEST_LINE)?;
         let (words, next_chunk) = (invent_words(), AtomicU64::new(0));
-        let (turn, turn_passed) =
-            (Mutex::new(Turn { chunk: 0, bytes_left: self.size, write }), Condvar::new());
+        let turns = Turns::new(&context.monitor, (self.size, write));
         context.in_parallel(0..context.threads, |_| {
             let mut text = Vec::with_capacity(LINES_PER_CHUNK * LONGEST_LINE);
             loop {
                 let chunk = next_chunk.fetch_add(1, Relaxed);
                 self.fill_chunk(&words, chunk, &mut text);
-                let mut turn = turn.lock();
-                turn_passed
-                    .wait_while(&mut turn, |turn| turn.chunk != chunk && turn.bytes_left > 0);
-                let Some(last_wanted) = turn.bytes_left.checked_sub(1) else {
+                let mut turn = turns.take(chunk)?;
+                let (bytes_left, write) = &mut *turn;
+                let Some(last_wanted) = bytes_left.checked_sub(1) else {
+                    turn.pass();
                     return Ok(());
                 };
                 let last = last_wanted.min(text.len() as u64 - 1) as usize;
                 let lines =
                     &text[..=last + memchr(b'\n', &text[last..]).expect("a chunk ends a line")];
-                let outcome =
-                    (turn.write)(lines).and_then(|()| context.monitor.advance(lines.len()));
-                turn.bytes_left = if outcome.is_ok() {
-                    turn.bytes_left.saturating_sub(lines.len() as u64)
-                } else {
-                    0
-                };
-                turn.chunk += 1;
-                turn_passed.notify_all();
-                outcome?;
+                write(lines)?;
+                context.monitor.advance(lines.len())?;
+                *bytes_left = bytes_left.saturating_sub(lines.len() as u64);
+                turn.pass();
             }
         })
     }

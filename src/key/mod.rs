@@ -1,10 +1,12 @@
 //! From blocks of records to batches of hashed keys.
 
 mod hash;
+mod options;
 mod splitter;
 mod terminators;
 
 pub use hash::Hasher;
+pub use options::Agreement;
 pub use splitter::{Batch, Splitter};
 
 use crate::input::Framing;
@@ -22,7 +24,7 @@ use crate::input::Framing;
 /// assert_eq!(top.next().unwrap()?.key().as_bstr(), "a\r");
 /// # Ok::<(), linemill::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Key {
     pub(crate) framing: Framing,

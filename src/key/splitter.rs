@@ -12,19 +12,21 @@ pub struct Batch<'a> {
     pub text: &'a [u8],
     pub keys: &'a mut [HashedKey],
     pub weight: u64,
+    /// The provisional position of the start of `text`.
+    pub position: u64,
 }
 
-pub struct Splitter<'a> {
+pub struct Splitter {
     framing: Framing,
-    hasher: &'a Hasher,
+    hasher: Hasher,
     ends: Vec<u32>,
     keys: Vec<HashedKey>,
     /// How many keys it has given out.
     pub total: u64,
 }
 
-impl<'a> Splitter<'a> {
-    pub fn new(framing: Framing, hasher: &'a Hasher) -> Self {
+impl Splitter {
+    pub fn new(framing: Framing, hasher: Hasher) -> Self {
         let (ends, keys) = (vec![0; BATCH_SIZE], vec![HashedKey::default(); BATCH_SIZE]);
         Self { framing, hasher, ends, keys, total: 0 }
     }
@@ -33,6 +35,7 @@ impl<'a> Splitter<'a> {
     pub fn split(
         &mut self,
         block: Block,
+        position: u64,
         mut receive: impl FnMut(Batch) -> Result<()>,
     ) -> Result<u64> {
         let (mut searched, mut start, mut digest) = (0, 0, 0u64);
@@ -45,7 +48,7 @@ impl<'a> Splitter<'a> {
             let keys = &mut self.keys[..count];
             digest = digest.wrapping_add(self.hasher.hash_all(block.padded, keys));
             self.total += count as u64;
-            receive(Batch { text: block.text(), keys, weight: 1 })?;
+            receive(Batch { text: block.text(), keys, weight: 1, position })?;
         }
         Ok(digest)
     }

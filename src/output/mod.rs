@@ -11,6 +11,9 @@ use self::table::TableLayout;
 use self::terminal::TerminalSafe;
 use crate::system::display::Visible;
 
+/// The width to which `uniq -c` pads a count.
+const UNIQ_COLUMN: &str = "       ";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     /// The count, a tab and the key
@@ -35,35 +38,46 @@ pub struct Layout {
     pub largest_count: u64,
 }
 
-pub struct CountPrinter<W> {
-    out: W,
+/// It has no state, so threads can share one.
+pub struct CountPrinter {
     layout: Layout,
     table: TableLayout,
-    has_printed: bool,
 }
 
-impl<W: Write> CountPrinter<W> {
-    pub fn new(out: W, layout: Layout) -> Self {
-        let table = TableLayout::new(layout.records, layout.largest_count);
-        Self { out, layout, table, has_printed: false }
+impl CountPrinter {
+    pub fn new(layout: Layout) -> Self {
+        Self { table: TableLayout::new(layout.records, layout.largest_count), layout }
     }
 
-    pub fn print(&mut self, count: u64, key: &[u8]) -> io::Result<()> {
-        let Layout { format, terminator, is_terminal, .. } = self.layout;
-        let out = &mut self.out;
-        // An empty answer prints nothing, not even a header.
-        if !std::mem::replace(&mut self.has_printed, true) {
-            match format {
-                Format::Table => self.table.write_header(out)?,
-                Format::Csv => out.write_all(b"count,key\n")?,
-                Format::Plain | Format::Json | Format::Uniq => {}
+    /// `out`, with the header before the first row. An empty answer prints not even that.
+    pub fn headed<W: Write>(&self, out: W) -> Headed<'_, W> {
+        Headed { out, printer: Some(self) }
+    }
+
+    #[inline(always)]
+    pub fn write_row(&self, out: &mut impl Write, count: u64, key: &[u8]) -> io::Result<()> {
+        match self.layout {
+            // Most rows of a large answer, so it is kept short.
+            Layout { format: Format::Plain, is_terminal: false, terminator, .. } if count < 10 => {
+                out.write_all(&[b'0' + count as u8, b'\t'])?;
+                out.write_all(key)?;
+                out.write_all(&[terminator])
             }
+            _ => self.write_any_row(out, count, key),
         }
+    }
+
+    fn write_any_row(&self, out: &mut impl Write, count: u64, key: &[u8]) -> io::Result<()> {
+        let Layout { format, terminator, is_terminal, .. } = self.layout;
+        let mut digits = itoa::Buffer::new();
+        let digits = digits.format(count);
+        let mut write =
+            |parts: [&str; 3]| parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
         match format {
-            Format::Plain => write!(out, "{count}\t")?,
-            Format::Uniq => write!(out, "{count:>7} ")?,
-            Format::Csv => write!(out, "{count},")?,
-            Format::Json => write!(out, "{{\"count\":{count},\"key\":[")?,
+            Format::Plain => write(["", digits, "\t"])?,
+            Format::Uniq => write([UNIQ_COLUMN.get(digits.len()..).unwrap_or(""), digits, " "])?,
+            Format::Csv => write(["", digits, ","])?,
+            Format::Json => write(["{\"count\":", digits, ",\"key\":["])?,
             Format::Table => self.table.write_figures(out, count)?,
         }
         if is_terminal {
@@ -77,8 +91,27 @@ impl<W: Write> CountPrinter<W> {
             Format::Csv | Format::Table => out.write_all(b"\n"),
         }
     }
+}
 
-    pub fn flush(&mut self) -> io::Result<()> {
+pub struct Headed<'a, W> {
+    out: W,
+    /// `None` once the header is written.
+    printer: Option<&'a CountPrinter>,
+}
+
+impl<W: Write> Write for Headed<'_, W> {
+    fn write(&mut self, rows: &[u8]) -> io::Result<usize> {
+        if let Some(CountPrinter { layout, table }) = self.printer.take() {
+            match layout.format {
+                Format::Table => table.write_header(&mut self.out)?,
+                Format::Csv => self.out.write_all(b"count,key\n")?,
+                Format::Plain | Format::Json | Format::Uniq => {}
+            }
+        }
+        self.out.write(rows)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
     }
 }
@@ -100,9 +133,10 @@ mod tests {
         let records = rows.iter().map(|(count, _)| count).sum();
         let layout =
             Layout { format, terminator: b'\n', is_terminal, records, largest_count: rows[0].0 };
-        let mut printer = CountPrinter::new(Vec::new(), layout);
-        rows.iter().for_each(|(count, key)| printer.print(*count, key).unwrap());
-        String::from_utf8(printer.out).unwrap()
+        let printer = CountPrinter::new(layout);
+        let mut out = printer.headed(Vec::new());
+        rows.iter().for_each(|(count, key)| printer.write_row(&mut out, *count, key).unwrap());
+        String::from_utf8(out.out).unwrap()
     }
 
     #[test]

@@ -26,6 +26,7 @@ impl TableLayout {
 
     pub fn write_figures(&self, out: &mut impl Write, count: u64) -> io::Result<()> {
         let share = match 100.0 * count as f64 / self.records as f64 {
+            _ if count == 0 => return self.write_columns(out, "0", "0%", ""),
             ..0.01 => "<0.01%".into(),
             percent => format!("{percent:.2}%"),
         };

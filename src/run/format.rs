@@ -1,103 +1,138 @@
 //! The bytes of a run. Fixed-width numbers are little-endian; varints are LEB128.
 //!
 //! ```text
-//! run    = block* footer
-//! block  = checksum:u32  length:u32  kind:u8  payload[length]     at most 64 KiB in all
-//! entry  = shared:varint  rest:varint  value  key[shared..]       in ascending order of key
-//! footer = blocks_length:u64  entries:u64  longest_key:u64  version:u32  "LMRN"  checksum:u32
+//! run    = block* fence* footer
+//! block  = checksum:u32  end:u16  kind:u8  payload  padding      at most 16 KiB
+//! entry  = head:u16  [shared:varint  rest:varint]  value  key[shared..]
+//! head   = rest:8  shared:7  bit:1                               from the low end
+//! footer = checksum:u32  padding  blocks_length  fences  entries  key_bytes  longest_key    all u64
 //! ```
 //!
-//! A block's checksum is the CRC-32C of the rest of the block; the footer's, of the rest of the
-//! footer. A block of kind 0 holds entries. Its first entry shares nothing with the key before, so
-//! reading can start at any such block. A key too long for a block starts a new one and goes on in
-//! blocks of kind 1, so buffers stay small whatever the keys are.
+//! Entries are in ascending order of key. If the head's `rest` is 255, the two varints follow, and
+//! `shared` may be less than the key really shares with the one before. `bit` is the value's.
+//!
+//! A block of kind 0 holds entries and has a fence. Its first entry shares nothing, so reading can
+//! start there. A key too long for a block starts a new one and goes on in blocks of kind 1, so
+//! buffers stay small whatever the keys are. Every part is a multiple of a cache line.
 //!
 //! The footer gives the run's own length, so runs that lie end to end need no directory.
 
-use crate::error::{Error, ErrorKind};
+use super::bytes::{is_sealed, seal};
+use super::index::{Fence, Store};
+use crate::error::{Error, ErrorKind, Result};
 use crate::system::KIB;
+use crate::system::cpu::CACHE_LINE;
+use crate::system::spill::Spill;
 
-pub const BLOCK_SIZE: usize = 64 * KIB;
-pub const BLOCK_HEADER: usize = 9;
-pub const MAX_VARINT: usize = 10;
+pub const BLOCK_SIZE: usize = 16 * KIB;
+pub const BLOCK_HEADER: usize = 7;
 
-const VERSION: u32 = 1;
-const MAGIC: [u8; 4] = *b"LMRN";
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(u8)]
 pub enum BlockKind {
     Entries = 0,
     RestOfKey = 1,
 }
 
-/// Fills in the header, for which `block` has left room.
-pub fn seal_block(block: &mut [u8], kind: BlockKind) {
-    let length = (block.len() - BLOCK_HEADER) as u32;
-    block[4..8].copy_from_slice(&length.to_le_bytes());
-    block[8] = kind as u8;
-    let checksum = crc32c::crc32c(&block[4..]);
-    block[..4].copy_from_slice(&checksum.to_le_bytes());
+/// Finishes the block whose payload ends at `end`, and returns its whole length.
+pub fn seal_block(block: &mut [u8], end: usize, kind: BlockKind, offset: u64) -> usize {
+    let length = end.next_multiple_of(CACHE_LINE);
+    block[end..length].fill(0);
+    block[4..6].copy_from_slice(&(end as u16).to_le_bytes());
+    block[6] = kind as u8;
+    seal(&mut block[..length], offset);
+    length
 }
 
-/// The whole length of the block that `bytes` starts with, if it is sound and of this `kind`.
-pub fn check_block(bytes: &[u8], kind: BlockKind) -> Option<usize> {
-    let (checksum, checked) = bytes.split_first_chunk()?;
-    let end = BLOCK_HEADER + u32::from_le_bytes(*checked.first_chunk()?) as usize;
-    let sound = crc32c::crc32c(bytes.get(4..end)?) == u32::from_le_bytes(*checksum);
-    (sound && bytes[8] == kind as u8).then_some(end)
+/// Where the payload of the block that `bytes` starts with ends, if it is sound and of this `kind`.
+pub fn check_block(bytes: &[u8], kind: BlockKind, offset: u64) -> Option<usize> {
+    let [_, _, _, _, low, high, stored_kind] = *bytes.first_chunk()?;
+    let end = usize::from(u16::from_le_bytes([low, high]));
+    let is_sound = is_sealed(bytes.get(..end.next_multiple_of(CACHE_LINE))?, offset);
+    (is_sound && stored_kind == kind as u8).then_some(end)
+}
+
+#[derive(Clone, Copy)]
+pub struct Head(pub u16);
+
+impl Head {
+    pub const SIZE: usize = 2;
+    pub const LONG: Self = Self(0xff);
+
+    /// `None` if the lengths need varints.
+    #[inline(always)]
+    pub fn short(shared: usize, rest: usize) -> Option<Self> {
+        (shared < 0x80 && rest < 0xff).then_some(Self((shared << 8 | rest) as u16))
+    }
+
+    #[inline(always)]
+    pub fn with_bit(self, bit: bool) -> Self {
+        Self(self.0 | u16::from(bit) << 15)
+    }
+
+    #[inline(always)]
+    pub fn bit(self) -> bool {
+        self.0 >> 15 != 0
+    }
+
+    /// `shared` and `rest`, unless they follow as varints.
+    #[inline(always)]
+    pub fn lengths(self) -> Option<(usize, usize)> {
+        let (shared, rest) = (usize::from(self.0 >> 8 & 0x7f), usize::from(self.0 & 0xff));
+        (rest != 0xff).then_some((shared, rest))
+    }
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Footer {
     pub blocks_length: u64,
+    pub fences: u64,
     pub entries: u64,
+    pub key_bytes: u64,
     pub longest_key: u64,
 }
 
 impl Footer {
-    pub const SIZE: usize = 36;
+    pub const SIZE: usize = CACHE_LINE;
 
     pub fn encode(self) -> Vec<u8> {
-        let mut bytes =
-            [self.blocks_length, self.entries, self.longest_key].map(u64::to_le_bytes).concat();
-        bytes.extend(VERSION.to_le_bytes());
-        bytes.extend(MAGIC);
-        bytes.extend(crc32c::crc32c(&bytes).to_le_bytes());
+        let Self { blocks_length, fences, entries, key_bytes, longest_key } = self;
+        let fields = [0, 0, 0, blocks_length, fences, entries, key_bytes, longest_key];
+        let mut bytes = fields.map(u64::to_le_bytes).concat();
+        seal(&mut bytes, 0);
         bytes
     }
 
     pub fn decode(bytes: &[u8; Self::SIZE]) -> Option<Self> {
-        let field = |index: usize| u64::from_le_bytes(bytes.as_chunks().0[index]);
-        let footer = Self { blocks_length: field(0), entries: field(1), longest_key: field(2) };
-        (footer.encode() == bytes).then_some(footer)
+        let [.., blocks_length, fences, entries, key_bytes, longest_key] =
+            bytemuck::cast::<_, [u64; 8]>(*bytes).map(u64::from_le);
+        is_sealed(bytes, 0).then_some(Self {
+            blocks_length,
+            fences,
+            entries,
+            key_bytes,
+            longest_key,
+        })
     }
-}
 
-#[inline]
-pub fn put_varint(out: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
+    /// The length of the run before its footer.
+    pub fn body_length(self) -> u64 {
+        self.blocks_length + self.fences * Fence::SIZE as u64
     }
-    out.push(number as u8);
-}
-
-#[inline]
-pub fn take_varint(bytes: &mut &[u8]) -> Option<u64> {
-    let mut number = 0;
-    for shift in (0..u64::BITS).step_by(7) {
-        let byte = *bytes.split_off_first()?;
-        number |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(number);
-        }
-    }
-    None
 }
 
 pub fn damaged() -> Error {
     let message =
         "a temporary file came back damaged; check the disk, or choose another with --temp-dir";
     Error::new(ErrorKind::Corrupt, message)
+}
+
+impl Store for Spill {
+    fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        Spill::read_at(self, buffer, offset)
+    }
+
+    fn damaged(&self, _: u64) -> Error {
+        damaged()
+    }
 }

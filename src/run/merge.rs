@@ -1,140 +1,223 @@
-//! Merges sorted cursors into one ascending sequence, combining equal keys.
+//! Merges cursors into one ascending sequence, combining equal keys.
 //!
-//! A loser tree with offset-value coding: each key in the tree carries a code for where it first
-//! differs from the key that beat it. Most matches compare two codes, and a prefix that is known to
-//! be shared, such as the host of a URL, is never compared again.
+//! A loser tree with offset-value coding. A key is cut into columns of eight bytes, and each key in
+//! the tree carries the first column in which it differs from the key that beat it. So nearly every
+//! match compares two integers with no branch, and a prefix that is known to be shared, such as the
+//! host of a URL, is never compared again.
 
-use super::{Value, common_prefix};
+use std::hint::select_unpredictable;
+
+use super::bytes::common_prefix;
+use super::{Cursor, Value};
 use crate::error::Result;
 
-/// A strictly ascending sequence of keys with values. It starts before its first key.
-pub trait Cursor {
-    type Value: Value;
+const COLUMN: usize = 8;
 
-    /// Steps to the next key and returns exactly how many leading bytes it shares with the last.
-    fn advance(&mut self) -> Result<Option<usize>>;
-    fn key(&self) -> &[u8];
-    fn value(&self) -> Self::Value;
-}
+/// A cursor's key, relative to a base key that is no greater. Of two players with one base, the
+/// greater has the lesser key.
+///
+/// From the high end: the number of the column plus one, its bytes and how many of them are real,
+/// both inverted, and the cursor.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Player(u128);
 
-/// How a key relates to a base key that is no greater. Of two keys with one base, the one with the
-/// greater code is the lesser.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Code(u64);
-
-impl Code {
+impl Player {
+    const CURSOR_BITS: u32 = 24;
     const EXHAUSTED: Self = Self(0);
-    const NEXT_BITS: u32 = 9;
-    /// In place of the next byte, when the key ends where it stops sharing.
-    const ENDED: u64 = 256;
+    /// The column of a key whose value has gone to an equal key.
+    const ABSORBED: u32 = u32::MAX;
 
-    fn new(key: &[u8], shared: usize) -> Self {
-        let next = key.get(shared).map_or(Self::ENDED, |byte| u64::from(!byte));
-        Self((shared as u64 + 1) << Self::NEXT_BITS | next)
+    #[inline(always)]
+    fn new(cursor: usize, key: &[u8], shared: usize) -> Self {
+        let start = shared / COLUMN * COLUMN;
+        let real = (key.len() - start).min(COLUMN);
+        let bytes = match key.len().checked_sub(COLUMN) {
+            // The last column is loaded from the end of the key and shifted into place.
+            Some(last) => {
+                let from = start.min(last);
+                let loaded = u64::from_be(bytemuck::pod_read_unaligned(&key[from..from + COLUMN]));
+                loaded.unbounded_shl(8 * (start - from) as u32)
+            }
+            None => (key.iter().zip((0..COLUMN).rev()))
+                .fold(0, |bytes, (&byte, place)| bytes | u64::from(byte) << (8 * place)),
+        };
+        let low = (!real as u32) << Self::CURSOR_BITS | cursor as u32;
+        Self(((shared / COLUMN + 1) as u128) << 96 | u128::from(!bytes) << 32 | u128::from(low))
     }
 
-    fn shared(self) -> usize {
-        (self.0 >> Self::NEXT_BITS) as usize - 1
+    fn absorbed(cursor: usize) -> Self {
+        Self(u128::from(Self::ABSORBED) << 96 | cursor as u128)
     }
 
-    fn equals_base(self) -> bool {
-        self.0 & Self::ENDED != 0
+    #[inline(always)]
+    fn cursor(self) -> usize {
+        self.0 as usize & ((1 << Self::CURSOR_BITS) - 1)
+    }
+
+    /// How many columns there are up to and with this one; 0 if there is no key.
+    #[inline(always)]
+    fn columns(self) -> u32 {
+        (self.0 >> 96) as u32
+    }
+
+    #[inline(always)]
+    fn ties_with(self, other: Self) -> bool {
+        (self.0 ^ other.0) >> Self::CURSOR_BITS == 0
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Player {
-    cursor: usize,
-    code: Code,
-}
-
-pub struct Merge<C> {
-    cursors: Vec<C>,
+pub struct Merge<V> {
+    cursors: Vec<Box<dyn Cursor<V>>>,
+    /// For each cursor the value of its key, with those of the equal keys that it has beaten.
+    values: Vec<V>,
     /// Node 0 is the winner. Node `n` holds the loser of the match between its children `2n` and
     /// `2n + 1`; cursor `c` is the leaf `cursors.len() + c`.
     nodes: Vec<Player>,
-    started: bool,
+    state: State,
+    /// The key before which the merge ends, and its player against the last winner.
+    end: Option<(Vec<u8>, Player)>,
 }
 
-impl<C: Cursor> Merge<C> {
-    pub fn new(cursors: Vec<C>) -> Result<Self> {
-        let nodes = vec![Player::default(); cursors.len().max(1)];
-        let mut merge = Self { cursors, nodes, started: false };
-        if !merge.cursors.is_empty() {
-            merge.nodes[0] = merge.build(1)?;
-        }
-        Ok(merge)
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unstarted,
+    /// The winner has yet to be given out.
+    Ready,
+    Given,
+}
+
+impl<V: Value> Merge<V> {
+    pub fn new(cursors: Vec<Box<dyn Cursor<V>>>) -> Self {
+        let values = vec![V::zeroed(); cursors.len()];
+        let nodes = vec![Player::EXHAUSTED; cursors.len().max(1)];
+        Self { cursors, values, nodes, state: State::Unstarted, end: None }
     }
 
-    pub fn next(&mut self) -> Result<Option<(&[u8], C::Value)>> {
-        if std::mem::replace(&mut self.started, true) && self.nodes[0].code != Code::EXHAUSTED {
-            self.replace_winner()?;
+    /// Starts anew, to give the keys from `start` on that are below `end`.
+    pub(super) fn narrow(&mut self, start: &[u8], end: Option<&[u8]>) -> Result<()> {
+        self.end = end.map(|end| (end.to_vec(), Player::new(0, end, 0)));
+        self.start(&|merge, cursor| {
+            let Some(value) = merge.cursors[cursor].seek(start)? else {
+                return Ok(Player::EXHAUSTED);
+            };
+            merge.values[cursor] = value;
+            Ok(Player::new(cursor, merge.cursors[cursor].key(), 0))
+        })
+    }
+
+    /// After an error, the merge must not be used again.
+    #[inline]
+    pub fn next(&mut self) -> Result<Option<(&[u8], V)>> {
+        match self.state {
+            State::Given => self.replace_winner()?,
+            State::Ready => {}
+            State::Unstarted => self.start(&Self::draw)?,
         }
-        if self.nodes[0].code == Code::EXHAUSTED {
+        if self.nodes[0].columns() == 0 || self.has_reached_end() {
+            self.state = State::Ready;
             return Ok(None);
         }
-        let mut value = self.winner().value();
-        while self.winner_has_an_equal() {
-            self.replace_winner()?;
-            value.combine(self.winner().value());
+        self.state = State::Given;
+        Ok(Some((self.key(), self.values[self.nodes[0].cursor()])))
+    }
+
+    /// The key that [`Self::next`] has just given.
+    #[inline]
+    pub fn key(&self) -> &[u8] {
+        self.cursors[self.nodes[0].cursor()].key()
+    }
+
+    #[inline(always)]
+    fn has_reached_end(&mut self) -> bool {
+        let winner = self.nodes[0];
+        let Some((end, player)) = &mut self.end else { return false };
+        if !winner.ties_with(*player) {
+            return winner < *player;
         }
-        Ok(Some((self.winner().key(), value)))
+        let key = self.cursors[winner.cursor()].key();
+        let is_reached = key >= &end[..];
+        if !is_reached {
+            *player = Player::new(0, end, common_prefix(key, end));
+        }
+        is_reached
     }
 
-    fn winner(&self) -> &C {
-        &self.cursors[self.nodes[0].cursor]
-    }
-
-    /// The matches that the winner played, from its leaf up.
-    fn winner_path(&self) -> impl Iterator<Item = usize> + use<C> {
-        let leaf = self.cursors.len() + self.nodes[0].cursor;
-        (1..=leaf.ilog2()).map(move |height| leaf >> height)
-    }
-
-    fn winner_has_an_equal(&self) -> bool {
-        self.winner_path().any(|node| self.nodes[node].code.equals_base())
-    }
-
+    #[inline(always)]
     fn replace_winner(&mut self) -> Result<()> {
-        let mut player = self.draw(self.nodes[0].cursor)?;
-        for node in self.winner_path() {
-            (player, self.nodes[node]) = self.play(player, self.nodes[node]);
+        loop {
+            let cursor = self.nodes[0].cursor();
+            let mut player = self.draw(cursor)?;
+            let mut node = (self.cursors.len() + cursor) / 2;
+            while node > 0 {
+                (player, self.nodes[node]) = self.play(player, self.nodes[node]);
+                node /= 2;
+            }
+            self.nodes[0] = player;
+            if player.columns() != Player::ABSORBED {
+                return Ok(());
+            }
         }
-        self.nodes[0] = player;
+    }
+
+    #[inline(always)]
+    fn draw(&mut self, cursor: usize) -> Result<Player> {
+        let Some(step) = self.cursors[cursor].advance()? else {
+            return Ok(Player::EXHAUSTED);
+        };
+        self.values[cursor] = step.value;
+        Ok(Player::new(cursor, step.key, step.shared))
+    }
+
+    #[cold]
+    fn start(&mut self, draw: &dyn Fn(&mut Self, usize) -> Result<Player>) -> Result<()> {
+        if !self.cursors.is_empty() {
+            self.nodes[0] = self.build(1, draw)?;
+        }
+        self.state = State::Ready;
         Ok(())
     }
 
     /// Plays out the subtree under `node` and returns its winner.
-    fn build(&mut self, node: usize) -> Result<Player> {
+    fn build(
+        &mut self,
+        node: usize,
+        draw: &dyn Fn(&mut Self, usize) -> Result<Player>,
+    ) -> Result<Player> {
         if let Some(cursor) = node.checked_sub(self.cursors.len()) {
-            return self.draw(cursor);
+            return draw(self, cursor);
         }
-        let (left, right) = (self.build(2 * node)?, self.build(2 * node + 1)?);
+        let (left, right) = (self.build(2 * node, draw)?, self.build(2 * node + 1, draw)?);
         let winner;
         (winner, self.nodes[node]) = self.play(left, right);
         Ok(winner)
     }
 
-    fn draw(&mut self, cursor: usize) -> Result<Player> {
-        let source = &mut self.cursors[cursor];
-        let code =
-            source.advance()?.map_or(Code::EXHAUSTED, |shared| Code::new(source.key(), shared));
-        Ok(Player { cursor, code })
+    /// Returns the winner, and the loser coded against it.
+    #[inline(always)]
+    fn play(&mut self, a: Player, b: Player) -> (Player, Player) {
+        if a.ties_with(b) {
+            return self.break_tie(a, b);
+        }
+        let winner = select_unpredictable(a > b, a, b);
+        (winner, Player(a.0 ^ b.0 ^ winner.0))
     }
 
-    /// Returns the winner, and the loser coded against it.
-    #[inline]
-    fn play(&self, a: Player, b: Player) -> (Player, Player) {
-        if a.code != b.code || a.code == Code::EXHAUSTED {
-            return std::hint::select_unpredictable(a.code > b.code, (a, b), (b, a));
+    #[inline(never)]
+    fn break_tie(&mut self, a: Player, b: Player) -> (Player, Player) {
+        if matches!(a.columns(), 0 | Player::ABSORBED) {
+            return (a, b);
         }
-        let (a_key, b_key) = (self.cursors[a.cursor].key(), self.cursors[b.cursor].key());
-        let known = a.code.shared();
+        let (a_key, b_key) = (self.cursors[a.cursor()].key(), self.cursors[b.cursor()].key());
+        let known = (a.columns() as usize * COLUMN).min(a_key.len());
         let shared = known + common_prefix(&a_key[known..], &b_key[known..]);
-        if a_key.get(shared) <= b_key.get(shared) {
-            (a, Player { code: Code::new(b_key, shared), ..b })
-        } else {
-            (b, Player { code: Code::new(a_key, shared), ..a })
+        match a_key.get(shared).cmp(&b_key.get(shared)) {
+            std::cmp::Ordering::Less => (a, Player::new(b.cursor(), b_key, shared)),
+            std::cmp::Ordering::Greater => (b, Player::new(a.cursor(), a_key, shared)),
+            std::cmp::Ordering::Equal => {
+                let value = self.values[b.cursor()];
+                self.values[a.cursor()].combine(value);
+                (a, Player::absorbed(b.cursor()))
+            }
         }
     }
 }

@@ -1,69 +1,87 @@
 //! Runs: sorted keys with a value each, on disk. Everything that a job groups or sorts goes
 //! through them.
 
+pub mod bytes;
 mod format;
+pub mod index;
 mod merge;
 mod pile;
 mod reader;
+pub mod rebuild;
+mod slices;
+mod sorted;
 #[cfg(test)]
 mod tests;
+mod value;
 mod writer;
 
-pub use merge::{Cursor, Merge};
+pub use merge::Merge;
 pub use pile::Pile;
-pub use reader::RunReader;
+pub use slices::SliceWriter;
+pub use sorted::Sorted;
+pub use value::{Counted, Seen, Value};
 
-/// What a run stores beside each key, with the one rule that combines equal keys.
-pub trait Value: bytemuck::Pod + Send {
-    /// The most bytes that [`Self::encode`] appends.
-    const MAX_ENCODED: usize;
+use self::index::Fence;
+use crate::error::Result;
+use crate::system::context::Context;
 
-    /// Must give the same result in any order, since the order depends on threads and memory.
-    fn combine(&mut self, other: Self);
-    fn encode(self, out: &mut Vec<u8>);
-    fn decode(bytes: &mut &[u8]) -> Option<Self>;
+/// Strictly ascending keys with values, which any number of cursors can read at once.
+pub trait Sequence<V>: Send + Sync {
+    fn shape(&self) -> Shape;
+    /// Fences cut the sequence into stretches of about equal volume; the first is at its start.
+    fn fence(&self, number: u64) -> Result<Fence>;
+    fn open(&self, context: &Context) -> Result<Box<dyn Cursor<V>>>;
 }
 
-/// A count.
-impl Value for u64 {
-    const MAX_ENCODED: usize = format::MAX_VARINT;
-
-    fn combine(&mut self, other: Self) {
-        *self += other;
-    }
-
-    fn encode(self, out: &mut Vec<u8>) {
-        format::put_varint(out, self);
-    }
-
-    fn decode(bytes: &mut &[u8]) -> Option<Self> {
-        format::take_varint(bytes)
-    }
+/// What a merge needs to know of a sequence to plan its memory and threads.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    pub entries: u64,
+    /// The lengths of all keys together.
+    pub key_bytes: u64,
+    pub fences: u64,
+    /// What a cursor reads from disk.
+    pub stored_bytes: u64,
+    /// What a cursor leases.
+    pub reader_memory: usize,
 }
 
-/// Keys alone.
-impl Value for () {
-    const MAX_ENCODED: usize = 0;
+impl Shape {
+    /// About the bytes of a count with its separators.
+    const ROW_OVERHEAD: u64 = 4;
 
-    fn combine(&mut self, (): Self) {}
-
-    fn encode(self, _: &mut Vec<u8>) {}
-
-    fn decode(_: &mut &[u8]) -> Option<Self> {
-        Some(())
+    /// About the bytes that the entries take when printed.
+    fn volume(self) -> u64 {
+        self.key_bytes.saturating_add(self.entries.saturating_mul(Self::ROW_OVERHEAD))
     }
-}
 
-/// The number of leading bytes that `a` and `b` share.
-#[inline]
-pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    let mut shared = 0;
-    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
-        let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
-        if difference != 0 {
-            return shared + difference.trailing_zeros() as usize / 8;
+    /// The mean volume from one fence to the next.
+    fn block_volume(self) -> u64 {
+        self.volume() / self.fences.max(1)
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            entries: self.entries.saturating_add(other.entries),
+            key_bytes: self.key_bytes.saturating_add(other.key_bytes),
+            fences: self.fences + other.fences,
+            stored_bytes: self.stored_bytes + other.stored_bytes,
+            reader_memory: self.reader_memory + other.reader_memory,
         }
-        shared += 8;
     }
-    shared + a[shared..].iter().zip(&b[shared..]).take_while(|(a, b)| a == b).count()
+}
+
+/// A place in a [`Sequence`]. It starts before the first key.
+pub trait Cursor<V>: Send {
+    fn advance(&mut self) -> Result<Option<Step<'_, V>>>;
+    /// Goes to the least key that is not below `target`, if there is one, and returns its value.
+    fn seek(&mut self, target: &[u8]) -> Result<Option<V>>;
+    fn key(&self) -> &[u8];
+}
+
+pub struct Step<'a, V> {
+    pub key: &'a [u8],
+    /// Exactly how many leading bytes the key shares with the one before.
+    pub shared: usize,
+    pub value: V,
 }

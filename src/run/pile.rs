@@ -1,4 +1,4 @@
-//! Any number of runs, end to end in one spill, and their merge in as many levels as memory needs.
+//! Any number of runs, end to end in one spill, and their merge into fewer.
 //!
 //! Each footer leads to the one before, so a pile takes the same memory for ten runs as for a
 //! million.
@@ -8,43 +8,50 @@ use std::sync::Arc;
 
 use super::reader::{Run, reader_memory};
 use super::writer::RunWriter;
-use super::{Merge, RunReader, Value};
+use super::{Merge, Sequence, Value};
 use crate::error::Result;
 use crate::system::budget::exhausted;
 use crate::system::context::Context;
 use crate::system::spill::Spill;
 
 /// Each reader is a memory mapping, and the kernel allows a process about 65,000.
-const MOST_READERS: usize = 16_384;
+pub(super) const MOST_READERS: usize = 32_768;
 
 pub struct Pile<V> {
     spill: Arc<Spill>,
     /// What it would take to read all the runs at once.
-    demand: Demand,
+    pub(super) demand: Demand,
     longest_key: u64,
     values: PhantomData<V>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Demand {
-    readers: usize,
-    memory: usize,
+pub(super) struct Demand {
+    pub readers: usize,
+    pub memory: usize,
 }
 
 impl Demand {
-    fn plus(self, other: Self) -> Self {
+    /// What each of `merges` that share `memory` may ask for.
+    pub fn allowed(context: &Context, memory: usize, merges: usize) -> Self {
+        let readers = (MOST_READERS / merges).min(context.tuning.fan_in_limit);
+        Self { readers, memory: memory / merges }
+    }
+
+    pub fn of_one(memory: usize) -> Self {
+        Self { readers: 1, memory }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
         Self { readers: self.readers + other.readers, memory: self.memory + other.memory }
     }
 
-    fn minus(self, other: Self) -> Self {
-        Self { readers: self.readers - other.readers, memory: self.memory - other.memory }
+    pub fn minus(self, other: Self) -> Self {
+        let readers = self.readers.saturating_sub(other.readers);
+        Self { readers, memory: self.memory.saturating_sub(other.memory) }
     }
 
-    fn of_one(longest_key: u64) -> Self {
-        Self { readers: 1, memory: reader_memory(longest_key) }
-    }
-
-    fn within(self, limit: Self) -> bool {
+    pub fn within(self, limit: Self) -> bool {
         self.readers <= limit.readers && self.memory <= limit.memory
     }
 }
@@ -74,12 +81,21 @@ impl<V: Value> Pile<V> {
         context: &Context,
         fill: impl FnOnce(&mut RunWriter<V>) -> Result<()>,
     ) -> Result<()> {
-        let mut writer = RunWriter::new(&self.spill, &context.monitor);
+        let mut writer = RunWriter::new(context, &self.spill);
         fill(&mut writer)?;
         let longest_key = writer.finish()?.longest_key;
-        self.demand = self.demand.plus(Demand::of_one(longest_key));
+        self.demand = self.demand.plus(Demand::of_one(reader_memory(longest_key)));
         self.longest_key = self.longest_key.max(longest_key);
         Ok(())
+    }
+
+    pub(super) fn write_merged(&mut self, context: &Context, mut merge: Merge<V>) -> Result<()> {
+        self.write_run(context, |writer| {
+            while let Some((key, value)) = merge.next()? {
+                writer.push(key, value)?;
+            }
+            Ok(())
+        })
     }
 
     /// The runs, newest first.
@@ -92,69 +108,77 @@ impl<V: Value> Pile<V> {
         })
     }
 
-    /// Merges all of `piles` within `memory`, first into longer runs if they are too many.
-    pub fn merge(
+    /// Merges the runs within `memory`, first into longer runs if they are too many, and frees
+    /// them as it goes.
+    pub fn merge(self, context: &Context, memory: usize) -> Result<Merge<V>> {
+        let mut limit = Demand::allowed(context, memory, 1);
+        limit.readers = limit.readers.min(MOST_READERS / context.threads);
+        let piles = Self::reduce(context, vec![self], limit, limit)?;
+        let runs = piles.iter().flat_map(Self::runs);
+        Ok(Merge::new(runs.map(|run| run?.for_last_read().open(context)).collect::<Result<_>>()?))
+    }
+
+    /// Merges runs into longer ones, `limit` at a time, until all are within `goal`.
+    pub(super) fn reduce(
         context: &Context,
         mut piles: Vec<Self>,
-        memory: usize,
-    ) -> Result<Merge<RunReader<V>>> {
-        let readers = (MOST_READERS / context.threads).min(context.tuning.fan_in_limit).max(2);
-        let limit = Demand { readers, memory };
+        goal: Demand,
+        limit: Demand,
+    ) -> Result<Vec<Self>> {
         let mut next_level = Self::new(context);
         loop {
             piles.retain(|pile| !pile.is_empty());
-            let total = piles.iter().fold(next_level.demand, |sum, pile| sum.plus(pile.demand));
-            if total.within(limit) {
-                break;
+            let total = Self::total(&piles).plus(next_level.demand);
+            if total.within(goal) {
+                piles.push(next_level);
+                return Ok(piles);
             }
-            if piles.iter().map(|pile| pile.demand.readers).sum::<usize>() < 2 {
+            if Self::total(&piles).readers < 2 {
                 if next_level.is_empty() {
                     return Err(exhausted());
                 }
                 piles.insert(0, std::mem::replace(&mut next_level, Self::new(context)));
             }
-            next_level.absorb(context, &mut piles, total, limit)?;
+            next_level.absorb(context, &mut piles, total, goal, limit)?;
         }
-        let runs = piles.iter().chain([&next_level]).flat_map(Self::runs);
-        Merge::new(runs.map(|run| RunReader::open(context, run?)).collect::<Result<_>>()?)
+    }
+
+    pub(super) fn total(piles: &[Self]) -> Demand {
+        piles.iter().fold(Demand::default(), |sum, pile| sum.plus(pile.demand))
     }
 
     /// Merges runs off the end of `piles` into one run of `self`: as many as `limit` allows, but
-    /// no more than it takes to bring `total` within it.
+    /// no more than it takes to bring `total` within `goal`.
     fn absorb(
         &mut self,
         context: &Context,
         piles: &mut [Self],
         total: Demand,
+        goal: Demand,
         limit: Demand,
     ) -> Result<()> {
-        let (mut readers, mut taken, mut longest_key) = (Vec::new(), Demand::default(), 0);
+        let (mut readers, mut taken, mut merged) =
+            (Vec::new(), Demand::default(), Demand::of_one(0));
         let mut kept_lengths: Vec<u64> = piles.iter().map(Self::bytes).collect();
         'choose: for (pile, kept_length) in piles.iter_mut().zip(&mut kept_lengths).rev() {
             for run in pile.runs() {
                 let run = run?;
-                let demand = Demand::of_one(run.footer.longest_key);
-                let enough = total.minus(taken).plus(Demand::of_one(longest_key)).within(limit);
+                let demand = Demand::of_one(reader_memory(run.footer.longest_key));
+                let enough = total.minus(taken).plus(merged).within(goal);
                 if enough || !taken.plus(demand).within(limit) {
                     break 'choose;
                 }
                 taken = taken.plus(demand);
-                longest_key = longest_key.max(run.footer.longest_key);
+                merged.memory = merged.memory.max(demand.memory);
                 pile.demand = pile.demand.minus(demand);
                 *kept_length = run.start;
-                readers.push(RunReader::open(context, run)?);
+                readers.push(run.for_last_read().open(context)?);
             }
         }
         if readers.len() < 2 {
             return Err(exhausted());
         }
-        let mut merge = Merge::new(readers)?;
-        self.write_run(context, |writer| {
-            while let Some((key, value)) = merge.next()? {
-                writer.push(key, value)?;
-            }
-            Ok(())
-        })?;
+        self.write_merged(context, Merge::new(readers))?;
         for (pile, kept_length) in piles.iter().zip(kept_lengths) {
             pile.spill.truncate(kept_length);
         }

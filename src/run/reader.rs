@@ -1,127 +1,200 @@
-//! Reads one run from start to end, checking every block.
+//! Reads a run, checking every block.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::format::{
-    BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, check_block, damaged, take_varint,
-};
-use super::{Cursor, Value, common_prefix};
+use super::bytes::{COPY_SLACK, copy_start, take_varint};
+use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, check_block, damaged};
+use super::index::{self, Fence, Index, Indexed};
+use super::rebuild::Rebuild;
+use super::{Cursor, Sequence, Shape, Step, Value};
 use crate::error::Result;
+use crate::system::KIB;
+use crate::system::budget::Lease;
 use crate::system::context::Context;
+use crate::system::cpu::{CACHE_LINE, prefetch};
 use crate::system::monitor::Monitor;
 use crate::system::pages::Pages;
 use crate::system::spill::Spill;
+
+/// What a reader takes on the heap, with its run and its places in a merge.
+const BOOKKEEPING: usize = KIB;
+const KEY_START: usize = BLOCK_SIZE + COPY_SLACK;
+/// A run that is read for the last time is freed in about this many steps.
+const FREEING_STEPS: u64 = 16;
 
 /// Where a run lies.
 pub struct Run {
     spill: Arc<Spill>,
     pub(super) start: u64,
     pub(super) footer: Footer,
+    is_last_read: bool,
 }
 
 impl Run {
     pub(super) fn ending_at(spill: &Arc<Spill>, end: u64) -> Result<Self> {
         let mut bytes = [0; Footer::SIZE];
-        let blocks_end = end - Footer::SIZE as u64;
-        spill.read_at(&mut bytes, blocks_end)?;
+        let body_end = end - Footer::SIZE as u64;
+        spill.read_at(&mut bytes, body_end)?;
         let footer = Footer::decode(&bytes).ok_or_else(damaged)?;
-        let start = blocks_end.checked_sub(footer.blocks_length).ok_or_else(damaged)?;
-        Ok(Self { spill: spill.clone(), start, footer })
+        let start = body_end.checked_sub(footer.body_length()).ok_or_else(damaged)?;
+        Ok(Self { spill: spill.clone(), start, footer, is_last_read: false })
+    }
+
+    /// Its one cursor frees the disk behind it, so that merging runs into runs needs no more space.
+    pub(super) fn for_last_read(self) -> Self {
+        Self { is_last_read: true, ..self }
+    }
+
+    fn index(&self) -> Index {
+        let start = self.start + self.footer.blocks_length;
+        Index { store: self.spill.clone(), start, fences: self.footer.fences }
     }
 }
 
 /// A reader holds one block and one key.
 pub(super) fn reader_memory(longest_key: u64) -> usize {
-    (BLOCK_SIZE + longest_key as usize).next_multiple_of(rustix::param::page_size())
+    let buffer = KEY_START + longest_key as usize + COPY_SLACK;
+    buffer.next_multiple_of(rustix::param::page_size()) + BOOKKEEPING
 }
 
-pub struct RunReader<V> {
-    spill: Arc<Spill>,
-    monitor: Arc<Monitor>,
-    /// The blocks that are not loaded yet.
-    unread: Range<u64>,
-    entries_left: u64,
-    /// The current block, and from `BLOCK_SIZE` on the current key.
+impl<V: Value> Sequence<V> for Run {
+    fn shape(&self) -> Shape {
+        let Footer { blocks_length, fences, entries, key_bytes, longest_key } = self.footer;
+        let reader_memory = reader_memory(longest_key);
+        Shape { entries, key_bytes, fences, stored_bytes: blocks_length, reader_memory }
+    }
+
+    fn fence(&self, number: u64) -> Result<Fence> {
+        self.index().fence(number)
+    }
+
+    fn open(&self, context: &Context) -> Result<Box<dyn Cursor<V>>> {
+        let size = reader_memory(self.footer.longest_key) - BOOKKEEPING;
+        // At one place in their pages, the keys of a merge would all fall into one cache set.
+        let places =
+            (size - KEY_START - COPY_SLACK - self.footer.longest_key as usize) / CACHE_LINE;
+        let freeing_step = (self.footer.blocks_length / FREEING_STEPS).max(4 * BLOCK_SIZE as u64);
+        Ok(Box::new(RunReader {
+            buffer: Pages::new(&context.budget, size)?,
+            payload: 0..0,
+            key_start: KEY_START + fastrand::usize(..=places) * CACHE_LINE,
+            key_length: 0,
+            next_block: self.start,
+            freed: self.is_last_read.then_some((self.start, freeing_step)),
+            index: self.index(),
+            spill: self.spill.clone(),
+            monitor: context.monitor.clone(),
+            _bookkeeping: context.budget.lease(BOOKKEEPING)?,
+        }))
+    }
+}
+
+struct RunReader {
+    /// The current block, and from `key_start` on the current key.
     buffer: Pages,
     /// The part of the block that is not decoded yet.
     payload: Range<usize>,
+    key_start: usize,
     key_length: usize,
-    value: V,
+    next_block: u64,
+    /// The offset up to which the run is freed, and how much to free at a time.
+    freed: Option<(u64, u64)>,
+    index: Index,
+    spill: Arc<Spill>,
+    monitor: Arc<Monitor>,
+    _bookkeeping: Lease,
 }
 
-impl<V: Value> RunReader<V> {
-    pub fn open(context: &Context, run: Run) -> Result<Self> {
-        Ok(Self {
-            spill: run.spill,
-            monitor: context.monitor.clone(),
-            unread: run.start..run.start + run.footer.blocks_length,
-            entries_left: run.footer.entries,
-            buffer: Pages::new(&context.budget, reader_memory(run.footer.longest_key))?,
-            payload: 0..0,
-            key_length: 0,
-            value: V::zeroed(),
-        })
-    }
-
+impl RunReader {
     fn load_block(&mut self, kind: BlockKind) -> Result<()> {
-        let length = (self.unread.end - self.unread.start).min(BLOCK_SIZE as u64);
+        let length = (self.index.start - self.next_block).min(BLOCK_SIZE as u64);
         let bytes = &mut self.buffer[..length as usize];
-        self.spill.read_at(bytes, self.unread.start)?;
-        let end = check_block(bytes, kind).ok_or_else(damaged)?;
-        self.unread.start += end as u64;
+        self.spill.read_at(bytes, self.next_block)?;
+        let end = check_block(bytes, kind, self.next_block).ok_or_else(damaged)?;
+        self.next_block += end.next_multiple_of(CACHE_LINE) as u64;
         self.payload = BLOCK_HEADER..end;
+        if let Some((freed, step)) = &mut self.freed
+            && self.next_block - *freed >= *step
+        {
+            self.spill.discard(std::mem::replace(freed, self.next_block)..self.next_block);
+        }
         self.monitor.advance(end)
     }
 
-    /// Decodes the lengths and the value, and returns the part of the key that is new.
-    fn take_entry_head(&mut self) -> Option<Range<usize>> {
-        let mut bytes = &self.buffer[self.payload.clone()];
-        let shared = usize::try_from(take_varint(&mut bytes)?).ok()?;
-        let length = shared.checked_add(take_varint(&mut bytes)?.try_into().ok()?)?;
-        self.value = V::decode(&mut bytes)?;
-        self.payload.start = self.payload.end - bytes.len();
-        let fits = shared <= self.key_length && length <= self.buffer.len() - BLOCK_SIZE;
-        fits.then_some(shared..length)
+    /// Decodes the usual entry, which has a short head; `None` for any other.
+    #[inline(always)]
+    fn take_short<V: Value>(&mut self) -> Option<(usize, V)> {
+        let (block, key) = self.buffer.split_at_mut(self.key_start);
+        let head = Head(u16::from_le_bytes(*block[self.payload.clone()].first_chunk()?));
+        let (shared, rest) = head.lengths()?;
+        let mut at = self.payload.start + Head::SIZE;
+        let value = V::decode(head.bit(), block, &mut at)?;
+        copy_start(&mut key[shared..], &block[at..], rest);
+        // Hundreds of runs are more streams than the processor follows by itself.
+        prefetch(block, at + rest + CACHE_LINE);
+        prefetch(block, at + rest + 2 * CACHE_LINE);
+        (self.payload.start, self.key_length) = (at + rest, shared + rest);
+        Some((shared, value))
     }
-}
 
-impl<V: Value> Cursor for RunReader<V> {
-    type Value = V;
-
-    fn advance(&mut self) -> Result<Option<usize>> {
-        if self.entries_left == 0 {
-            return Ok(None);
-        }
-        self.entries_left -= 1;
+    #[inline(never)]
+    fn take_long<V: Value>(&mut self) -> Result<Option<(usize, V)>> {
         if self.payload.is_empty() {
+            if self.next_block == self.index.start {
+                return Ok(None);
+            }
             self.load_block(BlockKind::Entries)?;
         }
-        let mut missing = self.take_entry_head().ok_or_else(damaged)?;
-        // The writer may have shared less than it could, and a merge needs the exact length.
-        let mut shared = missing.start;
-        while !missing.is_empty() {
+        let (mut rebuild, value) = self.take_long_head().ok_or_else(damaged)?;
+        while rebuild.missing() > 0 {
             if self.payload.is_empty() {
                 self.load_block(BlockKind::RestOfKey)?;
             }
-            let (block, key) = self.buffer.split_at_mut(BLOCK_SIZE);
-            let piece = &block[self.payload.start..][..missing.len().min(self.payload.len())];
-            if shared == missing.start {
-                shared += common_prefix(&key[shared..self.key_length], piece);
-            }
-            key[missing.start..][..piece.len()].copy_from_slice(piece);
-            missing.start += piece.len();
-            self.payload.start += piece.len();
+            let (block, key) = self.buffer.split_at_mut(self.key_start);
+            self.payload.start += rebuild.take(key, &block[self.payload.clone()]);
         }
-        self.key_length = missing.end;
-        Ok(Some(shared))
+        self.key_length = rebuild.length();
+        Ok(Some((rebuild.shared(), value)))
     }
 
+    fn take_long_head<V: Value>(&mut self) -> Option<(Rebuild, V)> {
+        let (block, at) = (&self.buffer[..self.payload.end], &mut self.payload.start);
+        let head = Head(u16::from_le_bytes(*block[*at..].first_chunk()?));
+        *at += Head::SIZE;
+        let (shared, rest) = (take_varint(block, at)?, take_varint(block, at)?);
+        let capacity = self.buffer.len() - self.key_start;
+        let rebuild = Rebuild::new(self.key_length, shared, rest, capacity)?;
+        Some((rebuild, V::decode(head.bit(), block, at)?))
+    }
+}
+
+impl<V: Value> Cursor<V> for RunReader {
+    #[inline]
+    fn advance(&mut self) -> Result<Option<Step<'_, V>>> {
+        let entry = match self.take_short() {
+            None => self.take_long()?,
+            entry => entry,
+        };
+        Ok(entry.map(|(shared, value)| Step { key: Cursor::<V>::key(self), shared, value }))
+    }
+
+    fn seek(&mut self, target: &[u8]) -> Result<Option<V>> {
+        index::seek(self, target)
+    }
+
+    #[inline]
     fn key(&self) -> &[u8] {
-        &self.buffer[BLOCK_SIZE..][..self.key_length]
+        &self.buffer[self.key_start..][..self.key_length]
+    }
+}
+
+impl<V: Value> Indexed<V> for RunReader {
+    fn index(&self) -> &Index {
+        &self.index
     }
 
-    fn value(&self) -> V {
-        self.value
+    fn jump(&mut self, _: u64, fence: &Fence) {
+        (self.next_block, self.payload, self.key_length) = (fence.offset(), 0..0, 0);
     }
 }

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
 use super::format::BLOCK_SIZE;
 use super::*;
@@ -14,8 +15,7 @@ fn add_run(context: &Context, pile: &mut Pile<u64>, counts: &Counts) {
     written.unwrap();
 }
 
-fn merged(context: &Context, piles: Vec<Pile<u64>>, memory: usize) -> Result<Vec<(Vec<u8>, u64)>> {
-    let mut merge = Pile::merge(context, piles, memory)?;
+fn drain(merge: &mut Merge<u64>) -> Result<Vec<(Vec<u8>, u64)>> {
     let mut entries = Vec::new();
     while let Some((key, count)) = merge.next()? {
         entries.push((key.to_vec(), count));
@@ -30,6 +30,8 @@ fn awkward_counts(random: &mut fastrand::Rng) -> Counts {
             0 => BLOCK_SIZE - random.usize(..48),
             1 => 2 * BLOCK_SIZE - random.usize(..48),
             2 => 4094 + random.usize(..4),
+            3 | 4 => 112 + random.usize(..18),
+            5 => 252 + random.usize(..4),
             _ => random.usize(..3) * 7,
         };
         let mut key = vec![b'k'; stem];
@@ -39,57 +41,113 @@ fn awkward_counts(random: &mut fastrand::Rng) -> Counts {
     (0..40).map(entry).collect()
 }
 
+fn awkward_piles(context: &Context, random: &mut fastrand::Rng) -> (Vec<Pile<u64>>, Counts) {
+    let mut piles: Vec<_> = (0..3).map(|_| Pile::new(context)).collect();
+    let mut model = Counts::new();
+    for _ in 0..random.usize(..30) {
+        let counts = if random.u8(..8) == 0 { Counts::new() } else { awkward_counts(random) };
+        add_run(context, &mut piles[random.usize(..3)], &counts);
+        for (key, count) in counts {
+            *model.entry(key).or_default() += count;
+        }
+    }
+    (piles, model)
+}
+
 #[test]
 fn merging_in_any_number_of_levels_matches_the_model() {
     let context = Context::for_tests();
     for seed in 0..60 {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut piles: Vec<_> = (0..3).map(|_| Pile::new(&context)).collect();
-        let mut model = Counts::new();
-        for _ in 0..random.usize(..30) {
-            let counts =
-                if random.u8(..8) == 0 { Counts::new() } else { awkward_counts(&mut random) };
-            add_run(&context, &mut piles[random.usize(..3)], &counts);
-            for (key, count) in counts {
-                *model.entry(key).or_default() += count;
-            }
-        }
+        let (piles, model) = awkward_piles(&context, &mut fastrand::Rng::with_seed(seed));
         let least = 2 * piles.iter().map(Pile::reader_memory).max().unwrap();
         let memory = least * [1, 2, 50][seed as usize % 3];
         let _rest = context.budget.lease(context.budget.available() - memory).unwrap();
-        assert!(merged(&context, piles, memory).unwrap() == Vec::from_iter(model), "seed {seed}");
+        let sorted = Sorted::new(&context, piles, Vec::new(), memory).unwrap();
+        assert!(
+            drain(&mut sorted.merge().unwrap()).unwrap() == Vec::from_iter(model),
+            "seed {seed}"
+        );
     }
+}
+
+#[test]
+fn any_slice_matches_the_model() {
+    let context = Context::for_tests();
+    for seed in 0..30 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (piles, model) = awkward_piles(&context, &mut random);
+        let mut merge = Sorted::new(&context, piles, Vec::new(), 8 << 20).unwrap().merge().unwrap();
+        let ends: Vec<_> = awkward_counts(&mut random).into_keys().collect();
+        for _ in 0..20 {
+            let mut bounds = [(); 2].map(|()| random.choice(&ends).unwrap().clone());
+            bounds.sort();
+            let [start, end] = bounds;
+            merge.narrow(&start, Some(&end)).unwrap();
+            let expected = model.range(start..end).map(|(key, count)| (key.clone(), *count));
+            assert!(drain(&mut merge).unwrap().into_iter().eq(expected), "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn slices_are_written_in_order_and_none_after_a_failure() {
+    let mut context = Context::for_tests();
+    context.tuning.structure_limit = 40_000;
+    let mut pile = Pile::new(&context);
+    // Long enough for the index of each run to pass through temporary space.
+    let key = |number: u32| format!("{number:07}{:>200}", "").into_bytes();
+    for run in 0..3 {
+        add_run(
+            &context,
+            &mut pile,
+            &(run..36_000).step_by(3).map(|number| (key(number), 1)).collect(),
+        );
+    }
+    let sorted = Sorted::new(&context, vec![pile], Vec::new(), 8 << 20).unwrap();
+    let expected: Vec<u8> = (0..36_000).flat_map(key).collect();
+    for failing_key in [Vec::new(), key(20_000)] {
+        let mut written = Vec::<u8>::new();
+        let output = |bytes: &[u8]| {
+            written.extend(bytes);
+            Ok(())
+        };
+        let outcome = sorted.write(output, |out, key, _| match key == failing_key {
+            true => Err(io::ErrorKind::Other.into()),
+            false => out.write_all(key),
+        });
+        assert!(expected.starts_with(&written));
+        assert_eq!(
+            (outcome.is_ok(), written == expected),
+            (failing_key.is_empty(), failing_key.is_empty())
+        );
+    }
+}
+
+fn small_pile(context: &Context) -> (Pile<u64>, Vec<u8>) {
+    let mut pile = Pile::new(context);
+    add_run(context, &mut pile, &Counts::from([(b"ab".into(), 1), (b"ac".into(), 300)]));
+    let mut bytes = vec![0; pile.bytes() as usize];
+    pile.spill().read_at(&mut bytes, 0).unwrap();
+    (pile, bytes)
 }
 
 #[test]
 fn every_changed_byte_is_caught() {
     let context = Context::for_tests();
-    let counts = Counts::from([(b"apple".into(), 3), (b"apply".into(), 300)]);
-    let mut offset = 0;
-    loop {
-        let mut pile = Pile::new(&context);
-        add_run(&context, &mut pile, &counts);
-        if offset == pile.bytes() {
-            break;
-        }
-        let mut byte = [0];
-        pile.spill().read_at(&mut byte, offset).unwrap();
-        pile.spill().write_at(&[byte[0] ^ 0x10], offset).unwrap();
-        let error = merged(&context, vec![pile], 1 << 20).unwrap_err();
+    for (offset, byte) in small_pile(&context).1.into_iter().enumerate() {
+        let pile = small_pile(&context).0;
+        pile.spill().write_at(&[byte ^ 0x10], offset as u64).unwrap();
+        let merge = pile.merge(&context, 1 << 20);
+        let error = merge.and_then(|mut merge| merge.narrow(b"", None)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Corrupt, "byte {offset}");
-        offset += 1;
     }
 }
 
 #[test]
 fn the_bytes_are_as_documented() {
-    let context = Context::for_tests();
-    let mut pile = Pile::new(&context);
-    add_run(&context, &mut pile, &Counts::from([(b"ab".into(), 1), (b"ac".into(), 300)]));
-    let mut bytes = vec![0; pile.bytes() as usize];
-    pile.spill().read_at(&mut bytes, 0).unwrap();
-    let (block, footer) = bytes.split_at(19);
-    assert_eq!(&block[4..], b"\x0a\0\0\0\0\0\x02\x01ab\x01\x01\xac\x02c");
-    assert_eq!(footer[..24], [19u64, 2, 2].map(u64::to_le_bytes).concat());
-    assert_eq!(&footer[24..32], b"\x01\0\0\0LMRN");
+    let bytes = small_pile(&Context::for_tests()).1;
+    let (block, fence, footer) = (&bytes[..64], &bytes[64..192], &bytes[192..]);
+    assert_eq!(&block[4..19], b"\x12\0\0\xff\0\0\x02ab\x01\x81\xac\x02c\0");
+    assert_eq!(&fence[4..16], b"\0\0\0\0\0\0\0\0\x02ab\0");
+    assert_eq!(footer[24..], [64u64, 1, 2, 4, 2].map(u64::to_le_bytes).concat());
 }

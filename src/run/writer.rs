@@ -2,105 +2,168 @@
 
 use std::marker::PhantomData;
 
-use super::format::{
-    BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, MAX_VARINT, put_varint, seal_block,
-};
-use super::{Value, common_prefix};
+use super::Value;
+use super::bytes::{COPY_SLACK, MAX_VARINT, common_prefix, copy_start, put_varint};
+use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, seal_block};
+use super::index::{Fence, IndexWriter};
 use crate::error::Result;
 use crate::system::KIB;
+use crate::system::context::Context;
 use crate::system::monitor::Monitor;
 use crate::system::spill::Spill;
 
 /// Only this much of a key is remembered for the next one to share.
 const LONGEST_SHARED: usize = 4 * KIB;
+/// Blocks are written this much at a time.
+const WRITE_SIZE: usize = 128 * KIB;
 
 pub struct RunWriter<'a, V> {
     spill: &'a Spill,
     monitor: &'a Monitor,
-    block: Vec<u8>,
-    kind: BlockKind,
-    /// The start of the last key in `block`.
+    /// Sealed blocks, and then `buffer[block_start..filled]` is the open one.
+    buffer: Vec<u8>,
+    block_start: usize,
+    filled: usize,
+    /// The offset in the spill for which the open block is meant.
+    block_offset: u64,
+    /// The start of the last key that [`Self::push`] took.
     previous: Vec<u8>,
+    index: IndexWriter,
     footer: Footer,
     values: PhantomData<V>,
 }
 
 impl<'a, V: Value> RunWriter<'a, V> {
-    pub(super) fn new(spill: &'a Spill, monitor: &'a Monitor) -> Self {
-        let mut block = Vec::with_capacity(BLOCK_SIZE);
-        block.resize(BLOCK_HEADER, 0);
+    const LONGEST_HEAD: usize = Head::SIZE + 2 * MAX_VARINT + V::MAX_ENCODED;
+
+    pub(super) fn new(context: &'a Context, spill: &'a Spill) -> Self {
         Self {
             spill,
-            monitor,
-            block,
-            kind: BlockKind::Entries,
+            monitor: &context.monitor,
+            buffer: vec![0; WRITE_SIZE + BLOCK_SIZE + COPY_SLACK],
+            block_start: 0,
+            filled: BLOCK_HEADER,
+            block_offset: spill.length(),
             previous: Vec::new(),
+            index: IndexWriter::new(context),
             footer: Footer::default(),
             values: PhantomData,
         }
     }
 
-    /// Keys must come in strictly ascending order.
+    /// Keys must come in strictly ascending order, all by this method or none.
     pub fn push(&mut self, key: &[u8], value: V) -> Result<()> {
-        self.make_room(key.len())?;
         let shared = common_prefix(&self.previous, key);
         self.previous.truncate(shared);
         self.previous.extend_from_slice(&key[shared..key.len().min(LONGEST_SHARED)]);
-        self.put_entry(shared, &[&key[shared..]], value)
+        self.push_sharing(key, key.len(), shared, value)
     }
 
-    /// Pushes the key that `parts` make together, without copying it into one piece.
-    pub fn push_joined(&mut self, parts: &[&[u8]], value: V) -> Result<()> {
-        self.make_room(parts.iter().map(|part| part.len()).sum())?;
-        self.previous.clear();
-        self.put_entry(0, parts, value)
-    }
-
-    fn make_room(&mut self, key_length: usize) -> Result<()> {
-        if self.block.len() + 2 * MAX_VARINT + V::MAX_ENCODED + key_length > BLOCK_SIZE {
-            self.flush()?;
+    /// Pushes `text[..length]`, which shares exactly `shared` bytes with the key before, or more if
+    /// that is [`LONGEST_SHARED`]. It is faster if `text` goes on past the key.
+    #[inline(always)]
+    pub fn push_sharing(
+        &mut self,
+        text: &[u8],
+        length: usize,
+        shared: usize,
+        value: V,
+    ) -> Result<()> {
+        let rest = length - shared;
+        match Head::short(shared, rest) {
+            Some(head) if self.can_go_on_with(rest) => {
+                self.put_head(head, None, value);
+                copy_start(&mut self.buffer[self.filled..], &text[shared..], rest);
+                self.filled += rest;
+                self.note_key(length);
+                Ok(())
+            }
+            _ if self.can_go_on_with(rest) => {
+                self.put_long(shared, &[&text[shared..length]], value)
+            }
+            _ => self.push_joined(&[&text[..length]], value),
         }
+    }
+
+    /// Starts a block with the key that `parts` make together, without copying it into one piece.
+    #[cold]
+    pub fn push_joined(&mut self, parts: &[&[u8]], value: V) -> Result<()> {
+        self.seal(BlockKind::Entries)?;
+        self.index.push(Fence::new(self.block_offset, parts))?;
+        self.put_long(0, parts, value)
+    }
+
+    #[inline(always)]
+    fn can_go_on_with(&self, rest: usize) -> bool {
+        let used = self.filled - self.block_start;
+        used > BLOCK_HEADER && used + Self::LONGEST_HEAD + rest <= BLOCK_SIZE
+    }
+
+    #[inline(always)]
+    fn put_head(&mut self, head: Head, lengths: Option<[usize; 2]>, value: V) {
+        let out = &mut self.buffer[self.filled..][..Self::LONGEST_HEAD];
+        let mut at = Head::SIZE;
+        for length in lengths.into_iter().flatten() {
+            put_varint(out, &mut at, length as u64);
+        }
+        let bit = value.encode(out, &mut at);
+        out[..Head::SIZE].copy_from_slice(&head.with_bit(bit).0.to_le_bytes());
+        self.filled += at;
+    }
+
+    #[inline(always)]
+    fn note_key(&mut self, length: usize) {
+        self.footer.entries += 1;
+        self.footer.key_bytes += length as u64;
+        self.footer.longest_key = self.footer.longest_key.max(length as u64);
+    }
+
+    fn put_long(&mut self, shared: usize, rest: &[&[u8]], value: V) -> Result<()> {
+        let rest_length: usize = rest.iter().map(|part| part.len()).sum();
+        self.note_key(shared + rest_length);
+        self.put_head(Head::LONG, Some([shared, rest_length]), value);
+        let mut kind = BlockKind::Entries;
+        for mut part in rest.iter().copied() {
+            while !part.is_empty() {
+                if self.filled - self.block_start == BLOCK_SIZE {
+                    self.seal(std::mem::replace(&mut kind, BlockKind::RestOfKey))?;
+                }
+                let fitting;
+                (fitting, part) =
+                    part.split_at(part.len().min(self.block_start + BLOCK_SIZE - self.filled));
+                self.buffer[self.filled..][..fitting.len()].copy_from_slice(fitting);
+                self.filled += fitting.len();
+            }
+        }
+        if kind == BlockKind::RestOfKey { self.seal(kind) } else { Ok(()) }
+    }
+
+    /// Closes the open block, unless it is empty.
+    fn seal(&mut self, kind: BlockKind) -> Result<()> {
+        let end = self.filled - self.block_start;
+        if end > BLOCK_HEADER {
+            let length =
+                seal_block(&mut self.buffer[self.block_start..], end, kind, self.block_offset);
+            self.block_start += length;
+            self.block_offset += length as u64;
+            self.footer.blocks_length += length as u64;
+        }
+        if self.block_start >= WRITE_SIZE {
+            self.write()?;
+        }
+        self.filled = self.block_start + BLOCK_HEADER;
         Ok(())
     }
 
-    #[inline]
-    fn put_entry(&mut self, shared: usize, rest: &[&[u8]], value: V) -> Result<()> {
-        let rest_length: usize = rest.iter().map(|part| part.len()).sum();
-        self.footer.entries += 1;
-        self.footer.longest_key = self.footer.longest_key.max((shared + rest_length) as u64);
-        put_varint(&mut self.block, shared as u64);
-        put_varint(&mut self.block, rest_length as u64);
-        value.encode(&mut self.block);
-        for mut part in rest.iter().copied() {
-            while self.block.len() + part.len() > BLOCK_SIZE {
-                let fitting;
-                (fitting, part) = part.split_at(BLOCK_SIZE - self.block.len());
-                self.block.extend_from_slice(fitting);
-                self.flush()?;
-                self.kind = BlockKind::RestOfKey;
-            }
-            self.block.extend_from_slice(part);
-        }
-        match self.kind {
-            BlockKind::Entries => Ok(()),
-            BlockKind::RestOfKey => self.flush(),
-        }
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        if self.block.len() > BLOCK_HEADER {
-            seal_block(&mut self.block, self.kind);
-            self.spill.append(&self.block)?;
-            self.footer.blocks_length += self.block.len() as u64;
-        }
-        self.block.truncate(BLOCK_HEADER);
-        self.kind = BlockKind::Entries;
-        self.previous.clear();
+    fn write(&mut self) -> Result<()> {
+        self.spill.append(&self.buffer[..std::mem::take(&mut self.block_start)])?;
         self.monitor.proceed()
     }
 
     pub(super) fn finish(mut self) -> Result<Footer> {
-        self.flush()?;
+        self.seal(BlockKind::Entries)?;
+        self.write()?;
+        self.footer.fences = self.index.finish(|fences| self.spill.append(fences))?;
         self.spill.append(&self.footer.encode())?;
         Ok(self.footer)
     }

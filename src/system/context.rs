@@ -1,5 +1,6 @@
 //! A job's resources, resolved against the machine, and its worker threads.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::thread;
 
@@ -22,8 +23,8 @@ pub const LONGEST_RECORD: usize = 2048 * MIB;
 
 /// Not leased: code that is paged in later, the allocator's slack, and small collections.
 const JOB_RESERVE: usize = MIB;
-/// Not leased: a thread's stack, its batches of keys and the block of its run writer.
-const THREAD_RESERVE: usize = 320 * KIB;
+/// Not leased: a thread's stack, its batches of keys and the buffers of its run writer.
+const THREAD_RESERVE: usize = 416 * KIB;
 /// Each thread needs this much of the cap, so that most of it is left for keys.
 const MEMORY_PER_THREAD: usize = 4 * MIB;
 /// Standard streams, the output and whatever else the process holds.
@@ -36,6 +37,8 @@ pub struct Tuning {
     pub block_size: usize,
     /// The most bytes for one table, selection or sieve.
     pub structure_limit: usize,
+    /// Bytes of entries in a block of a tally. More compress better, but a reader holds them twice.
+    pub tally_block_size: usize,
     /// The most runs merged at once.
     pub fan_in_limit: usize,
     /// Fixes the hash function, which is otherwise drawn anew for each job.
@@ -49,6 +52,7 @@ impl Default for Tuning {
         Self {
             block_size: 128 * KIB,
             structure_limit: usize::MAX,
+            tally_block_size: 256 * KIB,
             fan_in_limit: usize::MAX,
             hash_seed: None,
             ignored_hash_bits: 0,
@@ -114,7 +118,14 @@ impl Context {
         states: impl IntoIterator<Item = S>,
         work: impl Fn(S) -> Result<()> + Sync,
     ) -> Result<()> {
-        let run = &|state| work(state).inspect_err(|_| self.monitor.abandon());
+        let run = &|state| {
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(state)));
+            // After a panic too, or the others could wait for their turn forever.
+            if !matches!(outcome, Ok(Ok(()))) {
+                self.monitor.abandon();
+            }
+            outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        };
         let mut states = states.into_iter();
         let Some(own) = states.next() else {
             return Ok(());
@@ -128,9 +139,9 @@ impl Context {
             };
             let helpers: Vec<_> = states.map(spawn).collect();
             let own = run(own);
-            let joined = helpers.into_iter().map(|helper| {
-                helper?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            });
+            let joined = helpers
+                .into_iter()
+                .map(|helper| helper?.join().unwrap_or_else(|panic| resume_unwind(panic)));
             joined.chain([own]).collect()
         });
         // Workers that were stopped say "cancelled"; the cause is the one that does not.

@@ -4,6 +4,11 @@
 /// cache line in the file as in the buffer.
 pub const CACHE_LINE: usize = 64;
 
+/// A thread's own value in a list of them, which shares no cache line with its neighbours.
+#[derive(Clone)]
+#[repr(align(128))]
+pub struct OwnLine<T>(pub T);
+
 /// Starts loading the cache line of `items[index]`. An index out of range is harmless.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {

@@ -12,6 +12,7 @@ pub mod pages;
 pub mod resources;
 pub mod spill;
 pub mod temp;
+pub mod turns;
 
 pub const KIB: usize = 1 << 10;
 pub const MIB: usize = 1 << 20;

@@ -18,12 +18,16 @@ enum Target {
 }
 
 impl OutputFile {
-    /// Opens `path`, or standard output, so that a bad destination fails before the work.
-    pub fn open(path: Option<&Path>) -> Result<Self> {
-        let (name, target) = match path.filter(|path| path.as_os_str() != "-") {
-            Some(path) => (quoted(path), Target::open(path)),
-            None => ("standard output".into(), File::duplicate(io::stdout()).map(Target::Direct)),
-        };
+    /// Opens `path` at once, so that a bad destination fails before the work.
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::new(quoted(path), Target::open(path))
+    }
+
+    pub fn stdout() -> Result<Self> {
+        Self::new("standard output".into(), File::duplicate(io::stdout()).map(Target::Direct))
+    }
+
+    fn new(name: String, target: io::Result<Target>) -> Result<Self> {
         let target = target.map_err(|cause| write_error(&name, cause))?;
         Ok(Self { name, target })
     }
@@ -39,6 +43,11 @@ impl OutputFile {
             Target::Replace { path, .. } => fs::metadata(path),
         };
         metadata.ok().as_ref().map(Identity::of)
+    }
+
+    /// Writes all of `bytes`.
+    pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(|cause| write_error(&self.name, cause))
     }
 
     /// Explains the failure of a write to this output.

@@ -77,6 +77,15 @@ impl Spill {
         layout.length = length;
     }
 
+    /// Frees the disk under bytes that will not be read again.
+    pub fn discard(&self, range: Range<u64>) {
+        let length = (range.end - range.start) as usize;
+        let _ = self.for_each_piece(range.start, length, |extent, at, piece| {
+            extent.discard(at, piece.len() as u64);
+            Ok(())
+        });
+    }
+
     /// Cuts `length` bytes from `offset` at the borders of extents. No lock is held during `act`.
     fn for_each_piece(
         &self,

@@ -109,11 +109,15 @@ impl Extent {
         let outcome = self.temp.file.read_exact_at(buffer, self.offset + offset);
         outcome.map_err(|cause| failure("read from", &self.temp.directory, cause))
     }
+
+    pub fn discard(&self, offset: u64, length: u64) {
+        self.temp.file.discard(self.offset + offset, length);
+    }
 }
 
 impl Drop for Extent {
     fn drop(&mut self) {
-        self.temp.file.discard(self.offset, self.length);
+        self.discard(0, self.length);
     }
 }
 

@@ -4,10 +4,36 @@
 use crate::shell::Shell;
 
 #[track_caller]
-fn assert_under_the_least_cap(shell: &Shell, top: &str) -> String {
-    let stats = shell.stats(&format!("{top} --memory 16M --threads 64 -o out --stats=json"));
-    assert!(stats["peak_memory"].as_u64().unwrap() <= 16 << 20, "{top}: {stats}");
+fn assert_under_the_least_cap(shell: &Shell, job: &str) -> String {
+    let output = if job.contains("--save") { "" } else { "-o out" };
+    let stats = shell.stats(&format!("{job} --memory 16M --threads 64 {output} --stats=json"));
+    assert!(stats["peak_memory"].as_u64().unwrap() <= 16 << 20, "{job}: {stats}");
     stats["plan"].as_str().unwrap().into()
+}
+
+#[test]
+fn in_every_use_of_count_and_tallies() {
+    let shell = Shell::new();
+    shell.output("linemill generate urls 40M --skew 0 -o urls; seq 2000000 > numbers");
+    shell.write("wide", (0..9).map(longest_line).collect::<Vec<_>>().concat());
+    for job in [
+        "count urls numbers wide",
+        "count urls numbers wide --by count --format json",
+        "count urls numbers --totals",
+        "count urls --save a",
+        "count numbers wide --save b",
+        "count a b a b wide --save c",
+        "count a a a a a a a a a a a a a a a a a a a a a a a a numbers --format table",
+        "top c urls",
+        "info --verify c",
+        "lookup c 7",
+    ] {
+        assert_under_the_least_cap(&shell, &format!("linemill {job}"));
+    }
+}
+
+fn longest_line(number: u8) -> Vec<u8> {
+    [vec![number % 7 + 0x80; 2 << 20], vec![b'\n']].concat()
 }
 
 #[test]
@@ -31,8 +57,7 @@ fn in_every_plan() {
 #[test]
 fn with_the_longest_lines_in_any_format() {
     let shell = Shell::new();
-    let line = |number: u8| [vec![number % 7 + 0x80; 2 << 20], vec![b'\n']].concat();
-    shell.write("wide", (0..12).map(line).collect::<Vec<_>>().concat());
+    shell.write("wide", (0..12).map(longest_line).collect::<Vec<_>>().concat());
     for format in ["plain", "table", "json", "csv"] {
         assert_under_the_least_cap(
             &shell,

@@ -1,6 +1,7 @@
 //! A place in the ranking that N keys are known to reach, so that any key below it can be dropped.
 
-use super::selection::start_of;
+use crate::error::Result;
+use crate::job::selection::{Query, Ranked, start_of};
 use crate::key::{Batch, HashedKey, retain};
 use crate::sieve::NarrowSieve;
 
@@ -14,8 +15,17 @@ impl Floor {
     /// Every key reaches this one.
     pub const LOWEST: Self = Self { count: 1, last_key: None };
 
-    pub fn at(count: u64, key: &[u8]) -> Self {
-        Self { count, last_key: Some(start_of(key).to_vec()) }
+    /// The Nth place of `ranked`: no key of the answer has a lower one.
+    pub fn of(ranked: &Ranked, query: Query) -> Result<Self> {
+        let (mut merge, mut left) = (ranked.sorted.merge()?, query.limit);
+        while let Some((ranked, ())) = merge.next()? {
+            left -= 1;
+            if left == 0 {
+                let (count, key) = query.unrank(ranked);
+                return Ok(Self { count, last_key: Some(start_of(key).to_vec()) });
+            }
+        }
+        Ok(Self::LOWEST)
     }
 
     /// The count that most keys need, since few come early enough to win a tie.

@@ -5,15 +5,15 @@ mod plan;
 mod ranking;
 mod sample;
 mod search;
-mod selection;
 #[cfg(test)]
 mod tests;
 
-pub use ranking::{Entry, KeyBytes, Ranking};
+pub use ranking::Ranking;
 
 use self::plan::Plan;
 use self::search::Search;
 use super::keys::Keys;
+use super::selection::Query;
 use crate::error::Result;
 use crate::input::Input;
 use crate::key::Key;
@@ -40,23 +40,17 @@ use crate::system::resources::Resources;
 #[must_use]
 pub struct Top {
     query: Query,
-    key: Key,
+    pub(crate) key: Option<Key>,
     resources: Resources,
     /// Tests force each plan on every input.
     forced_plan: Option<Plan>,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Query {
-    limit: u64,
-    least: bool,
-}
-
 impl Top {
     /// A job for the `limit` most frequent keys. They need not fit in memory.
     pub fn new(limit: u64) -> Self {
-        let query = Query { limit, least: false };
-        Self { query, key: Key::default(), resources: Resources::default(), forced_plan: None }
+        let query = Query { limit, ..Query::ALL };
+        Self { query, key: None, resources: Resources::default(), forced_plan: None }
     }
 
     /// Finds the least frequent keys instead. Ties still go by bytes ascending.
@@ -65,9 +59,9 @@ impl Top {
         self
     }
 
-    /// Sets how keys are taken from the input.
+    /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
     pub fn key(mut self, key: Key) -> Self {
-        self.key = key;
+        self.key = Some(key);
         self
     }
 
@@ -83,7 +77,7 @@ impl Top {
         self
     }
 
-    /// Reads `inputs` as one sequence of records and ranks their keys.
+    /// Reads `inputs`, text and tallies, as one sequence of records and ranks their keys.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Ranking> {
         self.run_in(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))
     }
@@ -93,7 +87,7 @@ impl Top {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Ranking> {
-        let keys = Keys::open(context, inputs, &self.key)?;
+        let keys = Keys::open(context, inputs, self.key.as_ref())?;
         Search::new(context, keys, self.query).run(self.forced_plan)
     }
 }

@@ -69,8 +69,8 @@ impl Sample {
 
     /// The bytes and the counter width of a narrow sieve. `floor` is a count that it should be able
     /// to tell from lower ones.
-    pub fn narrow_shape(&self, head_records: u64, memory: usize, floor: u64) -> (usize, u32) {
-        let records = self.records + head_records as f64;
+    pub fn narrow_shape(&self, counted_records: u64, memory: usize, floor: u64) -> (usize, u32) {
+        let records = self.records + counted_records as f64;
         let mean_count = self.records / self.distinct.max(1.0);
         // A small sieve misses the cache less, but a large one tells close counts apart.
         let counters_per_key = if self.is_nearly_unique { 8.0 } else { mean_count.clamp(1.0, 8.0) };

@@ -4,17 +4,17 @@
 //! below a bar. If N keys reach the bar, they are the answer. If not, the Nth of them is a floor
 //! under the answer, and one more pass that counts whatever may reach the floor cannot fail.
 
-use super::Query;
 use super::floor::Floor;
 use super::plan::Plan;
-use super::ranking::{Ranked, Ranking};
+use super::ranking::Ranking;
 use super::sample::{self, Sample};
-use super::selection::Shortlist;
 use crate::error::Result;
 use crate::group::Groups;
 use crate::input::Reading;
 use crate::job::keys::Keys;
+use crate::job::selection::{Query, Ranked, Shortlist};
 use crate::key::{Batch, HashedKey};
+use crate::run::Merge;
 use crate::sieve::{NarrowSieve, WideSieve, WideSifter};
 use crate::system::MIB;
 use crate::system::context::Context;
@@ -23,6 +23,8 @@ use crate::system::context::Context;
 const SMALL_INPUT: u64 = MIB as u64;
 /// Sieves do not pay when N is above one per this many bytes of memory.
 const MEMORY_PER_RANK: u64 = 16;
+/// A sieve plan may read the tallies three times, which pays only beside this much more text.
+const TEXT_PER_TALLY: u64 = 8;
 
 pub struct Search<'a> {
     context: &'a Context,
@@ -36,14 +38,22 @@ impl<'a> Search<'a> {
     }
 
     pub fn run(mut self, forced: Option<Plan>) -> Result<Ranking> {
-        if self.query.limit == 0 {
+        let (query, key) = (self.query, self.keys.key().clone());
+        if query.limit == 0 {
             self.announce(Plan::Table, "-n 0 needs no input");
-            return Ok(Ranking::new(Ranked::Nothing, self.query, 0, 0));
+            return Ok(Ranking {
+                ranked: Merge::new(Vec::new()),
+                query,
+                records: 0,
+                largest_count: 0,
+                key,
+            });
         }
         let shortlist = self.shortlist(forced)?;
         let records = self.keys.records();
         drop(self.keys);
-        shortlist.into_ranking(self.context, records)
+        let Ranked { sorted, largest_count } = shortlist.into_sorted(self.context)?;
+        Ok(Ranking { ranked: sorted.merge()?, query, records, largest_count, key })
     }
 
     fn shortlist(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
@@ -53,6 +63,12 @@ impl<'a> Search<'a> {
             return self.count_all();
         }
         match self.keys.input.length() {
+            Some(length)
+                if length / TEXT_PER_TALLY < self.keys.tally_bytes() && forced.is_none() =>
+            {
+                self.announce(Plan::Runs, "tallies are merged as they lie");
+                self.count_all()
+            }
             Some(length) if length >= SMALL_INPUT || forced.is_some() => self.follow_sample(forced),
             Some(_) => {
                 self.announce(Plan::Table, "the input is small");
@@ -106,12 +122,12 @@ impl<'a> Search<'a> {
     }
 
     fn count_all(&mut self) -> Result<Shortlist> {
-        let groups = self.count_where(Reading::LAST, |batch| batch.keys)?;
+        let groups = self.keys.count_all()?;
         self.rank_all(groups)
     }
 
     fn rank_all(&self, groups: Groups<u64>) -> Result<Shortlist> {
-        if groups.bytes_on_disk().is_some() {
+        if !groups.is_in_memory() {
             self.context.monitor.update_stats(|stats| stats.plan = Plan::Runs.name());
         }
         self.select(groups, 0)
@@ -137,7 +153,7 @@ impl<'a> Search<'a> {
         }
 
         self.note("the first pass proved nothing");
-        let floor = shortlist.floor(self.context)?;
+        let floor = self.floor(shortlist)?;
         let suspect_records = sieve.bounds().filter(|&bound| bound >= floor.count).sum::<u64>();
         let suspects_fit =
             suspect_records as f64 * sample.memory_per_key < self.keys.spare_memory() as f64;
@@ -158,7 +174,7 @@ impl<'a> Search<'a> {
     fn sieve_and_count(&mut self, sample: &Sample, mut floor: Option<Floor>) -> Result<Shortlist> {
         let known_count = floor.as_ref().map_or(0, |floor| floor.count);
         let (bytes, bits) =
-            sample.narrow_shape(self.keys.head_records(), self.sieve_memory(), known_count);
+            sample.narrow_shape(self.keys.counted_records(), self.sieve_memory(), known_count);
         let sieve = NarrowSieve::new(self.context, bytes, bits)?;
         let mut workers = vec![(); self.context.threads];
         self.keys.scan("sieve", Reading::Repeatable, &mut workers, |(), batch| {
@@ -177,7 +193,7 @@ impl<'a> Search<'a> {
                 return Ok(shortlist);
             }
             self.note(format!("too few keys occur {threshold} times"));
-            floor = Some(shortlist.floor(self.context)?);
+            floor = Some(self.floor(shortlist)?);
         }
         let floor = floor.unwrap_or(Floor::LOWEST);
         if sample.is_selective(&sieve, floor.usual_threshold()) {
@@ -218,6 +234,10 @@ impl<'a> Search<'a> {
 
     fn select(&self, groups: Groups<u64>, bar: u64) -> Result<Shortlist> {
         Shortlist::new(self.context, groups, self.query, bar)
+    }
+
+    fn floor(&self, shortlist: Shortlist) -> Result<Floor> {
+        Floor::of(&shortlist.into_sorted(self.context)?, self.query)
     }
 
     fn announce(&self, plan: Plan, reason: impl AsRef<str>) {

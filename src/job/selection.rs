@@ -3,12 +3,9 @@
 //! A key is stored behind eight bytes that order it by count, so that plain byte order is the order
 //! of the answer and the usual sort, runs and merge apply.
 
-use super::Query;
-use super::floor::Floor;
-use super::ranking::{Ranked, Ranking};
 use crate::error::Result;
 use crate::group::{Arena, Groups};
-use crate::run::{Merge, Pile};
+use crate::run::{Pile, Sorted};
 use crate::system::context::Context;
 
 /// Keys that share more than this with the cutoff are kept until the next pruning.
@@ -16,11 +13,53 @@ const CUTOFF_LENGTH: usize = 512;
 /// With a small N, prune no more often than this.
 const LEAST_SLACK: u64 = 1024;
 
+#[derive(Clone, Copy, Debug)]
+pub struct Query {
+    pub limit: u64,
+    pub least: bool,
+    pub bounds: Bounds,
+}
+
 impl Query {
+    pub const ALL: Self =
+        Self { limit: u64::MAX, least: false, bounds: Bounds { min: 0, max: u64::MAX } };
+
     /// Turns a count into a number that is lower for a better place, and back.
-    pub(super) fn rank(self, count: u64) -> u64 {
+    fn rank(self, count: u64) -> u64 {
         if self.least { count } else { !count }
     }
+
+    /// The count and the key that a ranked key stands for.
+    pub fn unrank(self, ranked: &[u8]) -> (u64, &[u8]) {
+        let (rank, key) = split_rank(ranked);
+        (self.rank(rank), key)
+    }
+}
+
+/// The least and the most count of the keys that a job gives.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    pub min: u64,
+    pub max: u64,
+}
+
+impl Bounds {
+    #[inline(always)]
+    pub fn contains(self, count: u64) -> bool {
+        (self.min..=self.max).contains(&count)
+    }
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Query::ALL.bounds
+    }
+}
+
+/// Ranked keys, which may go on past the first N.
+pub struct Ranked {
+    pub sorted: Sorted<()>,
+    pub largest_count: u64,
 }
 
 /// The first N of some groups, not yet merged.
@@ -32,10 +71,9 @@ pub struct Shortlist {
 impl Shortlist {
     /// `bar` is a count above that of every key that is not in `groups`.
     pub fn new(context: &Context, groups: Groups<u64>, query: Query, bar: u64) -> Result<Self> {
-        let on_disk = groups.bytes_on_disk();
-        context.monitor.begin(if on_disk.is_some() { "merge" } else { "rank" }, on_disk);
-        let spare = context.budget.available().saturating_sub(groups.least_memory());
-        let memory = if on_disk.is_some() { spare / 2 } else { spare } / context.threads;
+        let reserved = groups.least_memory().max(Sorted::<()>::WRITER_MEMORY);
+        let spare = context.budget.available().saturating_sub(reserved);
+        let memory = if groups.is_in_memory() { spare } else { spare / 2 } / context.threads;
         let selection = |_| Selection::new(context, query, bar, memory);
         let mut selections: Vec<_> = (0..context.threads).map(selection).collect::<Result<_>>()?;
         groups.visit(context, &mut selections, |selection, key, count| {
@@ -50,40 +88,23 @@ impl Shortlist {
             >= self.query.limit
     }
 
-    /// The Nth place here: no key of the answer has a lower one.
-    pub fn floor(self, context: &Context) -> Result<Floor> {
-        let mut left = self.query.limit;
-        let mut ranking = self.into_ranking(context, 0)?;
-        while let Some((count, key)) = ranking.next_borrowed()? {
-            left -= 1;
-            if left == 0 {
-                return Ok(Floor::at(count, key));
-            }
-        }
-        Ok(Floor::LOWEST)
-    }
-
-    pub fn into_ranking(mut self, context: &Context, records: u64) -> Result<Ranking> {
+    pub fn into_sorted(mut self, context: &Context) -> Result<Ranked> {
         let largest_count =
             self.selections.iter().map(|selection| selection.largest_count).max().unwrap_or(0);
-        let ranked = if self.selections.iter().all(|selection| selection.pile.is_empty()) {
-            let cursors =
-                self.selections.into_iter().map(|selection| selection.arena.into_sorted());
-            Ranked::InMemory(Merge::new(cursors.collect())?)
-        } else {
+        let has_spilled = self.selections.iter().any(|selection| !selection.pile.is_empty());
+        if has_spilled {
             context.in_parallel(&mut self.selections, |selection| selection.spill(context))?;
-            let piles: Vec<_> =
-                self.selections.into_iter().map(|selection| selection.pile).collect();
-            // Leave room for the copy of a key that the caller gets, if there is any to leave.
-            let longest = piles.iter().map(Pile::reader_memory).max().unwrap_or(0);
-            let memory = context.budget.available().saturating_sub(longest).max(2 * longest);
-            Ranked::OnDisk(Pile::merge(context, piles, memory)?)
-        };
-        Ok(Ranking::new(ranked, self.query, records, largest_count))
+        }
+        let shards = self.selections.into_iter().map(|selection| (selection.arena, selection.pile));
+        Ok(Ranked {
+            sorted: Groups::new(context, shards.collect())?.into_listed(context)?,
+            largest_count,
+        })
     }
 }
 
 /// One thread's best keys.
+#[repr(align(128))]
 struct Selection {
     query: Query,
     arena: Arena<()>,
@@ -103,6 +124,9 @@ impl Selection {
 
     #[inline]
     fn offer(&mut self, context: &Context, key: &[u8], count: u64) -> Result<()> {
+        if !self.query.bounds.contains(count) {
+            return Ok(());
+        }
         self.reached_bar += u64::from(count >= self.bar);
         self.largest_count = self.largest_count.max(count);
         let rank = self.query.rank(count);
@@ -135,7 +159,7 @@ impl Selection {
     }
 
     fn push(&mut self, parts: &[&[u8]]) -> bool {
-        self.arena.push(self.arena.count() + 1, parts, 0, ()).is_some()
+        self.arena.push_joined(parts, ()).is_some()
     }
 
     /// Drops all but the first N.
@@ -156,11 +180,11 @@ impl Selection {
     }
 }
 
-pub(super) fn start_of(key: &[u8]) -> &[u8] {
+pub fn start_of(key: &[u8]) -> &[u8] {
     &key[..key.len().min(CUTOFF_LENGTH)]
 }
 
-pub(super) fn split_rank(ranked: &[u8]) -> (u64, &[u8]) {
+fn split_rank(ranked: &[u8]) -> (u64, &[u8]) {
     let (rank, key) = ranked.split_first_chunk().expect("a ranked key starts with its rank");
     (u64::from_be_bytes(*rank), key)
 }

@@ -1,0 +1,65 @@
+//! `linemill lookup`
+
+use std::ffi::OsString;
+use std::io::{BufWriter, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::inputs::input_at;
+use super::session::CommonFlags;
+use crate::Tally;
+use crate::error::Result;
+use crate::output::Format;
+
+const EXAMPLES: &str = "\
+Examples:
+  linemill lookup monday.tally https://example.com/
+  linemill lookup --format json words.tally apple pear -- --dashed";
+
+/// Print the count of each KEY in a tally, reading only the blocks that hold them
+///
+/// A key that is absent has the count 0, and makes the exit status 1.
+#[derive(Args)]
+#[command(after_help = EXAMPLES, args_override_self = true)]
+pub struct LookupCommand {
+    /// A file that `count --save` wrote; `-` is standard input
+    tally: PathBuf,
+
+    /// The keys; put `--` before one that starts with a dash
+    #[arg(value_name = "KEY", required = true, allow_negative_numbers = true)]
+    keys: Vec<OsString>,
+
+    /// How to print the counts [default: plain]
+    #[arg(long, help_heading = "Output")]
+    format: Option<Format>,
+
+    #[command(flatten)]
+    common: CommonFlags,
+}
+
+impl LookupCommand {
+    /// Returns whether the tally has every key.
+    pub fn run(self) -> Result<bool> {
+        self.common.run(|session| {
+            let mut tally = Tally::open_in(&session.context, input_at(self.tally))?;
+            let lookup = |key: &OsString| tally.lookup(key.as_bytes());
+            let counts: Vec<u64> = self.keys.iter().map(lookup).collect::<Result<_>>()?;
+            session.close_progress();
+
+            let (format, largest) =
+                (self.format.unwrap_or(Format::Plain), counts.iter().fold(0, |a, &b| a.max(b)));
+            let printer = session.printer(format, tally.key(), tally.totals().records, largest);
+            let failed = session.output.explainer();
+            let mut out = BufWriter::new(printer.headed(&mut session.output));
+            for (key, &count) in self.keys.iter().zip(&counts) {
+                printer
+                    .write_row(&mut out, count, tally.key().normalise(key.as_bytes()))
+                    .map_err(&failed)?;
+            }
+            out.flush().map_err(failed)?;
+            Ok(!counts.contains(&0))
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! The position of a record: its offset in the text of all inputs, laid end to end.
+//!
+//! A stream's length is known only at its end. So a pass sets room aside for each source and gives
+//! out provisional positions, which have the right order, and the gaps are closed afterwards.
+
+use super::source::{Body, Source};
+use crate::error::{Error, ErrorKind, Result};
+use crate::tally::COUNT_LIMIT;
+
+/// Gives each source its first provisional position.
+pub(super) fn set_room_aside(sources: &mut [Source]) -> Result<()> {
+    let streams = sources.iter().filter(|source| matches!(source.body, Body::Stream(_))).count();
+    let mut end = 0u64;
+    for source in sources {
+        let room = match &source.body {
+            // The last record may yet get a terminator.
+            Body::File(file) => file.text.end - file.text.start + 1,
+            Body::Tally(tally) => tally.span(),
+            Body::Stream(_) => COUNT_LIMIT / 2 / streams as u64,
+        };
+        source.room = end..end + room;
+        end = Some(source.room.end).filter(|&end| end < COUNT_LIMIT).ok_or_else(too_much)?;
+    }
+    Ok(())
+}
+
+pub fn too_much() -> Error {
+    let message = "cannot add up these tallies: they stand for more text than 63 bits can count; \
+        check that none is merged over and over";
+    Error::new(ErrorKind::Invalid, message)
+}
+
+/// Turns provisional positions into final ones.
+pub struct Positions {
+    /// The provisional and the final start of each source.
+    starts: Vec<(u64, u64)>,
+    /// The length of all the text.
+    pub span: u64,
+}
+
+impl Positions {
+    /// After a whole pass.
+    pub(super) fn new(sources: &[Source]) -> Self {
+        let mut span = 0;
+        let start = |source: &Source| {
+            let start = span;
+            span += source.tally().map_or(source.bytes_seen, |tally| tally.span());
+            (source.room.start, start)
+        };
+        Self { starts: sources.iter().map(start).collect(), span }
+    }
+
+    #[inline]
+    pub fn locate(&self, provisional: u64) -> u64 {
+        let source = self.starts.partition_point(|(start, _)| *start <= provisional) - 1;
+        let (provisional_start, start) = self.starts[source];
+        start + (provisional - provisional_start)
+    }
+}

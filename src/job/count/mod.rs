@@ -1,0 +1,196 @@
+//! `count`: every key with its count. It is the grouper and a merge, with no sieve.
+
+mod counter;
+mod listing;
+#[cfg(test)]
+mod tests;
+mod totals;
+
+use std::path::Path;
+
+pub use counter::Counter;
+pub use listing::{Counts, Listing};
+pub use totals::Totals;
+
+use super::keys::Keys;
+use super::selection::{Bounds, Query, Shortlist};
+use crate::error::{Error, ErrorKind, Result};
+use crate::group::Groups;
+use crate::input::Input;
+use crate::key::Key;
+use crate::run::Counted;
+use crate::system::context::Context;
+use crate::system::output_file::OutputFile;
+use crate::system::resources::Resources;
+use crate::tally;
+
+/// Counts every key, exactly, within a memory cap.
+///
+/// ```
+/// use linemill::{Count, Input};
+///
+/// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+/// let mut lines = Vec::new();
+/// for entry in Count::new().memory(64 << 20).run([fruit])? {
+///     let entry = entry?;
+///     lines.push(format!("{} {}", entry.count(), entry.key().as_bstr()));
+/// }
+/// assert_eq!(lines, ["1 fig", "2 pear"]);
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Count {
+    order: Order,
+    bounds: Bounds,
+    pub(crate) key: Option<Key>,
+    resources: Resources,
+}
+
+/// The order in which [`Count`] gives its keys.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// By their bytes ascending.
+    #[default]
+    Key,
+    /// By count descending, then by their bytes ascending.
+    Count,
+}
+
+impl Count {
+    /// A job for every key, in ascending order.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the order of [`Self::run`].
+    pub fn by(mut self, order: Order) -> Self {
+        self.order = order;
+        self
+    }
+
+    /// Leaves out the keys that occur less often than this.
+    pub fn min_count(mut self, count: u64) -> Self {
+        self.bounds.min = count;
+        self
+    }
+
+    /// Leaves out the keys that occur more often than this.
+    pub fn max_count(mut self, count: u64) -> Self {
+        self.bounds.max = count;
+        self
+    }
+
+    /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
+    pub fn key(mut self, key: Key) -> Self {
+        self.key = Some(key);
+        self
+    }
+
+    /// Sets all resources, in place of any set before.
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Short for [`Resources::memory`].
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.resources = self.resources.memory(bytes);
+        self
+    }
+
+    /// Reads `inputs`, text and tallies, as one sequence of records and counts their keys.
+    pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Counts> {
+        self.list(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))?.into_counts()
+    }
+
+    /// Sums up the keys that [`Self::run`] would give.
+    pub fn totals(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Totals> {
+        self.totals_in(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))
+    }
+
+    /// Writes a [`Tally`](crate::Tally) of `inputs` to `path`, which appears whole or not at all and
+    /// may be one of them. A tally has every key, so a job with a least or most count is refused.
+    pub fn save(
+        &self,
+        inputs: impl IntoIterator<Item = Input>,
+        path: impl AsRef<Path>,
+    ) -> Result<()> {
+        let (context, mut output) =
+            (Context::new(&self.resources)?, OutputFile::create(path.as_ref())?);
+        let identity = output.identity();
+        let inputs = inputs.into_iter().map(|input| Ok(input.without(identity)));
+        self.save_in(&context, inputs, |bytes| output.put(bytes))?;
+        output.commit()
+    }
+
+    pub(crate) fn list(
+        &self,
+        context: &Context,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<Listing> {
+        let (groups, keys) = self.group(context, inputs)?;
+        let (key, records) = (keys.key().clone(), keys.records());
+        drop(keys);
+        let rows = match self.order {
+            Order::Key => listing::Rows::ByKey(groups.into_listed(context)?, self.bounds),
+            Order::Count => {
+                let query = Query { bounds: self.bounds, ..Query::ALL };
+                listing::Rows::ByCount(
+                    Shortlist::new(context, groups, query, 0)?.into_sorted(context)?,
+                )
+            }
+        };
+        Ok(Listing { rows, key, records, threads: context.threads })
+    }
+
+    pub(crate) fn totals_in(
+        &self,
+        context: &Context,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<Totals> {
+        Totals::of(context, self.group(context, inputs)?.0, self.bounds)
+    }
+
+    pub(crate) fn save_in(
+        &self,
+        context: &Context,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+        output: impl FnMut(&[u8]) -> Result<()> + Send,
+    ) -> Result<()> {
+        if self.bounds.min > 1 || self.bounds.max < u64::MAX {
+            let message = "cannot save only some keys: merging such tallies would give wrong counts; \
+                save them all, and filter when you read the tally";
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        let (groups, keys) = self.group(context, inputs)?;
+        let sorted = groups.into_sorted(context, tally::WRITER_MEMORY)?;
+        sorted.begin("save");
+        let positions = keys.input.positions();
+        let positions = (positions.span, |provisional| positions.locate(provisional));
+        tally::write(context, sorted.merge()?, &keys.key().options(), positions, output)
+    }
+
+    fn group<V: Counted>(
+        &self,
+        context: &Context,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<(Groups<V>, Keys)> {
+        let Bounds { min, max } = self.bounds;
+        if min > max {
+            let message =
+                format!("cannot count: no count is at least {min} and at most {max}; swap the two");
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        let mut keys = Keys::open(context, inputs, self.key.as_ref())?;
+        let groups = keys.count_all()?;
+        let (plan, reason) = match (groups.is_in_memory(), keys.tally_bytes()) {
+            (true, _) => ("table", "the keys fit in memory"),
+            (false, 0) => ("runs", "the keys did not fit in memory"),
+            (false, _) => ("runs", "tallies are merged as they lie"),
+        };
+        context.monitor.update_stats(|stats| (stats.plan, stats.reason) = (plan, reason.into()));
+        Ok((groups, keys))
+    }
+}

@@ -1,0 +1,95 @@
+//! `info` and `lookup`: questions to one tally.
+
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::count::Totals;
+use crate::error::Result;
+use crate::input::{Input, Sources};
+use crate::key::Key;
+use crate::run::{Cursor, Sequence};
+use crate::system::context::Context;
+use crate::system::resources::Resources;
+use crate::tally::{Placed, TallyFile};
+
+/// Counted keys in a file, as [`Count::save`](crate::Count::save) writes them.
+///
+/// To list, rank or merge tallies, give them to [`Count`](crate::Count) or [`Top`](crate::Top) as
+/// inputs.
+///
+/// ```
+/// use linemill::{Count, Input, Resources, Tally};
+///
+/// # let directory = tempfile::tempdir().unwrap();
+/// # let path = directory.path().join("fruit.tally");
+/// Count::new().save([Input::reader(&b"fig\npear\nfig\n"[..])], &path)?;
+/// let mut tally = Tally::open(Input::path(&path), Resources::new())?;
+/// assert_eq!(tally.totals().distinct, 2);
+/// assert_eq!((tally.lookup("fig")?, tally.lookup("plum")?), (2, 0));
+/// # Ok::<(), linemill::Error>(())
+/// ```
+pub struct Tally {
+    context: Context,
+    file: Arc<TallyFile>,
+    key: Key,
+    /// Opened by the first lookup.
+    cursor: Option<Box<dyn Cursor<u64>>>,
+}
+
+impl Tally {
+    /// Reads only the start and the end of a file. A pipe is copied to temporary space.
+    pub fn open(input: Input, resources: Resources) -> Result<Self> {
+        Self::open_in(&Context::new(&resources)?, input)
+    }
+
+    pub(crate) fn open_in(context: &Context, input: Input) -> Result<Self> {
+        let file = Sources::only_tally(context, input)?;
+        Ok(Self { context: context.clone(), key: Key::of(&file)?, file, cursor: None })
+    }
+
+    /// How its keys were made.
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// What it holds.
+    pub fn totals(&self) -> Totals {
+        let summary = self.file.summary();
+        Totals { records: summary.records, distinct: summary.distinct, once: summary.once }
+    }
+
+    /// The count of `key`, after it is normalised as the tally's keys were; 0 if it is absent. It
+    /// reads only the blocks that it needs.
+    pub fn lookup(&mut self, key: impl AsRef<[u8]>) -> Result<u64> {
+        let key = self.key.normalise(key.as_ref());
+        let cursor = match &mut self.cursor {
+            Some(cursor) => cursor,
+            none => none.insert(Placed { file: self.file.clone(), base: 0 }.open(&self.context)?),
+        };
+        Ok(cursor.seek(key)?.filter(|_| cursor.key() == key).unwrap_or(0))
+    }
+
+    /// Reads the whole tally, and fails if any byte of it is not as it was written.
+    pub fn verify(&self) -> Result<()> {
+        self.context.monitor.begin("verify", Some(self.file.length()));
+        self.file.verify(&self.context)
+    }
+
+    pub(crate) fn file(&self) -> &TallyFile {
+        &self.file
+    }
+}
+
+impl fmt::Debug for Tally {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (key, totals) = (&self.key, self.totals());
+        formatter
+            .debug_struct("Tally")
+            .field("key", key)
+            .field("totals", &totals)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,72 @@
+//! Small operations on bytes that run once per key.
+
+pub const MAX_VARINT: usize = 10;
+/// [`copy_start`] is fastest when both sides have this many bytes.
+pub const COPY_SLACK: usize = 128;
+
+/// The number of leading bytes that `a` and `b` share.
+#[inline]
+pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    let mut shared = 0;
+    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
+        let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
+        if difference != 0 {
+            return shared + difference.trailing_zeros() as usize / 8;
+        }
+        shared += 8;
+    }
+    shared + a[shared..].iter().zip(&b[shared..]).take_while(|(a, b)| a == b).count()
+}
+
+/// Copies the first `length` bytes, and maybe some after them: a copy of a fixed size needs no
+/// call, and no branch that keys of mixed lengths would mispredict.
+#[inline(always)]
+pub fn copy_start(to: &mut [u8], from: &[u8], length: usize) {
+    match (to.first_chunk_mut::<COPY_SLACK>(), from.first_chunk::<COPY_SLACK>()) {
+        (Some(to), Some(from)) if length <= 16 => to[..16].copy_from_slice(&from[..16]),
+        (Some(to), Some(from)) if length <= COPY_SLACK => *to = *from,
+        _ => to[..length].copy_from_slice(&from[..length]),
+    }
+}
+
+/// Writes `number` as LEB128 at `*at`, and steps past it.
+#[inline(always)]
+pub fn put_varint(out: &mut [u8], at: &mut usize, mut number: u64) {
+    while number >= 0x80 {
+        out[*at] = number as u8 | 0x80;
+        *at += 1;
+        number >>= 7;
+    }
+    out[*at] = number as u8;
+    *at += 1;
+}
+
+/// Reads LEB128 at `*at`, and steps past it.
+#[inline(always)]
+pub fn take_varint(bytes: &[u8], at: &mut usize) -> Option<u64> {
+    let mut number = 0;
+    for shift in (0..u64::BITS).step_by(7) {
+        let byte = *bytes.get(*at)?;
+        *at += 1;
+        number |= u64::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Some(number);
+        }
+    }
+    None
+}
+
+/// Fills the first four bytes of `record` with the CRC-32C of `place` and then the rest, so that a
+/// record that is sound but misplaced fails too.
+pub fn seal(record: &mut [u8], place: u64) {
+    let checksum = checksum(&record[4..], place);
+    record[..4].copy_from_slice(&checksum);
+}
+
+pub fn is_sealed(record: &[u8], place: u64) -> bool {
+    record.split_first_chunk().is_some_and(|(stored, rest)| *stored == checksum(rest, place))
+}
+
+fn checksum(bytes: &[u8], place: u64) -> [u8; 4] {
+    crc32c::crc32c_append(crc32c::crc32c(&place.to_le_bytes()), bytes).to_le_bytes()
+}

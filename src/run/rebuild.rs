@@ -1,0 +1,57 @@
+//! Rebuilds a key from what it shares with the last one and the pieces of its rest.
+
+use std::cmp::Ordering;
+
+use super::bytes::common_prefix;
+
+/// A key that is being written over the one before it, piece by piece.
+pub struct Rebuild {
+    old_length: usize,
+    filled: usize,
+    length: usize,
+    /// Exactly what the key shares with the old one, once `order` is known.
+    shared: usize,
+    order: Option<Ordering>,
+}
+
+impl Rebuild {
+    /// `None` if the lengths cannot be those of a key in a buffer of `capacity` bytes.
+    pub fn new(old_length: usize, shared: u64, rest: u64, capacity: usize) -> Option<Self> {
+        let length = usize::try_from(shared.checked_add(rest)?).ok()?;
+        let shared = shared as usize;
+        let rebuild = Self { old_length, filled: shared, length, shared, order: None };
+        (shared <= old_length && length <= capacity).then_some(rebuild)
+    }
+
+    pub fn missing(&self) -> usize {
+        self.length - self.filled
+    }
+
+    /// Takes what the key still needs from the start of `bytes`, and returns how much that was.
+    #[inline]
+    pub fn take(&mut self, key: &mut [u8], bytes: &[u8]) -> usize {
+        let piece = &bytes[..bytes.len().min(self.missing())];
+        if self.order.is_none() {
+            let old = &key[self.filled..self.old_length];
+            let same = common_prefix(old, piece);
+            self.shared += same;
+            self.order = piece.get(same).map(|byte| Some(byte).cmp(&old.get(same)));
+        }
+        key[self.filled..][..piece.len()].copy_from_slice(piece);
+        self.filled += piece.len();
+        piece.len()
+    }
+
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    /// A writer may have shared less than it could, and a merge needs the exact length.
+    pub fn shared(&self) -> usize {
+        self.shared
+    }
+
+    pub fn ascends(&self) -> bool {
+        self.order == Some(Ordering::Greater)
+    }
+}

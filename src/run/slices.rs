@@ -1,0 +1,219 @@
+//! The last merge, on many threads: the fences cut the keys into slices, and each thread merges one
+//! slice of every sequence at a time.
+//!
+//! Where order matters, a thread keeps a slice's output in memory until the slices before are
+//! written. Slices need only be about even: a thread whose buffer fills waits for its turn early.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io::{self, Write};
+
+use parking_lot::Mutex;
+
+use super::pile::MOST_READERS;
+use super::{Merge, Sorted, Value};
+use crate::error::{Error, Result};
+use crate::system::pages::Pages;
+use crate::system::turns::Turns;
+use crate::system::{KIB, MIB};
+
+/// Finding a slice's start costs about a block of each sequence, so it should span several.
+const BLOCKS_PER_SLICE: u64 = 8;
+const LEAST_SLICE: u64 = MIB as u64;
+/// A [`SliceWriter`] has this much beyond what it fills, so that it writes whole rows.
+pub(super) const ROW_ROOM: usize = 64 * KIB;
+
+type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
+
+impl<V: Value> Sorted<V> {
+    /// What [`Self::write`] needs besides the readers.
+    pub const WRITER_MEMORY: usize = 3 * ROW_ROOM;
+
+    /// Gives each key to one of `workers`, once, in no particular order.
+    pub fn visit<W: Send>(
+        &self,
+        workers: &mut [W],
+        visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let volume = self.best_slice();
+        let lanes = self.lanes(0, volume).min(workers.len());
+        self.in_slices(&mut workers[..lanes], volume, |worker, _, merge| {
+            while let Some((key, value)) = merge.next()? {
+                visit(worker, key, value)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives `output` what `write_row` makes of each key, in ascending order of key.
+    pub fn write(
+        &self,
+        mut output: impl FnMut(&[u8]) -> Result<()> + Send,
+        write_row: impl Fn(&mut SliceWriter, &[u8], V) -> io::Result<()> + Sync,
+    ) -> Result<()> {
+        let buffer_for =
+            |volume: u64| ((volume + volume / 2) as usize + ROW_ROOM).max(Self::WRITER_MEMORY);
+        let best = self.best_slice();
+        // Slices of a third of a block each still gain more from a thread than they lose.
+        let lanes = self.lanes(buffer_for(best / (3 * BLOCKS_PER_SLICE)), best);
+        let spare =
+            (self.context.budget.available() / lanes).saturating_sub(self.shape().reader_memory);
+        let size = if lanes == 1 { Self::WRITER_MEMORY } else { buffer_for(best).min(spare) };
+        let volume = best.min((size - ROW_ROOM) as u64 * 2 / 3);
+
+        let turns = Turns::new(&self.context.monitor, &mut output as Output);
+        let writer = |_| {
+            let buffer = Pages::new(&self.context.budget, size)?;
+            buffer.prefer_huge_pages();
+            Ok(SliceWriter { buffer, filled: 0, slice: 0, turns: &turns })
+        };
+        let mut writers: Vec<_> = (0..lanes).map(writer).collect::<Result<_>>()?;
+        self.in_slices(&mut writers, volume, |writer, slice, merge| {
+            writer.slice = slice;
+            while let Some((key, value)) = merge.next()? {
+                write_row(writer, key, value).map_err(unwrap_error)?;
+                if writer.filled > size - ROW_ROOM {
+                    writer.drain()?;
+                }
+            }
+            writer.drain()?;
+            turns.take(slice)?.pass();
+            Ok(())
+        })
+    }
+
+    fn best_slice(&self) -> u64 {
+        let blocks = self.sequences.iter().map(|sequence| sequence.shape().block_volume());
+        let volume = blocks.fold(0, u64::saturating_add).saturating_mul(BLOCKS_PER_SLICE);
+        let limit = self.context.memory_cap.min(self.context.tuning.structure_limit as u64);
+        volume.max(LEAST_SLICE).min(limit)
+    }
+
+    /// How many threads to merge on, if each needs `memory` besides its readers.
+    fn lanes(&self, memory: usize, slice: u64) -> usize {
+        let shape = self.shape();
+        let slices = usize::try_from(shape.volume().div_ceil(slice)).unwrap_or(usize::MAX);
+        let affordable = self.context.budget.available() / (shape.reader_memory + memory).max(1);
+        let mappable = MOST_READERS / self.sequences.len().max(1);
+        self.context.threads.min(slices).min(affordable).min(mappable).max(1)
+    }
+
+    /// Gives each slice, with its number, to whichever of `workers` is free.
+    fn in_slices<W: Send>(
+        &self,
+        workers: &mut [W],
+        volume: u64,
+        work: impl Fn(&mut W, u64, &mut Merge<V>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        if let [worker] = workers {
+            return work(worker, 0, &mut self.merge()?);
+        }
+        let cutter = Mutex::new(Cutter::new(self, volume)?);
+        let cut = || cutter.lock().cut();
+        self.context.in_parallel(workers, |worker| {
+            let mut merge = self.merge()?;
+            while let Some(Slice { number, start, end }) = cut()? {
+                self.context.monitor.proceed()?;
+                merge.narrow(&start, end.as_deref())?;
+                work(worker, number, &mut merge)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+struct Slice {
+    number: u64,
+    start: Vec<u8>,
+    end: Option<Vec<u8>>,
+}
+
+/// Goes through the fences of all sequences in ascending order, and ends a slice at one of them.
+struct Cutter<'a, V> {
+    sorted: &'a Sorted<V>,
+    volume: u64,
+    /// The next fence of each sequence: its prefix, the sequence and its number there.
+    fences: BinaryHeap<Reverse<(Vec<u8>, usize, u64)>>,
+    number: u64,
+    /// `None` after the last slice.
+    start: Option<Vec<u8>>,
+}
+
+impl<'a, V: Value> Cutter<'a, V> {
+    fn new(sorted: &'a Sorted<V>, volume: u64) -> Result<Self> {
+        let (fences, start) = (BinaryHeap::new(), Some(Vec::new()));
+        let mut cutter = Self { sorted, volume, fences, number: 0, start };
+        (0..sorted.sequences.len()).try_for_each(|sequence| cutter.load(sequence, 0))?;
+        Ok(cutter)
+    }
+
+    fn load(&mut self, sequence: usize, number: u64) -> Result<()> {
+        let source = &self.sorted.sequences[sequence];
+        if number < source.shape().fences {
+            self.fences.push(Reverse((source.fence(number)?.prefix().to_vec(), sequence, number)));
+        }
+        Ok(())
+    }
+
+    fn cut(&mut self) -> Result<Option<Slice>> {
+        let Some(start) = self.start.take() else { return Ok(None) };
+        let (mut volume, mut end) = (0u64, None);
+        while end.is_none()
+            && let Some(Reverse((prefix, sequence, number))) = self.fences.pop()
+        {
+            self.load(sequence, number + 1)?;
+            volume = volume.saturating_add(self.sorted.sequences[sequence].shape().block_volume());
+            end = (volume >= self.volume && prefix > start).then_some(prefix);
+        }
+        self.start.clone_from(&end);
+        self.number += 1;
+        Ok(Some(Slice { number: self.number - 1, start, end }))
+    }
+}
+
+/// Holds one slice's output until its turn.
+pub struct SliceWriter<'a, 'o> {
+    buffer: Pages,
+    filled: usize,
+    slice: u64,
+    turns: &'a Turns<'a, Output<'o>>,
+}
+
+impl SliceWriter<'_, '_> {
+    fn drain(&mut self) -> Result<()> {
+        match std::mem::take(&mut self.filled) {
+            0 => Ok(()),
+            filled => (self.turns.take(self.slice)?)(&self.buffer[..filled]),
+        }
+    }
+
+    #[cold]
+    fn write_through(&mut self, bytes: &[u8]) -> Result<()> {
+        self.drain()?;
+        (self.turns.take(self.slice)?)(bytes)
+    }
+}
+
+impl Write for SliceWriter<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline(always)]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let Some(room) = self.buffer.get_mut(self.filled..self.filled + bytes.len()) else {
+            return self.write_through(bytes).map_err(io::Error::other);
+        };
+        room.copy_from_slice(bytes);
+        self.filled += bytes.len();
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn unwrap_error(error: io::Error) -> Error {
+    error.downcast().unwrap_or_else(|cause| Error::io("write a row", cause))
+}

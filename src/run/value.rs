@@ -1,0 +1,103 @@
+//! What a run stores beside each key.
+
+use super::bytes::{MAX_VARINT, put_varint, take_varint};
+
+pub trait Value: bytemuck::Pod + Send + Sync {
+    /// The most bytes that [`Self::encode`] writes.
+    const MAX_ENCODED: usize;
+
+    /// The one rule for equal keys. It must give the same result in any order, since the order
+    /// depends on threads and memory.
+    fn combine(&mut self, other: Self);
+    /// Writes at `*at`, and returns one more bit, which the entry keeps at no cost.
+    fn encode(self, out: &mut [u8], at: &mut usize) -> bool;
+    fn decode(bit: bool, bytes: &[u8], at: &mut usize) -> Option<Self>;
+}
+
+/// A value that tells how often a key occurred.
+pub trait Counted: Value {
+    fn new(count: u64, first: u64) -> Self;
+}
+
+/// Keys alone.
+impl Value for () {
+    const MAX_ENCODED: usize = 0;
+
+    fn combine(&mut self, (): Self) {}
+
+    fn encode(self, _: &mut [u8], _: &mut usize) -> bool {
+        false
+    }
+
+    fn decode(_: bool, _: &[u8], _: &mut usize) -> Option<Self> {
+        Some(())
+    }
+}
+
+/// A count. A count of one takes no byte, so that a run is no larger than its lines.
+impl Value for u64 {
+    const MAX_ENCODED: usize = MAX_VARINT;
+
+    #[inline(always)]
+    fn combine(&mut self, other: Self) {
+        // Only a forged tally gets that far: a job refuses inputs whose records add up to more.
+        *self = self.saturating_add(other);
+    }
+
+    #[inline(always)]
+    fn encode(self, out: &mut [u8], at: &mut usize) -> bool {
+        if self != 1 {
+            put_varint(out, at, self);
+        }
+        self != 1
+    }
+
+    #[inline(always)]
+    fn decode(is_written: bool, bytes: &[u8], at: &mut usize) -> Option<Self> {
+        if is_written { take_varint(bytes, at) } else { Some(1) }
+    }
+}
+
+impl Counted for u64 {
+    #[inline(always)]
+    fn new(count: u64, _: u64) -> Self {
+        count
+    }
+}
+
+/// A count, and the position of the first occurrence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Seen {
+    pub count: u64,
+    pub first: u64,
+}
+
+impl Value for Seen {
+    const MAX_ENCODED: usize = 2 * MAX_VARINT;
+
+    #[inline(always)]
+    fn combine(&mut self, other: Self) {
+        self.count.combine(other.count);
+        self.first = self.first.min(other.first);
+    }
+
+    #[inline(always)]
+    fn encode(self, out: &mut [u8], at: &mut usize) -> bool {
+        put_varint(out, at, self.first);
+        self.count.encode(out, at)
+    }
+
+    #[inline(always)]
+    fn decode(bit: bool, bytes: &[u8], at: &mut usize) -> Option<Self> {
+        let first = take_varint(bytes, at)?;
+        Some(Self { first, count: u64::decode(bit, bytes, at)? })
+    }
+}
+
+impl Counted for Seen {
+    #[inline(always)]
+    fn new(count: u64, first: u64) -> Self {
+        Self { count, first }
+    }
+}

@@ -1,0 +1,186 @@
+//! A block of a tally: columns that are compressed one by one, since each has bytes of its own kind.
+
+use std::io;
+use std::ops::Range;
+
+use zstd::bulk::Compressor;
+
+use crate::run::Seen;
+use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
+use crate::system::KIB;
+
+/// The limit of the format on a block, stored or unpacked.
+pub const LARGEST_BLOCK: usize = 1024 * KIB;
+const LEVEL: i32 = 3;
+
+/// How the unpacked bytes divide into columns.
+#[derive(Clone, Copy, Default)]
+pub struct Header {
+    /// The bytes after the header.
+    pub packed: usize,
+    /// None in a block that goes on with the last key.
+    pub entries: usize,
+    /// The bytes of the three columns of varints: shared lengths, rest lengths and counts.
+    varints: [usize; 3],
+    /// The bytes of a position.
+    width: usize,
+}
+
+impl Header {
+    pub const SIZE: usize = 28;
+
+    fn encode(self) -> Vec<u8> {
+        let [shared, rest, counts] = self.varints;
+        let fields = [0, self.packed, self.entries, shared, rest, counts, self.width];
+        fields.map(|field| (field as u32).to_le_bytes()).concat()
+    }
+
+    pub fn decode(bytes: [u8; Self::SIZE]) -> Self {
+        let [_, packed, entries, shared, rest, counts, width] =
+            bytemuck::cast::<_, [u32; 7]>(bytes).map(|field| u32::from_le(field) as usize);
+        Self { packed, entries, varints: [shared, rest, counts], width }
+    }
+}
+
+/// How far the columns of an unpacked block have been read.
+#[derive(Default)]
+pub struct Columns {
+    varints: [Range<usize>; 3],
+    /// The lowest bytes of the positions; each higher byte is `entries` further on.
+    positions: Range<usize>,
+    entries: usize,
+    width: usize,
+    pub suffixes: Range<usize>,
+}
+
+impl Columns {
+    pub fn new(header: Header, length: usize) -> Option<Self> {
+        let Header { entries, varints, width, .. } = header;
+        if width > 8 || varints.iter().chain([&entries]).any(|&size| size > length) {
+            return None;
+        }
+        let mut end = 0;
+        let varints = varints.map(|size| {
+            end += size;
+            end - size..end
+        });
+        let suffixes = end + width * entries..length;
+        let columns = Self { varints, positions: end..end + entries, entries, width, suffixes };
+        (columns.suffixes.start <= length).then_some(columns)
+    }
+
+    pub fn has_entry(&self) -> bool {
+        !self.positions.is_empty()
+    }
+
+    pub fn is_used_up(&self) -> bool {
+        self.varints.iter().chain([&self.positions, &self.suffixes]).all(Range::is_empty)
+    }
+
+    /// The next entry's shared length, rest length and value.
+    #[inline(always)]
+    pub fn take(&mut self, content: &[u8]) -> Option<(u64, u64, Seen)> {
+        let mut take = |index: usize| {
+            let column = &mut self.varints[index];
+            take_varint(&content[..column.end], &mut column.start)
+        };
+        let (shared, rest, count) = (take(0)?, take(1)?, take(2)?);
+        let lowest = self.positions.next()?;
+        let byte = |plane| u64::from(content[lowest + plane * self.entries]) << (8 * plane);
+        Some((shared, rest, Seen { count, first: (0..self.width).map(byte).sum() }))
+    }
+}
+
+pub struct BlockBuilder {
+    capacity: usize,
+    varints: [Vec<u8>; 3],
+    positions: Vec<u64>,
+    suffixes: Vec<u8>,
+}
+
+impl BlockBuilder {
+    pub fn new(capacity: usize) -> Self {
+        let (varints, positions, suffixes) = Default::default();
+        Self { capacity, varints, positions, suffixes }
+    }
+
+    fn size(&self) -> usize {
+        let varints: usize = self.varints.iter().map(Vec::len).sum();
+        varints + size_of_val(&self.positions[..]) + self.suffixes.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.size() == 0
+    }
+
+    /// Some room is left even so, so that only a long key needs a second block.
+    pub fn is_full(&self) -> bool {
+        self.size() + 4 * MAX_VARINT + self.capacity / 32 > self.capacity
+    }
+
+    /// Adds an entry, and returns how much of `rest` had room.
+    #[inline]
+    pub fn push(&mut self, shared: usize, rest: &[u8], seen: Seen) -> usize {
+        let numbers = [shared as u64, rest.len() as u64, seen.count];
+        for (column, number) in self.varints.iter_mut().zip(numbers) {
+            let (mut bytes, mut length) = ([0; MAX_VARINT], 0);
+            put_varint(&mut bytes, &mut length, number);
+            let end = column.len() + length;
+            column.extend_from_slice(&bytes);
+            column.truncate(end);
+        }
+        self.positions.push(seen.first);
+        self.go_on(rest)
+    }
+
+    /// Adds more of the last key, and returns how much of `rest` had room.
+    #[inline]
+    pub fn go_on(&mut self, rest: &[u8]) -> usize {
+        let fitting = rest.len().min(self.capacity - self.size());
+        self.suffixes.extend_from_slice(&rest[..fitting]);
+        fitting
+    }
+
+    /// Moves the content to `block`, which is then yet to be sealed, and returns its unpacked size.
+    pub fn pack(&mut self, packer: &mut Packer, block: &mut Vec<u8>) -> io::Result<usize> {
+        let highest = self.positions.iter().max().map_or(0, |&highest| highest);
+        let width = (u64::BITS - highest.leading_zeros()).div_ceil(8) as usize;
+        let (entries, varints) = (self.positions.len(), self.varints.each_ref().map(Vec::len));
+        let unpacked = self.size() - (8 - width) * entries;
+
+        block.clear();
+        block.resize(Header::SIZE, 0);
+        self.varints.iter().try_for_each(|column| packer.append(column, block))?;
+        for plane in 0..width {
+            let byte = |position: &u64| (position >> (8 * plane)) as u8;
+            packer.append(&self.positions.iter().map(byte).collect::<Vec<_>>(), block)?;
+        }
+        packer.append(&self.suffixes, block)?;
+        let header = Header { packed: block.len() - Header::SIZE, entries, varints, width };
+        block[..Header::SIZE].copy_from_slice(&header.encode());
+
+        self.varints.iter_mut().for_each(Vec::clear);
+        self.positions.clear();
+        self.suffixes.clear();
+        Ok(unpacked)
+    }
+}
+
+pub struct Packer(Compressor<'static>);
+
+impl Packer {
+    pub fn new() -> io::Result<Self> {
+        Compressor::new(LEVEL).map(Self)
+    }
+
+    fn append(&mut self, column: &[u8], block: &mut Vec<u8>) -> io::Result<()> {
+        if !column.is_empty() {
+            let start = block.len();
+            block.reserve_exact(zstd::compress_bound(column.len()));
+            let mut end = io::Cursor::new(block);
+            end.set_position(start as u64);
+            self.0.compress_to_buffer(column, &mut end)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,18 @@
+//! Tallies: counted keys that users keep. `docs/tally-format.md` specifies the bytes, and every
+//! later version must read them.
+
+mod block;
+mod file;
+mod frame;
+mod reader;
+#[cfg(test)]
+pub mod specification;
+mod writer;
+
+pub use file::TallyFile;
+pub use frame::{END_MARK, resembles_a_start};
+pub use reader::Placed;
+pub use writer::{WRITER_MEMORY, write};
+
+/// Counts and positions stay below this, over all the inputs of a job too.
+pub const COUNT_LIMIT: u64 = 1 << 63;

@@ -1,0 +1,246 @@
+//! Reads a tally's entries. Nothing in it is trusted, not even under a sound checksum.
+
+use std::sync::Arc;
+
+use indicatif::HumanBytes;
+
+use super::TallyFile;
+use super::block::{Columns, Header};
+use super::frame::{Footer, Summary};
+use crate::error::{Error, ErrorKind, Result};
+use crate::run::bytes::is_sealed;
+use crate::run::index::{self, Fence, Index, Indexed};
+use crate::run::rebuild::Rebuild;
+use crate::run::{Counted, Cursor, Sequence, Shape, Step};
+use crate::system::KIB;
+use crate::system::budget::Lease;
+use crate::system::context::{Context, RECORDS_PER_CAP};
+use crate::system::cpu::CACHE_LINE;
+use crate::system::display::memory_flag;
+use crate::system::monitor::Monitor;
+use crate::system::pages::Pages;
+
+/// What a reader takes on the heap, with its places in a merge.
+const BOOKKEEPING: usize = KIB;
+
+/// A tally among a job's inputs, whose positions count from `base`.
+#[derive(Clone)]
+pub struct Placed {
+    pub file: Arc<TallyFile>,
+    pub base: u64,
+}
+
+impl TallyFile {
+    /// Its keys were records once, and have the same limit.
+    pub fn check_fits(&self, context: &Context) -> Result<()> {
+        let longest = self.summary().longest_key;
+        if longest <= context.record_limit as u64 {
+            return Ok(());
+        }
+        let (size, limit) = (HumanBytes(longest), HumanBytes(context.record_limit as u64));
+        let (name, remedy) = (self.name(), memory_flag(longest.saturating_mul(RECORDS_PER_CAP)));
+        let message = format!(
+            "cannot read {name}: the tally has a key that is {size} long, over the limit of {limit}; use {remedy}"
+        );
+        Err(Error::new(ErrorKind::Memory, message))
+    }
+
+    /// Reads every byte, and checks the footer's figures against the entries.
+    pub fn verify(self: &Arc<Self>, context: &Context) -> Result<()> {
+        let placed = Placed { file: self.clone(), base: 0 };
+        let (mut cursor, mut summary) =
+            (Sequence::<u64>::open(&placed, context)?, Summary::default());
+        while let Some(Step { key, value, .. }) = cursor.advance()? {
+            summary.add(key, value);
+        }
+        if summary != self.summary() {
+            return Err(self.index.store.damaged(self.length() - Footer::SIZE as u64));
+        }
+        Ok(())
+    }
+
+    /// A block as stored, a block unpacked, and a key.
+    fn buffer_size(&self) -> usize {
+        let blocks = CACHE_LINE + 2 * self.footer.largest_block as usize;
+        (blocks + self.summary().longest_key as usize).next_multiple_of(rustix::param::page_size())
+    }
+}
+
+impl<V: Counted> Sequence<V> for Placed {
+    fn shape(&self) -> Shape {
+        let (file, summary) = (&self.file, self.file.summary());
+        Shape {
+            entries: summary.distinct,
+            key_bytes: summary.key_bytes,
+            fences: file.index.fences,
+            stored_bytes: file.index.start - file.blocks_start,
+            reader_memory: file.buffer_size() + BOOKKEEPING,
+        }
+    }
+
+    fn fence(&self, number: u64) -> Result<Fence> {
+        self.file.index.fence(number)
+    }
+
+    fn open(&self, context: &Context) -> Result<Box<dyn Cursor<V>>> {
+        self.file.check_fits(context)?;
+        let largest_block = self.file.footer.largest_block as usize;
+        Ok(Box::new(TallyReader {
+            tally: self.clone(),
+            buffer: Pages::new(&context.budget, self.file.buffer_size())?,
+            key_start: largest_block,
+            key_length: None,
+            columns: Columns::default(),
+            block: self.file.blocks_start,
+            next_block: self.file.blocks_start,
+            next_fence: 0,
+            records_left: self.file.summary().records,
+            monitor: context.monitor.clone(),
+            _bookkeeping: context.budget.lease(BOOKKEEPING)?,
+        }))
+    }
+}
+
+struct TallyReader {
+    tally: Placed,
+    /// The unpacked block, from `key_start` on the current key, and last the block as stored.
+    buffer: Pages,
+    key_start: usize,
+    /// `None` before the first key.
+    key_length: Option<usize>,
+    columns: Columns,
+    block: u64,
+    next_block: u64,
+    next_fence: u64,
+    /// Keeps any sum of counts from overflowing.
+    records_left: u64,
+    monitor: Arc<Monitor>,
+    _bookkeeping: Lease,
+}
+
+impl TallyReader {
+    #[cold]
+    fn damaged(&self) -> Error {
+        self.tally.file.index.store.damaged(self.block)
+    }
+
+    fn load_block(&mut self) -> Result<()> {
+        if !self.columns.is_used_up() {
+            return Err(self.damaged());
+        }
+        self.block = self.next_block;
+        let file = &self.tally.file;
+        let mut header = [0; Header::SIZE];
+        file.index.store.read_at(&mut header, self.block)?;
+        let header = Header::decode(header);
+        let length = header.packed.saturating_add(Header::SIZE);
+        self.next_block = self.block + length as u64;
+        if length > self.key_start || self.next_block > file.index.start {
+            return Err(self.damaged());
+        }
+
+        let stored_start = self.buffer.len() - self.key_start - CACHE_LINE;
+        let (content, stored) = self.buffer.split_at_mut(stored_start);
+        let lead = (self.block as usize).wrapping_sub(stored_start) % CACHE_LINE;
+        let stored = &mut stored[lead..][..length];
+        file.index.store.read_at(stored, self.block)?;
+        let columns = is_sealed(stored, self.block).then(|| {
+            let content = &mut content[..self.key_start];
+            let length = zstd::bulk::decompress_to_buffer(&stored[Header::SIZE..], content);
+            Columns::new(header, length.ok()?)
+        });
+        self.columns = columns.flatten().ok_or_else(|| self.damaged())?;
+        self.monitor.note_read(length);
+        self.monitor.advance(length)
+    }
+
+    /// Decodes the next entry of the block, and returns its shared length, count and position.
+    #[inline(always)]
+    fn take_entry(&mut self) -> Result<(usize, u64, u64)> {
+        let Footer { span, summary, .. } = self.tally.file.footer;
+        let entry = self.columns.take(&self.buffer).and_then(|(shared, rest, seen)| {
+            self.records_left = self.records_left.checked_sub(seen.count)?;
+            let old_length = self.key_length.unwrap_or(0);
+            let rebuild = Rebuild::new(old_length, shared, rest, summary.longest_key as usize)?;
+            (seen.count > 0 && seen.first < span).then_some((rebuild, seen))
+        });
+        let (mut rebuild, seen) = entry.ok_or_else(|| self.damaged())?;
+        loop {
+            let (content, key) = self.buffer.split_at_mut(self.key_start);
+            self.columns.suffixes.start +=
+                rebuild.take(key, &content[self.columns.suffixes.clone()]);
+            if rebuild.missing() == 0 {
+                break;
+            }
+            self.load_block()?;
+            if self.columns.has_entry() {
+                return Err(self.damaged());
+            }
+        }
+        if self.key_length.replace(rebuild.length()).is_some() && !rebuild.ascends() {
+            return Err(self.damaged());
+        }
+        Ok((rebuild.shared(), seen.count, seen.first))
+    }
+
+    /// Like [`Self::take_entry`], for the first entry of the next block, which its fence must match.
+    #[cold]
+    fn take_first_entry(&mut self) -> Result<Option<(usize, u64, u64)>> {
+        let index = self.tally.file.index.clone();
+        if self.next_fence == index.fences {
+            let has_ended = self.next_block == index.start && self.columns.is_used_up();
+            return if has_ended { Ok(None) } else { Err(self.damaged()) };
+        }
+        self.load_block()?;
+        let block = self.block;
+        // A seek starts here, with no key to share from.
+        if self.buffer[0] != 0 {
+            return Err(self.damaged());
+        }
+        let entry = self.take_entry()?;
+        if index.fence(self.next_fence)? != Fence::new(block, &[self.current_key()]) {
+            return Err(index.store.damaged(index.offset_of(self.next_fence)));
+        }
+        self.next_fence += 1;
+        Ok(Some(entry))
+    }
+
+    fn current_key(&self) -> &[u8] {
+        &self.buffer[self.key_start..][..self.key_length.unwrap_or(0)]
+    }
+}
+
+impl<V: Counted> Cursor<V> for TallyReader {
+    fn advance(&mut self) -> Result<Option<Step<'_, V>>> {
+        let entry = if self.columns.has_entry() {
+            Some(self.take_entry()?)
+        } else {
+            self.take_first_entry()?
+        };
+        Ok(entry.map(|(shared, count, first)| Step {
+            key: self.current_key(),
+            shared,
+            value: V::new(count, self.tally.base + first),
+        }))
+    }
+
+    fn seek(&mut self, target: &[u8]) -> Result<Option<V>> {
+        index::seek(self, target)
+    }
+
+    fn key(&self) -> &[u8] {
+        self.current_key()
+    }
+}
+
+impl<V: Counted> Indexed<V> for TallyReader {
+    fn index(&self) -> &Index {
+        &self.tally.file.index
+    }
+
+    fn jump(&mut self, number: u64, fence: &Fence) {
+        (self.next_fence, self.next_block) = (number, fence.offset());
+        (self.columns, self.key_length) = (Columns::default(), None);
+        self.records_left = self.tally.file.summary().records;
+    }
+}

@@ -1,0 +1,128 @@
+//! Writes a tally. Threads take turns to fill a block from the one merge and compress side by side,
+//! so the blocks are cut alike at any thread count.
+
+use parking_lot::Mutex;
+
+use super::block::{BlockBuilder, Packer};
+use super::frame::{Footer, Summary, encode_header};
+use crate::error::{Error, Result};
+use crate::run::bytes::{common_prefix, seal};
+use crate::run::index::{Fence, IndexWriter};
+use crate::run::{Merge, Seen};
+use crate::system::context::Context;
+use crate::system::turns::Turns;
+use crate::system::{KIB, MIB};
+
+/// What one thread takes: a block's columns, the block packed, and the compressor's tables.
+pub const WRITER_MEMORY: usize = 2 * MIB;
+/// Only this much of a key is remembered for the next one to share.
+const LONGEST_SHARED: usize = 4 * KIB;
+
+/// `locate` turns a first position of `merge` into one below `span`.
+pub fn write(
+    context: &Context,
+    merge: Merge<Seen>,
+    options: &[String],
+    (span, locate): (u64, impl Fn(u64) -> u64 + Sync),
+    mut output: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<()> {
+    let header = encode_header(options);
+    output(&header)?;
+    let (offset, index) = (header.len() as u64, IndexWriter::new(context));
+    let turns = Turns::new(&context.monitor, Sink { output, offset, index, largest_block: 0 });
+    let source = Mutex::new(Source::new(merge));
+
+    let threads = (context.budget.available() / WRITER_MEMORY).clamp(1, context.threads);
+    let _packers = context.budget.lease(threads * WRITER_MEMORY)?;
+    let failed = |cause| Error::io("compress a tally", cause);
+    context.in_parallel(0..threads, |_| {
+        let (mut builder, mut block) =
+            (BlockBuilder::new(context.tuning.tally_block_size), Vec::new());
+        let mut packer = Packer::new().map_err(failed)?;
+        loop {
+            let Some((number, fence)) = source.lock().fill(&mut builder, &locate)? else {
+                return Ok(());
+            };
+            let unpacked = builder.pack(&mut packer, &mut block).map_err(failed)?;
+            let mut sink = turns.take(number)?;
+            sink.append(&mut block, unpacked, fence)?;
+            sink.pass();
+        }
+    })?;
+
+    let Sink { mut output, offset, index, largest_block } = turns.into_inner();
+    let fences = index.finish(&mut output)?;
+    let footer = Footer { largest_block, fences, span, summary: source.into_inner().summary };
+    output(&footer.encode(offset + fences * Fence::SIZE as u64))
+}
+
+struct Source {
+    /// `None` once it has ended or failed.
+    merge: Option<Merge<Seen>>,
+    blocks: u64,
+    /// How much of the last key is in blocks, if that is not all of it.
+    unfinished: Option<usize>,
+    previous: Vec<u8>,
+    summary: Summary,
+}
+
+impl Source {
+    fn new(merge: Merge<Seen>) -> Self {
+        let (previous, summary) = Default::default();
+        Self { merge: Some(merge), blocks: 0, unfinished: None, previous, summary }
+    }
+
+    /// Returns the number of the block, with its fence if it has entries.
+    fn fill(
+        &mut self,
+        builder: &mut BlockBuilder,
+        locate: impl Fn(u64) -> u64,
+    ) -> Result<Option<(u64, Option<Fence>)>> {
+        let Some(mut merge) = self.merge.take() else { return Ok(None) };
+        let mut fence = None;
+        if let Some(written) = self.unfinished {
+            let key = merge.key();
+            self.unfinished =
+                Some(written + builder.go_on(&key[written..])).filter(|&end| end < key.len());
+        } else {
+            self.previous.clear();
+            while !builder.is_full()
+                && let Some((key, Seen { count, first })) = merge.next()?
+            {
+                fence.get_or_insert_with(|| Fence::new(0, &[key]));
+                self.summary.add(key, count);
+                let shared = common_prefix(&self.previous, key);
+                self.previous.truncate(shared);
+                self.previous.extend_from_slice(&key[shared..key.len().min(LONGEST_SHARED)]);
+                let fitting =
+                    builder.push(shared, &key[shared..], Seen { count, first: locate(first) });
+                self.unfinished = Some(shared + fitting).filter(|&end| end < key.len());
+            }
+        }
+        if builder.is_empty() {
+            return Ok(None);
+        }
+        self.merge = Some(merge);
+        self.blocks += 1;
+        Ok(Some((self.blocks - 1, fence)))
+    }
+}
+
+struct Sink<W> {
+    output: W,
+    offset: u64,
+    index: IndexWriter,
+    largest_block: u32,
+}
+
+impl<W: FnMut(&[u8]) -> Result<()>> Sink<W> {
+    fn append(&mut self, block: &mut [u8], unpacked: usize, fence: Option<Fence>) -> Result<()> {
+        if let Some(fence) = fence {
+            self.index.push(fence.at(self.offset))?;
+        }
+        seal(block, self.offset);
+        self.offset += block.len() as u64;
+        self.largest_block = self.largest_block.max(block.len().max(unpacked) as u32);
+        (self.output)(block)
+    }
+}
