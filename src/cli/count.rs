@@ -91,7 +91,7 @@ impl CountCommand {
                 session.output.put(describe_totals(totals).as_bytes())
             } else {
                 print(
-                    &count.list(&session.context, inputs)?,
+                    count.list(&session.context, inputs)?,
                     self.format.unwrap_or(Format::Plain),
                     session,
                 )
@@ -100,16 +100,17 @@ impl CountCommand {
     }
 }
 
-fn print(listing: &Listing, format: Format, session: &mut Session) -> Result<()> {
+fn print(listing: Listing, format: Format, session: &mut Session) -> Result<()> {
     let largest_count = if format == Format::Table { listing.largest_count()? } else { 0 };
     session.close_progress_before_output();
-    let printer = session.printer(format, &listing.key, listing.records, largest_count);
+    let (line_key, records) = (listing.key.clone(), listing.records);
+    let printer = session.printer(format, &line_key, records, largest_count);
     let failed = session.output.explainer();
     let mut output = printer.headed(&mut session.output);
     listing.write(
         |rows| output.write_all(rows).map_err(&failed),
         |out, count, key| {
-            warn_of_lone_returns(listing.records, &listing.key, key);
+            warn_of_lone_returns(records, &line_key, key);
             printer.write_row(out, count, key)
         },
     )

@@ -15,12 +15,14 @@ use crate::error::Result;
 use crate::run::bytes::{common_prefix, copy_start};
 use crate::run::{Pile, Value};
 use crate::system::context::Context;
-use crate::system::cpu::prefetch;
+use crate::system::cpu::{CACHE_LINE, prefetch};
 use crate::system::pages::{HUGE_PAGE, Pages};
 
 pub const ALIGNMENT: usize = 8;
 /// One sort item, or two slots.
 pub const INDEX_PER_ENTRY: usize = size_of::<sort::Item>();
+/// An entry with a key of a word or a number.
+const SHORT_ENTRY: usize = 48;
 const SMALLEST: usize = 128;
 const LARGEST: u64 = (u32::MAX as u64 - 1) * ALIGNMENT as u64;
 
@@ -68,6 +70,9 @@ impl<'a, V: Value> Entry<'a, V> {
             let entry = (offset < entries.len())
                 .then(|| Self::at(entries, (offset / ALIGNMENT) as Address))?;
             offset += Self::size(entry.key.len());
+            // Each step waits for a length, so the processor does not read ahead by itself.
+            prefetch(entries, offset + 16 * CACHE_LINE);
+            prefetch(entries, offset + 17 * CACHE_LINE);
             Some(entry)
         })
     }
@@ -77,7 +82,7 @@ impl<'a, V: Value> Entry<'a, V> {
 #[inline(always)]
 pub fn prefetch_entry(entries: &[u8], address: Address) {
     prefetch(entries, address as usize * ALIGNMENT);
-    prefetch(entries, address as usize * ALIGNMENT + 64);
+    prefetch(entries, address as usize * ALIGNMENT + CACHE_LINE);
 }
 
 pub struct Arena<V> {
@@ -214,7 +219,12 @@ impl<V: Value> Arena<V> {
     pub fn sorted(&self, rank: usize) -> Entry<'_, V> {
         let order = self.order();
         if let Some(&later) = order.get(rank + sort::LOOKAHEAD) {
-            prefetch_entry(self.entries(), sort::address(later));
+            let (entries, start) = (self.entries(), sort::address(later) as usize * ALIGNMENT);
+            prefetch(entries, start);
+            prefetch(entries, start + SHORT_ENTRY - 1);
+            if self.used > self.count * SHORT_ENTRY {
+                (1..4).for_each(|line| prefetch(entries, start + line * CACHE_LINE));
+            }
         }
         Entry::at(self.entries(), sort::address(order[rank]))
     }
@@ -242,12 +252,13 @@ impl<V: Value> Arena<V> {
         (self.used, self.count) = (used, count);
     }
 
-    /// Moves the entries to a new run of `pile`, combining equal keys.
-    pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<()> {
+    /// Moves the entries to a new run of `pile`, combining equal keys. Returns how many are distinct.
+    pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<usize> {
         if self.count == 0 {
-            return Ok(());
+            return Ok(0);
         }
         self.sort();
+        let mut distinct = self.count;
         pile.write_run(context, |writer| {
             let text = |entry: &Entry<V>| &self.pages[entry.key_offset()..];
             let (mut entry, mut shared) = (self.sorted(0), 0);
@@ -255,6 +266,7 @@ impl<V: Value> Arena<V> {
                 let next_shared = common_prefix(entry.key, next.key);
                 if next_shared == next.key.len() {
                     entry.value.combine(next.value);
+                    distinct -= 1;
                 } else {
                     writer.push_sharing(text(&entry), entry.key.len(), shared, entry.value)?;
                     (entry, shared) = (next, next_shared);
@@ -263,6 +275,6 @@ impl<V: Value> Arena<V> {
             writer.push_sharing(text(&entry), entry.key.len(), shared, entry.value)
         })?;
         self.clear();
-        Ok(())
+        Ok(distinct)
     }
 }

@@ -15,10 +15,9 @@ const BYPASS_FACTOR: usize = 32;
 /// How many of the front's entries move to the shards at a time.
 const FLUSH_BATCH: usize = 1024;
 
+#[repr(align(128))]
 pub struct Feeder<V> {
     front: Table<V>,
-    /// Keys that the front has taken since it was last empty.
-    taken: usize,
     /// Keys that are still to go around the front.
     bypass: usize,
     items: Vec<Item<V>>,
@@ -28,7 +27,7 @@ pub struct Feeder<V> {
 impl<V: Value> Feeder<V> {
     pub(super) fn new(front: Table<V>) -> Self {
         let router = Router { by_shard: Vec::new(), starts: Vec::new(), pending: Vec::new() };
-        Self { front, taken: 0, bypass: 0, items: Vec::new(), router }
+        Self { front, bypass: 0, items: Vec::new(), router }
     }
 
     /// Adds each of `keys` with its value.
@@ -52,11 +51,10 @@ impl<V: Value> Feeder<V> {
             return self.router.route(grouper, text, &self.items);
         }
         let rest = self.front.add(text, &self.items);
-        self.taken += keys.len();
         if !rest.is_empty() {
             self.router.route(grouper, text, rest)?;
-            if self.taken < 2 * self.front.arena().count() {
-                self.bypass = BYPASS_FACTOR * self.taken;
+            if self.front.taken() < 2 * self.front.arena().count() {
+                self.bypass = BYPASS_FACTOR * self.front.taken();
             }
             self.flush(grouper)?;
         }
@@ -82,7 +80,6 @@ impl<V: Value> Feeder<V> {
         }
         drop(items);
         self.front.clear();
-        self.taken = 0;
         Ok(())
     }
 }

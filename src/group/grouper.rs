@@ -29,6 +29,7 @@ pub struct Grouper<V> {
     has_overflowed: AtomicBool,
 }
 
+#[repr(align(128))]
 struct Shard<V> {
     table: Table<V>,
     pile: Pile<V>,

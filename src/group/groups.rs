@@ -120,5 +120,7 @@ impl<V: Value> Groups<V> {
 }
 
 fn spill<V: Value>(context: &Context, shards: &mut [(Arena<V>, Pile<V>)]) -> Result<()> {
-    context.share_out(shards, 0..context.threads, |_, (arena, pile)| arena.spill(context, pile))
+    context.share_out(shards, 0..context.threads, |_, (arena, pile)| {
+        arena.spill(context, pile).map(drop)
+    })
 }

@@ -5,7 +5,7 @@
 
 use super::arena::{Address, Entry, prefetch_entry};
 use crate::run::Value;
-use crate::run::bytes::common_prefix;
+use crate::run::bytes::{COLUMN, column, common_prefix};
 
 /// From the high end: key bytes padded with zeros, how many of them are real, and the address.
 pub type Item = u128;
@@ -15,7 +15,7 @@ const KEY_BYTES: usize = 11;
 const GOES_ON: usize = KEY_BYTES + 1;
 /// Keys that still tie after this many refills are compared whole, which bounds the stack.
 const MOST_REFILLS: usize = 32;
-pub const LOOKAHEAD: usize = 8;
+pub const LOOKAHEAD: usize = 16;
 
 #[inline(always)]
 pub fn address(item: Item) -> Address {
@@ -88,12 +88,11 @@ fn for_each_prefetched(
 
 #[inline(always)]
 fn pack(key: &[u8], address: Address) -> Item {
-    let mut bytes = [0; size_of::<Item>()];
-    match key.first_chunk::<KEY_BYTES>() {
-        Some(prefix) => bytes[..KEY_BYTES].copy_from_slice(prefix),
-        None => bytes[..key.len()].copy_from_slice(key),
-    }
-    Item::from_be_bytes(bytes)
+    let first = Item::from(column(key, 0)) << u64::BITS;
+    let second = column(key, key.len().min(COLUMN)) * u64::from(key.len() > COLUMN);
+    let unused_bits = 8 * (2 * COLUMN - KEY_BYTES);
+    first
+        | Item::from(second >> unused_bits << unused_bits)
         | (key.len().min(GOES_ON) as Item) << Address::BITS
         | Item::from(address)
 }

@@ -47,7 +47,7 @@ impl<V: Value> Cursor<V> for SortedArena<V> {
         let next = self.arena.sorted(self.taken);
         let shared = if self.taken == 0 { 0 } else { common_prefix(self.key(), next.key) };
         self.taken += 1;
-        Ok(Some(Step { key: next.key, shared, value: next.value }))
+        Ok(Some(Step::new(next.key, shared, next.value)))
     }
 
     fn seek(&mut self, target: &[u8]) -> Result<Option<V>> {

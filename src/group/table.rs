@@ -1,4 +1,7 @@
 //! A hash table in an arena: linear probing, at most half full, fed in batches so it can prefetch.
+//!
+//! When keys hardly repeat, it stops probing and only gathers them. The sort before each spill
+//! finds the equal ones, and so tells whether to probe again.
 
 use super::arena::{ALIGNMENT, Address, Arena, Entry, INDEX_PER_ENTRY, prefetch_entry};
 use crate::error::Result;
@@ -10,6 +13,8 @@ use crate::system::cpu::prefetch;
 const LOOKAHEAD: usize = 12;
 const FIRST_CAPACITY: usize = 1024;
 const GROWTH: usize = 4;
+/// Probing pays if it combines one key in this many.
+const KEYS_PER_HIT: usize = 8;
 
 /// A key in some text, and the value to add to it.
 #[derive(Clone, Copy)]
@@ -64,11 +69,15 @@ pub struct Table<V> {
     arena: Arena<V>,
     /// The most entries that the index serves; at least one.
     capacity: usize,
+    /// Keys that were added since it was last empty.
+    taken: usize,
+    /// Whether keys are gathered without probing, until the next spill.
+    is_blind: bool,
 }
 
 impl<V: Value> Table<V> {
     pub fn new(context: &Context, memory: usize) -> Result<Self> {
-        Ok(Self { arena: Arena::new(context, memory)?, capacity: 1 })
+        Ok(Self { arena: Arena::new(context, memory)?, capacity: 1, taken: 0, is_blind: false })
     }
 
     pub fn arena(&self) -> &Arena<V> {
@@ -79,12 +88,32 @@ impl<V: Value> Table<V> {
         self.arena
     }
 
+    pub fn taken(&self) -> usize {
+        self.taken
+    }
+
     pub fn is_nearly_full(&self) -> bool {
         self.arena.occupied() > self.arena.size() / 8 * 7
     }
 
     /// Adds `items` in order until one does not fit, and returns the rest.
     pub fn add<'i>(&mut self, text: &[u8], items: &'i [Item<V>]) -> &'i [Item<V>] {
+        let rest = if self.is_blind { self.gather(text, items) } else { self.probe(text, items) };
+        self.taken += items.len() - rest.len();
+        rest
+    }
+
+    fn gather<'i>(&mut self, text: &[u8], items: &'i [Item<V>]) -> &'i [Item<V>] {
+        let mut push = |Item { start, length, hash, value }: Item<V>| {
+            let capacity = self.arena.count() + 1;
+            self.arena
+                .push(capacity, &text[start as usize..], length as usize, hash, value)
+                .is_some()
+        };
+        &items[items.iter().take_while(|&&item| push(item)).count()..]
+    }
+
+    fn probe<'i>(&mut self, text: &[u8], items: &'i [Item<V>]) -> &'i [Item<V>] {
         for item in items.iter().take(2 * LOOKAHEAD) {
             let (_, slots) = self.parts();
             prefetch(slots, home(item.hash, slots));
@@ -173,15 +202,20 @@ impl<V: Value> Table<V> {
 
     pub fn clear(&mut self) {
         self.arena.clear();
-        self.parts().1.fill(0);
+        self.taken = 0;
+        if !self.is_blind {
+            self.parts().1.fill(0);
+        }
     }
 
     /// Moves the entries to a new run of `pile`.
     pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<()> {
         let outcome = self.arena.spill(context, pile);
+        let distinct = *outcome.as_ref().unwrap_or(&0);
+        self.is_blind = KEYS_PER_HIT * (self.taken - distinct) < self.taken;
         // Even after a failure: the sort overwrote the slots, and other threads may still add keys.
         self.clear();
-        outcome
+        outcome.map(drop)
     }
 }
 

@@ -176,7 +176,7 @@ impl Selection {
 
     fn spill(&mut self, context: &Context) -> Result<()> {
         self.prune();
-        self.arena.spill(context, &mut self.pile)
+        self.arena.spill(context, &mut self.pile).map(drop)
     }
 }
 

@@ -11,6 +11,7 @@ use self::table::TableLayout;
 use self::terminal::TerminalSafe;
 use crate::system::display::Visible;
 
+const SMALL_COUNTS: &[u8] = b"0\t1\t2\t3\t4\t5\t6\t7\t8\t9\t";
 /// The width to which `uniq -c` pads a count.
 const UNIQ_COLUMN: &str = "       ";
 
@@ -59,7 +60,7 @@ impl CountPrinter {
         match self.layout {
             // Most rows of a large answer, so it is kept short.
             Layout { format: Format::Plain, is_terminal: false, terminator, .. } if count < 10 => {
-                out.write_all(&[b'0' + count as u8, b'\t'])?;
+                out.write_all(&SMALL_COUNTS[2 * count as usize..][..2])?;
                 out.write_all(key)?;
                 out.write_all(&[terminator])
             }

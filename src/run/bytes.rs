@@ -1,21 +1,54 @@
 //! Small operations on bytes that run once per key.
 
+/// A merge compares keys in columns of this many bytes.
+pub const COLUMN: usize = 8;
 pub const MAX_VARINT: usize = 10;
 /// [`copy_start`] is fastest when both sides have this many bytes.
 pub const COPY_SLACK: usize = 128;
 
 /// The number of leading bytes that `a` and `b` share.
-#[inline]
+#[inline(always)]
 pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    let mut shared = 0;
-    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
-        let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
-        if difference != 0 {
-            return shared + difference.trailing_zeros() as usize / 8;
+    common_prefix_from(a, b, 0)
+}
+
+/// The same, if they are known to share `shared` bytes.
+#[inline(always)]
+pub fn common_prefix_from(a: &[u8], b: &[u8], mut shared: usize) -> usize {
+    let length = a.len().min(b.len());
+    let Some(last) = length.checked_sub(COLUMN) else {
+        return a.iter().zip(b).take_while(|(a, b)| a == b).count();
+    };
+    loop {
+        // The last load overlaps the one before, so that no loop over single bytes is left.
+        let from = shared.min(last);
+        let difference = load_column(a, from) ^ load_column(b, from);
+        if difference != 0 || from == last {
+            return from + difference.leading_zeros() as usize / 8;
         }
-        shared += 8;
+        shared += COLUMN;
     }
-    shared + a[shared..].iter().zip(&b[shared..]).take_while(|(a, b)| a == b).count()
+}
+
+/// The column of `key` that holds the byte at `offset`, as a big-endian number padded with zeros.
+#[inline(always)]
+pub fn column(key: &[u8], offset: usize) -> u64 {
+    let start = offset / COLUMN * COLUMN;
+    match key.len().checked_sub(COLUMN) {
+        // The last column is loaded from the end of the key and shifted into place.
+        Some(last) => {
+            let from = start.min(last);
+            let half_shift = 4 * (start - from);
+            load_column(key, from) << half_shift << half_shift
+        }
+        None => (key.iter().zip((0..COLUMN).rev()))
+            .fold(0, |column, (&byte, place)| column | u64::from(byte) << (8 * place)),
+    }
+}
+
+#[inline(always)]
+pub fn load_column(bytes: &[u8], start: usize) -> u64 {
+    u64::from_be(bytemuck::pod_read_unaligned(&bytes[start..start + COLUMN]))
 }
 
 /// Copies the first `length` bytes, and maybe some after them: a copy of a fixed size needs no

@@ -126,7 +126,7 @@ pub fn seek<V>(cursor: &mut impl Indexed<V>, target: &[u8]) -> Result<Option<V>>
     cursor.jump(low, &cursor.index().fence(low)?);
     // A key that shares more with the last than the last did with the target is below it too.
     let mut matched = usize::MAX;
-    while let Some(Step { key, shared, value }) = cursor.advance()? {
+    while let Some(Step { key, shared, value, .. }) = cursor.advance()? {
         if shared <= matched {
             matched = common_prefix(key, target);
             if key.get(matched) >= target.get(matched) {

@@ -5,13 +5,9 @@
 //! match compares two integers with no branch, and a prefix that is known to be shared, such as the
 //! host of a URL, is never compared again.
 
-use std::hint::select_unpredictable;
-
-use super::bytes::common_prefix;
-use super::{Cursor, Value};
+use super::bytes::{COLUMN, column, common_prefix, common_prefix_from};
+use super::{Cursor, Freeing, Step, Value};
 use crate::error::Result;
-
-const COLUMN: usize = 8;
 
 /// A cursor's key, relative to a base key that is no greater. Of two players with one base, the
 /// greater has the lesser key.
@@ -24,23 +20,17 @@ struct Player(u128);
 impl Player {
     const CURSOR_BITS: u32 = 24;
     const EXHAUSTED: Self = Self(0);
-    /// The column of a key whose value has gone to an equal key.
-    const ABSORBED: u32 = u32::MAX;
+    /// The column of a key whose value has gone to an equal key. The highest bit stays clear.
+    const ABSORBED: u32 = u32::MAX / 2;
 
     #[inline(always)]
     fn new(cursor: usize, key: &[u8], shared: usize) -> Self {
-        let start = shared / COLUMN * COLUMN;
-        let real = (key.len() - start).min(COLUMN);
-        let bytes = match key.len().checked_sub(COLUMN) {
-            // The last column is loaded from the end of the key and shifted into place.
-            Some(last) => {
-                let from = start.min(last);
-                let loaded = u64::from_be(bytemuck::pod_read_unaligned(&key[from..from + COLUMN]));
-                loaded.unbounded_shl(8 * (start - from) as u32)
-            }
-            None => (key.iter().zip((0..COLUMN).rev()))
-                .fold(0, |bytes, (&byte, place)| bytes | u64::from(byte) << (8 * place)),
-        };
+        Self::with_column(cursor, key.len(), shared, column(key, shared))
+    }
+
+    #[inline(always)]
+    fn with_column(cursor: usize, length: usize, shared: usize, bytes: u64) -> Self {
+        let real = (length - shared / COLUMN * COLUMN).min(COLUMN);
         let low = (!real as u32) << Self::CURSOR_BITS | cursor as u32;
         Self(((shared / COLUMN + 1) as u128) << 96 | u128::from(!bytes) << 32 | u128::from(low))
     }
@@ -54,6 +44,10 @@ impl Player {
         self.0 as usize & ((1 << Self::CURSOR_BITS) - 1)
     }
 
+    fn with_cursor(self, cursor: usize) -> Self {
+        Self(self.0 ^ (self.cursor() ^ cursor) as u128)
+    }
+
     /// How many columns there are up to and with this one; 0 if there is no key.
     #[inline(always)]
     fn columns(self) -> u32 {
@@ -64,6 +58,15 @@ impl Player {
     fn ties_with(self, other: Self) -> bool {
         (self.0 ^ other.0) >> Self::CURSOR_BITS == 0
     }
+
+    /// The greater and the lesser. By the sign of the difference, since the compiler turns a choice
+    /// between such wide numbers into a branch, which would be mispredicted half the time.
+    #[inline(always)]
+    fn sort(self, other: Self) -> (Self, Self) {
+        let is_less = (self.0.wrapping_sub(other.0) as i128 >> 127) as u128;
+        let exchange = (self.0 ^ other.0) & is_less;
+        (Self(self.0 ^ exchange), Self(other.0 ^ exchange))
+    }
 }
 
 pub struct Merge<V> {
@@ -71,7 +74,8 @@ pub struct Merge<V> {
     /// For each cursor the value of its key, with those of the equal keys that it has beaten.
     values: Vec<V>,
     /// Node 0 is the winner. Node `n` holds the loser of the match between its children `2n` and
-    /// `2n + 1`; cursor `c` is the leaf `cursors.len() + c`.
+    /// `2n + 1`; cursor `c` is the leaf `nodes.len() + c`. All leaves have one depth, so that the
+    /// end of the way up is predictable.
     nodes: Vec<Player>,
     state: State,
     /// The key before which the merge ends, and its player against the last winner.
@@ -89,8 +93,19 @@ enum State {
 impl<V: Value> Merge<V> {
     pub fn new(cursors: Vec<Box<dyn Cursor<V>>>) -> Self {
         let values = vec![V::zeroed(); cursors.len()];
-        let nodes = vec![Player::EXHAUSTED; cursors.len().max(1)];
+        let nodes = vec![Player::EXHAUSTED; cursors.len().next_power_of_two()];
         Self { cursors, values, nodes, state: State::Unstarted, end: None }
+    }
+
+    /// A merge that frees its runs as it goes, so that its output needs little more disk than they.
+    pub(super) fn last(cursors: Vec<Box<dyn Cursor<V>>>) -> Self {
+        let mut merge = Self::new(cursors);
+        merge.free_behind(Freeing::FromNowOn);
+        merge
+    }
+
+    pub(super) fn free_behind(&mut self, freeing: Freeing) {
+        self.cursors.iter_mut().for_each(|cursor| cursor.free_behind(freeing));
     }
 
     /// Starts anew, to give the keys from `start` on that are below `end`.
@@ -147,12 +162,13 @@ impl<V: Value> Merge<V> {
         loop {
             let cursor = self.nodes[0].cursor();
             let mut player = self.draw(cursor)?;
-            let mut node = (self.cursors.len() + cursor) / 2;
-            while node > 0 {
-                (player, self.nodes[node]) = self.play(player, self.nodes[node]);
+            let (nodes, mut node) = (&mut self.nodes[..], cursor);
+            node += nodes.len();
+            while node > 1 {
                 node /= 2;
+                (player, nodes[node]) = play(player, nodes[node], &self.cursors, &mut self.values);
             }
-            self.nodes[0] = player;
+            nodes[0] = player;
             if player.columns() != Player::ABSORBED {
                 return Ok(());
             }
@@ -161,18 +177,16 @@ impl<V: Value> Merge<V> {
 
     #[inline(always)]
     fn draw(&mut self, cursor: usize) -> Result<Player> {
-        let Some(step) = self.cursors[cursor].advance()? else {
+        let Some(Step { key, shared, column, value }) = self.cursors[cursor].advance()? else {
             return Ok(Player::EXHAUSTED);
         };
-        self.values[cursor] = step.value;
-        Ok(Player::new(cursor, step.key, step.shared))
+        self.values[cursor] = value;
+        Ok(Player::with_column(cursor, key.len(), shared, column))
     }
 
     #[cold]
     fn start(&mut self, draw: &dyn Fn(&mut Self, usize) -> Result<Player>) -> Result<()> {
-        if !self.cursors.is_empty() {
-            self.nodes[0] = self.build(1, draw)?;
-        }
+        self.nodes[0] = self.build(1, draw)?;
         self.state = State::Ready;
         Ok(())
     }
@@ -183,41 +197,51 @@ impl<V: Value> Merge<V> {
         node: usize,
         draw: &dyn Fn(&mut Self, usize) -> Result<Player>,
     ) -> Result<Player> {
-        if let Some(cursor) = node.checked_sub(self.cursors.len()) {
-            return draw(self, cursor);
+        if let Some(cursor) = node.checked_sub(self.nodes.len()) {
+            return if cursor < self.cursors.len() {
+                draw(self, cursor)
+            } else {
+                Ok(Player::EXHAUSTED)
+            };
         }
         let (left, right) = (self.build(2 * node, draw)?, self.build(2 * node + 1, draw)?);
         let winner;
-        (winner, self.nodes[node]) = self.play(left, right);
+        (winner, self.nodes[node]) = play(left, right, &self.cursors, &mut self.values);
         Ok(winner)
     }
+}
 
-    /// Returns the winner, and the loser coded against it.
-    #[inline(always)]
-    fn play(&mut self, a: Player, b: Player) -> (Player, Player) {
-        if a.ties_with(b) {
-            return self.break_tie(a, b);
-        }
-        let winner = select_unpredictable(a > b, a, b);
-        (winner, Player(a.0 ^ b.0 ^ winner.0))
-    }
+/// Returns the winner, and the loser coded against it.
+#[inline(always)]
+fn play<V: Value>(
+    a: Player,
+    b: Player,
+    cursors: &[Box<dyn Cursor<V>>],
+    values: &mut [V],
+) -> (Player, Player) {
+    if a.ties_with(b) { break_tie(a, b, cursors, values) } else { a.sort(b) }
+}
 
-    #[inline(never)]
-    fn break_tie(&mut self, a: Player, b: Player) -> (Player, Player) {
-        if matches!(a.columns(), 0 | Player::ABSORBED) {
-            return (a, b);
-        }
-        let (a_key, b_key) = (self.cursors[a.cursor()].key(), self.cursors[b.cursor()].key());
-        let known = (a.columns() as usize * COLUMN).min(a_key.len());
-        let shared = known + common_prefix(&a_key[known..], &b_key[known..]);
-        match a_key.get(shared).cmp(&b_key.get(shared)) {
-            std::cmp::Ordering::Less => (a, Player::new(b.cursor(), b_key, shared)),
-            std::cmp::Ordering::Greater => (b, Player::new(a.cursor(), a_key, shared)),
-            std::cmp::Ordering::Equal => {
-                let value = self.values[b.cursor()];
-                self.values[a.cursor()].combine(value);
-                (a, Player::absorbed(b.cursor()))
-            }
-        }
+#[cold]
+fn break_tie<V: Value>(
+    a: Player,
+    b: Player,
+    cursors: &[Box<dyn Cursor<V>>],
+    values: &mut [V],
+) -> (Player, Player) {
+    if matches!(a.columns(), 0 | Player::ABSORBED) {
+        return (a, b);
     }
+    let (a_key, b_key) = (cursors[a.cursor()].key(), cursors[b.cursor()].key());
+    let known = (a.columns() as usize * COLUMN).min(a_key.len());
+    let shared = common_prefix_from(a_key, b_key, known);
+    if shared == a_key.len().max(b_key.len()) {
+        let value = values[b.cursor()];
+        values[a.cursor()].combine(value);
+        return (a, Player::absorbed(b.cursor()));
+    }
+    let (a_anew, b_anew) =
+        (Player::new(a.cursor(), a_key, shared), Player::new(b.cursor(), b_key, shared));
+    let (winner, loser) = a_anew.sort(b_anew);
+    (a.with_cursor(winner.cursor()), loser)
 }

@@ -77,11 +77,29 @@ pub trait Cursor<V>: Send {
     /// Goes to the least key that is not below `target`, if there is one, and returns its value.
     fn seek(&mut self, target: &[u8]) -> Result<Option<V>>;
     fn key(&self) -> &[u8];
+    /// Frees temporary space that no cursor at this key or a later one needs.
+    fn free_behind(&mut self, _: Freeing) {}
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Freeing {
+    Once,
+    /// For the only cursor that is left.
+    FromNowOn,
 }
 
 pub struct Step<'a, V> {
     pub key: &'a [u8],
     /// Exactly how many leading bytes the key shares with the one before.
     pub shared: usize,
+    /// What [`bytes::column`] gives for these two.
+    pub column: u64,
     pub value: V,
+}
+
+impl<'a, V> Step<'a, V> {
+    #[inline(always)]
+    pub fn new(key: &'a [u8], shared: usize, value: V) -> Self {
+        Self { key, shared, column: bytes::column(key, shared), value }
+    }
 }

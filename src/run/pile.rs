@@ -115,7 +115,7 @@ impl<V: Value> Pile<V> {
         limit.readers = limit.readers.min(MOST_READERS / context.threads);
         let piles = Self::reduce(context, vec![self], limit, limit)?;
         let runs = piles.iter().flat_map(Self::runs);
-        Ok(Merge::new(runs.map(|run| run?.for_last_read().open(context)).collect::<Result<_>>()?))
+        Ok(Merge::last(runs.map(|run| run?.open(context)).collect::<Result<_>>()?))
     }
 
     /// Merges runs into longer ones, `limit` at a time, until all are within `goal`.
@@ -172,13 +172,13 @@ impl<V: Value> Pile<V> {
                 merged.memory = merged.memory.max(demand.memory);
                 pile.demand = pile.demand.minus(demand);
                 *kept_length = run.start;
-                readers.push(run.for_last_read().open(context)?);
+                readers.push(run.open(context)?);
             }
         }
         if readers.len() < 2 {
             return Err(exhausted());
         }
-        self.write_merged(context, Merge::new(readers))?;
+        self.write_merged(context, Merge::last(readers))?;
         for (pile, kept_length) in piles.iter().zip(kept_lengths) {
             pile.spill.truncate(kept_length);
         }

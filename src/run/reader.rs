@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::bytes::{COPY_SLACK, copy_start, take_varint};
+use super::bytes::{COLUMN, COPY_SLACK, copy_start, load_column, take_varint};
 use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, check_block, damaged};
 use super::index::{self, Fence, Index, Indexed};
 use super::rebuild::Rebuild;
-use super::{Cursor, Sequence, Shape, Step, Value};
+use super::{Cursor, Freeing, Sequence, Shape, Step, Value};
 use crate::error::Result;
 use crate::system::KIB;
 use crate::system::budget::Lease;
@@ -21,14 +22,15 @@ use crate::system::spill::Spill;
 const BOOKKEEPING: usize = KIB;
 const KEY_START: usize = BLOCK_SIZE + COPY_SLACK;
 /// A run that is read for the last time is freed in about this many steps.
-const FREEING_STEPS: u64 = 16;
+const FREEING_STEPS: u64 = 8;
 
 /// Where a run lies.
 pub struct Run {
     spill: Arc<Spill>,
     pub(super) start: u64,
     pub(super) footer: Footer,
-    is_last_read: bool,
+    /// The offset up to which its blocks are freed.
+    freed: Arc<AtomicU64>,
 }
 
 impl Run {
@@ -38,12 +40,7 @@ impl Run {
         spill.read_at(&mut bytes, body_end)?;
         let footer = Footer::decode(&bytes).ok_or_else(damaged)?;
         let start = body_end.checked_sub(footer.body_length()).ok_or_else(damaged)?;
-        Ok(Self { spill: spill.clone(), start, footer, is_last_read: false })
-    }
-
-    /// Its one cursor frees the disk behind it, so that merging runs into runs needs no more space.
-    pub(super) fn for_last_read(self) -> Self {
-        Self { is_last_read: true, ..self }
+        Ok(Self { spill: spill.clone(), start, footer, freed: Arc::new(start.into()) })
     }
 
     fn index(&self) -> Index {
@@ -81,7 +78,10 @@ impl<V: Value> Sequence<V> for Run {
             key_start: KEY_START + fastrand::usize(..=places) * CACHE_LINE,
             key_length: 0,
             next_block: self.start,
-            freed: self.is_last_read.then_some((self.start, freeing_step)),
+            last_blocks: [self.start; 2],
+            freed: self.freed.clone(),
+            freeing_step,
+            frees_always: false,
             index: self.index(),
             spill: self.spill.clone(),
             monitor: context.monitor.clone(),
@@ -98,8 +98,11 @@ struct RunReader {
     key_start: usize,
     key_length: usize,
     next_block: u64,
-    /// The offset up to which the run is freed, and how much to free at a time.
-    freed: Option<(u64, u64)>,
+    /// The last two blocks of entries. A seek to the current key may start in either.
+    last_blocks: [u64; 2],
+    freed: Arc<AtomicU64>,
+    freeing_step: u64,
+    frees_always: bool,
     index: Index,
     spill: Arc<Spill>,
     monitor: Arc<Monitor>,
@@ -112,34 +115,36 @@ impl RunReader {
         let bytes = &mut self.buffer[..length as usize];
         self.spill.read_at(bytes, self.next_block)?;
         let end = check_block(bytes, kind, self.next_block).ok_or_else(damaged)?;
+        if kind == BlockKind::Entries {
+            self.last_blocks = [self.last_blocks[1], self.next_block];
+        }
         self.next_block += end.next_multiple_of(CACHE_LINE) as u64;
         self.payload = BLOCK_HEADER..end;
-        if let Some((freed, step)) = &mut self.freed
-            && self.next_block - *freed >= *step
-        {
-            self.spill.discard(std::mem::replace(freed, self.next_block)..self.next_block);
+        if self.frees_always {
+            self.free_before(self.next_block);
         }
         self.monitor.advance(end)
     }
 
-    /// Decodes the usual entry, which has a short head; `None` for any other.
+    fn free_before(&self, end: u64) {
+        let step = |freed: u64| (end >= freed + self.freeing_step).then_some(end);
+        if let Ok(freed) = self.freed.fetch_update(Relaxed, Relaxed, step) {
+            self.spill.discard(freed..end);
+        }
+    }
+
+    /// The lengths and the value of the usual entry, which has a short head, and where its rest is.
     #[inline(always)]
-    fn take_short<V: Value>(&mut self) -> Option<(usize, V)> {
-        let (block, key) = self.buffer.split_at_mut(self.key_start);
-        let head = Head(u16::from_le_bytes(*block[self.payload.clone()].first_chunk()?));
+    fn peek_short<V: Value>(&self) -> Option<(usize, Range<usize>, V)> {
+        let head = Head(u16::from_le_bytes(*self.buffer[self.payload.clone()].first_chunk()?));
         let (shared, rest) = head.lengths()?;
         let mut at = self.payload.start + Head::SIZE;
-        let value = V::decode(head.bit(), block, &mut at)?;
-        copy_start(&mut key[shared..], &block[at..], rest);
-        // Hundreds of runs are more streams than the processor follows by itself.
-        prefetch(block, at + rest + CACHE_LINE);
-        prefetch(block, at + rest + 2 * CACHE_LINE);
-        (self.payload.start, self.key_length) = (at + rest, shared + rest);
-        Some((shared, value))
+        let value = V::decode(head.bit(), &self.buffer, &mut at)?;
+        Some((shared, at..at + rest, value))
     }
 
     #[inline(never)]
-    fn take_long<V: Value>(&mut self) -> Result<Option<(usize, V)>> {
+    fn take_long<V: Value>(&mut self) -> Result<Option<Step<'_, V>>> {
         if self.payload.is_empty() {
             if self.next_block == self.index.start {
                 return Ok(None);
@@ -155,7 +160,7 @@ impl RunReader {
             self.payload.start += rebuild.take(key, &block[self.payload.clone()]);
         }
         self.key_length = rebuild.length();
-        Ok(Some((rebuild.shared(), value)))
+        Ok(Some(Step::new(Cursor::<V>::key(self), rebuild.shared(), value)))
     }
 
     fn take_long_head<V: Value>(&mut self) -> Option<(Rebuild, V)> {
@@ -172,11 +177,20 @@ impl RunReader {
 impl<V: Value> Cursor<V> for RunReader {
     #[inline]
     fn advance(&mut self) -> Result<Option<Step<'_, V>>> {
-        let entry = match self.take_short() {
-            None => self.take_long()?,
-            entry => entry,
-        };
-        Ok(entry.map(|(shared, value)| Step { key: Cursor::<V>::key(self), shared, value }))
+        let Some((shared, rest, value)) = self.peek_short() else { return self.take_long() };
+        let (block, key) = self.buffer.split_at_mut(self.key_start);
+        // From the two sources: reading back the bytes just copied would stall the processor.
+        let (kept, length) = (shared % COLUMN, shared + rest.len());
+        let (old, new) = (load_column(key, shared - kept), load_column(block, rest.start - kept));
+        let from = |byte: usize| u64::MAX >> (4 * byte) >> (4 * byte);
+        let column =
+            (old & !from(kept) | new & from(kept)) & !from((kept + rest.len()).min(COLUMN));
+        // Hundreds of runs are more streams than the processor follows by itself.
+        prefetch(block, rest.end + CACHE_LINE);
+        prefetch(block, rest.end + 2 * CACHE_LINE);
+        copy_start(&mut key[shared..], &block[rest.start..], rest.len());
+        (self.payload.start, self.key_length) = (rest.end, length);
+        Ok(Some(Step { key: &key[..length], shared, column, value }))
     }
 
     fn seek(&mut self, target: &[u8]) -> Result<Option<V>> {
@@ -187,6 +201,11 @@ impl<V: Value> Cursor<V> for RunReader {
     fn key(&self) -> &[u8] {
         &self.buffer[self.key_start..][..self.key_length]
     }
+
+    fn free_behind(&mut self, freeing: Freeing) {
+        self.frees_always = freeing == Freeing::FromNowOn;
+        self.free_before(self.last_blocks[0]);
+    }
 }
 
 impl<V: Value> Indexed<V> for RunReader {
@@ -196,5 +215,6 @@ impl<V: Value> Indexed<V> for RunReader {
 
     fn jump(&mut self, _: u64, fence: &Fence) {
         (self.next_block, self.payload, self.key_length) = (fence.offset(), 0..0, 0);
+        self.last_blocks = [fence.offset(); 2];
     }
 }

@@ -11,7 +11,8 @@ use std::io::{self, Write};
 use parking_lot::Mutex;
 
 use super::pile::MOST_READERS;
-use super::{Merge, Sorted, Value};
+use super::writer::WRITE_SIZE;
+use super::{Freeing, Merge, Sorted, Value};
 use crate::error::{Error, Result};
 use crate::system::pages::Pages;
 use crate::system::turns::Turns;
@@ -21,7 +22,7 @@ use crate::system::{KIB, MIB};
 const BLOCKS_PER_SLICE: u64 = 8;
 const LEAST_SLICE: u64 = MIB as u64;
 /// A [`SliceWriter`] has this much beyond what it fills, so that it writes whole rows.
-pub(super) const ROW_ROOM: usize = 64 * KIB;
+const ROW_ROOM: usize = 64 * KIB;
 
 type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
 
@@ -47,7 +48,7 @@ impl<V: Value> Sorted<V> {
 
     /// Gives `output` what `write_row` makes of each key, in ascending order of key.
     pub fn write(
-        &self,
+        self,
         mut output: impl FnMut(&[u8]) -> Result<()> + Send,
         write_row: impl Fn(&mut SliceWriter, &[u8], V) -> io::Result<()> + Sync,
     ) -> Result<()> {
@@ -70,6 +71,9 @@ impl<V: Value> Sorted<V> {
         let mut writers: Vec<_> = (0..lanes).map(writer).collect::<Result<_>>()?;
         self.in_slices(&mut writers, volume, |writer, slice, merge| {
             writer.slice = slice;
+            if lanes == 1 {
+                merge.free_behind(Freeing::FromNowOn);
+            }
             while let Some((key, value)) = merge.next()? {
                 write_row(writer, key, value).map_err(unwrap_error)?;
                 if writer.filled > size - ROW_ROOM {
@@ -78,6 +82,8 @@ impl<V: Value> Sorted<V> {
             }
             writer.drain()?;
             turns.take(slice)?.pass();
+            // Only now are all slices before this one done with the runs.
+            merge.free_behind(Freeing::Once);
             Ok(())
         })
     }
@@ -172,6 +178,7 @@ impl<'a, V: Value> Cutter<'a, V> {
 }
 
 /// Holds one slice's output until its turn.
+#[repr(align(128))]
 pub struct SliceWriter<'a, 'o> {
     buffer: Pages,
     filled: usize,
@@ -183,7 +190,9 @@ impl SliceWriter<'_, '_> {
     fn drain(&mut self) -> Result<()> {
         match std::mem::take(&mut self.filled) {
             0 => Ok(()),
-            filled => (self.turns.take(self.slice)?)(&self.buffer[..filled]),
+            filled => self.buffer[..filled]
+                .chunks(WRITE_SIZE)
+                .try_for_each(&mut **self.turns.take(self.slice)?),
         }
     }
 

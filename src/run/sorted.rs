@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::pile::Demand;
-use super::{Merge, Pile, Sequence, Shape, Value};
+use super::{Cursor, Merge, Pile, Sequence, Shape, Value};
 use crate::error::Result;
 use crate::system::context::Context;
 
@@ -45,8 +45,13 @@ impl<V: Value> Sorted<V> {
     }
 
     /// All the keys, on one thread.
-    pub fn merge(&self) -> Result<Merge<V>> {
-        merge(&self.context, &self.sequences)
+    pub fn into_merge(self) -> Result<Merge<V>> {
+        open(&self.context, &self.sequences).map(Merge::last)
+    }
+
+    /// A merge that leaves the runs for others.
+    pub(super) fn merge(&self) -> Result<Merge<V>> {
+        open(&self.context, &self.sequences).map(Merge::new)
     }
 
     /// Tells the monitor of a phase that reads every key.
@@ -65,9 +70,11 @@ fn demand_of<V>(sequences: &[Arc<dyn Sequence<V>>]) -> Demand {
     Demand { readers: on_disk.count(), memory: total_shape(sequences).reader_memory }
 }
 
-fn merge<V: Value>(context: &Context, sequences: &[Arc<dyn Sequence<V>>]) -> Result<Merge<V>> {
-    let cursors = sequences.iter().map(|sequence| sequence.open(context));
-    Ok(Merge::new(cursors.collect::<Result<_>>()?))
+fn open<V>(
+    context: &Context,
+    sequences: &[Arc<dyn Sequence<V>>],
+) -> Result<Vec<Box<dyn Cursor<V>>>> {
+    sequences.iter().map(|sequence| sequence.open(context)).collect()
 }
 
 fn into_runs<V: Value>(
@@ -83,7 +90,7 @@ fn into_runs<V: Value>(
             taken.within(limit)
         });
         let batch = sequences.split_off(sequences.len() - fitting.count().max(1));
-        pile.write_merged(context, merge(context, &batch)?)?;
+        pile.write_merged(context, Merge::last(open(context, &batch)?))?;
     }
     Ok(pile)
 }

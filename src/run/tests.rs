@@ -93,19 +93,19 @@ fn any_slice_matches_the_model() {
 fn slices_are_written_in_order_and_none_after_a_failure() {
     let mut context = Context::for_tests();
     context.tuning.structure_limit = 40_000;
-    let mut pile = Pile::new(&context);
     // Long enough for the index of each run to pass through temporary space.
     let key = |number: u32| format!("{number:07}{:>200}", "").into_bytes();
-    for run in 0..3 {
-        add_run(
-            &context,
-            &mut pile,
-            &(run..36_000).step_by(3).map(|number| (key(number), 1)).collect(),
-        );
-    }
-    let sorted = Sorted::new(&context, vec![pile], Vec::new(), 8 << 20).unwrap();
     let expected: Vec<u8> = (0..36_000).flat_map(key).collect();
     for failing_key in [Vec::new(), key(20_000)] {
+        let mut pile = Pile::new(&context);
+        for run in 0..3 {
+            add_run(
+                &context,
+                &mut pile,
+                &(run..36_000).step_by(3).map(|number| (key(number), 1)).collect(),
+            );
+        }
+        let sorted = Sorted::new(&context, vec![pile], Vec::new(), 8 << 20).unwrap();
         let mut written = Vec::<u8>::new();
         let output = |bytes: &[u8]| {
             written.extend(bytes);

@@ -14,8 +14,9 @@ use crate::system::spill::Spill;
 
 /// Only this much of a key is remembered for the next one to share.
 const LONGEST_SHARED: usize = 4 * KIB;
-/// Blocks are written this much at a time.
-const WRITE_SIZE: usize = 128 * KIB;
+/// Runs and the output of their merge are written in pieces of one size, so that the kernel can
+/// reuse for the one the pages that the other frees.
+pub(super) const WRITE_SIZE: usize = 128 * KIB;
 
 pub struct RunWriter<'a, V> {
     spill: &'a Spill,

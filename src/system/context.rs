@@ -27,6 +27,8 @@ const JOB_RESERVE: usize = MIB;
 const THREAD_RESERVE: usize = 416 * KIB;
 /// Each thread needs this much of the cap, so that most of it is left for keys.
 const MEMORY_PER_THREAD: usize = 4 * MIB;
+/// In each temporary directory.
+const MOST_TEMP_FILES: usize = 16;
 /// Standard streams, the output and whatever else the process holds.
 const RESERVED_DESCRIPTORS: usize = 8;
 
@@ -99,6 +101,11 @@ impl Context {
         let threads =
             wanted_threads.min(usable / MEMORY_PER_THREAD).min(spare_descriptors / 4).max(1);
 
+        // Of the other half, what the threads leave may go to more temporary files.
+        let more_files =
+            (spare_descriptors / 2).saturating_sub(2 * threads) / resources.temp_dirs.len().max(1);
+        let temp_files = (1 + more_files).min(2 * threads).min(MOST_TEMP_FILES);
+
         let monitor = Arc::new(Monitor::new(resources.progress.clone(), resources.cancel.clone()));
         Ok(Self {
             memory_cap,
@@ -106,7 +113,11 @@ impl Context {
             threads,
             record_limit: (cap / RECORDS_PER_CAP as usize).min(LONGEST_RECORD),
             open_file_limit: spare_descriptors / 2,
-            temp: Arc::new(TempSpace::new(resources.temp_dirs.clone(), monitor.clone())),
+            temp: Arc::new(TempSpace::new(
+                resources.temp_dirs.clone(),
+                temp_files,
+                monitor.clone(),
+            )),
             monitor,
             tuning: resources.tuning,
         })

@@ -15,6 +15,7 @@ const EXTENT_GROWTH: u64 = 8;
 
 pub struct Spill {
     space: Arc<TempSpace>,
+    lane: usize,
     layout: Mutex<Layout>,
 }
 
@@ -33,7 +34,7 @@ impl Layout {
 
 impl Spill {
     pub fn new(space: &Arc<TempSpace>) -> Self {
-        Self { space: space.clone(), layout: Mutex::default() }
+        Self { space: space.clone(), lane: space.next_lane(), layout: Mutex::default() }
     }
 
     pub fn length(&self) -> u64 {
@@ -47,7 +48,8 @@ impl Spill {
         while layout.capacity() < offset + bytes as u64 {
             let start = layout.capacity();
             let size = (start / EXTENT_GROWTH).clamp(EXTENT_SIZES.start, EXTENT_SIZES.end);
-            let extent = self.space.allocate(size.next_multiple_of(EXTENT_SIZES.start))?;
+            let extent =
+                self.space.allocate(self.lane, size.next_multiple_of(EXTENT_SIZES.start))?;
             layout.extents.push((start, Arc::new(extent)));
         }
         layout.length += bytes as u64;

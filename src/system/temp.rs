@@ -1,11 +1,13 @@
-//! Temporary space: one unnamed file per directory, handed out in extents.
+//! Temporary space: a few unnamed files per directory, handed out in extents.
 //!
 //! An unnamed file cannot be reopened and descriptors are scarce, so everything that a job spills
-//! shares these few files. They are created on first use.
+//! shares these few files. They are created on first use. There is more than one because the
+//! kernel lets one thread at a time write to a file.
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use indicatif::HumanBytes;
 use parking_lot::Mutex;
@@ -17,13 +19,14 @@ use crate::error::{Error, Result};
 
 pub struct TempSpace {
     directories: Mutex<Vec<Directory>>,
+    spills: AtomicUsize,
     monitor: Arc<Monitor>,
 }
 
 struct Directory {
     path: PathBuf,
-    file: Option<Arc<TempFile>>,
-    /// Extents cover the file up to here.
+    /// Each with the offset up to which extents cover it.
+    files: Vec<Option<(Arc<TempFile>, u64)>>,
     allocated: u64,
 }
 
@@ -41,25 +44,32 @@ pub struct Extent {
 }
 
 impl TempSpace {
-    pub fn new(mut paths: Vec<PathBuf>, monitor: Arc<Monitor>) -> Self {
+    pub fn new(mut paths: Vec<PathBuf>, files_each: usize, monitor: Arc<Monitor>) -> Self {
         if paths.is_empty() {
             paths.push(default_directory());
         }
-        let directory = |path| Directory { path, file: None, allocated: 0 };
+        let directory = |path| Directory { path, files: vec![None; files_each], allocated: 0 };
         let directories = Mutex::new(paths.into_iter().map(directory).collect());
-        Self { directories, monitor }
+        Self { directories, spills: AtomicUsize::new(0), monitor }
+    }
+
+    /// Spills that are made one after another get different files.
+    pub fn next_lane(&self) -> usize {
+        self.spills.fetch_add(1, Relaxed)
     }
 
     /// Takes an extent from the directory that has given least so far.
-    pub fn allocate(&self, length: u64) -> Result<Extent> {
+    pub fn allocate(&self, lane: usize, length: u64) -> Result<Extent> {
         let mut directories = self.directories.lock();
         let emptiest = directories.iter_mut().min_by_key(|directory| directory.allocated);
         let directory = emptiest.expect("there is always a directory");
-        let temp = match &directory.file {
-            Some(temp) => temp,
-            None => directory.file.insert(TempFile::create(&directory.path, &self.monitor)?),
+        let lanes = directory.files.len();
+        let (temp, end) = match &mut directory.files[lane % lanes] {
+            Some(file) => file,
+            none => none.insert((TempFile::create(&directory.path, &self.monitor)?, 0)),
         };
-        let extent = Extent { temp: temp.clone(), offset: directory.allocated, length };
+        let extent = Extent { temp: temp.clone(), offset: *end, length };
+        *end += length;
         directory.allocated += length;
         Ok(extent)
     }
@@ -129,8 +139,9 @@ mod tests {
     fn directories_are_used_evenly_and_hold_no_named_file() {
         let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let paths = directories.iter().map(|each| each.path().to_owned()).collect();
-        let space = TempSpace::new(paths, Arc::new(Monitor::new(None, None)));
-        let extents = [300, 100, 100, 100].map(|length| space.allocate(length).unwrap());
+        let space = TempSpace::new(paths, 2, Arc::new(Monitor::new(None, None)));
+        let extents =
+            [300, 100, 100, 100].map(|length| space.allocate(space.next_lane(), length).unwrap());
         for directory in &directories {
             let here = extents.iter().filter(|extent| extent.temp.directory == directory.path());
             assert_eq!(here.map(Extent::length).sum::<u64>(), 300);

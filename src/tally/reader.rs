@@ -217,10 +217,9 @@ impl<V: Counted> Cursor<V> for TallyReader {
         } else {
             self.take_first_entry()?
         };
-        Ok(entry.map(|(shared, count, first)| Step {
-            key: self.current_key(),
-            shared,
-            value: V::new(count, self.tally.base + first),
+        let value = |count, first| V::new(count, self.tally.base + first);
+        Ok(entry.map(|(shared, count, first)| {
+            Step::new(self.current_key(), shared, value(count, first))
         }))
     }
 

@@ -40,11 +40,11 @@ impl Listing {
 
     /// Gives `output` what `write_row` makes of each count and key, in order.
     pub fn write(
-        &self,
+        self,
         output: impl FnMut(&[u8]) -> Result<()> + Send,
         write_row: impl Fn(&mut SliceWriter, u64, &[u8]) -> io::Result<()> + Sync,
     ) -> Result<()> {
-        match &self.rows {
+        match self.rows {
             Rows::ByKey(sorted, bounds) => {
                 sorted.begin("print");
                 sorted.write(output, |out, key, count| {
@@ -86,11 +86,11 @@ impl Counts {
         let merging = match rows {
             Rows::ByKey(sorted, bounds) => {
                 sorted.begin("merge");
-                Merging::ByKey(sorted.merge()?, bounds)
+                Merging::ByKey(sorted.into_merge()?, bounds)
             }
             Rows::ByCount(Ranked { sorted, .. }) => {
                 sorted.begin("merge");
-                Merging::ByCount(sorted.merge()?)
+                Merging::ByCount(sorted.into_merge()?)
             }
         };
         Ok(Self { merging, records })

@@ -169,7 +169,7 @@ impl Count {
         sorted.begin("save");
         let positions = keys.input.positions();
         let positions = (positions.span, |provisional| positions.locate(provisional));
-        tally::write(context, sorted.merge()?, &keys.key().options(), positions, output)
+        tally::write(context, sorted.into_merge()?, &keys.key().options(), positions, output)
     }
 
     fn group<V: Counted>(

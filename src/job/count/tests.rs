@@ -38,9 +38,11 @@ fn check(setup: Setup, job: &Count, texts: &[Vec<u8>]) -> Stats {
             .write(output, |out, count, key| std::io::Write::write_all(out, &row(count, key)))?;
         let rows = expected.iter().flat_map(|(count, key)| row(*count, key));
         assert!(written.into_iter().eq(rows), "wrong rows: {job:?} {setup:?}");
-        assert!(collect(listing.into_counts()?)? == expected, "wrong answer: {job:?} {setup:?}");
         Ok(())
     });
+    let (answer, _) = setup
+        .run(texts, &key, |context, inputs| collect(job.list(context, inputs)?.into_counts()?));
+    assert!(answer == expected, "wrong answer: {job:?} {setup:?}");
     let (totals, _) = setup.run(texts, &key, |context, inputs| job.totals_in(context, inputs));
     let once = counts().filter(|&count| count == 1).count() as u64;
     assert_eq!(totals, Totals { records: counts().sum(), distinct: expected.len() as u64, once });

@@ -16,8 +16,8 @@ impl Floor {
     pub const LOWEST: Self = Self { count: 1, last_key: None };
 
     /// The Nth place of `ranked`: no key of the answer has a lower one.
-    pub fn of(ranked: &Ranked, query: Query) -> Result<Self> {
-        let (mut merge, mut left) = (ranked.sorted.merge()?, query.limit);
+    pub fn of(ranked: Ranked, query: Query) -> Result<Self> {
+        let (mut merge, mut left) = (ranked.sorted.into_merge()?, query.limit);
         while let Some((ranked, ())) = merge.next()? {
             left -= 1;
             if left == 0 {

@@ -53,7 +53,7 @@ impl<'a> Search<'a> {
         let records = self.keys.records();
         drop(self.keys);
         let Ranked { sorted, largest_count } = shortlist.into_sorted(self.context)?;
-        Ok(Ranking { ranked: sorted.merge()?, query, records, largest_count, key })
+        Ok(Ranking { ranked: sorted.into_merge()?, query, records, largest_count, key })
     }
 
     fn shortlist(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
@@ -237,7 +237,7 @@ impl<'a> Search<'a> {
     }
 
     fn floor(&self, shortlist: Shortlist) -> Result<Floor> {
-        Floor::of(&shortlist.into_sorted(self.context)?, self.query)
+        Floor::of(shortlist.into_sorted(self.context)?, self.query)
     }
 
     fn announce(&self, plan: Plan, reason: impl AsRef<str>) {
