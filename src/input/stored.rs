@@ -13,14 +13,17 @@ use super::file::{RegularFile, read_error};
 use super::overlong::Overlong;
 use super::source::{Body, Source};
 use crate::error::{Error, Result};
-use crate::system::KIB;
 use crate::system::context::Context;
 use crate::system::cpu::CACHE_LINE;
 use crate::system::fs::File;
 use crate::system::spill::Spill;
+use crate::system::{KIB, MIB};
 
 /// Read along with a block, which nearly always finishes its last record.
 const LOOKAHEAD: usize = KIB / 2;
+/// The kernel heeds a hint only up to a limit of the device, which is seldom lower than this.
+const READ_AHEAD_STEP: u64 = 512 * KIB as u64;
+const FURTHEST_READ_AHEAD: u64 = 1024 * MIB as u64;
 
 pub struct Stored<'a> {
     context: &'a Context,
@@ -66,6 +69,7 @@ impl<'a> Stored<'a> {
         starts: Range<u64>,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
+        self.read_ahead(starts.start);
         let block_size = self.context.tuning.block_size;
         // The byte before the block tells whether a record starts on its first byte.
         let from = starts.start - u64::from(starts.start > self.text.start);
@@ -102,6 +106,17 @@ impl<'a> Stored<'a> {
             buffer.reserve(filled, step);
             searched = filled;
             filled += self.read(&mut buffer[filled..][..step], origin + filled as u64)?;
+        }
+    }
+
+    /// A job that spills stops reading while it sorts, so the disk is told what comes after that.
+    fn read_ahead(&self, offset: u64) {
+        if let Store::File(_, file) = &self.store
+            && offset.is_multiple_of(READ_AHEAD_STEP)
+            && self.context.monitor.bytes_spilled() > 0
+        {
+            let distance = self.context.memory_cap.min(FURTHEST_READ_AHEAD);
+            file.read_ahead(offset + distance.next_multiple_of(READ_AHEAD_STEP), READ_AHEAD_STEP);
         }
     }
 

@@ -81,6 +81,18 @@ impl File {
         let _ = (offset, length);
     }
 
+    /// Starts reading these bytes into the page cache. Only a hint.
+    pub fn read_ahead(&self, offset: u64, length: u64) {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::fs::fadvise(
+            &self.0,
+            offset,
+            length.try_into().ok(),
+            rustix::fs::Advice::WillNeed,
+        );
+        let _ = (offset, length);
+    }
+
     /// Lets the writer of a pipe run further ahead. Any other file ignores it.
     pub fn deepen_pipe(&self) {
         #[cfg(target_os = "linux")]
