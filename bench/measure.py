@@ -6,6 +6,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from jobs import ANSWER, FILE
+
 MOST_RUNS = 3
 # A tool that has used this long is not run again: noise no longer decides its place.
 ENOUGH_SECONDS = 20
@@ -17,13 +19,18 @@ class Measurement:
     seconds: float
     peak_bytes: int
     written_bytes: int
-    # None if the command failed.
-    output: bytes | None
+    # Of the answer without its blanks, in which layouts differ; None if the command failed.
+    digest: str | None
     complaint: str
+
+
+def shell(command: str, directory: Path) -> str:
+    return subprocess.check_output(command, shell=True, cwd=directory, text=True)
 
 
 def measure_once(command: str, directory: Path) -> Measurement:
     usage = directory / "usage"
+    (directory / ANSWER).unlink(missing_ok=True)
     # A child of this process would inherit Python's peak; a child of GNU time starts small.
     timer = ["time", "--quiet", "--format=%M %O", f"--output={usage}"]
     start = time.perf_counter()
@@ -35,17 +42,19 @@ def measure_once(command: str, directory: Path) -> Measurement:
     )
     seconds = time.perf_counter() - start
     kibibytes, blocks = map(int, usage.read_text().split())
-    output = process.stdout if process.returncode == 0 else None
+    digest = (
+        shell(f"tr -d ' \t' < {ANSWER} | cksum", directory) if process.returncode == 0 else None
+    )
     complaint = process.stderr.decode(errors="replace")
-    return Measurement(seconds, kibibytes * 1024, blocks * BYTES_PER_BLOCK, output, complaint)
+    return Measurement(seconds, kibibytes * 1024, blocks * BYTES_PER_BLOCK, digest, complaint)
 
 
-def measure(command: str, directory: Path, file: str) -> Measurement:
-    """The fastest run, with `file` in the page cache; or the first run that fails."""
+def measure(command: str, directory: Path) -> Measurement:
+    """The fastest run, with the input in the page cache; or the first run that fails."""
     runs: list[Measurement] = []
     while len(runs) < MOST_RUNS and sum(run.seconds for run in runs) < ENOUGH_SECONDS:
-        subprocess.run(["cat", file], cwd=directory, stdout=subprocess.DEVNULL, check=True)
+        shell(f"cat {FILE} > /dev/null", directory)
         runs.append(measure_once(command, directory))
-        if runs[-1].output is None:
+        if runs[-1].digest is None:
             return runs[-1]
     return min(runs, key=lambda run: run.seconds)
