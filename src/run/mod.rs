@@ -72,7 +72,7 @@ impl Shape {
 }
 
 /// A place in a [`Sequence`]. It starts before the first key.
-pub trait Cursor<V>: Send {
+pub trait Cursor<V>: Send + Sync {
     fn advance(&mut self) -> Result<Option<Step<'_, V>>>;
     /// Goes to the least key that is not below `target`, if there is one, and returns its value.
     fn seek(&mut self, target: &[u8]) -> Result<Option<V>>;
