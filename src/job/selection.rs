@@ -93,7 +93,11 @@ impl Shortlist {
             self.selections.iter().map(|selection| selection.largest_count).max().unwrap_or(0);
         let has_spilled = self.selections.iter().any(|selection| !selection.pile.is_empty());
         if has_spilled {
-            context.in_parallel(&mut self.selections, |selection| selection.spill(context))?;
+            // The rest is about to be spilled too, and only its first N are worth that.
+            context.in_parallel(&mut self.selections, |selection| {
+                selection.prune();
+                Ok(())
+            })?;
         }
         let shards = self.selections.into_iter().map(|selection| (selection.arena, selection.pile));
         Ok(Ranked {
@@ -172,11 +176,6 @@ impl Selection {
         let (rank, key) = split_rank(self.arena.sorted(limit - 1).key);
         self.cutoff = Some((rank, start_of(key).to_vec()));
         self.arena.keep_least(limit);
-    }
-
-    fn spill(&mut self, context: &Context) -> Result<()> {
-        self.prune();
-        self.arena.spill(context, &mut self.pile).map(drop)
     }
 }
 

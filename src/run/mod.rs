@@ -6,6 +6,7 @@ mod format;
 pub mod index;
 mod merge;
 mod pile;
+mod previous;
 mod reader;
 pub mod rebuild;
 mod slices;
@@ -17,13 +18,18 @@ mod writer;
 
 pub use merge::Merge;
 pub use pile::Pile;
+pub use previous::PreviousKey;
 pub use slices::SliceWriter;
 pub use sorted::Sorted;
 pub use value::{Counted, Seen, Value};
 
 use self::index::Fence;
 use crate::error::Result;
+use crate::system::KIB;
 use crate::system::context::Context;
+
+/// What a cursor on disk takes on the heap, with its sequence and its places in a merge.
+pub const BOOKKEEPING: usize = KIB;
 
 /// Strictly ascending keys with values, which any number of cursors can read at once.
 pub trait Sequence<V>: Send + Sync {

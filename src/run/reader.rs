@@ -8,9 +8,8 @@ use super::bytes::{COLUMN, COPY_SLACK, copy_start, load_column, take_varint};
 use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, check_block, damaged};
 use super::index::{self, Fence, Index, Indexed};
 use super::rebuild::Rebuild;
-use super::{Cursor, Freeing, Sequence, Shape, Step, Value};
+use super::{BOOKKEEPING, Cursor, Freeing, Sequence, Shape, Step, Value};
 use crate::error::Result;
-use crate::system::KIB;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::system::cpu::{CACHE_LINE, prefetch};
@@ -18,8 +17,6 @@ use crate::system::monitor::Monitor;
 use crate::system::pages::Pages;
 use crate::system::spill::Spill;
 
-/// What a reader takes on the heap, with its run and its places in a merge.
-const BOOKKEEPING: usize = KIB;
 const KEY_START: usize = BLOCK_SIZE + COPY_SLACK;
 /// A run that is read for the last time is freed in about this many steps.
 const FREEING_STEPS: u64 = 8;

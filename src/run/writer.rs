@@ -2,18 +2,16 @@
 
 use std::marker::PhantomData;
 
-use super::Value;
-use super::bytes::{COPY_SLACK, MAX_VARINT, common_prefix, copy_start, put_varint};
+use super::bytes::{COPY_SLACK, MAX_VARINT, copy_start, put_varint};
 use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, seal_block};
 use super::index::{Fence, IndexWriter};
+use super::{PreviousKey, Value};
 use crate::error::Result;
 use crate::system::KIB;
 use crate::system::context::Context;
 use crate::system::monitor::Monitor;
 use crate::system::spill::Spill;
 
-/// Only this much of a key is remembered for the next one to share.
-const LONGEST_SHARED: usize = 4 * KIB;
 /// Runs and the output of their merge are written in pieces of one size, so that the kernel can
 /// reuse for the one the pages that the other frees.
 pub(super) const WRITE_SIZE: usize = 128 * KIB;
@@ -27,8 +25,8 @@ pub struct RunWriter<'a, V> {
     filled: usize,
     /// The offset in the spill for which the open block is meant.
     block_offset: u64,
-    /// The start of the last key that [`Self::push`] took.
-    previous: Vec<u8>,
+    /// The last key that [`Self::push`] took.
+    previous: PreviousKey,
     index: IndexWriter,
     footer: Footer,
     values: PhantomData<V>,
@@ -45,7 +43,7 @@ impl<'a, V: Value> RunWriter<'a, V> {
             block_start: 0,
             filled: BLOCK_HEADER,
             block_offset: spill.length(),
-            previous: Vec::new(),
+            previous: PreviousKey::default(),
             index: IndexWriter::new(context),
             footer: Footer::default(),
             values: PhantomData,
@@ -54,14 +52,12 @@ impl<'a, V: Value> RunWriter<'a, V> {
 
     /// Keys must come in strictly ascending order, all by this method or none.
     pub fn push(&mut self, key: &[u8], value: V) -> Result<()> {
-        let shared = common_prefix(&self.previous, key);
-        self.previous.truncate(shared);
-        self.previous.extend_from_slice(&key[shared..key.len().min(LONGEST_SHARED)]);
+        let shared = self.previous.replace(key);
         self.push_sharing(key, key.len(), shared, value)
     }
 
     /// Pushes `text[..length]`, which shares exactly `shared` bytes with the key before, or more if
-    /// that is [`LONGEST_SHARED`]. It is faster if `text` goes on past the key.
+    /// that is too long for a short head. It is faster if `text` goes on past the key.
     #[inline(always)]
     pub fn push_sharing(
         &mut self,

@@ -43,7 +43,7 @@ impl TallyFile {
         read_at: impl Fn(&mut [u8], u64) -> Result<()> + Send + Sync + 'static,
     ) -> Result<Arc<Self>> {
         let bytes = Arc::new(Bytes { name: name.to_string(), length, read_at: Box::new(read_at) });
-        let blocks_start = bytes.check_header()?;
+        let (version, blocks_start) = bytes.check_header()?;
         let footer = bytes.footer(blocks_start)?;
         let record = bytes.read(OPTIONS_OFFSET, blocks_start - OPTIONS_OFFSET)?;
         let options = decode_options(&record).ok_or_else(|| bytes.damaged(OPTIONS_OFFSET))?;
@@ -61,7 +61,7 @@ impl TallyFile {
             return Err(bytes.damaged(footer_start));
         }
         let index = Index { store: bytes.clone(), start: index_start, fences: footer.fences };
-        Ok(Arc::new(Self { bytes, version: VERSION, options, footer, blocks_start, index }))
+        Ok(Arc::new(Self { bytes, version, options, footer, blocks_start, index }))
     }
 
     pub fn name(&self) -> &str {
@@ -93,8 +93,8 @@ impl Bytes {
         (self.read_at)(&mut bytes, offset).map(|()| bytes)
     }
 
-    /// Returns where the header claims to end.
-    fn check_header(&self) -> Result<u64> {
+    /// Returns the format version, and where the header claims to end.
+    fn check_header(&self) -> Result<(u32, u64)> {
         let header = self.read(0, self.length.min(FIXED_HEADER as u64))?;
         if header.iter().zip(START_MARK).any(|(&byte, expected)| byte != expected) {
             return Err(self.damaged(0));
@@ -111,7 +111,7 @@ impl Bytes {
             return Err(self.too_new(format_args!("format {version}")));
         }
         match number(FIXED_HEADER - 4)? as usize {
-            length @ ..=LONGEST_OPTIONS => Ok((FIXED_HEADER + length) as u64),
+            length @ ..=LONGEST_OPTIONS => Ok((version, (FIXED_HEADER + length) as u64)),
             _ => Err(self.damaged(OPTIONS_OFFSET)),
         }
     }

@@ -11,17 +11,13 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::run::bytes::is_sealed;
 use crate::run::index::{self, Fence, Index, Indexed};
 use crate::run::rebuild::Rebuild;
-use crate::run::{Counted, Cursor, Sequence, Shape, Step};
-use crate::system::KIB;
+use crate::run::{BOOKKEEPING, Counted, Cursor, Sequence, Shape, Step};
 use crate::system::budget::Lease;
 use crate::system::context::{Context, RECORDS_PER_CAP};
 use crate::system::cpu::CACHE_LINE;
 use crate::system::display::memory_flag;
 use crate::system::monitor::Monitor;
 use crate::system::pages::Pages;
-
-/// What a reader takes on the heap, with its places in a merge.
-const BOOKKEEPING: usize = KIB;
 
 /// A tally among a job's inputs, whose positions count from `base`.
 #[derive(Clone)]

@@ -6,17 +6,15 @@ use parking_lot::Mutex;
 use super::block::{BlockBuilder, Packer};
 use super::frame::{Footer, Summary, encode_header};
 use crate::error::{Error, Result};
-use crate::run::bytes::{common_prefix, seal};
+use crate::run::bytes::seal;
 use crate::run::index::{Fence, IndexWriter};
-use crate::run::{Merge, Seen};
+use crate::run::{Merge, PreviousKey, Seen};
+use crate::system::MIB;
 use crate::system::context::Context;
 use crate::system::turns::Turns;
-use crate::system::{KIB, MIB};
 
 /// What one thread takes: a block's columns, the block packed, and the compressor's tables.
 pub const WRITER_MEMORY: usize = 2 * MIB;
-/// Only this much of a key is remembered for the next one to share.
-const LONGEST_SHARED: usize = 4 * KIB;
 
 /// `locate` turns a first position of `merge` into one below `span`.
 pub fn write(
@@ -62,14 +60,12 @@ struct Source {
     blocks: u64,
     /// How much of the last key is in blocks, if that is not all of it.
     unfinished: Option<usize>,
-    previous: Vec<u8>,
     summary: Summary,
 }
 
 impl Source {
     fn new(merge: Merge<Seen>) -> Self {
-        let (previous, summary) = Default::default();
-        Self { merge: Some(merge), blocks: 0, unfinished: None, previous, summary }
+        Self { merge: Some(merge), blocks: 0, unfinished: None, summary: Summary::default() }
     }
 
     /// Returns the number of the block, with its fence if it has entries.
@@ -85,15 +81,13 @@ impl Source {
             self.unfinished =
                 Some(written + builder.go_on(&key[written..])).filter(|&end| end < key.len());
         } else {
-            self.previous.clear();
+            let mut previous = PreviousKey::default();
             while !builder.is_full()
                 && let Some((key, Seen { count, first })) = merge.next()?
             {
                 fence.get_or_insert_with(|| Fence::new(0, &[key]));
                 self.summary.add(key, count);
-                let shared = common_prefix(&self.previous, key);
-                self.previous.truncate(shared);
-                self.previous.extend_from_slice(&key[shared..key.len().min(LONGEST_SHARED)]);
+                let shared = previous.replace(key);
                 let fitting =
                     builder.push(shared, &key[shared..], Seen { count, first: locate(first) });
                 self.unfinished = Some(shared + fitting).filter(|&end| end < key.len());
