@@ -89,7 +89,8 @@ def measure_tally(workload: str, directory: Path, mebibytes: int) -> None:
 
 
 def main() -> int:
-    peers = [tool for tool in commands("top", 0) if tool not in (BASELINE, "linemill")]
+    tools = {tool for job in USUAL_WORKLOADS for tool in commands(job, 0)}
+    peers = sorted(tools - {BASELINE, "linemill"})
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=USUAL_WORKLOADS)
     parser.add_argument("--size", type=int, default=4096, help="of each workload in MiB (4096)")

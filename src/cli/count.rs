@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::inputs::InputFlags;
-use super::rows::{describe_totals, warn_of_lone_returns};
+use super::rows::describe_totals;
 use super::session::{CommonFlags, Session};
 use super::size::parse_count;
 use crate::error::{Error, ErrorKind, Result};
@@ -79,7 +79,7 @@ impl CountCommand {
         let saves = self.save.is_some();
         self.common.output = self.save.or(self.common.output);
         self.common.run(|session| {
-            let inputs = self.inputs.into_inputs(&session.output)?;
+            let inputs = self.inputs.into_inputs(&session.output, None)?;
             if saves && session.output.is_terminal() {
                 let message = "cannot save a tally to a terminal: it is not text; name a file";
                 Err(Error::new(ErrorKind::Invalid, message))
@@ -103,15 +103,11 @@ impl CountCommand {
 fn print(listing: Listing, format: Format, session: &mut Session) -> Result<()> {
     let largest_count = if format == Format::Table { listing.largest_count()? } else { 0 };
     session.close_progress_before_output();
-    let (line_key, records) = (listing.key.clone(), listing.records);
-    let printer = session.printer(format, &line_key, records, largest_count);
+    let printer = session.printer(format, &listing.key, listing.records, largest_count);
     let failed = session.output.explainer();
     let mut output = printer.headed(&mut session.output);
     listing.write(
         |rows| output.write_all(rows).map_err(&failed),
-        |out, count, key| {
-            warn_of_lone_returns(records, &line_key, key);
-            printer.write_row(out, count, key)
-        },
+        |out, count, key| printer.write_row(out, count, key),
     )
 }

@@ -1,15 +1,16 @@
 //! `linemill generate`
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use super::session::CommonFlags;
 use super::size::parse_size;
 use crate::error::Result;
-use crate::job::generate::Urls;
+use crate::job::generate::{Generator, Kind};
 
 const EXAMPLES: &str = "\
 Examples:
   linemill generate urls 10G -o urls.txt
+  linemill generate words 1G | linemill first --words
   linemill generate urls 1G --distinct 100000 --skew 0 | linemill top";
 
 /// Write test data; the same flags always give the same bytes
@@ -27,21 +28,16 @@ pub struct GenerateCommand {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
 
-    /// Draw from N different lines [default: about as many as are written]
+    /// Draw from N different URLs or words [default: about as many as are written]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     distinct: Option<u64>,
 
-    /// How much more frequent the popular lines are: 0 is even, and web traffic is near 0.8
+    /// How much more frequent the popular ones are: 0 is even, and web traffic is near 0.8
     #[arg(long, value_name = "S", default_value_t = 0.8, value_parser = parse_skew, allow_negative_numbers = true)]
     skew: f64,
 
     #[command(flatten)]
     common: CommonFlags,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Kind {
-    Urls,
 }
 
 fn parse_skew(text: &str) -> Result<f64, &'static str> {
@@ -53,11 +49,11 @@ fn parse_skew(text: &str) -> Result<f64, &'static str> {
 
 impl GenerateCommand {
     pub fn run(self) -> Result<()> {
-        let Self { kind: Kind::Urls, size, seed, distinct, skew, common } = self;
+        let Self { kind, size, seed, distinct, skew, common } = self;
         common.run(|session| {
             session.close_progress_before_output();
-            let urls = Urls { size, seed, distinct, skew };
-            urls.generate(&session.context, |lines| session.output.put(lines))
+            let generator = Generator { kind, size, seed, distinct, skew };
+            generator.generate(&session.context, |lines| session.output.put(lines))
         })
     }
 }

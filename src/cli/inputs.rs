@@ -26,6 +26,10 @@ pub struct InputFlags {
     #[arg(long, value_name = "LIST", conflicts_with = "files", help_heading = "Input")]
     files0_from: Option<PathBuf>,
 
+    /// Take each word for a line: each run of bytes that are not ASCII whitespace
+    #[arg(long, help_heading = "Input")]
+    words: bool,
+
     /// Take every byte as it is: keep a BOM, carriage returns and empty lines, and decode nothing
     #[arg(long, help_heading = "Input")]
     raw: bool,
@@ -38,22 +42,24 @@ pub struct InputFlags {
 impl InputFlags {
     /// `None` if no flag says how to make keys, so that a tally may.
     pub fn key(&self) -> Option<Key> {
-        let key = Key::record().raw(self.raw).zero_terminated(self.zero_terminated);
+        let key = if self.words { Key::words() } else { Key::record() };
+        let key = key.raw(self.raw).zero_terminated(self.zero_terminated);
         (key != Key::record()).then_some(key)
     }
 
-    /// A directory among them does not stand for `output`.
+    /// A directory among them does not stand for an output.
     pub fn into_inputs(
         self,
         output: &OutputFile,
+        second_output: Option<&OutputFile>,
     ) -> Result<impl Iterator<Item = Result<Input>> + use<>> {
         let paths: Box<dyn Iterator<Item = Result<PathBuf>>> = match self.files0_from {
             Some(list) => Box::new(names_in(list)?),
             None if self.files.is_empty() => Box::new(std::iter::once(Ok("-".into()))),
             None => Box::new(self.files.into_iter().map(Ok)),
         };
-        let output = output.identity();
-        Ok(paths.map(move |path| Ok(input_at(path?).without(output))))
+        let outputs = [output.identity(), second_output.and_then(OutputFile::identity)];
+        Ok(paths.map(move |path| Ok(input_at(path?).without(outputs))))
     }
 }
 

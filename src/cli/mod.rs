@@ -1,6 +1,8 @@
 //! The command line: flags become jobs, and their results become output and an exit status.
 
 mod count;
+mod dedup;
+mod first;
 mod generate;
 mod info;
 mod inputs;
@@ -8,6 +10,7 @@ mod lookup;
 mod progress;
 mod rows;
 mod session;
+mod sets;
 mod size;
 mod stats;
 mod top;
@@ -17,6 +20,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::Sets;
 use crate::error::ErrorKind;
 
 /// Exact answers about files far larger than memory
@@ -31,6 +35,14 @@ struct Arguments {
 enum Command {
     Top(top::TopCommand),
     Count(count::CountCommand),
+    First(first::FirstCommand),
+    Dedup(dedup::DedupCommand),
+    /// Print the lines of the first input that are in every other
+    #[command(after_help = sets::INTERSECT_EXAMPLES, override_usage = "linemill intersect [OPTIONS] <A> <B>...")]
+    Intersect(sets::SetCommand),
+    /// Print the lines of the first input that are in no other
+    #[command(after_help = sets::SUBTRACT_EXAMPLES, override_usage = "linemill subtract [OPTIONS] <A> <B>...")]
+    Subtract(sets::SetCommand),
     Info(info::InfoCommand),
     Lookup(lookup::LookupCommand),
     Generate(generate::GenerateCommand),
@@ -39,11 +51,16 @@ enum Command {
 pub fn main() -> ExitCode {
     prepare_process();
     let success = |()| ExitCode::SUCCESS;
+    let status = |found: bool| u8::from(!found).into();
     let outcome = match Arguments::parse().command {
         Command::Top(command) => command.run().map(success),
         Command::Count(command) => command.run().map(success),
+        Command::First(command) => command.run().map(status),
+        Command::Dedup(command) => command.run().map(success),
+        Command::Intersect(command) => command.run(Sets::intersect()).map(success),
+        Command::Subtract(command) => command.run(Sets::subtract()).map(success),
         Command::Info(command) => command.run().map(success),
-        Command::Lookup(command) => command.run().map(|found_all| u8::from(!found_all).into()),
+        Command::Lookup(command) => command.run().map(status),
         Command::Generate(command) => command.run().map(success),
     };
     match outcome {

@@ -77,6 +77,14 @@ impl ProgressDisplay {
         }
     }
 
+    /// Takes the bar off the terminal while `write` runs.
+    pub fn interrupt(&self, write: impl FnOnce()) {
+        match self.state.lock().as_ref().and_then(|state| state.bar.as_ref()) {
+            Some(bar) => bar.suspend(write),
+            None => write(),
+        }
+    }
+
     /// Clears the bar, so that results and messages have the terminal to themselves.
     pub fn close(&self) {
         if let Some(bar) = self.state.lock().take().and_then(|state| state.bar) {

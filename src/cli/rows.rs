@@ -1,13 +1,10 @@
-//! What the commands that print counts have in common.
-
-use std::io::{self, Write};
+//! How commands print counts and records.
 
 use super::session::Session;
-use crate::output::{CountPrinter, Format, Layout};
+use crate::error::Result;
+use crate::output::{CountPrinter, Format, Layout, show_records};
+use crate::system::output_file::OutputFile;
 use crate::{Key, Totals};
-
-const ONLY_RETURNS: &str = "the input is one line with carriage returns in it; \
-if they end its lines, pipe it through `tr '\\r' '\\n'`";
 
 impl Session {
     /// Only a table needs `records` and `largest_count`.
@@ -23,10 +20,14 @@ impl Session {
     }
 }
 
-#[inline]
-pub fn warn_of_lone_returns(records: u64, key: &Key, line: &[u8]) {
-    if records == 1 && key.framing.strips_return() && line.contains(&b'\r') {
-        let _ = writeln!(io::stderr(), "linemill: {ONLY_RETURNS}");
+pub fn record_writer(
+    output: &mut OutputFile,
+    terminator: u8,
+) -> impl FnMut(&[u8]) -> Result<()> + Send {
+    let is_terminal = output.is_terminal();
+    move |records| match is_terminal {
+        true => show_records(&mut *output, records, terminator).map_err(output.explainer()),
+        false => output.put(records),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The flags that every command takes, and what surrounds its job: output, progress and statistics.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -72,7 +72,8 @@ impl CommonFlags {
         let start = Instant::now();
         let display = ProgressDisplay::new(self.progress).map(Arc::new);
         let context = Context::new(&self.resources(display.clone()))?;
-        let mut session = Session { context, output: self.open_output()?, display };
+        let mut session =
+            Session { context, output: open_output(self.output.as_deref())?, display };
         let outcome = job(&mut session);
         session.close_progress();
         let outcome = outcome?;
@@ -85,12 +86,18 @@ impl CommonFlags {
     }
 
     fn resources(&self, display: Option<Arc<ProgressDisplay>>) -> Resources {
+        let bar = display.clone();
+        let notify = move |notice: &str| {
+            let say = || _ = writeln!(io::stderr(), "linemill: {notice}");
+            bar.as_ref().map_or_else(say, |display| display.interrupt(say));
+        };
         let resources = Resources {
             memory: self.memory,
             threads: self.threads.unwrap_or(0),
             temp_dirs: self.temp_dir.clone(),
             // Measured, since thousands of arguments take megabytes.
             overhead: limits::peak_resident().map_or(ASSUMED_OVERHEAD, |bytes| bytes as usize),
+            notify: Some(Arc::new(notify)),
             ..Resources::default()
         };
         match display {
@@ -98,20 +105,19 @@ impl CommonFlags {
             None => resources,
         }
     }
+}
 
-    fn open_output(&self) -> Result<OutputFile> {
-        if let Some(path) = &self.output
-            && path.extension().is_some_and(|extension| extension == "gz" || extension == "zst")
-        {
+/// With no `path`, or `-`, standard output.
+pub fn open_output(path: Option<&Path>) -> Result<OutputFile> {
+    match path.filter(|path| path.as_os_str() != "-") {
+        Some(path) if path.extension().is_some_and(|ending| ending == "gz" || ending == "zst") => {
             let name = quoted(path);
             let message = format!(
                 "cannot write to {name}: output is not compressed; pipe it to gzip or zstd"
             );
-            return Err(Error::new(ErrorKind::Invalid, message));
+            Err(Error::new(ErrorKind::Invalid, message))
         }
-        match self.output.as_deref().filter(|path| path.as_os_str() != "-") {
-            Some(path) => OutputFile::create(path),
-            None => OutputFile::stdout(),
-        }
+        Some(path) => OutputFile::create(path),
+        None => OutputFile::stdout(),
     }
 }

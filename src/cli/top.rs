@@ -5,7 +5,6 @@ use std::io::{BufWriter, Write};
 use clap::Args;
 
 use super::inputs::InputFlags;
-use super::rows::warn_of_lone_returns;
 use super::session::CommonFlags;
 use super::size::parse_count;
 use crate::Top;
@@ -51,7 +50,7 @@ impl TopCommand {
         top.key = self.inputs.key();
         self.common.run(|session| {
             let mut ranking =
-                top.run_in(&session.context, self.inputs.into_inputs(&session.output)?)?;
+                top.run_in(&session.context, self.inputs.into_inputs(&session.output, None)?)?;
             session.close_progress();
 
             session.context.monitor.begin("print", None);
@@ -62,7 +61,6 @@ impl TopCommand {
             let failed = session.output.explainer();
             let mut out = BufWriter::with_capacity(64 * KIB, printer.headed(&mut session.output));
             while let Some((count, line)) = ranking.next_borrowed()? {
-                warn_of_lone_returns(records, &key, line);
                 printer.write_row(&mut out, count, line).map_err(&failed)?;
             }
             out.flush().map_err(failed)

@@ -133,6 +133,11 @@ impl<V: Value> Arena<V> {
         (&mut front[..self.used], index)
     }
 
+    #[inline(always)]
+    pub(super) fn index(&self, capacity: usize) -> &[u8] {
+        &self.pages[self.size() - capacity * INDEX_PER_ENTRY..]
+    }
+
     /// Adds `text[..length]`, if that leaves room to index `capacity` entries. It is faster if
     /// `text` goes on past the key.
     #[inline(always)]
@@ -211,7 +216,7 @@ impl<V: Value> Arena<V> {
 
     #[inline(always)]
     fn order(&self) -> &[sort::Item] {
-        bytemuck::cast_slice(&self.pages[self.size() - self.count * INDEX_PER_ENTRY..])
+        bytemuck::cast_slice(self.index(self.count))
     }
 
     /// The entry with `rank` lesser keys before it, straight after [`Self::sort`].
@@ -254,6 +259,15 @@ impl<V: Value> Arena<V> {
 
     /// Moves the entries to a new run of `pile`, combining equal keys. Returns how many are distinct.
     pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<usize> {
+        self.spill_as(context, pile, |value| value)
+    }
+
+    pub(super) fn spill_as<W: Value>(
+        &mut self,
+        context: &Context,
+        pile: &mut Pile<W>,
+        convert: impl Fn(V) -> W,
+    ) -> Result<usize> {
         if self.count == 0 {
             return Ok(0);
         }
@@ -268,11 +282,16 @@ impl<V: Value> Arena<V> {
                     entry.value.combine(next.value);
                     distinct -= 1;
                 } else {
-                    writer.push_sharing(text(&entry), entry.key.len(), shared, entry.value)?;
+                    writer.push_sharing(
+                        text(&entry),
+                        entry.key.len(),
+                        shared,
+                        convert(entry.value),
+                    )?;
                     (entry, shared) = (next, next_shared);
                 }
             }
-            writer.push_sharing(text(&entry), entry.key.len(), shared, entry.value)
+            writer.push_sharing(text(&entry), entry.key.len(), shared, convert(entry.value))
         })?;
         self.clear();
         Ok(distinct)

@@ -30,22 +30,17 @@ impl<V: Value> Feeder<V> {
         Self { front, bypass: 0, items: Vec::new(), router }
     }
 
-    /// Adds each of `keys` with its value.
+    /// Adds each of `keys` with the value for its index.
     pub fn add(
         &mut self,
         grouper: &Grouper<V>,
         text: &[u8],
         keys: &[HashedKey],
-        value: impl Fn(&HashedKey) -> V,
+        value: impl Fn(usize, &HashedKey) -> V,
     ) -> Result<()> {
-        let item = |key: &HashedKey| Item {
-            start: key.start,
-            length: key.length,
-            hash: key.hash as u32,
-            value: value(key),
-        };
         self.items.clear();
-        self.items.extend(keys.iter().map(item));
+        self.items
+            .extend(keys.iter().enumerate().map(|(index, key)| Item::new(key, value(index, key))));
         if self.bypass > 0 {
             self.bypass = self.bypass.saturating_sub(keys.len());
             return self.router.route(grouper, text, &self.items);

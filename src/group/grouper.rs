@@ -66,6 +66,19 @@ impl<V: Value> Grouper<V> {
         self.has_overflowed.load(Relaxed)
     }
 
+    /// Another hash for each `salt`, all of which lead to the shard of `hash`.
+    #[inline]
+    pub fn in_same_shard(&self, hash: u64, salt: u64) -> u64 {
+        let scrambled = salt.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> u32::BITS;
+        hash ^ scrambled & !(self.shards.len() as u64 - 1)
+    }
+
+    /// Adds the key that `parts` make together as a run by itself, which spares a copy of it.
+    pub fn add_long(&self, parts: &[&[u8]], hash: u64, value: V) -> Result<()> {
+        let mut shard = self.shards[hash as usize & (self.shards.len() - 1)].lock();
+        shard.pile.write_run(&self.context, |writer| writer.push_joined(parts, value))
+    }
+
     pub(super) fn shard_count(&self) -> usize {
         self.shards.len()
     }

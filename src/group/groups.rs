@@ -32,10 +32,14 @@ impl<V: Value> Groups<V> {
         Ok(groups)
     }
 
-    pub fn joined_by(self, context: &Context, others: Vec<Arc<dyn Sequence<V>>>) -> Result<Self> {
-        let groups = Self { others, ..self };
-        let readers = groups.others.iter().map(|other| other.shape().reader_memory).sum::<usize>();
-        groups.leave(context, 2 * readers)
+    pub fn joined_by(
+        mut self,
+        context: &Context,
+        others: Vec<Arc<dyn Sequence<V>>>,
+    ) -> Result<Self> {
+        self.others.extend(others);
+        let readers = self.others.iter().map(|other| other.shape().reader_memory).sum::<usize>();
+        self.leave(context, 2 * readers)
     }
 
     /// Moves keys that are in memory to runs, if less than `memory` is free.
@@ -103,6 +107,24 @@ impl<V: Value> Groups<V> {
             return context.share_out(self.arenas, workers, |worker, arena| {
                 Entry::all(arena.entries())
                     .try_for_each(|entry| visit(worker, entry.key, entry.value))
+            });
+        }
+        self.visit_ascending(context, workers, visit)
+    }
+
+    /// Gives each shard's keys to one of `workers`, in ascending order. No others may have joined.
+    pub fn visit_ascending<W: Send>(
+        self,
+        context: &Context,
+        workers: &mut [W],
+        visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
+    ) -> Result<()> {
+        if self.piles.is_empty() {
+            context.monitor.begin("sort", None);
+            return context.share_out(self.arenas, workers, |worker, mut arena| {
+                arena.sort();
+                let mut entries = (0..arena.count()).map(|rank| arena.sorted(rank));
+                entries.try_for_each(|entry| visit(worker, entry.key, entry.value))
             });
         }
         // No key is in two shards, so each is merged by itself.

@@ -6,14 +6,16 @@ mod arena;
 mod feeder;
 mod grouper;
 mod groups;
+mod roster;
 mod sort;
 mod sorted_arena;
 mod table;
 
-pub use arena::Arena;
+pub use arena::{Address, Arena, Entry};
 pub use feeder::Feeder;
 pub use grouper::Grouper;
 pub use groups::Groups;
+pub use roster::Roster;
 
 /// About what a table takes for one counted key of this length.
 pub fn memory_per_key(key_length: f64) -> f64 {

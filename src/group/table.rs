@@ -5,12 +5,15 @@
 
 use super::arena::{ALIGNMENT, Address, Arena, Entry, INDEX_PER_ENTRY, prefetch_entry};
 use crate::error::Result;
+use crate::key::HashedKey;
 use crate::run::{Pile, Value};
 use crate::system::context::Context;
 use crate::system::cpu::prefetch;
 
 /// How many items ahead an entry is prefetched; its slot is, twice as far.
 const LOOKAHEAD: usize = 12;
+/// A search finds the slots of this many keys before it compares any, by when their entries are in.
+const FIND_STEP: usize = 64;
 const FIRST_CAPACITY: usize = 1024;
 const GROWTH: usize = 4;
 /// Probing pays if it combines one key in this many.
@@ -26,6 +29,11 @@ pub struct Item<V> {
 }
 
 impl<V> Item<V> {
+    #[inline(always)]
+    pub fn new(key: &HashedKey, value: V) -> Self {
+        Self { start: key.start, length: key.length, hash: key.hash as u32, value }
+    }
+
     #[inline(always)]
     pub fn key<'t>(&self, text: &'t [u8]) -> &'t [u8] {
         &text[self.start as usize..][..self.length as usize]
@@ -65,6 +73,20 @@ fn likely_address(hash: u32, slots: &[Slot]) -> Option<Address> {
     address_if_hash(slots[position], hash)
 }
 
+/// Looks at every entry with this hash.
+#[cold]
+fn search<'a, V: Value>(
+    entries: &'a [u8],
+    slots: &[Slot],
+    key: &[u8],
+    hash: u32,
+) -> Option<Entry<'a, V>> {
+    let positions = std::iter::successors(Some(home(hash, slots)), |&at| Some(next(at, slots)));
+    let taken = positions.map(|position| slots[position]).take_while(|&slot| slot != 0);
+    let alike = taken.filter_map(|slot| address_if_hash(slot, hash));
+    alike.map(|address| Entry::at(entries, address)).find(|entry| entry.key == key)
+}
+
 pub struct Table<V> {
     arena: Arena<V>,
     /// The most entries that the index serves; at least one.
@@ -98,7 +120,8 @@ impl<V: Value> Table<V> {
 
     /// Adds `items` in order until one does not fit, and returns the rest.
     pub fn add<'i>(&mut self, text: &[u8], items: &'i [Item<V>]) -> &'i [Item<V>] {
-        let rest = if self.is_blind { self.gather(text, items) } else { self.probe(text, items) };
+        let rest =
+            if self.is_blind { self.gather(text, items) } else { self.probe(text, items, |_| ()) };
         self.taken += items.len() - rest.len();
         rest
     }
@@ -113,7 +136,13 @@ impl<V: Value> Table<V> {
         &items[items.iter().take_while(|&&item| push(item)).count()..]
     }
 
-    fn probe<'i>(&mut self, text: &[u8], items: &'i [Item<V>]) -> &'i [Item<V>] {
+    /// Like [`Self::add`], and tells `is_new` the index of each item that makes an entry.
+    pub fn probe<'i>(
+        &mut self,
+        text: &[u8],
+        items: &'i [Item<V>],
+        mut is_new: impl FnMut(usize),
+    ) -> &'i [Item<V>] {
         for item in items.iter().take(2 * LOOKAHEAD) {
             let (_, slots) = self.parts();
             prefetch(slots, home(item.hash, slots));
@@ -130,13 +159,42 @@ impl<V: Value> Table<V> {
                 let end = address as usize * ALIGNMENT + Entry::<V>::HEADER + later.length as usize;
                 prefetch(entries, end - 1);
             }
-            while !self.try_add(text, item) {
+            while !self.try_add(text, item, || is_new(index)) {
                 if !self.resize_index(item.length as usize) {
                     return &items[index..];
                 }
             }
         }
         &[]
+    }
+
+    /// Gives `found` the index and the entry of each of `keys` that it holds. It must not be blind.
+    #[inline(always)]
+    pub fn find(&self, text: &[u8], keys: &[HashedKey], mut found: impl FnMut(usize, Entry<V>)) {
+        let entries = self.arena.entries();
+        let slots: &[Slot] = bytemuck::cast_slice(self.arena.index(self.capacity));
+        let prefetch_slot = |key: &HashedKey| prefetch(slots, home(key.hash as u32, slots));
+        keys.iter().take(2 * LOOKAHEAD).for_each(prefetch_slot);
+        let mut candidates = [(0, 0); FIND_STEP];
+        for start in (0..keys.len()).step_by(FIND_STEP) {
+            let mut count = 0;
+            for index in start..keys.len().min(start + FIND_STEP) {
+                keys.get(index + 2 * LOOKAHEAD).map(prefetch_slot);
+                if let Some(address) = likely_address(keys[index].hash as u32, slots) {
+                    prefetch_entry(entries, address);
+                    candidates[count] = (index, address);
+                    count += 1;
+                }
+            }
+            for &(index, address) in &candidates[..count] {
+                let (key, likely) = (keys[index].bytes(text), Entry::<V>::at(entries, address));
+                if likely.key == key {
+                    found(index, likely);
+                } else if let Some(entry) = search(entries, slots, key, likely.hash) {
+                    found(index, entry);
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -146,7 +204,7 @@ impl<V: Value> Table<V> {
     }
 
     #[inline(always)]
-    fn try_add(&mut self, text: &[u8], item: &Item<V>) -> bool {
+    fn try_add(&mut self, text: &[u8], item: &Item<V>, is_new: impl FnOnce()) -> bool {
         let (key, Item { hash, value, .. }) = (item.key(text), *item);
         let (entries, slots) = self.parts();
         let mut position = home(hash, slots);
@@ -169,6 +227,7 @@ impl<V: Value> Table<V> {
             return false;
         };
         self.parts().1[position] = slot(hash, address);
+        is_new();
         true
     }
 

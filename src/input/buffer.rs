@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::system::context::Context;
 use crate::system::cpu::CACHE_LINE;
 use crate::system::pages::Pages;
+use crate::system::turns::Turns;
 
 /// Vector code may load this many bytes past the end of a block.
 pub const PADDING: usize = 256;
@@ -45,6 +46,10 @@ pub struct Buffer<'a> {
     own: Pages,
     long: &'a LongBuffer,
     borrowed: Option<MutexGuard<'a, Pages>>,
+    /// In input order, the turns that blocks pass once they are read.
+    turns: Option<&'a Turns<'a, u64>>,
+    /// The number of the block that is being read.
+    pub number: u64,
 }
 
 impl<'a> Buffer<'a> {
@@ -53,18 +58,25 @@ impl<'a> Buffer<'a> {
         CACHE_LINE + 2 * context.tuning.block_size + 1 + PADDING
     }
 
-    pub fn new(context: &Context, long: &'a LongBuffer) -> Result<Self> {
+    pub fn new(
+        context: &Context,
+        long: &'a LongBuffer,
+        turns: Option<&'a Turns<'a, u64>>,
+    ) -> Result<Self> {
         let own = Pages::new(&context.budget, Self::memory(context))?;
-        Ok(Self { own, long, borrowed: None })
+        Ok(Self { own, long, borrowed: None, turns, number: 0 })
     }
 
     /// Makes room for `more` bytes and a terminator after the first `filled`, which are kept.
-    pub fn reserve(&mut self, filled: usize, more: usize) {
+    pub fn reserve(&mut self, filled: usize, more: usize) -> Result<()> {
         if self.borrowed.is_none() && filled + more + 1 + PADDING > self.own.len() {
+            // This block will wait for the earlier ones, so none of them may wait for the buffer.
+            self.turns.map(|turns| turns.take(self.number)).transpose()?;
             let mut long = self.long.0.lock();
             long[..filled].copy_from_slice(&self.own[..filled]);
             self.borrowed = Some(long);
         }
+        Ok(())
     }
 
     /// Forgets the content, and lets another thread have the long buffer.

@@ -1,9 +1,11 @@
 //! Turns the inputs that a caller names into files and streams, and fails early on a bad one.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs::Metadata;
 use std::io::{self, Read, SeekFrom};
+use std::mem::take;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
@@ -12,8 +14,9 @@ use walkdir::WalkDir;
 use super::encoding::HEAD_LENGTH;
 use super::file::RegularFile;
 use super::source::{Body, CopiedStream, Name, Source};
-use super::{Input, Origin};
+use super::{Input, Origin, OutputIdentities};
 use crate::error::{Error, ErrorKind, Result};
+use crate::system::KIB;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::system::fs::{self, File, Identity};
@@ -24,51 +27,69 @@ use crate::tally::{self, END_MARK, TallyFile};
 const SOURCE_MEMORY: usize = 3 * size_of::<Source>();
 /// What a stream takes besides. A file with a BOM may become one.
 const STREAM_MEMORY: usize = 2 * size_of::<CopiedStream>();
+/// What a job holds for each list; a set command can have thousands.
+const LIST_MEMORY: usize = 2 * KIB;
 /// The list of inputs may take one part in this many of the budget.
 const LISTS_PER_BUDGET: usize = 2;
 
-/// The sources, and the lease on the memory of their list.
-pub fn discover(
-    context: &Context,
-    inputs: impl IntoIterator<Item = Result<Input>>,
-) -> Result<(Vec<Source>, Lease)> {
-    let mut discovery = Discovery {
-        context,
-        sources: Vec::new(),
-        streams: HashSet::new(),
-        open_files: 0,
-        memory: 0,
-    };
-    for input in inputs {
-        let input = input?;
-        match input.origin {
-            Origin::Path(path) => discovery.add_path(path, input.output)?,
-            Origin::Stdin => discovery.add_stdin()?,
-            Origin::Reader(reader) => discovery.add_stream(Name::Reader, Some(reader))?,
-        }
-    }
-    Ok((discovery.sources, context.budget.lease(discovery.memory)?))
-}
-
-struct Discovery<'a> {
+pub struct Discovery<'a> {
     context: &'a Context,
     sources: Vec<Source>,
-    /// Two readers of one pipe would tear its lines, so a pipe that is named twice is read once.
-    streams: HashSet<Identity>,
+    /// The streams so far, each with the list that it is in.
+    streams: HashMap<Identity, usize>,
+    lists: usize,
     open_files: usize,
     memory: usize,
 }
 
-impl Discovery<'_> {
-    fn add_path(&mut self, path: PathBuf, output: Option<Identity>) -> Result<()> {
+impl<'a> Discovery<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        let (sources, streams) = (Vec::new(), HashMap::new());
+        Self { context, sources, streams, lists: 0, open_files: 0, memory: 0 }
+    }
+
+    /// A list of sources, and the lease on its memory.
+    pub fn next_list(
+        &mut self,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<(Vec<Source>, Lease)> {
+        self.charge(LIST_MEMORY)?;
+        for input in inputs {
+            let input = input?;
+            match input.origin {
+                Origin::Path(path) => self.add_path(path, input.outputs)?,
+                Origin::Stdin => self.add_stdin()?,
+                Origin::Reader(reader) => self.add_stream(Name::Reader, Some(reader))?,
+            }
+        }
+        self.lists += 1;
+        self.sources.shrink_to_fit();
+        Ok((take(&mut self.sources), self.context.budget.lease(take(&mut self.memory))?))
+    }
+
+    /// Two readers of one pipe would tear its lines, so a list that names it twice reads it once.
+    fn is_new_stream(&mut self, name: &Name, metadata: &Metadata) -> Result<bool> {
+        match self.streams.insert(Identity::of(metadata), self.lists) {
+            // `/dev/null` is empty however often it is read.
+            Some(list) if list != self.lists && !metadata.file_type().is_char_device() => {
+                let message = format!(
+                    "cannot read {name} for two operands: it can be read only once; save it to a file"
+                );
+                Err(Error::new(ErrorKind::Invalid, message))
+            }
+            earlier => Ok(earlier.is_none()),
+        }
+    }
+
+    fn add_path(&mut self, path: PathBuf, outputs: OutputIdentities) -> Result<()> {
         let name = Name::Path(path.clone());
         let metadata = fs::metadata(&path).map_err(|cause| name.unreadable(cause))?;
         if metadata.is_dir() {
-            self.list(&path)?.into_iter().try_for_each(|path| self.open_file(path, output))
+            self.list(&path)?.into_iter().try_for_each(|path| self.open_file(path, &outputs))
         } else if metadata.is_file() {
             self.charge_for(&path)?;
-            self.open_file(path, None)
-        } else if self.streams.insert(Identity::of(&metadata)) {
+            self.open_file(path, &[])
+        } else if self.is_new_stream(&name, &metadata)? {
             self.charge_for(&path)?;
             self.add_stream(name, None)
         } else {
@@ -108,11 +129,11 @@ impl Discovery<'_> {
         Ok(())
     }
 
-    fn open_file(&mut self, path: PathBuf, unless: Option<Identity>) -> Result<()> {
+    fn open_file(&mut self, path: PathBuf, unless: &[Option<Identity>]) -> Result<()> {
         let opened = File::open(&path).and_then(|file| Ok((file.metadata()?, file)));
         let name = Name::Path(path);
         let (metadata, file) = opened.map_err(|cause| name.unreadable(cause))?;
-        if unless == Some(Identity::of(&metadata)) {
+        if unless.contains(&Some(Identity::of(&metadata))) {
             return Ok(());
         }
         self.add_file(name, file, &metadata, 0)
@@ -122,7 +143,7 @@ impl Discovery<'_> {
         let unreadable = |cause| Name::Stdin.unreadable(cause);
         let file = File::duplicate(io::stdin()).map_err(unreadable)?;
         let metadata = file.metadata().map_err(unreadable)?;
-        if !self.streams.insert(Identity::of(&metadata)) {
+        if !self.is_new_stream(&Name::Stdin, &metadata)? {
             Ok(())
         } else if metadata.is_file() {
             let start = file.seek(SeekFrom::Current(0)).map_err(unreadable)?;

@@ -43,6 +43,13 @@ pub fn recognise(head: &[u8], framing: Framing, name: &Name) -> Result<Form> {
     Err(Error::new(ErrorKind::Invalid, message))
 }
 
+/// Whether `head` ends a record of plain text. No other form starts so, and a slow writer's first
+/// record need not wait for more bytes.
+pub fn is_plain_record(head: &[u8]) -> bool {
+    matches!(head, [1..=0xff, .., b'\0'] | [.., b' ' | b'\t'..=b'\r'])
+        && str::from_utf8(head).is_ok()
+}
+
 /// UTF-16 that starts with its BOM, as UTF-8 without one.
 pub fn decode_utf16(reader: impl Read + Send + 'static) -> Box<dyn Read + Send> {
     // The buffer spares the decoder reads that are shorter than a character.

@@ -4,7 +4,10 @@ mod buffer;
 mod discover;
 mod encoding;
 mod file;
+mod framing;
+mod locator;
 mod overlong;
+mod pass;
 mod positions;
 mod replay;
 mod sample;
@@ -21,8 +24,13 @@ use std::io::Read;
 use std::path::PathBuf;
 
 pub use buffer::{Block, PADDING};
+pub use framing::Framing;
+pub use locator::Locator;
+pub use pass::Place;
 pub use positions::too_much;
 pub use replay::{Reading, Replay};
+pub use schedule::BlockOrder;
+pub use source::Name;
 pub use sources::Sources;
 
 use crate::system::fs::Identity;
@@ -36,9 +44,12 @@ use crate::system::fs::Identity;
 /// ```
 pub struct Input {
     origin: Origin,
-    /// A directory does not stand for this file.
-    output: Option<Identity>,
+    /// A directory does not stand for these files.
+    outputs: OutputIdentities,
 }
+
+/// The files that a job writes.
+pub type OutputIdentities = [Option<Identity>; 2];
 
 enum Origin {
     Path(PathBuf),
@@ -49,29 +60,29 @@ enum Origin {
 impl Input {
     /// A file, a named pipe, or a directory: the files under it, without dot files and symlinks.
     pub fn path(path: impl Into<PathBuf>) -> Self {
-        Self { origin: Origin::Path(path.into()), output: None }
+        Self { origin: Origin::Path(path.into()), outputs: [None; 2] }
     }
 
     /// The standard input of the process.
     pub fn stdin() -> Self {
-        Self { origin: Origin::Stdin, output: None }
+        Self { origin: Origin::Stdin, outputs: [None; 2] }
     }
 
     /// Any source of bytes. Like a pipe, it is copied to temporary space if the job needs it twice.
     pub fn reader(reader: impl Read + Send + 'static) -> Self {
-        Self { origin: Origin::Reader(Box::new(reader)), output: None }
+        Self { origin: Origin::Reader(Box::new(reader)), outputs: [None; 2] }
     }
 
-    fn name(&self) -> source::Name {
+    fn name(&self) -> Name {
         match &self.origin {
-            Origin::Path(path) => source::Name::Path(path.clone()),
-            Origin::Stdin => source::Name::Stdin,
-            Origin::Reader(_) => source::Name::Reader,
+            Origin::Path(path) => Name::Path(path.clone()),
+            Origin::Stdin => Name::Stdin,
+            Origin::Reader(_) => Name::Reader,
         }
     }
 
-    pub(crate) fn without(self, output: Option<Identity>) -> Self {
-        Self { output, ..self }
+    pub(crate) fn without(self, outputs: OutputIdentities) -> Self {
+        Self { outputs, ..self }
     }
 }
 
@@ -82,20 +93,5 @@ impl fmt::Debug for Input {
             Origin::Stdin => write!(formatter, "Input::stdin()"),
             Origin::Reader(_) => write!(formatter, "Input::reader(..)"),
         }
-    }
-}
-
-/// How bytes are cut into records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Framing {
-    pub terminator: u8,
-    /// Takes every byte as it is, a BOM included.
-    pub raw: bool,
-}
-
-impl Framing {
-    /// Whether a carriage return before the terminator is no part of the key.
-    pub fn strips_return(self) -> bool {
-        !self.raw && self.terminator == b'\n'
     }
 }

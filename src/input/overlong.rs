@@ -1,8 +1,8 @@
 //! The refusal of a record that is too long for the memory cap.
 
 use indicatif::HumanBytes;
-use memchr::memchr;
 
+use super::Framing;
 use super::source::Name;
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::MIB;
@@ -16,7 +16,7 @@ pub struct Overlong<'a> {
     pub name: &'a Name,
     /// From 1.
     pub line: u64,
-    pub terminator: u8,
+    pub framing: Framing,
 }
 
 impl Overlong<'_> {
@@ -35,7 +35,7 @@ impl Overlong<'_> {
     ) -> Error {
         while length < context.record_limit as u64 + MEASURED_EXCESS {
             let Ok(filled) = read(scratch) else { break };
-            match memchr(self.terminator, &scratch[..filled]) {
+            match self.framing.first_end(&scratch[..filled]) {
                 None if filled > 0 => length += filled as u64,
                 end => return self.refuse(context, length + end.unwrap_or(0) as u64),
             }
@@ -44,18 +44,19 @@ impl Overlong<'_> {
     }
 
     fn describe(&self, context: &Context, length: u64, qualifier: &str) -> Error {
-        let Self { name, line, .. } = self;
+        let Self { name, line, framing } = self;
+        let record = if framing.words { "a word in line" } else { "line" };
         let (size, limit) = (HumanBytes(length), HumanBytes(context.record_limit as u64));
         let needed = length * RECORDS_PER_CAP;
         let remedy = if length > LONGEST_RECORD as u64 {
-            "no --memory raises that limit, so split the line".into()
+            "no --memory raises that limit, so split it".into()
         } else if needed <= context.memory_cap {
             format!("{} would hold it, on a machine that has as much", memory_flag(needed))
         } else {
             format!("use {qualifier}{}", memory_flag(needed))
         };
         let message = format!(
-            "cannot read {name}: line {line} is {qualifier}{size} long, over the limit of {limit}; {remedy}"
+            "cannot read {name}: {record} {line} is {qualifier}{size} long, over the limit of {limit}; {remedy}"
         );
         Error::new(ErrorKind::Memory, message)
     }

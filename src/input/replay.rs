@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Framing;
 use super::buffer::{Block, Buffer, LongBuffer};
+use super::pass::{Outcome, Pass, Place};
 use super::positions::{Positions, too_much};
-use super::schedule::{Schedule, Task, Turn};
+use super::schedule::BlockOrder;
 use super::source::{Body, Source};
-use super::stored::Stored;
+use super::stream::Pace;
 use crate::error::Result;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
@@ -18,7 +19,8 @@ use crate::tally::Placed;
 pub enum Reading<'a> {
     /// Another pass may follow and will see the same records.
     Repeatable,
-    /// Ends at the next block once the function says so. Later passes see only what it left.
+    /// Ends at the next block once the function says so, or once records are given back. Later
+    /// passes see only what it left.
     ConsumingUntil(&'a (dyn Fn() -> bool + Sync)),
 }
 
@@ -30,6 +32,8 @@ pub struct Replay {
     pub(super) context: Context,
     pub(super) framing: Framing,
     pub(super) sources: Vec<Source>,
+    /// Whether even a consuming pass copies streams aside.
+    pub keeps_streams: bool,
     pub(super) _list: Lease,
 }
 
@@ -60,11 +64,11 @@ impl Replay {
     }
 
     /// Each open stream keeps the start of a record between blocks.
-    fn carry_memory(&self) -> usize {
+    pub(super) fn carry_memory(&self) -> usize {
         self.live_streams().len().min(self.context.threads) * self.context.tuning.block_size
     }
 
-    fn live_streams(&self) -> Vec<usize> {
+    pub(super) fn live_streams(&self) -> Vec<usize> {
         (0..self.sources.len())
             .filter(|&index| self.sources[index].live_stream().is_some())
             .collect()
@@ -75,52 +79,60 @@ impl Replay {
         self.sources.iter().map(Source::unconsumed).map(|range| range.end - range.start).sum()
     }
 
+    /// How many files, streams and tallies there are.
+    pub fn count(&self) -> u64 {
+        self.sources.len() as u64
+    }
+
     /// The bytes of the next pass, unless a stream has yet to end.
     pub fn length(&self) -> Option<u64> {
         self.live_streams().is_empty().then(|| self.stored_bytes())
     }
 
-    /// Gives every block to one of `workers`, each on its own thread, with its provisional position.
-    /// That of a stream's copy holds only if no pass has consumed any of the stream.
+    /// Gives every block to one of `workers`, each on its own thread.
     ///
     /// `visit` returns a digest of the block's records. The sum of a source's digests must not
     /// depend on where its blocks are cut: that is how a change between passes shows.
     pub fn read<W: Send>(
         &mut self,
         reading: Reading,
+        order: BlockOrder,
         workers: &mut [W],
-        visit: impl Fn(&mut W, Block, u64) -> Result<u64> + Sync,
+        visit: impl Fn(&mut W, Block, &Place) -> Result<u64> + Sync,
     ) -> Result<()> {
-        let stop = match reading {
-            Reading::Repeatable => &|| false,
-            Reading::ConsumingUntil(stop) => stop,
+        let (repeatable, stop): (_, &(dyn Fn() -> bool + Sync)) = match reading {
+            Reading::Repeatable => (true, &|| false),
+            Reading::ConsumingUntil(stop) => (false, stop),
         };
-        let repeatable = matches!(reading, Reading::Repeatable);
-        let sums: Vec<[AtomicU64; 2]> = self.sources.iter().map(|_| Default::default()).collect();
+        // Only such a pass prints as it reads.
+        let is_prompt = order == BlockOrder::Input && !repeatable;
+        let pace = if is_prompt { Pace::Promptly } else { Pace::WhenFull };
+        let copies_streams = repeatable || self.keeps_streams;
         let stored = self.sources.iter().map(Source::unconsumed).collect();
-        let remainder =
-            self.pass(stored, repeatable, stop, workers, |worker, source, block, before| {
-                let [digest, bytes] = &sums[source];
-                digest.fetch_add(
-                    visit(worker, block, self.sources[source].room.start + before)?,
-                    Relaxed,
-                );
-                bytes.fetch_add(block.length as u64, Relaxed);
-                Ok(())
-            })?;
+        let pass = Pass { replay: self, order, pace, copies_streams, stop };
+        let outcomes = pass.run(stored, workers, visit)?;
 
-        for ((source, sums), left) in self.sources.iter_mut().zip(sums).zip(remainder) {
-            let digest;
-            [digest, source.bytes_seen] = sums.map(AtomicU64::into_inner);
+        for (source, (left, outcome)) in self.sources.iter_mut().zip(outcomes) {
+            let Outcome { digest, bytes, given_back } = outcome;
+            let [digest, bytes, given_back] =
+                [digest, bytes, given_back].map(AtomicU64::into_inner);
             if left.is_empty() && source.digest.is_some_and(|earlier| earlier != digest) {
                 return Err(source.name.changed());
             }
-            source.digest = repeatable.then_some(digest);
-            if !repeatable {
-                source.consumed = left.start;
-                if let (Body::Stream(stream), true) = (&source.body, left.is_empty()) {
-                    stream.copy.truncate(0);
+            (source.digest, source.bytes_seen) = (repeatable.then_some(digest), bytes);
+            let stored = source.stored();
+            match &source.body {
+                _ if repeatable => {}
+                Body::Stream(stream) if left.is_empty() && !copies_streams => {
+                    if given_back == Outcome::NONE_GIVEN_BACK {
+                        stream.copy.truncate(0);
+                    }
+                    source.dropped = stream.rest.lock().bytes() - stream.copy.length();
                     source.consumed = 0;
+                }
+                _ => {
+                    let unread = if left.is_empty() { stored.end } else { left.start };
+                    source.consumed = unread.min(stored.start.saturating_add(given_back));
                 }
             }
         }
@@ -130,76 +142,13 @@ impl Replay {
     /// Copies about `bytes` more of the streams aside, where they can be sampled.
     pub fn copy_ahead(&mut self, bytes: u64) -> Result<()> {
         let copied = AtomicU64::new(0);
-        let enough = || copied.load(Relaxed) >= bytes;
-        let mut workers = vec![(); self.context.threads];
-        self.pass(Vec::new(), true, &enough, &mut workers, |(), _, block, _| {
+        let stop = &|| copied.load(Relaxed) >= bytes;
+        let (order, pace) = (BlockOrder::Any, Pace::WhenFull);
+        let pass = Pass { replay: self, order, pace, copies_streams: true, stop };
+        pass.run(Vec::new(), &mut vec![(); self.context.threads], |(), block, _| {
             copied.fetch_add(block.length as u64, Relaxed);
-            Ok(())
+            Ok(0)
         })?;
         Ok(())
-    }
-
-    /// Reads `stored` and the live streams, and returns what `stop` left of `stored`.
-    fn pass<W: Send>(
-        &self,
-        stored: Vec<Range<u64>>,
-        copy_streams: bool,
-        stop: &(dyn Fn() -> bool + Sync),
-        workers: &mut [W],
-        visit: impl Fn(&mut W, usize, Block, u64) -> Result<()> + Sync,
-    ) -> Result<Vec<Range<u64>>> {
-        let context = &self.context;
-        let _carried = context.budget.lease(self.carry_memory())?;
-        let long = LongBuffer::new(context)?;
-        let schedule = Schedule::new(stored, self.live_streams(), context.tuning.block_size);
-        context.in_parallel(workers, |worker| {
-            let mut buffer = Buffer::new(context, &long)?;
-            let mut open: Option<(usize, Stored)> = None;
-            while !stop()
-                && let Some(task) = schedule.next()
-            {
-                let (source, (records, before)) = match task {
-                    Task::Stream(turn) => {
-                        (turn.source, self.read_stream(turn, copy_streams, &mut buffer)?)
-                    }
-                    Task::Stored(source, starts) => {
-                        let stored = match open.take().filter(|(opened, _)| *opened == source) {
-                            Some((_, stored)) => stored,
-                            None => Stored::open(
-                                context,
-                                &self.sources[source],
-                                self.framing.terminator,
-                            )?,
-                        };
-                        (source, open.insert((source, stored)).1.read_block(starts, &mut buffer)?)
-                    }
-                };
-                visit(worker, source, buffer.block(records.clone()), before)?;
-                buffer.release();
-                context.monitor.advance(records.len())?;
-            }
-            Ok(())
-        })?;
-        Ok(schedule.into_remainder())
-    }
-
-    fn read_stream(
-        &self,
-        mut turn: Turn,
-        copy: bool,
-        buffer: &mut Buffer,
-    ) -> Result<(Range<usize>, u64)> {
-        let source = &self.sources[turn.source];
-        let stream = source.live_stream().expect("only live streams are scheduled");
-        let (records, before) =
-            stream.rest.lock().read_block(&self.context, &source.name, self.framing, buffer)?;
-        // Claiming the place in turn keeps the order; the slow write then runs in parallel.
-        let place = copy.then(|| stream.copy.reserve(records.len())).transpose()?;
-        turn.has_more = source.live_stream().is_some();
-        drop(turn);
-        if let Some(offset) = place {
-            stream.copy.write_at(&buffer[records.clone()], offset)?;
-        }
-        Ok((records, before))
     }
 }

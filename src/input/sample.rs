@@ -2,8 +2,6 @@
 
 use std::ops::{ControlFlow, Range};
 
-use memchr::{memchr, memrchr};
-
 use super::buffer::{Block, PADDING};
 use super::replay::Replay;
 use super::stored::Stored;
@@ -76,11 +74,10 @@ impl Replay {
         skip: u64,
         buffer: &mut [u8],
     ) -> Option<Range<usize>> {
-        let (source, terminator) = (&self.sources[source], self.framing.terminator);
-        let offset = source.unconsumed().start + skip;
-        Stored::open(&self.context, source, terminator).ok()?.read(buffer, offset).ok()?;
-        let start =
-            if offset == source.stored().start { 0 } else { memchr(terminator, buffer)? + 1 };
-        Some(start..memrchr(terminator, buffer)? + 1)
+        let (source, framing) = (&self.sources[source], self.framing);
+        let (text, offset) = (source.stored(), source.unconsumed().start + skip);
+        Stored::open(&self.context, source, framing, text.end).ok()?.read(buffer, offset).ok()?;
+        let start = if offset == text.start { 0 } else { framing.first_end(buffer)? + 1 };
+        Some(start..framing.last_end(buffer)? + 1)
     }
 }

@@ -1,12 +1,24 @@
-//! Hands out the work of one pass. Streams go first, so that their writers never wait on a file.
+//! Hands out the work of one pass.
 
 use std::ops::Range;
 
 use parking_lot::{Condvar, Mutex};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum BlockOrder {
+    /// Streams go first and side by side, so that their writers never wait on a file.
+    Any,
+    /// Blocks are numbered as they lie in the input.
+    Input,
+}
+
 pub enum Task<'a> {
-    /// The records of a source that start at these offsets.
-    Stored(usize, Range<u64>),
+    /// The records of a source that start at these offsets, in text that goes on until `end`.
+    Stored {
+        source: usize,
+        starts: Range<u64>,
+        end: u64,
+    },
     Stream(Turn<'a>),
 }
 
@@ -32,6 +44,7 @@ impl Drop for Turn<'_> {
 }
 
 pub struct Schedule {
+    order: BlockOrder,
     block_size: u64,
     state: Mutex<State>,
     stream_returned: Condvar,
@@ -45,41 +58,54 @@ struct State {
     /// A stack, so that no more streams are open than there are threads.
     idle_streams: Vec<usize>,
     busy_streams: usize,
+    handed_out: u64,
 }
 
 impl Schedule {
-    pub fn new(stored: Vec<Range<u64>>, mut streams: Vec<usize>, block_size: usize) -> Self {
+    pub fn new(
+        stored: Vec<Range<u64>>,
+        mut streams: Vec<usize>,
+        order: BlockOrder,
+        block_size: usize,
+    ) -> Self {
         streams.reverse();
-        let state = State { stored, current: 0, idle_streams: streams, busy_streams: 0 };
+        let state =
+            State { stored, current: 0, idle_streams: streams, busy_streams: 0, handed_out: 0 };
         Self {
+            order,
             block_size: block_size as u64,
             state: Mutex::new(state),
             stream_returned: Condvar::new(),
         }
     }
 
-    /// Waits if the only work left is a stream that another thread is reading.
-    pub fn next(&self) -> Option<Task<'_>> {
-        let mut state = self.state.lock();
-        loop {
-            if let Some(source) = state.idle_streams.pop() {
-                state.busy_streams += 1;
-                return Some(Task::Stream(Turn { schedule: self, source, has_more: false }));
+    /// The next task with its number. Waits if all that is due is a stream that is being read.
+    pub fn next(&self) -> Option<(u64, Task<'_>)> {
+        let (mut state, is_ordered) = (self.state.lock(), self.order == BlockOrder::Input);
+        let task = loop {
+            let State { stored, current, idle_streams, busy_streams, .. } = &mut *state;
+            let is_due = |&mut stream: &mut usize| {
+                !is_ordered || (stream == *current && stored[stream].is_empty())
+            };
+            if let Some(source) = idle_streams.pop_if(is_due) {
+                *busy_streams += 1;
+                break Task::Stream(Turn { schedule: self, source, has_more: false });
             }
-            let (source, busy_streams) = (state.current, state.busy_streams);
-            match state.stored.get_mut(source) {
-                Some(left) if left.is_empty() => state.current += 1,
-                Some(left) => {
+            match stored.get_mut(*current) {
+                Some(left) if !left.is_empty() => {
                     // Aligned blocks touch the fewest pages.
                     let starts = left.start
                         ..(left.start + 1).next_multiple_of(self.block_size).min(left.end);
                     left.start = starts.end;
-                    return Some(Task::Stored(source, starts));
+                    break Task::Stored { source: *current, starts, end: left.end };
                 }
-                None if busy_streams == 0 => return None,
-                None => self.stream_returned.wait(&mut state),
+                Some(_) if !is_ordered || *busy_streams == 0 => *current += 1,
+                None if *busy_streams == 0 => return None,
+                _ => self.stream_returned.wait(&mut state),
             }
-        }
+        };
+        state.handed_out += 1;
+        Some((state.handed_out - 1, task))
     }
 
     /// For each source, the stored offsets that no thread took.

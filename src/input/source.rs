@@ -51,6 +51,8 @@ pub struct Source {
     pub body: Body,
     /// Records that start before this offset are used up, and no later pass sees them.
     pub consumed: u64,
+    /// The text of a stream that was used up and is not in its copy.
+    pub dropped: u64,
     /// What the first whole pass saw, for later passes to match.
     pub digest: Option<u64>,
     /// The provisional positions of its records.
@@ -81,7 +83,7 @@ pub struct CopiedStream {
 
 impl Source {
     pub fn new(name: Name, body: Body) -> Self {
-        Self { name, body, consumed: 0, digest: None, room: 0..0, bytes_seen: 0 }
+        Self { name, body, consumed: 0, dropped: 0, digest: None, room: 0..0, bytes_seen: 0 }
     }
 
     /// Acts on a file's byte order mark. A stream does so when it is first read.

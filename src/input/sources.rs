@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::discover::discover;
+use super::discover::Discovery;
 use super::source::{Body, Name, Source};
 use super::{Framing, Input, Replay, positions};
 use crate::error::{Error, ErrorKind, Result};
@@ -21,16 +21,31 @@ impl Sources {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Self> {
-        let (sources, list) = discover(context, inputs)?;
-        Ok(Self { context: context.clone(), sources, list })
+        Ok(Self::open_each(context, [inputs])?.remove(0))
+    }
+
+    /// Lists of inputs that one job reads apart from each other.
+    pub fn open_each(
+        context: &Context,
+        lists: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
+    ) -> Result<Vec<Self>> {
+        let mut discovery = Discovery::new(context);
+        let open = |inputs| {
+            let (sources, list) = discovery.next_list(inputs)?;
+            Ok(Self { context: context.clone(), sources, list })
+        };
+        lists.into_iter().map(open).collect()
     }
 
     /// The tally that `input` is.
     pub fn only_tally(context: &Context, input: Input) -> Result<Arc<TallyFile>> {
         let name = input.name();
         let is_directory = matches!(&name, Name::Path(path) if path.is_dir());
-        let tally =
-            if is_directory { None } else { Self::open(context, [Ok(input)])?.first_tally()? };
+        let tally = if is_directory {
+            None
+        } else {
+            Self::first_tally(&[Self::open(context, [Ok(input)])?])?
+        };
         tally.ok_or_else(|| {
             let message = format!(
                 "cannot read {name}: it is not a tally; make one with `linemill count --save`"
@@ -41,24 +56,25 @@ impl Sources {
 
     /// The first tally in a file, or else the one in the first stream. Later streams are left alone,
     /// since their writer may be waiting until the first has been read.
-    pub fn first_tally(&self) -> Result<Option<Arc<TallyFile>>> {
-        if let Some(tally) = self.sources.iter().find_map(Source::tally) {
+    pub fn first_tally(lists: &[Self]) -> Result<Option<Arc<TallyFile>>> {
+        if let Some(tally) = lists.iter().flat_map(|list| &list.sources).find_map(Source::tally) {
             return Ok(Some(tally));
         }
-        let Some((source, stream)) = self.sources.iter().find_map(|source| match &source.body {
-            Body::Stream(stream) => Some((source, stream)),
-            _ => None,
-        }) else {
-            return Ok(None);
-        };
-        stream.rest.lock().peek(&self.context, &source.name)?;
-        Ok(source.tally())
+        for Self { context, sources, .. } in lists {
+            for source in sources {
+                if let Body::Stream(stream) = &source.body {
+                    stream.rest.lock().peek(context, &source.name)?;
+                    return Ok(source.tally());
+                }
+            }
+        }
+        Ok(None)
     }
 
     pub fn into_replay(self, framing: Framing) -> Result<Replay> {
         let Self { context, mut sources, list } = self;
         sources.iter_mut().try_for_each(|source| source.settle_encoding(&context, framing))?;
         positions::set_room_aside(&mut sources)?;
-        Ok(Replay { context, framing, sources, _list: list })
+        Ok(Replay { context, framing, sources, keeps_streams: false, _list: list })
     }
 }

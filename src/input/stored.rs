@@ -6,8 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::{memchr, memchr_iter, memrchr};
-
+use super::Framing;
 use super::buffer::Buffer;
 use super::file::{RegularFile, read_error};
 use super::overlong::Overlong;
@@ -30,7 +29,7 @@ pub struct Stored<'a> {
     source: &'a Source,
     store: Store<'a>,
     text: Range<u64>,
-    terminator: u8,
+    framing: Framing,
 }
 
 enum Store<'a> {
@@ -39,13 +38,19 @@ enum Store<'a> {
 }
 
 impl<'a> Stored<'a> {
-    pub fn open(context: &'a Context, source: &'a Source, terminator: u8) -> Result<Self> {
+    /// Reads nothing from `end` on, where a copy may be growing.
+    pub fn open(
+        context: &'a Context,
+        source: &'a Source,
+        framing: Framing,
+        end: u64,
+    ) -> Result<Self> {
         let store = match &source.body {
             Body::File(file) => Store::File(file, file.open(&source.name)?),
             Body::Stream(stream) => Store::Copy(&stream.copy),
             Body::Tally(_) => unreachable!("a tally has no stored text"),
         };
-        Ok(Self { context, source, store, text: source.stored(), terminator })
+        Ok(Self { context, source, store, text: source.stored().start..end, framing })
     }
 
     /// Fills `buffer` from `offset`, or as much of it as the text has left.
@@ -80,17 +85,17 @@ impl<'a> Stored<'a> {
         let mut step = LOOKAHEAD.min(block_size);
         let mut filled = lead + self.read(&mut buffer[lead..=last + step], from)?;
 
-        let first = match memchr(self.terminator, &buffer[lead..last]) {
+        let first = match self.framing.first_end(&buffer[lead..last]) {
             _ if from == starts.start => lead,
             Some(terminator) => lead + terminator + 1,
             None => return Ok((0..0, 0)),
         };
-        let before = origin + first as u64 - self.text.start;
+        let before = self.source.dropped + origin + first as u64 - self.text.start;
         let last_record =
-            first + memrchr(self.terminator, &buffer[first..last]).map_or(0, |before| before + 1);
+            first + self.framing.last_end(&buffer[first..last]).map_or(0, |before| before + 1);
         let mut searched = last;
         loop {
-            let end = memchr(self.terminator, &buffer[searched..filled]).map(|at| searched + at);
+            let end = self.framing.first_end(&buffer[searched..filled]).map(|at| searched + at);
             if end.unwrap_or(filled) - last_record > self.context.record_limit {
                 return Err(self.refuse(origin + last_record as u64, &mut buffer[..block_size])?);
             }
@@ -98,12 +103,12 @@ impl<'a> Stored<'a> {
                 return Ok((first..end + 1, before));
             }
             if origin + filled as u64 == self.text.end {
-                buffer[filled] = self.terminator;
+                buffer[filled] = self.framing.terminator;
                 let end = if self.last_record_is_cut()? { last_record } else { filled + 1 };
                 return Ok((first..end, before));
             }
             step = (4 * step).min(block_size);
-            buffer.reserve(filled, step);
+            buffer.reserve(filled, step)?;
             searched = filled;
             filled += self.read(&mut buffer[filled..][..step], origin + filled as u64)?;
         }
@@ -136,9 +141,9 @@ impl<'a> Stored<'a> {
         while offset < start {
             let wanted = (start - offset).min(scratch.len() as u64) as usize;
             offset += self.read(&mut scratch[..wanted], offset)? as u64;
-            line += memchr_iter(self.terminator, &scratch[..wanted]).count() as u64;
+            line += self.framing.count_lines(&scratch[..wanted]);
         }
-        let overlong = Overlong { name: &self.source.name, line, terminator: self.terminator };
+        let overlong = Overlong { name: &self.source.name, line, framing: self.framing };
         Ok(overlong.measure(self.context, 0, scratch, |scratch| {
             self.read(scratch, offset).inspect(|filled| offset += *filled as u64)
         }))

@@ -4,8 +4,6 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use memchr::{memchr, memchr_iter, memrchr};
-
 use super::Framing;
 use super::buffer::Buffer;
 use super::encoding::{self, Form, HEAD_LENGTH};
@@ -42,6 +40,14 @@ enum State {
     Drained,
 }
 
+/// When a block of a stream is given out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    WhenFull,
+    /// As soon as it has a whole record, since the next may be long in coming.
+    Promptly,
+}
+
 impl Stream {
     /// With no `reader`, the stream is opened by its name.
     pub fn new(reader: Option<Box<dyn Read + Send>>) -> Self {
@@ -52,51 +58,57 @@ impl Stream {
         self.state == State::Drained && self.carried.is_empty()
     }
 
+    /// The text that has been given out.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     /// Reads whole records, and returns where in `buffer` they lie and how much text is before them.
     pub fn read_block(
         &mut self,
         context: &Context,
         name: &Name,
         framing: Framing,
+        pace: Pace,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
         self.peek(context, name)?;
         if self.state == State::Peeked {
             self.settle_encoding(name, framing)?;
         }
-        let (terminator, block_size) = (framing.terminator, context.tuning.block_size);
-        let overlong = Overlong { name, line: self.lines + 1, terminator };
+        let block_size = context.tuning.block_size;
+        let overlong = Overlong { name, line: self.lines + 1, framing };
         let first = (self.bytes % CACHE_LINE as u64) as usize;
         let mut filled = first + self.carried.len();
         buffer[first..filled].copy_from_slice(&self.carried);
         self.carried.clear();
         let end = loop {
-            buffer.reserve(filled, block_size);
+            buffer.reserve(filled, block_size)?;
             let searched = filled;
-            filled += self.fill(context, name, &mut buffer[filled..][..block_size])?;
-            match memchr(terminator, &buffer[searched..filled]).map(|at| searched + at) {
+            filled += self.fill(context, name, pace, &mut buffer[filled..][..block_size])?;
+            match framing.first_end(&buffer[searched..filled]).map(|at| searched + at) {
                 Some(end) if end - first > context.record_limit => {
                     return Err(overlong.refuse(context, (end - first) as u64));
                 }
                 Some(end) => {
-                    break end + 1 + memrchr(terminator, &buffer[end..filled]).unwrap_or(0);
+                    break end + 1 + framing.last_end(&buffer[end..filled]).unwrap_or(0);
                 }
                 None if filled - first > context.record_limit => {
-                    let read = |scratch: &mut [u8]| self.fill(context, name, scratch);
+                    let read = |scratch: &mut [u8]| self.fill(context, name, pace, scratch);
                     let known = (filled - first) as u64;
                     return Err(overlong.measure(context, known, &mut buffer[..block_size], read));
                 }
                 None if self.state == State::Reading => {}
                 None if filled == first => break first,
                 None => {
-                    buffer[filled] = terminator;
+                    buffer[filled] = framing.terminator;
                     filled += 1;
                     break filled;
                 }
             }
         };
         self.carried = buffer[end..filled].to_vec();
-        self.lines += memchr_iter(terminator, &buffer[first..end]).count() as u64;
+        self.lines += framing.count_lines(&buffer[first..end]);
         let before = self.bytes;
         self.bytes += (end - first) as u64;
         Ok((first..end, before))
@@ -107,22 +119,22 @@ impl Stream {
         if self.state != State::Fresh {
             return Ok(());
         }
-        let mut reader = match (self.reader.take(), name) {
-            (Some(reader), _) => reader,
-            (None, Name::Path(path)) => {
-                let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
-                file.deepen_pipe();
-                Box::new(file)
-            }
-            (None, _) => unreachable!("a stream with no path comes with its reader"),
-        };
-        let mut head = Vec::new();
-        let read = reader.by_ref().take(HEAD_LENGTH as u64).read_to_end(&mut head);
-        // A terminal would wait for its end of input a second time.
-        if read.map_err(|cause| name.unreadable(cause))? < HEAD_LENGTH {
-            reader = Box::new(io::empty());
+        if let (None, Name::Path(path)) = (&self.reader, name) {
+            let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
+            file.deepen_pipe();
+            self.reader = Some(Box::new(file));
         }
-        (self.reader, self.state) = (Some(reader), State::Peeked);
+        let (mut head, mut filled) = (vec![0; HEAD_LENGTH], 0);
+        while filled < HEAD_LENGTH
+            && self.reader.is_some()
+            && !encoding::is_plain_record(&head[..filled])
+        {
+            filled += self.fill(context, name, Pace::Promptly, &mut head[filled..])?;
+        }
+        head.truncate(filled);
+        // A terminal would wait for its end of input a second time.
+        self.reader.get_or_insert_with(|| Box::new(io::empty()));
+        self.state = State::Peeked;
         if !tally::resembles_a_start(&head) {
             self.carried = head;
             return Ok(());
@@ -130,7 +142,7 @@ impl Stream {
         let (copy, mut buffer) = (Spill::new(&context.temp), vec![0; 64 * KIB]);
         copy.append(&head)?;
         while self.state != State::Drained {
-            let filled = self.fill(context, name, &mut buffer)?;
+            let filled = self.fill(context, name, Pace::WhenFull, &mut buffer)?;
             copy.append(&buffer[..filled])?;
         }
         let length = copy.length();
@@ -153,10 +165,16 @@ impl Stream {
         Ok(())
     }
 
-    /// Fills `buffer`, unless the stream ends first.
-    fn fill(&mut self, context: &Context, name: &Name, buffer: &mut [u8]) -> Result<usize> {
-        let mut filled = 0;
-        while filled < buffer.len()
+    /// Fills `buffer`, or promptly some of it, unless the stream ends first.
+    fn fill(
+        &mut self,
+        context: &Context,
+        name: &Name,
+        pace: Pace,
+        buffer: &mut [u8],
+    ) -> Result<usize> {
+        let (enough, mut filled) = (if pace == Pace::Promptly { 1 } else { buffer.len() }, 0);
+        while filled < enough
             && let Some(reader) = &mut self.reader
         {
             context.monitor.proceed()?;

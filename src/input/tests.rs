@@ -8,7 +8,7 @@ use super::*;
 use crate::error::{ErrorKind, Result};
 use crate::system::context::Context;
 
-const LINES: Framing = Framing { terminator: b'\n', raw: false };
+const LINES: Framing = Framing { terminator: b'\n', raw: false, words: false };
 
 fn context_with_blocks_of(block_size: usize) -> Context {
     let mut context = Context::for_tests();
@@ -23,7 +23,7 @@ fn open(context: &Context, inputs: impl IntoIterator<Item = Input>) -> Result<Re
 /// The lines of one pass, sorted, since threads take blocks in any order.
 fn read(replay: &mut Replay, reading: Reading) -> Result<Vec<String>> {
     let mut seen = vec![Vec::new(); 3];
-    replay.read(reading, &mut seen, |seen, block, _| {
+    replay.read(reading, BlockOrder::Any, &mut seen, |seen, block, _| {
         seen.extend(block.text());
         Ok(block.text().iter().map(|&byte| u64::from(byte)).sum())
     })?;

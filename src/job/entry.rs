@@ -14,7 +14,7 @@ pub struct Entry {
 
 impl Entry {
     pub(super) fn new((count, key): (u64, &[u8])) -> Self {
-        Self { count, key: KeyBytes(key.into()) }
+        Self { count, key: KeyBytes::new(key) }
     }
 
     /// How many records had this key.
@@ -33,6 +33,10 @@ impl Entry {
 pub struct KeyBytes(Box<[u8]>);
 
 impl KeyBytes {
+    pub(super) fn new(key: &[u8]) -> Self {
+        Self(key.into())
+    }
+
     /// The key as a byte string, which can be printed and compared with `str`.
     pub fn as_bstr(&self) -> &BStr {
         BStr::new(&self.0)

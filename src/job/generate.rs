@@ -15,23 +15,36 @@ use crate::system::turns::Turns;
 
 const LINES_PER_CHUNK: usize = 4096;
 const LONGEST_LINE: usize = 192;
-const MEAN_LINE: u64 = 75;
+const MEAN_URL: u64 = 75;
+const MEAN_WORD: u64 = 9;
+const WORDS_PER_LINE: usize = 8;
 const WORDS: usize = 2048;
 const BASE_32: &[u8; 32] = b"0123456789abcdefghijklmnopqrstuv";
+const CONSONANTS: &[u8; 16] = b"bdfghklmnprstvwz";
+const VOWELS: &[u8; 5] = b"aeiou";
 
-/// URLs whose popularity follows a power law.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Kind {
+    /// One URL on each line
+    Urls,
+    /// Lines of words with spaces between
+    Words,
+}
+
+/// Keys whose popularity follows a power law.
 #[derive(Clone, Copy)]
-pub struct Urls {
+pub struct Generator {
+    pub kind: Kind,
     /// The output ends with the line that reaches this many bytes.
     pub size: u64,
     pub seed: u64,
-    /// How many different URLs there are to draw from; by default, about as many as lines.
+    /// How many different keys there are to draw from; by default, about as many as are written.
     pub distinct: Option<u64>,
-    /// The URL of rank `r` is drawn in proportion to about `r` to the power of minus this.
+    /// The key of rank `r` is drawn in proportion to about `r` to the power of minus this.
     pub skew: f64,
 }
 
-impl Urls {
+impl Generator {
     pub fn generate(
         self,
         context: &Context,
@@ -64,12 +77,39 @@ impl Urls {
     }
 
     fn fill_chunk(self, words: &[Vec<u8>], chunk: u64, text: &mut Vec<u8>) {
-        let population = self.distinct.unwrap_or(self.size / MEAN_LINE).max(1);
+        let mean_key = match self.kind {
+            Kind::Urls => MEAN_URL,
+            Kind::Words => MEAN_WORD,
+        };
+        let population = self.distinct.unwrap_or(self.size / mean_key).max(1);
         let (mut random, ranks) =
             (self.random_for(b'c', chunk), PowerLaw::new(population, self.skew));
         text.clear();
         for _ in 0..LINES_PER_CHUNK {
-            self.push_url(words, ranks.draw(&mut random), text);
+            match self.kind {
+                Kind::Urls => self.push_url(words, ranks.draw(&mut random), text),
+                Kind::Words => {
+                    for later_words in (0..WORDS_PER_LINE).rev() {
+                        self.push_word(ranks.draw(&mut random), text);
+                        text.push(if later_words == 0 { b'\n' } else { b' ' });
+                    }
+                }
+            }
+        }
+    }
+
+    /// The rank as a numeral with syllables for digits, so frequent words are short and none is shared.
+    fn push_word(self, mut rank: u64, text: &mut Vec<u8>) {
+        let base = (CONSONANTS.len() * VOWELS.len()) as u64;
+        // Each digit shifts those after it, or the last syllables would nearly all be the same.
+        let mut syllable = self.seed % base;
+        loop {
+            syllable = (7 * syllable + rank % base) % base;
+            let (consonant, vowel) =
+                (syllable as usize / VOWELS.len(), syllable as usize % VOWELS.len());
+            text.extend([CONSONANTS[consonant], VOWELS[vowel]]);
+            let Some(rest) = (rank / base).checked_sub(1) else { return };
+            rank = rest;
         }
     }
 
@@ -101,7 +141,7 @@ impl Urls {
 fn invent_words() -> Vec<Vec<u8>> {
     let mut random = Rng::with_seed(0);
     let mut word = |syllables| -> Vec<u8> {
-        let syllable = |_| [b"bdfghklmnprstvwz"[random.usize(..16)], b"aeiou"[random.usize(..5)]];
+        let syllable = |_| [CONSONANTS[random.usize(..16)], VOWELS[random.usize(..5)]];
         (0..syllables).flat_map(syllable).collect()
     };
     (0..WORDS).map(|index| word(2 + index % 4)).collect()

@@ -1,10 +1,14 @@
 //! The commands, each a short composition of input, sieves and the grouper.
 
 pub mod count;
+pub mod dedup;
 pub mod entry;
+pub mod filter;
+pub mod first;
 pub mod generate;
 mod keys;
 mod selection;
+pub mod sets;
 #[cfg(test)]
 mod setup;
 pub mod tally;

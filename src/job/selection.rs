@@ -5,7 +5,7 @@
 
 use crate::error::Result;
 use crate::group::{Arena, Groups};
-use crate::run::{Pile, Sorted};
+use crate::run::{Pile, Sorted, Value};
 use crate::system::context::Context;
 
 /// Keys that share more than this with the cutoff are kept until the next pruning.
@@ -71,13 +71,24 @@ pub struct Shortlist {
 impl Shortlist {
     /// `bar` is a count above that of every key that is not in `groups`.
     pub fn new(context: &Context, groups: Groups<u64>, query: Query, bar: u64) -> Result<Self> {
+        Self::by(context, groups, query, bar, Some)
+    }
+
+    /// Ranks keys by what `measure` makes of their values, in place of counts.
+    pub fn by<V: Value>(
+        context: &Context,
+        groups: Groups<V>,
+        query: Query,
+        bar: u64,
+        measure: impl Fn(V) -> Option<u64> + Sync,
+    ) -> Result<Self> {
         let reserved = groups.least_memory().max(Sorted::<()>::WRITER_MEMORY);
         let spare = context.budget.available().saturating_sub(reserved);
         let memory = if groups.is_in_memory() { spare } else { spare / 2 } / context.threads;
         let selection = |_| Selection::new(context, query, bar, memory);
         let mut selections: Vec<_> = (0..context.threads).map(selection).collect::<Result<_>>()?;
-        groups.visit(context, &mut selections, |selection, key, count| {
-            selection.offer(context, key, count)
+        groups.visit(context, &mut selections, |selection, key, value| {
+            measure(value).map_or(Ok(()), |count| selection.offer(context, key, count))
         })?;
         Ok(Self { query, selections })
     }

@@ -9,6 +9,8 @@ use proptest::test_runner::{Config, RngSeed};
 use tempfile::NamedTempFile;
 
 use crate::error::Result;
+use crate::input::Framing;
+use crate::job::filter::Outputs;
 use crate::run::Seen;
 use crate::system::context::{Context, Tuning};
 use crate::system::monitor::Stats;
@@ -17,20 +19,95 @@ use crate::{Count, Entry, Input, Key, Resources};
 
 pub type Answer = Vec<(u64, Vec<u8>)>;
 
-/// Every key of `texts`, with its count and first position.
-pub fn model(texts: &[Vec<u8>], key: &Key) -> BTreeMap<Vec<u8>, Seen> {
-    let (terminator, raw) = (key.framing.terminator, key.framing.raw);
-    let (mut keys, mut position) = (BTreeMap::new(), 0);
-    for line in texts.iter().flat_map(|text| text.split_inclusive(|&byte| byte == terminator)) {
-        let line = line.strip_suffix(&[terminator]).unwrap_or(line);
-        let strips_return = !raw && terminator == b'\n';
-        let key = line.strip_suffix(b"\r").filter(|_| strips_return).unwrap_or(line);
-        if raw || !key.is_empty() {
-            keys.entry(key.to_vec()).or_insert(Seen { count: 0, first: position }).count += 1;
+/// A record of the model. Empty lines are among them.
+pub struct Record<'a> {
+    /// As it is printed, without its terminator.
+    pub bytes: &'a [u8],
+    pub key: &'a [u8],
+    pub position: u64,
+    /// Which text it is in, and where.
+    pub text: usize,
+    pub offset: usize,
+}
+
+pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<Record<'a>> {
+    let Framing { terminator, raw, words } = key.framing;
+    let is_end = |byte: &u8| *byte == terminator || (words && b" \t\n\x0b\x0c\r".contains(byte));
+    let strips_return = !raw && terminator == b'\n';
+    let (mut records, mut position) = (Vec::new(), 0);
+    for (index, text) in texts.iter().enumerate() {
+        let mut offset = 0;
+        for ended in text.split_inclusive(is_end) {
+            let bytes = &ended[..ended.len() - usize::from(ended.last().is_some_and(is_end))];
+            let key = bytes.strip_suffix(b"\r").filter(|_| strips_return).unwrap_or(bytes);
+            if !words || !key.is_empty() {
+                records.push(Record { bytes, key, position, text: index, offset });
+            }
+            position += bytes.len() as u64 + 1;
+            offset += ended.len();
         }
-        position += line.len() as u64 + 1;
+    }
+    records
+}
+
+/// Every key of `texts` that is counted, with its count and first position.
+pub fn model(texts: &[Vec<u8>], key: &Key) -> BTreeMap<Vec<u8>, Seen> {
+    let mut keys = BTreeMap::new();
+    for record in model_records(texts, key) {
+        if key.framing.raw || !record.key.is_empty() {
+            let first = record.position;
+            keys.entry(record.key.to_vec()).or_insert(Seen { count: 0, first }).count += 1;
+        }
     }
     keys
+}
+
+/// What a job prints that keeps the records for which `is_kept` holds, and what it removes.
+pub fn model_outputs(
+    records: &[Record],
+    key: &Key,
+    mut is_kept: impl FnMut(usize, &[u8]) -> bool,
+) -> [Vec<u8>; 2] {
+    let mut outputs = [Vec::new(), Vec::new()];
+    for (index, record) in records.iter().enumerate() {
+        let output = &mut outputs[usize::from(!is_kept(index, record.key))];
+        output.extend(record.bytes);
+        output.push(key.framing.terminator);
+    }
+    outputs
+}
+
+/// The records that `job` keeps, and those that it removes.
+pub fn gather(job: impl FnOnce(Outputs) -> Result<()>) -> Result<[Vec<u8>; 2]> {
+    let mut outputs = [Vec::new(), Vec::new()];
+    let [mut kept, mut removed] = outputs.each_mut().map(|output| {
+        |bytes: &[u8]| {
+            output.extend(bytes);
+            Ok(())
+        }
+    });
+    job(Outputs { kept: Some(&mut kept), removed: Some(&mut removed) })?;
+    Ok(outputs)
+}
+
+/// A line for each of `keys`, too long for the smallest table.
+pub fn wide_lines(keys: &[u8]) -> Vec<u8> {
+    keys.iter().flat_map(|&key| [vec![key; 120], vec![b'\n']].concat()).collect()
+}
+
+/// Setups in which the keys of [`wide_lines`] stop fitting at each of the first `keys` in turn.
+pub fn every_overflow(keys: usize) -> impl Iterator<Item = Setup> {
+    let limits = (128..160 * keys + 256).step_by(72);
+    let shapes = [Arrival::Files, Arrival::Pipes]
+        .into_iter()
+        .flat_map(|arrival| [(arrival, 3, 100), (arrival, 2, 400), (arrival, 1, 128 * KIB)]);
+    let shapes: Vec<_> = shapes.collect();
+    limits.flat_map(move |structure_limit| {
+        shapes.clone().into_iter().map(move |(arrival, threads, block_size)| {
+            let tuning = Tuning { structure_limit, block_size, ..Setup::new(arrival).tuning };
+            Setup { threads, tuning, ..Setup::new(arrival) }
+        })
+    })
 }
 
 /// In ascending order of key.
@@ -64,6 +141,10 @@ impl Setup {
         Self { threads: 2, arrival, tallied: 0, tuning }
     }
 
+    pub fn is_piped(self, text: usize) -> bool {
+        matches!((self.arrival, text % 2), (Arrival::Pipes, _) | (Arrival::Alternating, 1))
+    }
+
     /// Under the least cap.
     pub fn resources(self) -> Resources {
         Resources { tuning: self.tuning, ..Resources::new() }.memory(16 << 20).threads(self.threads)
@@ -83,7 +164,7 @@ impl Setup {
                 0 => text.clone(),
                 _ => Self { tallied: 0, ..self }.tally(std::slice::from_ref(text), key),
             };
-            if let (Arrival::Pipes, _) | (Arrival::Alternating, 1) = (self.arrival, index % 2) {
+            if self.is_piped(index) {
                 return Ok(Input::reader(Cursor::new(bytes)));
             }
             let mut file = NamedTempFile::new().unwrap();
@@ -182,14 +263,15 @@ pub fn any_setup() -> impl Strategy<Value = Setup> {
 
 pub fn any_key() -> impl Strategy<Value = Key> {
     use proptest::bool::weighted;
-    (weighted(0.3), weighted(0.2))
-        .prop_map(|(raw, zero)| Key::record().raw(raw).zero_terminated(zero))
+    (weighted(0.25), weighted(0.3), weighted(0.2)).prop_map(|(words, raw, zero)| {
+        if words { Key::words() } else { Key::record() }.raw(raw).zero_terminated(zero)
+    })
 }
 
 /// Files that draw from one stock of awkward keys, evenly or not, and may be cut anywhere.
 pub fn any_texts() -> impl Strategy<Value = Vec<Vec<u8>>> {
     use proptest::collection::vec;
-    let tail = vec(proptest::sample::select(b"\0\n\raab\x80\xfd".as_slice()), 0..8);
+    let tail = vec(proptest::sample::select(b"\0\n\r aab\x80\xfd".as_slice()), 0..8);
     let stem = proptest::sample::select(&[0, 0, 0, 11, 30, 254, 600]);
     let key = (stem, tail).prop_map(|(stem, tail)| [vec![b's'; stem], tail].concat());
     (vec(key, 1..150), vec((0..700usize, any::<u64>()), 1..4)).prop_map(|(keys, files)| {

@@ -7,7 +7,7 @@ mod terminators;
 
 pub use hash::Hasher;
 pub use options::Agreement;
-pub use splitter::{Batch, Splitter};
+pub use splitter::{BATCH_SIZE, Batch, Splitter};
 
 use crate::input::Framing;
 
@@ -33,7 +33,12 @@ pub struct Key {
 impl Key {
     /// The whole record.
     pub fn record() -> Self {
-        Self { framing: Framing { terminator: b'\n', raw: false } }
+        Self { framing: Framing { terminator: b'\n', raw: false, words: false } }
+    }
+
+    /// Each run of bytes that are not ASCII whitespace, which is then a record of its own.
+    pub fn words() -> Self {
+        Self { framing: Framing { words: true, ..Self::record().framing } }
     }
 
     /// Takes every byte as it is, as `sort | uniq -c` does.

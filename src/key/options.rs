@@ -2,16 +2,19 @@
 
 use super::Key;
 use crate::error::{Error, ErrorKind, Result};
+use crate::input::Framing;
 use crate::system::display::Visible;
 use crate::tally::TallyFile;
 
 const RAW: &str = "--raw";
 const ZERO_TERMINATED: &str = "-z";
+const WORDS: &str = "--words";
 
 impl Key {
     /// Equal keys give equal options.
     pub(crate) fn options(&self) -> Vec<String> {
-        let flags = [(self.framing.raw, RAW), (self.framing.terminator == 0, ZERO_TERMINATED)];
+        let Framing { terminator, raw, words } = self.framing;
+        let flags = [(raw, RAW), (terminator == 0, ZERO_TERMINATED), (words, WORDS)];
         flags.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_string()).collect()
     }
 
@@ -19,14 +22,17 @@ impl Key {
         tally.options.iter().try_fold(Self::record(), |key, option| match option.as_str() {
             RAW => Ok(key.raw(true)),
             ZERO_TERMINATED => Ok(key.zero_terminated(true)),
+            WORDS => Ok(Self { framing: Framing { words: true, ..key.framing } }),
             _ => Err(tally.too_new(format_args!("the option {}", Visible(option.as_bytes())))),
         })
     }
 
     pub(crate) fn describe(&self) -> String {
-        match self.options().join(" ").as_str() {
-            "" => "whole lines".into(),
-            options => format!("whole lines, with {options}"),
+        let records = if self.framing.words { "words" } else { "whole lines" };
+        let others: Vec<_> = self.options().into_iter().filter(|option| option != WORDS).collect();
+        match others.join(" ").as_str() {
+            "" => records.into(),
+            options => format!("{records}, with {options}"),
         }
     }
 
@@ -37,6 +43,7 @@ impl Key {
 }
 
 /// The key of a job, and what decided it.
+#[derive(Clone)]
 pub struct Agreement {
     pub key: Key,
     /// The name of the tally that the key was taken from.

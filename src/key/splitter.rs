@@ -5,7 +5,7 @@ use super::{HashedKey, Hasher, retain, terminators};
 use crate::error::Result;
 use crate::input::{Block, Framing};
 
-const BATCH_SIZE: usize = 1024;
+pub const BATCH_SIZE: usize = 1024;
 
 /// Keys that each occurred `weight` times. The receiver may reorder or overwrite them.
 pub struct Batch<'a> {
@@ -14,43 +14,66 @@ pub struct Batch<'a> {
     pub weight: u64,
     /// The provisional position of the start of `text`.
     pub position: u64,
+    /// Among the records of a pass in input order, the number of the first key, from 1. It is 0 for
+    /// keys that were counted earlier.
+    pub number: u64,
+    pub ends_block: bool,
 }
 
 pub struct Splitter {
     framing: Framing,
     hasher: Hasher,
+    /// Whether the job picks records by their number. Empty lines then count, and so does order.
+    numbers_records: bool,
     ends: Vec<u32>,
     keys: Vec<HashedKey>,
     /// How many keys it has given out.
     pub total: u64,
+    /// Whether the first of them has a carriage return in it.
+    pub first_has_return: bool,
 }
 
 impl Splitter {
-    pub fn new(framing: Framing, hasher: Hasher) -> Self {
-        let (ends, keys) = (vec![0; BATCH_SIZE], vec![HashedKey::default(); BATCH_SIZE]);
-        Self { framing, hasher, ends, keys, total: 0 }
+    /// What a splitter takes for each key of a batch.
+    pub const MEMORY_PER_KEY: usize = size_of::<u32>() + size_of::<HashedKey>();
+
+    pub fn new(framing: Framing, hasher: Hasher, numbers_records: bool, batch_size: usize) -> Self {
+        let (ends, keys) = (vec![0; batch_size], vec![HashedKey::default(); batch_size]);
+        Self { framing, hasher, numbers_records, ends, keys, total: 0, first_has_return: false }
     }
 
-    /// Gives every key of `block` to `receive`, and returns the sum of their hashes.
+    /// Gives every key of `block` to `receive`, in at least one batch, and returns their digest.
     pub fn split(
         &mut self,
         block: Block,
-        position: u64,
+        (position, records_before): (u64, u64),
         mut receive: impl FnMut(Batch) -> Result<()>,
     ) -> Result<u64> {
+        let (text, mut number) = (block.text(), records_before + 1);
         let (mut searched, mut start, mut digest) = (0, 0, 0u64);
-        while searched < block.length {
+        loop {
             let found;
-            (found, searched) =
-                terminators::find(block, searched, self.framing.terminator, &mut self.ends);
-            let count = self.locate_keys(block.text(), start, found);
+            (found, searched) = terminators::find(block, searched, self.framing, &mut self.ends);
+            let count = self.locate_keys(text, start, found);
             start = self.ends[..found].last().map_or(start, |end| end + 1);
             let keys = &mut self.keys[..count];
             digest = digest.wrapping_add(self.hasher.hash_all(block.padded, keys));
+            if self.numbers_records {
+                let placed =
+                    |key: &HashedKey| key.hash.wrapping_mul(position + u64::from(key.start));
+                digest = keys.iter().map(placed).fold(digest, u64::wrapping_add);
+            }
+            if let (0, [first, ..]) = (self.total, &*keys) {
+                self.first_has_return = first.bytes(text).contains(&b'\r');
+            }
             self.total += count as u64;
-            receive(Batch { text: block.text(), keys, weight: 1, position })?;
+            let ends_block = searched == block.length;
+            receive(Batch { text, keys, weight: 1, position, number, ends_block })?;
+            if ends_block {
+                return Ok(digest);
+            }
+            number += count as u64;
         }
-        Ok(digest)
     }
 
     /// Turns the first `found` ends into keys, and returns how many that makes.
@@ -65,10 +88,7 @@ impl Splitter {
             has_empty |= length == 0;
             start = end + 1;
         }
-        if self.framing.raw || !has_empty {
-            found
-        } else {
-            retain(keys, |key, _| key.length > 0).len()
-        }
+        let keeps_empty = (self.framing.raw || self.numbers_records) && !self.framing.words;
+        if keeps_empty || !has_empty { found } else { retain(keys, |key, _| key.length > 0).len() }
     }
 }

@@ -1,46 +1,69 @@
 //! Finds the ends of many records at a time; a search per record would cost more than a short line.
 
-use crate::input::Block;
+use crate::input::{Block, Framing};
 
 /// Bytes searched in one step, and so the most ends that a step can find.
 pub const STEP: usize = 64;
 
 /// Notes the offsets of the terminators from `from` on, until the block ends or `ends` is nearly
 /// full. Returns how many it noted and where to go on. `ends` must be longer than [`STEP`].
-pub fn find(block: Block, from: usize, terminator: u8, ends: &mut [u32]) -> (usize, usize) {
+pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (usize, usize) {
     #[cfg(target_arch = "x86_64")]
     if crate::system::cpu::has_avx2() {
         // SAFETY: the processor has the features.
-        return unsafe { find_avx2(block, from, terminator, ends) };
+        return unsafe {
+            match framing.words {
+                true => find_avx2::<true>(block, from, framing, ends),
+                false => find_avx2::<false>(block, from, framing, ends),
+            }
+        };
     }
-    find_portable(block, from, terminator, ends)
+    find_portable(block, from, framing, ends)
 }
 
-fn find_portable(block: Block, from: usize, terminator: u8, ends: &mut [u32]) -> (usize, usize) {
+fn find_portable(
+    block: Block,
+    mut from: usize,
+    framing: Framing,
+    ends: &mut [u32],
+) -> (usize, usize) {
     let mut found = 0;
-    for at in memchr::memchr_iter(terminator, &block.text()[from..]) {
+    while let Some(at) = framing.first_end(&block.text()[from..]) {
         if found == ends.len() {
             return (found, from + at);
         }
         ends[found] = (from + at) as u32;
-        found += 1;
+        (found, from) = (found + 1, from + at + 1);
     }
     (found, block.length)
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-fn find_avx2(block: Block, from: usize, terminator: u8, ends: &mut [u32]) -> (usize, usize) {
+fn find_avx2<const WORDS: bool>(
+    block: Block,
+    from: usize,
+    framing: Framing,
+    ends: &mut [u32],
+) -> (usize, usize) {
     use std::arch::x86_64::*;
 
-    let wanted = _mm256_set1_epi8(terminator as i8);
+    let all = |byte: u8| _mm256_set1_epi8(byte as i8);
+    let ends_in = |bytes| {
+        let mut ends = _mm256_cmpeq_epi8(bytes, all(framing.terminator));
+        if WORDS {
+            let clamped = _mm256_min_epu8(_mm256_max_epu8(bytes, all(b'\t')), all(b'\r'));
+            ends = _mm256_or_si256(ends, _mm256_cmpeq_epi8(bytes, clamped));
+            ends = _mm256_or_si256(ends, _mm256_cmpeq_epi8(bytes, all(b' ')));
+        }
+        u64::from(_mm256_movemask_epi8(ends) as u32)
+    };
     let (mut found, mut position) = (0, from);
     let steps = block.padded[from..block.length + STEP - 1].as_chunks::<STEP>().0;
     for step in steps {
         let Some(room) = ends.get_mut(found..found + STEP) else { break };
-        let [low, high] = bytemuck::cast::<_, [__m256i; 2]>(*step)
-            .map(|half| u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(half, wanted)) as u32));
-        let mut mask = low | high << 32;
+        let [low, high] = bytemuck::cast::<_, [__m256i; 2]>(*step);
+        let mut mask = ends_in(low) | ends_in(high) << 32;
         let count = mask.count_ones() as usize;
         // Writing a few offsets too many is cheaper than a branch on how many there are.
         let mut note = |slots: &mut [u32]| {
@@ -79,16 +102,18 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..3000 {
             let (length, spacing) = (random.usize(..700), 1 << random.u8(..8));
-            let byte = |_| if random.u8(..spacing) == 0 { b'\n' } else { random.u8(b'\x0b'..) };
+            let framing = Framing { terminator: b'\n', raw: false, words: random.bool() };
+            let ends: &[u8] = if framing.words { b" \t\n\x0b\x0c\r" } else { b"\n" };
+            let byte = |_| if random.u8(..spacing) == 0 { b'\n' } else { random.u8(..) };
             let padded: Vec<u8> = (0..length + PADDING).map(byte).collect();
             let model: Vec<u32> =
-                (0..length as u32).filter(|&at| padded[at as usize] == b'\n').collect();
+                (0..length as u32).filter(|&at| ends.contains(&padded[at as usize])).collect();
             for kernel in [find, find_portable] {
                 let (mut all, mut from, mut ends) = (Vec::new(), 0, [0; STEP + 9]);
                 while from < length {
                     let found;
                     (found, from) =
-                        kernel(Block { padded: &padded, length }, from, b'\n', &mut ends);
+                        kernel(Block { padded: &padded, length }, from, framing, &mut ends);
                     all.extend_from_slice(&ends[..found]);
                 }
                 assert_eq!(all, model);

@@ -1,4 +1,4 @@
-//! The formats in which counts are printed.
+//! The formats in which counts are printed, and the care that a terminal needs.
 
 mod csv;
 mod json;
@@ -7,8 +7,9 @@ mod terminal;
 
 use std::io::{self, Write};
 
+pub use terminal::{TerminalSafe, show_records};
+
 use self::table::TableLayout;
-use self::terminal::TerminalSafe;
 use crate::system::display::Visible;
 
 const SMALL_COUNTS: &[u8] = b"0\t1\t2\t3\t4\t5\t6\t7\t8\t9\t";

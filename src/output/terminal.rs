@@ -1,6 +1,6 @@
 //! Keeps a key from steering the terminal that shows it.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use crate::system::display::Visible;
 
@@ -17,5 +17,29 @@ impl<W: Write> Write for TerminalSafe<W> {
 
     fn flush(&mut self) -> io::Result<()> {
         self.0.flush()
+    }
+}
+
+/// Writes `records` for a terminal. Their line endings stay as they are.
+pub fn show_records(out: impl Write, records: &[u8], terminator: u8) -> io::Result<()> {
+    let mut out = TerminalSafe(BufWriter::new(out));
+    for record in records.split_inclusive(|&byte| byte == terminator) {
+        let text = record.strip_suffix(b"\r\n").or(record.strip_suffix(&[terminator]));
+        let (text, ending) = record.split_at(text.unwrap_or(record).len());
+        out.write_all(text)?;
+        out.0.write_all(ending)?;
+    }
+    out.flush()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_keep_their_endings_and_steer_nothing() {
+        let mut shown = Vec::new();
+        show_records(&mut shown, b"a\tb\r\n\x1b[2J\rc\n", b'\n').unwrap();
+        assert_eq!(shown, b"a\tb\r\n\\x1b[2J\\rc\n");
     }
 }

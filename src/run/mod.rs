@@ -21,7 +21,7 @@ pub use pile::Pile;
 pub use previous::PreviousKey;
 pub use slices::SliceWriter;
 pub use sorted::Sorted;
-pub use value::{Counted, Seen, Value};
+pub use value::{Counted, Occurrence, Seen, Value};
 
 use self::index::Fence;
 use crate::error::Result;

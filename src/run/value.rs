@@ -34,6 +34,10 @@ impl Value for () {
     }
 }
 
+impl Counted for () {
+    fn new(_: u64, _: u64) -> Self {}
+}
+
 /// A count. A count of one takes no byte, so that a run is no larger than its lines.
 impl Value for u64 {
     const MAX_ENCODED: usize = MAX_VARINT;
@@ -99,5 +103,49 @@ impl Counted for Seen {
     #[inline(always)]
     fn new(count: u64, first: u64) -> Self {
         Self { count, first }
+    }
+}
+
+/// The least place of a key, below 2^63, and in the lowest bit whether it has another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Occurrence(u64);
+
+impl Occurrence {
+    #[inline(always)]
+    pub fn place(self) -> u64 {
+        self.0 >> 1
+    }
+
+    #[inline(always)]
+    pub fn repeats(self) -> bool {
+        self.0 & 1 == 1
+    }
+}
+
+impl Value for Occurrence {
+    const MAX_ENCODED: usize = MAX_VARINT;
+
+    #[inline(always)]
+    fn combine(&mut self, other: Self) {
+        self.0 = self.0.min(other.0) | 1;
+    }
+
+    #[inline(always)]
+    fn encode(self, out: &mut [u8], at: &mut usize) -> bool {
+        put_varint(out, at, self.place());
+        self.repeats()
+    }
+
+    #[inline(always)]
+    fn decode(repeats: bool, bytes: &[u8], at: &mut usize) -> Option<Self> {
+        Some(Self(take_varint(bytes, at)? << 1 | u64::from(repeats)))
+    }
+}
+
+impl Counted for Occurrence {
+    #[inline(always)]
+    fn new(count: u64, place: u64) -> Self {
+        Self(place << 1 | u64::from(count > 1))
     }
 }

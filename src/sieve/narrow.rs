@@ -89,6 +89,16 @@ impl NarrowSieve {
         self.bound(hash) >= threshold.min(self.full())
     }
 
+    /// Tells `verdict` for the index of each key whether it may have occurred `threshold` times.
+    #[inline]
+    pub fn test(&self, keys: &[HashedKey], threshold: u64, mut verdict: impl FnMut(usize, bool)) {
+        warm_up(&self.words, keys);
+        for (index, key) in keys.iter().enumerate() {
+            prefetch_later(&self.words, &keys[index + 1..]);
+            verdict(index, self.may_reach(key.hash, threshold));
+        }
+    }
+
     /// The keys that may have occurred `threshold` times.
     pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
         let (words, layout, threshold) = (&*self.words, self.layout, threshold.min(self.full()));

@@ -62,6 +62,8 @@ impl Default for Tuning {
     }
 }
 
+pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Context {
     pub memory_cap: u64,
@@ -73,6 +75,7 @@ pub struct Context {
     pub open_file_limit: usize,
     pub temp: Arc<TempSpace>,
     pub monitor: Arc<Monitor>,
+    pub notify: Notify,
     pub tuning: Tuning,
 }
 
@@ -119,6 +122,7 @@ impl Context {
                 monitor.clone(),
             )),
             monitor,
+            notify: resources.notify.clone().unwrap_or_else(|| Arc::new(|_| ())),
             tuning: resources.tuning,
         })
     }

@@ -1,5 +1,6 @@
 //! What a job needs from the machine: memory, threads, files and a way to report and to stop.
 
+pub mod bitmap;
 pub mod budget;
 pub mod context;
 pub mod cpu;

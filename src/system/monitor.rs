@@ -59,6 +59,15 @@ pub struct Stats {
     pub phases: Vec<(&'static str, Duration)>,
 }
 
+impl Stats {
+    fn add_time(&mut self, phase: &'static str, time: Duration) {
+        match self.phases.last_mut() {
+            Some((last, sum)) if *last == phase => *sum += time,
+            _ => self.phases.push((phase, time)),
+        }
+    }
+}
+
 pub struct Monitor {
     callback: Option<ProgressCallback>,
     cancel: Cancel,
@@ -87,7 +96,7 @@ impl Monitor {
     pub fn begin(&self, phase: &'static str, total: Option<u64>) {
         let next = (Progress { phase, done: 0, total }, Instant::now());
         if let Some((ended, start)) = self.phase.lock().replace(next) {
-            self.stats.lock().phases.push((ended.phase, start.elapsed()));
+            self.stats.lock().add_time(ended.phase, start.elapsed());
         }
     }
 
@@ -127,6 +136,10 @@ impl Monitor {
         self.bytes_spilled.load(Relaxed)
     }
 
+    pub fn note_plan(&self, plan: &'static str, reason: impl Into<String>) {
+        self.update_stats(|stats| (stats.plan, stats.reason) = (plan, reason.into()));
+    }
+
     pub fn update_stats(&self, update: impl FnOnce(&mut Stats)) {
         update(&mut self.stats.lock());
     }
@@ -135,8 +148,9 @@ impl Monitor {
         let mut stats = self.stats.lock().clone();
         stats.bytes_read = self.bytes_read.load(Relaxed);
         stats.bytes_spilled = self.bytes_spilled();
-        let current = self.phase.lock().map(|(progress, start)| (progress.phase, start.elapsed()));
-        stats.phases.extend(current);
+        if let Some((current, start)) = *self.phase.lock() {
+            stats.add_time(current.phase, start.elapsed());
+        }
         stats
     }
 }

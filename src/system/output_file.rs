@@ -56,6 +56,31 @@ impl OutputFile {
         move |cause| write_error(&name, cause)
     }
 
+    /// Does the part of [`Self::commit`] that may well fail, for a job with more than one output.
+    pub fn sync(&self) -> Result<()> {
+        match &self.target {
+            Target::Direct(_) => Ok(()),
+            Target::Replace { draft, .. } => {
+                draft.file.sync().map_err(|cause| write_error(&self.name, cause))
+            }
+        }
+    }
+
+    /// Whether one of the two would replace what the other has written.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        let place = |path: &Path| {
+            let directory = fs::metadata(directory_of(path)).ok()?;
+            Some((Identity::of(&directory), path.file_name()?.to_owned()))
+        };
+        match (&self.target, &other.target) {
+            (Target::Direct(_), Target::Direct(_)) => false,
+            (Target::Replace { path: ours, .. }, Target::Replace { path: theirs, .. }) => {
+                place(ours) == place(theirs)
+            }
+            _ => self.identity() == other.identity(),
+        }
+    }
+
     /// Without this call, a file keeps its old content.
     pub fn commit(self) -> Result<()> {
         match self.target {

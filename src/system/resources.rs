@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::context::Tuning;
+use super::context::{Notify, Tuning};
 use super::monitor::{Cancel, Progress, ProgressCallback};
 
 /// The memory, threads and temporary space of a job. None of them changes its answer.
@@ -28,6 +28,8 @@ pub struct Resources {
     pub(crate) cancel: Option<Cancel>,
     /// Memory outside the job that also counts against the cap: the command's own.
     pub(crate) overhead: usize,
+    /// Tells the user of the command what is worth knowing and is no error.
+    pub(crate) notify: Option<Notify>,
     pub(crate) tuning: Tuning,
 }
 

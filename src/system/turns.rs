@@ -1,55 +1,67 @@
-//! Lets threads that work on numbered pieces at once use one output in the order of the numbers.
+//! Lets threads that work on numbered pieces at once use one thing in the order of the numbers.
 
 use std::ops::{Deref, DerefMut};
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::monitor::Monitor;
 use crate::error::Result;
 
-/// How often a thread that waits looks whether the job has stopped.
+/// A thread stays awake this long for its turn: waking it can take as long as a block does.
+const WAKEFULNESS: Duration = Duration::from_micros(200);
+/// How often a thread that sleeps looks whether the job has stopped.
 const PATIENCE: Duration = Duration::from_millis(20);
 
 pub struct Turns<'a, T> {
     monitor: &'a Monitor,
-    /// The number whose turn it is, and the output.
-    state: Mutex<(u64, T)>,
+    /// The number whose turn it is. It changes only under the lock.
+    due: AtomicU64,
+    shared: Mutex<T>,
     passed: Condvar,
 }
 
 /// A turn that is dropped and not passed can be taken again, and no later one comes: so nothing is
 /// written after a piece that failed.
 pub struct Turn<'a, T> {
-    state: MutexGuard<'a, (u64, T)>,
+    shared: MutexGuard<'a, T>,
+    due: &'a AtomicU64,
     passed: &'a Condvar,
 }
 
 impl<'a, T> Turns<'a, T> {
-    pub fn new(monitor: &'a Monitor, output: T) -> Self {
-        Self { monitor, state: Mutex::new((0, output)), passed: Condvar::new() }
+    pub fn new(monitor: &'a Monitor, shared: T) -> Self {
+        Self { monitor, due: AtomicU64::new(0), shared: Mutex::new(shared), passed: Condvar::new() }
     }
 
     /// Waits until all lower numbers have passed their turn.
     pub fn take(&self, number: u64) -> Result<Turn<'_, T>> {
-        let mut state = self.state.lock();
+        let is_due = || self.due.load(Relaxed) == number;
+        if !is_due() {
+            let start = Instant::now();
+            while !is_due() && start.elapsed() < WAKEFULNESS {
+                std::thread::yield_now();
+            }
+        }
+        let mut shared = self.shared.lock();
         loop {
             self.monitor.proceed()?;
-            if state.0 == number {
-                return Ok(Turn { state, passed: &self.passed });
+            if is_due() {
+                return Ok(Turn { shared, due: &self.due, passed: &self.passed });
             }
-            self.passed.wait_for(&mut state, PATIENCE);
+            self.passed.wait_for(&mut shared, PATIENCE);
         }
     }
 
     pub fn into_inner(self) -> T {
-        self.state.into_inner().1
+        self.shared.into_inner()
     }
 }
 
 impl<T> Turn<'_, T> {
-    pub fn pass(mut self) {
-        self.state.0 += 1;
+    pub fn pass(self) {
+        self.due.fetch_add(1, Relaxed);
         self.passed.notify_all();
     }
 }
@@ -58,12 +70,12 @@ impl<T> Deref for Turn<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        &self.state.1
+        &self.shared
     }
 }
 
 impl<T> DerefMut for Turn<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        &mut self.state.1
+        &mut self.shared
     }
 }

@@ -34,3 +34,12 @@ fn distinct_and_skew_shape_the_counts() {
     };
     assert!(largest_count(1) > 5 * largest_count(0));
 }
+
+#[test]
+fn words_are_as_many_as_asked_for_any_threads() {
+    let shell = Shell::new();
+    let words = shell.output("linemill generate words 2M --distinct 7000 --skew 0 -j 1");
+    assert!(words == shell.output("linemill generate words 2M --distinct 7000 --skew 0 -j 5"));
+    assert_eq!(words.split_whitespace().collect::<HashSet<_>>().len(), 7000);
+    assert!(words.lines().all(|line| line.split(' ').count() == 8));
+}

@@ -4,6 +4,7 @@ mod count;
 mod errors;
 mod generate;
 mod memory;
+mod order;
 mod output;
 mod shell;
 mod tally;

@@ -32,6 +32,24 @@ fn in_every_use_of_count_and_tallies() {
     }
 }
 
+#[test]
+fn in_every_job_that_keeps_the_order() {
+    let shell = Shell::new();
+    shell.output("linemill generate urls 40M --skew 0 -o urls; seq 2000000 > numbers");
+    shell.write("wide", (0..9).map(longest_line).collect::<Vec<_>>().concat());
+    for (job, plan) in [
+        ("first --position numbers urls", "head"),
+        ("first -n 9999999 numbers wide urls numbers", "runs"),
+        ("dedup urls wide numbers --removed removed", "marks"),
+        ("dedup --keep last --words <(cat numbers wide numbers)", "marks"),
+        ("subtract <(cat urls wide) <(head -99999 numbers)", "table"),
+        ("subtract --unique <(cat wide urls) numbers wide", "marks"),
+        ("intersect numbers <(cat wide numbers) numbers", "marks"),
+    ] {
+        assert_eq!(assert_under_the_least_cap(&shell, &format!("linemill {job}")), plan, "{job}");
+    }
+}
+
 fn longest_line(number: u8) -> Vec<u8> {
     [vec![number % 7 + 0x80; 2 << 20], vec![b'\n']].concat()
 }

@@ -126,7 +126,7 @@ fn feed(
     keys: &[HashedKey],
 ) -> Result<()> {
     let feeder = slot.as_mut().ok_or_else(has_failed)?;
-    feeder.add(grouper, text, keys, |_| 1).inspect_err(|_| *slot = None)
+    feeder.add(grouper, text, keys, |_, _| 1).inspect_err(|_| *slot = None)
 }
 
 fn has_failed() -> Error {

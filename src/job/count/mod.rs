@@ -12,7 +12,7 @@ pub use counter::Counter;
 pub use listing::{Counts, Listing};
 pub use totals::Totals;
 
-use super::keys::Keys;
+use super::keys::{Keys, Role};
 use super::selection::{Bounds, Query, Shortlist};
 use crate::error::{Error, ErrorKind, Result};
 use crate::group::Groups;
@@ -120,7 +120,7 @@ impl Count {
         let (context, mut output) =
             (Context::new(&self.resources)?, OutputFile::create(path.as_ref())?);
         let identity = output.identity();
-        let inputs = inputs.into_iter().map(|input| Ok(input.without(identity)));
+        let inputs = inputs.into_iter().map(|input| Ok(input.without([identity, None])));
         self.save_in(&context, inputs, |bytes| output.put(bytes))?;
         output.commit()
     }
@@ -183,14 +183,14 @@ impl Count {
                 format!("cannot count: no count is at least {min} and at most {max}; swap the two");
             return Err(Error::new(ErrorKind::Invalid, message));
         }
-        let mut keys = Keys::open(context, inputs, self.key.as_ref())?;
+        let mut keys = Keys::open(context, inputs, self.key.as_ref(), Role::Counted)?;
         let groups = keys.count_all()?;
         let (plan, reason) = match (groups.is_in_memory(), keys.tally_bytes()) {
             (true, _) => ("table", "the keys fit in memory"),
             (false, 0) => ("runs", "the keys did not fit in memory"),
             (false, _) => ("runs", "tallies are merged as they lie"),
         };
-        context.monitor.update_stats(|stats| (stats.plan, stats.reason) = (plan, reason.into()));
+        context.monitor.note_plan(plan, reason);
         Ok((groups, keys))
     }
 }

@@ -12,7 +12,7 @@ pub use ranking::Ranking;
 
 use self::plan::Plan;
 use self::search::Search;
-use super::keys::Keys;
+use super::keys::{Keys, Role};
 use super::selection::Query;
 use crate::error::Result;
 use crate::input::Input;
@@ -87,7 +87,7 @@ impl Top {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Ranking> {
-        let keys = Keys::open(context, inputs, self.key.as_ref())?;
+        let keys = Keys::open(context, inputs, self.key.as_ref(), Role::Counted)?;
         Search::new(context, keys, self.query).run(self.forced_plan)
     }
 }

@@ -88,7 +88,7 @@ impl<'a> Search<'a> {
             && forced != Some(Plan::Proof)
         {
             // Other plans need the length, and a sample of the whole may yet find frequent keys.
-            self.copy_streams(None)?;
+            self.keys.copy_streams(None)?;
             sample = self.sample()?;
         }
         let head_records = self.keys.head_records();
@@ -115,7 +115,7 @@ impl<'a> Search<'a> {
             return self.rank_all(groups);
         }
         self.note("the keys did not fit");
-        self.copy_streams(Some(
+        self.keys.copy_streams(Some(
             sample::USUAL_BYTES.min(128 * self.context.tuning.block_size as u64),
         ))?;
         self.follow_sample(forced)
@@ -176,11 +176,7 @@ impl<'a> Search<'a> {
         let (bytes, bits) =
             sample.narrow_shape(self.keys.counted_records(), self.sieve_memory(), known_count);
         let sieve = NarrowSieve::new(self.context, bytes, bits)?;
-        let mut workers = vec![(); self.context.threads];
-        self.keys.scan("sieve", Reading::Repeatable, &mut workers, |(), batch| {
-            sieve.add(batch.keys, batch.weight);
-            Ok(())
-        })?;
+        self.keys.sift(&sieve)?;
 
         if floor.is_none()
             && let Some(threshold) =
@@ -222,14 +218,6 @@ impl<'a> Search<'a> {
 
     fn sample(&self) -> Result<Sample> {
         Sample::take(self.context, &self.keys, self.query.limit)
-    }
-
-    fn copy_streams(&mut self, bytes: Option<u64>) -> Result<()> {
-        if self.keys.input.length().is_none() {
-            self.context.monitor.begin("copy", bytes);
-            self.keys.input.copy_ahead(bytes.unwrap_or(u64::MAX))?;
-        }
-        Ok(())
     }
 
     fn select(&self, groups: Groups<u64>, bar: u64) -> Result<Shortlist> {

@@ -1,0 +1,80 @@
+//! One table that keeps keys in the order of their arrival, and tells whether it holds a key.
+//!
+//! It never spills by itself: a job that finds it full turns to the grouper.
+
+use super::arena::{ALIGNMENT, Address, Entry};
+use super::table::{Item, Table};
+use crate::error::Result;
+use crate::key::HashedKey;
+use crate::run::{Pile, Value};
+use crate::system::bitmap::Bitmap;
+use crate::system::context::Context;
+
+/// Keys are added this many at a time.
+const ITEMS: usize = 1024;
+/// One part in this many of the memory is left for two sets of [`Roster::ticks`].
+const PARTS_PER_TICKS: usize = 30;
+
+pub struct Roster<V> {
+    table: Table<V>,
+    items: Vec<Item<V>>,
+}
+
+impl<V: Value> Roster<V> {
+    pub fn new(context: &Context, memory: usize) -> Result<Self> {
+        let table = Table::new(context, memory - memory / PARTS_PER_TICKS)?;
+        Ok(Self { table, items: Vec::new() })
+    }
+
+    /// Adds the keys at the indices `chosen` in order, and tells `is_new` of those that it did not
+    /// hold. Returns the index of the first key that does not fit.
+    pub fn add(
+        &mut self,
+        text: &[u8],
+        keys: &[HashedKey],
+        chosen: &[u32],
+        value: impl Fn(&HashedKey) -> V,
+        mut is_new: impl FnMut(usize),
+    ) -> Option<usize> {
+        for chosen in chosen.chunks(ITEMS) {
+            let keys = chosen.iter().map(|&index| &keys[index as usize]);
+            self.items.clear();
+            self.items.extend(keys.map(|key| Item::new(key, value(key))));
+            let rest = self.table.probe(text, &self.items, |item| is_new(chosen[item] as usize));
+            if !rest.is_empty() {
+                return Some(chosen[chosen.len() - rest.len()] as usize);
+            }
+        }
+        None
+    }
+
+    /// Gives `found` the index and the entry of each of `keys` that it holds, in order.
+    #[inline]
+    pub fn find(&self, text: &[u8], keys: &[HashedKey], found: impl FnMut(usize, Entry<V>)) {
+        self.table.find(text, keys, found);
+    }
+
+    /// A clear bit for the address of each entry. No key may be added after.
+    pub fn ticks(&self, context: &Context) -> Result<Bitmap> {
+        Bitmap::new(&context.budget, (self.table.arena().entries().len() / ALIGNMENT) as u64)
+    }
+
+    /// The entries in the order of their arrival, from `cursor` on. It starts at 0 and moves along.
+    pub fn entries<'a>(&'a self, cursor: &mut Address) -> impl Iterator<Item = Entry<'a, V>> {
+        let entries = self.table.arena().entries();
+        std::iter::from_fn(move || {
+            let entry = (*cursor as usize * ALIGNMENT < entries.len())
+                .then(|| Entry::<V>::at(entries, *cursor))?;
+            *cursor += (Entry::<V>::size(entry.key.len()) / ALIGNMENT) as Address;
+            Some(entry)
+        })
+    }
+
+    /// The keys as one run, each with what `convert` makes of its value.
+    pub fn into_pile<W: Value>(self, context: &Context, convert: fn(V) -> W) -> Result<Pile<W>> {
+        context.monitor.begin("spill", None);
+        let mut pile = Pile::new(context);
+        self.table.into_arena().spill_as(context, &mut pile, convert)?;
+        Ok(pile)
+    }
+}

@@ -1,0 +1,154 @@
+//! One pass: threads take blocks from the schedule, read them and visit them.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use super::buffer::{Block, Buffer, LongBuffer};
+use super::replay::Replay;
+use super::schedule::{BlockOrder, Schedule, Task, Turn};
+use super::source::Body;
+use super::stored::Stored;
+use super::stream::Pace;
+use crate::error::Result;
+use crate::system::spill::Spill;
+use crate::system::turns::Turns;
+
+pub(super) struct Pass<'a> {
+    pub replay: &'a Replay,
+    pub order: BlockOrder,
+    pub pace: Pace,
+    pub copies_streams: bool,
+    pub stop: &'a (dyn Fn() -> bool + Sync),
+}
+
+/// What a pass has learnt of one source.
+pub(super) struct Outcome {
+    pub digest: AtomicU64,
+    pub bytes: AtomicU64,
+    /// How much text is before the first record that was given back.
+    pub given_back: AtomicU64,
+}
+
+impl Outcome {
+    pub const NONE_GIVEN_BACK: u64 = u64::MAX;
+}
+
+/// Where a block lies in its pass.
+pub struct Place<'a> {
+    /// The provisional position of its first record.
+    pub position: u64,
+    /// How many blocks of this pass are before it. Only in input order.
+    pub number: u64,
+    /// How many records they hold. Only in input order.
+    pub records_before: u64,
+    /// How much text of its source is before it.
+    before: u64,
+    outcome: &'a Outcome,
+    /// Where records go that are given back, unless they can be read again as they are.
+    copy: Option<&'a Spill>,
+    has_stopped: &'a AtomicBool,
+}
+
+impl Place<'_> {
+    /// Ends a consuming pass, and leaves the records of `block` from `start` on to the next one.
+    /// Every later block of the pass must then be given back whole, in order.
+    pub fn give_back(&self, block: Block, start: usize) -> Result<()> {
+        self.has_stopped.store(true, Relaxed);
+        if start == block.length {
+            return Ok(());
+        }
+        self.outcome.given_back.fetch_min(self.before + start as u64, Relaxed);
+        self.copy.map_or(Ok(()), |copy| copy.append(&block.text()[start..]))
+    }
+}
+
+impl Pass<'_> {
+    /// Reads `stored` and the live streams. Returns for each source the offsets that it left of
+    /// `stored`, and the outcome.
+    pub fn run<W: Send>(
+        &self,
+        stored: Vec<Range<u64>>,
+        workers: &mut [W],
+        visit: impl Fn(&mut W, Block, &Place) -> Result<u64> + Sync,
+    ) -> Result<Vec<(Range<u64>, Outcome)>> {
+        let Replay { context, framing, sources, .. } = self.replay;
+        let _carried = context.budget.lease(self.replay.carry_memory())?;
+        let long = LongBuffer::new(context)?;
+        let streams = self.replay.live_streams();
+        let schedule = Schedule::new(stored, streams, self.order, context.tuning.block_size);
+        let outcome = |_| Outcome {
+            digest: 0.into(),
+            bytes: 0.into(),
+            given_back: Outcome::NONE_GIVEN_BACK.into(),
+        };
+        let outcomes: Vec<_> = sources.iter().map(outcome).collect();
+        let has_stopped = AtomicBool::new(false);
+        // A block has its turn once it is read, and adds its records to the sum.
+        let numbering = (self.order == BlockOrder::Input).then(|| Turns::new(&context.monitor, 0));
+
+        context.in_parallel(workers, |worker| {
+            let mut buffer = Buffer::new(context, &long, numbering.as_ref())?;
+            let mut open: Option<(usize, Stored)> = None;
+            while !(self.stop)()
+                && !has_stopped.load(Relaxed)
+                && let Some((number, task)) = schedule.next()
+            {
+                buffer.number = number;
+                let (index, (records, before)) = match task {
+                    Task::Stream(turn) => (turn.source, self.read_stream(turn, &mut buffer)?),
+                    Task::Stored { source, starts, end } => {
+                        let stored = match open.take().filter(|(opened, _)| *opened == source) {
+                            Some((_, stored)) => stored,
+                            None => Stored::open(context, &sources[source], *framing, end)?,
+                        };
+                        (source, open.insert((source, stored)).1.read_block(starts, &mut buffer)?)
+                    }
+                };
+                let (source, outcome, block) =
+                    (&sources[index], &outcomes[index], buffer.block(records));
+                let mut records_before = 0;
+                if let Some(numbering) = &numbering {
+                    let records = framing.count_records(block.text());
+                    let mut turn = numbering.take(number)?;
+                    (records_before, *turn) = (*turn, *turn + records);
+                    turn.pass();
+                }
+                let place = Place {
+                    position: source.room.start + before,
+                    number,
+                    records_before,
+                    before,
+                    outcome,
+                    copy: match &source.body {
+                        Body::Stream(stream) if !self.copies_streams => Some(&stream.copy),
+                        _ => None,
+                    },
+                    has_stopped: &has_stopped,
+                };
+                outcome.digest.fetch_add(visit(worker, block, &place)?, Relaxed);
+                let length = block.length;
+                outcome.bytes.fetch_add(length as u64, Relaxed);
+                buffer.release();
+                context.monitor.advance(length)?;
+            }
+            Ok(())
+        })?;
+        Ok(schedule.into_remainder().into_iter().zip(outcomes).collect())
+    }
+
+    fn read_stream(&self, mut turn: Turn, buffer: &mut Buffer) -> Result<(Range<usize>, u64)> {
+        let Replay { context, framing, sources, .. } = self.replay;
+        let source = &sources[turn.source];
+        let stream = source.live_stream().expect("only live streams are scheduled");
+        let (records, before) =
+            stream.rest.lock().read_block(context, &source.name, *framing, self.pace, buffer)?;
+        // Claiming the place in turn keeps the order; the slow write then runs in parallel.
+        let place = self.copies_streams.then(|| stream.copy.reserve(records.len())).transpose()?;
+        turn.has_more = source.live_stream().is_some();
+        drop(turn);
+        if let Some(offset) = place {
+            stream.copy.write_at(&buffer[records.clone()], offset)?;
+        }
+        Ok((records, before))
+    }
+}

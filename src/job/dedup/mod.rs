@@ -1,0 +1,130 @@
+//! `dedup`: one record for each key, in input order.
+
+mod passes;
+#[cfg(test)]
+mod tests;
+
+use super::filter::{Filter, Intake, Outputs, Records};
+use super::keys::{Keys, Role};
+use crate::error::Result;
+use crate::input::Input;
+use crate::key::Key;
+use crate::system::context::Context;
+use crate::system::resources::Resources;
+
+const REST_COMES_LATER: &str = "the distinct lines no longer fit in memory, \
+so the rest will be printed when the input ends; a higher --memory holds more";
+
+/// Drops repeated records and keeps the order, exactly, within a memory cap.
+///
+/// ```
+/// use linemill::{Dedup, Input};
+///
+/// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+/// let kept: Vec<_> = Dedup::new().run([fruit])?.collect::<Result<_, _>>()?;
+/// assert_eq!(kept, [&b"pear"[..], b"fig"]);
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Dedup {
+    keep: Keep,
+    key: Key,
+    resources: Resources,
+    /// Tests force the sieve on and off.
+    forced_sieve: Option<bool>,
+}
+
+/// Which of the records with one key [`Dedup`] keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Keep {
+    /// The first. While the keys fit in memory, it is given as soon as it is read.
+    #[default]
+    First,
+    /// The last, in its own place.
+    Last,
+    /// None if there are several.
+    None,
+}
+
+impl Dedup {
+    /// A job for the first record of each key.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets which record of a key is kept.
+    pub fn keep(mut self, keep: Keep) -> Self {
+        self.keep = keep;
+        self
+    }
+
+    /// Sets how keys are taken from the input.
+    pub fn key(mut self, key: Key) -> Self {
+        self.key = key;
+        self
+    }
+
+    /// Sets all resources, in place of any set before.
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Short for [`Resources::memory`].
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.resources = self.resources.memory(bytes);
+        self
+    }
+
+    /// Reads `inputs` as one sequence of records. A tally among them is an error.
+    pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Records> {
+        let context = Context::new(&self.resources)?;
+        let (job, keys) = (self.clone(), self.open(&context, inputs.into_iter().map(Ok))?);
+        Records::of(context, self.key.framing.terminator, move |context, outputs| {
+            job.write(context, keys, outputs)
+        })
+    }
+
+    pub(crate) fn open(
+        &self,
+        context: &Context,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<Keys> {
+        Keys::open(context, inputs, Some(&self.key), Role::Printed)
+    }
+
+    pub(crate) fn write(&self, context: &Context, keys: Keys, outputs: Outputs) -> Result<()> {
+        if self.keep == Keep::First {
+            return self.write_new(context, Intake::new(context, [&keys])?, keys, outputs);
+        }
+        context.monitor.note_plan("marks", "a line's fate is known only at the end");
+        self.write_in_passes(context, keys, outputs)
+    }
+
+    /// Keeps the first record of each key that is not yet in `seen`.
+    pub(super) fn write_new(
+        &self,
+        context: &Context,
+        seen: Intake<()>,
+        mut keys: Keys,
+        mut outputs: Outputs,
+    ) -> Result<()> {
+        let is_live = keys.input.length().is_none();
+        let when_full = || {
+            if is_live {
+                (context.notify)(REST_COMES_LATER);
+            }
+        };
+        let filter = Filter { context, phase: "filter", outputs: &mut outputs };
+        if seen.take(filter, &mut keys, when_full)? {
+            context.monitor.note_plan("table", "the keys fit in memory");
+            return Ok(());
+        }
+        let reason = format!("the keys stopped fitting in memory after {} lines", keys.records());
+        context.monitor.note_plan("marks", reason);
+        keys.set_head(seen.into_roster())?;
+        self.write_in_passes(context, keys, outputs)
+    }
+}

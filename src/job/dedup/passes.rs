@@ -1,0 +1,107 @@
+//! The plan for keys that do not fit: sieve them, group those that may repeat with the numbers of
+//! their records, mark the number to keep for each, and read once more.
+
+use super::{Dedup, Keep};
+use crate::error::Result;
+use crate::group::{Grouper, Groups};
+use crate::input::Reading;
+use crate::job::filter::{Filter, Marks, Outputs};
+use crate::job::keys::Keys;
+use crate::key::BATCH_SIZE;
+use crate::run::{Counted, Occurrence};
+use crate::sieve::NarrowSieve;
+use crate::system::context::Context;
+use crate::tally::COUNT_LIMIT;
+
+/// The sieve takes at most one part in this many of the memory.
+const PARTS_PER_SIEVE: usize = 3;
+/// A larger sieve would pass hardly any more keys.
+const SIEVE_BYTES_PER_RECORD: u64 = 4;
+/// With more records to a byte, it would pass too few to pay for its read.
+const MOST_RECORDS_PER_BYTE: u64 = 2;
+/// Text of one part in this many of the memory is grouped there, with no sieve.
+const PARTS_PER_SMALL_INPUT: u64 = 8;
+
+impl Dedup {
+    /// The keys in the head of `keys` are printed already.
+    pub(super) fn write_in_passes(
+        &self,
+        context: &Context,
+        mut keys: Keys,
+        mut outputs: Outputs,
+    ) -> Result<()> {
+        let sieve = self.sift(context, &mut keys)?;
+        // Equal keys keep their least place, so the last is found by numbering from the end.
+        let end =
+            keys.input.length().map_or(COUNT_LIMIT - 1, |bytes| bytes + keys.input.count() + 1);
+        let place = |number| if self.keep == Keep::Last { end - number } else { number };
+        let groups = group(context, &mut keys, sieve.as_ref(), place)?;
+
+        let mut marks = Marks::new(context, &keys, groups.least_memory())?;
+        groups.visit(context, &mut marks.markers(context), |marker, _, occurrence| {
+            let is_dropped = self.keep == Keep::None && occurrence.repeats();
+            match occurrence.place() {
+                _ if is_dropped => Ok(()),
+                PRINTED => Ok(()),
+                kept => marker.mark(place(kept)),
+            }
+        })?;
+        let filter = Filter { context, phase: "filter", outputs: &mut outputs };
+        marks.apply(filter, &mut keys, |keys, is_kept| match &sieve {
+            Some(sieve) => sieve.test(keys, 2, |index, may_repeat| is_kept[index] = !may_repeat),
+            None => is_kept.fill(false),
+        })
+    }
+
+    /// A pass that finds the keys that surely occur once, if that is worth its time.
+    fn sift(&self, context: &Context, keys: &mut Keys) -> Result<Option<NarrowSieve>> {
+        let spare = keys.spare_memory() as u64;
+        let (most, small) = (spare / PARTS_PER_SIEVE as u64, spare / PARTS_PER_SMALL_INPUT);
+        keys.copy_streams(Some(small))?;
+        let records = keys.expected_keys()?;
+        let is_small = keys.input.length().is_some_and(|length| length <= small);
+        let is_crowded = |records| records > most * MOST_RECORDS_PER_BYTE;
+        let pays = (!is_small || keys.head_records() > 0) && !records.is_some_and(is_crowded);
+        if !self.forced_sieve.unwrap_or(pays) {
+            return Ok(None);
+        }
+        let bytes = records.map_or(most, |records| most.min(records * SIEVE_BYTES_PER_RECORD));
+        let sieve = NarrowSieve::new(context, bytes as usize, 4)?;
+        keys.sift(&sieve)?;
+        Ok(Some(sieve))
+    }
+}
+
+/// The place of the keys in the head.
+const PRINTED: u64 = 0;
+
+fn group(
+    context: &Context,
+    keys: &mut Keys,
+    sieve: Option<&NarrowSieve>,
+    place: impl Fn(u64) -> u64 + Sync,
+) -> Result<Groups<Occurrence>> {
+    let grouper = Grouper::new(context, keys.spare_memory())?;
+    let worker = |_| Ok((grouper.feeder()?, vec![0; BATCH_SIZE]));
+    let mut workers: Vec<_> = (0..context.threads).map(worker).collect::<Result<_>>()?;
+    keys.scan_in_order("group", Reading::Repeatable, &mut workers, |(feeder, indices), batch| {
+        let mut suspects = 0;
+        let mut note = |index, may_repeat| {
+            indices[suspects] = index;
+            suspects += usize::from(may_repeat);
+        };
+        match sieve {
+            Some(sieve) => sieve.test(batch.keys, 2, note),
+            None => (0..batch.keys.len()).for_each(|index| note(index, true)),
+        }
+        for (suspect, &index) in indices[..suspects].iter().enumerate() {
+            batch.keys[suspect] = batch.keys[index];
+        }
+        feeder.add(&grouper, batch.text, &batch.keys[..suspects], |suspect, _| match batch.number {
+            0 => Occurrence::new(1, PRINTED),
+            first => Occurrence::new(1, place(first + indices[suspect] as u64)),
+        })
+    })?;
+    context.in_parallel(workers, |(mut feeder, _)| feeder.flush(&grouper))?;
+    grouper.finish()
+}

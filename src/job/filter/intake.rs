@@ -1,0 +1,98 @@
+//! Takes keys into a roster in input order until it is full, and keeps the records of new ones.
+
+use parking_lot::RwLock;
+
+use super::{Filter, Hearing};
+use crate::error::Result;
+use crate::group::Roster;
+use crate::job::keys::Keys;
+use crate::key::HashedKey;
+use crate::run::Counted;
+use crate::system::context::Context;
+
+/// A thread looks up this many keys under one lock, so that the one in turn never waits long.
+const KEYS_PER_LOCK: usize = 512;
+
+pub struct Intake<V> {
+    roster: RwLock<Roster<V>>,
+}
+
+impl<V: Counted> Intake<V> {
+    /// In all the memory that passes over each of `readers` leave.
+    pub fn new<'k>(context: &Context, readers: impl IntoIterator<Item = &'k Keys>) -> Result<Self> {
+        let spare = readers.into_iter().map(Keys::spare_memory).min().unwrap_or(0);
+        let roster = Roster::new(context, spare.saturating_sub(Filter::memory(context)))?;
+        Ok(Self { roster: RwLock::new(roster) })
+    }
+
+    pub fn roster(&self) -> &RwLock<Roster<V>> {
+        &self.roster
+    }
+
+    pub fn into_roster(self) -> Roster<V> {
+        self.roster.into_inner()
+    }
+
+    /// Returns whether all the text of `keys` was taken in. If not, `when_full` was called.
+    pub fn take(
+        &self,
+        filter: Filter,
+        keys: &mut Keys,
+        when_full: impl Fn() + Sync,
+    ) -> Result<bool> {
+        let is_shared = filter.context.threads > 1;
+        // While most keys are old, threads find that out side by side before their turn.
+        filter.run(keys, false, |mostly_old: &mut bool, hearing| {
+            let Hearing { batch, verdicts, indices: chosen, turn } = hearing;
+            let value = |key: &HashedKey| V::new(1, batch.position + u64::from(key.start));
+            chosen.clear();
+            if *mostly_old && is_shared {
+                self.choose(batch.text, batch.keys, value, verdicts, chosen);
+            } else {
+                chosen.extend(0..batch.keys.len() as u32);
+            }
+            verdicts.fill(false);
+            if chosen.is_empty() {
+                return Ok(None);
+            }
+            let mut is_full = turn.take()?;
+            if *is_full {
+                return Ok(Some(0));
+            }
+            let mut new_keys = 0;
+            let misfit = self.roster.write().add(batch.text, batch.keys, chosen, value, |index| {
+                verdicts[index] = true;
+                new_keys += 1;
+            });
+            *mostly_old = 2 * new_keys < batch.keys.len();
+            if misfit.is_some() {
+                *is_full = true;
+                when_full();
+            }
+            Ok(misfit)
+        })
+    }
+
+    /// Lists the keys that may change the roster.
+    fn choose(
+        &self,
+        text: &[u8],
+        keys: &[HashedKey],
+        value: impl Fn(&HashedKey) -> V,
+        may_change: &mut [bool],
+        chosen: &mut Vec<u32>,
+    ) {
+        may_change.fill(true);
+        for (keys, may_change) in
+            keys.chunks(KEYS_PER_LOCK).zip(may_change.chunks_mut(KEYS_PER_LOCK))
+        {
+            self.roster.read().find(text, keys, |index, entry| {
+                let mut combined = entry.value;
+                combined.combine(value(&keys[index]));
+                may_change[index] =
+                    bytemuck::bytes_of(&combined) != bytemuck::bytes_of(&entry.value);
+            });
+        }
+        chosen.extend((0..keys.len() as u32).filter(|&index| may_change[index as usize]));
+    }
+}

@@ -1,0 +1,120 @@
+//! Numbers of records, marked in any order and read back in input order.
+//!
+//! They are bits if those fit in memory, and otherwise keys that are sorted through runs.
+
+use super::{Filter, Hearing};
+use crate::error::Result;
+use crate::group::{Arena, Groups};
+use crate::job::keys::Keys;
+use crate::key::HashedKey;
+use crate::run::{Merge, Pile};
+use crate::system::bitmap::Bitmap;
+use crate::system::context::Context;
+
+/// Any more would crowd out the merge that makes the marks, or the pass that reads them.
+const PARTS_PER_MARKS: usize = 4;
+
+pub enum Marks {
+    Bits(Bitmap),
+    /// One for each thread.
+    Lists(Vec<(Arena<()>, Pile<()>)>),
+}
+
+/// One thread's way to mark.
+pub enum Marker<'a> {
+    Bits(&'a Bitmap),
+    List(&'a Context, &'a mut (Arena<()>, Pile<()>)),
+}
+
+enum Reader {
+    Bits(Bitmap),
+    /// With the next number, which is past every record once there is none.
+    Merge(Merge<()>, u64),
+}
+
+impl Marks {
+    /// For the records that `keys` has left. They leave `reserved` bytes free, and most of the rest.
+    pub fn new(context: &Context, keys: &Keys, reserved: usize) -> Result<Self> {
+        let free = context.budget.available().saturating_sub(reserved);
+        let memory = free.min(context.tuning.structure_limit) / PARTS_PER_MARKS;
+        let bits = keys.records_left() + 1;
+        if Bitmap::memory(bits) <= memory as u64 {
+            return Bitmap::new(&context.budget, bits).map(Self::Bits);
+        }
+        let list = |_| Ok((Arena::new(context, memory / context.threads)?, Pile::new(context)));
+        (0..context.threads).map(list).collect::<Result<_>>().map(Self::Lists)
+    }
+
+    pub fn markers<'a>(&'a mut self, context: &'a Context) -> Vec<Marker<'a>> {
+        match self {
+            Self::Bits(bits) => (0..context.threads).map(|_| Marker::Bits(bits)).collect(),
+            Self::Lists(lists) => {
+                lists.iter_mut().map(|list| Marker::List(context, list)).collect()
+            }
+        }
+    }
+
+    /// The last pass. `presume` gives each key a verdict, and a mark turns that round.
+    pub fn apply(
+        self,
+        filter: Filter,
+        keys: &mut Keys,
+        presume: impl Fn(&[HashedKey], &mut [bool]) + Sync,
+    ) -> Result<()> {
+        let context = filter.context;
+        let reader = match self {
+            Self::Bits(bits) => Reader::Bits(bits),
+            Self::Lists(lists) => {
+                let reserved = keys.input.pass_memory() + Filter::memory(context);
+                let sorted = Groups::new(context, lists)?.into_sorted(context, reserved)?;
+                let mut merge = sorted.into_merge()?;
+                let first = next_number(&mut merge)?;
+                Reader::Merge(merge, first)
+            }
+        };
+        filter.run(keys, reader, |(), Hearing { batch, verdicts, turn, .. }| {
+            presume(batch.keys, verdicts);
+            turn.take()?.turn_round(batch.number, verdicts)?;
+            Ok(None)
+        })?;
+        Ok(())
+    }
+}
+
+impl Marker<'_> {
+    #[inline]
+    pub fn mark(&mut self, number: u64) -> Result<()> {
+        match self {
+            Self::Bits(bits) => _ = bits.set(number),
+            Self::List(context, (arena, pile)) => {
+                while arena.push_joined(&[&number.to_be_bytes()], ()).is_none() {
+                    arena.spill(context, pile)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Reader {
+    /// `verdicts` are those of the records from number `first` on.
+    fn turn_round(&mut self, first: u64, verdicts: &mut [bool]) -> Result<()> {
+        match self {
+            Self::Bits(bits) => {
+                (first..).zip(verdicts).for_each(|(number, verdict)| *verdict ^= bits.get(number));
+            }
+            Self::Merge(merge, next) => {
+                while *next < first + verdicts.len() as u64 {
+                    verdicts[(*next - first) as usize] ^= true;
+                    *next = next_number(merge)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn next_number(merge: &mut Merge<()>) -> Result<u64> {
+    let number = merge.next()?.and_then(|(key, ())| key.first_chunk().copied());
+    Ok(number.map_or(u64::MAX, u64::from_be_bytes))
+}

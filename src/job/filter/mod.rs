@@ -1,0 +1,120 @@
+//! The pass that every job in input order is made of: threads judge the records of their blocks
+//! side by side, and print them in turn.
+
+mod intake;
+mod marks;
+mod printer;
+mod records;
+
+pub use intake::Intake;
+pub use marks::{Marker, Marks};
+pub use printer::{Output, Outputs};
+pub use records::Records;
+
+use self::printer::{Printer, Printing};
+use super::keys::Keys;
+use crate::error::Result;
+use crate::input::{BlockOrder, Reading};
+use crate::key::{BATCH_SIZE, Batch, Splitter};
+use crate::system::context::Context;
+use crate::system::turns::{Turn, Turns};
+
+/// A block with records of this length is one batch, so that its turn is taken once and is short.
+const SHORT_RECORD: usize = 8;
+
+/// Some records of a block, to be judged.
+pub struct Hearing<'a, S> {
+    pub batch: Batch<'a>,
+    /// For each key, whether its record is kept. The judge sets every one that it decides.
+    pub verdicts: &'a mut [bool],
+    /// For the judge's own use, with room for each key.
+    pub indices: &'a mut Vec<u32>,
+    pub turn: Ticket<'a, S>,
+}
+
+pub struct Ticket<'a, S> {
+    turns: &'a Turns<'a, S>,
+    block: u64,
+}
+
+impl<S> Ticket<'_, S> {
+    /// Waits until all earlier records are judged, and gives what judges share.
+    pub fn take(&self) -> Result<Turn<'_, S>> {
+        self.turns.take(self.block)
+    }
+}
+
+pub struct Filter<'a, 'o> {
+    pub context: &'a Context,
+    pub phase: &'static str,
+    pub outputs: &'a mut Outputs<'o>,
+}
+
+impl Filter<'_, '_> {
+    /// What a pass leases besides the memory of its input.
+    pub fn memory(context: &Context) -> usize {
+        context.threads * (Self::batch_memory(context) + Printer::memory(context))
+    }
+
+    fn batch_size(context: &Context) -> usize {
+        (context.tuning.block_size / SHORT_RECORD).max(BATCH_SIZE / 8)
+    }
+
+    fn batch_memory(context: &Context) -> usize {
+        Self::batch_size(context) * (Splitter::MEMORY_PER_KEY + size_of::<(bool, u32)>())
+    }
+
+    /// Uses up the text of `keys`, and returns whether it got to the end.
+    ///
+    /// Each thread has a `J` of its own. `judge` returns the index of a record that it cannot
+    /// decide; that one and all after it are left to the next pass.
+    pub fn run<S: Send, J: Default + Send>(
+        self,
+        keys: &mut Keys,
+        shared: S,
+        judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
+    ) -> Result<bool> {
+        let Self { context, phase, outputs } = self;
+        let _batches = context.budget.lease(context.threads * Self::batch_memory(context))?;
+        let (batch_size, framing) = (Self::batch_size(context), keys.key().framing);
+        let judging = Turns::new(&context.monitor, shared);
+        let printing = Turns::new(&context.monitor, Printing::new(outputs));
+        let worker = |_| {
+            let printer = Printer::new(context, framing, &printing)?;
+            Ok((J::default(), vec![false; batch_size], Vec::with_capacity(batch_size), printer))
+        };
+        let mut workers: Vec<_> = (0..context.threads).map(worker).collect::<Result<_>>()?;
+
+        context.monitor.begin(phase, keys.input.length());
+        let pass = (Reading::LAST, BlockOrder::Input, batch_size);
+        keys.read_text(pass, &mut workers, |worker, splitter, block, place| {
+            let (own, verdicts, indices, printer) = worker;
+            let mut undecided = None;
+            printer.begin(place.number);
+            let digest =
+                splitter.split(block, (place.position, place.records_before), |batch| {
+                    let (text, ends_block) = (batch.text, batch.ends_block);
+                    let (keys, mut decided) = (batch.keys, 0);
+                    if undecided.is_none() {
+                        let verdicts = &mut verdicts[..keys.len()];
+                        let turn = Ticket { turns: &judging, block: place.number };
+                        let batch = Batch { keys: &mut *keys, ..batch };
+                        let stop = judge(own, Hearing { batch, verdicts, indices, turn })?;
+                        undecided = stop.map(|index| keys[index].start as usize);
+                        decided = stop.unwrap_or(keys.len());
+                    }
+                    if ends_block {
+                        judging.take(place.number)?.pass();
+                    }
+                    printer.add(text, &keys[..decided], verdicts)
+                })?;
+            printer.finish(undecided, |start| place.give_back(block, start))?;
+            Ok(digest)
+        })?;
+
+        drop(workers);
+        let Printing { records, has_stopped, .. } = printing.into_inner();
+        keys.note_used_up(records, !has_stopped);
+        Ok(!has_stopped)
+    }
+}

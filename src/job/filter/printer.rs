@@ -1,0 +1,145 @@
+//! Gathers the judged records of a block, and writes them when the blocks before it are written.
+
+use crate::error::Result;
+use crate::input::Framing;
+use crate::key::HashedKey;
+use crate::run::bytes::{COPY_SLACK, copy_start};
+use crate::system::context::Context;
+use crate::system::pages::Pages;
+use crate::system::turns::Turns;
+
+/// Takes records with their terminators. A long one comes apart from its terminator.
+pub type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
+
+#[derive(Default)]
+pub struct Outputs<'a> {
+    pub kept: Option<Output<'a>>,
+    pub removed: Option<Output<'a>>,
+}
+
+/// What printers share.
+pub(super) struct Printing<'a, 'o> {
+    outputs: &'a mut Outputs<'o>,
+    /// How many records are done with.
+    pub records: u64,
+    /// Whether a record was left to the next pass, so that all later ones must be.
+    pub has_stopped: bool,
+}
+
+impl<'a, 'o> Printing<'a, 'o> {
+    pub fn new(outputs: &'a mut Outputs<'o>) -> Self {
+        Self { outputs, records: 0, has_stopped: false }
+    }
+
+    fn output(&mut self, verdict: bool) -> &mut Option<Output<'o>> {
+        if verdict { &mut self.outputs.kept } else { &mut self.outputs.removed }
+    }
+
+    fn write(&mut self, verdict: bool, bytes: &[u8]) -> Result<()> {
+        match (self.has_stopped, self.output(verdict)) {
+            (false, Some(output)) if !bytes.is_empty() => output(bytes),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The records with one verdict.
+struct Tray {
+    verdict: bool,
+    buffer: Pages,
+    filled: usize,
+}
+
+#[repr(align(128))]
+pub(super) struct Printer<'t, 'a, 'o> {
+    turns: &'t Turns<'t, Printing<'a, 'o>>,
+    framing: Framing,
+    /// One for each output.
+    trays: Vec<Tray>,
+    block: u64,
+    records: u64,
+}
+
+impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
+    pub fn memory(context: &Context) -> usize {
+        2 * Self::tray_size(context)
+    }
+
+    /// A block with the end of its last record, unless that is long.
+    fn tray_size(context: &Context) -> usize {
+        context.tuning.block_size / 8 * 9 + 2 * COPY_SLACK
+    }
+
+    /// Before the first turn is passed.
+    pub fn new(
+        context: &Context,
+        framing: Framing,
+        turns: &'t Turns<'t, Printing<'a, 'o>>,
+    ) -> Result<Self> {
+        let mut trays = Vec::new();
+        for verdict in [true, false] {
+            if turns.take(0)?.output(verdict).is_some() {
+                let buffer = Pages::new(&context.budget, Self::tray_size(context))?;
+                trays.push(Tray { verdict, buffer, filled: 0 });
+            }
+        }
+        Ok(Self { turns, framing, trays, block: 0, records: 0 })
+    }
+
+    pub fn begin(&mut self, block: u64) {
+        (self.block, self.records) = (block, 0);
+    }
+
+    pub fn add(&mut self, text: &[u8], keys: &[HashedKey], verdicts: &[bool]) -> Result<()> {
+        let (terminator, strips_return) = (self.framing.terminator, self.framing.strips_return());
+        self.records += keys.len() as u64;
+        for tray in &mut self.trays {
+            let (buffer, mut filled) = (&mut *tray.buffer, tray.filled);
+            for (chunk, verdicts) in keys.chunks(u64::BITS as usize).zip(verdicts.chunks(64)) {
+                // As bits, so that no branch depends on a single verdict.
+                let is_ours = |&verdict: &bool| u64::from(verdict == tray.verdict);
+                let mut ours = (verdicts[..chunk.len()].iter().rev())
+                    .fold(0, |later, verdict| later << 1 | is_ours(verdict));
+                while ours != 0 {
+                    let key = chunk[ours.trailing_zeros() as usize];
+                    ours &= ours - 1;
+                    let (record, length) = (&text[key.start as usize..], key.length as usize);
+                    let length = length + usize::from(strips_return & (record[length] == b'\r'));
+                    if filled + length >= buffer.len() {
+                        let mut turn = self.turns.take(self.block)?;
+                        turn.write(tray.verdict, &buffer[..std::mem::take(&mut filled)])?;
+                        turn.write(tray.verdict, &record[..length])?;
+                    } else {
+                        copy_start(&mut buffer[filled..], record, length);
+                        filled += length;
+                    }
+                    buffer[filled] = terminator;
+                    filled += 1;
+                }
+            }
+            tray.filled = filled;
+        }
+        Ok(())
+    }
+
+    /// Writes the rest and passes the turn. `give_back` gets the offset in the block from which
+    /// records are left to the next pass, if any are.
+    pub fn finish(
+        &mut self,
+        undecided: Option<usize>,
+        give_back: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<()> {
+        let mut turn = self.turns.take(self.block)?;
+        for tray in &mut self.trays {
+            turn.write(tray.verdict, &tray.buffer[..std::mem::take(&mut tray.filled)])?;
+        }
+        if turn.has_stopped {
+            give_back(0)?;
+        } else {
+            turn.records += self.records;
+            turn.has_stopped = undecided.map(give_back).transpose()?.is_some();
+        }
+        turn.pass();
+        Ok(())
+    }
+}

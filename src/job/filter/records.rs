@@ -1,0 +1,96 @@
+//! The answer of a job that prints records, as an iterator.
+
+use std::fmt;
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use parking_lot::Mutex;
+
+use super::Outputs;
+use crate::error::{Error, Result};
+use crate::system::KIB;
+use crate::system::context::Context;
+use crate::system::monitor::Monitor;
+
+const PIECE_SIZE: usize = 64 * KIB;
+
+/// The records that [`Dedup`](crate::Dedup) or [`Sets`](crate::Sets) keep, in input order. Each is
+/// as it was read, without its terminator.
+///
+/// The job runs on threads of its own, a little ahead of the iterator, and stops when that is
+/// dropped. Each step can fail; it ends after an error.
+#[must_use]
+pub struct Records {
+    /// Only behind a lock can the iterator be shared between threads.
+    pieces: Mutex<Receiver<Vec<u8>>>,
+    piece: Vec<u8>,
+    taken: usize,
+    terminator: u8,
+    job: Option<JoinHandle<Result<()>>>,
+    monitor: Arc<Monitor>,
+}
+
+impl Records {
+    pub(crate) fn of(
+        context: Context,
+        terminator: u8,
+        job: impl FnOnce(&Context, Outputs) -> Result<()> + Send + 'static,
+    ) -> Result<Self> {
+        let ((sender, pieces), monitor) = (sync_channel(1), context.monitor.clone());
+        let job = thread::Builder::new().spawn(move || {
+            let mut send = |records: &[u8]| {
+                // A send fails only once the job has been told to stop.
+                let _ =
+                    records.chunks(PIECE_SIZE).try_for_each(|piece| sender.send(piece.to_vec()));
+                context.monitor.proceed()
+            };
+            job(&context, Outputs { kept: Some(&mut send), removed: None })
+        });
+        let job = Some(job.map_err(|cause| Error::io("start a thread", cause))?);
+        Ok(Self {
+            pieces: Mutex::new(pieces),
+            piece: Vec::new(),
+            taken: 0,
+            terminator,
+            job,
+            monitor,
+        })
+    }
+}
+
+impl Iterator for Records {
+    type Item = Result<Vec<u8>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut record = Vec::new();
+        loop {
+            let rest = &self.piece[self.taken..];
+            if let Some(end) = memchr::memchr(self.terminator, rest) {
+                record.extend_from_slice(&rest[..end]);
+                self.taken += end + 1;
+                return Some(Ok(record));
+            }
+            record.extend_from_slice(rest);
+            (self.piece, self.taken) = (self.pieces.get_mut().recv().unwrap_or_default(), 0);
+            if self.piece.is_empty() {
+                let outcome = self.job.take()?.join().unwrap_or_else(|panic| resume_unwind(panic));
+                return outcome.err().map(Err);
+            }
+        }
+    }
+}
+
+impl Drop for Records {
+    /// It does not wait for the job, which may be waiting for a pipe.
+    fn drop(&mut self) {
+        self.monitor.abandon();
+    }
+}
+
+impl fmt::Debug for Records {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Records").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,147 @@
+//! `first`: the earliest keys that occur exactly once.
+
+mod singles;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+pub use singles::{Position, Single, Singles};
+
+use self::singles::Found;
+use super::filter::{Filter, Intake, Outputs};
+use super::keys::{Keys, Role};
+use super::selection::{Query, Shortlist};
+use crate::error::Result;
+use crate::group::Roster;
+use crate::input::{Input, Locator, Reading};
+use crate::key::Key;
+use crate::run::{Occurrence, Pile, Sequence};
+use crate::system::bitmap::Bitmap;
+use crate::system::context::Context;
+use crate::system::resources::Resources;
+
+/// Finds the earliest keys that occur exactly once, within a memory cap.
+///
+/// ```
+/// use linemill::{First, Input, Key};
+///
+/// let line = Input::reader(&b"to be or not to be or"[..]);
+/// let mut singles = First::new(1).key(Key::words()).run([line])?;
+/// assert_eq!(singles.next().unwrap()?.key().as_bstr(), "not");
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct First {
+    limit: u64,
+    positions: bool,
+    pub(crate) key: Option<Key>,
+    resources: Resources,
+}
+
+impl First {
+    /// A job for the first `limit` such keys. They need not fit in memory.
+    pub fn new(limit: u64) -> Self {
+        Self { limit, positions: false, key: None, resources: Resources::default() }
+    }
+
+    /// Also finds the [`Position`] of each key. No input may then be a tally.
+    pub fn positions(mut self, positions: bool) -> Self {
+        self.positions = positions;
+        self
+    }
+
+    /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
+    pub fn key(mut self, key: Key) -> Self {
+        self.key = Some(key);
+        self
+    }
+
+    /// Sets all resources, in place of any set before.
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Short for [`Resources::memory`].
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.resources = self.resources.memory(bytes);
+        self
+    }
+
+    /// Reads `inputs`, text and tallies, as one sequence of records.
+    pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Singles> {
+        self.run_in(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))
+    }
+
+    pub(crate) fn run_in(
+        &self,
+        context: &Context,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<Singles> {
+        let role = if self.positions { Role::Located } else { Role::Counted };
+        let mut keys = Keys::open(context, inputs, self.key.as_ref(), role)?;
+        let found = if self.limit == 0 { Found::Nothing } else { self.search(context, &mut keys)? };
+        let terminator = keys.key().framing.terminator;
+        context.monitor.begin("print", None);
+        let locator = self.positions.then(|| Locator::new(keys.input));
+        Ok(Singles { found, left: self.limit, locator, terminator })
+    }
+
+    /// Holds a head of the input, and strikes out its keys as they come again. Those that survive
+    /// are the earliest, so only if they are too few must the rest be grouped.
+    fn search(&self, context: &Context, keys: &mut Keys) -> Result<Found> {
+        const TALLIES: &str = "tallies are merged as they lie";
+        if keys.tally_bytes() > 0 {
+            context.monitor.note_plan("runs", TALLIES);
+            return self.group(context, keys, Pile::new(context));
+        }
+        let intake = Intake::<Occurrence>::new(context, [&*keys])?;
+        let filter = Filter { context, phase: "load", outputs: &mut Outputs::default() };
+        let fits = intake.take(filter, keys, || ())?;
+        let head = intake.into_roster();
+        let struck = head.ticks(context)?;
+        if !fits {
+            strike(context, keys, &head, &struck)?;
+        }
+        let last_wanted = usize::try_from(self.limit - 1).unwrap_or(usize::MAX);
+        let (plan, reason) = if keys.tally_bytes() > 0 {
+            ("runs", TALLIES)
+        } else if fits {
+            ("table", "the keys fit in memory")
+        } else if singles::survivors(&head, &struck, &mut 0).nth(last_wanted).is_some() {
+            ("head", "enough of the keys that fit in memory never repeat")
+        } else {
+            ("runs", "too few of the keys that fit in memory never repeat")
+        };
+        context.monitor.note_plan(plan, reason);
+        if plan != "runs" {
+            return Ok(Found::InHead { head, struck, cursor: 0 });
+        }
+        drop(struck);
+        self.group(context, keys, head.into_pile(context, |occurrence| occurrence)?)
+    }
+
+    fn group(&self, context: &Context, keys: &mut Keys, head: Pile<Occurrence>) -> Result<Found> {
+        let runs = head.runs().map(|run| Ok(Arc::new(run?) as Arc<dyn Sequence<_>>));
+        let groups = keys.count_all()?.joined_by(context, runs.collect::<Result<_>>()?)?;
+        let query = Query { limit: self.limit, least: true, ..Query::ALL };
+        let position_if_single = |key: Occurrence| (!key.repeats()).then(|| key.place());
+        let shortlist = Shortlist::by(context, groups, query, 0, position_if_single)?;
+        Ok(Found::Ranked(shortlist.into_sorted(context)?.sorted.into_merge()?, query))
+    }
+}
+
+/// Reads the rest of the text, and ticks the keys of `head` that it meets.
+fn strike(
+    context: &Context,
+    keys: &mut Keys,
+    head: &Roster<Occurrence>,
+    struck: &Bitmap,
+) -> Result<()> {
+    keys.scan_text("strike", Reading::Repeatable, &mut vec![(); context.threads], |(), batch| {
+        head.find(batch.text, batch.keys, |_, entry| _ = struck.set(entry.address.into()));
+        Ok(())
+    })
+}

@@ -1,0 +1,111 @@
+//! The answer of `first`.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::group::{Address, Entry, Roster};
+use crate::input::{Locator, Name};
+use crate::job::entry::KeyBytes;
+use crate::job::selection::Query;
+use crate::run::{Merge, Occurrence};
+use crate::system::bitmap::Bitmap;
+
+/// The keys that [`First`](super::First) found, in input order.
+///
+/// They may be read from temporary files, so each step can fail; it ends after an error.
+#[must_use]
+pub struct Singles {
+    pub(super) found: Found,
+    pub(super) left: u64,
+    pub(super) locator: Option<Locator>,
+    pub(crate) terminator: u8,
+}
+
+pub(super) enum Found {
+    Nothing,
+    InHead {
+        head: Roster<Occurrence>,
+        struck: Bitmap,
+        cursor: Address,
+    },
+    /// Ranked by position.
+    Ranked(Merge<()>, Query),
+}
+
+/// A key that occurs exactly once.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Single {
+    key: KeyBytes,
+    position: Option<Position>,
+}
+
+/// Where a record starts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Position {
+    /// `None` for standard input or a reader.
+    pub path: Option<PathBuf>,
+    /// From 1.
+    pub line: u64,
+    /// In bytes of decoded text, from 0. A byte order mark is not counted.
+    pub offset: u64,
+}
+
+impl Single {
+    /// The key.
+    pub fn key(&self) -> &KeyBytes {
+        &self.key
+    }
+
+    /// Where it is, if [`First::positions`](super::First::positions) asked for that.
+    pub fn position(&self) -> Option<&Position> {
+        self.position.as_ref()
+    }
+}
+
+/// The keys of `head` from `cursor` on that occur once in all the input.
+pub(super) fn survivors<'a>(
+    head: &'a Roster<Occurrence>,
+    struck: &Bitmap,
+    cursor: &mut Address,
+) -> impl Iterator<Item = Entry<'a, Occurrence>> {
+    head.entries(cursor).filter(|entry| !entry.value.repeats() && !struck.get(entry.address.into()))
+}
+
+impl Singles {
+    pub(crate) fn next_borrowed(&mut self) -> Result<Option<(&[u8], Option<Position>)>> {
+        // Zero until the step has succeeded, so that an error ends the answer.
+        let Some(left) = std::mem::take(&mut self.left).checked_sub(1) else { return Ok(None) };
+        let next = match &mut self.found {
+            Found::Nothing => None,
+            Found::InHead { head, struck, cursor } => {
+                survivors(head, struck, cursor).next().map(|entry| (entry.value.place(), entry.key))
+            }
+            Found::Ranked(merge, query) => merge.next()?.map(|(ranked, ())| query.unrank(ranked)),
+        };
+        let Some((position, key)) = next else { return Ok(None) };
+        let located = self.locator.as_mut().map(|locator| locator.locate(position)).transpose()?;
+        let position = located.map(|(name, line, offset)| {
+            let path = if let Name::Path(path) = name { Some(path.clone()) } else { None };
+            Position { path, line, offset }
+        });
+        self.left = left;
+        Ok(Some((key, position)))
+    }
+}
+
+impl Iterator for Singles {
+    type Item = Result<Single>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let single = |(key, position)| Single { key: KeyBytes::new(key), position };
+        self.next_borrowed().map(|next| next.map(single)).transpose()
+    }
+}
+
+impl fmt::Debug for Singles {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Singles").finish_non_exhaustive()
+    }
+}

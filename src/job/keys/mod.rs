@@ -1,0 +1,192 @@
+//! All the keys of a job's input, as often as a plan wants to go through them.
+
+mod counted;
+mod grouping;
+mod open;
+mod sizes;
+
+pub use open::Role;
+
+use crate::error::Result;
+use crate::group::Roster;
+use crate::input::{Block, BlockOrder, Place, Reading, Replay};
+use crate::key::{Agreement, BATCH_SIZE, Batch, Hasher, Key, Splitter};
+use crate::run::{Pile, Sequence};
+use crate::sieve::NarrowSieve;
+use crate::system::context::Context;
+use crate::tally::Placed;
+
+const ONLY_RETURNS: &str = "the input is one line with carriage returns in it; \
+if they end its lines, pipe it through `tr '\\r' '\\n'`";
+
+pub struct Keys {
+    context: Context,
+    pub input: Replay,
+    role: Role,
+    agreement: Agreement,
+    hasher: Hasher,
+    /// The keys of the input's start, once they have outgrown memory; `input` is then the rest.
+    head: Vec<Pile<u64>>,
+    head_records: u64,
+    tallies: Vec<Placed>,
+    tally_records: u64,
+    /// The records of text that the last pass saw, with those of the head.
+    text_records: u64,
+    has_warned: bool,
+}
+
+/// The counted keys that a pass gives out besides its text, each with its count as its weight.
+#[derive(Clone, Copy, PartialEq)]
+enum Extras {
+    /// Tallies are sorted already, so they can join the text's groups in the merge.
+    Head,
+    All,
+}
+
+impl Keys {
+    pub fn key(&self) -> &Key {
+        &self.agreement.key
+    }
+
+    fn splitter(&self, batch_size: usize) -> Splitter {
+        let numbers_records = matches!(self.role, Role::Set | Role::Printed);
+        Splitter::new(self.key().framing, self.hasher.clone(), numbers_records, batch_size)
+    }
+
+    /// One pass: gives every key to one of `workers`, each on its own thread.
+    pub fn scan<W: Send>(
+        &mut self,
+        phase: &'static str,
+        reading: Reading,
+        workers: &mut [W],
+        receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.pass(phase, (reading, BlockOrder::Any, Extras::All), workers, receive)
+    }
+
+    /// The same, and batches have their numbers.
+    pub fn scan_in_order<W: Send>(
+        &mut self,
+        phase: &'static str,
+        reading: Reading,
+        workers: &mut [W],
+        receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.pass(phase, (reading, BlockOrder::Input, Extras::All), workers, receive)
+    }
+
+    /// The same, without the tallies.
+    pub fn scan_text<W: Send>(
+        &mut self,
+        phase: &'static str,
+        reading: Reading,
+        workers: &mut [W],
+        receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.pass(phase, (reading, BlockOrder::Any, Extras::Head), workers, receive)
+    }
+
+    pub fn scan_tallies<W: Send>(
+        &self,
+        workers: &mut [W],
+        receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.replay(
+            self.tallies.iter().cloned().map(Ok),
+            self.tally_reader_memory(),
+            workers,
+            &receive,
+        )
+    }
+
+    fn tally_reader_memory(&self) -> Option<usize> {
+        self.tallies.iter().map(|tally| Sequence::<u64>::shape(tally).reader_memory).max()
+    }
+
+    /// A pass that adds every key to `sieve`.
+    pub fn sift(&mut self, sieve: &NarrowSieve) -> Result<()> {
+        self.scan("sieve", Reading::Repeatable, &mut vec![(); self.context.threads], |(), batch| {
+            sieve.add(batch.keys, batch.weight);
+            Ok(())
+        })
+    }
+
+    /// Copies `bytes` more of the streams aside, or all of them.
+    pub fn copy_streams(&mut self, bytes: Option<u64>) -> Result<()> {
+        if self.input.length().is_none() {
+            self.context.monitor.begin("copy", bytes);
+            self.input.copy_ahead(bytes.unwrap_or(u64::MAX))?;
+        }
+        Ok(())
+    }
+
+    fn pass<W: Send>(
+        &mut self,
+        phase: &'static str,
+        (reading, order, extras): (Reading, BlockOrder, Extras),
+        workers: &mut [W],
+        receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let tally_bytes = if extras == Extras::All { self.tally_bytes() } else { 0 };
+        let other_bytes = tally_bytes + self.head.iter().map(Pile::bytes).sum::<u64>();
+        self.context.monitor.begin(phase, self.input.length().map(|length| length + other_bytes));
+        let reader_memory = self.head.iter().map(Pile::reader_memory).max();
+        self.replay(self.head.iter().flat_map(Pile::runs), reader_memory, workers, &receive)?;
+        self.read_text((reading, order, BATCH_SIZE), workers, |worker, splitter, block, place| {
+            let start = (place.position, place.records_before);
+            splitter.split(block, start, |batch| receive(worker, batch))
+        })?;
+        if extras == Extras::All {
+            self.scan_tallies(workers, receive)?;
+        }
+        self.report(true);
+        Ok(())
+    }
+
+    /// Gives each block of text to one of `workers`, with a splitter for batches of the given size.
+    pub fn read_text<W: Send>(
+        &mut self,
+        (reading, order, batch_size): (Reading, BlockOrder, usize),
+        workers: &mut [W],
+        visit: impl Fn(&mut W, &mut Splitter, Block, &Place) -> Result<u64> + Sync,
+    ) -> Result<()> {
+        let with_splitter = |worker| (worker, self.splitter(batch_size));
+        let mut splitting: Vec<_> = workers.iter_mut().map(with_splitter).collect();
+        self.input.read(reading, order, &mut splitting, |(worker, splitter), block, place| {
+            visit(worker, splitter, block, place)
+        })?;
+        let splitters = splitting.iter().map(|(_, splitter)| splitter);
+        self.text_records =
+            self.head_records + splitters.clone().map(|splitter| splitter.total).sum::<u64>();
+        if self.text_records == 1
+            && self.key().framing.strips_return()
+            && splitters.clone().any(|splitter| splitter.first_has_return)
+            && !std::mem::replace(&mut self.has_warned, true)
+        {
+            (self.context.notify)(ONLY_RETURNS);
+        }
+        self.admit_tallies()
+    }
+
+    /// After [`Self::read_text`] has used up `records` and given the rest back.
+    pub fn note_used_up(&mut self, records: u64, is_whole_pass: bool) {
+        self.head_records += records;
+        self.text_records = self.head_records;
+        self.report(is_whole_pass);
+    }
+
+    /// Later passes give out these keys once each, in place of the text that is used up.
+    pub fn set_head(&mut self, keys: Roster<()>) -> Result<()> {
+        self.head = vec![keys.into_pile(&self.context, |()| 1)?];
+        Ok(())
+    }
+
+    fn report(&self, is_whole_pass: bool) {
+        if self.role != Role::Set {
+            self.context.monitor.update_stats(|stats| {
+                stats.records = self.records();
+                stats.passes += u32::from(is_whole_pass);
+            });
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! How much input there is, for plans to go by.
+
+use std::ops::ControlFlow;
+
+use super::Keys;
+use crate::error::Result;
+use crate::key::{BATCH_SIZE, HashedKey};
+use crate::run::{Pile, Sequence, Shape};
+use crate::system::{KIB, MIB};
+
+/// Enough to tell how long records are.
+const LENGTH_SAMPLE: u64 = 2 * MIB as u64;
+
+impl Keys {
+    pub fn records(&self) -> u64 {
+        self.text_records.saturating_add(self.tally_records)
+    }
+
+    pub fn head_records(&self) -> u64 {
+        self.head_records
+    }
+
+    /// The records of text after the head, once a pass has seen them.
+    pub fn records_left(&self) -> u64 {
+        self.text_records - self.head_records
+    }
+
+    /// The records that a pass sees besides those of the text.
+    pub fn counted_records(&self) -> u64 {
+        self.head_records + self.tally_records
+    }
+
+    pub fn tally_bytes(&self) -> u64 {
+        self.tallies.iter().map(|tally| tally.file.length()).sum()
+    }
+
+    /// The memory that a pass leaves for sieves and tables.
+    pub fn spare_memory(&self) -> usize {
+        let pass_memory = self.input.pass_memory().max(self.tally_reader_memory().unwrap_or(0));
+        self.context.budget.available().saturating_sub(pass_memory)
+    }
+
+    /// Visits the keys of about `bytes` of stored input, with the number of their spot. Returns the
+    /// bytes of text that they came from.
+    pub fn sample(
+        &self,
+        bytes: u64,
+        mut visit: impl FnMut(u16, &[HashedKey]) -> ControlFlow<()>,
+    ) -> Result<u64> {
+        let (mut splitter, mut sampled_bytes) = (self.splitter(BATCH_SIZE), 0);
+        self.input.sample(bytes, |spot, block| {
+            let mut flow = ControlFlow::Continue(());
+            sampled_bytes += block.length as u64;
+            splitter.split(block, (0, 0), |batch| {
+                flow = visit(spot, batch.keys);
+                Ok(())
+            })?;
+            Ok(flow)
+        })?;
+        Ok(sampled_bytes)
+    }
+
+    /// About the bytes of the keys that a pass gives out, unless a stream has yet to end.
+    pub fn volume(&self) -> Option<u64> {
+        let tallies = self.tallies.iter().map(|tally| tally.file.summary().key_bytes);
+        let head = self.head.iter().map(Pile::bytes);
+        Some(tallies.chain(head).fold(self.input.length()?, u64::saturating_add))
+    }
+
+    /// About how many keys a pass gives out, unless a stream has yet to end.
+    pub fn expected_keys(&self) -> Result<Option<u64>> {
+        let Some(length) = self.input.length() else { return Ok(None) };
+        let mut sampled_keys = 1;
+        let sampled_bytes = self.sample(LENGTH_SAMPLE, |_, keys| {
+            sampled_keys += keys.len() as u64;
+            ControlFlow::Continue(())
+        })?;
+        // A sample misses records that are very long.
+        let mut expected =
+            length / (sampled_bytes.max(length.min(KIB as u64)) / sampled_keys).max(1);
+        for run in self.head.iter().flat_map(Pile::runs) {
+            let Shape { entries, .. } = Sequence::<u64>::shape(&run?);
+            expected += entries;
+        }
+        let tallies = self.tallies.iter().map(|tally| tally.file.summary().distinct);
+        Ok(Some(tallies.fold(expected, u64::saturating_add)))
+    }
+}

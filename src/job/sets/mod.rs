@@ -1,0 +1,143 @@
+//! `intersect` and `subtract`: the records of one input, by whether other inputs have their key.
+
+mod join;
+mod lookup;
+#[cfg(test)]
+mod tests;
+
+use super::filter::{Outputs, Records};
+use super::keys::Keys;
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::Input;
+use crate::key::Key;
+use crate::system::context::Context;
+use crate::system::resources::Resources;
+
+/// A first operand this many times smaller than every set sieves the sets, which are then not held.
+const SMALL_OPERAND: u64 = 16;
+
+/// Picks the records of one input by whether others have their key, exactly, within a memory cap.
+///
+/// No input need be sorted. The records keep their order and their repeats.
+///
+/// ```
+/// use linemill::{Input, Sets};
+///
+/// let [fruit, sold] = [&b"pear\nfig\npear\n"[..], b"fig\n"].map(Input::reader);
+/// let left: Vec<_> = Sets::subtract().run(fruit, [sold])?.collect::<Result<_, _>>()?;
+/// assert_eq!(left, [b"pear", b"pear"]);
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Sets {
+    intersects: bool,
+    unique: bool,
+    pub(crate) key: Option<Key>,
+    resources: Resources,
+    /// Tests force each plan on every input.
+    forced_join: Option<bool>,
+}
+
+/// What a job reads.
+pub(crate) struct Operands {
+    printed: Keys,
+    /// The smallest first. To subtract, all the other inputs are one set.
+    sets: Vec<Keys>,
+}
+
+impl Operands {
+    pub(crate) fn terminator(&self) -> u8 {
+        self.printed.key().framing.terminator
+    }
+}
+
+impl Sets {
+    /// A job for the records whose key is in every other input.
+    pub fn intersect() -> Self {
+        Self { intersects: true, ..Self::subtract() }
+    }
+
+    /// A job for the records whose key is in no other input.
+    pub fn subtract() -> Self {
+        let resources = Resources::default();
+        Self { intersects: false, unique: false, key: None, resources, forced_join: None }
+    }
+
+    /// Keeps only the first record of each key.
+    pub fn unique(mut self, unique: bool) -> Self {
+        self.unique = unique;
+        self
+    }
+
+    /// Sets how keys are taken from all inputs. By default, as the tallies among them were keyed.
+    pub fn key(mut self, key: Key) -> Self {
+        self.key = Some(key);
+        self
+    }
+
+    /// Sets all resources, in place of any set before.
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Short for [`Resources::memory`].
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.resources = self.resources.memory(bytes);
+        self
+    }
+
+    /// Picks from `records`. Each of `others` is one set, and may be a tally; there must be one.
+    pub fn run(&self, records: Input, others: impl IntoIterator<Item = Input>) -> Result<Records> {
+        let context = Context::new(&self.resources)?;
+        let operands = self.open(&context, std::iter::once(records).chain(others).map(Ok))?;
+        let job = self.clone();
+        Records::of(context, operands.terminator(), move |context, outputs| {
+            job.write(context, operands, outputs)
+        })
+    }
+
+    pub(crate) fn open(
+        &self,
+        context: &Context,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<Operands> {
+        let inputs = std::cell::RefCell::new(inputs.into_iter().peekable());
+        let lengths = [1, if self.intersects { 1 } else { usize::MAX }];
+        let operands = (0..).map_while(|operand: usize| {
+            inputs.borrow_mut().peek()?;
+            Some(std::iter::from_fn(|| inputs.borrow_mut().next()).take(lengths[operand.min(1)]))
+        });
+        let mut sets = Keys::open_operands(context, operands, self.key.as_ref())?;
+        if sets.len() < 2 {
+            let verb = if self.intersects { "intersect" } else { "subtract" };
+            let message = format!(
+                "cannot {verb} with fewer than two inputs; name the one to print and then the others"
+            );
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        let printed = sets.remove(0);
+        sets.sort_by_cached_key(|set| set.volume().unwrap_or(u64::MAX));
+        Ok(Operands { printed, sets })
+    }
+
+    pub(crate) fn write(
+        &self,
+        context: &Context,
+        operands: Operands,
+        outputs: Outputs,
+    ) -> Result<()> {
+        let Operands { printed, sets } = &operands;
+        let is_small = printed
+            .volume()
+            .zip(sets[0].volume())
+            .is_some_and(|(printed, set)| printed < set / SMALL_OPERAND);
+        if self.forced_join.unwrap_or(is_small) {
+            context.monitor.note_plan("marks", "the first input is much the smallest");
+            self.join(context, operands, outputs)
+        } else {
+            self.look_up(context, operands, outputs)
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Bits that many threads set at once.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::budget::Budget;
+use super::pages::AtomicWords;
+use crate::error::Result;
+
+const WORD: u64 = u64::BITS as u64;
+
+pub struct Bitmap(AtomicWords);
+
+impl Bitmap {
+    pub fn memory(bits: u64) -> u64 {
+        (bits / WORD + 1) * size_of::<u64>() as u64
+    }
+
+    /// All clear.
+    pub fn new(budget: &Budget, bits: u64) -> Result<Self> {
+        AtomicWords::new(budget, Self::memory(bits) as usize / size_of::<u64>()).map(Self)
+    }
+
+    /// A bit past the end is clear.
+    #[inline(always)]
+    pub fn get(&self, bit: u64) -> bool {
+        self.0
+            .get((bit / WORD) as usize)
+            .is_some_and(|word| word.load(Relaxed) >> (bit % WORD) & 1 == 1)
+    }
+
+    /// Returns whether the bit was clear. One that is set is not written, so threads can share it.
+    #[inline(always)]
+    pub fn set(&self, bit: u64) -> bool {
+        let mask = 1 << (bit % WORD);
+        !self.get(bit) && self.0[(bit / WORD) as usize].fetch_or(mask, Relaxed) & mask == 0
+    }
+}
