@@ -21,6 +21,8 @@ const SIEVE_BYTES_PER_RECORD: u64 = 4;
 const MOST_RECORDS_PER_BYTE: u64 = 2;
 /// Text of one part in this many of the memory is grouped there, with no sieve.
 const PARTS_PER_SMALL_INPUT: u64 = 8;
+/// The place of the keys in the head.
+const PRINTED: u64 = 0;
 
 impl Dedup {
     /// The keys in the head of `keys` are printed already.
@@ -71,9 +73,6 @@ impl Dedup {
         Ok(Some(sieve))
     }
 }
-
-/// The place of the keys in the head.
-const PRINTED: u64 = 0;
 
 fn group(
     context: &Context,

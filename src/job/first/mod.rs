@@ -106,18 +106,19 @@ impl First {
             strike(context, keys, &head, &struck)?;
         }
         let last_wanted = usize::try_from(self.limit - 1).unwrap_or(usize::MAX);
-        let (plan, reason) = if keys.tally_bytes() > 0 {
-            ("runs", TALLIES)
+        let has_enough = || singles::survivors(&head, &struck, &mut 0).nth(last_wanted).is_some();
+        if keys.tally_bytes() > 0 {
+            context.monitor.note_plan("runs", TALLIES);
         } else if fits {
-            ("table", "the keys fit in memory")
-        } else if singles::survivors(&head, &struck, &mut 0).nth(last_wanted).is_some() {
-            ("head", "enough of the keys that fit in memory never repeat")
-        } else {
-            ("runs", "too few of the keys that fit in memory never repeat")
-        };
-        context.monitor.note_plan(plan, reason);
-        if plan != "runs" {
+            context.monitor.note_plan("table", "the keys fit in memory");
             return Ok(Found::InHead { head, struck, cursor: 0 });
+        } else if has_enough() {
+            context.monitor.note_plan("head", "enough of the keys that fit in memory never repeat");
+            return Ok(Found::InHead { head, struck, cursor: 0 });
+        } else {
+            context
+                .monitor
+                .note_plan("runs", "too few of the keys that fit in memory never repeat");
         }
         drop(struck);
         self.group(context, keys, head.into_pile(context, |occurrence| occurrence)?)
