@@ -9,6 +9,7 @@ OTHER = "other.txt"
 ANSWER = "answer"
 BASELINE = "wc"
 LIMIT = 100
+LIST_BYTES = 10**7
 
 DATABASES = shlex.join([sys.executable, str(Path(__file__).resolve().with_name("databases.py"))])
 
@@ -37,9 +38,14 @@ def workloads(size: int, seed: int) -> dict[str, str]:
         # Every word comes again in the second half, but for one.
         "early": f"{{ {words} | sed '10000s/$/ lone/'; {words}; }}",
         "late": f"{{ {words}; echo lone; {words}; }}",
-        "list": f"{urls} --skew 0.8 | awk '1; NR % {size // 10**7} == 0 {{ print > \"{OTHER}\" }}'",
-        "half": f"{urls} --skew 0 | awk '1; NR % 2 == 0 {{ print > \"{OTHER}\" }}'",
+        "list": f"{urls} --skew 0.8 | {copy_aside(max(1, size // LIST_BYTES))}",
+        "half": f"{urls} --skew 0 | {copy_aside(2)}",
     }
+
+
+def copy_aside(step: int) -> str:
+    """A filter that passes all lines on, and writes one in `step` to OTHER too."""
+    return f"awk '1; NR % {step} == 0 {{ print > \"{OTHER}\" }}'"
 
 
 def commands(job: str, mebibytes: int) -> dict[str, str]:

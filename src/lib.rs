@@ -45,3 +45,12 @@ pub use job::top::{Ranking, Top};
 pub use key::Key;
 pub use system::monitor::{Cancel, Progress};
 pub use system::resources::Resources;
+
+/// Programs may come to rely on these traits, which a private field could take away unnoticed.
+const _: () = {
+    const fn crosses_threads<T: Send + Sync>() {}
+    crosses_threads::<(Top, Count, First, Dedup, Sets, Key, Resources, Error)>();
+    crosses_threads::<(Entry, Single, Records)>();
+    const fn moves_to_a_thread<T: Send>() {}
+    moves_to_a_thread::<(Input, Ranking, Counts, Singles, Counter, Tally)>();
+};

@@ -26,6 +26,9 @@ Examples:
 /// printed as soon as it is read.
 #[derive(Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
+#[command(mut_arg("files", |files| files.help(
+    "Files, directories or pipes; `-` or nothing is standard input"
+)))]
 pub struct DedupCommand {
     /// Which of several equal lines to print
     #[arg(long, value_name = "WHICH", default_value = "first")]

@@ -12,7 +12,8 @@ use crate::system::context::Context;
 
 /// Keys are added this many at a time.
 const ITEMS: usize = 1024;
-/// One part in this many of the memory is left for two sets of [`Roster::ticks`].
+/// One part in this many of the memory is left for two sets of [`Roster::ticks`], or for one
+/// and a sieve.
 const PARTS_PER_TICKS: usize = 30;
 
 pub struct Roster<V> {

@@ -54,7 +54,7 @@ impl Layout {
 }
 
 impl NarrowSieve {
-    /// `counter_bits` is 4, 8 or 16.
+    /// `counter_bits` is 4, 8 or 16, or 1 to tell only whether a key may be there.
     pub fn new(context: &Context, bytes: usize, counter_bits: u32) -> Result<Self> {
         let words = (bytes.min(context.tuning.structure_limit) / size_of::<u64>())
             .clamp(1, u32::MAX as usize);

@@ -1,6 +1,7 @@
 //! `first`: the earliest keys that occur exactly once.
 
 mod singles;
+mod strike;
 #[cfg(test)]
 mod tests;
 
@@ -9,15 +10,14 @@ use std::sync::Arc;
 pub use singles::{Position, Single, Singles};
 
 use self::singles::Found;
+use self::strike::strike;
 use super::filter::{Filter, Intake, Outputs};
 use super::keys::{Keys, Role};
 use super::selection::{Query, Shortlist};
 use crate::error::Result;
-use crate::group::Roster;
-use crate::input::{Input, Locator, Reading};
+use crate::input::{Input, Locator};
 use crate::key::Key;
 use crate::run::{Occurrence, Pile, Sequence};
-use crate::system::bitmap::Bitmap;
 use crate::system::context::Context;
 use crate::system::resources::Resources;
 
@@ -132,17 +132,4 @@ impl First {
         let shortlist = Shortlist::by(context, groups, query, 0, position_if_single)?;
         Ok(Found::Ranked(shortlist.into_sorted(context)?.sorted.into_merge()?, query))
     }
-}
-
-/// Reads the rest of the text, and ticks the keys of `head` that it meets.
-fn strike(
-    context: &Context,
-    keys: &mut Keys,
-    head: &Roster<Occurrence>,
-    struck: &Bitmap,
-) -> Result<()> {
-    keys.scan_text("strike", Reading::Repeatable, &mut vec![(); context.threads], |(), batch| {
-        head.find(batch.text, batch.keys, |_, entry| _ = struck.set(entry.address.into()));
-        Ok(())
-    })
 }

@@ -48,6 +48,11 @@ impl Keys {
         &self.agreement.key
     }
 
+    /// As passes hash it.
+    pub fn hash(&self, key: &[u8]) -> u64 {
+        self.hasher.hash(key)
+    }
+
     fn splitter(&self, batch_size: usize) -> Splitter {
         let numbers_records = matches!(self.role, Role::Set | Role::Printed);
         Splitter::new(self.key().framing, self.hasher.clone(), numbers_records, batch_size)

@@ -96,9 +96,11 @@ fn one_key_may_fill_the_first_input() {
 #[test]
 fn the_longest_lines_pass_whole_under_the_least_cap() {
     let mut texts = [with_longest_lines(1), with_longest_lines(2)];
-    texts[1].truncate(texts[1].len() / 2);
+    texts[1].truncate(texts[1].len() / 5);
     for (job, arrival) in all_jobs().zip([Arrival::Files, Arrival::Pipes].into_iter().cycle()) {
-        assert_eq!(check(Setup::new(arrival), &texts, &job).plan, "table");
+        // To drop repeats from a difference, the first input's keys are held too.
+        let plan = if job.unique && !job.intersects { "marks" } else { "table" };
+        assert_eq!(check(Setup::new(arrival), &texts, &job).plan, plan);
     }
     texts[1].extend(lines(900_000, |line| 100_000 + line as u64));
     for (job, arrival) in all_jobs().zip([Arrival::Pipes, Arrival::Files].into_iter().cycle()) {

@@ -1,0 +1,52 @@
+//! Reads the text after the head, and strikes out the head's keys as they come again.
+
+use super::singles::survivors;
+use crate::error::Result;
+use crate::group::Roster;
+use crate::input::Reading;
+use crate::job::keys::Keys;
+use crate::key::{BATCH_SIZE, HashedKey};
+use crate::run::Occurrence;
+use crate::sieve::NarrowSieve;
+use crate::system::bitmap::Bitmap;
+use crate::system::context::Context;
+
+/// About one other key in 100 then gets through to the head.
+const SIEVE_BYTES_PER_KEY: usize = 2;
+
+pub fn strike(
+    context: &Context,
+    keys: &mut Keys,
+    head: &Roster<Occurrence>,
+    struck: &Bitmap,
+) -> Result<()> {
+    let sieve = sieve_of_survivors(context, keys, head, struck)?;
+    keys.scan_text("strike", Reading::Repeatable, &mut vec![(); context.threads], |(), batch| {
+        let suspects = sieve.suspects(batch.keys, 1);
+        head.find(batch.text, suspects, |_, entry| _ = struck.set(entry.address.into()));
+        Ok(())
+    })
+}
+
+/// It is small enough for the cache, which the head is not, and leaves out the frequent keys.
+fn sieve_of_survivors(
+    context: &Context,
+    keys: &Keys,
+    head: &Roster<Occurrence>,
+    struck: &Bitmap,
+) -> Result<NarrowSieve> {
+    let wanted = survivors(head, struck, &mut 0).count() * SIEVE_BYTES_PER_KEY;
+    let sieve = NarrowSieve::new(context, wanted.min(keys.spare_memory()), 1)?;
+    let (mut cursor, mut batch) = (0, Vec::new());
+    loop {
+        let entries = survivors(head, struck, &mut cursor).take(BATCH_SIZE);
+        batch.clear();
+        batch.extend(
+            entries.map(|entry| HashedKey { hash: keys.hash(entry.key), ..HashedKey::default() }),
+        );
+        if batch.is_empty() {
+            return Ok(sieve);
+        }
+        sieve.add(&batch, 1);
+    }
+}
