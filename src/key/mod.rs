@@ -15,7 +15,7 @@ use crate::input::Framing;
 ///
 /// By default a key is a line, read as people save text: a byte order mark is skipped, UTF-16 with
 /// a byte order mark is decoded, a carriage return before the newline is no part of the key, and
-/// empty lines are skipped. All other bytes are data, valid UTF-8 or not.
+/// jobs that count skip empty lines. All other bytes are data, valid UTF-8 or not.
 ///
 /// ```
 /// use linemill::{Input, Key, Top};
