@@ -6,6 +6,7 @@
 use super::arena::{ALIGNMENT, Address, Arena, Entry, INDEX_PER_ENTRY, prefetch_entry};
 use crate::error::Result;
 use crate::key::HashedKey;
+use crate::run::bytes::same_bytes;
 use crate::run::{Pile, Value};
 use crate::system::context::Context;
 use crate::system::cpu::prefetch;
@@ -71,6 +72,13 @@ fn likely_address(hash: u32, slots: &[Slot]) -> Option<Address> {
         position = next(position, slots);
     }
     address_if_hash(slots[position], hash)
+}
+
+/// Starts loading an entry whose key is likely to have this `length`.
+#[inline(always)]
+fn prefetch_match<V: Value>(entries: &[u8], address: Address, length: u32) {
+    prefetch_entry(entries, address);
+    prefetch(entries, address as usize * ALIGNMENT + Entry::<V>::HEADER + length as usize - 1);
 }
 
 /// Looks at every entry with this hash.
@@ -155,9 +163,7 @@ impl<V: Value> Table<V> {
             if let Some(later) = items.get(index + LOOKAHEAD)
                 && let Some(address) = likely_address(later.hash, slots)
             {
-                prefetch_entry(entries, address);
-                let end = address as usize * ALIGNMENT + Entry::<V>::HEADER + later.length as usize;
-                prefetch(entries, end - 1);
+                prefetch_match::<V>(entries, address, later.length);
             }
             while !self.try_add(text, item, || is_new(index)) {
                 if !self.resize_index(item.length as usize) {
@@ -181,14 +187,14 @@ impl<V: Value> Table<V> {
             for index in start..keys.len().min(start + FIND_STEP) {
                 keys.get(index + 2 * LOOKAHEAD).map(prefetch_slot);
                 if let Some(address) = likely_address(keys[index].hash as u32, slots) {
-                    prefetch_entry(entries, address);
+                    prefetch_match::<V>(entries, address, keys[index].length);
                     candidates[count] = (index, address);
                     count += 1;
                 }
             }
             for &(index, address) in &candidates[..count] {
                 let (key, likely) = (keys[index].bytes(text), Entry::<V>::at(entries, address));
-                if likely.key == key {
+                if same_bytes(likely.key, key) {
                     found(index, likely);
                 } else if let Some(entry) = search(entries, slots, key, likely.hash) {
                     found(index, entry);
@@ -211,7 +217,7 @@ impl<V: Value> Table<V> {
         while slots[position] != 0 {
             if let Some(address) = address_if_hash(slots[position], hash)
                 && let mut entry = Entry::<V>::at(entries, address)
-                && entry.key == key
+                && same_bytes(entry.key, key)
             {
                 entry.value.combine(value);
                 let combined = entry.value;

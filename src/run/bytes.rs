@@ -6,6 +6,23 @@ pub const MAX_VARINT: usize = 10;
 /// [`copy_start`] is fastest when both sides have this many bytes.
 pub const COPY_SLACK: usize = 128;
 
+/// `a == b`. Keys of the length of most lines are compared in four pieces that overlap as needed,
+/// where the C library would branch on the length and often guess wrong.
+#[inline(always)]
+pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    const PIECE: usize = 32;
+    if a.len() != b.len() || !(PIECE..=4 * PIECE).contains(&a.len()) {
+        return a == b;
+    }
+    let mut differences = [0; PIECE];
+    for piece in 0..4 {
+        let start = (piece * PIECE).min(a.len() - PIECE);
+        let pairs = a[start..start + PIECE].iter().zip(&b[start..start + PIECE]);
+        differences.iter_mut().zip(pairs).for_each(|(difference, (a, b))| *difference |= a ^ b);
+    }
+    differences == [0; PIECE]
+}
+
 /// The number of leading bytes that `a` and `b` share.
 #[inline(always)]
 pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
@@ -102,4 +119,23 @@ pub fn is_sealed(record: &[u8], place: u64) -> bool {
 
 fn checksum(bytes: &[u8], place: u64) -> [u8; 4] {
     crc32c::crc32c_append(crc32c::crc32c(&place.to_le_bytes()), bytes).to_le_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_one_byte_or_the_length_tells_keys_apart() {
+        for length in 0..200 {
+            let key = vec![b'x'; length];
+            assert!(same_bytes(&key, &key.clone()));
+            assert!(!same_bytes(&key, &vec![b'x'; length + 1]));
+            for place in 0..length {
+                let mut other = key.clone();
+                other[place] = b'y';
+                assert!(!same_bytes(&key, &other), "byte {place} of {length}");
+            }
+        }
+    }
 }
