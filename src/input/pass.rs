@@ -39,7 +39,7 @@ pub struct Place<'a> {
     pub position: u64,
     /// How many blocks of this pass are before it. Only in input order.
     pub number: u64,
-    /// How many records they hold. Only in input order.
+    /// How many records they hold. Only in a numbered pass.
     pub records_before: u64,
     /// How much text of its source is before it.
     before: u64,
@@ -84,7 +84,7 @@ impl Pass<'_> {
         let outcomes: Vec<_> = sources.iter().map(outcome).collect();
         let has_stopped = AtomicBool::new(false);
         // A block has its turn once it is read, and adds its records to the sum.
-        let numbering = (self.order == BlockOrder::Input).then(|| Turns::new(&context.monitor, 0));
+        let numbering = (self.order != BlockOrder::Any).then(|| Turns::new(&context.monitor, 0));
 
         context.in_parallel(workers, |worker| {
             let mut buffer = Buffer::new(context, &long, numbering.as_ref())?;
@@ -108,7 +108,8 @@ impl Pass<'_> {
                     (&sources[index], &outcomes[index], buffer.block(records));
                 let mut records_before = 0;
                 if let Some(numbering) = &numbering {
-                    let records = framing.count_records(block.text());
+                    let is_numbered = self.order == BlockOrder::Numbered;
+                    let records = if is_numbered { framing.count_records(block.text()) } else { 0 };
                     let mut turn = numbering.take(number)?;
                     (records_before, *turn) = (*turn, *turn + records);
                     turn.pass();

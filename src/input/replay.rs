@@ -105,7 +105,7 @@ impl Replay {
             Reading::ConsumingUntil(stop) => (false, stop),
         };
         // Only such a pass prints as it reads.
-        let is_prompt = order == BlockOrder::Input && !repeatable;
+        let is_prompt = order != BlockOrder::Any && !repeatable;
         let pace = if is_prompt { Pace::Promptly } else { Pace::WhenFull };
         let copies_streams = repeatable || self.keeps_streams;
         let stored = self.sources.iter().map(Source::unconsumed).collect();

@@ -10,6 +10,8 @@ pub enum BlockOrder {
     Any,
     /// Blocks are numbered as they lie in the input.
     Input,
+    /// So are records, which costs a look at each block before it is split.
+    Numbered,
 }
 
 pub enum Task<'a> {
@@ -81,7 +83,7 @@ impl Schedule {
 
     /// The next task with its number. Waits if all that is due is a stream that is being read.
     pub fn next(&self) -> Option<(u64, Task<'_>)> {
-        let (mut state, is_ordered) = (self.state.lock(), self.order == BlockOrder::Input);
+        let (mut state, is_ordered) = (self.state.lock(), self.order != BlockOrder::Any);
         let task = loop {
             let State { stored, current, idle_streams, busy_streams, .. } = &mut *state;
             let is_due = |&mut stream: &mut usize| {

@@ -14,8 +14,8 @@ pub struct Batch<'a> {
     pub weight: u64,
     /// The provisional position of the start of `text`.
     pub position: u64,
-    /// Among the records of a pass in input order, the number of the first key, from 1. It is 0 for
-    /// keys that were counted earlier.
+    /// Among the records of a numbered pass, the number of the first key, from 1. It is 0 for keys
+    /// that were counted earlier.
     pub number: u64,
     pub ends_block: bool,
 }

@@ -5,6 +5,7 @@
 use super::{Filter, Hearing};
 use crate::error::Result;
 use crate::group::{Arena, Groups};
+use crate::input::BlockOrder;
 use crate::job::keys::Keys;
 use crate::key::HashedKey;
 use crate::run::{Merge, Pile};
@@ -72,7 +73,8 @@ impl Marks {
                 Reader::Merge(merge, first)
             }
         };
-        filter.run(keys, reader, |(), Hearing { batch, verdicts, turn, .. }| {
+        filter.run_in(BlockOrder::Numbered, keys, reader, |(), hearing| {
+            let Hearing { batch, verdicts, turn, .. } = hearing;
             presume(batch.keys, verdicts);
             turn.take()?.turn_round(batch.number, verdicts)?;
             Ok(None)

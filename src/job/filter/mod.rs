@@ -74,6 +74,17 @@ impl Filter<'_, '_> {
         shared: S,
         judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
     ) -> Result<bool> {
+        self.run_in(BlockOrder::Input, keys, shared, judge)
+    }
+
+    /// A judge that goes by the numbers of records needs [`BlockOrder::Numbered`].
+    fn run_in<S: Send, J: Default + Send>(
+        self,
+        order: BlockOrder,
+        keys: &mut Keys,
+        shared: S,
+        judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
+    ) -> Result<bool> {
         let Self { context, phase, outputs } = self;
         let _batches = context.budget.lease(context.threads * Self::batch_memory(context))?;
         let (batch_size, framing) = (Self::batch_size(context), keys.key().framing);
@@ -86,7 +97,7 @@ impl Filter<'_, '_> {
         let mut workers: Vec<_> = (0..context.threads).map(worker).collect::<Result<_>>()?;
 
         context.monitor.begin(phase, keys.input.length());
-        let pass = (Reading::LAST, BlockOrder::Input, batch_size);
+        let pass = (Reading::LAST, order, batch_size);
         keys.read_text(pass, &mut workers, |worker, splitter, block, place| {
             let (own, verdicts, indices, printer) = worker;
             let mut undecided = None;

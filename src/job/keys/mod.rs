@@ -77,7 +77,7 @@ impl Keys {
         workers: &mut [W],
         receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.pass(phase, (reading, BlockOrder::Input, Extras::All), workers, receive)
+        self.pass(phase, (reading, BlockOrder::Numbered, Extras::All), workers, receive)
     }
 
     /// The same, without the tallies.
