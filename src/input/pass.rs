@@ -83,7 +83,8 @@ impl Pass<'_> {
         };
         let outcomes: Vec<_> = sources.iter().map(outcome).collect();
         let has_stopped = AtomicBool::new(false);
-        // A block has its turn once it is read, and adds its records to the sum.
+        // A block has its turn once it is read, and adds its records to the sum if they are
+        // numbered. If not, the turns still keep the long buffer for the earliest block.
         let numbering = (self.order != BlockOrder::Any).then(|| Turns::new(&context.monitor, 0));
 
         context.in_parallel(workers, |worker| {

@@ -73,7 +73,7 @@ impl Marks {
                 Reader::Merge(merge, first)
             }
         };
-        filter.run_in(BlockOrder::Numbered, keys, reader, |(), hearing| {
+        filter.run_with_order(BlockOrder::Numbered, keys, reader, |(), hearing| {
             let Hearing { batch, verdicts, turn, .. } = hearing;
             presume(batch.keys, verdicts);
             turn.take()?.turn_round(batch.number, verdicts)?;

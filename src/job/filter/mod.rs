@@ -74,11 +74,11 @@ impl Filter<'_, '_> {
         shared: S,
         judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
     ) -> Result<bool> {
-        self.run_in(BlockOrder::Input, keys, shared, judge)
+        self.run_with_order(BlockOrder::Input, keys, shared, judge)
     }
 
     /// A judge that goes by the numbers of records needs [`BlockOrder::Numbered`].
-    fn run_in<S: Send, J: Default + Send>(
+    fn run_with_order<S: Send, J: Default + Send>(
         self,
         order: BlockOrder,
         keys: &mut Keys,

@@ -107,19 +107,19 @@ impl First {
         }
         let last_wanted = usize::try_from(self.limit - 1).unwrap_or(usize::MAX);
         let has_enough = || singles::survivors(&head, &struck, &mut 0).nth(last_wanted).is_some();
-        if keys.tally_bytes() > 0 {
-            context.monitor.note_plan("runs", TALLIES);
-        } else if fits {
-            context.monitor.note_plan("table", "the keys fit in memory");
+        // A tally from a pipe shows only once the text before it is read.
+        let has_tallies = keys.tally_bytes() > 0;
+        if !has_tallies && (fits || has_enough()) {
+            let (plan, reason) = if fits {
+                ("table", "the keys fit in memory")
+            } else {
+                ("head", "enough of the keys that fit in memory never repeat")
+            };
+            context.monitor.note_plan(plan, reason);
             return Ok(Found::InHead { head, struck, cursor: 0 });
-        } else if has_enough() {
-            context.monitor.note_plan("head", "enough of the keys that fit in memory never repeat");
-            return Ok(Found::InHead { head, struck, cursor: 0 });
-        } else {
-            context
-                .monitor
-                .note_plan("runs", "too few of the keys that fit in memory never repeat");
         }
+        let too_few = "too few of the keys that fit in memory never repeat";
+        context.monitor.note_plan("runs", if has_tallies { TALLIES } else { too_few });
         drop(struck);
         self.group(context, keys, head.into_pile(context, |occurrence| occurrence)?)
     }
