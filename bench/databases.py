@@ -9,7 +9,15 @@ from jobs import ANSWER, FILE, LIMIT
 
 # No workload holds this byte, so a CSV reader takes each line as one field.
 NO_SEPARATOR = "\x1f"
-ORDER = {"top": f"lines DESC, line LIMIT {LIMIT}", "count": "line"}
+COUNTS = "SELECT count(*) AS lines, line FROM {} GROUP BY line"
+DOT = "position('.' IN line)"
+QUERIES = {
+    "top": f"{COUNTS} ORDER BY lines DESC, line LIMIT {LIMIT}",
+    "count": f"{COUNTS} ORDER BY line",
+    "sort": "SELECT line FROM {} ORDER BY line",
+    "sort-rows": f"SELECT line FROM {{}} ORDER BY substr(line, {DOT} + 1),"
+    f" CAST(substr(line, 1, {DOT} - 1) AS BIGINT)",
+}
 
 
 def ask_duckdb(job: str, mebibytes: str | None = None) -> None:
@@ -19,23 +27,18 @@ def ask_duckdb(job: str, mebibytes: str | None = None) -> None:
     connection.execute("SET preserve_insertion_order = false; SET enable_progress_bar = false")
     if mebibytes:
         connection.execute(f"SET memory_limit = '{mebibytes}MiB'")
-    connection.execute(f"""
-        COPY (
-            SELECT count(*) AS lines, line
-            FROM read_csv(
-                '{FILE}', columns = {{line: 'TEXT'}}, sep = '{NO_SEPARATOR}', quote = '',
-                auto_detect = false
-            )
-            GROUP BY line ORDER BY {ORDER[job]}
-        ) TO '{ANSWER}' (FORMAT csv, HEADER false, DELIMITER '\t')""")
+    query = QUERIES[job].format(f"""read_csv(
+        '{FILE}', columns = {{line: 'TEXT'}}, sep = '{NO_SEPARATOR}', quote = '',
+        auto_detect = false
+    )""")
+    connection.execute(f"COPY ({query}) TO '{ANSWER}' (FORMAT csv, HEADER false, DELIMITER '\t')")
 
 
 def ask_clickhouse(job: str) -> None:
     import chdb
 
-    chdb.query(f"""
-        SELECT count() AS lines, line FROM file('{FILE}', LineAsString)
-        GROUP BY line ORDER BY {ORDER[job]} INTO OUTFILE '{ANSWER}' FORMAT TSVRaw""")
+    query = QUERIES[job].format(f"file('{FILE}', LineAsString)")
+    chdb.query(f"{query} INTO OUTFILE '{ANSWER}' FORMAT TSVRaw")
 
 
 def ask_polars(job: str) -> None:

@@ -10,6 +10,7 @@ ANSWER = "answer"
 BASELINE = "wc"
 LIMIT = 100
 LIST_BYTES = 10**7
+SORTS = {"sort": "sort", "sort-rows": "sort -t. -k2 -k1,1n"}
 
 DATABASES = shlex.join([sys.executable, str(Path(__file__).resolve().with_name("databases.py"))])
 
@@ -19,6 +20,8 @@ USUAL_WORKLOADS = {
     "first": ["early", "late"],
     "dedup": ["skewed", "few", "even", "unique"],
     "subtract": ["list", "half"],
+    "sort": ["skewed", "short", "ascending", "descending", "equal", "prefixed"],
+    "sort-rows": ["rows"],
 }
 
 
@@ -40,6 +43,12 @@ def workloads(size: int, seed: int) -> dict[str, str]:
         "late": f"{{ {words}; echo lone; {words}; }}",
         "list": f"{urls} --skew 0.8 | {copy_aside(max(1, size // LIST_BYTES))}",
         "half": f"{urls} --skew 0 | {copy_aside(2)}",
+        "rows": f"linemill generate rows {size} --seed {seed}",
+        "ascending": f"{urls} --skew 0 | linemill sort",
+        "descending": f"{urls} --skew 0 | linemill sort -r",
+        "equal": f"{urls} --distinct 1",
+        "prefixed": f"linemill generate urls {size // 14} --seed {seed} --skew 0"
+        f" | sed 's/^/{'x' * 1000}/'",
     }
 
 
@@ -50,7 +59,7 @@ def copy_aside(step: int) -> str:
 
 def commands(job: str, mebibytes: int) -> dict[str, str]:
     """Commands that read FILE and leave their rows in ANSWER."""
-    ours = f"linemill {job} --memory {mebibytes}M"
+    ours = f"linemill {SORTS.get(job, job)} --memory {mebibytes}M"
     ours += {"top": f" -n {LIMIT}", "first": " --words"}.get(job, "")
     other = OTHER if job == "subtract" else ""
     return {
@@ -78,6 +87,8 @@ def peers(job: str, mebibytes: int) -> dict[str, str]:
         program = "NR == FNR { known[$0]; next } !($0 in known)"
         return {"awk": f"awk '{program}' {OTHER} {FILE} > {ANSWER}"}
     gnu, databases = f"{sort} {FILE} | uniq -c", ["duckdb", "clickhouse"]
+    if job in SORTS:
+        gnu = f"{SORTS[job]} -S {mebibytes}M {FILE}"
     if job == "top":
         gnu += f" | {sort} -s -k1,1nr | sed -n 1,{LIMIT}p"
         databases.append("polars")

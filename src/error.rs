@@ -44,6 +44,11 @@ impl Error {
     /// "cannot `action`: `cause`", with the remedy that the cause suggests.
     pub(crate) fn io(action: impl Display, cause: io::Error) -> Self {
         use io::ErrorKind::*;
+        // One of ours that had to pass through a reader or writer is complete as it is.
+        let cause = match cause.downcast() {
+            Ok(ours) => return ours,
+            Err(cause) => cause,
+        };
         let remedy = match cause.kind() {
             NotFound | NotADirectory | InvalidFilename => "check the path",
             PermissionDenied => "check its permissions",

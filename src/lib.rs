@@ -22,6 +22,7 @@ mod group;
 mod input;
 mod job;
 mod key;
+mod order;
 mod output;
 mod run;
 mod sieve;
@@ -40,6 +41,7 @@ pub use job::entry::{Entry, KeyBytes};
 pub use job::filter::Records;
 pub use job::first::{First, Position, Single, Singles};
 pub use job::sets::Sets;
+pub use job::sort::{Sort, SortedRecords, Sorter};
 pub use job::tally::Tally;
 pub use job::top::{Ranking, Top};
 pub use key::Key;
@@ -49,8 +51,8 @@ pub use system::resources::Resources;
 /// Programs may come to rely on these traits, which a private field could take away unnoticed.
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
-    crosses_threads::<(Top, Count, First, Dedup, Sets, Key, Resources, Error)>();
+    crosses_threads::<(Top, Count, First, Dedup, Sets, Sort, Key, Resources, Error)>();
     crosses_threads::<(Entry, Single, Records)>();
     const fn moves_to_a_thread<T: Send>() {}
-    moves_to_a_thread::<(Input, Ranking, Counts, Singles, Counter, Tally)>();
+    moves_to_a_thread::<(Input, Ranking, Counts, Singles, Counter, Tally, Sorter, SortedRecords)>();
 };

@@ -11,6 +11,7 @@ const EXAMPLES: &str = "\
 Examples:
   linemill generate urls 10G -o urls.txt
   linemill generate words 1G | linemill first --words
+  linemill generate rows 1G | linemill sort -t. -k2 -k1,1n
   linemill generate urls 1G --distinct 100000 --skew 0 | linemill top";
 
 /// Write test data; the same flags always give the same bytes
@@ -28,7 +29,7 @@ pub struct GenerateCommand {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
 
-    /// Draw from N different URLs or words [default: about as many as are written]
+    /// Draw from N different URLs, words or phrases [default: about as many as are written]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     distinct: Option<u64>,
 

@@ -67,12 +67,12 @@ pub fn input_at(path: PathBuf) -> Input {
     if is_stdin(&path) { Input::stdin() } else { Input::path(path) }
 }
 
-fn is_stdin(path: &Path) -> bool {
+pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
 /// Reads the names one at a time, so that a list too long for the cap is refused before it is held.
-fn names_in(list: PathBuf) -> Result<impl Iterator<Item = Result<PathBuf>>> {
+pub fn names_in(list: PathBuf) -> Result<impl Iterator<Item = Result<PathBuf>>> {
     let action = format!("read the list {}", quoted(&list));
     let file = if is_stdin(&list) { File::duplicate(io::stdin()) } else { File::open(&list) };
     let mut reader = BufReader::new(file.map_err(|cause| Error::io(&action, cause))?);

@@ -12,6 +12,7 @@ mod rows;
 mod session;
 mod sets;
 mod size;
+mod sort;
 mod stats;
 mod top;
 
@@ -43,22 +44,28 @@ enum Command {
     /// Print the lines of the first input that are in no other
     #[command(after_help = sets::SUBTRACT_EXAMPLES, override_usage = "linemill subtract [OPTIONS] <A> <B>...")]
     Subtract(sets::SetCommand),
+    Sort(sort::SortFlags),
     Info(info::InfoCommand),
     Lookup(lookup::LookupCommand),
     Generate(generate::GenerateCommand),
 }
 
 pub fn main() -> ExitCode {
+    let command = match sort::invocation() {
+        Some(parsed) => Command::Sort(parsed.unwrap_or_else(|error| error.exit())),
+        None => Arguments::parse().command,
+    };
     prepare_process();
     let success = |()| ExitCode::SUCCESS;
     let status = |found: bool| u8::from(!found).into();
-    let outcome = match Arguments::parse().command {
+    let outcome = match command {
         Command::Top(command) => command.run().map(success),
         Command::Count(command) => command.run().map(success),
         Command::First(command) => command.run().map(status),
         Command::Dedup(command) => command.run().map(success),
         Command::Intersect(command) => command.run(Sets::intersect()).map(success),
         Command::Subtract(command) => command.run(Sets::subtract()).map(success),
+        Command::Sort(command) => command.run().map(status),
         Command::Info(command) => command.run().map(success),
         Command::Lookup(command) => command.run().map(status),
         Command::Generate(command) => command.run().map(success),

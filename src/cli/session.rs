@@ -28,7 +28,7 @@ pub struct CommonFlags {
 
     /// Cap on the memory of the whole process: 16M or more, as in 512M, 2G or 50% [default: 25%]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory, allow_hyphen_values = true, help_heading = "Resources")]
-    memory: Option<u64>,
+    pub memory: Option<u64>,
 
     /// Put temporary files in DIR; repeat it to use several evenly [default: $TMPDIR]
     #[arg(short = 'T', long, value_name = "DIR", help_heading = "Resources")]
@@ -36,7 +36,7 @@ pub struct CommonFlags {
 
     /// Use at most N threads [default: one per core]
     #[arg(short = 'j', long, value_name = "N", help_heading = "Resources")]
-    threads: Option<usize>,
+    pub threads: Option<usize>,
 
     /// Show progress on standard error; auto means on a terminal, after half a second
     #[arg(long, value_name = "WHEN", default_value = "auto", help_heading = "Resources")]
@@ -69,11 +69,22 @@ impl Session {
 impl CommonFlags {
     /// Runs `job`, and commits its output if it succeeds.
     pub fn run<T>(self, job: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        self.run_with(|_| {}, open_output, job)
+    }
+
+    /// The same, for a command that has rules of its own for resources and for the output's name.
+    pub fn run_with<T>(
+        self,
+        adjust: impl FnOnce(&mut Resources),
+        open: impl FnOnce(Option<&Path>) -> Result<OutputFile>,
+        job: impl FnOnce(&mut Session) -> Result<T>,
+    ) -> Result<T> {
         let start = Instant::now();
         let display = ProgressDisplay::new(self.progress).map(Arc::new);
-        let context = Context::new(&self.resources(display.clone()))?;
-        let mut session =
-            Session { context, output: open_output(self.output.as_deref())?, display };
+        let mut resources = self.resources(display.clone());
+        adjust(&mut resources);
+        let context = Context::new(&resources)?;
+        let mut session = Session { context, output: open(self.output.as_deref())?, display };
         let outcome = job(&mut session);
         session.close_progress();
         let outcome = outcome?;
@@ -110,7 +121,7 @@ impl CommonFlags {
 /// With no `path`, or `-`, standard output.
 pub fn open_output(path: Option<&Path>) -> Result<OutputFile> {
     match path.filter(|path| path.as_os_str() != "-") {
-        Some(path) if path.extension().is_some_and(|ending| ending == "gz" || ending == "zst") => {
+        Some(path) if looks_compressed(path) => {
             let name = quoted(path);
             let message = format!(
                 "cannot write to {name}: output is not compressed; pipe it to gzip or zstd"
@@ -120,4 +131,8 @@ pub fn open_output(path: Option<&Path>) -> Result<OutputFile> {
         Some(path) => OutputFile::create(path),
         None => OutputFile::stdout(),
     }
+}
+
+pub fn looks_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending == "gz" || ending == "zst")
 }

@@ -11,8 +11,9 @@
 use std::marker::PhantomData;
 
 use super::sort;
+use super::sorted_arena::Walk;
 use crate::error::Result;
-use crate::run::bytes::{common_prefix, copy_start};
+use crate::run::bytes::copy_start;
 use crate::run::{Pile, Value};
 use crate::system::context::Context;
 use crate::system::cpu::{CACHE_LINE, prefetch};
@@ -164,6 +165,24 @@ impl<V: Value> Arena<V> {
         Some(address)
     }
 
+    /// Adds the key that `write` puts at the start of a room of at most `limit` bytes. It returns the
+    /// key's length, which is the error if the room was too small.
+    #[inline(always)]
+    pub fn push_written(
+        &mut self,
+        limit: usize,
+        value: V,
+        write: impl FnOnce(&mut [u8]) -> usize,
+    ) -> Result<(), usize> {
+        let (start, capacity) = (self.used + Entry::<V>::HEADER, self.count + 1);
+        let end = self.size().saturating_sub(capacity * INDEX_PER_ENTRY).min(start + limit);
+        let room = self.pages.get_mut(start..end).unwrap_or_default();
+        match write(room) {
+            length if length > room.len() => Err(length),
+            length => self.push_header(capacity, length, 0, value).map(drop).ok_or(length),
+        }
+    }
+
     /// Returns the free bytes after the header, where the key belongs.
     #[inline(always)]
     fn push_header(
@@ -187,7 +206,7 @@ impl<V: Value> Arena<V> {
     }
 
     /// Records that the entries, and an index for `capacity` of them, are or will be resident.
-    pub(super) fn note_touched(&mut self, capacity: usize) {
+    pub fn note_touched(&mut self, capacity: usize) {
         self.touched =
             [self.touched[0].max(self.used), self.touched[1].max(capacity * INDEX_PER_ENTRY)];
         // Any sooner, and a small input would pay for zeroing huge pages.
@@ -231,7 +250,13 @@ impl<V: Value> Arena<V> {
                 (1..4).for_each(|line| prefetch(entries, start + line * CACHE_LINE));
             }
         }
-        Entry::at(self.entries(), sort::address(order[rank]))
+        self.ranked(rank)
+    }
+
+    /// The same, without loading the entries after it.
+    #[inline(always)]
+    pub(super) fn ranked(&self, rank: usize) -> Entry<'_, V> {
+        Entry::at(self.entries(), sort::address(self.order()[rank]))
     }
 
     /// How many keys are less than `key`, straight after [`Self::sort`].
@@ -259,39 +284,30 @@ impl<V: Value> Arena<V> {
 
     /// Moves the entries to a new run of `pile`, combining equal keys. Returns how many are distinct.
     pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<usize> {
-        self.spill_as(context, pile, |value| value)
+        self.spill_as(context, pile, |value| value, |_| None)
     }
 
-    pub(super) fn spill_as<W: Value>(
+    /// If `group_length` gives a length for a key, the later keys that share so much count as equal.
+    pub fn spill_as<W: Value>(
         &mut self,
         context: &Context,
         pile: &mut Pile<W>,
         convert: impl Fn(V) -> W,
+        group_length: impl Fn(&[u8]) -> Option<usize>,
     ) -> Result<usize> {
         if self.count == 0 {
             return Ok(0);
         }
         self.sort();
-        let mut distinct = self.count;
+        let mut distinct = 0;
         pile.write_run(context, |writer| {
-            let text = |entry: &Entry<V>| &self.pages[entry.key_offset()..];
-            let (mut entry, mut shared) = (self.sorted(0), 0);
-            for next in (1..self.count).map(|rank| self.sorted(rank)) {
-                let next_shared = common_prefix(entry.key, next.key);
-                if next_shared == next.key.len() {
-                    entry.value.combine(next.value);
-                    distinct -= 1;
-                } else {
-                    writer.push_sharing(
-                        text(&entry),
-                        entry.key.len(),
-                        shared,
-                        convert(entry.value),
-                    )?;
-                    (entry, shared) = (next, next_shared);
-                }
+            let mut walk = Walk::default();
+            while let Some((entry, shared, value)) = walk.next(self, &convert, &group_length) {
+                let text = &self.pages[entry.key_offset()..];
+                writer.push_sharing(text, entry.key.len(), shared, value)?;
+                distinct += 1;
             }
-            writer.push_sharing(text(&entry), entry.key.len(), shared, convert(entry.value))
+            Ok(())
         })?;
         self.clear();
         Ok(distinct)

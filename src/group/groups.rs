@@ -85,7 +85,7 @@ impl<V: Value> Groups<V> {
             arena.sort();
             Ok(())
         })?;
-        others.extend(arenas.into_iter().map(Arena::into_sequence));
+        others.extend(arenas.into_iter().map(|arena| arena.into_sequence(|value| value)));
         let memory = context.budget.available().saturating_sub(reserved).max(least_memory);
         Sorted::new(context, piles, others, memory)
     }

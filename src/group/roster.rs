@@ -75,7 +75,7 @@ impl<V: Value> Roster<V> {
     pub fn into_pile<W: Value>(self, context: &Context, convert: fn(V) -> W) -> Result<Pile<W>> {
         context.monitor.begin("spill", None);
         let mut pile = Pile::new(context);
-        self.table.into_arena().spill_as(context, &mut pile, convert)?;
+        self.table.into_arena().spill_as(context, &mut pile, convert, |_| None)?;
         Ok(pile)
     }
 }

@@ -1,8 +1,8 @@
-//! Reads a sorted arena as a run is read.
+//! Reads a sorted arena as a run is read: each key once, with what it shares with the one before.
 
 use std::sync::Arc;
 
-use super::Arena;
+use super::{Arena, Entry};
 use crate::error::Result;
 use crate::run::bytes::common_prefix;
 use crate::run::index::Fence;
@@ -11,19 +11,62 @@ use crate::system::context::Context;
 
 const ENTRIES_PER_FENCE: usize = 64;
 
-impl<V: Value> Arena<V> {
-    /// Straight after [`Self::sort`], and only if no two keys are equal.
-    pub fn into_sequence(self) -> Arc<dyn Sequence<V>> {
-        Arc::new(SortedArena { arena: Arc::new(self), taken: 0 })
+/// The rank of the next entry, and how much its key shares with the last one given.
+#[derive(Default)]
+pub(super) struct Walk {
+    rank: usize,
+    shared: usize,
+}
+
+impl Walk {
+    /// The next entry, what it shares, and its value combined with those of its equals.
+    #[inline(always)]
+    pub fn next<'a, V: Value, W: Value>(
+        &mut self,
+        arena: &'a Arena<V>,
+        convert: impl Fn(V) -> W,
+        group_length: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Option<(Entry<'a, V>, usize, W)> {
+        let entry = (self.rank < arena.count()).then(|| arena.ranked(self.rank))?;
+        let (shared, mut value, group) =
+            (self.shared, convert(entry.value), group_length(entry.key));
+        loop {
+            self.rank += 1;
+            if self.rank == arena.count() {
+                break;
+            }
+            let next = arena.sorted(self.rank);
+            self.shared = common_prefix(entry.key, next.key);
+            if self.shared < group.unwrap_or(next.key.len()) {
+                break;
+            }
+            value.combine(convert(next.value));
+        }
+        Some((entry, shared, value))
     }
 }
 
-struct SortedArena<V> {
-    arena: Arc<Arena<V>>,
-    taken: usize,
+impl<V: Value> Arena<V> {
+    /// Straight after [`Self::sort`].
+    pub fn into_sequence<W: Value>(
+        self,
+        convert: impl Fn(V) -> W + Copy + Send + Sync + 'static,
+    ) -> Arc<dyn Sequence<W>> {
+        Arc::new(SortedArena { arena: Arc::new(self), convert, walk: Walk::default(), key: 0..0 })
+    }
 }
 
-impl<V: Value> Sequence<V> for SortedArena<V> {
+struct SortedArena<V, F> {
+    arena: Arc<Arena<V>>,
+    convert: F,
+    walk: Walk,
+    /// Where among the entries the current key lies.
+    key: std::ops::Range<usize>,
+}
+
+impl<V: Value, W: Value, F: Fn(V) -> W + Copy + Send + Sync + 'static> Sequence<W>
+    for SortedArena<V, F>
+{
     fn shape(&self) -> Shape {
         let (entries, key_bytes) = (self.arena.count() as u64, self.arena.key_bytes() as u64);
         let fences = entries.div_ceil(ENTRIES_PER_FENCE as u64);
@@ -31,31 +74,29 @@ impl<V: Value> Sequence<V> for SortedArena<V> {
     }
 
     fn fence(&self, number: u64) -> Result<Fence> {
-        Ok(Fence::new(0, &[self.arena.sorted(number as usize * ENTRIES_PER_FENCE).key]))
+        Ok(Fence::new(0, &[self.arena.ranked(number as usize * ENTRIES_PER_FENCE).key]))
     }
 
-    fn open(&self, _: &Context) -> Result<Box<dyn Cursor<V>>> {
-        Ok(Box::new(Self { arena: self.arena.clone(), taken: 0 }))
+    fn open(&self, _: &Context) -> Result<Box<dyn Cursor<W>>> {
+        let (arena, convert) = (self.arena.clone(), self.convert);
+        Ok(Box::new(Self { arena, convert, walk: Walk::default(), key: 0..0 }))
     }
 }
 
-impl<V: Value> Cursor<V> for SortedArena<V> {
-    fn advance(&mut self) -> Result<Option<Step<'_, V>>> {
-        if self.taken == self.arena.count() {
-            return Ok(None);
-        }
-        let next = self.arena.sorted(self.taken);
-        let shared = if self.taken == 0 { 0 } else { common_prefix(self.key(), next.key) };
-        self.taken += 1;
-        Ok(Some(Step::new(next.key, shared, next.value)))
+impl<V: Value, W: Value, F: Fn(V) -> W + Copy + Send + Sync> Cursor<W> for SortedArena<V, F> {
+    fn advance(&mut self) -> Result<Option<Step<'_, W>>> {
+        Ok(self.walk.next(&self.arena, self.convert, |_| None).map(|(entry, shared, value)| {
+            self.key = entry.key_offset()..entry.key_offset() + entry.key.len();
+            Step::new(entry.key, shared, value)
+        }))
     }
 
-    fn seek(&mut self, target: &[u8]) -> Result<Option<V>> {
-        self.taken = self.arena.rank_of(target);
+    fn seek(&mut self, target: &[u8]) -> Result<Option<W>> {
+        self.walk = Walk { rank: self.arena.rank_of(target), shared: 0 };
         Ok(self.advance()?.map(|step| step.value))
     }
 
     fn key(&self) -> &[u8] {
-        self.arena.sorted(self.taken - 1).key
+        &self.arena.entries()[self.key.clone()]
     }
 }

@@ -34,6 +34,8 @@ const LISTS_PER_BUDGET: usize = 2;
 
 pub struct Discovery<'a> {
     context: &'a Context,
+    /// Whether a tally is bytes like any others, and a directory an error.
+    pub is_plain: bool,
     sources: Vec<Source>,
     /// The streams so far, each with the list that it is in.
     streams: HashMap<Identity, usize>,
@@ -45,7 +47,7 @@ pub struct Discovery<'a> {
 impl<'a> Discovery<'a> {
     pub fn new(context: &'a Context) -> Self {
         let (sources, streams) = (Vec::new(), HashMap::new());
-        Self { context, sources, streams, lists: 0, open_files: 0, memory: 0 }
+        Self { context, is_plain: false, sources, streams, lists: 0, open_files: 0, memory: 0 }
     }
 
     /// A list of sources, and the lease on its memory.
@@ -84,7 +86,9 @@ impl<'a> Discovery<'a> {
     fn add_path(&mut self, path: PathBuf, outputs: OutputIdentities) -> Result<()> {
         let name = Name::Path(path.clone());
         let metadata = fs::metadata(&path).map_err(|cause| name.unreadable(cause))?;
-        if metadata.is_dir() {
+        if metadata.is_dir() && self.is_plain {
+            Err(name.unreadable(io::ErrorKind::IsADirectory.into()))
+        } else if metadata.is_dir() {
             self.list(&path)?.into_iter().try_for_each(|path| self.open_file(path, &outputs))
         } else if metadata.is_file() {
             self.charge_for(&path)?;
@@ -180,7 +184,7 @@ impl<'a> Discovery<'a> {
         let file =
             RegularFile::new(start..end, head, Identity::of(metadata), keep_open.then_some(file));
         // By its end too, so that a tally whose start was overwritten is not counted as text.
-        if tally::resembles_a_start(file.head()) || *tail == END_MARK {
+        if !self.is_plain && (tally::resembles_a_start(file.head()) || *tail == END_MARK) {
             let tally = file.into_tally(name.clone())?;
             self.charge(tally_memory(&tally))?;
             self.sources.push(Source::new(name, Body::Tally(tally)));

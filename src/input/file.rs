@@ -37,7 +37,12 @@ impl RegularFile {
 
     /// The text from start to end; `None` if the file must be opened by its name.
     pub fn reader(&self) -> Option<Box<dyn Read + Send>> {
-        Some(Box::new(Section { file: self.handle.clone()?, unread: self.text.clone() }))
+        Some(Box::new(self.reader_from(self.handle.clone()?, self.text.start)))
+    }
+
+    /// The text from `start` on, through a handle from [`Self::open`].
+    pub fn reader_from(&self, file: Arc<File>, start: u64) -> impl Read + Send + use<> {
+        Section { file, unread: start..self.text.end }
     }
 
     pub fn into_tally(self, name: Name) -> Result<Arc<TallyFile>> {

@@ -61,3 +61,15 @@ impl Overlong<'_> {
         Error::new(ErrorKind::Memory, message)
     }
 }
+
+/// The error for a record that a program pushes.
+#[cold]
+pub fn refuse_pushed(context: &Context, action: &str, record: &[u8]) -> Error {
+    let length = record.len() as u64;
+    let [size, limit, needed] =
+        [length, context.record_limit as u64, length * RECORDS_PER_CAP].map(HumanBytes);
+    let message = format!(
+        "cannot {action} that is {size} long, over the limit of {limit}; it needs a memory cap of {needed}"
+    );
+    Error::new(ErrorKind::Memory, message)
+}

@@ -11,9 +11,9 @@ use crate::system::context::Context;
 use crate::tally::TallyFile;
 
 pub struct Sources {
-    context: Context,
-    sources: Vec<Source>,
-    list: Lease,
+    pub(super) context: Context,
+    pub(super) sources: Vec<Source>,
+    pub(super) list: Lease,
 }
 
 impl Sources {

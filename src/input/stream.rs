@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::Framing;
 use super::buffer::Buffer;
 use super::encoding::{self, Form, HEAD_LENGTH};
+use super::heading::{Heading, Print};
 use super::overlong::Overlong;
 use super::source::Name;
 use crate::error::Result;
@@ -26,6 +27,8 @@ pub struct Stream {
     carried: Vec<u8>,
     /// What the stream held in place of text, copied to temporary space.
     pub tally: Option<Arc<TallyFile>>,
+    /// If the bytes are taken as they are, the header that comes before the records.
+    pub heading: Option<Arc<Heading>>,
     /// What the blocks so far have held.
     lines: u64,
     bytes: u64,
@@ -51,7 +54,8 @@ pub enum Pace {
 impl Stream {
     /// With no `reader`, the stream is opened by its name.
     pub fn new(reader: Option<Box<dyn Read + Send>>) -> Self {
-        Self { reader, state: State::Fresh, carried: Vec::new(), tally: None, lines: 0, bytes: 0 }
+        let (state, carried) = (State::Fresh, Vec::new());
+        Self { reader, state, carried, tally: None, heading: None, lines: 0, bytes: 0 }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -114,15 +118,32 @@ impl Stream {
         Ok((first..end, before))
     }
 
-    /// Reads the first bytes, and all the rest if they are a tally's.
-    pub fn peek(&mut self, context: &Context, name: &Name) -> Result<()> {
-        if self.state != State::Fresh {
-            return Ok(());
-        }
-        if let (None, Name::Path(path)) = (&self.reader, name) {
+    /// Opens the stream if it is not yet, and gives its header to `print`. Returns whether that
+    /// showed it to be empty.
+    pub fn open(&mut self, name: &Name, print: Print) -> Result<bool> {
+        if let (State::Fresh, None, Name::Path(path)) = (self.state, &self.reader, name) {
             let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
             file.deepen_pipe();
             self.reader = Some(Box::new(file));
+        }
+        let Some(heading) = self.heading.take() else { return Ok(false) };
+        let reader = self.reader.take().expect("the stream was just opened");
+        let header = heading.take(name, reader, print)?;
+        (self.reader, self.state, self.lines) = (Some(header.rest), State::Reading, header.lines);
+        Ok(header.was_empty)
+    }
+
+    /// In place of its blocks: the bytes after the header, and how many lines that had.
+    pub fn into_reader(mut self, name: &Name) -> Result<(Box<dyn Read + Send>, u64)> {
+        self.open(name, &mut |_| Ok(()))?;
+        Ok((self.reader.expect("no block has been read"), self.lines))
+    }
+
+    /// Reads the first bytes, and all the rest if they are a tally's.
+    pub fn peek(&mut self, context: &Context, name: &Name) -> Result<()> {
+        self.open(name, &mut |_| Ok(()))?;
+        if self.state != State::Fresh {
+            return Ok(());
         }
         let (mut head, mut filled) = (vec![0; HEAD_LENGTH], 0);
         while filled < HEAD_LENGTH

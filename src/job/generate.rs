@@ -17,6 +17,7 @@ const LINES_PER_CHUNK: usize = 4096;
 const LONGEST_LINE: usize = 192;
 const MEAN_URL: u64 = 75;
 const MEAN_WORD: u64 = 9;
+const MEAN_ROW: u64 = 44;
 const WORDS_PER_LINE: usize = 8;
 const WORDS: usize = 2048;
 const BASE_32: &[u8; 32] = b"0123456789abcdefghijklmnopqrstuv";
@@ -29,6 +30,8 @@ pub enum Kind {
     Urls,
     /// Lines of words with spaces between
     Words,
+    /// A number, a dot and a phrase on each line, as in `415. Kobe tazu`
+    Rows,
 }
 
 /// Keys whose popularity follows a power law.
@@ -80,6 +83,7 @@ impl Generator {
         let mean_key = match self.kind {
             Kind::Urls => MEAN_URL,
             Kind::Words => MEAN_WORD,
+            Kind::Rows => MEAN_ROW,
         };
         let population = self.distinct.unwrap_or(self.size / mean_key).max(1);
         let (mut random, ranks) =
@@ -88,6 +92,10 @@ impl Generator {
         for _ in 0..LINES_PER_CHUNK {
             match self.kind {
                 Kind::Urls => self.push_url(words, ranks.draw(&mut random), text),
+                Kind::Rows => {
+                    text.extend(itoa::Buffer::new().format(random.u32(..1 << 31)).bytes());
+                    self.push_phrase(words, ranks.draw(&mut random), text);
+                }
                 Kind::Words => {
                     for later_words in (0..WORDS_PER_LINE).rev() {
                         self.push_word(ranks.draw(&mut random), text);
@@ -111,6 +119,20 @@ impl Generator {
             let Some(rest) = (rank / base).checked_sub(1) else { return };
             rank = rest;
         }
+    }
+
+    /// It ends with the rank's own word, so that no two ranks share a phrase.
+    fn push_phrase(self, words: &[Vec<u8>], rank: u64, text: &mut Vec<u8>) {
+        let mut random = self.random_for(b'p', rank);
+        text.extend_from_slice(b". ");
+        let first_letter = text.len();
+        for _ in 0..random.u8(..7) {
+            text.extend_from_slice(&words[random.usize(..WORDS)]);
+            text.push(b' ');
+        }
+        self.push_word(rank, text);
+        text[first_letter].make_ascii_uppercase();
+        text.push(b'\n');
     }
 
     fn push_url(self, words: &[Vec<u8>], rank: u64, text: &mut Vec<u8>) {

@@ -11,5 +11,6 @@ mod selection;
 pub mod sets;
 #[cfg(test)]
 mod setup;
+pub mod sort;
 pub mod tally;
 pub mod top;

@@ -3,7 +3,7 @@
 mod hash;
 mod options;
 mod splitter;
-mod terminators;
+pub mod terminators;
 
 pub use hash::Hasher;
 pub use options::Agreement;

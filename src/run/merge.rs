@@ -136,6 +136,22 @@ impl<V: Value> Merge<V> {
         Ok(Some((self.key(), self.values[self.nodes[0].cursor()])))
     }
 
+    /// As [`Self::next`], but passes over a key that shares its first `group_length` bytes with the
+    /// one before. That must be whole columns, and no two cursors may have the same such key.
+    #[inline(always)]
+    pub fn next_group(
+        &mut self,
+        group_length: impl Fn(&[u8]) -> Option<usize>,
+    ) -> Result<Option<(&[u8], V)>> {
+        while let Some((key, value)) = self.next()? {
+            let group = group_length(key);
+            if group.is_none_or(|length| length / COLUMN >= self.nodes[0].columns() as usize) {
+                return Ok(Some((self.key(), value)));
+            }
+        }
+        Ok(None)
+    }
+
     /// The key that [`Self::next`] has just given.
     #[inline]
     pub fn key(&self) -> &[u8] {

@@ -75,6 +75,11 @@ impl<V: Value> Pile<V> {
         reader_memory(self.longest_key)
     }
 
+    /// What it takes to read all the runs at once.
+    pub fn merge_memory(&self) -> usize {
+        self.demand.memory
+    }
+
     /// Adds the run that `fill` writes.
     pub fn write_run(
         &mut self,

@@ -25,6 +25,7 @@ const LEAST_SLICE: u64 = MIB as u64;
 const ROW_ROOM: usize = 64 * KIB;
 
 type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
+type GroupLength<'a> = &'a (dyn Fn(&[u8]) -> Option<usize> + Sync);
 
 impl<V: Value> Sorted<V> {
     /// What [`Self::write`] needs besides the readers.
@@ -38,7 +39,7 @@ impl<V: Value> Sorted<V> {
     ) -> Result<()> {
         let volume = self.best_slice();
         let lanes = self.lanes(0, volume).min(workers.len());
-        self.in_slices(&mut workers[..lanes], volume, |worker, _, merge| {
+        self.in_slices(&mut workers[..lanes], volume, &|_| None, |worker, _, merge| {
             while let Some((key, value)) = merge.next()? {
                 visit(worker, key, value)?;
             }
@@ -49,6 +50,16 @@ impl<V: Value> Sorted<V> {
     /// Gives `output` what `write_row` makes of each key, in ascending order of key.
     pub fn write(
         self,
+        output: impl FnMut(&[u8]) -> Result<()> + Send,
+        write_row: impl Fn(&mut SliceWriter, &[u8], V) -> io::Result<()> + Sync,
+    ) -> Result<()> {
+        self.write_groups(|_| None, output, write_row)
+    }
+
+    /// The same for the keys that [`Merge::next_group`] gives.
+    pub fn write_groups(
+        self,
+        group_length: impl Fn(&[u8]) -> Option<usize> + Sync,
         mut output: impl FnMut(&[u8]) -> Result<()> + Send,
         write_row: impl Fn(&mut SliceWriter, &[u8], V) -> io::Result<()> + Sync,
     ) -> Result<()> {
@@ -69,13 +80,13 @@ impl<V: Value> Sorted<V> {
             Ok(SliceWriter { buffer, filled: 0, slice: 0, turns: &turns })
         };
         let mut writers: Vec<_> = (0..lanes).map(writer).collect::<Result<_>>()?;
-        self.in_slices(&mut writers, volume, |writer, slice, merge| {
+        self.in_slices(&mut writers, volume, &group_length, |writer, slice, merge| {
             writer.slice = slice;
             if lanes == 1 {
                 merge.free_behind(Freeing::FromNowOn);
             }
-            while let Some((key, value)) = merge.next()? {
-                write_row(writer, key, value).map_err(unwrap_error)?;
+            while let Some((key, value)) = merge.next_group(&group_length)? {
+                write_row(writer, key, value).map_err(|cause| Error::io("write a row", cause))?;
                 if writer.filled > size - ROW_ROOM {
                     writer.drain()?;
                 }
@@ -109,13 +120,14 @@ impl<V: Value> Sorted<V> {
         &self,
         workers: &mut [W],
         volume: u64,
+        group_length: GroupLength,
         work: impl Fn(&mut W, u64, &mut Merge<V>) -> Result<()> + Sync,
     ) -> Result<()> {
         if let [worker] = workers {
             return work(worker, 0, &mut self.merge()?);
         }
         let cutter = Mutex::new(Cutter::new(self, volume)?);
-        let cut = || cutter.lock().cut();
+        let cut = || cutter.lock().cut(group_length);
         self.context.in_parallel(workers, |worker| {
             let mut merge = self.merge()?;
             while let Some(Slice { number, start, end }) = cut()? {
@@ -161,12 +173,14 @@ impl<'a, V: Value> Cutter<'a, V> {
         Ok(())
     }
 
-    fn cut(&mut self) -> Result<Option<Slice>> {
+    fn cut(&mut self, group_length: GroupLength) -> Result<Option<Slice>> {
         let Some(start) = self.start.take() else { return Ok(None) };
         let (mut volume, mut end) = (0u64, None);
         while end.is_none()
-            && let Some(Reverse((prefix, sequence, number))) = self.fences.pop()
+            && let Some(Reverse((mut prefix, sequence, number))) = self.fences.pop()
         {
+            // A group stays in one slice.
+            prefix.truncate(group_length(&prefix).unwrap_or(usize::MAX));
             self.load(sequence, number + 1)?;
             volume = volume.saturating_add(self.sorted.sequences[sequence].shape().block_volume());
             end = (volume >= self.volume && prefix > start).then_some(prefix);
@@ -221,8 +235,4 @@ impl Write for SliceWriter<'_, '_> {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-fn unwrap_error(error: io::Error) -> Error {
-    error.downcast().unwrap_or_else(|cause| Error::io("write a row", cause))
 }

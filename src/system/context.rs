@@ -84,7 +84,7 @@ impl Context {
     pub fn new(resources: &Resources) -> Result<Self> {
         let memory_cap =
             resources.memory.unwrap_or_else(|| (limits::memory() / 4).max(LEAST_MEMORY));
-        let least = LEAST_MEMORY.max(2 * resources.overhead as u64);
+        let least = resources.least_memory();
         if memory_cap < least {
             let (cap, remedy) = (HumanBytes(memory_cap), memory_flag(least));
             let message = format!("cannot run in {cap} of memory; use {remedy} or more");

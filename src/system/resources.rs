@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::context::{Notify, Tuning};
+use super::context::{LEAST_MEMORY, Notify, Tuning};
 use super::monitor::{Cancel, Progress, ProgressCallback};
 
 /// The memory, threads and temporary space of a job. None of them changes its answer.
@@ -69,6 +69,10 @@ impl Resources {
     pub fn cancel(mut self, cancel: Cancel) -> Self {
         self.cancel = Some(cancel);
         self
+    }
+
+    pub(crate) fn least_memory(&self) -> u64 {
+        LEAST_MEMORY.max(2 * self.overhead as u64)
     }
 }
 

@@ -1,5 +1,6 @@
 //! A growing sequence of bytes in temporary space.
 
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -72,6 +73,11 @@ impl Spill {
         })
     }
 
+    /// Reads the bytes once, in order. An error that it gives holds one of ours.
+    pub fn into_reader(self) -> impl Read + Send {
+        SpillReader { spill: self, offset: 0 }
+    }
+
     /// Forgets the bytes from `length` on, and frees the extents that held only those.
     pub fn truncate(&self, length: u64) {
         let mut layout = self.layout.lock();
@@ -108,6 +114,30 @@ impl Spill {
             act(&extent, within, done..done + piece)?;
             done += piece;
         }
+        Ok(())
+    }
+}
+
+struct SpillReader {
+    spill: Spill,
+    offset: u64,
+}
+
+impl Read for SpillReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = (self.spill.length() - self.offset).min(buffer.len() as u64) as usize;
+        self.spill.read_at(&mut buffer[..length], self.offset).map_err(io::Error::other)?;
+        self.offset += length as u64;
+        Ok(length)
+    }
+}
+
+impl Write for &Spill {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.append(bytes).map(|()| bytes.len()).map_err(io::Error::other)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }

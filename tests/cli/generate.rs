@@ -43,3 +43,14 @@ fn words_are_as_many_as_asked_for_any_threads() {
     assert_eq!(words.split_whitespace().collect::<HashSet<_>>().len(), 7000);
     assert!(words.lines().all(|line| line.split(' ').count() == 8));
 }
+
+#[test]
+fn rows_are_a_number_a_dot_and_a_phrase() {
+    let rows = Shell::new().output("linemill generate rows 1M --distinct 300 --skew 0");
+    let mut phrases = HashSet::new();
+    for (number, phrase) in rows.lines().map(|row| row.split_once(". ").unwrap()) {
+        assert!(number.parse::<u32>().is_ok() && phrase.starts_with(char::is_uppercase));
+        phrases.insert(phrase);
+    }
+    assert_eq!(phrases.len(), 300);
+}

@@ -7,5 +7,7 @@ mod memory;
 mod order;
 mod output;
 mod shell;
+mod sort;
+mod sort_flags;
 mod tally;
 mod top;

@@ -91,3 +91,21 @@ fn with_thousands_of_files() {
     assert_under_the_least_cap(&shell, "linemill top --least many/*");
     assert_eq!(shell.output("head -2 out"), "1\t1\n1\t10\n");
 }
+
+#[test]
+fn in_every_way_to_sort() {
+    let shell = Shell::new();
+    shell.output("linemill generate rows 30M -o rows; seq 2000000 > numbers");
+    shell.write("wide", (0..9).map(longest_line).collect::<Vec<_>>().concat());
+    for (sort, plan) in [
+        ("<(head -9999 rows)", "memory"),
+        ("rows numbers wide", "runs"),
+        ("-t. -k2 -k1,1n rows <(cat wide)", "runs"),
+        ("-fu wide rows", "runs"),
+        ("-gr wide numbers", "runs"),
+        ("-mu wide wide rows wide wide <(cat wide)", "merge"),
+        ("-mnu wide wide numbers wide", "merge"),
+    ] {
+        assert_eq!(assert_under_the_least_cap(&shell, &format!("linemill sort {sort}")), plan);
+    }
+}

@@ -2,16 +2,14 @@
 
 use std::fmt;
 
-use indicatif::HumanBytes;
-
 use super::listing::{Counts, Rows};
 use crate::error::{Error, ErrorKind, Result};
 use crate::group::{Feeder, Grouper};
-use crate::input::PADDING;
+use crate::input::{PADDING, refuse_pushed};
 use crate::job::selection::Bounds;
 use crate::key::{HashedKey, Hasher};
 use crate::system::KIB;
-use crate::system::context::{Context, RECORDS_PER_CAP};
+use crate::system::context::Context;
 use crate::system::resources::Resources;
 
 const BATCH_KEYS: usize = 1024;
@@ -69,7 +67,7 @@ impl Counter {
     pub fn push(&mut self, key: impl AsRef<[u8]>) -> Result<()> {
         let key = key.as_ref();
         if key.len() > self.context.record_limit {
-            return Err(self.refuse(key));
+            return Err(refuse_pushed(&self.context, "count a key", key));
         }
         if self.keys.len() == BATCH_KEYS
             || self.text.len() + key.len() > BATCH_BYTES
@@ -105,17 +103,6 @@ impl Counter {
         self.keys.clear();
         outcome?;
         self.context.monitor.proceed().inspect_err(|_| self.feeder = None)
-    }
-
-    #[cold]
-    fn refuse(&self, key: &[u8]) -> Error {
-        let [size, limit] =
-            [key.len(), self.context.record_limit].map(|bytes| HumanBytes(bytes as u64));
-        let needed = HumanBytes(key.len() as u64 * RECORDS_PER_CAP);
-        let message = format!(
-            "cannot count a key that is {size} long, over the limit of {limit}; it needs a memory cap of {needed}"
-        );
-        Error::new(ErrorKind::Memory, message)
     }
 }
 

@@ -1,0 +1,190 @@
+//! One input, line by line on one thread, for jobs that compare neighbours.
+
+use std::io::{self, Read};
+
+use memchr::memchr;
+
+use super::Framing;
+use super::file::read_error;
+use super::overlong::Overlong;
+use super::source::{Body, Name, Source};
+use crate::error::Result;
+use crate::system::context::Context;
+use crate::system::pages::Pages;
+use crate::system::spill::Spill;
+
+/// Lines that take no buffer yet, and no descriptor unless they had one.
+pub struct Unread {
+    framing: Framing,
+    /// How many bytes they are, if that is known.
+    pub length: Option<u64>,
+    open: Box<dyn FnOnce() -> Result<Opened>>,
+}
+
+struct Opened {
+    name: Name,
+    reader: Box<dyn Read>,
+    /// How many lines are before the next.
+    number: u64,
+    /// Whether a last line with no terminator is only the start of one.
+    is_cut: Box<dyn Fn() -> io::Result<bool>>,
+}
+
+impl Opened {
+    fn new(name: Name, reader: Box<dyn Read>, number: u64) -> Self {
+        Self { name, reader, number, is_cut: Box::new(|| Ok(false)) }
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        loop {
+            match self.reader.read(buffer) {
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                outcome => return outcome.map_err(|cause| read_error(&self.name, cause)),
+            }
+        }
+    }
+}
+
+impl Unread {
+    pub(super) fn of_source(source: Source, header_lines: u64, framing: Framing) -> Self {
+        let (stored, Source { name, body, .. }) = (source.unconsumed(), source);
+        let length = matches!(body, Body::File(_)).then_some(stored.end - stored.start);
+        let open = move || match body {
+            Body::File(file) => {
+                let handle = file.open(&name)?;
+                let reader = Box::new(file.reader_from(handle.clone(), stored.start));
+                let is_cut = Box::new(move || file.last_record_is_cut(&handle));
+                Ok(Opened { name, reader, number: header_lines, is_cut })
+            }
+            Body::Stream(stream) => {
+                let (reader, number) = stream.rest.into_inner().into_reader(&name)?;
+                Ok(Opened::new(name, reader, number))
+            }
+            Body::Tally(_) => unreachable!("a plain input is no tally"),
+        };
+        Self { framing, length, open: Box::new(open) }
+    }
+
+    pub fn of_spill(spill: Spill, framing: Framing) -> Self {
+        let length = Some(spill.length());
+        let open = || Ok(Opened::new(Name::Reader, Box::new(spill.into_reader()), 0));
+        Self { framing, length, open: Box::new(open) }
+    }
+
+    pub fn open(self, context: &Context, buffer_size: usize) -> Result<Lines> {
+        let (buffer, input) = (Pages::new(&context.budget, buffer_size)?, (self.open)()?);
+        Ok(Lines {
+            input,
+            framing: self.framing,
+            buffer,
+            start: 0,
+            end: 0,
+            filled: 0,
+            is_drained: false,
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loaded {
+    Line,
+    End,
+    /// The next line needs more memory than is free.
+    Starved,
+}
+
+pub struct Lines {
+    input: Opened,
+    framing: Framing,
+    /// `buffer[start..filled]` is not yet passed, and has no terminator before `end`.
+    buffer: Pages,
+    start: usize,
+    end: usize,
+    filled: usize,
+    is_drained: bool,
+}
+
+impl Lines {
+    /// The line that was loaded, without its terminator.
+    #[inline(always)]
+    pub fn line(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// The number of that line, from 1.
+    pub fn number(&self) -> u64 {
+        self.input.number + 1
+    }
+
+    /// Is done with the line that was loaded.
+    #[inline(always)]
+    pub fn pass(&mut self) {
+        self.end += 1;
+        self.start = self.end;
+        self.input.number += 1;
+    }
+
+    #[inline(always)]
+    pub fn load(&mut self, context: &Context) -> Result<Loaded> {
+        loop {
+            let found = memchr(self.framing.terminator, &self.buffer[self.end..self.filled]);
+            self.end = found.map_or(self.filled, |at| self.end + at);
+            if found.is_some() && self.end - self.start <= context.record_limit {
+                return Ok(Loaded::Line);
+            }
+            if let Some(stop) = self.refill(context)? {
+                return Ok(stop);
+            }
+        }
+    }
+
+    #[cold]
+    fn refill(&mut self, context: &Context) -> Result<Option<Loaded>> {
+        let length = self.end - self.start;
+        if length > context.record_limit {
+            let name = self.input.name.clone();
+            let overlong = Overlong { name: &name, line: self.number(), framing: self.framing };
+            if self.end < self.filled {
+                return Err(overlong.refuse(context, length as u64));
+            }
+            let read = |scratch: &mut [u8]| self.input.read(scratch);
+            return Err(overlong.measure(context, length as u64, &mut self.buffer, read));
+        }
+        if self.is_drained {
+            return Ok(Some(Loaded::End));
+        }
+        if length == self.buffer.len() {
+            let size = if 2 * length < context.record_limit {
+                2 * length
+            } else {
+                context.record_limit + 1
+            };
+            if !self.buffer.grow(&context.budget, size, 0..length)? {
+                return Ok(Some(Loaded::Starved));
+            }
+        } else if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+        }
+        let read = self.input.read(&mut self.buffer[length..])?;
+        (self.start, self.end, self.filled, self.is_drained) =
+            (0, length, length + read, read == 0);
+        if self.is_drained && length > 0 {
+            let is_cut =
+                (self.input.is_cut)().map_err(|cause| self.input.name.unreadable(cause))?;
+            self.buffer[length] = self.framing.terminator;
+            (self.end, self.filled) = if is_cut { (0, 0) } else { (length, length + 1) };
+        }
+        context.monitor.note_read(read);
+        context.monitor.advance(read).map(|()| None)
+    }
+
+    /// Frees the buffer: what it holds waits in temporary space.
+    pub fn put_back(self, context: &Context) -> Result<Unread> {
+        let Self { mut input, framing, buffer, start, filled, is_drained, .. } = self;
+        let held = Spill::new(&context.temp);
+        held.append(&buffer[start..filled])?;
+        let rest = if is_drained { Box::new(io::empty()) } else { input.reader };
+        input.reader = Box::new(held.into_reader().chain(rest));
+        Ok(Unread { framing, length: None, open: Box::new(|| Ok(input)) })
+    }
+}

@@ -1,0 +1,31 @@
+//! `sort -c`
+
+use super::head::{Head, Previous};
+use crate::error::Result;
+use crate::input::{Lines, Loaded, Unread};
+use crate::order::Order;
+use crate::system::budget::exhausted;
+use crate::system::context::Context;
+
+/// The input at its first line that is out of order, if it has one.
+pub fn check(context: &Context, order: &Order, input: Unread) -> Result<Option<Lines>> {
+    context.monitor.note_plan("check", "each line is compared with the one before");
+    context.monitor.begin("check", input.length);
+    let mut head = Head::open(context, input, context.tuning.block_size)?;
+    let (mut previous, mut records) = (Previous::new(context, order)?, 0);
+    let is_sorted = loop {
+        match head.load(context, order)? {
+            Loaded::Line => records += 1,
+            Loaded::End => break true,
+            Loaded::Starved => return Err(exhausted()),
+        }
+        let step = previous.keyed().map(|previous| order.compare(previous, head.keyed()));
+        if step.is_some_and(|step| step.is_gt() || (step.is_eq() && order.is_unique)) {
+            break false;
+        }
+        previous.replace(order, head.keyed());
+        head.lines.pass();
+    };
+    context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
+    Ok((!is_sorted).then_some(head.lines))
+}

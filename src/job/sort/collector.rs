@@ -1,0 +1,249 @@
+//! The first half of a sort: each thread turns lines into entries, and full arenas into runs.
+//!
+//! Equal entries are stored once, with their count.
+
+use indicatif::HumanBytes;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::group::Arena;
+use crate::input::{Block, BlockOrder, Framing, PlainSources, Reading};
+use crate::key::{BATCH_SIZE, terminators};
+use crate::order::Order;
+use crate::run::{Pile, Sorted};
+use crate::system::KIB;
+use crate::system::context::{Context, RECORDS_PER_CAP};
+use crate::system::display::{Visible, memory_flag};
+use crate::system::pages::Pages;
+use crate::system::spill::Spill;
+
+/// An entry may be this many times as long as a line, and a little more for the ends of its codes.
+const LINES_PER_ENTRY: usize = 2;
+/// The last arenas stay in memory if each thread can still afford this many times the readers of
+/// the runs, which covers its slice of the output.
+const SLICE_PER_READER: usize = 16;
+
+pub fn entry_limit(context: &Context) -> usize {
+    (LINES_PER_ENTRY * context.record_limit + KIB).min(u32::MAX as usize)
+}
+
+/// The error for a line whose entry takes `length` bytes.
+#[cold]
+pub fn refuse_entry(context: &Context, line: &[u8], length: usize) -> Error {
+    let start = Visible(&line[..line.len().min(40)]);
+    let [size, limit] = [length, entry_limit(context)].map(|bytes| HumanBytes(bytes as u64));
+    let remedy = match length > u32::MAX as usize {
+        true => "use fewer keys".into(),
+        false => format!(
+            "use {}",
+            memory_flag(length.div_ceil(LINES_PER_ENTRY) as u64 * RECORDS_PER_CAP)
+        ),
+    };
+    let message = format!(
+        "cannot sort the line that starts with '{start}': with its keys it takes {size}, over the limit of {limit}; {remedy}"
+    );
+    Error::new(ErrorKind::Memory, message)
+}
+
+#[repr(align(128))]
+pub struct Collector {
+    arena: Arena<()>,
+    pile: Pile<u64>,
+    /// Lines whose entries are larger than the arena, each after its length and position. They wait
+    /// until the memory of all threads is free.
+    oversized: Option<Spill>,
+    entry_limit: usize,
+    records: u64,
+    longest_line: usize,
+}
+
+/// All entries, ready for their last merge.
+pub struct Collected {
+    pub sorted: Sorted<u64>,
+    pub longest_line: usize,
+}
+
+impl Collector {
+    pub fn new(context: &Context, memory: usize) -> Result<Self> {
+        Ok(Self {
+            arena: Arena::new(context, memory)?,
+            pile: Pile::new(context),
+            oversized: None,
+            entry_limit: entry_limit(context),
+            records: 0,
+            longest_line: 0,
+        })
+    }
+
+    /// Reads all of `input`, with a collector for each thread that it can keep busy.
+    pub fn read(context: &Context, order: &Order, sources: PlainSources) -> Result<Vec<Self>> {
+        let (framing, mut input) = (sources.framing, sources.into_replay()?);
+        let blocks =
+            input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);
+        let threads = blocks.clamp(1, context.threads as u64) as usize;
+        let memory = context.budget.available().saturating_sub(input.pass_memory()) / threads;
+        let mut collectors: Vec<_> =
+            (0..threads).map(|_| Self::new(context, memory)).collect::<Result<_>>()?;
+        context.monitor.begin("read", input.length());
+        input.read(
+            Reading::LAST,
+            BlockOrder::Any,
+            &mut collectors,
+            |collector, block, place| {
+                collector.add_block(context, order, block, place.position, framing).map(|()| 0)
+            },
+        )?;
+        Ok(collectors)
+    }
+
+    fn add_block(
+        &mut self,
+        context: &Context,
+        order: &Order,
+        block: Block,
+        position: u64,
+        framing: Framing,
+    ) -> Result<()> {
+        let (mut ends, mut start, mut searched) = ([0; BATCH_SIZE], 0, 0);
+        while searched < block.length {
+            let found;
+            (found, searched) = terminators::find(block, searched, framing, &mut ends);
+            for end in ends[..found].iter().map(|&end| end as usize) {
+                let position = position + start as u64;
+                self.add(context, order, &block.padded[start..], end - start, position)?;
+                start = end + 1;
+            }
+        }
+        self.note_growth();
+        Ok(())
+    }
+
+    /// Adds the line `text[..length]`. It is faster if `text` goes on past it.
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        context: &Context,
+        order: &Order,
+        text: &[u8],
+        length: usize,
+        position: u64,
+    ) -> Result<()> {
+        self.records += 1;
+        self.longest_line = self.longest_line.max(length);
+        match self.push(order, text, length, position) {
+            Ok(()) => Ok(()),
+            Err(_) => self.make_room_for(context, order, &text[..length], position),
+        }
+    }
+
+    /// To be called now and then while lines are added.
+    pub fn note_growth(&mut self) {
+        self.arena.note_touched(self.arena.count());
+    }
+
+    #[inline(always)]
+    fn push(
+        &mut self,
+        order: &Order,
+        text: &[u8],
+        length: usize,
+        position: u64,
+    ) -> Result<(), usize> {
+        if order.is_plain() {
+            return self
+                .arena
+                .push(self.arena.count() + 1, text, length, 0, ())
+                .map(drop)
+                .ok_or(length);
+        }
+        let write = |room: &mut [u8]| order.encode(&text[..length], position, room);
+        self.arena.push_written(self.entry_limit, (), write)
+    }
+
+    #[cold]
+    fn make_room_for(
+        &mut self,
+        context: &Context,
+        order: &Order,
+        line: &[u8],
+        position: u64,
+    ) -> Result<()> {
+        self.spill(context, order)?;
+        match self.push(order, line, line.len(), position) {
+            Ok(()) => Ok(()),
+            Err(length) if length > self.entry_limit => Err(refuse_entry(context, line, length)),
+            Err(_) => {
+                let oversized = self.oversized.get_or_insert_with(|| Spill::new(&context.temp));
+                oversized.append(bytemuck::bytes_of(&[line.len() as u64, position]))?;
+                oversized.append(line)
+            }
+        }
+    }
+
+    fn spill(&mut self, context: &Context, order: &Order) -> Result<()> {
+        let group_length = |entry: &[u8]| order.group_length(entry);
+        self.arena.spill_as(context, &mut self.pile, |()| 1, group_length).map(drop)
+    }
+
+    /// `copies_lines` leaves room for a copy of the longest line.
+    pub fn finish(
+        context: &Context,
+        order: &Order,
+        mut collectors: Vec<Self>,
+        copies_lines: bool,
+    ) -> Result<Collected> {
+        let records = collectors.iter().map(|collector| collector.records).sum();
+        context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
+        let longest_line = collectors.iter().map(|each| each.longest_line).max().unwrap_or(0);
+        let reserved = if copies_lines { longest_line } else { Sorted::<u64>::WRITER_MEMORY };
+        let oversized: Vec<_> =
+            collectors.iter_mut().filter_map(|each| each.oversized.take()).collect();
+
+        collectors.iter_mut().for_each(|collector| collector.arena.settle());
+        let readers: usize = collectors.iter().map(|each| each.pile.merge_memory()).sum();
+        let merge_memory = reserved + readers * SLICE_PER_READER * context.threads;
+        let keeps_arenas = oversized.is_empty() && merge_memory <= context.budget.available();
+        context.monitor.begin("sort", None);
+        let busy = collectors.iter_mut().filter(|collector| collector.arena.count() > 0);
+        context.in_parallel(busy, |collector| {
+            if !keeps_arenas {
+                return collector.spill(context, order);
+            }
+            collector.arena.sort();
+            Ok(())
+        })?;
+
+        let (mut piles, mut sequences) = (Vec::new(), Vec::new());
+        for Self { arena, pile, .. } in collectors {
+            sequences.extend((arena.count() > 0).then(|| arena.into_sequence(|()| 1)));
+            piles.push(pile);
+        }
+        for lines in oversized {
+            piles.push(into_runs(context, order, &lines, longest_line)?);
+        }
+        match piles.iter().all(Pile::is_empty) {
+            true => context.monitor.note_plan("memory", "the lines fit in memory"),
+            false => context.monitor.note_plan("runs", "the lines do not fit in memory"),
+        }
+        let memory = context.budget.available().saturating_sub(reserved);
+        Ok(Collected { sorted: Sorted::new(context, piles, sequences, memory)?, longest_line })
+    }
+}
+
+/// A run for each of the oversized `lines`.
+fn into_runs(context: &Context, order: &Order, lines: &Spill, longest: usize) -> Result<Pile<u64>> {
+    let mut line = Pages::new(&context.budget, longest)?;
+    let mut entry = Pages::new(&context.budget, entry_limit(context))?;
+    let (mut pile, mut offset) = (Pile::new(context), 0);
+    while offset < lines.length() {
+        let mut head = [0u64; 2];
+        lines.read_at(bytemuck::bytes_of_mut(&mut head), offset)?;
+        let [length, position] = head;
+        let line = &mut line[..length as usize];
+        lines.read_at(line, offset + size_of_val(&head) as u64)?;
+        offset += size_of_val(&head) as u64 + length;
+        let length = order.encode(line, position, &mut entry);
+        let entry = entry.get(..length).ok_or_else(|| refuse_entry(context, line, length))?;
+        pile.write_run(context, |writer| writer.push_joined(&[entry], 1))?;
+    }
+    Ok(pile)
+}

@@ -1,0 +1,150 @@
+//! `sort -m`: always takes the least of the inputs' next lines, and of equal ones the earliest.
+//!
+//! Merging neighbours first gives the same result, even if the inputs are not sorted. So inputs that
+//! are too many for the descriptors or the memory are merged in levels, and if their lines turn
+//! out too long to hold at once, what is left of them goes on in smaller groups.
+
+use std::io::{BufWriter, Write};
+
+use super::head::{Head, Previous, SMALL_BUFFER};
+use crate::error::{Error, Result};
+use crate::input::{Framing, Loaded, Unread};
+use crate::order::Order;
+use crate::run::BOOKKEEPING;
+use crate::system::KIB;
+use crate::system::budget::exhausted;
+use crate::system::context::Context;
+use crate::system::spill::Spill;
+
+const LEAST_BUFFER: usize = 16 * KIB;
+/// Each is two memory mappings, and the kernel allows a process about 65,000.
+const MOST_INPUTS: usize = 8192;
+pub const WRITE_BUFFER: usize = 64 * KIB;
+
+/// Gets each line after its codes.
+type Emit<'a> = &'a mut dyn FnMut([&[u8]; 2]) -> Result<()>;
+
+pub struct Merger<'a> {
+    pub context: &'a Context,
+    pub order: &'a Order,
+    pub framing: Framing,
+}
+
+impl Merger<'_> {
+    pub fn merge(
+        &self,
+        inputs: Vec<Unread>,
+        mut print: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let Self { context, order, .. } = *self;
+        let mut previous = order.is_unique.then(|| Previous::new(context, order)).transpose()?;
+        let affordable = self.buffer_memory() / (LEAST_BUFFER + SMALL_BUFFER + BOOKKEEPING);
+        let limits = [affordable, context.open_file_limit, context.tuning.fan_in_limit];
+        let fan_in = limits.into_iter().fold(MOST_INPUTS, usize::min).max(2);
+        let reason = format!("{} inputs, at most {fan_in} at once", inputs.len());
+        context.monitor.note_plan("merge", reason);
+
+        let mut records = 0;
+        self.merge_all(inputs, fan_in, &mut |keyed| {
+            records += 1;
+            if let Some(previous) = &mut previous {
+                if previous.keyed().is_some_and(|previous| order.compare(previous, keyed).is_eq()) {
+                    return Ok(());
+                }
+                previous.replace(order, keyed);
+            }
+            print(keyed[1])
+        })?;
+        context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
+        Ok(())
+    }
+
+    /// What the inputs start with; the rest is for long lines.
+    fn buffer_memory(&self) -> usize {
+        self.context.budget.available() / 2
+    }
+
+    fn merge_all(&self, mut inputs: Vec<Unread>, mut fan_in: usize, emit: Emit) -> Result<()> {
+        while !inputs.is_empty() {
+            while inputs.len() > fan_in {
+                inputs = self.merge_level(inputs, fan_in)?;
+            }
+            inputs = self.merge_at_once(inputs, emit)?;
+            if fan_in == 2 && !inputs.is_empty() {
+                return Err(exhausted());
+            }
+            fan_in = (inputs.len() / 4).max(2);
+        }
+        Ok(())
+    }
+
+    /// Merges each input at most once, and no more of them than it takes to leave `fan_in`.
+    fn merge_level(&self, inputs: Vec<Unread>, fan_in: usize) -> Result<Vec<Unread>> {
+        let (mut rest, mut merged) = (inputs.into_iter(), Vec::new());
+        while rest.len() > 1 && merged.len() + rest.len() > fan_in {
+            let size = fan_in.min(merged.len() + rest.len() - fan_in + 1);
+            let spill = Spill::new(&self.context.temp);
+            let _buffer = self.context.budget.lease(WRITE_BUFFER)?;
+            let mut writer = BufWriter::with_capacity(WRITE_BUFFER, &spill);
+            let failure = |cause| Error::io("write a temporary file", cause);
+            self.merge_all(rest.by_ref().take(size).collect(), fan_in, &mut |[_, line]| {
+                let terminator = [self.framing.terminator];
+                writer.write_all(line).and_then(|()| writer.write_all(&terminator)).map_err(failure)
+            })?;
+            writer.into_inner().map_err(|error| failure(error.into_error()))?;
+            merged.push(Unread::of_spill(spill, self.framing));
+        }
+        merged.extend(rest);
+        Ok(merged)
+    }
+
+    /// Returns what is left of the inputs if their lines outgrow the memory.
+    fn merge_at_once(&self, inputs: Vec<Unread>, emit: Emit) -> Result<Vec<Unread>> {
+        let Self { context, order, .. } = *self;
+        context.monitor.begin("merge", inputs.iter().map(|input| input.length).sum());
+        let _bookkeeping = context.budget.lease(inputs.len() * BOOKKEEPING)?;
+        let share = (self.buffer_memory() / inputs.len() / LEAST_BUFFER).max(1) * LEAST_BUFFER;
+        let open = |input| Head::open(context, input, share.min(context.tuning.block_size));
+        let mut heads: Vec<_> = inputs.into_iter().map(open).collect::<Result<_>>()?;
+        let put_back =
+            |heads: Vec<Head>| heads.into_iter().map(|head| head.lines.put_back(context)).collect();
+
+        let mut heap = Vec::new();
+        for index in 0..heads.len() {
+            match heads[index].load(context, order)? {
+                Loaded::Line => heap.push(index),
+                Loaded::End => {}
+                Loaded::Starved => return put_back(heads),
+            }
+        }
+        (0..heap.len() / 2).rev().for_each(|place| self.sift_down(&heads, &mut heap, place));
+        while let Some(&least) = heap.first() {
+            let head = &mut heads[least];
+            emit(head.keyed())?;
+            head.lines.pass();
+            match head.load(context, order)? {
+                Loaded::Line => {}
+                Loaded::End => _ = heap.swap_remove(0),
+                Loaded::Starved => return put_back(heads),
+            }
+            self.sift_down(&heads, &mut heap, 0);
+        }
+        Ok(Vec::new())
+    }
+
+    #[inline(always)]
+    fn sift_down(&self, heads: &[Head], heap: &mut [usize], mut place: usize) {
+        let precedes = |a: usize, b: usize| {
+            self.order.compare(heads[a].keyed(), heads[b].keyed()).then(a.cmp(&b)).is_lt()
+        };
+        while let Some(&left) = heap.get(2 * place + 1) {
+            let goes_right = heap.get(2 * place + 2).is_some_and(|&right| precedes(right, left));
+            let child = 2 * place + 1 + usize::from(goes_right);
+            if precedes(heap[place], heap[child]) {
+                break;
+            }
+            heap.swap(place, child);
+            place = child;
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! `sort`: lines become [entries](crate::order), and those are sorted in arenas and merged as runs.
+
+mod check;
+mod collector;
+mod head;
+mod listing;
+mod merge;
+mod sorter;
+#[cfg(test)]
+mod tests;
+
+pub use check::check;
+pub use collector::Collector;
+pub use listing::SortedRecords;
+pub use merge::{Merger, WRITE_BUFFER};
+pub use sorter::Sorter;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::{Heading, Input, PlainSources};
+use crate::order::{KeySpec, Order, OrderSpec};
+use crate::system::context::Context;
+use crate::system::display::Visible;
+use crate::system::resources::Resources;
+
+/// Sorts records as GNU `sort` does in the C locale, within a memory cap.
+///
+/// Every byte is data: no byte order mark or carriage return is dropped.
+///
+/// ```
+/// use linemill::{Input, Sort};
+///
+/// let rows = Input::reader(&b"415. Apple\n2. Banana\n1. Apple\n"[..]);
+/// let by_text_then_number = Sort::new().separator(b'.').key("2").key("1,1n");
+/// let sorted: Vec<_> = by_text_then_number.run([rows])?.collect::<Result<_, _>>()?;
+/// assert_eq!(sorted, [&b"1. Apple"[..], b"415. Apple", b"2. Banana"]);
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Sort {
+    keys: Vec<String>,
+    spec: OrderSpec,
+    is_zero_terminated: bool,
+    resources: Resources,
+}
+
+impl Sort {
+    /// A job for the ascending byte order of whole records.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a key, written as for `sort -k`: `"2,2nr"` is the second field as a number, descending,
+    /// and `"1n"` the number that a record starts with. A bad one is an error when the job starts.
+    pub fn key(mut self, key: &str) -> Self {
+        self.keys.push(key.into());
+        self
+    }
+
+    /// Ends fields at this byte, rather than where a run of blanks begins.
+    pub fn separator(mut self, separator: u8) -> Self {
+        self.spec.separator = Some(separator);
+        self
+    }
+
+    /// Reverses the order of whole records, and of the keys that have no letter of their own.
+    pub fn reverse(mut self, reverse: bool) -> Self {
+        self.spec.letters = self.spec.letters.with('r', reverse);
+        self
+    }
+
+    /// Keeps records with equal keys in input order, rather than ordering them by all their bytes.
+    pub fn stable(mut self, stable: bool) -> Self {
+        self.spec.is_stable = stable;
+        self
+    }
+
+    /// Gives only the earliest of the records with equal keys.
+    pub fn unique(mut self, unique: bool) -> Self {
+        self.spec.is_unique = unique;
+        self
+    }
+
+    /// Ends the records of inputs at NUL rather than at a newline.
+    pub fn zero_terminated(mut self, zero_terminated: bool) -> Self {
+        self.is_zero_terminated = zero_terminated;
+        self
+    }
+
+    /// Sets all resources, in place of any set before.
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Short for [`Resources::memory`].
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.resources = self.resources.memory(bytes);
+        self
+    }
+
+    /// Sorts the records of all `inputs` together. A directory among them is an error.
+    pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<SortedRecords> {
+        let (order, context) = (self.order()?, Context::new(&self.resources)?);
+        let terminator = if self.is_zero_terminated { 0 } else { b'\n' };
+        let heading = Heading { comment: None, lines: 0, terminator };
+        let inputs = inputs.into_iter().map(Ok);
+        let sources = PlainSources::open(&context, inputs, heading, &mut |_| Ok(()))?;
+        let collectors = Collector::read(&context, &order, sources)?;
+        Collector::finish(&context, &order, collectors, true)?.into_records(&context, order)
+    }
+
+    /// A sorter for records that the program pushes, in this order.
+    pub fn sorter(&self) -> Result<Sorter> {
+        Sorter::with_order(self.order()?, self.resources.clone())
+    }
+
+    fn order(&self) -> Result<Order> {
+        let parse = |key: &String| {
+            KeySpec::parse(key).map_err(|remedy| {
+                let message = format!("cannot use the key '{}': {remedy}", Visible(key.as_bytes()));
+                Error::new(ErrorKind::Invalid, message)
+            })
+        };
+        let keys = self.keys.iter().map(parse).collect::<Result<_>>()?;
+        OrderSpec { keys, ..self.spec.clone() }.settle(|| Ok(fastrand::u64(..)))
+    }
+}

@@ -1,0 +1,122 @@
+//! The bytes that stand for one key, and the code of plain text.
+//!
+//! A code holds no zero and ends with one, so codes can follow each other and still compare as
+//! their keys do. That of a reversed key has every bit inverted.
+
+use std::io::{self, Write};
+
+use memchr::memchr2;
+
+pub const END: u8 = 0;
+/// Text has this and then the byte plus one in place of [`END`] and of itself.
+const ESCAPE: u8 = 1;
+
+/// Writes into a room of fixed size. What does not fit is only counted, so that the caller learns
+/// how much room it takes.
+pub struct Code<'a> {
+    room: &'a mut [u8],
+    pub length: usize,
+}
+
+impl<'a> Code<'a> {
+    #[inline(always)]
+    pub fn new(room: &'a mut [u8]) -> Self {
+        Self { room, length: 0 }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, byte: u8) {
+        if let Some(slot) = self.room.get_mut(self.length) {
+            *slot = byte;
+        }
+        self.length += 1;
+    }
+
+    #[inline(always)]
+    pub fn extend(&mut self, bytes: &[u8]) {
+        if let Some(slots) = self.room.get_mut(self.length..self.length + bytes.len()) {
+            slots.copy_from_slice(bytes);
+        }
+        self.length += bytes.len();
+    }
+
+    /// What was written from `start` on, or nothing if it did not fit.
+    #[inline(always)]
+    pub fn since(&mut self, start: usize) -> &mut [u8] {
+        self.room.get_mut(start..self.length).unwrap_or_default()
+    }
+
+    /// The lowest `count` groups of seven bits, from the high end, in bytes that are neither 0 nor 255.
+    pub fn push_septets(&mut self, number: u64, count: u32) {
+        (0..count).rev().for_each(|place| self.push(((number >> (7 * place)) as u8 & 0x7f) + 1));
+    }
+
+    /// Lets `write` add the size of a number, in bytes that are neither 0 nor 255, and turns the
+    /// order round if the number is negative.
+    #[inline(always)]
+    pub fn magnitude(&mut self, is_negative: bool, write: impl FnOnce(&mut Self)) {
+        let start = self.length;
+        write(self);
+        if is_negative {
+            self.finish(start, true);
+        }
+    }
+
+    /// Ends the code that began at `start`.
+    #[inline(always)]
+    pub fn finish(&mut self, start: usize, is_reversed: bool) {
+        self.push(END);
+        if is_reversed {
+            self.since(start).iter_mut().for_each(|byte| *byte = !*byte);
+        }
+    }
+
+    #[inline(always)]
+    pub fn push_text(&mut self, text: &[u8]) {
+        match memchr2(END, ESCAPE, text) {
+            None => self.extend(text),
+            Some(_) => self.push_each(text.iter().copied()),
+        }
+    }
+
+    pub fn push_each(&mut self, text: impl Iterator<Item = u8>) {
+        for byte in text {
+            if byte <= ESCAPE {
+                self.extend(&[ESCAPE, byte + 1]);
+            } else {
+                self.push(byte);
+            }
+        }
+    }
+}
+
+/// The byte that ends a code.
+pub fn end(is_reversed: bool) -> u8 {
+    if is_reversed { !END } else { END }
+}
+
+/// Writes the text that `code`, without its end, stands for.
+#[inline(always)]
+pub fn write_text(out: &mut impl Write, code: &[u8], is_reversed: bool) -> io::Result<()> {
+    let flip = end(is_reversed);
+    let has_escapes = memchr::memchr(ESCAPE ^ flip, code).is_some();
+    if !is_reversed && !has_escapes {
+        return out.write_all(code);
+    }
+    let (mut text, mut is_escaped) = ([0; 128], false);
+    for piece in code.chunks(text.len()) {
+        let mut length = piece.len();
+        text.iter_mut().zip(piece).for_each(|(byte, coded)| *byte = coded ^ flip);
+        if has_escapes {
+            length = 0;
+            for index in 0..piece.len() {
+                let byte = text[index];
+                text[length] = byte - u8::from(is_escaped);
+                is_escaped = !is_escaped && byte == ESCAPE;
+                length += usize::from(!is_escaped);
+            }
+        }
+        out.write_all(&text[..length])?;
+    }
+    Ok(())
+}

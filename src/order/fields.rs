@@ -1,0 +1,98 @@
+//! Where in a line a key lies.
+
+use std::ops::Range;
+
+use memchr::memchr;
+
+/// One end of a key.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Mark {
+    /// How many fields are before it.
+    pub field: usize,
+    /// How many bytes of its field are before it. At the end of a key, 0 stands for all of them.
+    pub offset: usize,
+    /// Whether `offset` counts from after the field's leading blanks.
+    pub skips_blanks: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Extent {
+    pub start: Mark,
+    /// `None` is the end of the line.
+    pub end: Option<Mark>,
+    /// Without one, a field is a run of blanks and the other bytes after it.
+    pub separator: Option<u8>,
+}
+
+impl Extent {
+    /// It depends on no byte after the one at the start, which [`super::Order`] relies on.
+    #[inline(always)]
+    pub fn start(&self, line: &[u8]) -> usize {
+        self.start.within(line, self.skip_fields(line, 0, self.start.field))
+    }
+
+    /// The end may be before the start.
+    #[inline(always)]
+    pub fn ends(&self, line: &[u8]) -> (usize, usize) {
+        let first_field = self.skip_fields(line, 0, self.start.field);
+        let end = self.end.map_or(line.len(), |end| {
+            let last_field = match end.field.checked_sub(self.start.field) {
+                Some(further) => self.skip_fields(line, first_field, further),
+                None => self.skip_fields(line, 0, end.field),
+            };
+            match end.offset {
+                0 => self.end_of_field(line, last_field),
+                _ => end.within(line, last_field),
+            }
+        });
+        (self.start.within(line, first_field), end)
+    }
+
+    #[inline(always)]
+    pub fn locate(&self, line: &[u8]) -> Range<usize> {
+        let (start, end) = self.ends(line);
+        start..end.max(start)
+    }
+
+    #[inline(always)]
+    fn skip_fields(&self, line: &[u8], mut at: usize, count: usize) -> usize {
+        for _ in 0..count {
+            at = self.end_of_field(line, at) + usize::from(self.separator.is_some());
+            if at >= line.len() {
+                return line.len();
+            }
+        }
+        at
+    }
+
+    #[inline(always)]
+    fn end_of_field(&self, line: &[u8], start: usize) -> usize {
+        match self.separator {
+            Some(separator) => {
+                memchr(separator, &line[start..]).map_or(line.len(), |at| start + at)
+            }
+            None => {
+                let word = skip_blanks(line, start);
+                word + line[word..].iter().take_while(|&&byte| !is_blank(byte)).count()
+            }
+        }
+    }
+}
+
+impl Mark {
+    #[inline(always)]
+    fn within(self, line: &[u8], field: usize) -> usize {
+        let from = if self.skips_blanks { skip_blanks(line, field) } else { field };
+        from.saturating_add(self.offset).min(line.len())
+    }
+}
+
+#[inline(always)]
+pub fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n')
+}
+
+#[inline(always)]
+pub fn skip_blanks(line: &[u8], at: usize) -> usize {
+    at + line[at..].iter().take_while(|&&byte| is_blank(byte)).count()
+}

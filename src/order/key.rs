@@ -1,0 +1,164 @@
+//! One key of an order: where it lies, and by which rule it becomes a code.
+
+use std::ops::Range;
+
+use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
+
+use super::code::Code;
+use super::fields::{Extent, is_blank, skip_blanks};
+use super::number::Decimal;
+use super::spec::KeySpec;
+use super::{float, version};
+
+const MONTHS: &[u8; 36] = b"JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rule {
+    /// The bytes as they are, so that the code can give them back.
+    Bytes,
+    /// The bytes that `-d`, `-f` and `-i` leave.
+    Text,
+    Decimal,
+    Human,
+    Float,
+    Month,
+    Version,
+    Random,
+}
+
+#[derive(Clone, Copy)]
+enum Kept {
+    All,
+    Dictionary,
+    Printable,
+}
+
+#[derive(Clone)]
+pub struct SortKey {
+    pub extent: Extent,
+    pub rule: Rule,
+    pub is_reversed: bool,
+    kept: Kept,
+    folds_case: bool,
+    salt: RapidSecrets,
+}
+
+impl SortKey {
+    pub fn new(KeySpec { extent, letters }: KeySpec, salt: u64) -> Self {
+        let rules = [
+            ('n', Rule::Decimal),
+            ('h', Rule::Human),
+            ('g', Rule::Float),
+            ('M', Rule::Month),
+            ('R', Rule::Random),
+            ('V', Rule::Version),
+            ('d', Rule::Text),
+            ('f', Rule::Text),
+            ('i', Rule::Text),
+        ];
+        let rule = rules.into_iter().find(|&(letter, _)| letters.has(letter));
+        Self {
+            extent,
+            rule: rule.map_or(Rule::Bytes, |(_, rule)| rule),
+            is_reversed: letters.has('r'),
+            kept: match (letters.has('d'), letters.has('i')) {
+                (true, _) => Kept::Dictionary,
+                (_, true) => Kept::Printable,
+                _ => Kept::All,
+            },
+            folds_case: letters.has('f'),
+            salt: RapidSecrets::seed(salt),
+        }
+    }
+
+    /// Adds the code of this key of `line`, and returns where the key lies.
+    #[inline(always)]
+    pub fn encode(&self, line: &[u8], code: &mut Code) -> Range<usize> {
+        let (place, start) = (self.extent.locate(line), code.length);
+        let key = &line[place.clone()];
+        match self.rule {
+            Rule::Bytes => code.push_text(key),
+            Rule::Decimal => Decimal::parse(key).encode(code),
+            _ => self.encode_by_a_rarer_rule(key, code),
+        }
+        code.finish(start, self.is_reversed);
+        place
+    }
+
+    #[inline(never)]
+    fn encode_by_a_rarer_rule(&self, key: &[u8], code: &mut Code) {
+        match self.rule {
+            Rule::Bytes | Rule::Decimal => unreachable!("the caller has these rules"),
+            Rule::Text => self.push_text(key, code),
+            Rule::Human => {
+                let number = Decimal::parse(key);
+                number.encode_with_unit(number.unit(key, self.folds_case), code);
+            }
+            Rule::Float => float::encode(key, code),
+            Rule::Month => {
+                code.push(month(&key[skip_blanks(key, 0)..]).map_or(1, |month| month + 2))
+            }
+            Rule::Version => version::encode(self.text(key), code),
+            Rule::Random => {
+                // The text follows its hash, so that keys are equal only if their bytes are.
+                let start = code.length;
+                code.extend(&[0; 8]);
+                self.push_text(key, code);
+                if let Some((hash, text)) = code.since(start).split_first_chunk_mut() {
+                    *hash =
+                        rapidhash_v3_seeded(text, &self.salt).to_le_bytes().map(|byte| byte | 1);
+                }
+            }
+        }
+    }
+
+    fn push_text(&self, key: &[u8], code: &mut Code) {
+        let start = code.length;
+        match self.kept {
+            Kept::All => code.push_text(key),
+            _ => code.push_each(key.iter().copied().filter(|&byte| self.keeps(byte))),
+        }
+        if self.folds_case {
+            code.since(start).make_ascii_uppercase();
+        }
+    }
+
+    fn text(&self, key: &[u8]) -> impl DoubleEndedIterator<Item = u8> + Clone {
+        let fold = |byte: u8| if self.folds_case { byte.to_ascii_uppercase() } else { byte };
+        key.iter().copied().filter(|&byte| self.keeps(byte)).map(fold)
+    }
+
+    #[inline(always)]
+    fn keeps(&self, byte: u8) -> bool {
+        match self.kept {
+            Kept::All => true,
+            Kept::Dictionary => byte.is_ascii_alphanumeric() || is_blank(byte),
+            Kept::Printable => matches!(byte, b' '..=b'~'),
+        }
+    }
+
+    /// The part of `line` that decides: of a number or a month, only what was recognised.
+    pub fn telling_part(&self, line: &[u8]) -> Range<usize> {
+        let (start, end) = self.extent.ends(line);
+        let length: fn(&[u8]) -> usize = match self.rule {
+            Rule::Bytes | Rule::Text | Rule::Version | Rule::Random => {
+                return start..end.max(start);
+            }
+            Rule::Decimal => |key| Decimal::parse(key).length,
+            Rule::Human => |key| {
+                let number = Decimal::parse(key);
+                number.length + usize::from(number.unit(key, false).is_some())
+            },
+            Rule::Float => float::length,
+            Rule::Month => |key| month(key).map_or(0, |_| 3),
+        };
+        let start = skip_blanks(if start <= end { &line[..end] } else { line }, start);
+        start..start + line.get(start..end).map_or(0, length)
+    }
+}
+
+/// From 0.
+fn month(key: &[u8]) -> Option<u8> {
+    let name = key.first_chunk::<3>()?.map(|letter| letter.to_ascii_uppercase());
+    Some(MONTHS.as_chunks().0.iter().position(|month| *month == name)? as u8)
+}

@@ -1,0 +1,213 @@
+//! The orders of `sort`. Each line becomes, once, an *entry* that compares as plain bytes.
+//!
+//! ```text
+//! entry = code*  line                        ties go by the whole line
+//!       | code*  code of the line            the same, reversed
+//!       | code+  padding  position  line     ties keep their order
+//! ```
+//!
+//! A key that is plain bytes is not stored twice: `line` keeps only its first byte, and the rest
+//! comes back from its code. The order of ties is the same, since the bytes up to that first one
+//! are enough to tell where the key starts, and so no such start of a line begins another.
+
+mod code;
+mod explain;
+mod fields;
+mod float;
+mod key;
+mod number;
+mod spec;
+mod version;
+
+use std::cmp::Ordering;
+use std::io::{self, Write};
+
+use memchr::memchr;
+
+use self::code::Code;
+use self::key::{Rule, SortKey};
+pub use self::spec::{KeySpec, Letters, Position, take_number};
+use crate::error::{Error, ErrorKind, Result};
+use crate::run::bytes::COLUMN;
+
+/// An order as it is asked for.
+#[derive(Clone, Debug, Default)]
+pub struct OrderSpec {
+    pub keys: Vec<KeySpec>,
+    /// For the keys that have none, or with no keys for the whole line. `r` also reverses ties.
+    pub letters: Letters,
+    pub separator: Option<u8>,
+    pub is_stable: bool,
+    pub is_unique: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ties {
+    Ascending,
+    Descending,
+    InputOrder,
+}
+
+#[derive(Clone)]
+pub struct Order {
+    keys: Vec<SortKey>,
+    ties: Ties,
+    /// The key that is cut out of the line.
+    cut: Option<usize>,
+    /// Whether only the first of the lines with equal keys is wanted.
+    pub is_unique: bool,
+}
+
+impl OrderSpec {
+    /// The keys that are compared, with the letters that hold for them.
+    fn settled_keys(&self) -> impl Iterator<Item = KeySpec> {
+        let needs_a_key = self.keys.is_empty() && !self.letters.with('r', false).is_empty();
+        let keys = self.keys.iter().copied().chain(needs_a_key.then(KeySpec::default));
+        keys.map(|mut key| {
+            key.extent.separator = self.separator;
+            key.inheriting(self.letters)
+        })
+    }
+
+    /// `draw_salt` is called only if a key is in random order.
+    pub fn settle(&self, draw_salt: impl FnOnce() -> Result<u64>) -> Result<Order> {
+        if let Some((one, other)) = self.settled_keys().find_map(|key| key.letters.conflict()) {
+            let message = format!(
+                "cannot order one key by both -{one} and -{other}; leave one out, or give each a key"
+            );
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        let is_random = self.settled_keys().any(|key| key.letters.has('R'));
+        let salt = if is_random { draw_salt()? } else { 0 };
+        let keys: Vec<_> = self.settled_keys().map(|key| SortKey::new(key, salt)).collect();
+        let ties = match self.letters.has('r') {
+            _ if !keys.is_empty() && (self.is_stable || self.is_unique) => Ties::InputOrder,
+            true => Ties::Descending,
+            false => Ties::Ascending,
+        };
+        // A key that runs to the end of the line is likely the longest.
+        let plain = (0..keys.len()).filter(|&index| keys[index].rule == Rule::Bytes);
+        let cut = plain.min_by_key(|&index| keys[index].extent.end.is_some());
+        let cut = cut.filter(|_| ties != Ties::Descending);
+        Ok(Order { keys, ties, cut, is_unique: self.is_unique })
+    }
+}
+
+impl Order {
+    /// Whether an entry is the line itself.
+    pub fn is_plain(&self) -> bool {
+        self.keys.is_empty() && self.ties == Ties::Ascending
+    }
+
+    pub fn has_keys(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    /// Whether lines that differ can be equal under `-u`.
+    #[inline(always)]
+    fn has_groups(&self) -> bool {
+        self.is_unique && self.ties == Ties::InputOrder
+    }
+
+    /// Writes the entry of `line` into `room` and returns its length. If that is greater than the
+    /// room, it is about what the entry needs.
+    #[inline]
+    pub fn encode(&self, line: &[u8], position: u64, room: &mut [u8]) -> usize {
+        let (mut code, mut omitted) = (Code::new(room), 0..0);
+        for (index, key) in self.keys.iter().enumerate() {
+            let place = key.encode(line, &mut code);
+            if Some(index) == self.cut && !place.is_empty() {
+                omitted = place.start + 1..place.end;
+            }
+        }
+        match self.ties {
+            Ties::Ascending => {}
+            Ties::Descending => {
+                let start = code.length;
+                code.push_text(line);
+                code.finish(start, true);
+                return code.length;
+            }
+            Ties::InputOrder => {
+                (code.length..self.padded(code.length)).for_each(|_| code.push(0));
+                let zeros = position.leading_zeros() as usize / 8;
+                code.push((size_of::<u64>() - zeros) as u8);
+                code.extend(&position.to_be_bytes()[zeros..]);
+            }
+        }
+        code.extend(&line[..omitted.start]);
+        code.extend(&line[omitted.end..]);
+        code.length
+    }
+
+    /// A merge knows how many whole columns two entries share, so a group must end with one.
+    #[inline(always)]
+    fn padded(&self, codes_length: usize) -> usize {
+        if self.has_groups() { codes_length.next_multiple_of(COLUMN) } else { codes_length }
+    }
+
+    /// Where the codes of `entry` end, and the code of the key that is cut out of its line.
+    #[inline(always)]
+    fn split<'a>(&self, entry: &'a [u8]) -> Option<(usize, &'a [u8])> {
+        let (mut at, mut cut) = (0, &entry[..0]);
+        for (index, key) in self.keys.iter().enumerate() {
+            let length = memchr(code::end(key.is_reversed), &entry[at..])?;
+            if Some(index) == self.cut {
+                cut = &entry[at..at + length];
+            }
+            at += length + 1;
+        }
+        Some((self.padded(at), cut))
+    }
+
+    /// If only the first entry with these keys is wanted, how many bytes all of them share.
+    /// `entry` may be cut short, and then there may be no answer.
+    #[inline(always)]
+    pub fn group_length(&self, entry: &[u8]) -> Option<usize> {
+        if self.has_groups() { Some(self.split(entry)?.0) } else { None }
+    }
+
+    /// Writes the line that `entry` was made of.
+    #[inline(always)]
+    pub fn write_line(&self, out: &mut impl Write, entry: &[u8]) -> io::Result<()> {
+        let (codes_length, cut) = self.split(entry).expect("an entry has all its codes");
+        let line = match (self.ties, &entry[codes_length..]) {
+            (Ties::Ascending, line) => line,
+            (Ties::Descending, coded) => {
+                return code::write_text(out, &coded[..coded.len() - 1], true);
+            }
+            (Ties::InputOrder, placed) => &placed[1 + usize::from(placed[0])..],
+        };
+        let Some(key) = self.cut.filter(|_| !cut.is_empty()).map(|index| &self.keys[index]) else {
+            return out.write_all(line);
+        };
+        let start = key.extent.start(line);
+        out.write_all(&line[..start])?;
+        code::write_text(out, cut, key.is_reversed)?;
+        out.write_all(&line[start + 1..])
+    }
+
+    /// As [`Self::encode`], but only the codes, for [`Self::compare`].
+    #[inline]
+    pub fn encode_keys(&self, line: &[u8], room: &mut [u8]) -> usize {
+        let mut code = Code::new(room);
+        self.keys.iter().for_each(|key| _ = key.encode(line, &mut code));
+        code.length
+    }
+
+    /// Whether [`Self::compare`] looks at the lines.
+    pub fn compares_lines(&self) -> bool {
+        self.ties != Ties::InputOrder
+    }
+
+    /// For two lines, each after its codes.
+    #[inline(always)]
+    pub fn compare(&self, a: [&[u8]; 2], b: [&[u8]; 2]) -> Ordering {
+        let by_keys = if self.keys.is_empty() { Ordering::Equal } else { a[0].cmp(b[0]) };
+        by_keys.then_with(|| match self.ties {
+            Ties::Ascending => a[1].cmp(b[1]),
+            Ties::Descending => b[1].cmp(a[1]),
+            Ties::InputOrder => Ordering::Equal,
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! The codes of `-n` and `-h`: decimals of any length, which are never rounded.
+
+use super::code::Code;
+use super::fields::skip_blanks;
+
+/// The first byte of the code of zero. It grows or falls with the digits before the point.
+const ZERO: u8 = 0x80;
+/// From this many digits on, their number follows in full.
+const MANY_DIGITS: usize = 100;
+const UNITS: &[u8] = b"KMGTPEZYRQ";
+
+pub struct Decimal<'a> {
+    is_negative: bool,
+    /// Without leading zeros.
+    whole: &'a [u8],
+    /// Without trailing zeros.
+    fraction: &'a [u8],
+    /// The bytes of the key up to the end of the number; 0 if it has no digit.
+    pub length: usize,
+}
+
+impl<'a> Decimal<'a> {
+    #[inline(always)]
+    pub fn parse(key: &'a [u8]) -> Self {
+        let digits_at = |start: usize| {
+            let rest = &key[start..];
+            &rest[..rest.iter().take_while(|byte| byte.is_ascii_digit()).count()]
+        };
+        let sign = skip_blanks(key, 0);
+        let is_negative = key.get(sign) == Some(&b'-');
+        let mut whole = digits_at(sign + usize::from(is_negative));
+        let (mut length, mut fraction) = (sign + usize::from(is_negative) + whole.len(), &[][..]);
+        if key.get(length) == Some(&b'.') {
+            fraction = digits_at(length + 1);
+            length += 1 + fraction.len();
+        }
+        if whole.is_empty() && fraction.is_empty() {
+            length = 0;
+        }
+        while let [b'0', rest @ ..] = whole {
+            whole = rest;
+        }
+        while let [rest @ .., b'0'] = fraction {
+            fraction = rest;
+        }
+        Self { is_negative, whole, fraction, length }
+    }
+
+    fn is_zero(&self) -> bool {
+        self.whole.is_empty() && self.fraction.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn encode(&self, code: &mut Code) {
+        if self.is_zero() {
+            return code.push(ZERO);
+        }
+        code.magnitude(self.is_negative, |code| {
+            push_digit_count(code, self.whole.len());
+            push_digits(code, self.whole);
+            push_digits(code, self.fraction);
+        });
+    }
+
+    /// The place among the units, from 1, of the letter that follows the number in `key`.
+    pub fn unit(&self, key: &[u8], folds_case: bool) -> Option<u8> {
+        let letter = *key.get(self.length).filter(|_| self.length > 0)?;
+        let letter =
+            if folds_case || letter == b'k' { letter.to_ascii_uppercase() } else { letter };
+        Some(UNITS.iter().position(|&unit| unit == letter)? as u8 + 1)
+    }
+
+    /// Units are ranked, not multiplied out.
+    pub fn encode_with_unit(&self, unit: Option<u8>, code: &mut Code) {
+        let rank = unit.filter(|_| !self.is_zero()).unwrap_or(0);
+        code.push(if self.is_negative { ZERO - rank } else { ZERO + rank });
+        self.encode(code);
+    }
+}
+
+#[inline(always)]
+pub fn push_digit_count(code: &mut Code, count: usize) {
+    code.push(ZERO + 1 + count.min(MANY_DIGITS) as u8);
+    if count >= MANY_DIGITS {
+        code.push_septets(count as u64, 5);
+    }
+}
+
+/// Two to a byte.
+#[inline(always)]
+fn push_digits(code: &mut Code, digits: &[u8]) {
+    let (pairs, last) = digits.as_chunks();
+    let pack = |[tens, ones]: [u8; 2]| 1 + 10 * (tens - b'0') + (ones - b'0');
+    pairs.iter().for_each(|&pair| code.push(pack(pair)));
+    last.iter().for_each(|&tens| code.push(pack([tens, b'0'])));
+}
