@@ -139,11 +139,14 @@ impl SortKey {
 
     /// The part of `line` that decides: of a number or a month, only what was recognised.
     pub fn telling_part(&self, line: &[u8]) -> Range<usize> {
-        let (start, end) = self.extent.ends(line);
+        let (mut start, end) = self.extent.ends(line);
+        // GNU marks an empty key at its start, unless only the line's leading blanks lie before that.
+        if (self.extent.start.field, self.extent.start.offset) == (0, 0) {
+            start = start.min(end);
+        }
+        let end = end.max(start);
         let length: fn(&[u8]) -> usize = match self.rule {
-            Rule::Bytes | Rule::Text | Rule::Version | Rule::Random => {
-                return start..end.max(start);
-            }
+            Rule::Bytes | Rule::Text | Rule::Version | Rule::Random => return start..end,
             Rule::Decimal => |key| Decimal::parse(key).length,
             Rule::Human => |key| {
                 let number = Decimal::parse(key);
@@ -152,8 +155,8 @@ impl SortKey {
             Rule::Float => float::length,
             Rule::Month => |key| month(key).map_or(0, |_| 3),
         };
-        let start = skip_blanks(if start <= end { &line[..end] } else { line }, start);
-        start..start + line.get(start..end).map_or(0, length)
+        let start = skip_blanks(&line[..end], start);
+        start..start + length(&line[start..end])
     }
 }
 

@@ -164,10 +164,12 @@ impl<'a, W: Iterator<Item = OsString>> Reader<'a, W> {
     /// `+START [-END]`, which count from zero. Returns false for a word that is a file's name.
     fn read_old_key(&mut self, start: &[u8]) -> Result<bool, String> {
         let is_end = |word: &OsString| matches!(word.as_bytes(), [b'-', b'0'..=b'9', ..]);
-        let Dialect { is_posixly_correct, is_posix_2001 } = self.dialect;
-        let is_allowed =
-            !is_posix_2001 || (!is_posixly_correct && self.words.peek().is_some_and(is_end));
-        let start = Position::parse(&String::from_utf8_lossy(start)).ok().filter(|_| is_allowed);
+        // A key with both ends shows that the script is older, for the rest of its words too.
+        if !self.dialect.is_posixly_correct && self.words.peek().is_some_and(is_end) {
+            self.dialect.is_posix_2001 = false;
+        }
+        let start = Position::parse(&String::from_utf8_lossy(start)).ok();
+        let start = start.filter(|_| !self.dialect.is_posix_2001);
         let Some(Position { field, byte, letters }) = start else { return Ok(false) };
         let [field, byte] = [field, byte.unwrap_or(0)].map(|count| count.saturating_add(1));
         let mut key = format!("--key={field}.{byte}{}", String::from_iter(letters.iter()));

@@ -12,7 +12,7 @@ pub fn check(context: &Context, order: &Order, input: Unread) -> Result<Option<L
     context.monitor.note_plan("check", "each line is compared with the one before");
     context.monitor.begin("check", input.length);
     let mut head = Head::open(context, input, context.tuning.block_size)?;
-    let (mut previous, mut records) = (Previous::new(context, order)?, 0);
+    let (mut previous, mut records) = (Previous::new(context)?, 0);
     let is_sorted = loop {
         match head.load(context, order)? {
             Loaded::Line => records += 1,
@@ -23,7 +23,9 @@ pub fn check(context: &Context, order: &Order, input: Unread) -> Result<Option<L
         if step.is_some_and(|step| step.is_gt() || (step.is_eq() && order.is_unique)) {
             break false;
         }
-        previous.replace(order, head.keyed());
+        if !previous.replace(context, order, head.keyed())? {
+            return Err(exhausted());
+        }
         head.lines.pass();
     };
     context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));

@@ -8,7 +8,7 @@ use crate::system::KIB;
 use crate::system::context::Context;
 use crate::system::pages::Pages;
 
-/// What the codes of an input start with.
+/// What codes and copies start with.
 pub const SMALL_BUFFER: usize = 4 * KIB;
 
 /// An input, at its next line.
@@ -59,10 +59,8 @@ pub struct Previous {
 }
 
 impl Previous {
-    /// It takes at once all that it may need, so that it never runs short.
-    pub fn new(context: &Context, order: &Order) -> Result<Self> {
-        let size = if order.has_keys() { entry_limit(context) } else { context.record_limit };
-        Ok(Self { bytes: Pages::new(&context.budget, size)?, ends: None })
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self { bytes: Pages::new(&context.budget, SMALL_BUFFER)?, ends: None })
     }
 
     #[inline(always)]
@@ -70,12 +68,17 @@ impl Previous {
         self.ends.map(|[codes, line]| [&self.bytes[..codes], &self.bytes[codes..line]])
     }
 
+    /// Returns false, and changes nothing, if too little memory is free.
     #[inline(always)]
-    pub fn replace(&mut self, order: &Order, keyed: [&[u8]; 2]) {
+    pub fn replace(&mut self, context: &Context, order: &Order, keyed: [&[u8]; 2]) -> Result<bool> {
         let [codes, line] = [keyed[0], if order.compares_lines() { keyed[1] } else { &[] }];
         let length = codes.len() + line.len();
+        if length > self.bytes.len() && !self.bytes.grow(&context.budget, length, 0..0)? {
+            return Ok(false);
+        }
         self.bytes[..codes.len()].copy_from_slice(codes);
         self.bytes[codes.len()..length].copy_from_slice(line);
         self.ends = Some([codes.len(), length]);
+        Ok(true)
     }
 }

@@ -21,8 +21,8 @@ const LEAST_BUFFER: usize = 16 * KIB;
 const MOST_INPUTS: usize = 8192;
 pub const WRITE_BUFFER: usize = 64 * KIB;
 
-/// Gets each line after its codes.
-type Emit<'a> = &'a mut dyn FnMut([&[u8]; 2]) -> Result<()>;
+/// Gets each line after its codes, and returns false if it lacks the memory to take it.
+type Emit<'a> = &'a mut dyn FnMut([&[u8]; 2]) -> Result<bool>;
 
 pub struct Merger<'a> {
     pub context: &'a Context,
@@ -37,7 +37,7 @@ impl Merger<'_> {
         mut print: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let Self { context, order, .. } = *self;
-        let mut previous = order.is_unique.then(|| Previous::new(context, order)).transpose()?;
+        let mut previous = order.is_unique.then(|| Previous::new(context)).transpose()?;
         let affordable = self.buffer_memory() / (LEAST_BUFFER + SMALL_BUFFER + BOOKKEEPING);
         let limits = [affordable, context.open_file_limit, context.tuning.fan_in_limit];
         let fan_in = limits.into_iter().fold(MOST_INPUTS, usize::min).max(2);
@@ -46,14 +46,17 @@ impl Merger<'_> {
 
         let mut records = 0;
         self.merge_all(inputs, fan_in, &mut |keyed| {
-            records += 1;
-            if let Some(previous) = &mut previous {
-                if previous.keyed().is_some_and(|previous| order.compare(previous, keyed).is_eq()) {
-                    return Ok(());
+            let last = previous.as_ref().and_then(Previous::keyed);
+            if last.is_none_or(|last| order.compare(last, keyed).is_ne()) {
+                if let Some(previous) = &mut previous
+                    && !previous.replace(context, order, keyed)?
+                {
+                    return Ok(false);
                 }
-                previous.replace(order, keyed);
+                print(keyed[1])?;
             }
-            print(keyed[1])
+            records += 1;
+            Ok(true)
         })?;
         context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
         Ok(())
@@ -88,8 +91,9 @@ impl Merger<'_> {
             let mut writer = BufWriter::with_capacity(WRITE_BUFFER, &spill);
             let failure = |cause| Error::io("write a temporary file", cause);
             self.merge_all(rest.by_ref().take(size).collect(), fan_in, &mut |[_, line]| {
-                let terminator = [self.framing.terminator];
-                writer.write_all(line).and_then(|()| writer.write_all(&terminator)).map_err(failure)
+                writer.write_all(line).map_err(failure)?;
+                writer.write_all(&[self.framing.terminator]).map_err(failure)?;
+                Ok(true)
             })?;
             writer.into_inner().map_err(|error| failure(error.into_error()))?;
             merged.push(Unread::of_spill(spill, self.framing));
@@ -120,7 +124,9 @@ impl Merger<'_> {
         (0..heap.len() / 2).rev().for_each(|place| self.sift_down(&heads, &mut heap, place));
         while let Some(&least) = heap.first() {
             let head = &mut heads[least];
-            emit(head.keyed())?;
+            if !emit(head.keyed())? {
+                return put_back(heads);
+            }
             head.lines.pass();
             match head.load(context, order)? {
                 Loaded::Line => {}

@@ -129,6 +129,8 @@ fn key(random: &mut Rng, is_random: bool) -> Group {
 fn spell(random: &mut Rng, letter: char, value: Option<Vec<u8>>) -> Group {
     let long = LONG_NAMES.iter().find(|name| name.0 == letter).filter(|_| random.u8(..4) == 0);
     let (flag, joint) = match long {
+        // Any shorter could be `--version`.
+        Some(('V', _)) => ("--version-".into(), "="),
         Some((_, name)) => {
             (format!("--{}", &name[..random.usize(name.len() / 2..=name.len())]), "=")
         }
