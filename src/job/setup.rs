@@ -249,6 +249,7 @@ pub fn any_setup() -> impl Strategy<Value = Setup> {
                 Tuning {
                     block_size,
                     structure_limit,
+                    best_arena: if seed % 3 == 0 { 256 } else { usize::MAX },
                     tally_block_size,
                     fan_in_limit,
                     hash_seed,

@@ -5,7 +5,7 @@
 
 use std::io::{self, Write};
 
-use memchr::memchr2;
+use super::scan::{find, find_either};
 
 pub const END: u8 = 0;
 /// Text has this and then the byte plus one in place of [`END`] and of itself.
@@ -73,7 +73,7 @@ impl<'a> Code<'a> {
 
     #[inline(always)]
     pub fn push_text(&mut self, text: &[u8]) {
-        match memchr2(END, ESCAPE, text) {
+        match find_either([END, ESCAPE], text) {
             None => self.extend(text),
             Some(_) => self.push_each(text.iter().copied()),
         }
@@ -99,7 +99,7 @@ pub fn end(is_reversed: bool) -> u8 {
 #[inline(always)]
 pub fn write_text(out: &mut impl Write, code: &[u8], is_reversed: bool) -> io::Result<()> {
     let flip = end(is_reversed);
-    let has_escapes = memchr::memchr(ESCAPE ^ flip, code).is_some();
+    let has_escapes = find(ESCAPE ^ flip, code).is_some();
     if !is_reversed && !has_escapes {
         return out.write_all(code);
     }

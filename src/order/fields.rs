@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::memchr;
+use super::scan::find;
 
 /// One end of a key.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -35,17 +35,16 @@ impl Extent {
     #[inline(always)]
     pub fn ends(&self, line: &[u8]) -> (usize, usize) {
         let first_field = self.skip_fields(line, 0, self.start.field);
-        let end = self.end.map_or(line.len(), |end| {
-            let last_field = match end.field.checked_sub(self.start.field) {
-                Some(further) => self.skip_fields(line, first_field, further),
-                None => self.skip_fields(line, 0, end.field),
-            };
-            match end.offset {
-                0 => self.end_of_field(line, last_field),
-                _ => end.within(line, last_field),
-            }
-        });
-        (self.start.within(line, first_field), end)
+        let start = self.start.within(line, first_field);
+        let Some(end) = self.end else { return (start, line.len()) };
+        let last_field = match end.field.checked_sub(self.start.field) {
+            Some(further) => self.skip_fields(line, first_field, further),
+            None => self.skip_fields(line, 0, end.field),
+        };
+        match end.offset {
+            0 => (start, self.end_of_field(line, last_field)),
+            _ => (start, end.within(line, last_field)),
+        }
     }
 
     #[inline(always)]
@@ -68,9 +67,7 @@ impl Extent {
     #[inline(always)]
     fn end_of_field(&self, line: &[u8], start: usize) -> usize {
         match self.separator {
-            Some(separator) => {
-                memchr(separator, &line[start..]).map_or(line.len(), |at| start + at)
-            }
+            Some(separator) => find(separator, &line[start..]).map_or(line.len(), |at| start + at),
             None => {
                 let word = skip_blanks(line, start);
                 word + line[word..].iter().take_while(|&&byte| !is_blank(byte)).count()

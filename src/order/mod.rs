@@ -16,13 +16,12 @@ mod fields;
 mod float;
 mod key;
 mod number;
+mod scan;
 mod spec;
 mod version;
 
 use std::cmp::Ordering;
 use std::io::{self, Write};
-
-use memchr::memchr;
 
 use self::code::Code;
 use self::key::{Rule, SortKey};
@@ -105,7 +104,7 @@ impl Order {
 
     /// Whether lines that differ can be equal under `-u`.
     #[inline(always)]
-    fn has_groups(&self) -> bool {
+    pub fn has_groups(&self) -> bool {
         self.is_unique && self.ties == Ties::InputOrder
     }
 
@@ -151,7 +150,7 @@ impl Order {
     fn split<'a>(&self, entry: &'a [u8]) -> Option<(usize, &'a [u8])> {
         let (mut at, mut cut) = (0, &entry[..0]);
         for (index, key) in self.keys.iter().enumerate() {
-            let length = memchr(code::end(key.is_reversed), &entry[at..])?;
+            let length = scan::find(code::end(key.is_reversed), &entry[at..])?;
             if Some(index) == self.cut {
                 cut = &entry[at..at + length];
             }

@@ -9,6 +9,10 @@ use super::bytes::{COLUMN, column, common_prefix, common_prefix_from};
 use super::{Cursor, Freeing, Step, Value};
 use crate::error::Result;
 
+/// How many bytes a key shares with the others of its group, in whole columns. The start of a key may
+/// be too short to tell.
+pub type GroupLength<'a> = &'a (dyn Fn(&[u8]) -> Option<usize> + Sync);
+
 /// A cursor's key, relative to a base key that is no greater. Of two players with one base, the
 /// greater has the lesser key.
 ///
@@ -123,33 +127,33 @@ impl<V: Value> Merge<V> {
     /// After an error, the merge must not be used again.
     #[inline]
     pub fn next(&mut self) -> Result<Option<(&[u8], V)>> {
+        self.next_group(None)
+    }
+
+    /// As [`Self::next`], but gives only the first key of each group.
+    #[inline(always)]
+    pub fn next_group(&mut self, group_length: Option<GroupLength>) -> Result<Option<(&[u8], V)>> {
+        while self.step()? {
+            let winner = self.nodes[0];
+            let is_new = |length: usize| length / COLUMN >= winner.columns() as usize;
+            if group_length.is_none_or(|length| length(self.key()).is_none_or(is_new)) {
+                return Ok(Some((self.key(), self.values[winner.cursor()])));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Finds the next winner, and returns whether there is one.
+    #[inline]
+    fn step(&mut self) -> Result<bool> {
         match self.state {
             State::Given => self.replace_winner()?,
             State::Ready => {}
             State::Unstarted => self.start(&Self::draw)?,
         }
-        if self.nodes[0].columns() == 0 || self.has_reached_end() {
-            self.state = State::Ready;
-            return Ok(None);
-        }
-        self.state = State::Given;
-        Ok(Some((self.key(), self.values[self.nodes[0].cursor()])))
-    }
-
-    /// As [`Self::next`], but passes over a key that shares its first `group_length` bytes with the
-    /// one before. That must be whole columns, and no two cursors may have the same such key.
-    #[inline(always)]
-    pub fn next_group(
-        &mut self,
-        group_length: impl Fn(&[u8]) -> Option<usize>,
-    ) -> Result<Option<(&[u8], V)>> {
-        while let Some((key, value)) = self.next()? {
-            let group = group_length(key);
-            if group.is_none_or(|length| length / COLUMN >= self.nodes[0].columns() as usize) {
-                return Ok(Some((self.key(), value)));
-            }
-        }
-        Ok(None)
+        let has_ended = self.nodes[0].columns() == 0 || self.has_reached_end();
+        self.state = if has_ended { State::Ready } else { State::Given };
+        Ok(!has_ended)
     }
 
     /// The key that [`Self::next`] has just given.

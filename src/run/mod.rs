@@ -16,7 +16,7 @@ mod tests;
 mod value;
 mod writer;
 
-pub use merge::Merge;
+pub use merge::{GroupLength, Merge};
 pub use pile::Pile;
 pub use previous::PreviousKey;
 pub use slices::SliceWriter;

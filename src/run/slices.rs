@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::pile::MOST_READERS;
 use super::writer::WRITE_SIZE;
-use super::{Freeing, Merge, Sorted, Value};
+use super::{Freeing, GroupLength, Merge, Sorted, Value};
 use crate::error::{Error, Result};
 use crate::system::pages::Pages;
 use crate::system::turns::Turns;
@@ -25,7 +25,6 @@ const LEAST_SLICE: u64 = MIB as u64;
 const ROW_ROOM: usize = 64 * KIB;
 
 type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
-type GroupLength<'a> = &'a (dyn Fn(&[u8]) -> Option<usize> + Sync);
 
 impl<V: Value> Sorted<V> {
     /// What [`Self::write`] needs besides the readers.
@@ -39,7 +38,7 @@ impl<V: Value> Sorted<V> {
     ) -> Result<()> {
         let volume = self.best_slice();
         let lanes = self.lanes(0, volume).min(workers.len());
-        self.in_slices(&mut workers[..lanes], volume, &|_| None, |worker, _, merge| {
+        self.in_slices(&mut workers[..lanes], volume, None, |worker, _, merge| {
             while let Some((key, value)) = merge.next()? {
                 visit(worker, key, value)?;
             }
@@ -53,13 +52,13 @@ impl<V: Value> Sorted<V> {
         output: impl FnMut(&[u8]) -> Result<()> + Send,
         write_row: impl Fn(&mut SliceWriter, &[u8], V) -> io::Result<()> + Sync,
     ) -> Result<()> {
-        self.write_groups(|_| None, output, write_row)
+        self.write_groups(None, output, write_row)
     }
 
     /// The same for the keys that [`Merge::next_group`] gives.
     pub fn write_groups(
         self,
-        group_length: impl Fn(&[u8]) -> Option<usize> + Sync,
+        group_length: Option<GroupLength>,
         mut output: impl FnMut(&[u8]) -> Result<()> + Send,
         write_row: impl Fn(&mut SliceWriter, &[u8], V) -> io::Result<()> + Sync,
     ) -> Result<()> {
@@ -80,12 +79,12 @@ impl<V: Value> Sorted<V> {
             Ok(SliceWriter { buffer, filled: 0, slice: 0, turns: &turns })
         };
         let mut writers: Vec<_> = (0..lanes).map(writer).collect::<Result<_>>()?;
-        self.in_slices(&mut writers, volume, &group_length, |writer, slice, merge| {
+        self.in_slices(&mut writers, volume, group_length, |writer, slice, merge| {
             writer.slice = slice;
             if lanes == 1 {
                 merge.free_behind(Freeing::FromNowOn);
             }
-            while let Some((key, value)) = merge.next_group(&group_length)? {
+            while let Some((key, value)) = merge.next_group(group_length)? {
                 write_row(writer, key, value).map_err(|cause| Error::io("write a row", cause))?;
                 if writer.filled > size - ROW_ROOM {
                     writer.drain()?;
@@ -120,7 +119,7 @@ impl<V: Value> Sorted<V> {
         &self,
         workers: &mut [W],
         volume: u64,
-        group_length: GroupLength,
+        group_length: Option<GroupLength>,
         work: impl Fn(&mut W, u64, &mut Merge<V>) -> Result<()> + Sync,
     ) -> Result<()> {
         if let [worker] = workers {
@@ -173,14 +172,14 @@ impl<'a, V: Value> Cutter<'a, V> {
         Ok(())
     }
 
-    fn cut(&mut self, group_length: GroupLength) -> Result<Option<Slice>> {
+    fn cut(&mut self, group_length: Option<GroupLength>) -> Result<Option<Slice>> {
         let Some(start) = self.start.take() else { return Ok(None) };
         let (mut volume, mut end) = (0u64, None);
         while end.is_none()
             && let Some(Reverse((mut prefix, sequence, number))) = self.fences.pop()
         {
             // A group stays in one slice.
-            prefix.truncate(group_length(&prefix).unwrap_or(usize::MAX));
+            prefix.truncate(group_length.and_then(|length| length(&prefix)).unwrap_or(usize::MAX));
             self.load(sequence, number + 1)?;
             volume = volume.saturating_add(self.sorted.sequences[sequence].shape().block_volume());
             end = (volume >= self.volume && prefix > start).then_some(prefix);

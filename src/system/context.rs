@@ -40,6 +40,8 @@ pub struct Tuning {
     pub block_size: usize,
     /// The most bytes for one table, selection or sieve.
     pub structure_limit: usize,
+    /// The bytes of an arena that sorts fastest. A larger one misses the TLB on every key.
+    pub best_arena: usize,
     /// Bytes of entries in a block of a tally. More compress better, but a reader holds them twice.
     pub tally_block_size: usize,
     /// The most runs merged at once.
@@ -55,6 +57,7 @@ impl Default for Tuning {
         Self {
             block_size: 128 * KIB,
             structure_limit: usize::MAX,
+            best_arena: 96 * MIB,
             tally_block_size: 256 * KIB,
             fan_in_limit: usize::MAX,
             hash_seed: None,
@@ -82,8 +85,8 @@ pub struct Context {
 
 impl Context {
     pub fn new(resources: &Resources) -> Result<Self> {
-        let memory_cap =
-            resources.memory.unwrap_or_else(|| (limits::memory() / 4).max(LEAST_MEMORY));
+        let allowed = limits::memory();
+        let memory_cap = resources.memory.unwrap_or((allowed / 4).max(LEAST_MEMORY));
         let least = resources.least_memory();
         if memory_cap < least {
             let (cap, remedy) = (HumanBytes(memory_cap), memory_flag(least));
@@ -92,7 +95,7 @@ impl Context {
         }
         let cap = usize::try_from(memory_cap).unwrap_or(usize::MAX);
         // A cap above what there is to use would only end in swapping or a kill.
-        let cap = cap.min(limits::memory().max(least).try_into().unwrap_or(usize::MAX));
+        let cap = cap.min(allowed.max(least).try_into().unwrap_or(usize::MAX));
         let usable = cap - resources.overhead - JOB_RESERVE - cap / 256;
 
         let spare_descriptors =

@@ -2,7 +2,8 @@
 //!
 //! An unnamed file cannot be reopened and descriptors are scarce, so everything that a job spills
 //! shares these few files. They are created on first use. There is more than one because the
-//! kernel lets one thread at a time write to a file.
+//! kernel lets one thread at a time write to a file. A job with memory to spare may lend it, and
+//! extents then lie there while it lasts.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,16 +11,20 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use indicatif::HumanBytes;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
+use super::budget::{Budget, Lease};
 use super::display::quoted;
 use super::fs::{self, File};
 use super::monitor::Monitor;
+use super::pages::Pages;
 use crate::error::{Error, Result};
 
 pub struct TempSpace {
     directories: Mutex<Vec<Directory>>,
     spills: AtomicUsize,
+    /// The job's budget, and how much of it extents may still take.
+    loan: Mutex<Option<(Budget, Budget)>>,
     monitor: Arc<Monitor>,
 }
 
@@ -36,11 +41,15 @@ struct TempFile {
     monitor: Arc<Monitor>,
 }
 
-/// A range of a temporary file. It takes disk only where it is written, and frees it on drop.
+/// A range of temporary space. It takes room only where it is written, and frees it on drop.
 pub struct Extent {
-    temp: Arc<TempFile>,
-    offset: u64,
+    place: Place,
     length: u64,
+}
+
+enum Place {
+    File { temp: Arc<TempFile>, start: u64 },
+    Memory { pages: RwLock<Pages>, _share_of_loan: Lease },
 }
 
 impl TempSpace {
@@ -50,7 +59,20 @@ impl TempSpace {
         }
         let directory = |path| Directory { path, files: vec![None; files_each], allocated: 0 };
         let directories = Mutex::new(paths.into_iter().map(directory).collect());
-        Self { directories, spills: AtomicUsize::new(0), monitor }
+        Self { directories, spills: AtomicUsize::new(0), loan: Mutex::new(None), monitor }
+    }
+
+    /// Lets later extents take `bytes` of `budget`, in place of any earlier loan.
+    pub fn lend(&self, budget: &Budget, bytes: usize) {
+        *self.loan.lock() = Some((budget.clone(), Budget::new(bytes)));
+    }
+
+    fn borrow(&self, length: u64) -> Option<Place> {
+        let (budget, loan) = self.loan.lock().clone()?;
+        let _share_of_loan = loan.lease(length as usize).ok()?;
+        let pages = Pages::new(&budget, length as usize).ok()?;
+        pages.prefer_huge_pages();
+        Some(Place::Memory { pages: RwLock::new(pages), _share_of_loan })
     }
 
     /// Spills that are made one after another get different files.
@@ -58,8 +80,11 @@ impl TempSpace {
         self.spills.fetch_add(1, Relaxed)
     }
 
-    /// Takes an extent from the directory that has given least so far.
+    /// Takes an extent from the loan, or else from the directory that has given least so far.
     pub fn allocate(&self, lane: usize, length: u64) -> Result<Extent> {
+        if let Some(place) = self.borrow(length) {
+            return Ok(Extent { place, length });
+        }
         let mut directories = self.directories.lock();
         let emptiest = directories.iter_mut().min_by_key(|directory| directory.allocated);
         let directory = emptiest.expect("there is always a directory");
@@ -68,7 +93,7 @@ impl TempSpace {
             Some(file) => file,
             none => none.insert((TempFile::create(&directory.path, &self.monitor)?, 0)),
         };
-        let extent = Extent { temp: temp.clone(), offset: *end, length };
+        let extent = Extent { place: Place::File { temp: temp.clone(), start: *end }, length };
         *end += length;
         directory.allocated += length;
         Ok(extent)
@@ -91,6 +116,18 @@ impl TempFile {
         let (directory, monitor) = (directory.to_owned(), monitor.clone());
         Ok(Arc::new(Self { file, directory, monitor }))
     }
+
+    fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
+        let Self { file, directory, monitor } = self;
+        file.write_all_at(bytes, offset).map_err(|cause| {
+            let (directory, written) = (quoted(directory), HumanBytes(monitor.bytes_spilled()));
+            let action =
+                format_args!("write to the temporary directory {directory} after {written}");
+            Error::io_with_remedy(action, cause, "make room, or name a larger one with --temp-dir")
+        })?;
+        monitor.note_spilled(bytes.len());
+        Ok(())
+    }
 }
 
 fn failure(verb: &str, directory: &Path, cause: io::Error) -> Error {
@@ -104,24 +141,32 @@ impl Extent {
     }
 
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
-        let TempFile { file, directory, monitor } = &*self.temp;
-        file.write_all_at(bytes, self.offset + offset).map_err(|cause| {
-            let (directory, written) = (quoted(directory), HumanBytes(monitor.bytes_spilled()));
-            let action =
-                format_args!("write to the temporary directory {directory} after {written}");
-            Error::io_with_remedy(action, cause, "make room, or name a larger one with --temp-dir")
-        })?;
-        monitor.note_spilled(bytes.len());
+        match &self.place {
+            Place::File { temp, start } => temp.write_at(bytes, start + offset)?,
+            Place::Memory { pages, .. } => {
+                pages.write()[offset as usize..][..bytes.len()].copy_from_slice(bytes)
+            }
+        }
         Ok(())
     }
 
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
-        let outcome = self.temp.file.read_exact_at(buffer, self.offset + offset);
-        outcome.map_err(|cause| failure("read from", &self.temp.directory, cause))
+        match &self.place {
+            Place::File { temp, start } => {
+                let outcome = temp.file.read_exact_at(buffer, start + offset);
+                outcome.map_err(|cause| failure("read from", &temp.directory, cause))?;
+            }
+            Place::Memory { pages, .. } => {
+                buffer.copy_from_slice(&pages.read()[offset as usize..][..buffer.len()])
+            }
+        }
+        Ok(())
     }
 
     pub fn discard(&self, offset: u64, length: u64) {
-        self.temp.file.discard(self.offset + offset, length);
+        if let Place::File { temp, start } = &self.place {
+            temp.file.discard(start + offset, length);
+        }
     }
 }
 
@@ -143,7 +188,7 @@ mod tests {
         let extents =
             [300, 100, 100, 100].map(|length| space.allocate(space.next_lane(), length).unwrap());
         for directory in &directories {
-            let here = extents.iter().filter(|extent| extent.temp.directory == directory.path());
+            let here = extents.iter().filter(|extent| matches!(&extent.place, Place::File { temp, .. } if temp.directory == directory.path()));
             assert_eq!(here.map(Extent::length).sum::<u64>(), 300);
             assert_eq!(directory.path().read_dir().unwrap().count(), 0);
         }

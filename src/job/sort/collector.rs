@@ -2,47 +2,20 @@
 //!
 //! Equal entries are stored once, with their count.
 
-use indicatif::HumanBytes;
-
-use crate::error::{Error, ErrorKind, Result};
+use super::memory::{Division, entry_limit, refuse_entry};
+use crate::error::Result;
 use crate::group::Arena;
 use crate::input::{Block, BlockOrder, Framing, PlainSources, Reading};
 use crate::key::{BATCH_SIZE, terminators};
 use crate::order::Order;
 use crate::run::{Pile, Sorted};
-use crate::system::KIB;
-use crate::system::context::{Context, RECORDS_PER_CAP};
-use crate::system::display::{Visible, memory_flag};
+use crate::system::context::Context;
 use crate::system::pages::Pages;
 use crate::system::spill::Spill;
 
-/// An entry may be this many times as long as a line, and a little more for the ends of its codes.
-const LINES_PER_ENTRY: usize = 2;
 /// The last arenas stay in memory if each thread can still afford this many times the readers of
 /// the runs, which covers its slice of the output.
 const SLICE_PER_READER: usize = 16;
-
-pub fn entry_limit(context: &Context) -> usize {
-    (LINES_PER_ENTRY * context.record_limit + KIB).min(u32::MAX as usize)
-}
-
-/// The error for a line whose entry takes `length` bytes.
-#[cold]
-pub fn refuse_entry(context: &Context, line: &[u8], length: usize) -> Error {
-    let start = Visible(&line[..line.len().min(40)]);
-    let [size, limit] = [length, entry_limit(context)].map(|bytes| HumanBytes(bytes as u64));
-    let remedy = match length > u32::MAX as usize {
-        true => "use fewer keys".into(),
-        false => format!(
-            "use {}",
-            memory_flag(length.div_ceil(LINES_PER_ENTRY) as u64 * RECORDS_PER_CAP)
-        ),
-    };
-    let message = format!(
-        "cannot sort the line that starts with '{start}': with its keys it takes {size}, over the limit of {limit}; {remedy}"
-    );
-    Error::new(ErrorKind::Memory, message)
-}
 
 #[repr(align(128))]
 pub struct Collector {
@@ -63,7 +36,19 @@ pub struct Collected {
 }
 
 impl Collector {
-    pub fn new(context: &Context, memory: usize) -> Result<Self> {
+    /// One for each of `threads`, which share `memory`. `length` is that of the input.
+    pub fn several(
+        context: &Context,
+        threads: usize,
+        memory: usize,
+        length: Option<u64>,
+    ) -> Result<Vec<Self>> {
+        let Division { arena, runs } = Division::new(context, threads, memory, length);
+        context.temp.lend(&context.budget, runs);
+        (0..threads).map(|_| Self::new(context, arena)).collect()
+    }
+
+    fn new(context: &Context, memory: usize) -> Result<Self> {
         Ok(Self {
             arena: Arena::new(context, memory)?,
             pile: Pile::new(context),
@@ -80,9 +65,8 @@ impl Collector {
         let blocks =
             input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);
         let threads = blocks.clamp(1, context.threads as u64) as usize;
-        let memory = context.budget.available().saturating_sub(input.pass_memory()) / threads;
-        let mut collectors: Vec<_> =
-            (0..threads).map(|_| Self::new(context, memory)).collect::<Result<_>>()?;
+        let memory = context.budget.available().saturating_sub(input.pass_memory());
+        let mut collectors = Self::several(context, threads, memory, input.length())?;
         context.monitor.begin("read", input.length());
         input.read(
             Reading::LAST,
@@ -211,6 +195,7 @@ impl Collector {
             collector.arena.sort();
             Ok(())
         })?;
+        context.temp.lend(&context.budget, 0);
 
         let (mut piles, mut sequences) = (Vec::new(), Vec::new());
         for Self { arena, pile, .. } in collectors {
@@ -220,7 +205,7 @@ impl Collector {
         for lines in oversized {
             piles.push(into_runs(context, order, &lines, longest_line)?);
         }
-        match piles.iter().all(Pile::is_empty) {
+        match context.monitor.bytes_spilled() == 0 {
             true => context.monitor.note_plan("memory", "the lines fit in memory"),
             false => context.monitor.note_plan("runs", "the lines do not fit in memory"),
         }

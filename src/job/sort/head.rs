@@ -1,6 +1,6 @@
 //! Lines with the codes of their keys, as `-m` and `-c` compare them.
 
-use super::collector::{entry_limit, refuse_entry};
+use super::memory::{entry_limit, refuse_entry};
 use crate::error::Result;
 use crate::input::{Lines, Loaded, Unread};
 use crate::order::Order;

@@ -7,7 +7,7 @@ use std::io::Write;
 use super::collector::Collected;
 use crate::error::Result;
 use crate::order::Order;
-use crate::run::Merge;
+use crate::run::{GroupLength, Merge};
 use crate::system::budget::Lease;
 use crate::system::context::Context;
 
@@ -28,7 +28,8 @@ impl Collected {
             if is_in_memory { context.monitor.advance(text.len()) } else { Ok(()) }
         };
         let group_length = |entry: &[u8]| order.group_length(entry);
-        self.sorted.write_groups(group_length, output, |out, entry, count| {
+        let groups = order.has_groups().then_some(&group_length as GroupLength);
+        self.sorted.write_groups(groups, output, |out, entry, count| {
             for _ in 0..if order.is_unique { 1 } else { count } {
                 if order.is_plain() { out.write_all(entry) } else { order.write_line(out, entry) }?;
                 out.write_all(&[terminator])?;
@@ -63,7 +64,7 @@ impl SortedRecords {
     fn next_record(&mut self) -> Result<Option<Vec<u8>>> {
         let Some(merge) = &mut self.merge else { return Ok(None) };
         if self.repeats == 0 {
-            let next = merge.next_group(|entry| self.order.group_length(entry))?;
+            let next = merge.next_group(Some(&|entry| self.order.group_length(entry)))?;
             let Some((_, count)) = next else { return Ok(None) };
             self.repeats = if self.order.is_unique { 1 } else { count };
         }

@@ -4,6 +4,7 @@ mod check;
 mod collector;
 mod head;
 mod listing;
+mod memory;
 mod merge;
 mod sorter;
 #[cfg(test)]

@@ -47,7 +47,8 @@ impl Sorter {
         let context = Context::new(&resources.threads(1))?;
         // The rest is for the copy of a record that the caller gets.
         let memory = context.budget.available() - context.record_limit;
-        Ok(Self { collector: Some(Collector::new(&context, memory)?), context, order, records: 0 })
+        let collector = Collector::several(&context, 1, memory, None)?.pop();
+        Ok(Self { context, order, collector, records: 0 })
     }
 
     /// Adds `record`.

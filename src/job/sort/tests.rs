@@ -216,10 +216,28 @@ proptest! {
 #[test]
 fn what_fits_never_touches_the_disk() {
     let texts = [crate::job::setup::lines(100_000, |line| line as u64 * 7919 % 1000)];
+    let sorted = Model::default().sort(lines_of(&texts));
     for arrival in [Arrival::Files, Arrival::Pipes] {
-        let (_, stats) = run(Setup::new(arrival), &Model::default(), (&texts, 0), sort);
-        assert_eq!((stats.plan, stats.bytes_spilled, stats.records), ("memory", 0, 100_000));
+        for best_arena in [256 << 10, usize::MAX] {
+            let mut setup = Setup::new(arrival);
+            setup.tuning.best_arena = best_arena;
+            let ((lines, _), stats) = run(setup, &Model::default(), (&texts, 0), sort);
+            assert_eq!((stats.plan, stats.bytes_spilled, stats.records), ("memory", 0, 100_000));
+            assert!(lines == sorted);
+        }
     }
+}
+
+#[test]
+fn runs_go_on_from_memory_to_disk_and_leave_room_for_the_longest_entries() {
+    let numbers =
+        crate::job::setup::lines(500_000, |line| (line as u64).wrapping_mul(u64::MAX / 7919));
+    let (texts, mut setup) =
+        ([[numbers, with_longest_lines(2)].concat()], Setup::new(Arrival::Pipes));
+    setup.tuning.best_arena = MIB;
+    let model = Model { keys: vec![(0, true, "f")], ..Model::default() };
+    let ((lines, _), stats) = run(setup, &model, (&texts, 0), sort);
+    assert!(stats.plan == "runs" && lines == Model::default().sort(lines_of(&texts)));
 }
 
 #[test]

@@ -1,0 +1,64 @@
+//! How a sort divides its memory, and the longest entry that this leaves room for.
+
+use indicatif::HumanBytes;
+
+use crate::error::{Error, ErrorKind};
+use crate::system::context::{Context, RECORDS_PER_CAP};
+use crate::system::display::{Visible, memory_flag};
+use crate::system::{KIB, MIB};
+
+/// An entry may be this many times as long as a line, and a little more for the ends of its codes.
+const LINES_PER_ENTRY: usize = 2;
+/// An arena is made larger than is best rather than give many more runs than this.
+const USUAL_RUNS: u64 = 128;
+/// A pipe is taken to hold this many times the cap.
+const CAPS_PER_PIPE: u64 = 4;
+
+/// A huge arena is slow to read in sorted order, and its entries take more room than in a run. So
+/// under a high cap the arenas stay small, and the first runs lie in memory.
+pub struct Division {
+    /// For each thread.
+    pub arena: usize,
+    pub runs: usize,
+}
+
+impl Division {
+    pub fn new(context: &Context, threads: usize, memory: usize, length: Option<u64>) -> Self {
+        let expected = length.unwrap_or(context.memory_cap.saturating_mul(CAPS_PER_PIPE));
+        let whole = memory / threads;
+        let arena = (expected / USUAL_RUNS).max(context.tuning.best_arena as u64).min(whole as u64)
+            as usize;
+        // Runs in memory cannot give way to a merge, which may need two of the longest entries.
+        let spare = context.budget.available().saturating_sub(2 * entry_limit(context) + MIB);
+        let runs = spare.min((whole - arena) * threads);
+        // An input that may fit in whole arenas, but not in those runs, must not go to disk for that.
+        match length {
+            Some(length) if (runs as u64 / 3 * 2..memory as u64).contains(&length) => {
+                Self { arena: whole, runs: 0 }
+            }
+            _ => Self { arena, runs },
+        }
+    }
+}
+
+pub fn entry_limit(context: &Context) -> usize {
+    (LINES_PER_ENTRY * context.record_limit + KIB).min(u32::MAX as usize)
+}
+
+/// The error for a line whose entry takes `length` bytes.
+#[cold]
+pub fn refuse_entry(context: &Context, line: &[u8], length: usize) -> Error {
+    let start = Visible(&line[..line.len().min(40)]);
+    let [size, limit] = [length, entry_limit(context)].map(|bytes| HumanBytes(bytes as u64));
+    let remedy = match length > u32::MAX as usize {
+        true => "use fewer keys".into(),
+        false => format!(
+            "use {}",
+            memory_flag(length.div_ceil(LINES_PER_ENTRY) as u64 * RECORDS_PER_CAP)
+        ),
+    };
+    let message = format!(
+        "cannot sort the line that starts with '{start}': with its keys it takes {size}, over the limit of {limit}; {remedy}"
+    );
+    Error::new(ErrorKind::Memory, message)
+}

@@ -1,0 +1,73 @@
+//! Searches that are mostly short, where a call to `memchr` would cost more than the search.
+
+const STEP: usize = 16;
+/// After this many bytes the search is a long one.
+const NEAR: usize = 6 * STEP;
+
+/// The offset of the first `byte` in `text`.
+#[inline(always)]
+pub fn find(byte: u8, text: &[u8]) -> Option<usize> {
+    find_either([byte; 2], text)
+}
+
+#[inline(always)]
+pub fn find_either(bytes: [u8; 2], text: &[u8]) -> Option<usize> {
+    let Some(last) = text.len().checked_sub(STEP) else {
+        return find_in_short(bytes, text);
+    };
+    for start in (0..NEAR).step_by(STEP) {
+        // The last step overlaps the one before, so that no loop over single bytes is left.
+        let start = start.min(last);
+        match places(bytes, bytemuck::pod_read_unaligned(&text[start..start + STEP])) {
+            0 if start == last => return None,
+            0 => {}
+            places => return Some(start + places.trailing_zeros() as usize),
+        }
+    }
+    memchr::memchr2(bytes[0], bytes[1], &text[NEAR..]).map(|at| NEAR + at)
+}
+
+#[inline(always)]
+fn find_in_short(bytes: [u8; 2], text: &[u8]) -> Option<usize> {
+    let Some((first, last)) = text.first_chunk::<8>().zip(text.last_chunk::<8>()) else {
+        return text.iter().position(|&byte| byte == bytes[0] || byte == bytes[1]);
+    };
+    let places = places(bytes, bytemuck::cast([*first, *last]));
+    let places = places & 0xff | places >> 8 << (text.len() - 8);
+    (places != 0).then_some(places.trailing_zeros() as usize)
+}
+
+/// A bit for each byte of `step` that is one of `bytes`.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn places(bytes: [u8; 2], step: [u8; STEP]) -> u32 {
+    use std::arch::x86_64::*;
+    // SAFETY: every x86-64 processor has SSE2.
+    unsafe {
+        let equal = |byte: u8| _mm_cmpeq_epi8(bytemuck::cast(step), _mm_set1_epi8(byte as i8));
+        _mm_movemask_epi8(_mm_or_si128(equal(bytes[0]), equal(bytes[1]))) as u32
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn places(bytes: [u8; 2], step: [u8; STEP]) -> u32 {
+    (0..STEP).map(|index| u32::from(bytes.contains(&step[index])) << index).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_match_is_found_at_any_place_and_length() {
+        for length in 0..NEAR + 2 * STEP {
+            let mut text = vec![b'x'; length];
+            assert_eq!(find_either([0, 0xff], &text), None);
+            for place in (0..length).rev() {
+                text[place] = [0, 0xff][place % 2];
+                assert_eq!(find_either([0, 0xff], &text), Some(place), "of {length}");
+            }
+        }
+    }
+}
