@@ -22,16 +22,12 @@ pub struct Decimal<'a> {
 impl<'a> Decimal<'a> {
     #[inline(always)]
     pub fn parse(key: &'a [u8]) -> Self {
-        let digits_at = |start: usize| {
-            let rest = &key[start..];
-            &rest[..rest.iter().take_while(|byte| byte.is_ascii_digit()).count()]
-        };
         let sign = skip_blanks(key, 0);
         let is_negative = key.get(sign) == Some(&b'-');
-        let mut whole = digits_at(sign + usize::from(is_negative));
+        let mut whole = leading_digits(&key[sign + usize::from(is_negative)..]);
         let (mut length, mut fraction) = (sign + usize::from(is_negative) + whole.len(), &[][..]);
         if key.get(length) == Some(&b'.') {
-            fraction = digits_at(length + 1);
+            fraction = leading_digits(&key[length + 1..]);
             length += 1 + fraction.len();
         }
         if whole.is_empty() && fraction.is_empty() {
@@ -86,11 +82,33 @@ pub fn push_digit_count(code: &mut Code, count: usize) {
     }
 }
 
+const EACH_BYTE: u64 = u64::MAX / 0xff;
+
+#[inline(always)]
+fn leading_digits(text: &[u8]) -> &[u8] {
+    let mut length = 0;
+    while let Some(&word) = text[length..].first_chunk() {
+        // A carry spoils only the bytes after one that is no digit.
+        let values = u64::from_le_bytes(word) ^ (EACH_BYTE * u64::from(b'0'));
+        let others = (values | values.wrapping_add(EACH_BYTE * (0x80 - 10))) & (EACH_BYTE * 0x80);
+        if others != 0 {
+            return &text[..length + others.trailing_zeros() as usize / 8];
+        }
+        length += word.len();
+    }
+    &text[..length + text[length..].iter().take_while(|byte| byte.is_ascii_digit()).count()]
+}
+
 /// Two to a byte.
 #[inline(always)]
-fn push_digits(code: &mut Code, digits: &[u8]) {
-    let (pairs, last) = digits.as_chunks();
-    let pack = |[tens, ones]: [u8; 2]| 1 + 10 * (tens - b'0') + (ones - b'0');
-    pairs.iter().for_each(|&pair| code.push(pack(pair)));
-    last.iter().for_each(|&tens| code.push(pack([tens, b'0'])));
+fn push_digits(code: &mut Code, mut digits: &[u8]) {
+    while let Some((&word, rest)) = digits.split_first_chunk() {
+        let values = u64::from_le_bytes(word) & (EACH_BYTE * 0x0f);
+        let [a, _, b, _, c, _, d, _] = (10 * values + (values >> 8) + EACH_BYTE).to_le_bytes();
+        code.extend(&[a, b, c, d]);
+        digits = rest;
+    }
+    for pair in digits.chunks(2) {
+        code.push(1 + 10 * (pair[0] & 0x0f) + pair.get(1).map_or(0, |ones| ones & 0x0f));
+    }
 }

@@ -18,7 +18,7 @@ pub fn find_either(bytes: [u8; 2], text: &[u8]) -> Option<usize> {
     for start in (0..NEAR).step_by(STEP) {
         // The last step overlaps the one before, so that no loop over single bytes is left.
         let start = start.min(last);
-        match places(bytes, bytemuck::pod_read_unaligned(&text[start..start + STEP])) {
+        match places(bytes, bytemuck::from_bytes(&text[start..start + STEP])) {
             0 if start == last => return None,
             0 => {}
             places => return Some(start + places.trailing_zeros() as usize),
@@ -32,7 +32,7 @@ fn find_in_short(bytes: [u8; 2], text: &[u8]) -> Option<usize> {
     let Some((first, last)) = text.first_chunk::<8>().zip(text.last_chunk::<8>()) else {
         return text.iter().position(|&byte| byte == bytes[0] || byte == bytes[1]);
     };
-    let places = places(bytes, bytemuck::cast([*first, *last]));
+    let places = places(bytes, bytemuck::cast_ref(&[*first, *last].map(u64::from_ne_bytes)));
     let places = places & 0xff | places >> 8 << (text.len() - 8);
     (places != 0).then_some(places.trailing_zeros() as usize)
 }
@@ -40,18 +40,19 @@ fn find_in_short(bytes: [u8; 2], text: &[u8]) -> Option<usize> {
 /// A bit for each byte of `step` that is one of `bytes`.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn places(bytes: [u8; 2], step: [u8; STEP]) -> u32 {
+fn places(bytes: [u8; 2], step: &[u8; STEP]) -> u32 {
     use std::arch::x86_64::*;
-    // SAFETY: every x86-64 processor has SSE2.
+    // SAFETY: every x86-64 processor has SSE2, and the load reads just the bytes of `step`.
     unsafe {
-        let equal = |byte: u8| _mm_cmpeq_epi8(bytemuck::cast(step), _mm_set1_epi8(byte as i8));
+        let step = _mm_loadu_si128(step.as_ptr().cast());
+        let equal = |byte: u8| _mm_cmpeq_epi8(step, _mm_set1_epi8(byte as i8));
         _mm_movemask_epi8(_mm_or_si128(equal(bytes[0]), equal(bytes[1]))) as u32
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
-fn places(bytes: [u8; 2], step: [u8; STEP]) -> u32 {
+fn places(bytes: [u8; 2], step: &[u8; STEP]) -> u32 {
     (0..STEP).map(|index| u32::from(bytes.contains(&step[index])) << index).sum()
 }
 
