@@ -5,7 +5,8 @@
 
 use std::io::{self, Write};
 
-use super::scan::{find, find_either};
+use super::scan::{find, is_either_within};
+use crate::run::bytes::copy_start;
 
 pub const END: u8 = 0;
 /// Text has this and then the byte plus one in place of [`END`] and of itself.
@@ -40,6 +41,15 @@ impl<'a> Code<'a> {
         self.length += bytes.len();
     }
 
+    /// Adds `text[..length]`. It is faster if `text` goes on.
+    #[inline(always)]
+    pub fn extend_start(&mut self, text: &[u8], length: usize) {
+        if let Some(room) = self.room.get_mut(self.length..).filter(|room| room.len() >= length) {
+            copy_start(room, text, length);
+        }
+        self.length += length;
+    }
+
     /// What was written from `start` on, or nothing if it did not fit.
     #[inline(always)]
     pub fn since(&mut self, start: usize) -> &mut [u8] {
@@ -71,11 +81,12 @@ impl<'a> Code<'a> {
         }
     }
 
+    /// Adds the code of `text[..length]`. It is faster if `text` goes on.
     #[inline(always)]
-    pub fn push_text(&mut self, text: &[u8]) {
-        match find_either([END, ESCAPE], text) {
-            None => self.extend(text),
-            Some(_) => self.push_each(text.iter().copied()),
+    pub fn push_text(&mut self, text: &[u8], length: usize) {
+        match is_either_within([END, ESCAPE], text, length) {
+            false => self.extend_start(text, length),
+            true => self.push_each(text[..length].iter().copied()),
         }
     }
 

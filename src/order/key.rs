@@ -71,13 +71,13 @@ impl SortKey {
         }
     }
 
-    /// Adds the code of this key of `line`, and returns where the key lies.
+    /// Adds the code of this key of the line `text[..length]`, and returns where the key lies.
     #[inline(always)]
-    pub fn encode(&self, line: &[u8], code: &mut Code) -> Range<usize> {
-        let (place, start) = (self.extent.locate(line), code.length);
-        let key = &line[place.clone()];
+    pub fn encode(&self, text: &[u8], length: usize, code: &mut Code) -> Range<usize> {
+        let (place, start) = (self.extent.locate(&text[..length]), code.length);
+        let key = &text[place.clone()];
         match self.rule {
-            Rule::Bytes => code.push_text(key),
+            Rule::Bytes => code.push_text(&text[place.start..], key.len()),
             Rule::Decimal => Decimal::parse(key).encode(code),
             _ => self.encode_by_a_rarer_rule(key, code),
         }
@@ -115,7 +115,7 @@ impl SortKey {
     fn push_text(&self, key: &[u8], code: &mut Code) {
         let start = code.length;
         match self.kept {
-            Kept::All => code.push_text(key),
+            Kept::All => code.push_text(key, key.len()),
             _ => code.push_each(key.iter().copied().filter(|&byte| self.keeps(byte))),
         }
         if self.folds_case {

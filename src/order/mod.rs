@@ -108,13 +108,13 @@ impl Order {
         self.is_unique && self.ties == Ties::InputOrder
     }
 
-    /// Writes the entry of `line` into `room` and returns its length. If that is greater than the
-    /// room, it is about what the entry needs.
+    /// Writes the entry of the line `text[..length]` into `room` and returns its length. If that is
+    /// greater than the room, it is about what the entry needs. It is faster if `text` goes on.
     #[inline]
-    pub fn encode(&self, line: &[u8], position: u64, room: &mut [u8]) -> usize {
+    pub fn encode(&self, text: &[u8], length: usize, position: u64, room: &mut [u8]) -> usize {
         let (mut code, mut omitted) = (Code::new(room), 0..0);
         for (index, key) in self.keys.iter().enumerate() {
-            let place = key.encode(line, &mut code);
+            let place = key.encode(text, length, &mut code);
             if Some(index) == self.cut && !place.is_empty() {
                 omitted = place.start + 1..place.end;
             }
@@ -123,7 +123,7 @@ impl Order {
             Ties::Ascending => {}
             Ties::Descending => {
                 let start = code.length;
-                code.push_text(line);
+                code.push_text(text, length);
                 code.finish(start, true);
                 return code.length;
             }
@@ -134,8 +134,8 @@ impl Order {
                 code.extend(&position.to_be_bytes()[zeros..]);
             }
         }
-        code.extend(&line[..omitted.start]);
-        code.extend(&line[omitted.end..]);
+        code.extend_start(text, omitted.start);
+        code.extend_start(&text[omitted.end..], length - omitted.end);
         code.length
     }
 
@@ -190,7 +190,7 @@ impl Order {
     #[inline]
     pub fn encode_keys(&self, line: &[u8], room: &mut [u8]) -> usize {
         let mut code = Code::new(room);
-        self.keys.iter().for_each(|key| _ = key.encode(line, &mut code));
+        self.keys.iter().for_each(|key| _ = key.encode(line, line.len(), &mut code));
         code.length
     }
 

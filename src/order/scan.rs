@@ -10,8 +10,20 @@ pub fn find(byte: u8, text: &[u8]) -> Option<usize> {
     find_either([byte; 2], text)
 }
 
+/// Whether one of `bytes` is in `text[..length]`. If `text` goes on, a usual length takes no branch.
 #[inline(always)]
-pub fn find_either(bytes: [u8; 2], text: &[u8]) -> Option<usize> {
+pub fn is_either_within(bytes: [u8; 2], text: &[u8], length: usize) -> bool {
+    let Some(window) = text.first_chunk::<{ 4 * STEP }>().filter(|window| length <= window.len())
+    else {
+        return find_either(bytes, &text[..length]).is_some();
+    };
+    let steps = window.as_chunks().0.iter().rev();
+    let places = steps.fold(0, |all, step| all << STEP | u64::from(places(bytes, step)));
+    (places.trailing_zeros() as usize) < length
+}
+
+#[inline(always)]
+fn find_either(bytes: [u8; 2], text: &[u8]) -> Option<usize> {
     let Some(last) = text.len().checked_sub(STEP) else {
         return find_in_short(bytes, text);
     };
@@ -68,6 +80,8 @@ mod tests {
             for place in (0..length).rev() {
                 text[place] = [0, 0xff][place % 2];
                 assert_eq!(find_either([0, 0xff], &text), Some(place), "of {length}");
+                assert!(!is_either_within([0, 0xff], &text, place));
+                assert!(is_either_within([0, 0xff], &text, place + 1));
             }
         }
     }

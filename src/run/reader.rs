@@ -8,6 +8,7 @@ use super::bytes::{COLUMN, COPY_SLACK, copy_start, load_column, take_varint};
 use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, check_block, damaged};
 use super::index::{self, Fence, Index, Indexed};
 use super::rebuild::Rebuild;
+use super::writer::WRITE_SIZE;
 use super::{BOOKKEEPING, Cursor, Freeing, Sequence, Shape, Step, Value};
 use crate::error::Result;
 use crate::system::budget::Lease;
@@ -20,6 +21,9 @@ use crate::system::spill::Spill;
 const KEY_START: usize = BLOCK_SIZE + COPY_SLACK;
 /// A run that is read for the last time is freed in about this many steps.
 const FREEING_STEPS: u64 = 8;
+/// The page cache holds a run in pieces as large as its writes, and drops all of one that is freed
+/// in part: the rest would have to come back from the disk.
+const FREEING_UNIT: u64 = WRITE_SIZE as u64;
 
 /// Where a run lies.
 pub struct Run {
@@ -37,7 +41,8 @@ impl Run {
         spill.read_at(&mut bytes, body_end)?;
         let footer = Footer::decode(&bytes).ok_or_else(damaged)?;
         let start = body_end.checked_sub(footer.body_length()).ok_or_else(damaged)?;
-        Ok(Self { spill: spill.clone(), start, footer, freed: Arc::new(start.into()) })
+        let freed = Arc::new(start.next_multiple_of(FREEING_UNIT).into());
+        Ok(Self { spill: spill.clone(), start, footer, freed })
     }
 
     fn index(&self) -> Index {
@@ -68,7 +73,7 @@ impl<V: Value> Sequence<V> for Run {
         // At one place in their pages, the keys of a merge would all fall into one cache set.
         let places =
             (size - KEY_START - COPY_SLACK - self.footer.longest_key as usize) / CACHE_LINE;
-        let freeing_step = (self.footer.blocks_length / FREEING_STEPS).max(4 * BLOCK_SIZE as u64);
+        let freeing_step = (self.footer.blocks_length / FREEING_STEPS).max(FREEING_UNIT);
         Ok(Box::new(RunReader {
             buffer: Pages::new(&context.budget, size)?,
             payload: 0..0,
@@ -124,6 +129,7 @@ impl RunReader {
     }
 
     fn free_before(&self, end: u64) {
+        let end = end / FREEING_UNIT * FREEING_UNIT;
         let step = |freed: u64| (end >= freed + self.freeing_step).then_some(end);
         if let Ok(freed) = self.freed.fetch_update(Relaxed, Relaxed, step) {
             self.spill.discard(freed..end);

@@ -10,6 +10,7 @@ pub mod limits;
 pub mod monitor;
 pub mod output_file;
 pub mod pages;
+mod reaper;
 pub mod resources;
 pub mod spill;
 pub mod temp;

@@ -22,14 +22,14 @@ pub struct Spill {
 
 #[derive(Default)]
 struct Layout {
-    /// Each extent with the offset at which it starts; they follow one another with no gap.
-    extents: Vec<(u64, Arc<Extent>)>,
+    /// Each extent with the offsets that it holds; they follow one another with no gap.
+    extents: Vec<(Range<u64>, Arc<Extent>)>,
     length: u64,
 }
 
 impl Layout {
     fn capacity(&self) -> u64 {
-        self.extents.last().map_or(0, |(start, extent)| start + extent.length())
+        self.extents.last().map_or(0, |(held, _)| held.end)
     }
 }
 
@@ -49,9 +49,9 @@ impl Spill {
         while layout.capacity() < offset + bytes as u64 {
             let start = layout.capacity();
             let size = (start / EXTENT_GROWTH).clamp(EXTENT_SIZES.start, EXTENT_SIZES.end);
-            let extent =
-                self.space.allocate(self.lane, size.next_multiple_of(EXTENT_SIZES.start))?;
-            layout.extents.push((start, Arc::new(extent)));
+            let size = size.next_multiple_of(EXTENT_SIZES.start);
+            let extent = self.space.allocate(self.lane, size)?;
+            layout.extents.push((start..start + size, Arc::new(extent)));
         }
         layout.length += bytes as u64;
         Ok(offset)
@@ -81,7 +81,11 @@ impl Spill {
     /// Forgets the bytes from `length` on, and frees the extents that held only those.
     pub fn truncate(&self, length: u64) {
         let mut layout = self.layout.lock();
-        layout.extents.retain(|(start, _)| *start < length);
+        layout.extents.retain(|(held, _)| held.start < length);
+        // The rest of the last one may be about to be freed, so it takes no new bytes.
+        if let Some((held, _)) = layout.extents.last_mut() {
+            held.end = length;
+        }
         layout.length = length;
     }
 
@@ -104,14 +108,13 @@ impl Spill {
         let mut done = 0;
         while done < length {
             let position = offset + done as u64;
-            let (start, extent) = {
+            let (held, extent) = {
                 let extents = &self.layout.lock().extents;
-                extents[extents.partition_point(|(start, _)| *start <= position) - 1].clone()
+                extents[extents.partition_point(|(held, _)| held.start <= position) - 1].clone()
             };
-            let within = position - start;
-            let piece = (length - done).min((extent.length() - within) as usize);
+            let piece = (length - done).min((held.end - position) as usize);
             assert!(piece > 0, "access past the end of a spill");
-            act(&extent, within, done..done + piece)?;
+            act(&extent, position - held.start, done..done + piece)?;
             done += piece;
         }
         Ok(())

@@ -18,6 +18,7 @@ use super::display::quoted;
 use super::fs::{self, File};
 use super::monitor::Monitor;
 use super::pages::Pages;
+use super::reaper::Reaper;
 use crate::error::{Error, Result};
 
 pub struct TempSpace {
@@ -26,6 +27,7 @@ pub struct TempSpace {
     /// The job's budget, and how much of it extents may still take.
     loan: Mutex<Option<(Budget, Budget)>>,
     monitor: Arc<Monitor>,
+    reaper: Arc<Reaper>,
 }
 
 struct Directory {
@@ -36,9 +38,10 @@ struct Directory {
 }
 
 struct TempFile {
-    file: File,
+    file: Arc<File>,
     directory: PathBuf,
     monitor: Arc<Monitor>,
+    reaper: Arc<Reaper>,
 }
 
 /// A range of temporary space. It takes room only where it is written, and frees it on drop.
@@ -59,7 +62,13 @@ impl TempSpace {
         }
         let directory = |path| Directory { path, files: vec![None; files_each], allocated: 0 };
         let directories = Mutex::new(paths.into_iter().map(directory).collect());
-        Self { directories, spills: AtomicUsize::new(0), loan: Mutex::new(None), monitor }
+        Self {
+            directories,
+            spills: AtomicUsize::new(0),
+            loan: Mutex::new(None),
+            monitor,
+            reaper: Arc::default(),
+        }
     }
 
     /// Lets later extents take `bytes` of `budget`, in place of any earlier loan.
@@ -91,7 +100,7 @@ impl TempSpace {
         let lanes = directory.files.len();
         let (temp, end) = match &mut directory.files[lane % lanes] {
             Some(file) => file,
-            none => none.insert((TempFile::create(&directory.path, &self.monitor)?, 0)),
+            none => none.insert((TempFile::create(&directory.path, self)?, 0)),
         };
         let extent = Extent { place: Place::File { temp: temp.clone(), start: *end }, length };
         *end += length;
@@ -111,14 +120,14 @@ fn default_directory() -> PathBuf {
 }
 
 impl TempFile {
-    fn create(directory: &Path, monitor: &Arc<Monitor>) -> Result<Arc<Self>> {
+    fn create(directory: &Path, space: &TempSpace) -> Result<Arc<Self>> {
         let file = File::scratch(directory).map_err(|cause| failure("use", directory, cause))?;
-        let (directory, monitor) = (directory.to_owned(), monitor.clone());
-        Ok(Arc::new(Self { file, directory, monitor }))
+        let (monitor, reaper) = (space.monitor.clone(), space.reaper.clone());
+        Ok(Arc::new(Self { file: file.into(), directory: directory.into(), monitor, reaper }))
     }
 
     fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
-        let Self { file, directory, monitor } = self;
+        let Self { file, directory, monitor, .. } = self;
         file.write_all_at(bytes, offset).map_err(|cause| {
             let (directory, written) = (quoted(directory), HumanBytes(monitor.bytes_spilled()));
             let action =
@@ -136,10 +145,6 @@ fn failure(verb: &str, directory: &Path, cause: io::Error) -> Error {
 }
 
 impl Extent {
-    pub fn length(&self) -> u64 {
-        self.length
-    }
-
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
         match &self.place {
             Place::File { temp, start } => temp.write_at(bytes, start + offset)?,
@@ -165,7 +170,7 @@ impl Extent {
 
     pub fn discard(&self, offset: u64, length: u64) {
         if let Place::File { temp, start } = &self.place {
-            temp.file.discard(start + offset, length);
+            temp.reaper.discard(&temp.file, start + offset, length);
         }
     }
 }
@@ -189,7 +194,7 @@ mod tests {
             [300, 100, 100, 100].map(|length| space.allocate(space.next_lane(), length).unwrap());
         for directory in &directories {
             let here = extents.iter().filter(|extent| matches!(&extent.place, Place::File { temp, .. } if temp.directory == directory.path()));
-            assert_eq!(here.map(Extent::length).sum::<u64>(), 300);
+            assert_eq!(here.map(|extent| extent.length).sum::<u64>(), 300);
             assert_eq!(directory.path().read_dir().unwrap().count(), 0);
         }
     }

@@ -139,7 +139,7 @@ impl Collector {
                 .map(drop)
                 .ok_or(length);
         }
-        let write = |room: &mut [u8]| order.encode(&text[..length], position, room);
+        let write = |room: &mut [u8]| order.encode(text, length, position, room);
         self.arena.push_written(self.entry_limit, (), write)
     }
 
@@ -226,7 +226,7 @@ fn into_runs(context: &Context, order: &Order, lines: &Spill, longest: usize) ->
         let line = &mut line[..length as usize];
         lines.read_at(line, offset + size_of_val(&head) as u64)?;
         offset += size_of_val(&head) as u64 + length;
-        let length = order.encode(line, position, &mut entry);
+        let length = order.encode(line, line.len(), position, &mut entry);
         let entry = entry.get(..length).ok_or_else(|| refuse_entry(context, line, length))?;
         pile.write_run(context, |writer| writer.push_joined(&[entry], 1))?;
     }
