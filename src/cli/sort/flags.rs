@@ -19,8 +19,9 @@ pub const SINGLE_FLAGS: [&str; 4] =
     ["compress-program", "field-separator", "output", "random-source"];
 
 const EXAMPLES: &str = "\
-A KEY is START[,END], and each is FIELD[.BYTE][LETTERS], counted from 1. The letters are those of the
-ordering flags, and a key that has any takes none of the flags. With no END it runs to the end of the line.
+A KEY is START[,END], and each is FIELD[.BYTE][LETTERS], counted from 1. The letters are \
+those of the ordering flags, and a key that has any takes none of the flags. With no END it runs to \
+the end of the line.
 
 Examples:
   linemill sort urls.txt -o urls.txt
