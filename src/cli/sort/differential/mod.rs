@@ -81,6 +81,8 @@ impl Case {
         let spilling = Tuning {
             block_size: pick(random, &[7, 64, 500]),
             structure_limit: pick(random, &[128, 256, 1024, 4096]),
+            // A small one leaves room for the runs in memory.
+            best_arena: pick(random, &[4096, usize::MAX, usize::MAX, usize::MAX]),
             fan_in_limit: pick(random, &[2, 3, usize::MAX]),
             ..Tuning::default()
         };
@@ -157,10 +159,14 @@ fn sort_agrees_with_gnu() {
     let (directory, mut by_status, mut spills) = (tempfile::tempdir().unwrap(), [0; 3], 0);
     for seed in first..first + cases {
         let case = Case::new(seed, directory.path(), &gnu);
-        let theirs = case.observe(|| {
+        let mut theirs = case.observe(|| {
             let output = gnu_command(&gnu, case.dialect).args(&case.words).output().unwrap();
             (output.status.code().unwrap(), output.stdout, output.stderr)
         });
+        // GNU may have emptied its output before it fails, where ours must leave every file as it was.
+        if theirs.status == 2 {
+            theirs.texts = case.observe(|| (2, Vec::new(), Vec::new())).texts;
+        }
         let ours = case.observe(|| {
             let (outcome, has_spilled) = case.run_ours();
             spills += u64::from(has_spilled);
