@@ -4,30 +4,24 @@
 mod differential;
 mod flags;
 mod printer;
+mod task;
 mod values;
 mod words;
 
 use std::env;
-use std::io::{self, IsTerminal, Read, Write};
-use std::mem::take;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use self::flags::SortFlags;
-use self::printer::LinePrinter;
+use self::task::{Mode, Task};
 use self::values::Check;
 use self::words::Dialect;
-use super::inputs::{input_at, is_stdin, names_in};
-use super::rows::record_writer;
-use super::session::{CommonFlags, Session, looks_compressed};
+use super::session::{CommonFlags, looks_compressed};
 use crate::Resources;
-use crate::error::{Error, ErrorKind, Result};
-use crate::input::{Heading, Lines, PlainSources};
-use crate::job::sort::{Collector, Merger, check};
-use crate::order::{Order, OrderSpec};
-use crate::output::TerminalSafe;
+use crate::error::Result;
+use crate::input::Heading;
 use crate::system::display::{Visible, quoted};
-use crate::system::fs::File;
 use crate::system::output_file::OutputFile;
 
 /// The flags, if this process was started to sort.
@@ -53,24 +47,6 @@ fn warn_of_the_locale() {
             "linemill: sort orders by bytes, not by {name}={locale}; set LC_ALL=C to agree to that"
         );
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Mode {
-    Sort,
-    Merge,
-    Check(Check),
-}
-
-/// What is to be done, apart from the resources.
-struct Task {
-    mode: Mode,
-    spec: OrderSpec,
-    is_debug: bool,
-    heading: Heading,
-    random_source: Option<PathBuf>,
-    files: Vec<PathBuf>,
-    list: Option<PathBuf>,
 }
 
 impl SortFlags {
@@ -117,120 +93,4 @@ impl SortFlags {
         };
         (task, self.common, adjust)
     }
-}
-
-impl Task {
-    fn run(
-        mut self,
-        session: &mut Session,
-        report: &mut (impl Write + IsTerminal),
-    ) -> Result<bool> {
-        let order = self.spec.settle(|| draw_salt(self.random_source.as_deref()))?;
-        if self.is_debug {
-            self.spec.doubts().iter().for_each(|doubt| (session.context.notify)(doubt));
-        }
-        let mut names = self.names()?;
-        if let Mode::Check(how) = self.mode {
-            let name = names.next().expect("there is a name, or an error")?;
-            if let Some(second) = names.next().transpose()? {
-                return Err(invalid(format!(
-                    "cannot check {} too: a check takes one input",
-                    quoted(&second)
-                )));
-            }
-            let (context, terminator) = (&session.context, self.heading.terminator);
-            let input = [Ok(input_at(name.clone()))];
-            let sources = PlainSources::open(context, input, self.heading, &mut |_| Ok(()))?;
-            let disorder = check(context, &order, sources.into_unread().0.remove(0))?;
-            session.close_progress();
-            if let (Some(lines), Check::Aloud) = (&disorder, how) {
-                let _ = report_disorder(report, &name, lines, terminator);
-            }
-            return Ok(disorder.is_none());
-        }
-        let inputs = names.map(|name| name.map(input_at));
-        let sources = {
-            let mut print = record_writer(&mut session.output, self.heading.terminator);
-            PlainSources::open(&session.context, inputs, self.heading, &mut print)?
-        };
-        print_in_order(session, sources, &order, self.mode, self.is_debug).map(|()| true)
-    }
-
-    /// At least one, or an error.
-    fn names(&mut self) -> Result<Box<dyn Iterator<Item = Result<PathBuf>>>> {
-        let Some(list) = self.list.take() else {
-            self.files.extend(self.files.is_empty().then(|| "-".into()));
-            return Ok(Box::new(take(&mut self.files).into_iter().map(Ok)));
-        };
-        let action = format!("cannot use the list {}", quoted(&list));
-        let mut names = names_in(list)?.peekable();
-        if names.peek().is_none() {
-            return Err(invalid(format!("{action}: it names no file")));
-        }
-        Ok(Box::new(names.map(move |name| match name? {
-            name if is_stdin(&name) => {
-                Err(invalid(format!("{action}: it names '-'; write ./- for such a file")))
-            }
-            name => Ok(name),
-        })))
-    }
-}
-
-fn print_in_order(
-    session: &mut Session,
-    sources: PlainSources,
-    order: &Order,
-    mode: Mode,
-    is_debug: bool,
-) -> Result<()> {
-    let (context, framing) = (&session.context.clone(), sources.framing);
-    let debug = is_debug.then_some(order);
-    if mode == Mode::Merge {
-        session.close_progress_before_output();
-        let mut printer = LinePrinter::new(&mut session.output, framing.terminator, debug);
-        let (inputs, _list) = sources.into_unread();
-        Merger { context, order, framing }.merge(inputs, |line| printer.print(line))?;
-        return printer.finish();
-    }
-    let is_line_by_line = is_debug || session.output.is_terminal();
-    let collectors = Collector::read(context, order, sources)?;
-    let collected = Collector::finish(context, order, collectors, is_line_by_line)?;
-    session.close_progress_before_output();
-    if !is_line_by_line {
-        return collected
-            .write(context, order, framing.terminator, |text| session.output.put(text));
-    }
-    let mut printer = LinePrinter::new(&mut session.output, framing.terminator, debug);
-    collected.into_records(context, order.clone())?.try_for_each(|line| printer.print(&line?))?;
-    printer.finish()
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorKind::Invalid, message)
-}
-
-fn draw_salt(source: Option<&Path>) -> Result<u64> {
-    let Some(path) = source else { return Ok(fastrand::u64(..)) };
-    let mut bytes = [0; 16];
-    File::open(path).and_then(|mut file| file.read_exact(&mut bytes)).map_err(|cause| {
-        let action = format_args!("read {} random bytes from {}", bytes.len(), quoted(path));
-        Error::io_with_remedy(action, cause, "name another file with --random-source")
-    })?;
-    Ok(rapidhash::v3::rapidhash_v3(&bytes))
-}
-
-/// In GNU's form, which scripts take apart.
-fn report_disorder(
-    report: &mut (impl Write + IsTerminal),
-    name: &Path,
-    lines: &Lines,
-    terminator: u8,
-) -> io::Result<()> {
-    let (is_terminal, mut out) = (report.is_terminal(), io::BufWriter::new(report));
-    let place = format!(":{}: disorder: ", lines.number());
-    for part in [b"sort: ", name.as_os_str().as_bytes(), place.as_bytes(), lines.line()] {
-        if is_terminal { TerminalSafe(&mut out).write_all(part) } else { out.write_all(part) }?;
-    }
-    out.write_all(&[if is_terminal { b'\n' } else { terminator }])?;
-    out.flush()
 }

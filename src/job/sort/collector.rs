@@ -3,6 +3,7 @@
 //! Equal entries are stored once, with their count.
 
 use super::memory::{Division, entry_limit, refuse_entry};
+use super::oversized::Oversized;
 use crate::error::Result;
 use crate::group::Arena;
 use crate::input::{Block, BlockOrder, Framing, PlainSources, Reading};
@@ -10,8 +11,6 @@ use crate::key::{BATCH_SIZE, terminators};
 use crate::order::Order;
 use crate::run::{Pile, Sorted};
 use crate::system::context::Context;
-use crate::system::pages::Pages;
-use crate::system::spill::Spill;
 
 /// The last arenas stay in memory if each thread can still afford this many times the readers of
 /// the runs, which covers its slice of the output.
@@ -21,9 +20,7 @@ const SLICE_PER_READER: usize = 16;
 pub struct Collector {
     arena: Arena<()>,
     pile: Pile<u64>,
-    /// Lines whose entries are larger than the arena, each after its length and position. They wait
-    /// until the memory of all threads is free.
-    oversized: Option<Spill>,
+    oversized: Option<Oversized>,
     entry_limit: usize,
     records: u64,
     longest_line: usize,
@@ -156,9 +153,7 @@ impl Collector {
             Ok(()) => Ok(()),
             Err(length) if length > self.entry_limit => Err(refuse_entry(context, line, length)),
             Err(_) => {
-                let oversized = self.oversized.get_or_insert_with(|| Spill::new(&context.temp));
-                oversized.append(bytemuck::bytes_of(&[line.len() as u64, position]))?;
-                oversized.append(line)
+                self.oversized.get_or_insert_with(|| Oversized::new(context)).push(line, position)
             }
         }
     }
@@ -203,7 +198,7 @@ impl Collector {
             piles.push(pile);
         }
         for lines in oversized {
-            piles.push(into_runs(context, order, &lines, longest_line)?);
+            piles.push(lines.into_runs(context, order, longest_line)?);
         }
         match context.monitor.bytes_spilled() == 0 {
             true => context.monitor.note_plan("memory", "the lines fit in memory"),
@@ -212,23 +207,4 @@ impl Collector {
         let memory = context.budget.available().saturating_sub(reserved);
         Ok(Collected { sorted: Sorted::new(context, piles, sequences, memory)?, longest_line })
     }
-}
-
-/// A run for each of the oversized `lines`.
-fn into_runs(context: &Context, order: &Order, lines: &Spill, longest: usize) -> Result<Pile<u64>> {
-    let mut line = Pages::new(&context.budget, longest)?;
-    let mut entry = Pages::new(&context.budget, entry_limit(context))?;
-    let (mut pile, mut offset) = (Pile::new(context), 0);
-    while offset < lines.length() {
-        let mut head = [0u64; 2];
-        lines.read_at(bytemuck::bytes_of_mut(&mut head), offset)?;
-        let [length, position] = head;
-        let line = &mut line[..length as usize];
-        lines.read_at(line, offset + size_of_val(&head) as u64)?;
-        offset += size_of_val(&head) as u64 + length;
-        let length = order.encode(line, line.len(), position, &mut entry);
-        let entry = entry.get(..length).ok_or_else(|| refuse_entry(context, line, length))?;
-        pile.write_run(context, |writer| writer.push_joined(&[entry], 1))?;
-    }
-    Ok(pile)
 }

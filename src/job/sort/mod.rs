@@ -6,6 +6,7 @@ mod head;
 mod listing;
 mod memory;
 mod merge;
+mod oversized;
 mod sorter;
 #[cfg(test)]
 mod tests;
