@@ -9,6 +9,7 @@ mod values;
 mod words;
 
 use std::env;
+use std::fs::Metadata;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,9 @@ use super::session::{CommonFlags, looks_compressed};
 use crate::Resources;
 use crate::error::Result;
 use crate::input::Heading;
+use crate::system::context::Tuning;
 use crate::system::display::{Visible, quoted};
+use crate::system::fs;
 use crate::system::output_file::OutputFile;
 
 /// The flags, if this process was started to sort.
@@ -47,6 +50,13 @@ fn warn_of_the_locale() {
             "linemill: sort orders by bytes, not by {name}={locale}; set LC_ALL=C to agree to that"
         );
     }
+}
+
+/// Such a sort needs one thread, and asking how many there may be would take a tenth of its time.
+fn is_one_small_file(files: &[PathBuf]) -> bool {
+    let is_small =
+        |file: Metadata| file.is_file() && file.len() < Tuning::default().block_size as u64;
+    matches!(files, [path] if fs::metadata(path).is_ok_and(is_small))
 }
 
 impl SortFlags {
@@ -84,7 +94,11 @@ impl SortFlags {
             files: self.files,
             list: self.files0_from,
         };
-        self.common.threads = self.common.threads.or(self.parallel.pop());
+        self.common.threads = self
+            .common
+            .threads
+            .or(self.parallel.pop())
+            .or_else(|| is_one_small_file(&task.files).then_some(1));
         let (buffer_size, batch_size) = (self.buffer_size.into_iter().max(), self.batch_size.pop());
         let adjust = move |resources: &mut Resources| {
             let raised = buffer_size.map(|bytes| bytes.max(resources.least_memory()));
