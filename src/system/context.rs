@@ -21,9 +21,9 @@ pub const RECORDS_PER_CAP: u64 = 8;
 /// Keys are located by 32-bit offsets.
 pub const LONGEST_RECORD: usize = 2048 * MIB;
 
-/// Not leased: code that is paged in later, the allocator's slack, and small collections. The
-/// kernel maps code around each fault too, so this must grow with the binary.
-const JOB_RESERVE: usize = 1792 * KIB;
+/// Not leased: code that is paged in later, the allocator's slack, small collections and the reaper's
+/// thread. The kernel maps code around each fault too, so this must grow with the binary.
+const JOB_RESERVE: usize = 2304 * KIB;
 /// Not leased: a thread's stack, its batches of keys and the buffers of its run writer.
 const THREAD_RESERVE: usize = 416 * KIB;
 /// Each thread needs this much of the cap, so that most of it is left for keys.
