@@ -44,7 +44,8 @@ pub use job::sets::Sets;
 pub use job::sort::{Sort, SortedRecords, Sorter};
 pub use job::tally::Tally;
 pub use job::top::{Ranking, Top};
-pub use key::Key;
+pub use key::{Key, UrlPart};
+pub use run::Sum;
 pub use system::monitor::{Cancel, Progress};
 pub use system::resources::Resources;
 

@@ -11,42 +11,50 @@ use super::session::{CommonFlags, Session};
 use super::size::parse_count;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::count::Listing;
+use crate::job::row::Scale;
 use crate::output::Format;
+use crate::system::compressor::looks_compressed;
+use crate::system::display::quoted;
 use crate::{Count, Order};
 
 const EXAMPLES: &str = "\
 Examples:
   linemill count urls.txt --memory 1G -o counts.tsv
   linemill count --min-count 2 --by count words.txt
-  linemill count monday.log --save monday.tally
+  linemill count --csv -f country --sum price sales.csv.gz
+  linemill count --log -f path monday.log --save monday.tally
   linemill count monday.tally tuesday.tally today.log --save week.tally";
 
-/// Print every line with its count, or save the counts as a tally
+/// Print every line or key with its count, or save the counts as a tally
 ///
 /// The counts are exact, and need not fit in memory. A tally among the inputs stands for the text
 /// that it was made of.
 #[derive(Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct CountCommand {
-    /// The order of the lines
+    /// The order of the keys
     #[arg(long, value_name = "ORDER", default_value = "key")]
     by: By,
 
-    /// Only the lines that occur at least N times
+    /// Only the keys that occur at least N times, or have at least that sum
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     min_count: Option<u64>,
 
-    /// Only the lines that occur at most N times
+    /// Only the keys that occur at most N times, or have at most that sum
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     max_count: Option<u64>,
 
-    /// Print only how many lines there are, how many are distinct, and how many occur once
+    /// Print only how many keys there are, how many are distinct, and how many occur once
     #[arg(long, conflicts_with = "format")]
     totals: bool,
 
     /// Write a tally to FILE in place of printing; it appears whole or not at all and may be an input
     #[arg(long, value_name = "FILE", conflicts_with_all = ["by", "totals", "format", "output"])]
     save: Option<PathBuf>,
+
+    /// Add up FIELD in place of counting; decimals are exact
+    #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
+    sum: Option<String>,
 
     #[command(flatten)]
     inputs: InputFlags,
@@ -73,9 +81,15 @@ impl CountCommand {
             By::Key => Order::Key,
             By::Count => Order::Count,
         };
-        let mut count = Count::new().by(order).min_count(self.min_count.unwrap_or(0));
-        count = count.max_count(self.max_count.unwrap_or(u64::MAX));
-        count.key = self.inputs.key();
+        let mut count = Count::new().by(order).key(self.inputs.keys.key(self.sum.as_deref()));
+        count = self.min_count.into_iter().fold(count, Count::min_count);
+        count = self.max_count.into_iter().fold(count, Count::max_count);
+        if let Some(name) = self.save.as_deref().filter(|path| looks_compressed(path)).map(quoted) {
+            let message = format!(
+                "cannot save a tally as {name}: it is compressed already; end the name with .tally"
+            );
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
         let saves = self.save.is_some();
         self.common.output = self.save.or(self.common.output);
         self.common.run(|session| {
@@ -101,13 +115,13 @@ impl CountCommand {
 }
 
 fn print(listing: Listing, format: Format, session: &mut Session) -> Result<()> {
-    let largest_count = if format == Format::Table { listing.largest_count()? } else { 0 };
+    let scale = if format == Format::Table { listing.scale()? } else { Scale::default() };
     session.close_progress_before_output();
-    let printer = session.printer(format, &listing.key, listing.records, largest_count);
+    let printer = session.printer(format, &listing.shape, listing.records, scale);
     let failed = session.output.explainer();
     let mut output = printer.headed(&mut session.output);
     listing.write(
         |rows| output.write_all(rows).map_err(&failed),
-        |out, count, key| printer.write_row(out, count, key),
+        |out, row| printer.write_row(out, row),
     )
 }

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 
 use super::inputs::InputFlags;
 use super::rows::record_writer;
-use super::session::{CommonFlags, open_output};
+use super::session::{CommonFlags, Session, open_output};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::filter::{Output, Outputs};
 use crate::system::display::quoted;
@@ -18,9 +18,10 @@ const EXAMPLES: &str = "\
 Examples:
   linemill dedup wordlist.txt -o clean.txt
   tail -f app.log | linemill dedup
+  linemill dedup --csv -f email -i contacts.csv -o unique.csv
   linemill dedup --keep last --removed dropped.txt history.txt";
 
-/// Print each line once, in input order
+/// Print each line once, or one for each key, in input order
 ///
 /// Lines are compared byte by byte, and need not fit in memory. While they fit, each new one is
 /// printed as soon as it is read.
@@ -30,7 +31,7 @@ Examples:
     "Files, directories or pipes; `-` or nothing is standard input"
 )))]
 pub struct DedupCommand {
-    /// Which of several equal lines to print
+    /// Which of several lines with one key to print
     #[arg(long, value_name = "WHICH", default_value = "first")]
     keep: Which,
 
@@ -62,20 +63,22 @@ impl DedupCommand {
             Which::Last => Keep::Last,
             Which::None => Keep::None,
         };
-        let key = self.inputs.key().unwrap_or_default();
-        let (terminator, dedup) = (key.framing.terminator, Dedup::new().keep(keep).key(key));
+        let dedup = Dedup::new().keep(keep).key(self.inputs.keys.key(None));
         self.common.run(|session| {
-            let open = |path| open_removed(path, &session.output);
+            let open = |path| open_removed(session, path);
             let mut removed = self.removed.as_deref().map(open).transpose()?;
             let inputs = self.inputs.into_inputs(&session.output, removed.as_ref())?;
             let keys = dedup.open(&session.context, inputs)?;
             session.close_progress_before_output();
             {
+                let terminator = keys.recipe.framing.terminator;
                 let mut write_kept = record_writer(&mut session.output, terminator);
                 let mut write_removed = removed.as_mut().map(|output| {
                     let mut write = record_writer(output, terminator);
                     move |records: &[u8]| write(records).map_err(never_silent)
                 });
+                write_kept(&keys.header.bytes)?;
+                write_removed.iter_mut().try_for_each(|write| write(&keys.header.bytes))?;
                 let removed = write_removed.as_mut().map(|write| write as Output);
                 dedup.write(
                     &session.context,
@@ -89,9 +92,9 @@ impl DedupCommand {
     }
 }
 
-fn open_removed(path: &Path, kept: &OutputFile) -> Result<OutputFile> {
-    let removed = open_output(Some(path))?;
-    if removed.clashes_with(kept) {
+fn open_removed(session: &Session, path: &Path) -> Result<OutputFile> {
+    let removed = open_output(&session.context, Some(path))?;
+    if removed.clashes_with(&session.output) {
         let message = format!(
             "cannot write the removed lines to {}: the kept lines go there; name another file",
             quoted(path)

@@ -9,7 +9,8 @@ use super::inputs::InputFlags;
 use super::session::CommonFlags;
 use super::size::parse_count;
 use crate::error::Result;
-use crate::output::TerminalSafe;
+use crate::key::KeyShape;
+use crate::output::{TerminalSafe, write_plain_key};
 use crate::system::KIB;
 use crate::{First, Position};
 
@@ -17,15 +18,16 @@ const EXAMPLES: &str = "\
 Examples:
   linemill first --words book.txt
   linemill first -n 10 --position logs/
+  linemill first --log -f ip access.log
   linemill first monday.tally today.log";
 
-/// Print the first line that never repeats
+/// Print the first line or key that never repeats
 ///
-/// The exit status is 1 if every line repeats.
+/// The exit status is 1 if every key repeats.
 #[derive(Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct FirstCommand {
-    /// How many such lines to print, in input order
+    /// How many such keys to print, in input order
     #[arg(short = 'n', value_name = "N", default_value = "1", value_parser = parse_count, allow_negative_numbers = true)]
     limit: u64,
 
@@ -43,8 +45,7 @@ pub struct FirstCommand {
 impl FirstCommand {
     /// Returns whether it found a line, if it was asked for any.
     pub fn run(self) -> Result<bool> {
-        let mut first = First::new(self.limit).positions(self.position);
-        first.key = self.inputs.key();
+        let first = First::new(self.limit).positions(self.position).key(self.inputs.keys.key(None));
         self.common.run(|session| {
             let inputs = self.inputs.into_inputs(&session.output, None)?;
             let mut singles = first.run_in(&session.context, inputs)?;
@@ -52,13 +53,13 @@ impl FirstCommand {
 
             let (failed, is_terminal) = (session.output.explainer(), session.output.is_terminal());
             let mut out = BufWriter::with_capacity(64 * KIB, &mut session.output);
-            let (terminator, mut has_found) = (singles.terminator, self.limit == 0);
+            let (shape, mut has_found) = (singles.shape.clone(), self.limit == 0);
             while let Some((key, position)) = singles.next_borrowed()? {
                 let written = match is_terminal {
-                    true => write_row(&mut TerminalSafe(&mut out), key, position),
-                    false => write_row(&mut out, key, position),
+                    true => write_row(&mut TerminalSafe(&mut out), &shape, key, position),
+                    false => write_row(&mut out, &shape, key, position),
                 };
-                written.and_then(|()| out.write_all(&[terminator])).map_err(&failed)?;
+                written.and_then(|()| out.write_all(&[shape.terminator])).map_err(&failed)?;
                 has_found = true;
             }
             out.flush().map_err(failed)?;
@@ -67,10 +68,15 @@ impl FirstCommand {
     }
 }
 
-fn write_row(out: &mut impl Write, key: &[u8], position: Option<Position>) -> io::Result<()> {
+fn write_row(
+    out: &mut impl Write,
+    shape: &KeyShape,
+    key: &[u8],
+    position: Option<Position>,
+) -> io::Result<()> {
     if let Some(Position { path, line, offset }) = position {
         out.write_all(path.as_ref().map_or(b"-", |path| path.as_os_str().as_bytes()))?;
         write!(out, "\t{line}\t{offset}\t")?;
     }
-    out.write_all(key)
+    write_plain_key(out, shape, key)
 }

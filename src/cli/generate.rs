@@ -12,6 +12,7 @@ Examples:
   linemill generate urls 10G -o urls.txt
   linemill generate words 1G | linemill first --words
   linemill generate rows 1G | linemill sort -t. -k2 -k1,1n
+  linemill generate log 1G | linemill top --log -f ip
   linemill generate urls 1G --distinct 100000 --skew 0 | linemill top";
 
 /// Write test data; the same flags always give the same bytes

@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
+use super::keys::KeyFlags;
+use crate::Input;
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::display::quoted;
 use crate::system::fs::File;
 use crate::system::output_file::OutputFile;
-use crate::{Input, Key};
 
 /// No system takes a longer path, so a longer name means that the list is something else.
 const LONGEST_NAME: u64 = 4096;
@@ -26,27 +27,15 @@ pub struct InputFlags {
     #[arg(long, value_name = "LIST", conflicts_with = "files", help_heading = "Input")]
     files0_from: Option<PathBuf>,
 
-    /// Take each word for a line: each run of bytes that are not ASCII whitespace
+    /// Read gzip, zstd, xz, bzip2 and tallies as text, whatever their first bytes
     #[arg(long, help_heading = "Input")]
-    words: bool,
+    no_decompress: bool,
 
-    /// Take every byte as it is: keep a BOM, carriage returns and empty lines, and decode nothing
-    #[arg(long, help_heading = "Input")]
-    raw: bool,
-
-    /// End lines with NUL, in the input and the output
-    #[arg(short = 'z', long, help_heading = "Input")]
-    zero_terminated: bool,
+    #[command(flatten)]
+    pub keys: KeyFlags,
 }
 
 impl InputFlags {
-    /// `None` if no flag says how to make keys, so that a tally may.
-    pub fn key(&self) -> Option<Key> {
-        let key = if self.words { Key::words() } else { Key::record() };
-        let key = key.raw(self.raw).zero_terminated(self.zero_terminated);
-        (key != Key::record()).then_some(key)
-    }
-
     /// A directory among them does not stand for an output.
     pub fn into_inputs(
         self,
@@ -59,7 +48,8 @@ impl InputFlags {
             None => Box::new(self.files.into_iter().map(Ok)),
         };
         let outputs = [output.identity(), second_output.and_then(OutputFile::identity)];
-        Ok(paths.map(move |path| Ok(input_at(path?).without(outputs))))
+        let decompresses = !self.no_decompress;
+        Ok(paths.map(move |path| Ok(input_at(path?).decompress(decompresses).without(outputs))))
     }
 }
 

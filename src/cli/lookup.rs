@@ -11,7 +11,9 @@ use super::inputs::input_at;
 use super::session::CommonFlags;
 use crate::Tally;
 use crate::error::Result;
+use crate::job::row::{Row, Scale};
 use crate::output::Format;
+use crate::run::Amount;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,7 +29,7 @@ pub struct LookupCommand {
     /// A file that `count --save` wrote; `-` is standard input
     tally: PathBuf,
 
-    /// The keys; put `--` before one that starts with a dash
+    /// The keys, with tabs between their fields; put `--` before one that starts with a dash
     #[arg(value_name = "KEY", required = true, allow_negative_numbers = true)]
     keys: Vec<OsString>,
 
@@ -44,22 +46,24 @@ impl LookupCommand {
     pub fn run(self) -> Result<bool> {
         self.common.run(|session| {
             let mut tally = Tally::open_in(&session.context, input_at(self.tally))?;
-            let lookup = |key: &OsString| tally.lookup(key.as_bytes());
-            let counts: Vec<u64> = self.keys.iter().map(lookup).collect::<Result<_>>()?;
+            let find = |key: &OsString| tally.find(key.as_bytes());
+            let found: Vec<_> = self.keys.iter().map(find).collect::<Result<_>>()?;
             session.close_progress();
 
-            let (format, largest) =
-                (self.format.unwrap_or(Format::Plain), counts.iter().fold(0, |a, &b| a.max(b)));
-            let printer = session.printer(format, tally.key(), tally.totals().records, largest);
+            let rows =
+                found.iter().map(|(key, amount)| Row::new(amount.unwrap_or(Amount::Count(0)), key));
+            let (format, scale) = (
+                self.format.unwrap_or(Format::Plain),
+                Scale::of_some(rows.clone().map(|row| row.amount)),
+            );
+            let printer = session.printer(format, &tally.shape, tally.totals().records, scale);
             let failed = session.output.explainer();
             let mut out = BufWriter::new(printer.headed(&mut session.output));
-            for (key, &count) in self.keys.iter().zip(&counts) {
-                printer
-                    .write_row(&mut out, count, tally.key().normalise(key.as_bytes()))
-                    .map_err(&failed)?;
+            for row in rows {
+                printer.write_row(&mut out, row).map_err(&failed)?;
             }
             out.flush().map_err(failed)?;
-            Ok(!counts.contains(&0))
+            Ok(found.iter().all(|(_, amount)| amount.is_some()))
         })
     }
 }

@@ -6,7 +6,9 @@ mod first;
 mod generate;
 mod info;
 mod inputs;
+mod keys;
 mod lookup;
+mod manual;
 mod progress;
 mod rows;
 mod session;
@@ -19,14 +21,21 @@ mod top;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::Sets;
 use crate::error::ErrorKind;
 
+const EXAMPLES: &str = "\
+Examples:
+  linemill top -n 100 urls.txt --memory 1G
+  linemill top --log -f path --where status=404 access.log*
+  linemill dedup wordlist.txt -o clean.txt
+  linemill top --help";
+
 /// Exact answers about files far larger than memory
 #[derive(Parser)]
-#[command(name = "linemill", version, max_term_width = 100)]
+#[command(name = "linemill", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -48,6 +57,8 @@ enum Command {
     Info(info::InfoCommand),
     Lookup(lookup::LookupCommand),
     Generate(generate::GenerateCommand),
+    Completions(manual::CompletionsCommand),
+    Man(manual::ManCommand),
 }
 
 pub fn main() -> ExitCode {
@@ -69,6 +80,8 @@ pub fn main() -> ExitCode {
         Command::Info(command) => command.run().map(success),
         Command::Lookup(command) => command.run().map(status),
         Command::Generate(command) => command.run().map(success),
+        Command::Completions(command) => command.run(Arguments::command()).map(success),
+        Command::Man(command) => command.run(Arguments::command()).map(success),
     };
     match outcome {
         Ok(status) => status,
@@ -89,4 +102,10 @@ fn prepare_process() {
     // Passing `ulimit -f` is then an error with a message rather than a core dump.
     // SAFETY: ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    // Left to itself, glibc would keep the window of a decoder that is done, outside the cap.
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only sets a number.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10)
+    };
 }

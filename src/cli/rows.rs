@@ -1,22 +1,24 @@
 //! How commands print counts and records.
 
 use super::session::Session;
+use crate::Totals;
 use crate::error::Result;
+use crate::job::row::Scale;
+use crate::key::KeyShape;
 use crate::output::{CountPrinter, Format, Layout, show_records};
 use crate::system::output_file::OutputFile;
-use crate::{Key, Totals};
 
 impl Session {
-    /// Only a table needs `records` and `largest_count`.
+    /// Only a table needs `records` and `scale`.
     pub fn printer(
         &self,
         format: Format,
-        key: &Key,
+        shape: &KeyShape,
         records: u64,
-        largest_count: u64,
+        scale: Scale,
     ) -> CountPrinter {
-        let (terminator, is_terminal) = (key.framing.terminator, self.output.is_terminal());
-        CountPrinter::new(Layout { format, terminator, is_terminal, records, largest_count })
+        let (shape, is_terminal) = (shape.clone(), self.output.is_terminal());
+        CountPrinter::new(Layout { format, shape, is_terminal, records, scale })
     }
 }
 

@@ -11,9 +11,9 @@ use super::progress::{ProgressDisplay, When};
 use super::size::parse_memory;
 use super::stats::{self, StatsFormat};
 use crate::Resources;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
+use crate::system::compressor::{Compressor, looks_compressed};
 use crate::system::context::Context;
-use crate::system::display::quoted;
 use crate::system::output_file::OutputFile;
 use crate::system::{MIB, limits};
 
@@ -22,13 +22,13 @@ const ASSUMED_OVERHEAD: usize = 4 * MIB;
 
 #[derive(Args)]
 pub struct CommonFlags {
-    /// Write to FILE, which appears whole or not at all and may be an input
+    /// Write to FILE, which appears whole or not at all and may be an input; .gz and .zst are compressed
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
 
     /// Cap on the memory of the whole process: 16M or more, as in 512M, 2G or 50% [default: 25%]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory, allow_hyphen_values = true, help_heading = "Resources")]
-    pub memory: Option<u64>,
+    memory: Option<u64>,
 
     /// Put temporary files in DIR; repeat it to use several evenly [default: $TMPDIR]
     #[arg(short = 'T', long, value_name = "DIR", help_heading = "Resources")]
@@ -76,7 +76,7 @@ impl CommonFlags {
     pub fn run_with<T>(
         self,
         adjust: impl FnOnce(&mut Resources),
-        open: impl FnOnce(Option<&Path>) -> Result<OutputFile>,
+        open: impl FnOnce(&Context, Option<&Path>) -> Result<OutputFile>,
         job: impl FnOnce(&mut Session) -> Result<T>,
     ) -> Result<T> {
         let start = Instant::now();
@@ -84,7 +84,8 @@ impl CommonFlags {
         let mut resources = self.resources(display.clone());
         adjust(&mut resources);
         let context = Context::new(&resources)?;
-        let mut session = Session { context, output: open(self.output.as_deref())?, display };
+        let mut session =
+            Session { output: open(&context, self.output.as_deref())?, context, display };
         let outcome = job(&mut session);
         session.close_progress();
         let outcome = outcome?;
@@ -119,20 +120,13 @@ impl CommonFlags {
 }
 
 /// With no `path`, or `-`, standard output.
-pub fn open_output(path: Option<&Path>) -> Result<OutputFile> {
-    match path.filter(|path| path.as_os_str() != "-") {
-        Some(path) if looks_compressed(path) => {
-            let name = quoted(path);
-            let message = format!(
-                "cannot write to {name}: output is not compressed; pipe it to gzip or zstd"
-            );
-            Err(Error::new(ErrorKind::Invalid, message))
-        }
-        Some(path) => OutputFile::create(path),
-        None => OutputFile::stdout(),
+pub fn open_output(context: &Context, path: Option<&Path>) -> Result<OutputFile> {
+    let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
+        return OutputFile::stdout();
+    };
+    let mut output = OutputFile::create(path)?;
+    if looks_compressed(path) {
+        output.compressor = Some(Compressor::new(&context.budget, path)?);
     }
-}
-
-pub fn looks_compressed(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending == "gz" || ending == "zst")
+    Ok(output)
 }

@@ -24,6 +24,7 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
                 "plan": stats.plan,
                 "reason": stats.reason,
                 "records": stats.records,
+                "skipped": stats.skipped,
                 "passes": stats.passes,
                 "threads": context.threads,
                 "bytes_read": stats.bytes_read,
@@ -43,6 +44,7 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
             let counting = [
                 ("plan", format!("{} ({})", stats.plan, stats.reason)),
                 ("records", HumanCount(stats.records).to_string()),
+                ("skipped", HumanCount(stats.skipped).to_string()),
                 ("passes", stats.passes.to_string()),
                 ("read", HumanBytes(stats.bytes_read).to_string()),
                 ("spilled", HumanBytes(stats.bytes_spilled).to_string()),

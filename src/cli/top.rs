@@ -15,23 +15,33 @@ use crate::system::KIB;
 const EXAMPLES: &str = "\
 Examples:
   linemill top -n 100 urls.txt --memory 1G
-  cut -d' ' -f1 access.log | linemill top
+  linemill top --log -f path --where status=404 access.log*
+  linemill top --json -f user.id --sum bytes events.jsonl.zst
+  linemill top -n 3 --csv -f product --per country sales.csv
   linemill top monday.tally tuesday.tally today.log
   linemill top --least --format csv logs/ -o rare.csv";
 
-/// Print the most frequent lines with their counts
+/// Print the most frequent lines or keys with their counts
 ///
-/// The counts are exact. Lines come by count descending, then by their bytes ascending.
+/// The counts are exact. Keys come by count descending, then by their bytes ascending.
 #[derive(Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct TopCommand {
-    /// How many lines to print
+    /// How many keys to print
     #[arg(short = 'n', value_name = "N", default_value = "10", value_parser = parse_count, allow_negative_numbers = true)]
     limit: u64,
 
-    /// Print the least frequent lines instead
+    /// Print the least frequent keys instead
     #[arg(long)]
     least: bool,
+
+    /// Print the top N for each value of FIELD, in ascending order of those
+    #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
+    per: Option<String>,
+
+    /// Add up FIELD in place of counting; decimals are exact
+    #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
+    sum: Option<String>,
 
     #[command(flatten)]
     inputs: InputFlags,
@@ -46,8 +56,9 @@ pub struct TopCommand {
 
 impl TopCommand {
     pub fn run(self) -> Result<()> {
-        let mut top = Top::new(self.limit).least(self.least);
-        top.key = self.inputs.key();
+        let top =
+            Top::new(self.limit).least(self.least).key(self.inputs.keys.key(self.sum.as_deref()));
+        let top = self.per.as_deref().into_iter().fold(top, Top::per);
         self.common.run(|session| {
             let mut ranking =
                 top.run_in(&session.context, self.inputs.into_inputs(&session.output, None)?)?;
@@ -55,13 +66,12 @@ impl TopCommand {
 
             session.context.monitor.begin("print", None);
             let usual = if session.output.is_terminal() { Format::Table } else { Format::Plain };
-            let (key, records) = (ranking.key.clone(), ranking.records());
-            let printer =
-                session.printer(self.format.unwrap_or(usual), &key, records, ranking.largest_count);
+            let format = self.format.unwrap_or(usual);
+            let printer = session.printer(format, &ranking.shape, ranking.records(), ranking.scale);
             let failed = session.output.explainer();
             let mut out = BufWriter::with_capacity(64 * KIB, printer.headed(&mut session.output));
-            while let Some((count, line)) = ranking.next_borrowed()? {
-                printer.write_row(&mut out, count, line).map_err(&failed)?;
+            while let Some(row) = ranking.next_borrowed()? {
+                printer.write_row(&mut out, row).map_err(&failed)?;
             }
             out.flush().map_err(failed)
         })

@@ -34,13 +34,13 @@ impl<V: Value> Roster<V> {
         text: &[u8],
         keys: &[HashedKey],
         chosen: &[u32],
-        value: impl Fn(&HashedKey) -> V,
+        value: impl Fn(usize, &HashedKey) -> V,
         mut is_new: impl FnMut(usize),
     ) -> Option<usize> {
         for chosen in chosen.chunks(ITEMS) {
-            let keys = chosen.iter().map(|&index| &keys[index as usize]);
+            let keys = chosen.iter().map(|&index| (index as usize, &keys[index as usize]));
             self.items.clear();
-            self.items.extend(keys.map(|key| Item::new(key, value(key))));
+            self.items.extend(keys.map(|(index, key)| Item::new(key, value(index, key))));
             let rest = self.table.probe(text, &self.items, |item| is_new(chosen[item] as usize));
             if !rest.is_empty() {
                 return Some(chosen[chosen.len() - rest.len()] as usize);

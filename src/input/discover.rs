@@ -2,31 +2,37 @@
 
 use std::collections::HashMap;
 use std::fs::Metadata;
-use std::io::{self, Read, SeekFrom};
+use std::io::{self, SeekFrom};
 use std::mem::take;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
+use parking_lot::Mutex;
 use walkdir::WalkDir;
 
+use super::codec::Codec;
+use super::encoded::EncodedFile;
 use super::encoding::HEAD_LENGTH;
 use super::file::RegularFile;
-use super::source::{Body, CopiedStream, Name, Source};
-use super::{Input, Origin, OutputIdentities};
+use super::source::{Body, CopiedStream, Detection, Name, Source};
+use super::stream::Stream;
+use super::windows::Packing;
+use super::{Input, Opening, OutputIdentities, Reader};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::KIB;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::system::fs::{self, File, Identity};
+use crate::system::spill::Spill;
 use crate::tally::{self, END_MARK, TallyFile};
 
 /// What a source takes besides its path: its entry, its handle, its place in a pass, and slack for
 /// the growth of those lists.
 const SOURCE_MEMORY: usize = 3 * size_of::<Source>();
-/// What a stream takes besides. A file with a BOM may become one.
-const STREAM_MEMORY: usize = 2 * size_of::<CopiedStream>();
+/// What a stream takes besides, or a file that may have to be decoded.
+const STREAM_MEMORY: usize = size_of::<CopiedStream>() + size_of::<EncodedFile>();
 /// What a job holds for each list; a set command can have thousands.
 const LIST_MEMORY: usize = 2 * KIB;
 /// The list of inputs may take one part in this many of the budget.
@@ -36,6 +42,8 @@ pub struct Discovery<'a> {
     context: &'a Context,
     /// Whether a tally is bytes like any others, and a directory an error.
     pub is_plain: bool,
+    /// For the input that is being added.
+    detects: Detection,
     sources: Vec<Source>,
     /// The streams so far, each with the list that it is in.
     streams: HashMap<Identity, usize>,
@@ -47,7 +55,17 @@ pub struct Discovery<'a> {
 impl<'a> Discovery<'a> {
     pub fn new(context: &'a Context) -> Self {
         let (sources, streams) = (Vec::new(), HashMap::new());
-        Self { context, is_plain: false, sources, streams, lists: 0, open_files: 0, memory: 0 }
+        let detects = Detection { compression: true, tallies: true };
+        Self {
+            context,
+            is_plain: false,
+            detects,
+            sources,
+            streams,
+            lists: 0,
+            open_files: 0,
+            memory: 0,
+        }
     }
 
     /// A list of sources, and the lease on its memory.
@@ -58,10 +76,12 @@ impl<'a> Discovery<'a> {
         self.charge(LIST_MEMORY)?;
         for input in inputs {
             let input = input?;
-            match input.origin {
-                Origin::Path(path) => self.add_path(path, input.outputs)?,
-                Origin::Stdin => self.add_stdin()?,
-                Origin::Reader(reader) => self.add_stream(Name::Reader, Some(reader))?,
+            let compression = input.decompresses;
+            self.detects = Detection { compression, tallies: compression && !self.is_plain };
+            match input.opening {
+                Opening::Path(path) => self.add_path(path, input.outputs)?,
+                Opening::Stdin => self.add_stdin()?,
+                Opening::Reader(reader) => self.add_stream(Name::Reader, Some(reader))?,
             }
         }
         self.lists += 1;
@@ -184,22 +204,25 @@ impl<'a> Discovery<'a> {
         let file =
             RegularFile::new(start..end, head, Identity::of(metadata), keep_open.then_some(file));
         // By its end too, so that a tally whose start was overwritten is not counted as text.
-        if !self.is_plain && (tally::resembles_a_start(file.head()) || *tail == END_MARK) {
+        if self.detects.tallies && (tally::resembles_a_start(file.head()) || *tail == END_MARK) {
             let tally = file.into_tally(name.clone())?;
             self.charge(tally_memory(&tally))?;
-            self.sources.push(Source::new(name, Body::Tally(tally)));
+            self.sources.push(Source::new(name, Body::Tally(tally), self.detects));
             return Ok(());
         }
-        if Encoding::for_bom(file.head()).is_some() {
+        if Encoding::for_bom(file.head()).is_some() || Codec::of(file.head()).is_some() {
             self.charge(STREAM_MEMORY)?;
         }
-        self.sources.push(Source::new(name, Body::File(file)));
+        self.sources.push(Source::new(name, Body::File(file), self.detects));
         Ok(())
     }
 
-    fn add_stream(&mut self, name: Name, reader: Option<Box<dyn Read + Send>>) -> Result<()> {
+    fn add_stream(&mut self, name: Name, reader: Option<Reader>) -> Result<()> {
         self.charge(STREAM_MEMORY)?;
-        self.sources.push(Source::new(name, Body::stream(self.context, reader)));
+        let packing = if self.detects.compression { Packing::Unknown } else { Packing::Plain };
+        let (copy, rest) = (Spill::new(&self.context.temp), Stream::new(reader, packing));
+        let body = Body::Stream(Box::new(CopiedStream { copy, rest: Mutex::new(rest) }));
+        self.sources.push(Source::new(name, body, self.detects));
         Ok(())
     }
 }

@@ -11,7 +11,7 @@ use crate::system::fs::{File, Identity};
 use crate::tally::TallyFile;
 
 pub struct RegularFile {
-    /// From after the BOM to the length at the start.
+    /// From after the BOM and the header to the length at the start.
     pub text: Range<u64>,
     head: [u8; HEAD_LENGTH],
     identity: Identity,
@@ -33,11 +33,6 @@ impl RegularFile {
     /// The first bytes, as long as no BOM has been skipped.
     pub fn head(&self) -> &[u8] {
         &self.head[..(self.text.end - self.text.start).min(HEAD_LENGTH as u64) as usize]
-    }
-
-    /// The text from start to end; `None` if the file must be opened by its name.
-    pub fn reader(&self) -> Option<Box<dyn Read + Send>> {
-        Some(Box::new(self.reader_from(self.handle.clone()?, self.text.start)))
     }
 
     /// The text from `start` on, through a handle from [`Self::open`].

@@ -2,6 +2,8 @@
 
 use memchr::{memchr, memchr_iter, memrchr};
 
+use super::csv::Quoting;
+
 /// How bytes are cut into records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Framing {
@@ -11,19 +13,35 @@ pub struct Framing {
     pub raw: bool,
     /// Whitespace ends a record too, and no record is empty.
     pub words: bool,
+    /// For CSV, the delimiter. A terminator within quotes then ends no record.
+    pub csv: Option<u8>,
 }
 
 impl Framing {
+    pub const LINES: Self = Self { terminator: b'\n', raw: false, words: false, csv: None };
+    pub const RAW_LINES: Self = Self { raw: true, ..Self::LINES };
+
+    pub fn zero_terminated(self, is_zero_terminated: bool) -> Self {
+        Self { terminator: if is_zero_terminated { 0 } else { b'\n' }, ..self }
+    }
+
     /// Whether a carriage return before the terminator is no part of the key.
     pub fn strips_return(self) -> bool {
         !self.raw && !self.words && self.terminator == b'\n'
     }
 
+    /// `record` as far as keys are taken from it.
     #[inline(always)]
-    pub fn is_end(self, byte: u8) -> bool {
+    pub fn content(self, record: &[u8]) -> &[u8] {
+        record.strip_suffix(b"\r").filter(|_| self.strips_return()).unwrap_or(record)
+    }
+
+    #[inline(always)]
+    fn is_end(self, byte: u8) -> bool {
         (byte == self.terminator) | (self.words & matches!(byte, b' ' | b'\t'..=b'\r'))
     }
 
+    /// Quotes aside.
     pub fn first_end(self, bytes: &[u8]) -> Option<usize> {
         if self.words {
             bytes.iter().position(|&byte| self.is_end(byte))
@@ -32,12 +50,21 @@ impl Framing {
         }
     }
 
-    pub fn last_end(self, bytes: &[u8]) -> Option<usize> {
+    fn last_end(self, bytes: &[u8]) -> Option<usize> {
         if self.words {
             bytes.iter().rposition(|&byte| self.is_end(byte))
         } else {
             memrchr(self.terminator, bytes)
         }
+    }
+
+    pub fn quoting(self) -> Option<Quoting> {
+        self.csv.map(|delimiter| Quoting::new(delimiter, self.terminator))
+    }
+
+    /// At the start of a record.
+    pub fn cutter(self) -> Cutter {
+        Cutter { framing: self, quoting: self.quoting() }
     }
 
     pub fn count_lines(self, bytes: &[u8]) -> u64 {
@@ -46,10 +73,43 @@ impl Framing {
 
     /// How many records end in `text`, empty lines included.
     pub fn count_records(self, text: &[u8]) -> u64 {
+        if let Some(mut quoting) = self.quoting() {
+            return quoting.ends(text).map(|(_, ends)| u64::from(ends.count_ones())).sum();
+        }
         if !self.words {
             return self.count_lines(text);
         }
         let ends_word = |(&byte, &next)| u32::from(!self.is_end(byte) & self.is_end(next));
         text.iter().zip(text.iter().skip(1)).map(ends_word).sum::<u32>().into()
+    }
+}
+
+/// Finds the ends of records in a text that comes piece by piece.
+#[derive(Clone, Copy)]
+pub struct Cutter {
+    framing: Framing,
+    quoting: Option<Quoting>,
+}
+
+impl Cutter {
+    /// Passes `piece` up to the first end in it, or all of it.
+    #[inline(always)]
+    pub fn first_end(&mut self, piece: &[u8]) -> Option<usize> {
+        let Some(quoting) = &mut self.quoting else { return self.framing.first_end(piece) };
+        let (at, ends) = quoting.ends(piece).find(|(_, ends)| *ends != 0)?;
+        quoting.restart();
+        Some(at + ends.trailing_zeros() as usize)
+    }
+
+    /// Passes all of `piece`.
+    pub fn last_end(&mut self, piece: &[u8]) -> Option<usize> {
+        let Some(quoting) = &mut self.quoting else { return self.framing.last_end(piece) };
+        let later = |last, next: (usize, u64)| if next.1 == 0 { last } else { next };
+        let (at, ends) = quoting.ends(piece).fold((0, 0), later);
+        Some(at + ends.checked_ilog2()? as usize)
+    }
+
+    pub fn is_within_quotes(&self) -> bool {
+        self.quoting.is_some_and(|quoting| quoting.is_inside())
     }
 }

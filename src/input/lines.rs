@@ -1,13 +1,12 @@
 //! One input, line by line on one thread, for jobs that compare neighbours.
 
 use std::io::{self, Read};
+use std::sync::Arc;
 
-use memchr::memchr;
-
-use super::Framing;
-use super::file::read_error;
+use super::encoding::read_some;
 use super::overlong::Overlong;
 use super::source::{Body, Name, Source};
+use super::{Cutter, Framing, Layout, csv};
 use crate::error::Result;
 use crate::system::context::Context;
 use crate::system::pages::Pages;
@@ -18,6 +17,8 @@ pub struct Unread {
     framing: Framing,
     /// How many bytes they are, if that is known.
     pub length: Option<u64>,
+    /// What its decoder is expected to take.
+    pub decoder_memory: usize,
     open: Box<dyn FnOnce() -> Result<Opened>>,
 }
 
@@ -36,39 +37,35 @@ impl Opened {
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
-        loop {
-            match self.reader.read(buffer) {
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                outcome => return outcome.map_err(|cause| read_error(&self.name, cause)),
-            }
-        }
+        read_some(&mut self.reader, buffer, &self.name)
     }
 }
 
 impl Unread {
-    pub(super) fn of_source(source: Source, header_lines: u64, framing: Framing) -> Self {
-        let (stored, Source { name, body, .. }) = (source.unconsumed(), source);
-        let length = matches!(body, Body::File(_)).then_some(stored.end - stored.start);
-        let open = move || match body {
-            Body::File(file) => {
-                let handle = file.open(&name)?;
-                let reader = Box::new(file.reader_from(handle.clone(), stored.start));
-                let is_cut = Box::new(move || file.last_record_is_cut(&handle));
-                Ok(Opened { name, reader, number: header_lines, is_cut })
+    pub(super) fn of_source(source: Source, layout: Arc<Layout>) -> Self {
+        let (stored, framing) = (source.stored(), layout.framing);
+        let length = matches!(source.body, Body::File(_)).then_some(stored.end - stored.start);
+        let decoder_memory =
+            source.live_stream().map_or(0, |stream| stream.lock().packing.memory());
+        let open = move || {
+            if let Some(stream) = source.live_stream() {
+                let text = stream.lock().take_text(&layout, &source)?;
+                return Ok(Opened::new(source.name.clone(), text, source.header().lines));
             }
-            Body::Stream(stream) => {
-                let (reader, number) = stream.rest.into_inner().into_reader(&name)?;
-                Ok(Opened::new(name, reader, number))
-            }
-            Body::Tally(_) => unreachable!("a plain input is no tally"),
+            let (number, Source { name, body, .. }) = (source.header().lines, source);
+            let Body::File(file) = body else { unreachable!("a plain input is no tally") };
+            let handle = file.open(&name)?;
+            let reader = Box::new(file.reader_from(handle.clone(), stored.start));
+            let is_cut = Box::new(move || file.last_record_is_cut(&handle));
+            Ok(Opened { name, reader, number, is_cut })
         };
-        Self { framing, length, open: Box::new(open) }
+        Self { framing, length, decoder_memory, open: Box::new(open) }
     }
 
     pub fn of_spill(spill: Spill, framing: Framing) -> Self {
         let length = Some(spill.length());
         let open = || Ok(Opened::new(Name::Reader, Box::new(spill.into_reader()), 0));
-        Self { framing, length, open: Box::new(open) }
+        Self { framing, length, decoder_memory: 0, open: Box::new(open) }
     }
 
     pub fn open(self, context: &Context, buffer_size: usize) -> Result<Lines> {
@@ -76,6 +73,7 @@ impl Unread {
         Ok(Lines {
             input,
             framing: self.framing,
+            cutter: self.framing.cutter(),
             buffer,
             start: 0,
             end: 0,
@@ -96,7 +94,8 @@ pub enum Loaded {
 pub struct Lines {
     input: Opened,
     framing: Framing,
-    /// `buffer[start..filled]` is not yet passed, and has no terminator before `end`.
+    cutter: Cutter,
+    /// `buffer[start..filled]` is not yet passed, and no record ends before `end`.
     buffer: Pages,
     start: usize,
     end: usize,
@@ -119,18 +118,26 @@ impl Lines {
     /// Is done with the line that was loaded.
     #[inline(always)]
     pub fn pass(&mut self) {
+        let within =
+            if self.framing.csv.is_some() { self.framing.count_lines(self.line()) } else { 0 };
         self.end += 1;
         self.start = self.end;
-        self.input.number += 1;
+        self.input.number += 1 + within;
     }
 
     #[inline(always)]
     pub fn load(&mut self, context: &Context) -> Result<Loaded> {
         loop {
-            let found = memchr(self.framing.terminator, &self.buffer[self.end..self.filled]);
+            let found = self.cutter.first_end(&self.buffer[self.end..self.filled]);
             self.end = found.map_or(self.filled, |at| self.end + at);
             if found.is_some() && self.end - self.start <= context.record_limit {
-                return Ok(Loaded::Line);
+                if self.framing.csv.is_none()
+                    || csv::is_sortable(self.line(), self.framing, &self.input.name)?
+                {
+                    return Ok(Loaded::Line);
+                }
+                self.pass();
+                continue;
             }
             if let Some(stop) = self.refill(context)? {
                 return Ok(stop);
@@ -141,14 +148,19 @@ impl Lines {
     #[cold]
     fn refill(&mut self, context: &Context) -> Result<Option<Loaded>> {
         let length = self.end - self.start;
+        let name = self.input.name.clone();
+        let overlong = Overlong { name: &name, line: self.number(), framing: self.framing };
         if length > context.record_limit {
-            let name = self.input.name.clone();
-            let overlong = Overlong { name: &name, line: self.number(), framing: self.framing };
             if self.end < self.filled {
                 return Err(overlong.refuse(context, length as u64));
             }
             let read = |scratch: &mut [u8]| self.input.read(scratch);
-            return Err(overlong.measure(context, length as u64, &mut self.buffer, read));
+            return Err(overlong.measure(
+                context,
+                (length as u64, self.cutter),
+                &mut self.buffer,
+                read,
+            ));
         }
         if self.is_drained {
             return Ok(Some(Loaded::End));
@@ -159,7 +171,7 @@ impl Lines {
             } else {
                 context.record_limit + 1
             };
-            if !self.buffer.grow(&context.budget, size, 0..length)? {
+            if !self.buffer.grow(&context.budget, size, length)? {
                 return Ok(Some(Loaded::Starved));
             }
         } else if self.start > 0 {
@@ -171,6 +183,9 @@ impl Lines {
         if self.is_drained && length > 0 {
             let is_cut =
                 (self.input.is_cut)().map_err(|cause| self.input.name.unreadable(cause))?;
+            if !is_cut && self.cutter.is_within_quotes() {
+                return Err(overlong.refuse_open_quote());
+            }
             self.buffer[length] = self.framing.terminator;
             (self.end, self.filled) = if is_cut { (0, 0) } else { (length, length + 1) };
         }
@@ -185,6 +200,6 @@ impl Lines {
         held.append(&buffer[start..filled])?;
         let rest = if is_drained { Box::new(io::empty()) } else { input.reader };
         input.reader = Box::new(held.into_reader().chain(rest));
-        Ok(Unread { framing, length: None, open: Box::new(|| Ok(input)) })
+        Ok(Unread { framing, length: None, decoder_memory: 0, open: Box::new(|| Ok(input)) })
     }
 }

@@ -1,8 +1,11 @@
 //! From a position back to its file and line. Lines are counted only here, as far as is needed.
 
+use super::Reader;
+use super::encoding::read_some;
 use super::replay::Replay;
 use super::source::Name;
 use super::stored::Stored;
+use super::stream::Stream;
 use crate::error::Result;
 use crate::system::KIB;
 
@@ -15,29 +18,48 @@ pub struct Locator {
     offset: u64,
     line: u64,
     buffer: Vec<u8>,
+    /// The rest of a source that must be decoded.
+    decoded: Option<Reader>,
 }
 
 impl Locator {
     /// `replay` must have kept its streams.
     pub fn new(replay: Replay) -> Self {
-        Self { replay, source: 0, offset: 0, line: 1, buffer: vec![0; READ_SIZE] }
+        Self { replay, source: 0, offset: 0, line: 1, buffer: vec![0; READ_SIZE], decoded: None }
     }
 
     /// The source, line and offset of a provisional position. Positions must ascend.
     pub fn locate(&mut self, position: u64) -> Result<(&Name, u64, u64)> {
-        let Replay { context, framing, sources, .. } = &self.replay;
+        let Replay { context, framing, layout, sources, .. } = &self.replay;
         while !sources[self.source].room.contains(&position) {
-            (self.source, self.offset, self.line) = (self.source + 1, 0, 1);
+            (self.source, self.offset, self.line, self.decoded) = (self.source + 1, 0, 1, None);
         }
         let source = &sources[self.source];
         let (text, offset) = (source.stored(), position - source.room.start);
-        let stored = Stored::open(context, source, *framing, text.end)?;
+        let mut stored = None;
+        match (source.encoded(), &self.decoded) {
+            (Some(file), None) => {
+                self.decoded = Some(Stream::of_file(file.packing, 0).take_text(layout, source)?);
+            }
+            (Some(_), Some(_)) => {}
+            (None, _) => stored = Some(Stored::open(context, source, *framing, text.end)?),
+        }
         while self.offset < offset {
             let piece = &mut self.buffer[..(offset - self.offset).min(READ_SIZE as u64) as usize];
-            self.offset += stored.read(piece, text.start + self.offset)? as u64;
-            self.line += framing.count_lines(piece);
-            context.monitor.advance(piece.len())?;
+            let read = match (&stored, &mut self.decoded) {
+                (Some(stored), _) => stored.read(piece, text.start + self.offset)?,
+                (_, decoded) => {
+                    read_some(decoded.as_mut().expect("it is open"), piece, &source.name)?
+                }
+            };
+            if read == 0 {
+                return Err(source.name.changed());
+            }
+            self.offset += read as u64;
+            self.line += framing.count_lines(&piece[..read]);
+            context.monitor.advance(read)?;
         }
-        Ok((&source.name, self.line, offset))
+        let header = source.header();
+        Ok((&source.name, header.lines + self.line, header.bytes + offset))
     }
 }

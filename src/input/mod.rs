@@ -1,11 +1,17 @@
 //! Files, directories and pipes, as blocks of whole records that many threads take at once.
 
 mod buffer;
+mod codec;
+mod columns;
+pub mod csv;
+mod decoder;
 mod discover;
+mod encoded;
 mod encoding;
 mod file;
 mod framing;
 mod heading;
+mod layout;
 mod lines;
 mod locator;
 mod overlong;
@@ -21,28 +27,35 @@ mod stored;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod windows;
 
 use std::fmt;
 use std::io::Read;
 use std::path::PathBuf;
 
 pub use buffer::{Block, PADDING};
-pub use framing::Framing;
-pub use heading::Heading;
+#[cfg(test)]
+pub use codec::samples;
+pub use columns::Columns;
+pub use framing::{Cutter, Framing};
+pub use heading::{Heading, HeldHeader};
+pub use layout::Layout;
 pub use lines::{Lines, Loaded, Unread};
 pub use locator::Locator;
 pub use overlong::refuse_pushed;
-pub use pass::Place;
-pub use plain::PlainSources;
+pub use pass::{Origin, Place};
 pub use positions::too_much;
-pub use replay::{Reading, Replay};
+pub use replay::{Reading, Replay, Rereading};
 pub use schedule::BlockOrder;
 pub use source::Name;
 pub use sources::Sources;
 
 use crate::system::fs::Identity;
 
-/// Somewhere to read records or a tally from. A tally is known by its first bytes.
+type Reader = Box<dyn Read + Send>;
+
+/// Somewhere to read records or a tally from. A tally is known by its first bytes, and so are gzip,
+/// zstd, xz and bzip2, which are decoded.
 ///
 /// ```
 /// use linemill::Input;
@@ -50,41 +63,52 @@ use crate::system::fs::Identity;
 /// let inputs = [Input::path("logs"), Input::stdin(), Input::reader(&b"a\nb\n"[..])];
 /// ```
 pub struct Input {
-    origin: Origin,
+    opening: Opening,
     /// A directory does not stand for these files.
     outputs: OutputIdentities,
+    decompresses: bool,
 }
 
 /// The files that a job writes.
 pub type OutputIdentities = [Option<Identity>; 2];
 
-enum Origin {
+enum Opening {
     Path(PathBuf),
     Stdin,
-    Reader(Box<dyn Read + Send>),
+    Reader(Reader),
 }
 
 impl Input {
     /// A file, a named pipe, or a directory: the files under it, without dot files and symlinks.
     pub fn path(path: impl Into<PathBuf>) -> Self {
-        Self { origin: Origin::Path(path.into()), outputs: [None; 2] }
+        Self::of(Opening::Path(path.into()))
     }
 
     /// The standard input of the process.
     pub fn stdin() -> Self {
-        Self { origin: Origin::Stdin, outputs: [None; 2] }
+        Self::of(Opening::Stdin)
     }
 
     /// Any source of bytes. Like a pipe, it is copied to temporary space if the job needs it twice.
     pub fn reader(reader: impl Read + Send + 'static) -> Self {
-        Self { origin: Origin::Reader(Box::new(reader)), outputs: [None; 2] }
+        Self::of(Opening::Reader(Box::new(reader)))
+    }
+
+    /// With `false`, bytes that look compressed or like a tally are text like any others.
+    #[must_use]
+    pub fn decompress(self, decompresses: bool) -> Self {
+        Self { decompresses, ..self }
+    }
+
+    fn of(opening: Opening) -> Self {
+        Self { opening, outputs: [None; 2], decompresses: true }
     }
 
     fn name(&self) -> Name {
-        match &self.origin {
-            Origin::Path(path) => Name::Path(path.clone()),
-            Origin::Stdin => Name::Stdin,
-            Origin::Reader(_) => Name::Reader,
+        match &self.opening {
+            Opening::Path(path) => Name::Path(path.clone()),
+            Opening::Stdin => Name::Stdin,
+            Opening::Reader(_) => Name::Reader,
         }
     }
 
@@ -95,10 +119,10 @@ impl Input {
 
 impl fmt::Debug for Input {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.origin {
-            Origin::Path(path) => write!(formatter, "Input::path({path:?})"),
-            Origin::Stdin => write!(formatter, "Input::stdin()"),
-            Origin::Reader(_) => write!(formatter, "Input::reader(..)"),
+        match &self.opening {
+            Opening::Path(path) => write!(formatter, "Input::path({path:?})"),
+            Opening::Stdin => write!(formatter, "Input::stdin()"),
+            Opening::Reader(_) => write!(formatter, "Input::reader(..)"),
         }
     }
 }

@@ -1,9 +1,9 @@
-//! The refusal of a record that is too long for the memory cap.
+//! The refusal of a record that is too long for the memory cap, or that never ends.
 
 use indicatif::HumanBytes;
 
-use super::Framing;
 use super::source::Name;
+use super::{Cutter, Framing};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::MIB;
 use crate::system::context::{Context, LONGEST_RECORD, RECORDS_PER_CAP};
@@ -25,22 +25,36 @@ impl Overlong<'_> {
         self.describe(context, length, "")
     }
 
-    /// The error for a record of which `length` bytes are known; `read` gives what follows them.
+    pub fn refuse_at_least(&self, context: &Context, length: u64) -> Error {
+        self.describe(context, length, "at least ")
+    }
+
+    pub fn refuse_open_quote(&self) -> Error {
+        let Self { name, line, .. } = self;
+        let message = format!(
+            "cannot read {name}: a quote in the record that starts in line {line} is never closed; \
+            close it, or use -d without --csv if quotes are data"
+        );
+        Error::new(ErrorKind::Invalid, message)
+    }
+
+    /// The error for a record of which `cutter` has passed `length` bytes; `read` gives the rest.
     pub fn measure(
         &self,
         context: &Context,
-        mut length: u64,
+        (mut length, mut cutter): (u64, Cutter),
         scratch: &mut [u8],
         mut read: impl FnMut(&mut [u8]) -> Result<usize>,
     ) -> Error {
         while length < context.record_limit as u64 + MEASURED_EXCESS {
             let Ok(filled) = read(scratch) else { break };
-            match self.framing.first_end(&scratch[..filled]) {
+            match cutter.first_end(&scratch[..filled]) {
                 None if filled > 0 => length += filled as u64,
+                None if cutter.is_within_quotes() => return self.refuse_open_quote(),
                 end => return self.refuse(context, length + end.unwrap_or(0) as u64),
             }
         }
-        self.describe(context, length, "at least ")
+        self.refuse_at_least(context, length)
     }
 
     fn describe(&self, context: &Context, length: u64, qualifier: &str) -> Error {
@@ -55,8 +69,9 @@ impl Overlong<'_> {
         } else {
             format!("use {qualifier}{}", memory_flag(needed))
         };
+        let doubt = if framing.csv.is_some() { "if no quote is left open there, " } else { "" };
         let message = format!(
-            "cannot read {name}: {record} {line} is {qualifier}{size} long, over the limit of {limit}; {remedy}"
+            "cannot read {name}: {record} {line} is {qualifier}{size} long, over the limit of {limit}; {doubt}{remedy}"
         );
         Error::new(ErrorKind::Memory, message)
     }

@@ -3,12 +3,16 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use parking_lot::Mutex;
+
 use super::buffer::{Block, Buffer, LongBuffer};
+use super::layout::Header;
 use super::replay::Replay;
 use super::schedule::{BlockOrder, Schedule, Task, Turn};
-use super::source::Body;
-use super::stored::Stored;
-use super::stream::Pace;
+use super::source::{Name, Source};
+use super::stored::{Relay, Stored};
+use super::stream::{Pace, Stream};
+use super::windows::{Packing, Windows};
 use crate::error::Result;
 use crate::system::spill::Spill;
 use crate::system::turns::Turns;
@@ -18,6 +22,8 @@ pub(super) struct Pass<'a> {
     pub order: BlockOrder,
     pub pace: Pace,
     pub copies_streams: bool,
+    /// The sources whose streams are read.
+    pub streams: Vec<usize>,
     pub stop: &'a (dyn Fn() -> bool + Sync),
 }
 
@@ -33,6 +39,23 @@ impl Outcome {
     pub const NONE_GIVEN_BACK: u64 = u64::MAX;
 }
 
+/// Where a block lies in its source.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    /// Which source that is.
+    pub index: usize,
+    pub name: &'a Name,
+    pub header: &'a Header,
+    /// How much text after the header is before the block.
+    pub before: u64,
+}
+
+impl<'a> Origin<'a> {
+    pub(super) fn new(sources: &'a [Source], index: usize, before: u64) -> Self {
+        Self { index, name: &sources[index].name, header: sources[index].header(), before }
+    }
+}
+
 /// Where a block lies in its pass.
 pub struct Place<'a> {
     /// The provisional position of its first record.
@@ -41,8 +64,7 @@ pub struct Place<'a> {
     pub number: u64,
     /// How many records they hold. Only in a numbered pass.
     pub records_before: u64,
-    /// How much text of its source is before it.
-    before: u64,
+    pub origin: Origin<'a>,
     outcome: &'a Outcome,
     /// Where records go that are given back, unless they can be read again as they are.
     copy: Option<&'a Spill>,
@@ -57,7 +79,7 @@ impl Place<'_> {
         if start == block.length {
             return Ok(());
         }
-        self.outcome.given_back.fetch_min(self.before + start as u64, Relaxed);
+        self.outcome.given_back.fetch_min(self.origin.before + start as u64, Relaxed);
         self.copy.map_or(Ok(()), |copy| copy.append(&block.text()[start..]))
     }
 }
@@ -74,8 +96,14 @@ impl Pass<'_> {
         let Replay { context, framing, sources, .. } = self.replay;
         let _carried = context.budget.lease(self.replay.carry_memory())?;
         let long = LongBuffer::new(context)?;
-        let streams = self.replay.live_streams();
-        let schedule = Schedule::new(stored, streams, self.order, context.tuning.block_size);
+        let relay = |left: &Range<u64>| Relay::new(context, left.start);
+        let relays: Vec<_> = stored.iter().filter(|_| framing.csv.is_some()).map(relay).collect();
+        let is_packed =
+            |stream: &Mutex<Stream>| matches!(stream.lock().packing, Packing::Packed { .. });
+        let has_decoders = sources.iter().filter_map(Source::live_stream).any(is_packed);
+        let decoders = (Windows::of(context, sources).seats, has_decoders);
+        let (streams, block_size) = (self.streams.clone(), context.tuning.block_size);
+        let schedule = Schedule::new(stored, streams, self.order, block_size, decoders);
         let outcome = |_| Outcome {
             digest: 0.into(),
             bytes: 0.into(),
@@ -102,7 +130,8 @@ impl Pass<'_> {
                             Some((_, stored)) => stored,
                             None => Stored::open(context, &sources[source], *framing, end)?,
                         };
-                        (source, open.insert((source, stored)).1.read_block(starts, &mut buffer)?)
+                        let stored = &open.insert((source, stored)).1;
+                        (source, stored.read_block(starts, relays.get(source), &mut buffer)?)
                     }
                 };
                 let (source, outcome, block) =
@@ -119,37 +148,41 @@ impl Pass<'_> {
                     position: source.room.start + before,
                     number,
                     records_before,
-                    before,
+                    origin: Origin::new(sources, index, before),
                     outcome,
-                    copy: match &source.body {
-                        Body::Stream(stream) if !self.copies_streams => Some(&stream.copy),
-                        _ => None,
-                    },
+                    copy: source.copy().filter(|_| !self.copies_streams),
                     has_stopped: &has_stopped,
                 };
                 outcome.digest.fetch_add(visit(worker, block, &place)?, Relaxed);
                 let length = block.length;
                 outcome.bytes.fetch_add(length as u64, Relaxed);
                 buffer.release();
-                context.monitor.advance(length)?;
+                let progress = source.encoded().map(|file| file.take_progress() as usize);
+                context.monitor.advance(progress.unwrap_or(length))?;
             }
             Ok(())
         })?;
-        Ok(schedule.into_remainder().into_iter().zip(outcomes).collect())
+        let mut remainder = schedule.into_remainder();
+        for (left, relay) in remainder.iter_mut().zip(relays) {
+            left.start = left.start.max(relay.into_offset());
+        }
+        Ok(remainder.into_iter().zip(outcomes).collect())
     }
 
     fn read_stream(&self, mut turn: Turn, buffer: &mut Buffer) -> Result<(Range<usize>, u64)> {
-        let Replay { context, framing, sources, .. } = self.replay;
-        let source = &sources[turn.source];
+        let source = &self.replay.sources[turn.source];
         let stream = source.live_stream().expect("only live streams are scheduled");
+        // A file is never long in coming.
+        let pace = if source.encoded().is_some() { Pace::WhenFull } else { self.pace };
         let (records, before) =
-            stream.rest.lock().read_block(context, &source.name, *framing, self.pace, buffer)?;
+            stream.lock().read_block(&self.replay.layout, source, pace, buffer)?;
         // Claiming the place in turn keeps the order; the slow write then runs in parallel.
-        let place = self.copies_streams.then(|| stream.copy.reserve(records.len())).transpose()?;
+        let copy = source.copy().filter(|_| self.copies_streams);
+        let place = copy.map(|copy| copy.reserve(records.len())).transpose()?;
         turn.has_more = source.live_stream().is_some();
         drop(turn);
-        if let Some(offset) = place {
-            stream.copy.write_at(&buffer[records.clone()], offset)?;
+        if let Some((copy, offset)) = copy.zip(place) {
+            copy.write_at(&buffer[records.clone()], offset)?;
         }
         Ok((records, before))
     }

@@ -1,19 +1,36 @@
-//! Passes over the whole input. Files are read again and checked; streams are copied aside.
+//! Passes over the whole input. Files are read again and checked; pipes are copied aside.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::Framing;
 use super::buffer::{Block, Buffer, LongBuffer};
-use super::pass::{Outcome, Pass, Place};
+use super::encoded::EncodedFile;
+use super::pass::{Origin, Outcome, Pass, Place};
 use super::positions::{Positions, too_much};
 use super::schedule::BlockOrder;
 use super::source::{Body, Source};
 use super::stream::Pace;
+use super::windows::{self, Packing, Windows};
+use super::{Framing, Layout};
 use crate::error::Result;
+use crate::system::KIB;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::tally::Placed;
+
+/// For the columns of streams that are opened in mid-pass.
+const COLUMNS_MEMORY: usize = 64 * KIB;
+
+/// What one more pass costs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rereading {
+    Cheap,
+    /// It decodes files again.
+    Dear,
+    /// And that takes longer than to sort their keys on disk.
+    Slow,
+}
 
 #[derive(Clone, Copy)]
 pub enum Reading<'a> {
@@ -30,11 +47,12 @@ impl Reading<'_> {
 
 pub struct Replay {
     pub(super) context: Context,
-    pub(super) framing: Framing,
+    pub framing: Framing,
+    pub layout: Arc<Layout>,
     pub(super) sources: Vec<Source>,
     /// Whether even a consuming pass copies streams aside.
     pub keeps_streams: bool,
-    pub(super) _list: Lease,
+    pub(super) list: Lease,
 }
 
 impl Replay {
@@ -61,6 +79,53 @@ impl Replay {
         LongBuffer::memory(&self.context)
             + self.context.threads * Buffer::memory(&self.context)
             + self.carry_memory()
+            + self.decoder_memory()
+    }
+
+    /// What streams lease as they are opened.
+    pub fn decoder_memory(&self) -> usize {
+        let has_columns = self.framing.csv.is_some() && !self.live_streams().is_empty();
+        Windows::of(&self.context, &self.sources).memory + usize::from(has_columns) * COLUMNS_MEMORY
+    }
+
+    /// The most that it takes to decode one of the files.
+    pub fn file_decoder_memory(&self) -> usize {
+        self.encoded().map(|file| file.packing.memory()).max().unwrap_or(0)
+    }
+
+    /// Waits for the first bytes of the first pipe, which tell what its decoder takes.
+    pub fn peek(&self) -> Result<()> {
+        let first = self.sources.iter().find(|source| source.copy().is_some());
+        if let Some((stream, source)) = first.and_then(Source::live_stream).zip(first) {
+            stream.lock().peek(&self.context, source)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if a decoder is known not to fit beside a pass and `reserved` more bytes.
+    pub fn check_windows(&self, reserved: usize) -> Result<()> {
+        windows::check_room(&self.context, &self.sources, self.pass_memory() + reserved)
+    }
+
+    pub fn rereading(&self) -> Rereading {
+        let cost = |file: &EncodedFile| match file.packing {
+            Packing::Packed { codec, .. } if codec.is_slow() => Rereading::Slow,
+            _ => Rereading::Dear,
+        };
+        // A small compressed file beside large plain ones does not decide.
+        let encoded_bytes: u64 = self.encoded().map(EncodedFile::about_left).sum();
+        let cost =
+            self.encoded().map(cost).max().filter(|_| 8 * encoded_bytes > self.stored_bytes());
+        cost.unwrap_or(Rereading::Cheap)
+    }
+
+    fn encoded(&self) -> impl Iterator<Item = &EncodedFile> {
+        self.sources.iter().filter_map(Source::encoded)
+    }
+
+    /// The name and the header of a source. That of a stream is empty until it is read.
+    pub fn origin(&self, index: usize) -> Origin<'_> {
+        Origin::new(&self.sources, index, 0)
     }
 
     /// Each open stream keeps the start of a record between blocks.
@@ -74,9 +139,20 @@ impl Replay {
             .collect()
     }
 
-    /// The bytes of the next pass that are in files, or copied aside already.
-    pub fn stored_bytes(&self) -> u64 {
+    fn live_pipes(&self) -> Vec<usize> {
+        let mut streams = self.live_streams();
+        streams.retain(|&index| self.sources[index].copy().is_some());
+        streams
+    }
+
+    /// The bytes of the next pass that can be read at any offset.
+    pub(super) fn seekable_bytes(&self) -> u64 {
         self.sources.iter().map(Source::unconsumed).map(|range| range.end - range.start).sum()
+    }
+
+    /// About the bytes of the next pass that are in files, or copied aside already.
+    pub fn stored_bytes(&self) -> u64 {
+        self.seekable_bytes() + self.encoded().map(EncodedFile::about_left).sum::<u64>()
     }
 
     /// How many files, streams and tallies there are.
@@ -84,22 +160,34 @@ impl Replay {
         self.sources.len() as u64
     }
 
-    /// The bytes of the next pass, unless a stream has yet to end.
+    /// About the bytes of the next pass, unless a pipe has yet to end. Only an empty pass has 0.
     pub fn length(&self) -> Option<u64> {
-        self.live_streams().is_empty().then(|| self.stored_bytes())
+        self.live_pipes().is_empty().then(|| self.stored_bytes())
+    }
+
+    pub fn exact_length(&self) -> Option<u64> {
+        self.length().filter(|_| self.encoded().all(|file| file.exactly_left().is_some()))
+    }
+
+    /// What the next pass reports as its progress: files count as they lie on disk.
+    pub fn workload(&self) -> Option<u64> {
+        let encoded = self.encoded().filter(|file| file.about_left() > 0).map(EncodedFile::size);
+        self.live_pipes().is_empty().then(|| self.seekable_bytes() + encoded.sum::<u64>())
     }
 
     /// Gives every block to one of `workers`, each on its own thread.
     ///
     /// `visit` returns a digest of the block's records. The sum of a source's digests must not
     /// depend on where its blocks are cut: that is how a change between passes shows.
+    ///
+    /// Returns whether it got to the end of the input.
     pub fn read<W: Send>(
         &mut self,
         reading: Reading,
         order: BlockOrder,
         workers: &mut [W],
         visit: impl Fn(&mut W, Block, &Place) -> Result<u64> + Sync,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let (repeatable, stop): (_, &(dyn Fn() -> bool + Sync)) = match reading {
             Reading::Repeatable => (true, &|| false),
             Reading::ConsumingUntil(stop) => (false, stop),
@@ -109,20 +197,28 @@ impl Replay {
         let pace = if is_prompt { Pace::Promptly } else { Pace::WhenFull };
         let copies_streams = repeatable || self.keeps_streams;
         let stored = self.sources.iter().map(Source::unconsumed).collect();
-        let pass = Pass { replay: self, order, pace, copies_streams, stop };
+        let streams = self.live_streams();
+        let pass = Pass { replay: self, order, pace, copies_streams, streams, stop };
         let outcomes = pass.run(stored, workers, visit)?;
 
+        let mut has_ended = self.live_pipes().is_empty();
         for (source, (left, outcome)) in self.sources.iter_mut().zip(outcomes) {
             let Outcome { digest, bytes, given_back } = outcome;
             let [digest, bytes, given_back] =
                 [digest, bytes, given_back].map(AtomicU64::into_inner);
-            if left.is_empty() && source.digest.is_some_and(|earlier| earlier != digest) {
+            let is_whole = match &mut source.body {
+                Body::Encoded(file) => file.rewind(if repeatable { 0 } else { given_back }),
+                _ => left.is_empty(),
+            };
+            has_ended &= is_whole;
+            if is_whole && source.digest.is_some_and(|earlier| earlier != digest) {
                 return Err(source.name.changed());
             }
             (source.digest, source.bytes_seen) = (repeatable.then_some(digest), bytes);
             let stored = source.stored();
             match &source.body {
                 _ if repeatable => {}
+                Body::Encoded(_) => {}
                 Body::Stream(stream) if left.is_empty() && !copies_streams => {
                     if given_back == Outcome::NONE_GIVEN_BACK {
                         stream.copy.truncate(0);
@@ -136,15 +232,22 @@ impl Replay {
                 }
             }
         }
-        Ok(())
+        Ok(has_ended)
     }
 
-    /// Copies about `bytes` more of the streams aside, where they can be sampled.
+    /// Copies about `bytes` more of the pipes aside, where they can be sampled.
     pub fn copy_ahead(&mut self, bytes: u64) -> Result<()> {
         let copied = AtomicU64::new(0);
         let stop = &|| copied.load(Relaxed) >= bytes;
         let (order, pace) = (BlockOrder::Any, Pace::WhenFull);
-        let pass = Pass { replay: self, order, pace, copies_streams: true, stop };
+        let pass = Pass {
+            replay: self,
+            order,
+            pace,
+            copies_streams: true,
+            streams: self.live_pipes(),
+            stop,
+        };
         pass.run(Vec::new(), &mut vec![(); self.context.threads], |(), block, _| {
             copied.fetch_add(block.length as u64, Relaxed);
             Ok(0)

@@ -1,8 +1,12 @@
 //! Hands out the work of one pass.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+/// One thread stays awake this long for a decoder, which would stand idle while a sleeper wakes.
+const WAKEFULNESS: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum BlockOrder {
@@ -48,6 +52,9 @@ impl Drop for Turn<'_> {
 pub struct Schedule {
     order: BlockOrder,
     block_size: u64,
+    /// How many streams may be open at once.
+    seats: usize,
+    has_decoders: bool,
     state: Mutex<State>,
     stream_returned: Condvar,
 }
@@ -60,6 +67,7 @@ struct State {
     /// A stack, so that no more streams are open than there are threads.
     idle_streams: Vec<usize>,
     busy_streams: usize,
+    has_watcher: bool,
     handed_out: u64,
 }
 
@@ -69,12 +77,21 @@ impl Schedule {
         mut streams: Vec<usize>,
         order: BlockOrder,
         block_size: usize,
+        (seats, has_decoders): (usize, bool),
     ) -> Self {
         streams.reverse();
-        let state =
-            State { stored, current: 0, idle_streams: streams, busy_streams: 0, handed_out: 0 };
+        let state = State {
+            stored,
+            current: 0,
+            idle_streams: streams,
+            busy_streams: 0,
+            has_watcher: false,
+            handed_out: 0,
+        };
         Self {
             order,
+            seats,
+            has_decoders,
             block_size: block_size as u64,
             state: Mutex::new(state),
             stream_returned: Condvar::new(),
@@ -84,10 +101,13 @@ impl Schedule {
     /// The next task with its number. Waits if all that is due is a stream that is being read.
     pub fn next(&self) -> Option<(u64, Task<'_>)> {
         let (mut state, is_ordered) = (self.state.lock(), self.order != BlockOrder::Any);
+        let mut watching_since = None;
         let task = loop {
+            let has_watcher = state.has_watcher;
             let State { stored, current, idle_streams, busy_streams, .. } = &mut *state;
             let is_due = |&mut stream: &mut usize| {
-                !is_ordered || (stream == *current && stored[stream].is_empty())
+                *busy_streams < self.seats
+                    && (!is_ordered || (stream == *current && stored[stream].is_empty()))
             };
             if let Some(source) = idle_streams.pop_if(is_due) {
                 *busy_streams += 1;
@@ -103,6 +123,14 @@ impl Schedule {
                 }
                 Some(_) if !is_ordered || *busy_streams == 0 => *current += 1,
                 None if *busy_streams == 0 => return None,
+                _ if self.has_decoders
+                    && !has_watcher
+                    && watching_since.get_or_insert_with(Instant::now).elapsed() < WAKEFULNESS =>
+                {
+                    state.has_watcher = true;
+                    MutexGuard::unlocked(&mut state, std::thread::yield_now);
+                    state.has_watcher = false;
+                }
                 _ => self.stream_returned.wait(&mut state),
             }
         };

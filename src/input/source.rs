@@ -1,20 +1,24 @@
 //! One file or stream of a job's input.
 
 use std::fmt::{self, Display};
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::Framing;
+use super::Reader;
+use super::encoded::EncodedFile;
 use super::encoding::{self, Form};
 use super::file::RegularFile;
+use super::heading::Print;
+use super::layout::{Header, Layout};
 use super::stream::Stream;
+use super::windows::Packing;
 use crate::error::{Error, ErrorKind, Result};
-use crate::system::context::Context;
 use crate::system::display::quoted;
+use crate::system::fs::File;
 use crate::system::spill::Spill;
 use crate::tally::TallyFile;
 
@@ -46,10 +50,20 @@ impl Name {
     }
 }
 
+/// What the first bytes of a source may show it to be.
+#[derive(Clone, Copy)]
+pub struct Detection {
+    pub compression: bool,
+    pub tallies: bool,
+}
+
 pub struct Source {
     pub name: Name,
     pub body: Body,
-    /// Records that start before this offset are used up, and no later pass sees them.
+    pub detects: Detection,
+    /// Of a stream, once it is opened.
+    pub header: OnceLock<Header>,
+    /// Stored records that start before this offset are used up, and no later pass sees them.
     pub consumed: u64,
     /// The text of a stream that was used up and is not in its copy.
     pub dropped: u64,
@@ -63,16 +77,9 @@ pub struct Source {
 
 pub enum Body {
     File(RegularFile),
+    Encoded(Box<EncodedFile>),
     Stream(Box<CopiedStream>),
     Tally(Arc<TallyFile>),
-}
-
-impl Body {
-    /// With no `reader`, the stream is opened by the name of its source.
-    pub fn stream(context: &Context, reader: Option<Box<dyn Read + Send>>) -> Self {
-        let (copy, rest) = (Spill::new(&context.temp), Mutex::new(Stream::new(reader)));
-        Self::Stream(Box::new(CopiedStream { copy, rest }))
-    }
 }
 
 /// What has been copied aside, and then what is still to come.
@@ -82,24 +89,67 @@ pub struct CopiedStream {
 }
 
 impl Source {
-    pub fn new(name: Name, body: Body) -> Self {
-        Self { name, body, consumed: 0, dropped: 0, digest: None, room: 0..0, bytes_seen: 0 }
+    pub fn new(name: Name, body: Body, detects: Detection) -> Self {
+        let (header, room) = (OnceLock::new(), 0..0);
+        Self {
+            name,
+            body,
+            detects,
+            header,
+            consumed: 0,
+            dropped: 0,
+            digest: None,
+            room,
+            bytes_seen: 0,
+        }
     }
 
-    /// Acts on a file's byte order mark. A stream does so when it is first read.
-    pub fn settle_encoding(&mut self, context: &Context, framing: Framing) -> Result<()> {
-        let Body::File(file) = &mut self.body else { return Ok(()) };
-        match encoding::recognise(file.head(), framing, &self.name)? {
-            Form::Bytes { bom_length } => file.text.start += bom_length as u64,
-            Form::Utf16 => self.body = Body::stream(context, file.reader()),
+    /// Acts on a file's first bytes and takes its header. A stream does so when it is first read.
+    pub fn settle(mut self, layout: &Layout, print: Print) -> Result<Self> {
+        let Body::File(mut file) = self.body else { return Ok(self) };
+        let packing =
+            if self.detects.compression { Packing::of(file.head()) } else { Packing::Plain };
+        match (packing, encoding::recognise(file.head(), layout.framing, &self.name)?) {
+            (Packing::Plain, Form::Bytes { bom_length }) => file.text.start += bom_length as u64,
+            _ => {
+                let body = Body::Encoded(Box::new(EncodedFile::new(file, packing)));
+                return Ok(Self { body, ..self });
+            }
         }
-        Ok(())
+        let text = (!layout.heading.is_none()).then(|| file.open(&self.name)).transpose()?;
+        let text = text.map(|handle| Box::new(file.reader_from(handle, file.text.start)));
+        self.body = Body::File(file);
+        text.map(|text| layout.take_header(&self, text, print)).transpose()?;
+        let header_bytes = self.header().bytes;
+        if let Body::File(file) = &mut self.body {
+            file.text.start += header_bytes;
+        }
+        Ok(self)
+    }
+
+    /// Empty until a stream is opened.
+    pub fn header(&self) -> &Header {
+        static NONE: Header = Header { lines: 0, bytes: 0, columns: None, was_empty: false };
+        self.header.get().unwrap_or(&NONE)
+    }
+
+    /// The bytes of a stream that has no reader yet.
+    pub fn open(&self) -> Result<Reader> {
+        match (&self.body, &self.name) {
+            (Body::Encoded(encoded), name) => encoded.open(name),
+            (_, name @ Name::Path(path)) => {
+                let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
+                file.deepen_pipe();
+                Ok(Box::new(file))
+            }
+            _ => unreachable!("a stream with no path comes with its reader"),
+        }
     }
 
     /// A stream shows to be a tally only once it has been read.
     pub fn tally(&self) -> Option<Arc<TallyFile>> {
         match &self.body {
-            Body::File(_) => None,
+            Body::File(_) | Body::Encoded(_) => None,
             Body::Stream(stream) => stream.rest.lock().tally.clone(),
             Body::Tally(tally) => Some(tally.clone()),
         }
@@ -110,7 +160,7 @@ impl Source {
         match &self.body {
             Body::File(file) => file.text.clone(),
             Body::Stream(stream) => 0..stream.copy.length(),
-            Body::Tally(_) => 0..0,
+            Body::Encoded(_) | Body::Tally(_) => 0..0,
         }
     }
 
@@ -120,10 +170,22 @@ impl Source {
         stored.start.max(self.consumed)..stored.end
     }
 
-    pub fn live_stream(&self) -> Option<&CopiedStream> {
-        match &self.body {
-            Body::Stream(stream) if !stream.rest.lock().has_ended() => Some(stream),
-            _ => None,
-        }
+    pub fn encoded(&self) -> Option<&EncodedFile> {
+        if let Body::Encoded(encoded) = &self.body { Some(encoded) } else { None }
+    }
+
+    /// Where a pipe's text is kept for later passes.
+    pub fn copy(&self) -> Option<&Spill> {
+        if let Body::Stream(stream) = &self.body { Some(&stream.copy) } else { None }
+    }
+
+    /// What is read in order, if any of it is left.
+    pub fn live_stream(&self) -> Option<&Mutex<Stream>> {
+        let stream = match &self.body {
+            Body::Stream(stream) => &stream.rest,
+            Body::Encoded(encoded) => &encoded.stream,
+            Body::File(_) | Body::Tally(_) => return None,
+        };
+        Some(stream).filter(|stream| !stream.lock().has_ended())
     }
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::discover::Discovery;
+use super::heading::Print;
 use super::source::{Body, Name, Source};
-use super::{Framing, Input, Replay, positions};
+use super::{Input, Layout, Replay, positions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::budget::Lease;
 use crate::system::context::Context;
@@ -63,7 +64,7 @@ impl Sources {
         for Self { context, sources, .. } in lists {
             for source in sources {
                 if let Body::Stream(stream) = &source.body {
-                    stream.rest.lock().peek(context, &source.name)?;
+                    stream.rest.lock().peek(context, source)?;
                     return Ok(source.tally());
                 }
             }
@@ -71,10 +72,23 @@ impl Sources {
         Ok(None)
     }
 
-    pub fn into_replay(self, framing: Framing) -> Result<Replay> {
-        let Self { context, mut sources, list } = self;
-        sources.iter_mut().try_for_each(|source| source.settle_encoding(&context, framing))?;
+    /// Gives `print`, if there is one, the header of the first input that is not empty.
+    pub fn into_replay(self, layout: Layout, mut print: Option<Print>) -> Result<Replay> {
+        let Self { context, sources, list } = self;
+        print = print.filter(|_| !layout.heading.is_none());
+        let settle = |source: Source| {
+            let mut print_due = |bytes: &[u8]| print.as_mut().map_or(Ok(()), |print| print(bytes));
+            let source = source.settle(&layout, &mut print_due)?;
+            // A later stream stays shut, since its writer may be waiting for an earlier one.
+            if let (Some(stream), Some(print)) = (source.live_stream(), &mut print) {
+                stream.lock().open(&layout, &source, print)?;
+            }
+            print = print.take().filter(|_| source.header().was_empty);
+            Ok(source)
+        };
+        let mut sources: Vec<_> = sources.into_iter().map(settle).collect::<Result<_>>()?;
         positions::set_room_aside(&mut sources)?;
-        Ok(Replay { context, framing, sources, keeps_streams: false, _list: list })
+        let (framing, layout) = (layout.framing, Arc::new(layout));
+        Ok(Replay { context, framing, layout, sources, keeps_streams: false, list })
     }
 }

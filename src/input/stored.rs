@@ -1,7 +1,9 @@
 //! Blocks of a file or of a stream's copy, read at any offset by any thread.
 //!
 //! A record belongs to the block that it starts in, so threads need not agree on anything: each
-//! skips the end of the record before and reads on to finish its own last one.
+//! skips the end of the record before and reads on to finish its own last one. In CSV a terminator
+//! may be within quotes, so there a block only guesses its first record, until the block before
+//! tells where its own last one ended.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,6 +18,7 @@ use crate::system::context::Context;
 use crate::system::cpu::CACHE_LINE;
 use crate::system::fs::File;
 use crate::system::spill::Spill;
+use crate::system::turns::Turns;
 use crate::system::{KIB, MIB};
 
 /// Read along with a block, which nearly always finishes its last record.
@@ -23,6 +26,25 @@ const LOOKAHEAD: usize = KIB / 2;
 /// The kernel heeds a hint only up to a limit of the device, which is seldom lower than this.
 const READ_AHEAD_STEP: u64 = 512 * KIB as u64;
 const FURTHEST_READ_AHEAD: u64 = 1024 * MIB as u64;
+
+/// Hands the offset of the next CSV record from each block of a source to the next.
+pub struct Relay<'a> {
+    turns: Turns<'a, u64>,
+    first_block: u64,
+}
+
+impl<'a> Relay<'a> {
+    /// For blocks from `start` on, where a record starts.
+    pub fn new(context: &'a Context, start: u64) -> Self {
+        let first_block = start / context.tuning.block_size as u64;
+        Self { turns: Turns::new(&context.monitor, start), first_block }
+    }
+
+    /// Where the first record starts that was not read.
+    pub fn into_offset(self) -> u64 {
+        self.turns.into_inner()
+    }
+}
 
 pub struct Stored<'a> {
     context: &'a Context,
@@ -48,7 +70,7 @@ impl<'a> Stored<'a> {
         let store = match &source.body {
             Body::File(file) => Store::File(file, file.open(&source.name)?),
             Body::Stream(stream) => Store::Copy(&stream.copy),
-            Body::Tally(_) => unreachable!("a tally has no stored text"),
+            Body::Encoded(_) | Body::Tally(_) => unreachable!("it has no stored text"),
         };
         Ok(Self { context, source, store, text: source.stored().start..end, framing })
     }
@@ -72,6 +94,7 @@ impl<'a> Stored<'a> {
     pub fn read_block(
         &self,
         starts: Range<u64>,
+        relay: Option<&Relay>,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
         self.read_ahead(starts.start);
@@ -85,33 +108,58 @@ impl<'a> Stored<'a> {
         let mut step = LOOKAHEAD.min(block_size);
         let mut filled = lead + self.read(&mut buffer[lead..=last + step], from)?;
 
-        let first = match self.framing.first_end(&buffer[lead..last]) {
-            _ if from == starts.start => lead,
-            Some(terminator) => lead + terminator + 1,
-            None => return Ok((0..0, 0)),
+        let scan = |first: usize| {
+            let mut cutter = self.framing.cutter();
+            (first, first + cutter.last_end(&buffer[first..last]).map_or(0, |at| at + 1), cutter)
         };
-        let before = self.source.dropped + origin + first as u64 - self.text.start;
-        let last_record =
-            first + self.framing.last_end(&buffer[first..last]).map_or(0, |before| before + 1);
+        let mut found = match self.framing.first_end(&buffer[lead..last]) {
+            _ if from == starts.start => Some(scan(lead)),
+            end => end.map(|end| scan(lead + end + 1)),
+        };
+        let number = starts.start / block_size as u64;
+        let turn = relay.map(|relay| relay.turns.take(number - relay.first_block)).transpose()?;
+        if let Some(&start) = turn.as_deref() {
+            let first = (start < starts.end).then(|| (start - origin) as usize);
+            if first != found.map(|(guess, ..)| guess) {
+                found = first.map(scan);
+            }
+        }
+        let pass_on = |next: Option<u64>| {
+            if let Some(mut turn) = turn {
+                *turn = next.unwrap_or(*turn).min(self.text.end);
+                turn.pass();
+            }
+        };
+        let Some((first, last_record, mut cutter)) = found else {
+            pass_on(None);
+            return Ok((0..0, 0));
+        };
         let mut searched = last;
-        loop {
-            let end = self.framing.first_end(&buffer[searched..filled]).map(|at| searched + at);
-            if end.unwrap_or(filled) - last_record > self.context.record_limit {
+        let end = loop {
+            let end = cutter.first_end(&buffer[searched..filled]).map(|at| searched + at);
+            let is_last = end.is_none() && origin + filled as u64 == self.text.end;
+            if is_last && self.last_record_is_cut()? {
+                break last_record;
+            }
+            if end.unwrap_or(filled) - last_record > self.context.record_limit
+                || (is_last && cutter.is_within_quotes())
+            {
                 return Err(self.refuse(origin + last_record as u64, &mut buffer[..block_size])?);
             }
             if let Some(end) = end {
-                return Ok((first..end + 1, before));
-            }
-            if origin + filled as u64 == self.text.end {
+                break end + 1;
+            } else if is_last {
                 buffer[filled] = self.framing.terminator;
-                let end = if self.last_record_is_cut()? { last_record } else { filled + 1 };
-                return Ok((first..end, before));
+                break filled + 1;
             }
             step = (4 * step).min(block_size);
             buffer.reserve(filled, step)?;
             searched = filled;
             filled += self.read(&mut buffer[filled..][..step], origin + filled as u64)?;
-        }
+        };
+        // Nothing follows a record that was cut.
+        pass_on(Some(if end == last_record { self.text.end } else { origin + end as u64 }));
+        Ok((first..end, self.source.dropped + origin + first as u64 - self.text.start))
     }
 
     /// A job that spills stops reading while it sorts, so the disk is told what comes after that.
@@ -137,14 +185,14 @@ impl<'a> Stored<'a> {
     /// The error for the record at `start`. Lines are numbered only now, when it matters.
     #[cold]
     fn refuse(&self, start: u64, scratch: &mut [u8]) -> Result<Error> {
-        let (mut offset, mut line) = (self.text.start, 1);
+        let (mut offset, mut line) = (self.text.start, self.source.header().lines + 1);
         while offset < start {
             let wanted = (start - offset).min(scratch.len() as u64) as usize;
             offset += self.read(&mut scratch[..wanted], offset)? as u64;
             line += self.framing.count_lines(&scratch[..wanted]);
         }
         let overlong = Overlong { name: &self.source.name, line, framing: self.framing };
-        Ok(overlong.measure(self.context, 0, scratch, |scratch| {
+        Ok(overlong.measure(self.context, (0, self.framing.cutter()), scratch, |scratch| {
             self.read(scratch, offset).inspect(|filled| offset += *filled as u64)
         }))
     }

@@ -1,44 +1,43 @@
-//! Blocks of an input that can be read only once and in order: a pipe, a device, decoded UTF-16.
+//! Blocks of an input that can be read only in order: a pipe, a device, a file that is decoded.
 
-use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Framing;
+use super::Reader;
 use super::buffer::Buffer;
-use super::encoding::{self, Form, HEAD_LENGTH};
-use super::heading::{Heading, Print};
+use super::encoding::{Peeked, read_some};
+use super::heading::Print;
+use super::layout::Layout;
 use super::overlong::Overlong;
-use super::source::Name;
+use super::source::{Name, Source};
+use super::windows::Packing;
 use crate::error::Result;
 use crate::system::KIB;
 use crate::system::context::Context;
 use crate::system::cpu::CACHE_LINE;
-use crate::system::fs::File;
 use crate::system::spill::Spill;
 use crate::tally::{self, TallyFile};
 
 pub struct Stream {
-    /// `None` until the first read for a path, since opening a named pipe waits for its writer.
-    reader: Option<Box<dyn Read + Send>>,
     state: State,
-    /// The start of the record that the last block could not finish; shorter than a block. Before
-    /// the first block, the bytes that were peeked at.
+    pub packing: Packing,
+    /// The start of the record that the last block could not finish; shorter than a block.
     carried: Vec<u8>,
     /// What the stream held in place of text, copied to temporary space.
     pub tally: Option<Arc<TallyFile>>,
-    /// If the bytes are taken as they are, the header that comes before the records.
-    pub heading: Option<Arc<Heading>>,
-    /// What the blocks so far have held.
+    /// How much text an earlier pass has used up.
+    used: u64,
+    /// What the header and the blocks so far have held.
     lines: u64,
+    /// What the blocks so far have held.
     bytes: u64,
 }
 
-#[derive(Clone, Copy, PartialEq)]
 enum State {
-    Fresh,
-    Peeked,
-    Reading,
+    /// With no reader until the first read for a path, since opening a named pipe waits for its writer.
+    Fresh(Option<Reader>),
+    Peeked(Peeked),
+    Reading(Reader),
     /// The reader is done with, but `carried` may still hold a last record.
     Drained,
 }
@@ -52,14 +51,19 @@ pub enum Pace {
 }
 
 impl Stream {
-    /// With no `reader`, the stream is opened by its name.
-    pub fn new(reader: Option<Box<dyn Read + Send>>) -> Self {
-        let (state, carried) = (State::Fresh, Vec::new());
-        Self { reader, state, carried, tally: None, heading: None, lines: 0, bytes: 0 }
+    /// With no `reader`, its source opens it.
+    pub fn new(reader: Option<Reader>, packing: Packing) -> Self {
+        let (state, carried) = (State::Fresh(reader), Vec::new());
+        Self { state, packing, carried, tally: None, used: 0, lines: 0, bytes: 0 }
+    }
+
+    /// It starts after `used` bytes of text.
+    pub fn of_file(packing: Packing, used: u64) -> Self {
+        Self { used, ..Self::new(None, packing) }
     }
 
     pub fn has_ended(&self) -> bool {
-        self.state == State::Drained && self.carried.is_empty()
+        matches!(self.state, State::Drained) && self.carried.is_empty()
     }
 
     /// The text that has been given out.
@@ -67,43 +71,47 @@ impl Stream {
         self.bytes
     }
 
+    /// About what its decoder holds now.
+    pub fn decoder_memory(&self) -> usize {
+        if matches!(self.state, State::Reading(_)) { self.packing.memory() } else { 0 }
+    }
+
     /// Reads whole records, and returns where in `buffer` they lie and how much text is before them.
     pub fn read_block(
         &mut self,
-        context: &Context,
-        name: &Name,
-        framing: Framing,
+        layout: &Layout,
+        source: &Source,
         pace: Pace,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
-        self.peek(context, name)?;
-        if self.state == State::Peeked {
-            self.settle_encoding(name, framing)?;
-        }
+        let (Layout { context, framing, .. }, name) = (layout, &source.name);
         let block_size = context.tuning.block_size;
-        let overlong = Overlong { name, line: self.lines + 1, framing };
+        self.open(layout, source, &mut |_| Ok(()))?;
+        self.skip_used(layout, name, &mut buffer[..block_size])?;
+        let overlong = Overlong { name, line: self.lines + 1, framing: *framing };
         let first = (self.bytes % CACHE_LINE as u64) as usize;
-        let mut filled = first + self.carried.len();
+        let (mut filled, mut cutter) = (first + self.carried.len(), framing.cutter());
         buffer[first..filled].copy_from_slice(&self.carried);
-        self.carried.clear();
+        cutter.last_end(&std::mem::take(&mut self.carried));
         let end = loop {
             buffer.reserve(filled, block_size)?;
             let searched = filled;
             filled += self.fill(context, name, pace, &mut buffer[filled..][..block_size])?;
-            match framing.first_end(&buffer[searched..filled]).map(|at| searched + at) {
-                Some(end) if end - first > context.record_limit => {
-                    return Err(overlong.refuse(context, (end - first) as u64));
+            match cutter.first_end(&buffer[searched..filled]).map(|at| searched + at + 1) {
+                Some(end) if end - 1 - first > context.record_limit => {
+                    return Err(overlong.refuse(context, (end - 1 - first) as u64));
                 }
                 Some(end) => {
-                    break end + 1 + framing.last_end(&buffer[end..filled]).unwrap_or(0);
+                    break end + cutter.last_end(&buffer[end..filled]).map_or(0, |at| at + 1);
                 }
                 None if filled - first > context.record_limit => {
                     let read = |scratch: &mut [u8]| self.fill(context, name, pace, scratch);
-                    let known = (filled - first) as u64;
+                    let known = ((filled - first) as u64, cutter);
                     return Err(overlong.measure(context, known, &mut buffer[..block_size], read));
                 }
-                None if self.state == State::Reading => {}
+                None if matches!(self.state, State::Reading(_)) => {}
                 None if filled == first => break first,
+                None if cutter.is_within_quotes() => return Err(overlong.refuse_open_quote()),
                 None => {
                     buffer[filled] = framing.terminator;
                     filled += 1;
@@ -118,51 +126,46 @@ impl Stream {
         Ok((first..end, before))
     }
 
-    /// Opens the stream if it is not yet, and gives its header to `print`. Returns whether that
-    /// showed it to be empty.
-    pub fn open(&mut self, name: &Name, print: Print) -> Result<bool> {
-        if let (State::Fresh, None, Name::Path(path)) = (self.state, &self.reader, name) {
-            let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
-            file.deepen_pipe();
-            self.reader = Some(Box::new(file));
-        }
-        let Some(heading) = self.heading.take() else { return Ok(false) };
-        let reader = self.reader.take().expect("the stream was just opened");
-        let header = heading.take(name, reader, print)?;
-        (self.reader, self.state, self.lines) = (Some(header.rest), State::Reading, header.lines);
-        Ok(header.was_empty)
+    /// Goes to the first record, unless it is past that, and gives the header to `print`.
+    pub fn open(&mut self, layout: &Layout, source: &Source, print: Print) -> Result<()> {
+        self.peek(&layout.context, source)?;
+        self.state = match std::mem::replace(&mut self.state, State::Drained) {
+            State::Peeked(peeked) => {
+                let text = peeked.into_text(&layout.context, source, layout.framing)?;
+                let records = layout.take_header(source, text, print)?;
+                self.lines = source.header().lines;
+                State::Reading(records)
+            }
+            other => other,
+        };
+        Ok(())
     }
 
-    /// In place of its blocks: the bytes after the header, and how many lines that had.
-    pub fn into_reader(mut self, name: &Name) -> Result<(Box<dyn Read + Send>, u64)> {
-        self.open(name, &mut |_| Ok(()))?;
-        Ok((self.reader.expect("no block has been read"), self.lines))
+    /// In place of its blocks: the text after the header.
+    pub fn take_text(&mut self, layout: &Layout, source: &Source) -> Result<Reader> {
+        self.open(layout, source, &mut |_| Ok(()))?;
+        match std::mem::replace(&mut self.state, State::Drained) {
+            State::Reading(reader) => Ok(reader),
+            _ => unreachable!("it is text, and no block has been read"),
+        }
     }
 
     /// Reads the first bytes, and all the rest if they are a tally's.
-    pub fn peek(&mut self, context: &Context, name: &Name) -> Result<()> {
-        self.open(name, &mut |_| Ok(()))?;
-        if self.state != State::Fresh {
-            return Ok(());
+    pub fn peek(&mut self, context: &Context, source: &Source) -> Result<()> {
+        let State::Fresh(reader) = &mut self.state else { return Ok(()) };
+        let (name, reader) = (&source.name, reader.take().map_or_else(|| source.open(), Ok)?);
+        let peeked = Peeked::new(reader, name)?;
+        if source.detects.compression {
+            self.packing = Packing::of(&peeked.head);
         }
-        let (mut head, mut filled) = (vec![0; HEAD_LENGTH], 0);
-        while filled < HEAD_LENGTH
-            && self.reader.is_some()
-            && !encoding::is_plain_record(&head[..filled])
-        {
-            filled += self.fill(context, name, Pace::Promptly, &mut head[filled..])?;
-        }
-        head.truncate(filled);
-        // A terminal would wait for its end of input a second time.
-        self.reader.get_or_insert_with(|| Box::new(io::empty()));
-        self.state = State::Peeked;
-        if !tally::resembles_a_start(&head) {
-            self.carried = head;
+        if !source.detects.tallies || !tally::resembles_a_start(&peeked.head) {
+            self.state = State::Peeked(peeked);
             return Ok(());
         }
         let (copy, mut buffer) = (Spill::new(&context.temp), vec![0; 64 * KIB]);
-        copy.append(&head)?;
-        while self.state != State::Drained {
+        copy.append(&peeked.head)?;
+        self.state = State::Reading(peeked.rest);
+        while !self.has_ended() {
             let filled = self.fill(context, name, Pace::WhenFull, &mut buffer)?;
             copy.append(&buffer[..filled])?;
         }
@@ -173,16 +176,15 @@ impl Stream {
         Ok(())
     }
 
-    fn settle_encoding(&mut self, name: &Name, framing: Framing) -> Result<()> {
-        let mut head = std::mem::take(&mut self.carried);
-        let reader = self.reader.take().expect("a stream that was peeked at is open");
-        self.reader = Some(match encoding::recognise(&head, framing, name)? {
-            Form::Bytes { bom_length } => {
-                Box::new(io::Cursor::new(head.split_off(bom_length)).chain(reader))
+    fn skip_used(&mut self, layout: &Layout, name: &Name, scratch: &mut [u8]) -> Result<()> {
+        while self.bytes < self.used {
+            let length = (self.used - self.bytes).min(scratch.len() as u64) as usize;
+            if self.fill(&layout.context, name, Pace::WhenFull, &mut scratch[..length])? < length {
+                return Err(name.changed());
             }
-            Form::Utf16 => encoding::decode_utf16(io::Cursor::new(head).chain(reader)),
-        });
-        self.state = State::Reading;
+            self.lines += layout.framing.count_lines(&scratch[..length]);
+            self.bytes += length as u64;
+        }
         Ok(())
     }
 
@@ -196,14 +198,12 @@ impl Stream {
     ) -> Result<usize> {
         let (enough, mut filled) = (if pace == Pace::Promptly { 1 } else { buffer.len() }, 0);
         while filled < enough
-            && let Some(reader) = &mut self.reader
+            && let State::Reading(reader) = &mut self.state
         {
             context.monitor.proceed()?;
-            match reader.read(&mut buffer[filled..]) {
-                Ok(0) => (self.reader, self.state) = (None, State::Drained),
-                Ok(read) => filled += read,
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-                Err(cause) => return Err(name.unreadable(cause)),
+            match read_some(reader, &mut buffer[filled..], name)? {
+                0 => self.state = State::Drained,
+                read => filled += read,
             }
         }
         context.monitor.note_read(filled);

@@ -4,11 +4,10 @@ use std::path::Path;
 
 use tempfile::tempdir;
 
+use super::codec::samples::{CODECS, compress};
 use super::*;
 use crate::error::{ErrorKind, Result};
 use crate::system::context::Context;
-
-const LINES: Framing = Framing { terminator: b'\n', raw: false, words: false };
 
 fn context_with_blocks_of(block_size: usize) -> Context {
     let mut context = Context::for_tests();
@@ -17,7 +16,8 @@ fn context_with_blocks_of(block_size: usize) -> Context {
 }
 
 fn open(context: &Context, inputs: impl IntoIterator<Item = Input>) -> Result<Replay> {
-    Sources::open(context, inputs.into_iter().map(Ok))?.into_replay(LINES)
+    let layout = Layout::new(context, Framing::LINES, Heading::default(), false);
+    Sources::open(context, inputs.into_iter().map(Ok))?.into_replay(layout, None)
 }
 
 /// The lines of one pass, sorted, since threads take blocks in any order.
@@ -159,11 +159,45 @@ fn a_line_one_byte_over_the_limit_is_refused_by_its_number() {
 }
 
 #[test]
-fn compressed_input_is_refused_rather_than_counted() {
+fn every_pass_decodes_all_members_of_every_codec() {
     let directory = tempdir().unwrap();
-    for input in as_file_and_as_pipe(directory.path(), b"\x1f\x8b\x08\0\0\0\0\0\0\x03\n") {
-        let replay = open(&Context::for_tests(), [input]);
-        let error = replay.and_then(|mut replay| read(&mut replay, Reading::LAST)).unwrap_err();
-        assert!(error.to_string().contains("gzip -dc"), "{error}");
+    let text: String = (0..400).map(|line| format!("line {}\n", line * line % 97)).collect();
+    for codec in CODECS {
+        // Members may end anywhere, and be empty.
+        let members =
+            [&text[..1001], "", &text[1001..]].map(|part| compress(codec, part.as_bytes()));
+        for input in as_file_and_as_pipe(directory.path(), &members.concat()) {
+            let mut replay = open(&context_with_blocks_of(100), [input]).unwrap();
+            for reading in [Reading::Repeatable, Reading::Repeatable, Reading::LAST] {
+                assert_eq!(read(&mut replay, reading).unwrap(), sorted_lines(&text), "{codec}");
+            }
+        }
+    }
+}
+
+#[test]
+fn compressed_input_that_is_cut_or_damaged_is_an_error() {
+    let (directory, context) = (tempdir().unwrap(), Context::for_tests());
+    let text: String = (0..60).map(|line| format!("line {}\n", line * line % 97)).collect();
+    for codec in CODECS {
+        let sound = compress(codec, text.as_bytes());
+        let outcomes = |bytes: &[u8]| {
+            let lines = |input| read(&mut open(&Context::for_tests(), [input])?, Reading::LAST);
+            as_file_and_as_pipe(directory.path(), bytes).map(lines)
+        };
+        // With less, it is not known to be compressed.
+        for at in 10..sound.len() {
+            let mut damaged = sound.clone();
+            damaged[at] ^= 0x10;
+            assert!(outcomes(&sound[..at]).iter().all(Result::is_err), "{codec} cut at {at}");
+            for lines in outcomes(&damaged).into_iter().flatten() {
+                assert_eq!(lines, sorted_lines(&text), "{codec} damaged at {at}");
+            }
+        }
+        let [as_it_is, _] = as_file_and_as_pipe(directory.path(), &sound);
+        assert_eq!(
+            open(&context, [as_it_is.decompress(false)]).unwrap().exact_length(),
+            Some(sound.len() as u64)
+        );
     }
 }

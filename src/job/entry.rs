@@ -1,25 +1,43 @@
 //! One row of an answer.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Deref;
 
 use bstr::BStr;
 
-/// A key and how often it occurred.
+use super::row::Row;
+use crate::key::compound;
+use crate::run::{Amount, Sum};
+
+/// A key and how often it occurred, or what its records add up to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
-    count: u64,
+    amount: Amount,
+    group: Option<KeyBytes>,
     key: KeyBytes,
 }
 
 impl Entry {
-    pub(super) fn new((count, key): (u64, &[u8])) -> Self {
-        Self { count, key: KeyBytes::new(key) }
+    pub(super) fn new(Row { amount, group, key }: Row, is_compound: bool) -> Self {
+        let group = group.map(|group| KeyBytes::new(group, true));
+        Self { amount, group, key: KeyBytes::new(key, is_compound) }
     }
 
-    /// How many records had this key.
+    /// How many records had this key. In a job with a [sum](Self::sum), the whole part of that, as
+    /// far as it fits.
     pub fn count(&self) -> u64 {
-        self.count
+        self.amount.whole()
+    }
+
+    /// The exact sum, if [`Key::sum`](crate::Key::sum) asked for one.
+    pub fn sum(&self) -> Option<Sum> {
+        self.amount.sum()
+    }
+
+    /// Its group, if [`Top::per`](crate::Top::per) asked for groups.
+    pub fn group(&self) -> Option<&KeyBytes> {
+        self.group.as_ref()
     }
 
     /// The key.
@@ -28,18 +46,52 @@ impl Entry {
     }
 }
 
-/// The bytes of a key, which need not be UTF-8. It dereferences to `[u8]`.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct KeyBytes(Box<[u8]>);
+/// The bytes of a key, which need not be UTF-8. It dereferences to `[u8]`, with a tab between
+/// several [fields](Self::fields), and compares field by field.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct KeyBytes {
+    bytes: Box<[u8]>,
+    /// Where the tabs are that separate fields.
+    separators: Box<[u32]>,
+}
 
 impl KeyBytes {
-    pub(super) fn new(key: &[u8]) -> Self {
-        Self(key.into())
+    pub(super) fn new(key: &[u8], is_compound: bool) -> Self {
+        if !is_compound {
+            return Self { bytes: key.into(), separators: Box::default() };
+        }
+        let (mut bytes, mut separators) = (Vec::with_capacity(key.len()), Vec::new());
+        for (index, field) in compound::fields(key).enumerate() {
+            if index > 0 {
+                separators.push(bytes.len() as u32);
+                bytes.push(b'\t');
+            }
+            bytes.extend_from_slice(&field);
+        }
+        Self { bytes: bytes.into(), separators: separators.into() }
     }
 
     /// The key as a byte string, which can be printed and compared with `str`.
     pub fn as_bstr(&self) -> &BStr {
-        BStr::new(&self.0)
+        BStr::new(&self.bytes)
+    }
+
+    /// Its fields, of which there is at least one.
+    pub fn fields(&self) -> impl Iterator<Item = &[u8]> {
+        let ends = self.separators.iter().map(|&end| end as usize).chain([self.bytes.len()]);
+        ends.scan(0, |start, end| Some(&self.bytes[std::mem::replace(start, end + 1)..end]))
+    }
+}
+
+impl Ord for KeyBytes {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.fields().cmp(other.fields())
+    }
+}
+
+impl PartialOrd for KeyBytes {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 
@@ -47,7 +99,7 @@ impl Deref for KeyBytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0
+        &self.bytes
     }
 }
 

@@ -7,6 +7,8 @@ pub mod filter;
 pub mod first;
 pub mod generate;
 mod keys;
+mod query;
+pub mod row;
 mod selection;
 pub mod sets;
 #[cfg(test)]

@@ -31,7 +31,7 @@ pub struct Record<'a> {
 }
 
 pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<Record<'a>> {
-    let Framing { terminator, raw, words } = key.framing;
+    let Framing { terminator, raw, words, .. } = key.framing();
     let is_end = |byte: &u8| *byte == terminator || (words && b" \t\n\x0b\x0c\r".contains(byte));
     let strips_return = !raw && terminator == b'\n';
     let (mut records, mut position) = (Vec::new(), 0);
@@ -54,7 +54,7 @@ pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<Record<'a>> {
 pub fn model(texts: &[Vec<u8>], key: &Key) -> BTreeMap<Vec<u8>, Seen> {
     let mut keys = BTreeMap::new();
     for record in model_records(texts, key) {
-        if key.framing.raw || !record.key.is_empty() {
+        if key.framing().raw || !record.key.is_empty() {
             let first = record.position;
             keys.entry(record.key.to_vec()).or_insert(Seen { count: 0, first }).count += 1;
         }
@@ -72,7 +72,7 @@ pub fn model_outputs(
     for (index, record) in records.iter().enumerate() {
         let output = &mut outputs[usize::from(!is_kept(index, record.key))];
         output.extend(record.bytes);
-        output.push(key.framing.terminator);
+        output.push(key.framing().terminator);
     }
     outputs
 }

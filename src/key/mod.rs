@@ -1,64 +1,34 @@
 //! From blocks of records to batches of hashed keys.
 
+mod agreement;
+mod batch;
+mod builder;
+pub mod compound;
+mod condition;
+mod extractor;
+mod fields;
 mod hash;
+mod ledger;
+mod normal;
+mod number;
 mod options;
+mod pattern;
+mod picker;
+mod recipe;
 mod splitter;
 pub mod terminators;
+#[cfg(test)]
+mod tests;
+mod tray;
 
+pub use agreement::{Agreement, Others};
+pub use batch::{BATCH_SIZE, Batch, Next, Records, Span};
+pub use builder::{Key, UrlPart};
 pub use hash::Hasher;
-pub use options::Agreement;
-pub use splitter::{BATCH_SIZE, Batch, Splitter};
-
-use crate::input::Framing;
-
-/// How a job cuts its input into records and takes a key from each.
-///
-/// By default a key is a line, read as people save text: a byte order mark is skipped, UTF-16 with
-/// a byte order mark is decoded, a carriage return before the newline is no part of the key, and
-/// jobs that count skip empty lines. All other bytes are data, valid UTF-8 or not.
-///
-/// ```
-/// use linemill::{Input, Key, Top};
-///
-/// let mut top = Top::new(1).key(Key::record().raw(true)).run([Input::reader(&b"a\r\n"[..])])?;
-/// assert_eq!(top.next().unwrap()?.key().as_bstr(), "a\r");
-/// # Ok::<(), linemill::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[must_use]
-pub struct Key {
-    pub(crate) framing: Framing,
-}
-
-impl Key {
-    /// The whole record.
-    pub fn record() -> Self {
-        Self { framing: Framing { terminator: b'\n', raw: false, words: false } }
-    }
-
-    /// Each run of bytes that are not ASCII whitespace, which is then a record of its own.
-    pub fn words() -> Self {
-        Self { framing: Framing { words: true, ..Self::record().framing } }
-    }
-
-    /// Takes every byte as it is, as `sort | uniq -c` does.
-    pub fn raw(mut self, raw: bool) -> Self {
-        self.framing.raw = raw;
-        self
-    }
-
-    /// Ends records at NUL rather than at a newline.
-    pub fn zero_terminated(mut self, zero_terminated: bool) -> Self {
-        self.framing.terminator = if zero_terminated { 0 } else { b'\n' };
-        self
-    }
-}
-
-impl Default for Key {
-    fn default() -> Self {
-        Self::record()
-    }
-}
+pub use ledger::Ledger;
+pub use picker::Workshop;
+pub use recipe::{KeyShape, Recipe, Role};
+pub use splitter::Splitter;
 
 /// Where a key lies in the text of its batch, and its hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,80 +1,123 @@
-//! A [`Key`] as the options that a tally stores, and the rule that all inputs are keyed alike.
+//! A [`Key`] as the options that a tally stores.
 
-use super::Key;
-use crate::error::{Error, ErrorKind, Result};
-use crate::input::Framing;
+use super::builder::{Delimiter, Key, Syntax, UrlPart};
+use crate::error::Result;
 use crate::system::display::Visible;
-use crate::tally::TallyFile;
+use crate::tally::{SUM_OPTION, TallyFile};
 
-const RAW: &str = "--raw";
-const ZERO_TERMINATED: &str = "-z";
-const WORDS: &str = "--words";
+const SYNTAXES: [(Syntax, &str); 4] = [
+    (Syntax::Words, "--words"),
+    (Syntax::Csv, "--csv"),
+    (Syntax::Json, "--json"),
+    (Syntax::Log, "--log"),
+];
+const URL_PARTS: [(UrlPart, &str); 3] =
+    [(UrlPart::Host, "host"), (UrlPart::Path, "path"), (UrlPart::NoQuery, "no-query")];
+pub(super) const BLANKS: &str = "--delimiter=blanks";
 
 impl Key {
-    /// Equal keys give equal options.
+    /// In a fixed order. Those of a group or a function are in no tally.
     pub(crate) fn options(&self) -> Vec<String> {
-        let Framing { terminator, raw, words } = self.framing;
-        let flags = [(raw, RAW), (terminator == 0, ZERO_TERMINATED), (words, WORDS)];
-        flags.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag.to_string()).collect()
+        let mut options = Vec::new();
+        let mut add = |flag: &str, values: &[String]| {
+            let mut values = values.to_vec();
+            values.sort();
+            values.dedup();
+            options.extend(values.iter().map(|value| format!("{flag}{value}")));
+        };
+        let switch = |is_set: bool| Vec::from_iter(is_set.then(String::new));
+        add("--raw", &switch(self.is_raw));
+        add("-z", &switch(self.is_zero_terminated));
+        SYNTAXES.iter().for_each(|(syntax, flag)| add(flag, &switch(*syntax == self.syntax)));
+        match self.delimiter {
+            Some(Delimiter::Byte(b',')) if self.syntax == Syntax::Csv => {}
+            Some(Delimiter::Byte(byte)) => add("--delimiter=", &[spell(byte)]),
+            blanks => add(BLANKS, &switch(blanks.is_some())),
+        }
+        match (&self.group, &self.fields) {
+            (Some(group), Some(fields)) if !self.changes_fields() => {
+                add("--fields=", &[format!("{},{fields}", group.replace(',', r"\,"))]);
+            }
+            (group, fields) => {
+                add("--per=", group.as_slice());
+                add("--fields=", fields.as_slice());
+            }
+        }
+        add("a function", &switch(self.function.is_some()));
+        add("--regex=", self.regex.as_slice());
+        add("--trim", &switch(self.trims));
+        for (part, name) in URL_PARTS {
+            add(&format!("--url={name}"), &switch(self.url == Some(part)));
+        }
+        add("-i", &switch(self.folds));
+        add("--match=", &self.filters.matching);
+        add("--exclude=", &self.filters.excluding);
+        add("--where=", &self.filters.conditions);
+        add(SUM_OPTION, self.sum.as_slice());
+        options
     }
 
     pub(crate) fn of(tally: &TallyFile) -> Result<Self> {
-        tally.options.iter().try_fold(Self::record(), |key, option| match option.as_str() {
-            RAW => Ok(key.raw(true)),
-            ZERO_TERMINATED => Ok(key.zero_terminated(true)),
-            WORDS => Ok(Self { framing: Framing { words: true, ..key.framing } }),
-            _ => Err(tally.too_new(format_args!("the option {}", Visible(option.as_bytes())))),
+        tally.options.iter().try_fold(Self::record(), |key, option| {
+            key.with_option(option).ok_or_else(|| {
+                tally.too_new(format_args!("the option {}", Visible(option.as_bytes())))
+            })
         })
     }
 
+    fn with_option(self, option: &str) -> Option<Self> {
+        Some(match option.split_once('=') {
+            None if option == "--raw" => self.raw(true),
+            None if option == "-z" => self.zero_terminated(true),
+            None if option == "--trim" => self.trim(true),
+            None if option == "-i" => self.ignore_case(true),
+            None => Self { syntax: SYNTAXES.iter().find(|(_, flag)| *flag == option)?.0, ..self },
+            Some(("--delimiter", "blanks")) => self.blanks(),
+            Some(("--delimiter", byte)) => {
+                self.delimiter((0..=255).find(|&any| spell(any) == byte)?)
+            }
+            Some(("--fields", list)) => self.fields(list),
+            Some(("--regex", regex)) => self.regex(regex),
+            Some(("--url", part)) => self.url(URL_PARTS.iter().find(|(_, name)| *name == part)?.0),
+            Some(("--match", regex)) => self.matching(regex),
+            Some(("--exclude", regex)) => self.excluding(regex),
+            Some(("--where", condition)) => self.condition(condition),
+            Some(("--sum", field)) => self.sum(field),
+            Some(_) => return None,
+        })
+    }
+
+    /// For people, with options that can be pasted into a shell.
     pub(crate) fn describe(&self) -> String {
-        let records = if self.framing.words { "words" } else { "whole lines" };
-        let others: Vec<_> = self.options().into_iter().filter(|option| option != WORDS).collect();
-        match others.join(" ").as_str() {
+        let records = match self.syntax {
+            Syntax::Words => "words",
+            _ if self.fields.is_some() => "fields",
+            _ if self.regex.is_some() => "matches",
+            _ => "whole lines",
+        };
+        let options = self.options().into_iter().filter(|option| option != "--words");
+        match options.map(quote_value).collect::<Vec<_>>().join(" ").as_str() {
             "" => records.into(),
             options => format!("{records}, with {options}"),
         }
     }
+}
 
-    /// The key of a record that is `text`.
-    pub(crate) fn normalise<'t>(&self, text: &'t [u8]) -> &'t [u8] {
-        text.strip_suffix(b"\r").filter(|_| self.framing.strips_return()).unwrap_or(text)
+/// As `-d` takes it.
+fn spell(byte: u8) -> String {
+    match byte {
+        b'\t' => r"\t".into(),
+        b' '..=b'~' => char::from(byte).into(),
+        _ => format!(r"\x{byte:02x}"),
     }
 }
 
-/// The key of a job, and what decided it.
-#[derive(Clone)]
-pub struct Agreement {
-    pub key: Key,
-    /// The name of the tally that the key was taken from.
-    model: Option<String>,
-}
-
-impl Agreement {
-    /// The key that the caller gave, or else that of `tally`.
-    pub fn new(given: Option<&Key>, tally: Option<&TallyFile>) -> Result<Self> {
-        Ok(match (given, tally) {
-            (None, Some(tally)) => Self { key: Key::of(tally)?, model: Some(tally.name().into()) },
-            (given, _) => Self { key: given.cloned().unwrap_or_default(), model: None },
-        })
-    }
-
-    pub fn check(&self, tally: &TallyFile) -> Result<()> {
-        let key = Key::of(tally)?;
-        if key == self.key {
-            return Ok(());
+fn quote_value(option: String) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"=,._-/:".contains(&byte);
+    match option.split_once('=') {
+        Some((flag, value)) if !value.bytes().all(is_plain) => {
+            format!("{flag}='{}'", Visible(value.replace('\'', r"'\''").as_bytes()))
         }
-        let (name, its, ours) = (tally.name(), key.describe(), self.key.describe());
-        let message = match &self.model {
-            Some(model) => format!(
-                "cannot combine {model} ({ours}) and {name} ({its}): they are keyed in different ways; \
-                count the text of one again with the options of the other"
-            ),
-            None => format!(
-                "cannot use the tally {name} ({its}): this job is keyed in a different way ({ours}); \
-                give the options that the tally was made with"
-            ),
-        };
-        Err(Error::new(ErrorKind::Invalid, message))
+        _ => option,
     }
 }

@@ -1,55 +1,71 @@
 //! Cuts a block into batches of keys. Each step is one tight loop over a batch, which keeps
 //! branches predictable and lets the next step prefetch.
 
+use super::batch::{Batch, Next, Records, Span};
+use super::picker::{Picker, Workshop};
+use super::tray::Delivery;
 use super::{HashedKey, Hasher, retain, terminators};
 use crate::error::Result;
-use crate::input::{Block, Framing};
+use crate::input::{Block, Framing, Origin};
 
-pub const BATCH_SIZE: usize = 1024;
-
-/// Keys that each occurred `weight` times. The receiver may reorder or overwrite them.
-pub struct Batch<'a> {
-    pub text: &'a [u8],
-    pub keys: &'a mut [HashedKey],
-    pub weight: u64,
-    /// The provisional position of the start of `text`.
-    pub position: u64,
-    /// Among the records of a numbered pass, the number of the first key, from 1. It is 0 for keys
-    /// that were counted earlier.
-    pub number: u64,
-    pub ends_block: bool,
-}
-
-pub struct Splitter {
+pub struct Splitter<'a> {
     framing: Framing,
     hasher: Hasher,
-    /// Whether the job picks records by their number. Empty lines then count, and so does order.
     numbers_records: bool,
     ends: Vec<u32>,
+    /// Records are either their own keys, or go through a picker.
     keys: Vec<HashedKey>,
+    picker: Option<Picker<'a>>,
     /// How many keys it has given out.
     pub total: u64,
+    /// How many records have had a number.
+    pub numbered: u64,
     /// Whether the first of them has a carriage return in it.
     pub first_has_return: bool,
 }
 
-impl Splitter {
+impl<'a> Splitter<'a> {
     /// What a splitter takes for each key of a batch.
-    pub const MEMORY_PER_KEY: usize = size_of::<u32>() + size_of::<HashedKey>();
+    pub fn memory_per_key(is_plain: bool) -> usize {
+        size_of::<u32>() + size_of::<HashedKey>() + if is_plain { 0 } else { size_of::<Span>() }
+    }
 
-    pub fn new(framing: Framing, hasher: Hasher, numbers_records: bool, batch_size: usize) -> Self {
-        let (ends, keys) = (vec![0; batch_size], vec![HashedKey::default(); batch_size]);
-        Self { framing, hasher, numbers_records, ends, keys, total: 0, first_has_return: false }
+    pub fn new(workshop: &'a Workshop<'a>, hasher: Hasher, batch_size: usize) -> Result<Self> {
+        let picker = Picker::new(workshop, batch_size)?;
+        Ok(Self {
+            framing: workshop.recipe.framing,
+            hasher,
+            numbers_records: workshop.recipe.role.numbers_records(),
+            ends: vec![0; batch_size],
+            keys: vec![HashedKey::default(); if picker.is_none() { batch_size } else { 0 }],
+            picker,
+            total: 0,
+            numbered: 0,
+            first_has_return: false,
+        })
     }
 
     /// Gives every key of `block` to `receive`, in at least one batch, and returns their digest.
     pub fn split(
         &mut self,
         block: Block,
-        (position, records_before): (u64, u64),
+        (origin, position, records_before): (Origin, u64, u64),
         mut receive: impl FnMut(Batch) -> Result<()>,
     ) -> Result<u64> {
-        let (text, mut number) = (block.text(), records_before + 1);
+        let (text, first_number) = (block.text(), records_before + 1);
+        let mut records = Records { block: text, position, first_number, ..Records::default() };
+        if self.numbered == 0 && !text.is_empty() {
+            let first = text.split(|&byte| byte == self.framing.terminator).next().unwrap_or(text);
+            self.first_has_return = self.framing.content(first).contains(&b'\r');
+        }
+        if let Some(picker) = &mut self.picker {
+            let (hasher, numbers_records, receive) =
+                (&self.hasher, self.numbers_records, &mut receive);
+            let mut to = Delivery { records, hasher, receive, numbers_records, digest: 0, keys: 0 };
+            self.numbered += picker.pick(block, origin, &mut self.ends, &mut to)?;
+            self.total += to.keys;
+            return Ok(to.digest);
+        }
         let (mut searched, mut start, mut digest) = (0, 0, 0u64);
         loop {
             let found;
@@ -59,20 +75,16 @@ impl Splitter {
             let keys = &mut self.keys[..count];
             digest = digest.wrapping_add(self.hasher.hash_all(block.padded, keys));
             if self.numbers_records {
-                let placed =
-                    |key: &HashedKey| key.hash.wrapping_mul(position + u64::from(key.start));
-                digest = keys.iter().map(placed).fold(digest, u64::wrapping_add);
-            }
-            if let (0, [first, ..]) = (self.total, &*keys) {
-                self.first_has_return = first.bytes(text).contains(&b'\r');
+                digest = digest.wrapping_add(records.placed_digest(keys));
             }
             self.total += count as u64;
-            let ends_block = searched == block.length;
-            receive(Batch { text, keys, weight: 1, position, number, ends_block })?;
-            if ends_block {
+            self.numbered += count as u64;
+            let next = if searched == block.length { Next::Block } else { Next::Batch };
+            receive(Batch { text, keys, weight: 1, records, next })?;
+            if next == Next::Block {
                 return Ok(digest);
             }
-            number += count as u64;
+            records.first_number += count as u64;
         }
     }
 

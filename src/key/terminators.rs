@@ -1,5 +1,6 @@
 //! Finds the ends of many records at a time; a search per record would cost more than a short line.
 
+use crate::input::csv::Quoting;
 use crate::input::{Block, Framing};
 
 /// Bytes searched in one step, and so the most ends that a step can find.
@@ -8,6 +9,9 @@ pub const STEP: usize = 64;
 /// Notes the offsets of the terminators from `from` on, until the block ends or `ends` is nearly
 /// full. Returns how many it noted and where to go on. `ends` must be longer than [`STEP`].
 pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (usize, usize) {
+    if let Some(quoting) = framing.quoting() {
+        return find_outside_quotes(block, from, quoting, ends);
+    }
     #[cfg(target_arch = "x86_64")]
     if crate::system::cpu::has_avx2() {
         // SAFETY: the processor has the features.
@@ -19,6 +23,27 @@ pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (u
         };
     }
     find_portable(block, from, framing, ends)
+}
+
+/// It stops only where a record starts, so that it need not remember whether a quote is open.
+fn find_outside_quotes(
+    block: Block,
+    from: usize,
+    mut quoting: Quoting,
+    ends: &mut [u32],
+) -> (usize, usize) {
+    let mut found = 0;
+    for at in (from..block.length).step_by(STEP) {
+        if found + STEP > ends.len() {
+            return (found, ends[found - 1] as usize + 1);
+        }
+        let mut bits = quoting.step(&block.padded[at..], block.length - at).ends;
+        while bits != 0 {
+            ends[found] = at as u32 + bits.trailing_zeros();
+            (found, bits) = (found + 1, bits & (bits - 1));
+        }
+    }
+    (found, block.length)
 }
 
 fn find_portable(
@@ -102,7 +127,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..3000 {
             let (length, spacing) = (random.usize(..700), 1 << random.u8(..8));
-            let framing = Framing { terminator: b'\n', raw: false, words: random.bool() };
+            let framing = Framing { words: random.bool(), ..Framing::LINES };
             let ends: &[u8] = if framing.words { b" \t\n\x0b\x0c\r" } else { b"\n" };
             let byte = |_| if random.u8(..spacing) == 0 { b'\n' } else { random.u8(..) };
             let padded: Vec<u8> = (0..length + PADDING).map(byte).collect();

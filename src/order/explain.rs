@@ -30,7 +30,7 @@ impl OrderSpec {
     pub fn doubts(&self) -> Vec<String> {
         let mut doubts = Vec::new();
         for (number, spec) in (1..=self.keys.len()).zip(self.settled_keys()) {
-            let SortKey { extent, rule, .. } = SortKey::new(spec, 0);
+            let SortKey { extent, rule, .. } = SortKey::new(spec, None, 0);
             let is_number = matches!(rule, Rule::Decimal | Rule::Human | Rule::Float);
             let keeps_blanks = !is_number && rule != Rule::Month && !extent.start.skips_blanks;
             let doubt = match extent.end {

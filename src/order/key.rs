@@ -8,7 +8,8 @@ use super::code::Code;
 use super::fields::{Extent, is_blank, skip_blanks};
 use super::number::Decimal;
 use super::spec::KeySpec;
-use super::{float, version};
+use super::{columns, float, version};
+use crate::input::Framing;
 
 const MONTHS: &[u8; 36] = b"JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC";
 
@@ -38,13 +39,14 @@ pub struct SortKey {
     pub extent: Extent,
     pub rule: Rule,
     pub is_reversed: bool,
+    csv: Option<Framing>,
     kept: Kept,
     folds_case: bool,
     salt: RapidSecrets,
 }
 
 impl SortKey {
-    pub fn new(KeySpec { extent, letters }: KeySpec, salt: u64) -> Self {
+    pub fn new(KeySpec { extent, letters }: KeySpec, csv: Option<Framing>, salt: u64) -> Self {
         let rules = [
             ('n', Rule::Decimal),
             ('h', Rule::Human),
@@ -59,6 +61,7 @@ impl SortKey {
         let rule = rules.into_iter().find(|&(letter, _)| letters.has(letter));
         Self {
             extent,
+            csv,
             rule: rule.map_or(Rule::Bytes, |(_, rule)| rule),
             is_reversed: letters.has('r'),
             kept: match (letters.has('d'), letters.has('i')) {
@@ -74,15 +77,32 @@ impl SortKey {
     /// Adds the code of this key of the line `text[..length]`, and returns where the key lies.
     #[inline(always)]
     pub fn encode(&self, text: &[u8], length: usize, code: &mut Code) -> Range<usize> {
-        let (place, start) = (self.extent.locate(&text[..length]), code.length);
-        let key = &text[place.clone()];
+        if let Some(framing) = self.csv {
+            self.encode_columns(&text[..length], framing, code);
+            return 0..0;
+        }
+        let place = self.extent.locate(&text[..length]);
+        self.encode_start(&text[place.start..], place.len(), code);
+        place
+    }
+
+    #[inline(never)]
+    fn encode_columns(&self, record: &[u8], framing: Framing, code: &mut Code) {
+        let key = columns::key_of(record, self.extent, framing);
+        let key = &key[if self.extent.start.skips_blanks { skip_blanks(&key, 0) } else { 0 }..];
+        self.encode_start(key, key.len(), code);
+    }
+
+    /// For the key `text[..length]`.
+    #[inline(always)]
+    fn encode_start(&self, text: &[u8], length: usize, code: &mut Code) {
+        let (key, start) = (&text[..length], code.length);
         match self.rule {
-            Rule::Bytes => code.push_text(&text[place.start..], key.len()),
+            Rule::Bytes => code.push_text(text, length),
             Rule::Decimal => Decimal::parse(key).encode(code),
             _ => self.encode_by_a_rarer_rule(key, code),
         }
         code.finish(start, self.is_reversed);
-        place
     }
 
     #[inline(never)]

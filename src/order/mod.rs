@@ -11,6 +11,7 @@
 //! are enough to tell where the key starts, and so no such start of a line begins another.
 
 mod code;
+mod columns;
 mod explain;
 mod fields;
 mod float;
@@ -27,6 +28,7 @@ use self::code::Code;
 use self::key::{Rule, SortKey};
 pub use self::spec::{KeySpec, Letters, Position, take_number};
 use crate::error::{Error, ErrorKind, Result};
+use crate::input::Framing;
 use crate::run::bytes::COLUMN;
 
 /// An order as it is asked for.
@@ -36,6 +38,8 @@ pub struct OrderSpec {
     /// For the keys that have none, or with no keys for the whole line. `r` also reverses ties.
     pub letters: Letters,
     pub separator: Option<u8>,
+    /// If keys are the values of columns.
+    pub csv: Option<Framing>,
     pub is_stable: bool,
     pub is_unique: bool,
 }
@@ -60,7 +64,8 @@ pub struct Order {
 impl OrderSpec {
     /// The keys that are compared, with the letters that hold for them.
     fn settled_keys(&self) -> impl Iterator<Item = KeySpec> {
-        let needs_a_key = self.keys.is_empty() && !self.letters.with('r', false).is_empty();
+        let is_by_bytes = self.letters.with('r', false).is_empty() && self.csv.is_none();
+        let needs_a_key = self.keys.is_empty() && !is_by_bytes;
         let keys = self.keys.iter().copied().chain(needs_a_key.then(KeySpec::default));
         keys.map(|mut key| {
             key.extent.separator = self.separator;
@@ -78,7 +83,8 @@ impl OrderSpec {
         }
         let is_random = self.settled_keys().any(|key| key.letters.has('R'));
         let salt = if is_random { draw_salt()? } else { 0 };
-        let keys: Vec<_> = self.settled_keys().map(|key| SortKey::new(key, salt)).collect();
+        let keys: Vec<_> =
+            self.settled_keys().map(|key| SortKey::new(key, self.csv, salt)).collect();
         let ties = match self.letters.has('r') {
             _ if !keys.is_empty() && (self.is_stable || self.is_unique) => Ties::InputOrder,
             true => Ties::Descending,
@@ -87,7 +93,7 @@ impl OrderSpec {
         // A key that runs to the end of the line is likely the longest.
         let plain = (0..keys.len()).filter(|&index| keys[index].rule == Rule::Bytes);
         let cut = plain.min_by_key(|&index| keys[index].extent.end.is_some());
-        let cut = cut.filter(|_| ties != Ties::Descending);
+        let cut = cut.filter(|_| ties != Ties::Descending && self.csv.is_none());
         Ok(Order { keys, ties, cut, is_unique: self.is_unique })
     }
 }

@@ -1,6 +1,8 @@
 //! What users write to ask for an order: `-k 2.3b,4nr`, and the same letters as flags.
 
 use super::fields::{Extent, Mark};
+use crate::error::{Error, ErrorKind};
+use crate::system::display::Visible;
 
 const LETTERS: &str = "bdfghiMnRrV";
 
@@ -64,6 +66,13 @@ impl KeySpec {
             separator: None,
         };
         Ok(Self { extent, letters: Letters(start.letters.0 | end.map_or(0, |end| end.letters.0)) })
+    }
+
+    pub fn refuse(text: &str, why: String) -> Error {
+        Error::new(
+            ErrorKind::Invalid,
+            format!("cannot use the key '{}': {why}", Visible(text.as_bytes())),
+        )
     }
 
     /// A key with any letter of its own takes none of the others.

@@ -2,14 +2,19 @@
 
 mod csv;
 mod json;
+mod plain;
 mod table;
 mod terminal;
 
 use std::io::{self, Write};
 
+pub use plain::write_key as write_plain_key;
 pub use terminal::{TerminalSafe, show_records};
 
 use self::table::TableLayout;
+use crate::job::row::{Row, Scale};
+use crate::key::{KeyShape, compound};
+use crate::run::Amount;
 use crate::system::display::Visible;
 
 const SMALL_COUNTS: &[u8] = b"0\t1\t2\t3\t4\t5\t6\t7\t8\t9\t";
@@ -33,11 +38,11 @@ pub enum Format {
 /// What a printer must know before its first row.
 pub struct Layout {
     pub format: Format,
-    /// Ends a row in the formats that print keys as they are.
-    pub terminator: u8,
+    pub shape: KeyShape,
     pub is_terminal: bool,
+    /// Only a table needs these.
     pub records: u64,
-    pub largest_count: u64,
+    pub scale: Scale,
 }
 
 /// It has no state, so threads can share one.
@@ -48,7 +53,10 @@ pub struct CountPrinter {
 
 impl CountPrinter {
     pub fn new(layout: Layout) -> Self {
-        Self { table: TableLayout::new(layout.records, layout.largest_count), layout }
+        Self {
+            table: TableLayout::new(layout.records, layout.scale, layout.shape.has_sums),
+            layout,
+        }
     }
 
     /// `out`, with the header before the first row. An empty answer prints not even that.
@@ -57,41 +65,81 @@ impl CountPrinter {
     }
 
     #[inline(always)]
-    pub fn write_row(&self, out: &mut impl Write, count: u64, key: &[u8]) -> io::Result<()> {
-        match self.layout {
+    pub fn write_row(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
+        let Layout { format, is_terminal, shape, .. } = &self.layout;
+        match row.amount {
             // Most rows of a large answer, so it is kept short.
-            Layout { format: Format::Plain, is_terminal: false, terminator, .. } if count < 10 => {
+            Amount::Count(count @ ..10)
+                if *format == Format::Plain && !is_terminal && !shape.is_escaped =>
+            {
                 out.write_all(&SMALL_COUNTS[2 * count as usize..][..2])?;
-                out.write_all(key)?;
-                out.write_all(&[terminator])
+                out.write_all(row.key)?;
+                out.write_all(&[shape.terminator])
             }
-            _ => self.write_any_row(out, count, key),
+            _ => self.write_any_row(out, row),
         }
     }
 
-    fn write_any_row(&self, out: &mut impl Write, count: u64, key: &[u8]) -> io::Result<()> {
-        let Layout { format, terminator, is_terminal, .. } = self.layout;
-        let mut digits = itoa::Buffer::new();
-        let digits = digits.format(count);
+    fn write_any_row(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
+        let (format, mut buffer, sum) = (self.layout.format, itoa::Buffer::new(), row.amount.sum());
+        let sum = sum.map(|sum| sum.to_string());
+        let digits = sum.as_deref().unwrap_or_else(|| buffer.format(row.amount.whole()));
         let mut write =
             |parts: [&str; 3]| parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
         match format {
             Format::Plain => write(["", digits, "\t"])?,
             Format::Uniq => write([UNIQ_COLUMN.get(digits.len()..).unwrap_or(""), digits, " "])?,
             Format::Csv => write(["", digits, ","])?,
-            Format::Json => write(["{\"count\":", digits, ",\"key\":["])?,
-            Format::Table => self.table.write_figures(out, count)?,
+            Format::Json => write(["{\"count\":", digits, ","])?,
+            Format::Table => self.table.write_figures(out, row.amount)?,
         }
-        if is_terminal {
-            write_key(&mut TerminalSafe(&mut *out), format, key)?;
+        if self.layout.is_terminal {
+            self.write_key(&mut TerminalSafe(&mut *out), row)?;
         } else {
-            write_key(out, format, key)?;
+            self.write_key(out, row)?;
         }
-        match format {
-            Format::Plain | Format::Uniq => out.write_all(&[terminator]),
-            Format::Json => out.write_all(b"]}\n"),
-            Format::Csv | Format::Table => out.write_all(b"\n"),
+        let is_as_read = matches!(format, Format::Plain | Format::Uniq);
+        out.write_all(&[if is_as_read { self.layout.shape.terminator } else { b'\n' }])
+    }
+
+    #[inline(always)]
+    fn write_key<W: Write>(&self, out: &mut W, row: Row) -> io::Result<()> {
+        let Layout { format, shape, .. } = &self.layout;
+        if *format == Format::Json {
+            if let Some(group) = row.group {
+                out.write_all(b"\"group\":")?;
+                json::write_field(out, &compound::unescape(group))?;
+                out.write_all(b",")?;
+            }
+            out.write_all(b"\"key\":[")?;
+            write_fields(out, shape, row.key, b",", json::write_field)?;
+            return out.write_all(b"]}");
         }
+        let write = |out: &mut W, key| match format {
+            Format::Csv => write_fields(out, shape, key, b",", csv::write_field),
+            Format::Table => write_fields(out, shape, key, b"\t", write_visibly),
+            _ => plain::write_key(out, shape, key),
+        };
+        if let Some(group) = row.group {
+            write(out, group)?;
+            out.write_all(if *format == Format::Csv { b"," } else { b"\t" })?;
+        }
+        write(out, row.key)
+    }
+
+    fn write_header<W: Write>(&self, out: &mut W) -> io::Result<()> {
+        let names = self.layout.shape.names.iter().map(|name| name.as_bytes());
+        match self.layout.format {
+            Format::Table => {
+                self.table.write_header(out)?;
+                write_joined(out, names, b"\t", write_visibly)?;
+            }
+            Format::Csv => {
+                write_joined(out, [&b"count"[..]].into_iter().chain(names), b",", csv::write_field)?
+            }
+            Format::Plain | Format::Json | Format::Uniq => return Ok(()),
+        }
+        out.write_all(b"\n")
     }
 }
 
@@ -103,12 +151,8 @@ pub struct Headed<'a, W> {
 
 impl<W: Write> Write for Headed<'_, W> {
     fn write(&mut self, rows: &[u8]) -> io::Result<usize> {
-        if let Some(CountPrinter { layout, table }) = self.printer.take() {
-            match layout.format {
-                Format::Table => table.write_header(&mut self.out)?,
-                Format::Csv => self.out.write_all(b"count,key\n")?,
-                Format::Plain | Format::Json | Format::Uniq => {}
-            }
+        if let Some(printer) = self.printer.take() {
+            printer.write_header(&mut self.out)?;
         }
         self.out.write(rows)
     }
@@ -118,26 +162,52 @@ impl<W: Write> Write for Headed<'_, W> {
     }
 }
 
-fn write_key(out: &mut impl Write, format: Format, key: &[u8]) -> io::Result<()> {
-    match format {
-        Format::Plain | Format::Uniq => out.write_all(key),
-        Format::Table => write!(out, "{}", Visible(key)),
-        Format::Json => json::write_field(out, key),
-        Format::Csv => csv::write_field(out, key),
+#[inline(always)]
+fn write_fields<W: Write>(
+    out: &mut W,
+    shape: &KeyShape,
+    key: &[u8],
+    separator: &[u8],
+    write_field: impl Fn(&mut W, &[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    match shape.is_compound {
+        true => write_joined(out, compound::fields(key), separator, write_field),
+        false => write_field(out, key),
     }
+}
+
+fn write_joined<W: Write>(
+    out: &mut W,
+    fields: impl Iterator<Item = impl AsRef<[u8]>>,
+    separator: &[u8],
+    write_field: impl Fn(&mut W, &[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    for (index, field) in fields.enumerate() {
+        out.write_all(if index == 0 { b"" } else { separator })?;
+        write_field(out, field.as_ref())?;
+    }
+    Ok(())
+}
+
+fn write_visibly(out: &mut impl Write, field: &[u8]) -> io::Result<()> {
+    write!(out, "{}", Visible(field))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::key::{Key, Recipe, Role};
+    use crate::system::context::Context;
 
     fn printed(format: Format, is_terminal: bool, rows: &[(u64, &[u8])]) -> String {
         let records = rows.iter().map(|(count, _)| count).sum();
-        let layout =
-            Layout { format, terminator: b'\n', is_terminal, records, largest_count: rows[0].0 };
-        let printer = CountPrinter::new(layout);
+        let rows = rows.iter().map(|(count, key)| Row::new(Amount::Count(*count), key));
+        let shape =
+            Recipe::new(&Context::for_tests(), &Key::record(), Role::Counted).unwrap().shape;
+        let scale = Scale::of_some(rows.clone().map(|row| row.amount));
+        let printer = CountPrinter::new(Layout { format, shape, is_terminal, records, scale });
         let mut out = printer.headed(Vec::new());
-        rows.iter().for_each(|(count, key)| printer.write_row(&mut out, *count, key).unwrap());
+        rows.for_each(|row| printer.write_row(&mut out, row).unwrap());
         String::from_utf8(out.out).unwrap()
     }
 

@@ -4,37 +4,52 @@ use std::io::{self, Write};
 
 use indicatif::HumanCount;
 
+use crate::job::row::Scale;
+use crate::run::{Amount, Decimal};
+
 const BAR_CELLS: usize = 20;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
 pub struct TableLayout {
-    records: u64,
-    largest_count: u64,
+    title: &'static str,
+    total: f64,
+    largest: f64,
+    places: usize,
     count_width: usize,
 }
 
 impl TableLayout {
-    pub fn new(records: u64, largest_count: u64) -> Self {
-        let count_width = HumanCount(largest_count).to_string().len().max("count".len());
-        Self { records, largest_count, count_width }
+    pub fn new(records: u64, scale: Scale, has_sums: bool) -> Self {
+        let (title, total) =
+            if has_sums { ("sum", scale.total().to_f64()) } else { ("count", records as f64) };
+        let (largest, places) = (scale.largest(), scale.places as usize);
+        let widest = figure(largest, places).len() + usize::from(scale.has_negative);
+        Self {
+            title,
+            total,
+            largest: largest.to_f64(),
+            places,
+            count_width: widest.max(title.len()),
+        }
     }
 
     pub fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
-        self.write_columns(out, "count", "share", "")?;
-        out.write_all(b"key\n")
+        self.write_columns(out, self.title, "share", "")
     }
 
-    pub fn write_figures(&self, out: &mut impl Write, count: u64) -> io::Result<()> {
-        let share = match 100.0 * count as f64 / self.records as f64 {
-            _ if count == 0 => return self.write_columns(out, "0", "0%", ""),
+    pub fn write_figures(&self, out: &mut impl Write, amount: Amount) -> io::Result<()> {
+        let (figure, size) =
+            (figure(amount.decimal(), self.places), amount.decimal().to_f64().abs());
+        let share = match 100.0 * size / self.total {
+            _ if size == 0.0 => return self.write_columns(out, &figure, "0%", ""),
+            // The total of a tally's sums is not known without reading it all.
+            _ if self.total == 0.0 => String::new(),
             ..0.01 => "<0.01%".into(),
             percent => format!("{percent:.2}%"),
         };
-        let eighths = (count as f64 / self.largest_count as f64 * (8 * BAR_CELLS) as f64)
-            .round()
-            .max(1.0) as usize;
+        let eighths = (size / self.largest * (8 * BAR_CELLS) as f64).round().max(1.0) as usize;
         let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
-        self.write_columns(out, &HumanCount(count).to_string(), &share, &bar)
+        self.write_columns(out, &figure, &share, &bar)
     }
 
     fn write_columns(
@@ -46,4 +61,14 @@ impl TableLayout {
     ) -> io::Result<()> {
         write!(out, "{count:>width$} {share:>7}  {bar:<BAR_CELLS$}  ", width = self.count_width)
     }
+}
+
+/// With commas, and with spaces up to `places` so that the points line up.
+fn figure(number: Decimal, places: usize) -> String {
+    let text = number.to_string();
+    let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
+    let sign = if number.is_negative() { "-" } else { "" };
+    let grouped = u64::try_from(number.magnitude().parts().0).map(HumanCount);
+    let whole = grouped.map_or(whole.into(), |grouped| format!("{sign}{grouped}"));
+    format!("{whole}{fraction:<0$}", places + usize::from(places > 0))
 }

@@ -11,6 +11,7 @@ mod reader;
 pub mod rebuild;
 mod slices;
 mod sorted;
+mod sum;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -21,7 +22,8 @@ pub use pile::Pile;
 pub use previous::PreviousKey;
 pub use slices::SliceWriter;
 pub use sorted::Sorted;
-pub use value::{Counted, Occurrence, Seen, Value};
+pub use sum::{Amount, Decimal, Sum};
+pub use value::{Counted, Measured, Occurrence, Seen, Summed, Value};
 
 use self::index::Fence;
 use crate::error::Result;

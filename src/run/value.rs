@@ -1,6 +1,7 @@
 //! What a run stores beside each key.
 
 use super::bytes::{MAX_VARINT, put_varint, take_varint};
+use super::{Amount, Decimal};
 
 pub trait Value: bytemuck::Pod + Send + Sync {
     /// The most bytes that [`Self::encode`] writes.
@@ -17,6 +18,23 @@ pub trait Value: bytemuck::Pod + Send + Sync {
 /// A value that tells how often a key occurred.
 pub trait Counted: Value {
     fn new(count: u64, first: u64) -> Self;
+
+    /// Only [`Summed`] has a use for `sum`.
+    #[inline(always)]
+    fn with_sum(self, _sum: impl FnOnce() -> Decimal) -> Self {
+        self
+    }
+}
+
+/// A value that an answer shows.
+pub trait Measured: Counted {
+    /// The first position is 0 if the value keeps none.
+    fn seen(self) -> Seen;
+
+    #[inline(always)]
+    fn amount(self) -> Amount {
+        Amount::Count(self.seen().count)
+    }
 }
 
 /// Keys alone.
@@ -69,6 +87,13 @@ impl Counted for u64 {
     }
 }
 
+impl Measured for u64 {
+    #[inline(always)]
+    fn seen(self) -> Seen {
+        Seen { count: self, first: 0 }
+    }
+}
+
 /// A count, and the position of the first occurrence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
@@ -103,6 +128,63 @@ impl Counted for Seen {
     #[inline(always)]
     fn new(count: u64, first: u64) -> Self {
         Self { count, first }
+    }
+}
+
+impl Measured for Seen {
+    #[inline(always)]
+    fn seen(self) -> Seen {
+        self
+    }
+}
+
+/// With the sum of a field over the key's records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Summed {
+    pub seen: Seen,
+    pub sum: Decimal,
+}
+
+impl Value for Summed {
+    const MAX_ENCODED: usize = Seen::MAX_ENCODED + Decimal::MAX_ENCODED;
+
+    #[inline(always)]
+    fn combine(&mut self, other: Self) {
+        self.seen.combine(other.seen);
+        self.sum = self.sum.plus(other.sum);
+    }
+
+    fn encode(self, out: &mut [u8], at: &mut usize) -> bool {
+        self.sum.encode(out, at);
+        self.seen.encode(out, at)
+    }
+
+    fn decode(bit: bool, bytes: &[u8], at: &mut usize) -> Option<Self> {
+        let sum = Decimal::decode(bytes, at)?;
+        Some(Self { sum, seen: Seen::decode(bit, bytes, at)? })
+    }
+}
+
+impl Counted for Summed {
+    #[inline(always)]
+    fn new(count: u64, first: u64) -> Self {
+        Self { seen: Seen { count, first }, sum: Decimal::default() }
+    }
+
+    #[inline(always)]
+    fn with_sum(self, sum: impl FnOnce() -> Decimal) -> Self {
+        Self { sum: sum(), ..self }
+    }
+}
+
+impl Measured for Summed {
+    fn seen(self) -> Seen {
+        self.seen
+    }
+
+    fn amount(self) -> Amount {
+        Amount::Sum(self.sum)
     }
 }
 

@@ -71,6 +71,8 @@ pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
 #[derive(Clone)]
 pub struct Context {
     pub memory_cap: u64,
+    /// The cap, or what the machine has if that is less.
+    pub usable_cap: u64,
     pub budget: Budget,
     pub threads: usize,
     /// The longest record, without its terminator.
@@ -116,6 +118,7 @@ impl Context {
         let monitor = Arc::new(Monitor::new(resources.progress.clone(), resources.cancel.clone()));
         Ok(Self {
             memory_cap,
+            usable_cap: cap as u64,
             budget: Budget::new(usable - threads * THREAD_RESERVE),
             threads,
             record_limit: (cap / RECORDS_PER_CAP as usize).min(LONGEST_RECORD),

@@ -30,6 +30,17 @@ impl Display for Visible<'_> {
     }
 }
 
+/// The start of a user's text, visible and in quotes.
+pub struct Excerpt<'a>(pub &'a [u8]);
+
+impl Display for Excerpt<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LENGTH: usize = 100;
+        let (start, rest) = self.0.split_at(self.0.len().min(LENGTH));
+        write!(out, "'{}{}'", Visible(start), if rest.is_empty() { "" } else { "…" })
+    }
+}
+
 /// Control characters, and the marks that break a line or reorder the text around them.
 fn steers_a_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -2,6 +2,8 @@
 
 pub mod bitmap;
 pub mod budget;
+pub mod chunk;
+pub mod compressor;
 pub mod context;
 pub mod cpu;
 pub mod display;

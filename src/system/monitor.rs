@@ -53,6 +53,8 @@ pub struct Stats {
     pub plan: &'static str,
     pub reason: String,
     pub records: u64,
+    /// The records without a key.
+    pub skipped: u64,
     pub passes: u32,
     pub bytes_read: u64,
     pub bytes_spilled: u64,

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::compressor::Compressor;
 use super::display::quoted;
 use super::fs::{self, Draft, File, Identity};
 use crate::error::{Error, Result};
@@ -10,6 +11,7 @@ use crate::error::{Error, Result};
 pub struct OutputFile {
     name: String,
     target: Target,
+    pub compressor: Option<Compressor>,
 }
 
 enum Target {
@@ -29,7 +31,7 @@ impl OutputFile {
 
     fn new(name: String, target: io::Result<Target>) -> Result<Self> {
         let target = target.map_err(|cause| write_error(&name, cause))?;
-        Ok(Self { name, target })
+        Ok(Self { name, target, compressor: None })
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -57,13 +59,20 @@ impl OutputFile {
     }
 
     /// Does the part of [`Self::commit`] that may well fail, for a job with more than one output.
-    pub fn sync(&self) -> Result<()> {
+    pub fn sync(&mut self) -> Result<()> {
+        self.finish()?;
         match &self.target {
             Target::Direct(_) => Ok(()),
             Target::Replace { draft, .. } => {
                 draft.file.sync().map_err(|cause| write_error(&self.name, cause))
             }
         }
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let finished =
+            self.compressor.take().map(|compressor| compressor.finish(self.target.file()));
+        finished.unwrap_or(Ok(())).map_err(self.explainer())
     }
 
     /// Whether one of the two would replace what the other has written.
@@ -82,7 +91,8 @@ impl OutputFile {
     }
 
     /// Without this call, a file keeps its old content.
-    pub fn commit(self) -> Result<()> {
+    pub fn commit(mut self) -> Result<()> {
+        self.finish()?;
         match self.target {
             Target::Direct(_) => Ok(()),
             Target::Replace { draft, path } => {
@@ -97,6 +107,13 @@ fn write_error(name: &str, cause: io::Error) -> Error {
 }
 
 impl Target {
+    fn file(&mut self) -> &mut File {
+        match self {
+            Self::Direct(file) => file,
+            Self::Replace { draft, .. } => &mut draft.file,
+        }
+    }
+
     fn open(path: &Path) -> io::Result<Self> {
         let old = match fs::metadata(path) {
             Ok(old) => Some(old),
@@ -140,9 +157,9 @@ fn directory_of(path: &Path) -> &Path {
 
 impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match &mut self.target {
-            Target::Direct(file) => file.write(bytes),
-            Target::Replace { draft, .. } => draft.file.write(bytes),
+        match &mut self.compressor {
+            Some(compressor) => compressor.write(bytes, self.target.file()),
+            None => self.target.file().write(bytes),
         }
     }
 

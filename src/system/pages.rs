@@ -3,7 +3,7 @@
 //! Unlike the heap, it becomes resident only where it is touched and leaves the process on drop,
 //! so one phase's memory is really free for the next.
 
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicU64;
 
 use memmap2::{MmapMut, MmapOptions};
@@ -29,15 +29,15 @@ impl Pages {
         Ok(Self { map, lease })
     }
 
-    /// Replaces these pages with `bytes` new ones that start with those in `kept`. Returns false, and
+    /// Replaces these pages with `bytes` new ones that start with the first `kept`. Returns false, and
     /// changes nothing, if the budget cannot hold both.
-    pub fn grow(&mut self, budget: &Budget, bytes: usize, kept: Range<usize>) -> Result<bool> {
+    pub fn grow(&mut self, budget: &Budget, bytes: usize, kept: usize) -> Result<bool> {
         let bytes = bytes.next_multiple_of(rustix::param::page_size());
         if budget.available() < bytes {
             return Ok(false);
         }
         let mut larger = Self::new(budget, bytes)?;
-        larger[..kept.len()].copy_from_slice(&self[kept]);
+        larger[..kept].copy_from_slice(&self[..kept]);
         *self = larger;
         Ok(true)
     }

@@ -28,7 +28,6 @@ pub struct Resources {
     pub(crate) cancel: Option<Cancel>,
     /// Memory outside the job that also counts against the cap: the command's own.
     pub(crate) overhead: usize,
-    /// Tells the user of the command what is worth knowing and is no error.
     pub(crate) notify: Option<Notify>,
     pub(crate) tuning: Tuning,
 }
@@ -62,6 +61,13 @@ impl Resources {
     /// Calls `callback` after each block, from the job's threads, one call at a time.
     pub fn progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         self.progress = Some(Arc::new(callback));
+        self
+    }
+
+    /// Calls `callback` with a sentence for people about what is worth knowing and is no error, such
+    /// as how many records had no key.
+    pub fn notice(mut self, callback: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.notify = Some(Arc::new(callback));
         self
     }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use zstd::bulk::Compressor;
 
-use crate::run::Seen;
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
+use crate::run::{Amount, Decimal, Measured, Seen, Summed};
 use crate::system::KIB;
 
 /// The limit of the format on a block, stored or unpacked.
@@ -79,15 +79,21 @@ impl Columns {
 
     /// The next entry's shared length, rest length and value.
     #[inline(always)]
-    pub fn take(&mut self, content: &[u8]) -> Option<(u64, u64, Seen)> {
+    pub fn take(&mut self, content: &[u8], has_sums: bool) -> Option<(u64, u64, Summed)> {
         let mut take = |index: usize| {
             let column = &mut self.varints[index];
             take_varint(&content[..column.end], &mut column.start)
         };
         let (shared, rest, count) = (take(0)?, take(1)?, take(2)?);
+        let counts = &mut self.varints[2];
+        let sum = match has_sums {
+            true => Decimal::decode(&content[..counts.end], &mut counts.start)?,
+            false => Decimal::default(),
+        };
         let lowest = self.positions.next()?;
         let byte = |plane| u64::from(content[lowest + plane * self.entries]) << (8 * plane);
-        Some((shared, rest, Seen { count, first: (0..self.width).map(byte).sum() }))
+        let seen = Seen { count, first: (0..self.width).map(byte).sum() };
+        Some((shared, rest, Summed { seen, sum }))
     }
 }
 
@@ -120,23 +126,28 @@ impl BlockBuilder {
 
     /// Adds an entry, and returns how much of `rest` had room.
     #[inline]
-    pub fn push(&mut self, shared: usize, rest: &[u8], seen: Seen) -> usize {
-        let numbers = [shared as u64, rest.len() as u64, seen.count];
-        for (column, number) in self.varints.iter_mut().zip(numbers) {
-            let (mut bytes, mut length) = ([0; MAX_VARINT], 0);
+    pub fn push(&mut self, shared: usize, rest: &[u8], value: impl Measured, first: u64) -> usize {
+        let mut put = |column: usize, number| {
+            let (column, mut bytes, mut length) = (&mut self.varints[column], [0; MAX_VARINT], 0);
             put_varint(&mut bytes, &mut length, number);
             let end = column.len() + length;
             column.extend_from_slice(&bytes);
             column.truncate(end);
+        };
+        put(0, shared as u64);
+        put(1, rest.len() as u64);
+        put(2, value.seen().count);
+        if let Amount::Sum(sum) = value.amount() {
+            sum.varints().into_iter().for_each(|number| put(2, number));
         }
-        self.positions.push(seen.first);
+        self.positions.push(first);
         self.go_on(rest)
     }
 
     /// Adds more of the last key, and returns how much of `rest` had room.
     #[inline]
     pub fn go_on(&mut self, rest: &[u8]) -> usize {
-        let fitting = rest.len().min(self.capacity - self.size());
+        let fitting = rest.len().min(self.capacity.saturating_sub(self.size()));
         self.suffixes.extend_from_slice(&rest[..fitting]);
         fitting
     }

@@ -3,12 +3,12 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::COUNT_LIMIT;
 use super::block::LARGEST_BLOCK;
 use super::frame::{
     END_MARK, FIXED_HEADER, Footer, LONGEST_OPTIONS, OPTIONS_OFFSET, START_MARK, Summary, VERSION,
     VERSION_OFFSET, decode_options,
 };
+use super::{COUNT_LIMIT, SUM_OPTION};
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::bytes::is_sealed;
 use crate::run::index::{Fence, Index, Store};
@@ -22,6 +22,7 @@ pub struct TallyFile {
     pub version: u32,
     /// The options that made its keys, as on a command line.
     pub options: Vec<String>,
+    pub(super) has_sums: bool,
     pub(super) footer: Footer,
     pub(super) blocks_start: u64,
     pub(super) index: Index,
@@ -61,7 +62,8 @@ impl TallyFile {
             return Err(bytes.damaged(footer_start));
         }
         let index = Index { store: bytes.clone(), start: index_start, fences: footer.fences };
-        Ok(Arc::new(Self { bytes, version, options, footer, blocks_start, index }))
+        let has_sums = options.iter().any(|option| option.starts_with(SUM_OPTION));
+        Ok(Arc::new(Self { bytes, version, options, has_sums, footer, blocks_start, index }))
     }
 
     pub fn name(&self) -> &str {

@@ -14,5 +14,8 @@ pub use frame::{END_MARK, resembles_a_start};
 pub use reader::Placed;
 pub use writer::{WRITER_MEMORY, write};
 
+/// With this option, each entry has a sum after its count.
+pub const SUM_OPTION: &str = "--sum=";
+
 /// Counts and positions stay below this, over all the inputs of a job too.
 pub const COUNT_LIMIT: u64 = 1 << 63;

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::run::bytes::is_sealed;
 use crate::run::index::{self, Fence, Index, Indexed};
 use crate::run::rebuild::Rebuild;
-use crate::run::{BOOKKEEPING, Counted, Cursor, Sequence, Shape, Step};
+use crate::run::{BOOKKEEPING, Counted, Cursor, Seen, Sequence, Shape, Step, Summed};
 use crate::system::budget::Lease;
 use crate::system::context::{Context, RECORDS_PER_CAP};
 use crate::system::cpu::CACHE_LINE;
@@ -150,17 +150,20 @@ impl TallyReader {
         self.monitor.advance(length)
     }
 
-    /// Decodes the next entry of the block, and returns its shared length, count and position.
+    /// Decodes the next entry of the block, and returns its shared length and its value.
     #[inline(always)]
-    fn take_entry(&mut self) -> Result<(usize, u64, u64)> {
+    fn take_entry(&mut self) -> Result<(usize, Summed)> {
         let Footer { span, summary, .. } = self.tally.file.footer;
-        let entry = self.columns.take(&self.buffer).and_then(|(shared, rest, seen)| {
+        let entry = self.columns.take(&self.buffer, self.tally.file.has_sums);
+        let entry = entry.and_then(|(shared, rest, value @ Summed { seen, sum })| {
             self.records_left = self.records_left.checked_sub(seen.count)?;
             let old_length = self.key_length.unwrap_or(0);
             let rebuild = Rebuild::new(old_length, shared, rest, summary.longest_key as usize)?;
-            (seen.count > 0 && seen.first < span).then_some((rebuild, seen))
+            // No count of terms comes to more, so sums cannot overflow either.
+            let is_possible = sum.parts().0.unsigned_abs() <= u128::from(seen.count) << u64::BITS;
+            (seen.count > 0 && seen.first < span && is_possible).then_some((rebuild, value))
         });
-        let (mut rebuild, seen) = entry.ok_or_else(|| self.damaged())?;
+        let (mut rebuild, value) = entry.ok_or_else(|| self.damaged())?;
         loop {
             let (content, key) = self.buffer.split_at_mut(self.key_start);
             self.columns.suffixes.start +=
@@ -176,12 +179,12 @@ impl TallyReader {
         if self.key_length.replace(rebuild.length()).is_some() && !rebuild.ascends() {
             return Err(self.damaged());
         }
-        Ok((rebuild.shared(), seen.count, seen.first))
+        Ok((rebuild.shared(), value))
     }
 
     /// Like [`Self::take_entry`], for the first entry of the next block, which its fence must match.
     #[cold]
-    fn take_first_entry(&mut self) -> Result<Option<(usize, u64, u64)>> {
+    fn take_first_entry(&mut self) -> Result<Option<(usize, Summed)>> {
         let index = self.tally.file.index.clone();
         if self.next_fence == index.fences {
             let has_ended = self.next_block == index.start && self.columns.is_used_up();
@@ -213,9 +216,9 @@ impl<V: Counted> Cursor<V> for TallyReader {
         } else {
             self.take_first_entry()?
         };
-        let value = |count, first| V::new(count, self.tally.base + first);
-        Ok(entry.map(|(shared, count, first)| {
-            Step::new(self.current_key(), shared, value(count, first))
+        Ok(entry.map(|(shared, Summed { seen: Seen { count, first }, sum })| {
+            let value = V::new(count, self.tally.base + first).with_sum(|| sum);
+            Step::new(self.current_key(), shared, value)
         }))
     }
 

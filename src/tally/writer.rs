@@ -8,7 +8,7 @@ use super::frame::{Footer, Summary, encode_header};
 use crate::error::{Error, Result};
 use crate::run::bytes::seal;
 use crate::run::index::{Fence, IndexWriter};
-use crate::run::{Merge, PreviousKey, Seen};
+use crate::run::{Measured, Merge, PreviousKey, Seen};
 use crate::system::MIB;
 use crate::system::context::Context;
 use crate::system::turns::Turns;
@@ -17,9 +17,9 @@ use crate::system::turns::Turns;
 pub const WRITER_MEMORY: usize = 2 * MIB;
 
 /// `locate` turns a first position of `merge` into one below `span`.
-pub fn write(
+pub fn write<V: Measured>(
     context: &Context,
-    merge: Merge<Seen>,
+    merge: Merge<V>,
     options: &[String],
     (span, locate): (u64, impl Fn(u64) -> u64 + Sync),
     mut output: impl FnMut(&[u8]) -> Result<()> + Send,
@@ -54,17 +54,17 @@ pub fn write(
     output(&footer.encode(offset + fences * Fence::SIZE as u64))
 }
 
-struct Source {
+struct Source<V> {
     /// `None` once it has ended or failed.
-    merge: Option<Merge<Seen>>,
+    merge: Option<Merge<V>>,
     blocks: u64,
     /// How much of the last key is in blocks, if that is not all of it.
     unfinished: Option<usize>,
     summary: Summary,
 }
 
-impl Source {
-    fn new(merge: Merge<Seen>) -> Self {
+impl<V: Measured> Source<V> {
+    fn new(merge: Merge<V>) -> Self {
         Self { merge: Some(merge), blocks: 0, unfinished: None, summary: Summary::default() }
     }
 
@@ -83,13 +83,13 @@ impl Source {
         } else {
             let mut previous = PreviousKey::default();
             while !builder.is_full()
-                && let Some((key, Seen { count, first })) = merge.next()?
+                && let Some((key, value)) = merge.next()?
             {
+                let Seen { count, first } = value.seen();
                 fence.get_or_insert_with(|| Fence::new(0, &[key]));
                 self.summary.add(key, count);
                 let shared = previous.replace(key);
-                let fitting =
-                    builder.push(shared, &key[shared..], Seen { count, first: locate(first) });
+                let fitting = builder.push(shared, &key[shared..], value, locate(first));
                 self.unfinished = Some(shared + fitting).filter(|&end| end < key.len());
             }
         }

@@ -7,13 +7,24 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ArgAction, Parser};
 
 use super::values::{self, Check};
+use crate::cli::keys::prefix;
 use crate::cli::session::CommonFlags;
 use crate::cli::size::parse_count;
-use crate::order::{KeySpec, Letters, OrderSpec};
+use crate::input::Framing;
+use crate::order::{Letters, OrderSpec};
 
 /// The long flags that GNU lacks. They take no abbreviation, so that all of GNU's stay unambiguous.
-pub const OWN_FLAGS: [&str; 7] =
-    ["comment", "header", "memory", "progress", "stats", "temp-dir", "threads"];
+pub const OWN_FLAGS: [&str; 9] = [
+    "comment",
+    "csv",
+    "header",
+    "memory",
+    "no-decompress",
+    "progress",
+    "stats",
+    "temp-dir",
+    "threads",
+];
 /// The flags that may be repeated only with the same value.
 pub const SINGLE_FLAGS: [&str; 4] =
     ["compress-program", "field-separator", "output", "random-source"];
@@ -21,12 +32,12 @@ pub const SINGLE_FLAGS: [&str; 4] =
 const EXAMPLES: &str = "\
 A KEY is START[,END], and each is FIELD[.BYTE][LETTERS], counted from 1. The letters are \
 those of the ordering flags, and a key that has any takes none of the flags. With no END it runs to \
-the end of the line.
+the end of the line. With --csv, a KEY may be NAME[:LETTERS], which is that column.
 
 Examples:
   linemill sort urls.txt -o urls.txt
   linemill sort -t. -k2 -k1,1n rows.txt          # \"415. Apple\": by text, then by number
-  linemill sort --header -t, -k3,3nr -S 1G sales.csv";
+  linemill sort --csv -k country -k price:nr -S 1G sales.csv.gz";
 
 /// Sort lines as GNU sort does in the C locale
 ///
@@ -34,6 +45,7 @@ Examples:
 #[derive(Parser)]
 #[command(name = "sort", display_name = "sort (linemill)", version, max_term_width = 100)]
 #[command(after_help = EXAMPLES, args_override_self = true, disable_help_flag = true, disable_version_flag = true)]
+#[command(mut_arg("output", |flag| flag.help("Write to FILE, which appears whole or not at all and may be an input")))]
 #[command(mut_arg("temp_dir", |flag| flag.visible_alias("temporary-directory")))]
 pub struct SortFlags {
     /// Files or pipes; `-` or nothing is standard input
@@ -41,12 +53,12 @@ pub struct SortFlags {
     pub files: Vec<PathBuf>,
 
     /// Compare by KEY, and on a tie by the next
-    #[arg(short, long = "key", value_name = "KEY", value_parser = KeySpec::parse)]
-    keys: Vec<KeySpec>,
+    #[arg(short, long = "key", value_name = "KEY")]
+    pub keys: Vec<String>,
 
     /// End fields at BYTE, rather than where a run of blanks begins
     #[arg(short = 't', long, value_name = "BYTE", value_parser = OsStringValueParser::new().try_map(values::separator))]
-    field_separator: Option<u8>,
+    pub field_separator: Option<u8>,
 
     /// Keep lines with equal keys in input order, rather than comparing all their bytes
     #[arg(short, long)]
@@ -144,12 +156,20 @@ pub struct SortFlags {
     #[arg(short, long, help_heading = "Input")]
     pub zero_terminated: bool,
 
+    /// Read CSV: a header, quoted fields, and columns by name; -t is the delimiter
+    #[arg(long, help_heading = "Input")]
+    pub csv: bool,
+
+    /// Read gzip, zstd, xz and bzip2 as text, whatever their first bytes
+    #[arg(long, help_heading = "Input")]
+    pub no_decompress: bool,
+
     /// Keep the first N lines (1) of each input out of the sort, and print those of the first on top
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = parse_count, help_heading = "Input")]
     pub header: Option<u64>,
 
     /// The same for the leading lines that start with PREFIX; --header counts from after them
-    #[arg(long, value_name = "PREFIX", value_parser = OsStringValueParser::new().try_map(values::prefix), help_heading = "Input")]
+    #[arg(long, value_name = "PREFIX", value_parser = OsStringValueParser::new().try_map(prefix), help_heading = "Input")]
     pub comment: Option<Box<[u8]>>,
 
     #[command(flatten)]
@@ -173,6 +193,7 @@ pub struct SortFlags {
 }
 
 impl SortFlags {
+    /// Without its keys.
     pub fn order(&self) -> OrderSpec {
         let flags = [
             ('b', self.ignore_leading_blanks),
@@ -191,12 +212,18 @@ impl SortFlags {
             letters.with(letter, is_set || self.sort.contains(&letter))
         };
         OrderSpec {
-            keys: self.keys.clone(),
+            keys: Vec::new(),
+            csv: self.csv.then(|| self.framing()),
             letters: flags.into_iter().fold(Letters::default(), add),
             separator: self.field_separator,
             is_stable: self.stable,
             is_unique: self.unique,
         }
+    }
+
+    pub fn framing(&self) -> Framing {
+        let csv = self.csv.then(|| self.field_separator.unwrap_or(b','));
+        Framing { raw: !self.csv, csv, ..Framing::LINES }.zero_terminated(self.zero_terminated)
     }
 
     pub fn checks(&self, how: Check) -> bool {
@@ -218,6 +245,11 @@ impl SortFlags {
             (self.checks(Check::Aloud) && self.checks(Check::Quietly), "-c and -C"),
             (checks && has_output, "-o and a check, which prints no lines"),
             (checks && self.debug, "--debug and a check, which prints no lines"),
+            (self.debug && self.csv, "--debug and --csv"),
+            (
+                self.framing().csv.is_some_and(|byte| b"\"\r\n\0".contains(&byte)),
+                "--csv and that separator",
+            ),
             (self.debug && has_output, "--debug and -o"),
             (self.files0_from.is_some() && !self.files.is_empty(), "--files0-from and file names"),
         ];

@@ -18,11 +18,12 @@ pub use self::flags::SortFlags;
 use self::task::{Mode, Task};
 use self::values::Check;
 use self::words::Dialect;
-use super::session::{CommonFlags, looks_compressed};
+use super::session::CommonFlags;
 use crate::Resources;
 use crate::error::Result;
 use crate::input::Heading;
-use crate::system::context::Tuning;
+use crate::system::compressor::looks_compressed;
+use crate::system::context::{Context, Tuning};
 use crate::system::display::{Visible, quoted};
 use crate::system::fs;
 use crate::system::output_file::OutputFile;
@@ -67,7 +68,9 @@ impl SortFlags {
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
         let (task, common, adjust) = self.into_parts();
         let output = common.output.clone();
-        let open = |path: Option<&Path>| path.map_or_else(OutputFile::stdout, OutputFile::create);
+        let open = |_: &Context, path: Option<&Path>| {
+            path.map_or_else(OutputFile::stdout, OutputFile::create)
+        };
         common.run_with(adjust, open, |session| {
             if let Some(name) = output.as_deref().filter(|path| looks_compressed(path)).map(quoted)
             {
@@ -85,11 +88,14 @@ impl SortFlags {
             mode: check.map_or(if self.merge { Mode::Merge } else { Mode::Sort }, Mode::Check),
             spec: self.order(),
             is_debug: self.debug,
+            framing: self.framing(),
             heading: Heading {
                 comment: self.comment.map(Vec::from),
-                lines: self.header.unwrap_or(0),
-                terminator: if self.zero_terminated { 0 } else { b'\n' },
+                records: self.header.unwrap_or(self.csv.into()),
+                skips_empty: self.csv,
             },
+            keys: self.keys,
+            decompresses: !self.no_decompress,
             random_source: self.random_source.map(PathBuf::from),
             files: self.files,
             list: self.files0_from,

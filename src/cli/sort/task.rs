@@ -11,10 +11,11 @@ use crate::cli::inputs::{input_at, is_stdin, names_in};
 use crate::cli::rows::record_writer;
 use crate::cli::session::Session;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{Heading, Lines, PlainSources};
+use crate::input::{Framing, Heading, HeldHeader, Input, Lines, Replay};
 use crate::job::sort::{Collector, Merger, check};
-use crate::order::{Order, OrderSpec};
+use crate::order::{KeySpec, Order, OrderSpec};
 use crate::output::TerminalSafe;
+use crate::system::context::Context;
 use crate::system::display::quoted;
 use crate::system::fs::File;
 
@@ -28,9 +29,13 @@ pub enum Mode {
 /// What is to be done, apart from the resources.
 pub struct Task {
     pub mode: Mode,
+    /// Its keys are still as they were written.
     pub spec: OrderSpec,
+    pub keys: Vec<String>,
     pub is_debug: bool,
+    pub framing: Framing,
     pub heading: Heading,
+    pub decompresses: bool,
     pub random_source: Option<PathBuf>,
     pub files: Vec<PathBuf>,
     pub list: Option<PathBuf>,
@@ -43,10 +48,9 @@ impl Task {
         session: &mut Session,
         report: &mut (impl Write + IsTerminal),
     ) -> Result<bool> {
-        let order = self.spec.settle(|| draw_salt(self.random_source.as_deref()))?;
-        if self.is_debug {
-            self.spec.doubts().iter().for_each(|doubt| (session.context.notify)(doubt));
-        }
+        let (context, terminator) = (&session.context.clone(), self.framing.terminator);
+        // For a key of several columns.
+        let _joined = context.budget.lease(self.framing.csv.map_or(0, |_| context.record_limit))?;
         let mut names = self.names()?;
         if let Mode::Check(how) = self.mode {
             let name = names.next().expect("there is a name, or an error")?;
@@ -56,9 +60,7 @@ impl Task {
                     quoted(&second)
                 )));
             }
-            let (context, terminator) = (&session.context, self.heading.terminator);
-            let input = [Ok(input_at(name.clone()))];
-            let sources = PlainSources::open(context, input, self.heading, &mut |_| Ok(()))?;
+            let (order, sources) = self.open(context, [Ok(name.clone())], &mut |_| Ok(()))?;
             let disorder = check(context, &order, sources.into_unread().0.remove(0))?;
             session.close_progress();
             if let (Some(lines), Check::Aloud) = (&disorder, how) {
@@ -66,12 +68,60 @@ impl Task {
             }
             return Ok(disorder.is_none());
         }
-        let inputs = names.map(|name| name.map(input_at));
-        let sources = {
-            let mut print = record_writer(&mut session.output, self.heading.terminator);
-            PlainSources::open(&session.context, inputs, self.heading, &mut print)?
-        };
+        let (order, sources) =
+            self.open(context, names, &mut record_writer(&mut session.output, terminator))?;
         print_in_order(session, sources, &order, self.mode, self.is_debug).map(|()| true)
+    }
+
+    /// Gives `print` the header, unless the order is at fault.
+    fn open(
+        &mut self,
+        context: &Context,
+        names: impl IntoIterator<Item = Result<PathBuf>>,
+        print: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<(Order, Replay)> {
+        let (layout, decompresses) = ((self.framing, take(&mut self.heading)), self.decompresses);
+        let input = |name| Input::decompress(input_at(name), decompresses);
+        let inputs = names.into_iter().map(|name| name.map(input));
+        if self.framing.csv.is_none() {
+            let order = self.settle(context, KeySpec::parse)?;
+            return Ok((order, Replay::of_plain(context, inputs, layout, print)?));
+        }
+        let has_header = layout.1.records > 0;
+        let (header, sources) =
+            HeldHeader::of(context, |hold| Replay::of_plain(context, inputs, layout, hold))?;
+        let columns = sources.layout.printed_columns();
+        if let Some((name, columns)) = columns.as_ref().filter(|_| self.spec.separator.is_none())
+            && let Some(advice) = columns.delimiter_advice("-t", None)
+        {
+            return Err(invalid(format!(
+                "cannot sort {name}: its header is the one column {columns}; {advice}, or -t , if that is right"
+            )));
+        }
+        let order = self.settle(context, |key| match &columns {
+            Some((name, columns)) => {
+                KeySpec::parse_for_csv(key, Some(columns)).map_err(|why| format!("{name}: {why}"))
+            }
+            // An empty input has no header, and no records to compare either.
+            None if has_header => Ok(KeySpec::parse(key).unwrap_or_default()),
+            None => KeySpec::parse_for_csv(key, None),
+        })?;
+        print(&header.bytes)?;
+        Ok((order, sources))
+    }
+
+    fn settle(
+        &mut self,
+        context: &Context,
+        parse: impl Fn(&str) -> Result<KeySpec, String>,
+    ) -> Result<Order> {
+        let parse = |key: &String| parse(key).map_err(|why| KeySpec::refuse(key, why));
+        self.spec.keys = self.keys.iter().map(parse).collect::<Result<_>>()?;
+        let order = self.spec.settle(|| draw_salt(self.random_source.as_deref()))?;
+        if self.is_debug {
+            self.spec.doubts().iter().for_each(|doubt| (context.notify)(doubt));
+        }
+        Ok(order)
     }
 
     /// At least one, or an error.
@@ -96,7 +146,7 @@ impl Task {
 
 fn print_in_order(
     session: &mut Session,
-    sources: PlainSources,
+    sources: Replay,
     order: &Order,
     mode: Mode,
     is_debug: bool,

@@ -1,7 +1,7 @@
 //! The values of GNU's flags, in GNU's spelling.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 
 use crate::order::take_number;
 use crate::system::limits;
@@ -58,14 +58,6 @@ pub fn separator(text: OsString) -> Result<u8, &'static str> {
         &[byte] => Ok(byte),
         br"\0" => Ok(0),
         _ => Err(r"a separator is one byte, or \0 for NUL; in bash a tab is $'\t'"),
-    }
-}
-
-pub fn prefix(text: OsString) -> Result<Box<[u8]>, &'static str> {
-    if text.is_empty() {
-        Err("write what comments start with, as in '#'")
-    } else {
-        Ok(text.into_vec().into())
     }
 }
 

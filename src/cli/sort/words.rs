@@ -11,7 +11,7 @@ use clap::{Arg, Command, CommandFactory, FromArgMatches};
 
 use super::flags::{OWN_FLAGS, SINGLE_FLAGS, SortFlags};
 use super::values::complete;
-use crate::order::Position;
+use crate::order::{KeySpec, Position};
 use crate::system::display::Visible;
 
 /// What the environment says about old spellings.
@@ -52,6 +52,11 @@ pub fn parse(
     outcome.map_err(|message| command.error(ErrorKind::InvalidValue, message))?;
     let mut flags = SortFlags::from_arg_matches_mut(&mut matches)?;
     flags.files = files;
+    // The keys of CSV can be judged only beside the header.
+    for key in flags.keys.iter().filter(|_| !flags.csv) {
+        let refuse = |why| command.error(ErrorKind::InvalidValue, KeySpec::refuse(key, why));
+        KeySpec::parse(key).map_err(refuse)?;
+    }
     match flags.clash() {
         Some(flags) => {
             Err(command.error(ErrorKind::ArgumentConflict, format!("cannot use both {flags}")))

@@ -4,14 +4,16 @@ use std::{fmt, io};
 
 use crate::error::Result;
 use crate::job::entry::Entry;
-use crate::job::selection::{Bounds, Query, Ranked};
-use crate::key::Key;
-use crate::run::{Merge, SliceWriter, Sorted};
+use crate::job::query::{Bounds, Query};
+use crate::job::row::{Row, Scale};
+use crate::job::selection::Ranked;
+use crate::key::KeyShape;
+use crate::run::{Measured, Merge, SliceWriter, Sorted, Summed, Value};
 use crate::system::cpu::OwnLine;
 
 pub struct Listing {
     pub(super) rows: Rows,
-    pub key: Key,
+    pub shape: KeyShape,
     /// The sum over all keys, listed or not.
     pub records: u64,
     pub(super) threads: usize,
@@ -19,51 +21,67 @@ pub struct Listing {
 
 pub(super) enum Rows {
     ByKey(Sorted<u64>, Bounds),
+    SumsByKey(Sorted<Summed>, Bounds),
     ByCount(Ranked),
 }
 
 impl Listing {
     /// In key order, this takes a merge of its own.
-    pub fn largest_count(&self) -> Result<u64> {
-        let (sorted, bounds) = match &self.rows {
-            Rows::ByKey(sorted, bounds) => (sorted, bounds),
-            Rows::ByCount(ranked) => return Ok(ranked.largest_count),
-        };
-        sorted.begin("merge");
-        let mut parts = vec![OwnLine(0); self.threads];
-        sorted.visit(&mut parts, |OwnLine(largest), _, count| {
-            *largest = if bounds.contains(count) { count.max(*largest) } else { *largest };
-            Ok(())
-        })?;
-        Ok(parts.iter().map(|part| part.0).max().unwrap_or(0))
+    pub fn scale(&self) -> Result<Scale> {
+        match &self.rows {
+            Rows::ByKey(sorted, bounds) => measure(sorted, *bounds, self.threads),
+            Rows::SumsByKey(sorted, bounds) => measure(sorted, *bounds, self.threads),
+            Rows::ByCount(ranked) => Ok(ranked.scale),
+        }
     }
 
-    /// Gives `output` what `write_row` makes of each count and key, in order.
+    /// Gives `output` what `write_row` makes of each row, in order.
     pub fn write(
         self,
         output: impl FnMut(&[u8]) -> Result<()> + Send,
-        write_row: impl Fn(&mut SliceWriter, u64, &[u8]) -> io::Result<()> + Sync,
+        write_row: impl Fn(&mut SliceWriter, Row) -> io::Result<()> + Sync,
     ) -> Result<()> {
         match self.rows {
-            Rows::ByKey(sorted, bounds) => {
+            Rows::ByKey(sorted, bounds) => write_by_key(sorted, bounds, output, write_row),
+            Rows::SumsByKey(sorted, bounds) => write_by_key(sorted, bounds, output, write_row),
+            Rows::ByCount(Ranked { sorted, query, .. }) => {
                 sorted.begin("print");
-                sorted.write(output, |out, key, count| {
-                    if bounds.contains(count) { write_row(out, count, key) } else { Ok(()) }
-                })
-            }
-            Rows::ByCount(Ranked { sorted, .. }) => {
-                sorted.begin("print");
-                sorted.write(output, |out, ranked, ()| {
-                    let (count, key) = Query::ALL.unrank(ranked);
-                    write_row(out, count, key)
-                })
+                sorted.write(output, |out, ranked, ()| write_row(out, query.unrank(ranked)))
             }
         }
     }
 
     pub(super) fn into_counts(self) -> Result<Counts> {
-        Counts::new(self.rows, self.records)
+        Counts::new(self.rows, self.records, self.shape.is_compound)
     }
+}
+
+fn measure<V: Measured>(sorted: &Sorted<V>, bounds: Bounds, threads: usize) -> Result<Scale> {
+    sorted.begin("merge");
+    let mut parts = vec![OwnLine(Scale::default()); threads];
+    sorted.visit(&mut parts, |OwnLine(scale), _, value| {
+        let amount = value.amount();
+        if bounds.contains(amount) {
+            scale.add(amount)
+        } else {
+            scale.add_hidden(amount)
+        }
+        Ok(())
+    })?;
+    Ok(parts.iter().fold(Scale::default(), |all, part| all.join(part.0)))
+}
+
+fn write_by_key<V: Measured>(
+    sorted: Sorted<V>,
+    bounds: Bounds,
+    output: impl FnMut(&[u8]) -> Result<()> + Send,
+    write_row: impl Fn(&mut SliceWriter, Row) -> io::Result<()> + Sync,
+) -> Result<()> {
+    sorted.begin("print");
+    sorted.write(output, |out, key, value| {
+        let amount = value.amount();
+        if bounds.contains(amount) { write_row(out, Row::new(amount, key)) } else { Ok(()) }
+    })
 }
 
 /// The keys that [`Count`](super::Count) or a [`Counter`](super::Counter) counted, in order.
@@ -73,27 +91,24 @@ impl Listing {
 pub struct Counts {
     merging: Merging,
     records: u64,
+    is_compound: bool,
 }
 
 enum Merging {
     ByKey(Merge<u64>, Bounds),
-    ByCount(Merge<()>),
+    SumsByKey(Merge<Summed>, Bounds),
+    ByCount(Merge<()>, Query),
     Ended,
 }
 
 impl Counts {
-    pub(super) fn new(rows: Rows, records: u64) -> Result<Self> {
+    pub(super) fn new(rows: Rows, records: u64, is_compound: bool) -> Result<Self> {
         let merging = match rows {
-            Rows::ByKey(sorted, bounds) => {
-                sorted.begin("merge");
-                Merging::ByKey(sorted.into_merge()?, bounds)
-            }
-            Rows::ByCount(Ranked { sorted, .. }) => {
-                sorted.begin("merge");
-                Merging::ByCount(sorted.into_merge()?)
-            }
+            Rows::ByKey(sorted, bounds) => Merging::ByKey(begin(sorted)?, bounds),
+            Rows::SumsByKey(sorted, bounds) => Merging::SumsByKey(begin(sorted)?, bounds),
+            Rows::ByCount(Ranked { sorted, query, .. }) => Merging::ByCount(begin(sorted)?, query),
         };
-        Ok(Self { merging, records })
+        Ok(Self { merging, records, is_compound })
     }
 
     /// How many records were counted: the sum over all keys, given or left out.
@@ -102,21 +117,30 @@ impl Counts {
     }
 
     fn next_entry(&mut self) -> Result<Option<Entry>> {
-        match &mut self.merging {
-            Merging::ByKey(merge, bounds) => {
-                while let Some((key, count)) = merge.next()? {
-                    if bounds.contains(count) {
-                        return Ok(Some(Entry::new((count, key))));
-                    }
-                }
-                Ok(None)
+        let row = match &mut self.merging {
+            Merging::ByKey(merge, bounds) => next_within(merge, *bounds)?,
+            Merging::SumsByKey(merge, bounds) => next_within(merge, *bounds)?,
+            Merging::ByCount(merge, query) => {
+                merge.next()?.map(|(ranked, ())| query.unrank(ranked))
             }
-            Merging::ByCount(merge) => {
-                Ok(merge.next()?.map(|(ranked, ())| Entry::new(Query::ALL.unrank(ranked))))
-            }
-            Merging::Ended => Ok(None),
+            Merging::Ended => None,
+        };
+        Ok(row.map(|row| Entry::new(row, self.is_compound)))
+    }
+}
+
+fn begin<V: Value>(sorted: Sorted<V>) -> Result<Merge<V>> {
+    sorted.begin("merge");
+    sorted.into_merge()
+}
+
+fn next_within<V: Measured>(merge: &mut Merge<V>, bounds: Bounds) -> Result<Option<Row<'_>>> {
+    while let Some((_, value)) = merge.next()? {
+        if bounds.contains(value.amount()) {
+            return Ok(Some(Row::new(value.amount(), merge.key())));
         }
     }
+    Ok(None)
 }
 
 impl Iterator for Counts {

@@ -12,13 +12,15 @@ pub use counter::Counter;
 pub use listing::{Counts, Listing};
 pub use totals::Totals;
 
-use super::keys::{Keys, Role};
-use super::selection::{Bounds, Query, Shortlist};
+use self::listing::Rows;
+use super::keys::Keys;
+use super::query::{Bounds, Query};
+use super::selection::Shortlist;
 use crate::error::{Error, ErrorKind, Result};
 use crate::group::Groups;
 use crate::input::Input;
-use crate::key::Key;
-use crate::run::Counted;
+use crate::key::{Key, Role};
+use crate::run::{Measured, Seen, Sorted, Summed};
 use crate::system::context::Context;
 use crate::system::output_file::OutputFile;
 use crate::system::resources::Resources;
@@ -38,12 +40,12 @@ use crate::tally;
 /// assert_eq!(lines, ["1 fig", "2 pear"]);
 /// # Ok::<(), linemill::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Count {
     order: Order,
     bounds: Bounds,
-    pub(crate) key: Option<Key>,
+    key: Key,
     resources: Resources,
 }
 
@@ -58,6 +60,13 @@ pub enum Order {
     Count,
 }
 
+impl Default for Count {
+    fn default() -> Self {
+        let (key, resources) = (Key::unspecified(), Resources::default());
+        Self { order: Order::Key, bounds: Bounds::default(), key, resources }
+    }
+}
+
 impl Count {
     /// A job for every key, in ascending order.
     pub fn new() -> Self {
@@ -70,21 +79,21 @@ impl Count {
         self
     }
 
-    /// Leaves out the keys that occur less often than this.
+    /// Leaves out the keys that occur less often than this, or whose sum is less.
     pub fn min_count(mut self, count: u64) -> Self {
-        self.bounds.min = count;
+        self.bounds.min = count.into();
         self
     }
 
-    /// Leaves out the keys that occur more often than this.
+    /// Leaves out the keys that occur more often than this, or whose sum is more.
     pub fn max_count(mut self, count: u64) -> Self {
-        self.bounds.max = count;
+        self.bounds.max = count.into();
         self
     }
 
     /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
     pub fn key(mut self, key: Key) -> Self {
-        self.key = Some(key);
+        self.key = key;
         self
     }
 
@@ -130,19 +139,30 @@ impl Count {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Listing> {
-        let (groups, keys) = self.group(context, inputs)?;
-        let (key, records) = (keys.key().clone(), keys.records());
+        let keys = self.open(context, inputs)?;
+        match keys.recipe.shape.has_sums {
+            true => self.list_as(context, keys, Rows::SumsByKey),
+            false => self.list_as(context, keys, Rows::ByKey),
+        }
+    }
+
+    fn list_as<V: Measured>(
+        &self,
+        context: &Context,
+        mut keys: Keys,
+        by_key: fn(Sorted<V>, Bounds) -> Rows,
+    ) -> Result<Listing> {
+        let groups = group(context, &mut keys)?;
+        let (shape, records) = (keys.recipe.shape.clone(), keys.records());
         drop(keys);
         let rows = match self.order {
-            Order::Key => listing::Rows::ByKey(groups.into_listed(context)?, self.bounds),
+            Order::Key => by_key(groups.into_listed(context)?, self.bounds),
             Order::Count => {
-                let query = Query { bounds: self.bounds, ..Query::ALL };
-                listing::Rows::ByCount(
-                    Shortlist::new(context, groups, query, 0)?.into_sorted(context)?,
-                )
+                let query = Query { bounds: self.bounds, has_sums: shape.has_sums, ..Query::ALL };
+                Rows::ByCount(Shortlist::new(context, groups, query, 0)?.into_sorted(context)?)
             }
         };
-        Ok(Listing { rows, key, records, threads: context.threads })
+        Ok(Listing { rows, shape, records, threads: context.threads })
     }
 
     pub(crate) fn totals_in(
@@ -150,7 +170,11 @@ impl Count {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Totals> {
-        Totals::of(context, self.group(context, inputs)?.0, self.bounds)
+        let mut keys = self.open(context, inputs)?;
+        match keys.recipe.shape.has_sums {
+            true => Totals::of(context, group::<Summed>(context, &mut keys)?, self.bounds),
+            false => Totals::of(context, group::<u64>(context, &mut keys)?, self.bounds),
+        }
     }
 
     pub(crate) fn save_in(
@@ -159,38 +183,64 @@ impl Count {
         inputs: impl IntoIterator<Item = Result<Input>>,
         output: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
-        if self.bounds.min > 1 || self.bounds.max < u64::MAX {
+        if self.key.has_function() {
+            let message = "cannot save the keys of a function: a tally must say how it was keyed; \
+                use fields or a regex";
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        let keys = self.open(context, inputs)?;
+        let has_sums = keys.recipe.shape.has_sums;
+        if self.bounds.min > if has_sums { i128::MIN } else { 1 }
+            || self.bounds.max < u64::MAX.into()
+        {
             let message = "cannot save only some keys: merging such tallies would give wrong counts; \
                 save them all, and filter when you read the tally";
             return Err(Error::new(ErrorKind::Invalid, message));
         }
-        let (groups, keys) = self.group(context, inputs)?;
-        let sorted = groups.into_sorted(context, tally::WRITER_MEMORY)?;
-        sorted.begin("save");
-        let positions = keys.input.positions();
-        let positions = (positions.span, |provisional| positions.locate(provisional));
-        tally::write(context, sorted.into_merge()?, &keys.key().options(), positions, output)
+        if has_sums {
+            save::<Summed>(context, keys, output)
+        } else {
+            save::<Seen>(context, keys, output)
+        }
     }
 
-    fn group<V: Counted>(
+    fn open(
         &self,
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
-    ) -> Result<(Groups<V>, Keys)> {
+    ) -> Result<Keys> {
         let Bounds { min, max } = self.bounds;
         if min > max {
             let message =
                 format!("cannot count: no count is at least {min} and at most {max}; swap the two");
             return Err(Error::new(ErrorKind::Invalid, message));
         }
-        let mut keys = Keys::open(context, inputs, self.key.as_ref(), Role::Counted)?;
-        let groups = keys.count_all()?;
-        let (plan, reason) = match (groups.is_in_memory(), keys.tally_bytes()) {
-            (true, _) => ("table", "the keys fit in memory"),
-            (false, 0) => ("runs", "the keys did not fit in memory"),
-            (false, _) => ("runs", "tallies are merged as they lie"),
-        };
-        context.monitor.note_plan(plan, reason);
-        Ok((groups, keys))
+        let mut keys = Keys::open(context, inputs, &self.key, Role::Counted)?;
+        keys.peek()?;
+        keys.check_windows(0)?;
+        Ok(keys)
     }
+}
+
+fn group<V: Measured>(context: &Context, keys: &mut Keys) -> Result<Groups<V>> {
+    let groups = keys.count_all()?;
+    let (plan, reason) = match (groups.is_in_memory(), keys.tally_bytes()) {
+        (true, _) => ("table", "the keys fit in memory"),
+        (false, 0) => ("runs", "the keys did not fit in memory"),
+        (false, _) => ("runs", "tallies are merged as they lie"),
+    };
+    context.monitor.note_plan(plan, reason);
+    Ok(groups)
+}
+
+fn save<V: Measured>(
+    context: &Context,
+    mut keys: Keys,
+    output: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<()> {
+    let sorted = group::<V>(context, &mut keys)?.into_sorted(context, tally::WRITER_MEMORY)?;
+    sorted.begin("save");
+    let positions = keys.input.positions();
+    let positions = (positions.span, |provisional| positions.locate(provisional));
+    tally::write(context, sorted.into_merge()?, &keys.key().options(), positions, output)
 }

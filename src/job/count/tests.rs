@@ -7,6 +7,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::job::setup::*;
+use crate::run::Amount;
 use crate::system::monitor::Stats;
 use crate::tally::specification;
 use crate::{Cancel, Tally};
@@ -14,10 +15,10 @@ use crate::{Cancel, Tally};
 /// Asserts that the iterator, the rows that threads write and the totals agree with the model.
 #[track_caller]
 fn check(setup: Setup, job: &Count, texts: &[Vec<u8>]) -> Stats {
-    let key = job.key.clone().unwrap_or_default();
+    let key = job.key.clone();
     let mut expected = model_counts(texts, &key);
     let records: u64 = expected.iter().map(|(count, _)| count).sum();
-    expected.retain(|(count, _)| (job.bounds.min..=job.bounds.max).contains(count));
+    expected.retain(|(count, _)| (job.bounds.min..=job.bounds.max).contains(&(*count).into()));
     if job.order == Order::Count {
         expected.sort_by_key(|(count, _)| !count);
     }
@@ -27,15 +28,16 @@ fn check(setup: Setup, job: &Count, texts: &[Vec<u8>]) -> Stats {
     let ((), stats) = setup.run(texts, &key, |context, inputs| {
         let (listing, mut written) = (job.list(context, inputs)?, Vec::<u8>::new());
         assert_eq!(
-            (listing.records, listing.largest_count()?),
+            (listing.records, Amount::Sum(listing.scale()?.largest()).whole()),
             (records, counts().max().unwrap_or(0))
         );
         let output = |bytes: &[u8]| {
             written.extend(bytes);
             Ok(())
         };
-        listing
-            .write(output, |out, count, key| std::io::Write::write_all(out, &row(count, key)))?;
+        listing.write(output, |out, each| {
+            std::io::Write::write_all(out, &row(each.amount.whole(), each.key))
+        })?;
         let rows = expected.iter().flat_map(|(count, key)| row(*count, key));
         assert!(written.into_iter().eq(rows), "wrong rows: {job:?} {setup:?}");
         Ok(())
@@ -89,7 +91,7 @@ proptest! {
         let (mut tally, model) = (Tally::open(input, setup.resources()).unwrap(), model(&texts, &key));
         tally.verify().unwrap();
         for near in model.keys().flat_map(|key| [key.clone(), [key, &b"\0"[..]].concat(), key[..key.len() / 2].into()]) {
-            let expected = model.get(key.normalise(&near)).map_or(0, |seen| seen.count);
+            let expected = model.get(key.framing().content(&near)).map_or(0, |seen| seen.count);
             assert_eq!(tally.lookup(&near).unwrap(), expected);
         }
     }

@@ -2,7 +2,8 @@
 
 use crate::error::Result;
 use crate::group::Groups;
-use crate::job::selection::Bounds;
+use crate::job::query::Bounds;
+use crate::run::Measured;
 use crate::system::context::Context;
 use crate::system::cpu::OwnLine;
 
@@ -27,10 +28,15 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(super) fn of(context: &Context, groups: Groups<u64>, bounds: Bounds) -> Result<Self> {
+    pub(super) fn of<V: Measured>(
+        context: &Context,
+        groups: Groups<V>,
+        bounds: Bounds,
+    ) -> Result<Self> {
         let mut parts = vec![OwnLine(Self::default()); context.threads];
-        groups.visit(context, &mut parts, |OwnLine(part), _, count| {
-            if bounds.contains(count) {
+        groups.visit(context, &mut parts, |OwnLine(part), _, value| {
+            if bounds.contains(value.amount()) {
+                let count = value.seen().count;
                 *part = part.plus(Self { records: count, distinct: 1, once: (count == 1).into() });
             }
             Ok(())

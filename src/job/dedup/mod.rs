@@ -5,10 +5,10 @@ mod passes;
 mod tests;
 
 use super::filter::{Filter, Intake, Outputs, Records};
-use super::keys::{Keys, Role};
+use super::keys::Keys;
 use crate::error::Result;
 use crate::input::Input;
-use crate::key::Key;
+use crate::key::{Key, Role};
 use crate::system::context::Context;
 use crate::system::resources::Resources;
 
@@ -81,8 +81,8 @@ impl Dedup {
     /// Reads `inputs` as one sequence of records. A tally among them is an error.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Records> {
         let context = Context::new(&self.resources)?;
-        let (job, keys) = (self.clone(), self.open(&context, inputs.into_iter().map(Ok))?);
-        Records::of(context, self.key.framing.terminator, move |context, outputs| {
+        let (job, mut keys) = (self.clone(), self.open(&context, inputs.into_iter().map(Ok))?);
+        Records::of(context, Records::take_layout(&mut keys), move |context, outputs| {
             job.write(context, keys, outputs)
         })
     }
@@ -92,13 +92,15 @@ impl Dedup {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Keys> {
-        Keys::open(context, inputs, Some(&self.key), Role::Printed)
+        Keys::open(context, inputs, &self.key, Role::Printed)
     }
 
-    pub(crate) fn write(&self, context: &Context, keys: Keys, outputs: Outputs) -> Result<()> {
+    pub(crate) fn write(&self, context: &Context, mut keys: Keys, outputs: Outputs) -> Result<()> {
+        keys.peek()?;
         if self.keep == Keep::First {
             return self.write_new(context, Intake::new(context, [&keys])?, keys, outputs);
         }
+        keys.check_windows(Filter::memory(context, &keys))?;
         context.monitor.note_plan("marks", "a line's fate is known only at the end");
         self.write_in_passes(context, keys, outputs)
     }

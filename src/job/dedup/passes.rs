@@ -4,7 +4,7 @@
 use super::{Dedup, Keep};
 use crate::error::Result;
 use crate::group::{Grouper, Groups};
-use crate::input::Reading;
+use crate::input::{Reading, Rereading};
 use crate::job::filter::{Filter, Marks, Outputs};
 use crate::job::keys::Keys;
 use crate::key::BATCH_SIZE;
@@ -34,8 +34,10 @@ impl Dedup {
     ) -> Result<()> {
         let sieve = self.sift(context, &mut keys)?;
         // Equal keys keep their least place, so the last is found by numbering from the end.
-        let end =
-            keys.input.length().map_or(COUNT_LIMIT - 1, |bytes| bytes + keys.input.count() + 1);
+        let end = keys
+            .input
+            .exact_length()
+            .map_or(COUNT_LIMIT - 1, |bytes| bytes + keys.input.count() + 1);
         let place = |number| if self.keep == Keep::Last { end - number } else { number };
         let groups = group(context, &mut keys, sieve.as_ref(), place)?;
 
@@ -63,7 +65,9 @@ impl Dedup {
         let records = keys.expected_keys()?;
         let is_small = keys.input.length().is_some_and(|length| length <= small);
         let is_crowded = |records| records > most * MOST_RECORDS_PER_BYTE;
-        let pays = (!is_small || keys.head_records() > 0) && !records.is_some_and(is_crowded);
+        let pays = (!is_small || keys.head_records() > 0)
+            && !records.is_some_and(is_crowded)
+            && keys.input.rereading() != Rereading::Slow;
         if !self.forced_sieve.unwrap_or(pays) {
             return Ok(None);
         }
@@ -96,9 +100,11 @@ fn group(
         for (suspect, &index) in indices[..suspects].iter().enumerate() {
             batch.keys[suspect] = batch.keys[index];
         }
-        feeder.add(&grouper, batch.text, &batch.keys[..suspects], |suspect, _| match batch.number {
-            0 => Occurrence::new(1, PRINTED),
-            first => Occurrence::new(1, place(first + indices[suspect] as u64)),
+        feeder.add(&grouper, batch.text, &batch.keys[..suspects], |suspect, _| {
+            match batch.records.first_number {
+                0 => Occurrence::new(1, PRINTED),
+                _ => Occurrence::new(1, place(batch.records.number(indices[suspect]))),
+            }
         })
     })?;
     context.in_parallel(workers, |(mut feeder, _)| feeder.flush(&grouper))?;

@@ -20,8 +20,13 @@ pub struct Intake<V> {
 impl<V: Counted> Intake<V> {
     /// In all the memory that passes over each of `readers` leave.
     pub fn new<'k>(context: &Context, readers: impl IntoIterator<Item = &'k Keys>) -> Result<Self> {
-        let spare = readers.into_iter().map(Keys::spare_memory).min().unwrap_or(0);
-        let roster = Roster::new(context, spare.saturating_sub(Filter::memory(context)))?;
+        let mut spare = usize::MAX;
+        for keys in readers {
+            let filter = Filter::memory(context, keys);
+            keys.check_windows(filter)?;
+            spare = spare.min(keys.spare_memory().saturating_sub(filter));
+        }
+        let roster = Roster::new(context, spare)?;
         Ok(Self { roster: RwLock::new(roster) })
     }
 
@@ -44,7 +49,7 @@ impl<V: Counted> Intake<V> {
         // While most keys are old, threads find that out side by side before their turn.
         filter.run(keys, false, |mostly_old: &mut bool, hearing| {
             let Hearing { batch, verdicts, indices: chosen, turn } = hearing;
-            let value = |key: &HashedKey| V::new(1, batch.position + u64::from(key.start));
+            let value = |index, key: &HashedKey| batch.records.value(1, index, key);
             chosen.clear();
             if *mostly_old && is_shared {
                 self.choose(batch.text, batch.keys, value, verdicts, chosen);
@@ -78,17 +83,16 @@ impl<V: Counted> Intake<V> {
         &self,
         text: &[u8],
         keys: &[HashedKey],
-        value: impl Fn(&HashedKey) -> V,
+        value: impl Fn(usize, &HashedKey) -> V,
         may_change: &mut [bool],
         chosen: &mut Vec<u32>,
     ) {
         may_change.fill(true);
-        for (keys, may_change) in
-            keys.chunks(KEYS_PER_LOCK).zip(may_change.chunks_mut(KEYS_PER_LOCK))
-        {
-            self.roster.read().find(text, keys, |index, entry| {
-                let mut combined = entry.value;
-                combined.combine(value(&keys[index]));
+        for start in (0..keys.len()).step_by(KEYS_PER_LOCK) {
+            let some = &keys[start..keys.len().min(start + KEYS_PER_LOCK)];
+            self.roster.read().find(text, some, |index, entry| {
+                let (index, mut combined) = (start + index, entry.value);
+                combined.combine(value(index, &keys[index]));
                 may_change[index] =
                     bytemuck::bytes_of(&combined) != bytemuck::bytes_of(&entry.value);
             });

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::group::{Arena, Groups};
 use crate::input::BlockOrder;
 use crate::job::keys::Keys;
-use crate::key::HashedKey;
+use crate::key::{HashedKey, Records};
 use crate::run::{Merge, Pile};
 use crate::system::bitmap::Bitmap;
 use crate::system::context::Context;
@@ -66,7 +66,7 @@ impl Marks {
         let reader = match self {
             Self::Bits(bits) => Reader::Bits(bits),
             Self::Lists(lists) => {
-                let reserved = keys.input.pass_memory() + Filter::memory(context);
+                let reserved = keys.pass_memory() + Filter::memory(context, keys);
                 let sorted = Groups::new(context, lists)?.into_sorted(context, reserved)?;
                 let mut merge = sorted.into_merge()?;
                 let first = next_number(&mut merge)?;
@@ -76,7 +76,7 @@ impl Marks {
         filter.run_with_order(BlockOrder::Numbered, keys, reader, |(), hearing| {
             let Hearing { batch, verdicts, turn, .. } = hearing;
             presume(batch.keys, verdicts);
-            turn.take()?.turn_round(batch.number, verdicts)?;
+            turn.take()?.turn_round(batch.records, verdicts)?;
             Ok(None)
         })?;
         Ok(())
@@ -99,16 +99,17 @@ impl Marker<'_> {
 }
 
 impl Reader {
-    /// `verdicts` are those of the records from number `first` on.
-    fn turn_round(&mut self, first: u64, verdicts: &mut [bool]) -> Result<()> {
+    fn turn_round(&mut self, records: Records, verdicts: &mut [bool]) -> Result<()> {
+        let numbered = (0..).map(|index| records.number(index));
+        let verdicts = verdicts.iter_mut().zip(numbered);
         match self {
-            Self::Bits(bits) => {
-                (first..).zip(verdicts).for_each(|(number, verdict)| *verdict ^= bits.get(number));
-            }
+            Self::Bits(bits) => verdicts.for_each(|(verdict, number)| *verdict ^= bits.get(number)),
             Self::Merge(merge, next) => {
-                while *next < first + verdicts.len() as u64 {
-                    verdicts[(*next - first) as usize] ^= true;
-                    *next = next_number(merge)?;
+                for (verdict, number) in verdicts {
+                    if number == *next {
+                        *verdict ^= true;
+                        *next = next_number(merge)?;
+                    }
                 }
             }
         }

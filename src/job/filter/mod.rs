@@ -15,7 +15,7 @@ use self::printer::{Printer, Printing};
 use super::keys::Keys;
 use crate::error::Result;
 use crate::input::{BlockOrder, Reading};
-use crate::key::{BATCH_SIZE, Batch, Splitter};
+use crate::key::{BATCH_SIZE, Batch, Next, Splitter};
 use crate::system::context::Context;
 use crate::system::turns::{Turn, Turns};
 
@@ -52,16 +52,17 @@ pub struct Filter<'a, 'o> {
 
 impl Filter<'_, '_> {
     /// What a pass leases besides the memory of its input.
-    pub fn memory(context: &Context) -> usize {
-        context.threads * (Self::batch_memory(context) + Printer::memory(context))
+    pub fn memory(context: &Context, keys: &Keys) -> usize {
+        context.threads * (Self::batch_memory(context, keys) + Printer::memory(context))
     }
 
     fn batch_size(context: &Context) -> usize {
         (context.tuning.block_size / SHORT_RECORD).max(BATCH_SIZE / 8)
     }
 
-    fn batch_memory(context: &Context) -> usize {
-        Self::batch_size(context) * (Splitter::MEMORY_PER_KEY + size_of::<(bool, u32)>())
+    fn batch_memory(context: &Context, keys: &Keys) -> usize {
+        let per_key = Splitter::memory_per_key(keys.recipe.is_plain) + size_of::<(bool, u32)>();
+        Self::batch_size(context) * per_key
     }
 
     /// Uses up the text of `keys`, and returns whether it got to the end.
@@ -86,8 +87,8 @@ impl Filter<'_, '_> {
         judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
     ) -> Result<bool> {
         let Self { context, phase, outputs } = self;
-        let _batches = context.budget.lease(context.threads * Self::batch_memory(context))?;
-        let (batch_size, framing) = (Self::batch_size(context), keys.key().framing);
+        let _batches = context.budget.lease(context.threads * Self::batch_memory(context, keys))?;
+        let (batch_size, framing) = (Self::batch_size(context), keys.recipe.framing);
         let judging = Turns::new(&context.monitor, shared);
         let printing = Turns::new(&context.monitor, Printing::new(outputs));
         let worker = |_| {
@@ -96,29 +97,31 @@ impl Filter<'_, '_> {
         };
         let mut workers: Vec<_> = (0..context.threads).map(worker).collect::<Result<_>>()?;
 
-        context.monitor.begin(phase, keys.input.length());
+        context.monitor.begin(phase, keys.input.workload());
         let pass = (Reading::LAST, order, batch_size);
         keys.read_text(pass, &mut workers, |worker, splitter, block, place| {
             let (own, verdicts, indices, printer) = worker;
             let mut undecided = None;
             printer.begin(place.number);
-            let digest =
-                splitter.split(block, (place.position, place.records_before), |batch| {
-                    let (text, ends_block) = (batch.text, batch.ends_block);
-                    let (keys, mut decided) = (batch.keys, 0);
-                    if undecided.is_none() {
-                        let verdicts = &mut verdicts[..keys.len()];
-                        let turn = Ticket { turns: &judging, block: place.number };
-                        let batch = Batch { keys: &mut *keys, ..batch };
-                        let stop = judge(own, Hearing { batch, verdicts, indices, turn })?;
-                        undecided = stop.map(|index| keys[index].start as usize);
-                        decided = stop.unwrap_or(keys.len());
-                    }
-                    if ends_block {
-                        judging.take(place.number)?.pass();
-                    }
-                    printer.add(text, &keys[..decided], verdicts)
-                })?;
+            let start = (place.origin, place.position, place.records_before);
+            let digest = splitter.split(block, start, |batch| {
+                let Batch { keys, records, next, .. } = batch;
+                let mut decided = 0;
+                if undecided.is_none() {
+                    let verdicts = &mut verdicts[..keys.len()];
+                    let turn = Ticket { turns: &judging, block: place.number };
+                    let batch = Batch { keys: &mut *keys, ..batch };
+                    let stop = judge(own, Hearing { batch, verdicts, indices, turn })?;
+                    undecided = stop.map(|index| records.start(index, &keys[index]) as usize);
+                    decided = stop.unwrap_or(keys.len());
+                }
+                match next {
+                    Next::Batch => {}
+                    Next::LongKey => drop(judging.take(place.number)?),
+                    Next::Block => judging.take(place.number)?.pass(),
+                }
+                printer.add(records, &keys[..decided], verdicts, undecided)
+            })?;
             printer.finish(undecided, |start| place.give_back(block, start))?;
             Ok(digest)
         })?;

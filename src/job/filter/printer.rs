@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::input::Framing;
-use crate::key::HashedKey;
+use crate::key::{HashedKey, Records, Span};
 use crate::run::bytes::{COPY_SLACK, copy_start};
 use crate::system::context::Context;
 use crate::system::pages::Pages;
@@ -90,20 +90,49 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
         (self.block, self.records) = (block, 0);
     }
 
-    pub fn add(&mut self, text: &[u8], keys: &[HashedKey], verdicts: &[bool]) -> Result<()> {
-        let (terminator, strips_return) = (self.framing.terminator, self.framing.strips_return());
+    /// The records of `keys`, and those without a key that start before `undecided`.
+    pub fn add(
+        &mut self,
+        records: Records,
+        keys: &[HashedKey],
+        mut verdicts: &[bool],
+        undecided: Option<usize>,
+    ) -> Result<()> {
         self.records += keys.len() as u64;
+        let Some(spans) = records.spans else {
+            return self.sort_out(records.block, keys, verdicts, |key| (key.start, key.length));
+        };
+        let (mut spans, place) = (&spans[..keys.len()], |span: Span| (span.start, span.length));
+        let is_due = |span: &&Span| undecided.is_none_or(|start| (span.start as usize) < start);
+        for keyless in records.keyless.iter().take_while(is_due) {
+            let earlier = spans.partition_point(|span| span.start < keyless.start);
+            self.sort_out(records.block, &spans[..earlier], verdicts, place)?;
+            self.sort_out(records.block, &[*keyless], &[true], place)?;
+            (spans, verdicts) = (&spans[earlier..], &verdicts[earlier..]);
+        }
+        self.sort_out(records.block, spans, verdicts, place)
+    }
+
+    /// `place` gives the start and the length of a record in `text`.
+    fn sort_out<R: Copy>(
+        &mut self,
+        text: &[u8],
+        records: &[R],
+        verdicts: &[bool],
+        place: impl Fn(R) -> (u32, u32),
+    ) -> Result<()> {
+        let (terminator, strips_return) = (self.framing.terminator, self.framing.strips_return());
         for tray in &mut self.trays {
             let (buffer, mut filled) = (&mut *tray.buffer, tray.filled);
-            for (chunk, verdicts) in keys.chunks(u64::BITS as usize).zip(verdicts.chunks(64)) {
+            for (chunk, verdicts) in records.chunks(u64::BITS as usize).zip(verdicts.chunks(64)) {
                 // As bits, so that no branch depends on a single verdict.
                 let is_ours = |&verdict: &bool| u64::from(verdict == tray.verdict);
                 let mut ours = (verdicts[..chunk.len()].iter().rev())
                     .fold(0, |later, verdict| later << 1 | is_ours(verdict));
                 while ours != 0 {
-                    let key = chunk[ours.trailing_zeros() as usize];
+                    let (start, length) = place(chunk[ours.trailing_zeros() as usize]);
                     ours &= ours - 1;
-                    let (record, length) = (&text[key.start as usize..], key.length as usize);
+                    let (record, length) = (&text[start as usize..], length as usize);
                     let length = length + usize::from(strips_return & (record[length] == b'\r'));
                     if filled + length >= buffer.len() {
                         let mut turn = self.turns.take(self.block)?;

@@ -10,6 +10,8 @@ use parking_lot::Mutex;
 
 use super::Outputs;
 use crate::error::{Error, Result};
+use crate::input::Framing;
+use crate::job::keys::Keys;
 use crate::system::KIB;
 use crate::system::context::Context;
 use crate::system::monitor::Monitor;
@@ -27,7 +29,8 @@ pub struct Records {
     pieces: Mutex<Receiver<Vec<u8>>>,
     piece: Vec<u8>,
     taken: usize,
-    terminator: u8,
+    framing: Framing,
+    header: Vec<u8>,
     job: Option<JoinHandle<Result<()>>>,
     monitor: Arc<Monitor>,
 }
@@ -35,7 +38,7 @@ pub struct Records {
 impl Records {
     pub(crate) fn of(
         context: Context,
-        terminator: u8,
+        (framing, header): (Framing, Vec<u8>),
         job: impl FnOnce(&Context, Outputs) -> Result<()> + Send + 'static,
     ) -> Result<Self> {
         let ((sender, pieces), monitor) = (sync_channel(1), context.monitor.clone());
@@ -53,10 +56,21 @@ impl Records {
             pieces: Mutex::new(pieces),
             piece: Vec::new(),
             taken: 0,
-            terminator,
+            framing,
+            header,
             job,
             monitor,
         })
+    }
+
+    /// What the iterator must know of the input that is printed. The lease stays with `keys`.
+    pub(crate) fn take_layout(keys: &mut Keys) -> (Framing, Vec<u8>) {
+        (keys.recipe.framing, std::mem::take(&mut keys.header.bytes))
+    }
+
+    /// The header of the first input, with its terminators. It is not among the records.
+    pub fn header(&self) -> &[u8] {
+        &self.header
     }
 }
 
@@ -64,10 +78,10 @@ impl Iterator for Records {
     type Item = Result<Vec<u8>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let mut record = Vec::new();
+        let (mut record, mut cutter) = (Vec::new(), self.framing.cutter());
         loop {
             let rest = &self.piece[self.taken..];
-            if let Some(end) = memchr::memchr(self.terminator, rest) {
+            if let Some(end) = cutter.first_end(rest) {
                 record.extend_from_slice(&rest[..end]);
                 self.taken += end + 1;
                 return Some(Ok(record));

@@ -12,12 +12,13 @@ pub use singles::{Position, Single, Singles};
 use self::singles::Found;
 use self::strike::strike;
 use super::filter::{Filter, Intake, Outputs};
-use super::keys::{Keys, Role};
-use super::selection::{Query, Shortlist};
+use super::keys::Keys;
+use super::query::Query;
+use super::selection::Shortlist;
 use crate::error::Result;
 use crate::input::{Input, Locator};
-use crate::key::Key;
-use crate::run::{Occurrence, Pile, Sequence};
+use crate::key::{Key, Role};
+use crate::run::{Amount, Occurrence, Pile, Sequence};
 use crate::system::context::Context;
 use crate::system::resources::Resources;
 
@@ -36,14 +37,14 @@ use crate::system::resources::Resources;
 pub struct First {
     limit: u64,
     positions: bool,
-    pub(crate) key: Option<Key>,
+    key: Key,
     resources: Resources,
 }
 
 impl First {
     /// A job for the first `limit` such keys. They need not fit in memory.
     pub fn new(limit: u64) -> Self {
-        Self { limit, positions: false, key: None, resources: Resources::default() }
+        Self { limit, positions: false, key: Key::unspecified(), resources: Resources::default() }
     }
 
     /// Also finds the [`Position`] of each key. No input may then be a tally.
@@ -54,7 +55,7 @@ impl First {
 
     /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
     pub fn key(mut self, key: Key) -> Self {
-        self.key = Some(key);
+        self.key = key;
         self
     }
 
@@ -80,13 +81,21 @@ impl First {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Singles> {
-        let role = if self.positions { Role::Located } else { Role::Counted };
-        let mut keys = Keys::open(context, inputs, self.key.as_ref(), role)?;
+        let role = if self.positions { Role::Located } else { Role::Ordered };
+        let mut keys = Keys::open(context, inputs, &self.key, role)?;
+        keys.peek()?;
+        // What is found stays in memory while positions are looked for, and that decodes again.
+        let decoder = context.budget.lease(if self.positions {
+            keys.input.file_decoder_memory()
+        } else {
+            0
+        })?;
         let found = if self.limit == 0 { Found::Nothing } else { self.search(context, &mut keys)? };
-        let terminator = keys.key().framing.terminator;
+        drop(decoder);
         context.monitor.begin("print", None);
-        let locator = self.positions.then(|| Locator::new(keys.input));
-        Ok(Singles { found, left: self.limit, locator, terminator })
+        let (shape, locator) =
+            (keys.recipe.shape, self.positions.then(|| Locator::new(keys.input)));
+        Ok(Singles { found, left: self.limit, locator, shape })
     }
 
     /// Holds a head of the input, and strikes out its keys as they come again. Those that survive
@@ -128,7 +137,8 @@ impl First {
         let runs = head.runs().map(|run| Ok(Arc::new(run?) as Arc<dyn Sequence<_>>));
         let groups = keys.count_all()?.joined_by(context, runs.collect::<Result<_>>()?)?;
         let query = Query { limit: self.limit, least: true, ..Query::ALL };
-        let position_if_single = |key: Occurrence| (!key.repeats()).then(|| key.place());
+        let position_if_single =
+            |key: Occurrence| (!key.repeats()).then(|| Amount::Count(key.place()));
         let shortlist = Shortlist::by(context, groups, query, 0, position_if_single)?;
         Ok(Found::Ranked(shortlist.into_sorted(context)?.sorted.into_merge()?, query))
     }

@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::group::{Address, Entry, Roster};
 use crate::input::{Locator, Name};
 use crate::job::entry::KeyBytes;
-use crate::job::selection::Query;
+use crate::job::query::Query;
+use crate::key::KeyShape;
 use crate::run::{Merge, Occurrence};
 use crate::system::bitmap::Bitmap;
 
@@ -19,7 +20,7 @@ pub struct Singles {
     pub(super) found: Found,
     pub(super) left: u64,
     pub(super) locator: Option<Locator>,
-    pub(crate) terminator: u8,
+    pub(crate) shape: KeyShape,
 }
 
 pub(super) enum Found {
@@ -82,7 +83,10 @@ impl Singles {
             Found::InHead { head, struck, cursor } => {
                 survivors(head, struck, cursor).next().map(|entry| (entry.value.place(), entry.key))
             }
-            Found::Ranked(merge, query) => merge.next()?.map(|(ranked, ())| query.unrank(ranked)),
+            Found::Ranked(merge, query) => {
+                let row = merge.next()?.map(|(ranked, ())| query.unrank(ranked));
+                row.map(|row| (row.amount.whole(), row.key))
+            }
         };
         let Some((position, key)) = next else { return Ok(None) };
         let located = self.locator.as_mut().map(|locator| locator.locate(position)).transpose()?;
@@ -99,7 +103,8 @@ impl Iterator for Singles {
     type Item = Result<Single>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let single = |(key, position)| Single { key: KeyBytes::new(key), position };
+        let is_compound = self.shape.is_compound;
+        let single = |(key, position)| Single { key: KeyBytes::new(key, is_compound), position };
         self.next_borrowed().map(|next| next.map(single)).transpose()
     }
 }

@@ -15,7 +15,8 @@ fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &First) -> Vec<Row>
     let is_single = |record: &Record| counts.get(record.key).is_some_and(|seen| seen.count == 1);
     let row = |Record { key: bytes, text, offset, .. }: Record| {
         let position = || {
-            let line = texts[text][..offset].split(|&byte| byte == key.framing.terminator).count();
+            let line =
+                texts[text][..offset].split(|&byte| byte == key.framing().terminator).count();
             (line as u64, offset as u64, !setup.is_piped(text))
         };
         (bytes.to_vec(), job.positions.then(position))
@@ -26,7 +27,7 @@ fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &First) -> Vec<Row>
 
 #[track_caller]
 fn check(setup: Setup, texts: &[Vec<u8>], job: &First) -> Stats {
-    let key = job.key.clone().unwrap_or_default();
+    let key = job.key.clone();
     let row = |single: Single| {
         let position = single.position().map(|at| (at.line, at.offset, at.path.is_some()));
         (single.key().to_vec(), position)

@@ -23,8 +23,7 @@ impl Keys {
         let readers = (self.context.budget.available() / reader_memory).clamp(1, workers.len());
         self.context.share_out(sequences, &mut workers[..readers], |worker, sequence| {
             let mut give = |text: &[u8], keys: &mut [HashedKey], weight| {
-                let (position, number, ends_block) = (0, 0, true);
-                receive(worker, Batch { text, keys, weight, position, number, ends_block })
+                receive(worker, Batch::counted(text, keys, weight))
             };
             let mut cursor = sequence?.open(&self.context)?;
             // A batch has one weight, so only the keys that occurred once are gathered.

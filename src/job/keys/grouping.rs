@@ -70,8 +70,9 @@ impl Keys {
             (reading, BlockOrder::Any, extras),
             &mut workers,
             |(gate, feeder), batch| {
-                let Batch { text, weight, position, .. } = batch;
-                let value = |_, key: &HashedKey| V::new(weight, position + u64::from(key.start));
+                let Batch { text, weight, records, .. } = batch;
+                // Only a job that counts has a gate, which moves keys away from their records.
+                let value = |index, key: &HashedKey| records.value(weight, index, key);
                 match admit(gate, batch) {
                     [] => Ok(()),
                     admitted => feeder.add(grouper, text, admitted, value),

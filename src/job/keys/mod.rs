@@ -5,14 +5,15 @@ mod grouping;
 mod open;
 mod sizes;
 
-pub use open::Role;
-
 use crate::error::Result;
 use crate::group::Roster;
-use crate::input::{Block, BlockOrder, Place, Reading, Replay};
-use crate::key::{Agreement, BATCH_SIZE, Batch, Hasher, Key, Splitter};
+use crate::input::{Block, BlockOrder, HeldHeader, Place, Reading, Replay};
+use crate::key::{
+    Agreement, BATCH_SIZE, Batch, Hasher, Key, Ledger, Recipe, Role, Splitter, Workshop,
+};
 use crate::run::{Pile, Sequence};
 use crate::sieve::NarrowSieve;
+use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::tally::Placed;
 
@@ -22,8 +23,13 @@ if they end its lines, pipe it through `tr '\\r' '\\n'`";
 pub struct Keys {
     context: Context,
     pub input: Replay,
-    role: Role,
+    pub recipe: Recipe,
+    /// Of the first input, if its records are printed.
+    pub header: HeldHeader,
     agreement: Agreement,
+    /// `None` once it has had all the text, or if every record is its own key.
+    ledger: Option<Ledger>,
+    _patterns: Lease,
     hasher: Hasher,
     /// The keys of the input's start, once they have outgrown memory; `input` is then the rest.
     head: Vec<Pile<u64>>,
@@ -32,6 +38,8 @@ pub struct Keys {
     tally_records: u64,
     /// The records of text that the last pass saw, with those of the head.
     text_records: u64,
+    /// The records that the last pass gave a number.
+    numbered: u64,
     has_warned: bool,
 }
 
@@ -51,11 +59,6 @@ impl Keys {
     /// As passes hash it.
     pub fn hash(&self, key: &[u8]) -> u64 {
         self.hasher.hash(key)
-    }
-
-    fn splitter(&self, batch_size: usize) -> Splitter {
-        let numbers_records = matches!(self.role, Role::Set | Role::Printed);
-        Splitter::new(self.key().framing, self.hasher.clone(), numbers_records, batch_size)
     }
 
     /// One pass: gives every key to one of `workers`, each on its own thread.
@@ -134,11 +137,11 @@ impl Keys {
     ) -> Result<()> {
         let tally_bytes = if extras == Extras::All { self.tally_bytes() } else { 0 };
         let other_bytes = tally_bytes + self.head.iter().map(Pile::bytes).sum::<u64>();
-        self.context.monitor.begin(phase, self.input.length().map(|length| length + other_bytes));
+        self.context.monitor.begin(phase, self.input.workload().map(|length| length + other_bytes));
         let reader_memory = self.head.iter().map(Pile::reader_memory).max();
         self.replay(self.head.iter().flat_map(Pile::runs), reader_memory, workers, &receive)?;
         self.read_text((reading, order, BATCH_SIZE), workers, |worker, splitter, block, place| {
-            let start = (place.position, place.records_before);
+            let start = (place.origin, place.position, place.records_before);
             splitter.split(block, start, |batch| receive(worker, batch))
         })?;
         if extras == Extras::All {
@@ -155,20 +158,34 @@ impl Keys {
         workers: &mut [W],
         visit: impl Fn(&mut W, &mut Splitter, Block, &Place) -> Result<u64> + Sync,
     ) -> Result<()> {
-        let with_splitter = |worker| (worker, self.splitter(batch_size));
-        let mut splitting: Vec<_> = workers.iter_mut().map(with_splitter).collect();
-        self.input.read(reading, order, &mut splitting, |(worker, splitter), block, place| {
-            visit(worker, splitter, block, place)
-        })?;
+        let workshop = Workshop::new(&self.context, &self.recipe, self.ledger.as_ref())?;
+        let with_splitter =
+            |worker| Ok((worker, Splitter::new(&workshop, self.hasher.clone(), batch_size)?));
+        let mut splitting: Vec<_> = workers.iter_mut().map(with_splitter).collect::<Result<_>>()?;
+        let has_ended = self.input.read(
+            reading,
+            order,
+            &mut splitting,
+            |(worker, splitter), block, place| visit(worker, splitter, block, place),
+        )?;
         let splitters = splitting.iter().map(|(_, splitter)| splitter);
         self.text_records =
             self.head_records + splitters.clone().map(|splitter| splitter.total).sum::<u64>();
-        if self.text_records == 1
-            && self.key().framing.strips_return()
+        self.numbered = splitters.clone().map(|splitter| splitter.numbered).sum();
+        if self.numbered == 1
+            && self.head_records == 0
+            && self.recipe.framing.strips_return()
+            && self.recipe.framing.csv.is_none()
             && splitters.clone().any(|splitter| splitter.first_has_return)
             && !std::mem::replace(&mut self.has_warned, true)
         {
             (self.context.notify)(ONLY_RETURNS);
+        }
+        drop(splitting);
+        drop(workshop);
+        if let Some(ledger) = self.ledger.take_if(|_| has_ended) {
+            self.check_columns()?;
+            ledger.close(&self.context, &self.recipe, &self.input)?;
         }
         self.admit_tallies()
     }
@@ -187,7 +204,7 @@ impl Keys {
     }
 
     fn report(&self, is_whole_pass: bool) {
-        if self.role != Role::Set {
+        if self.recipe.role != Role::Set {
             self.context.monitor.update_stats(|stats| {
                 stats.records = self.records();
                 stats.passes += u32::from(is_whole_pass);

@@ -2,51 +2,48 @@
 
 use super::Keys;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{Input, Sources, too_much};
-use crate::key::{Agreement, Hasher, Key};
+use crate::input::{HeldHeader, Input, Layout, Sources, too_much};
+use crate::key::{Agreement, Hasher, Key, KeyShape, Ledger, Others, Recipe, Role, Workshop};
 use crate::system::context::Context;
 use crate::tally::{COUNT_LIMIT, Placed};
 
-/// What a job does with some input.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Counted,
-    /// Counted, and the answer tells where in it a key is.
-    Located,
-    /// Only tells which keys there are.
-    Set,
-    /// Its records are printed.
-    Printed,
-}
-
 impl Keys {
-    /// With no `key`, text is keyed as the tallies among the inputs were.
+    /// If `key` yields, text is keyed as the tallies among the inputs were.
     pub fn open(
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
-        key: Option<&Key>,
+        key: &Key,
         role: Role,
     ) -> Result<Self> {
         let lists = [Sources::open(context, inputs)?];
-        let tally = if role == Role::Counted { Sources::first_tally(&lists)? } else { None };
-        let (agreement, [sources]) = (Agreement::new(key, tally.as_deref())?, lists);
+        let may_have_a_model = key.yields && !matches!(role, Role::Located | Role::Printed);
+        let tally = if may_have_a_model { Sources::first_tally(&lists)? } else { None };
+        let (agreement, [sources]) = (Agreement::new(key, tally.as_deref(), role)?, lists);
         Self::new(context, sources, agreement, Hasher::new(&context.tuning), role)
     }
 
-    /// The first of `operands` is printed and the others are sets. All are keyed and hashed alike.
+    /// The first of `operands` has `role`, and the others are sets. All are hashed alike.
     pub fn open_operands(
         context: &Context,
         operands: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
-        key: Option<&Key>,
+        (key, others): (&Key, &Others),
+        role: Role,
     ) -> Result<Vec<Self>> {
-        let lists = Sources::open_each(context, operands)?;
-        let tally = Sources::first_tally(lists.get(1..).unwrap_or_default())?;
-        let agreement = Agreement::new(key, tally.as_deref())?;
-        let hasher = Hasher::new(&context.tuning);
-        let roles = std::iter::once(Role::Printed).chain(std::iter::repeat(Role::Set));
-        let open =
-            |(sources, role)| Self::new(context, sources, agreement.clone(), hasher.clone(), role);
-        lists.into_iter().zip(roles).map(open).collect()
+        let mut lists = Sources::open_each(context, operands)?;
+        if lists.is_empty() {
+            return Ok(Vec::new());
+        }
+        let tally = Sources::first_tally(&lists[1..])?;
+        let (agreement, hasher) =
+            (Agreement::new(key, tally.as_deref(), role)?, Hasher::new(&context.tuning));
+        let printed = Self::new(context, lists.remove(0), agreement, hasher.clone(), role)?;
+        let agreement = printed.agreement.for_sets(others, printed.recipe.shape.is_compound);
+        let mut all = vec![printed];
+        for sources in lists {
+            all.push(Self::new(context, sources, agreement.clone(), hasher.clone(), Role::Set)?);
+        }
+        all.last().map_or(Ok(()), |set| check_arity(&all[0].recipe.shape, &set.recipe.shape))?;
+        Ok(all)
     }
 
     fn new(
@@ -56,10 +53,20 @@ impl Keys {
         hasher: Hasher,
         role: Role,
     ) -> Result<Self> {
+        let recipe = Recipe::new(context, &agreement.key, role)?;
+        let layout = Layout::new(context, recipe.framing, agreement.key.heading(), role.prints());
+        let (header, mut input) = HeldHeader::of(context, |hold| {
+            sources.into_replay(layout, role.prints().then_some(hold))
+        })?;
+        input.keeps_streams = role == Role::Located;
+        let ledger = || Ledger::new(context, &recipe, input.count() as usize);
         let mut keys = Self {
             context: context.clone(),
-            input: sources.into_replay(agreement.key.framing)?,
-            role,
+            ledger: (!recipe.is_plain).then(ledger).transpose()?,
+            _patterns: context.budget.lease(recipe.memory)?,
+            input,
+            recipe,
+            header,
             agreement,
             hasher,
             head: Vec::new(),
@@ -67,21 +74,39 @@ impl Keys {
             tallies: Vec::new(),
             tally_records: 0,
             text_records: 0,
+            numbered: 0,
             has_warned: false,
         };
-        keys.input.keeps_streams = role == Role::Located;
+        keys.check_columns()?;
         keys.admit_tallies()?;
         Ok(keys)
+    }
+
+    /// Waits for the first pipe to show what it holds, before a plan shares out the memory.
+    pub fn peek(&mut self) -> Result<()> {
+        self.input.peek()?;
+        self.admit_tallies()
+    }
+
+    /// Fails if a decoder does not fit beside a pass that leases `reserved` more bytes.
+    pub fn check_windows(&self, reserved: usize) -> Result<()> {
+        self.input.check_windows(Workshop::memory(&self.context, &self.recipe) + reserved)
+    }
+
+    /// Checks the headers that are known so far, also those with no record under them.
+    pub(super) fn check_columns(&mut self) -> Result<()> {
+        let mut origins = (0..self.input.count() as usize).map(|index| self.input.origin(index));
+        origins.try_for_each(|origin| self.recipe.bind(origin))
     }
 
     /// Checks the tallies that are known so far.
     pub(super) fn admit_tallies(&mut self) -> Result<()> {
         (self.tallies, self.tally_records) = (self.input.tallies()?, 0);
         for Placed { file, .. } in &self.tallies {
-            if let Some((action, lack)) = match self.role {
-                Role::Printed => Some(("print the lines of", "only their counts")),
+            if let Some((action, lack)) = match self.recipe.role {
+                Role::Printed | Role::Matched => Some(("print the lines of", "only their counts")),
                 Role::Located => Some(("give positions in", "no file names or line numbers")),
-                Role::Counted | Role::Set => None,
+                _ => None,
             } {
                 let message = format!(
                     "cannot {action} {}: it is a tally, which keeps {lack}; name the text that it was made of",
@@ -89,7 +114,7 @@ impl Keys {
                 );
                 return Err(Error::new(ErrorKind::Invalid, message));
             }
-            self.agreement.check(file)?;
+            self.agreement.check(file, self.recipe.role)?;
             file.check_fits(&self.context)?;
             self.tally_records += file.summary().records;
             if self.records() >= COUNT_LIMIT {
@@ -98,4 +123,15 @@ impl Keys {
         }
         Ok(())
     }
+}
+
+fn check_arity(printed: &KeyShape, set: &KeyShape) -> Result<()> {
+    let (ours, theirs) = (printed.names.len(), set.names.len());
+    let may_match = ours == theirs || printed.has_open_range || set.has_open_range;
+    if may_match && printed.is_compound == set.is_compound {
+        return Ok(());
+    }
+    let message = "cannot compare keys with different numbers of fields; \
+        name as many with --other-field as with -f";
+    Err(Error::new(ErrorKind::Invalid, message))
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::Keys;
 use crate::error::Result;
-use crate::key::{BATCH_SIZE, HashedKey};
+use crate::key::{BATCH_SIZE, HashedKey, Splitter, Workshop};
 use crate::run::{Pile, Sequence, Shape};
 use crate::system::{KIB, MIB};
 
@@ -20,9 +20,9 @@ impl Keys {
         self.head_records
     }
 
-    /// The records of text after the head, once a pass has seen them.
+    /// The records of text after the head, with a key or not, once a pass has numbered them.
     pub fn records_left(&self) -> u64 {
-        self.text_records - self.head_records
+        self.numbered
     }
 
     /// The records that a pass sees besides those of the text.
@@ -34,9 +34,14 @@ impl Keys {
         self.tallies.iter().map(|tally| tally.file.length()).sum()
     }
 
+    /// What a pass over the text leases.
+    pub fn pass_memory(&self) -> usize {
+        self.input.pass_memory() + Workshop::memory(&self.context, &self.recipe)
+    }
+
     /// The memory that a pass leaves for sieves and tables.
     pub fn spare_memory(&self) -> usize {
-        let pass_memory = self.input.pass_memory().max(self.tally_reader_memory().unwrap_or(0));
+        let pass_memory = self.pass_memory().max(self.tally_reader_memory().unwrap_or(0));
         self.context.budget.available().saturating_sub(pass_memory)
     }
 
@@ -47,11 +52,13 @@ impl Keys {
         bytes: u64,
         mut visit: impl FnMut(u16, &[HashedKey]) -> ControlFlow<()>,
     ) -> Result<u64> {
-        let (mut splitter, mut sampled_bytes) = (self.splitter(BATCH_SIZE), 0);
-        self.input.sample(bytes, |spot, block| {
+        let workshop = Workshop::new(&self.context, &self.recipe, None)?;
+        let mut splitter = Splitter::new(&workshop, self.hasher.clone(), BATCH_SIZE)?;
+        let mut sampled_bytes = 0;
+        self.input.sample(bytes, |spot, block, origin| {
             let mut flow = ControlFlow::Continue(());
             sampled_bytes += block.length as u64;
-            splitter.split(block, (0, 0), |batch| {
+            splitter.split(block, (origin, 0, 0), |batch| {
                 flow = visit(spot, batch.keys);
                 Ok(())
             })?;
@@ -69,12 +76,16 @@ impl Keys {
 
     /// About how many keys a pass gives out, unless a stream has yet to end.
     pub fn expected_keys(&self) -> Result<Option<u64>> {
-        let Some(length) = self.input.length() else { return Ok(None) };
+        if self.input.length().is_none() {
+            return Ok(None);
+        }
         let mut sampled_keys = 1;
         let sampled_bytes = self.sample(LENGTH_SAMPLE, |_, keys| {
             sampled_keys += keys.len() as u64;
             ControlFlow::Continue(())
         })?;
+        // The sample has shown how far compressed files expand.
+        let length = self.input.stored_bytes();
         // A sample misses records that are very long.
         let mut expected =
             length / (sampled_bytes.max(length.min(KIB as u64)) / sampled_keys).max(1);

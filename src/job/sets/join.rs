@@ -100,8 +100,8 @@ impl Sets {
         let first_record = sets.len() as u64;
         let mut add_records = |taggers: &mut [Tagger], sieving| {
             printed.scan_in_order("group", Reading::Repeatable, taggers, |tagger, batch| {
-                let first = first_record + batch.number;
-                join.add(tagger, batch, sieving, |index| first + index as u64)
+                let records = batch.records;
+                join.add(tagger, batch, sieving, |index| first_record + records.number(index))
             })
         };
         if printed_is_smallest {

@@ -80,7 +80,7 @@ fn load(context: &Context, intake: &Intake<()>, set: &mut Keys) -> Result<bool> 
         chosen.extend(0..batch.keys.len() as u32);
         if fits.load(Relaxed) {
             let misfit =
-                intake.roster().write().add(batch.text, batch.keys, chosen, |_| (), |_| ());
+                intake.roster().write().add(batch.text, batch.keys, chosen, |_, _| (), |_| ());
             fits.fetch_and(misfit.is_none(), Relaxed);
         }
         Ok(())

@@ -5,11 +5,11 @@ mod lookup;
 #[cfg(test)]
 mod tests;
 
-use super::filter::{Outputs, Records};
+use super::filter::{Filter, Outputs, Records};
 use super::keys::Keys;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::Input;
-use crate::key::Key;
+use crate::key::{Key, Others, Role};
 use crate::system::context::Context;
 use crate::system::resources::Resources;
 
@@ -33,7 +33,8 @@ const SMALL_OPERAND: u64 = 16;
 pub struct Sets {
     intersects: bool,
     unique: bool,
-    pub(crate) key: Option<Key>,
+    key: Key,
+    others: Others,
     resources: Resources,
     /// Tests force each plan on every input.
     forced_join: Option<bool>,
@@ -41,15 +42,9 @@ pub struct Sets {
 
 /// What a job reads.
 pub(crate) struct Operands {
-    printed: Keys,
+    pub printed: Keys,
     /// The smallest first. To subtract, all the other inputs are one set.
     sets: Vec<Keys>,
-}
-
-impl Operands {
-    pub(crate) fn terminator(&self) -> u8 {
-        self.printed.key().framing.terminator
-    }
 }
 
 impl Sets {
@@ -60,8 +55,8 @@ impl Sets {
 
     /// A job for the records whose key is in no other input.
     pub fn subtract() -> Self {
-        let resources = Resources::default();
-        Self { intersects: false, unique: false, key: None, resources, forced_join: None }
+        let (key, others, resources) = (Key::unspecified(), Others::Alike, Resources::default());
+        Self { intersects: false, unique: false, key, others, resources, forced_join: None }
     }
 
     /// Keeps only the first record of each key.
@@ -71,8 +66,21 @@ impl Sets {
     }
 
     /// Sets how keys are taken from all inputs. By default, as the tallies among them were keyed.
+    /// Filters apply only to the input that is printed.
     pub fn key(mut self, key: Key) -> Self {
-        self.key = Some(key);
+        self.key = key;
+        self
+    }
+
+    /// Takes the fields of `list` from the other inputs, in place of those of the key.
+    pub fn other_fields(mut self, list: &str) -> Self {
+        self.others = Others::Fields(list.into());
+        self
+    }
+
+    /// Reads the other inputs as one key on each line, with tabs between its fields.
+    pub fn other_lines(mut self) -> Self {
+        self.others = Others::Lines;
         self
     }
 
@@ -91,11 +99,13 @@ impl Sets {
     /// Picks from `records`. Each of `others` is one set, and may be a tally; there must be one.
     pub fn run(&self, records: Input, others: impl IntoIterator<Item = Input>) -> Result<Records> {
         let context = Context::new(&self.resources)?;
-        let operands = self.open(&context, std::iter::once(records).chain(others).map(Ok))?;
+        let mut operands = self.open(&context, std::iter::once(records).chain(others).map(Ok))?;
         let job = self.clone();
-        Records::of(context, operands.terminator(), move |context, outputs| {
-            job.write(context, operands, outputs)
-        })
+        Records::of(
+            context,
+            Records::take_layout(&mut operands.printed),
+            move |context, outputs| job.write(context, operands, outputs),
+        )
     }
 
     pub(crate) fn open(
@@ -109,7 +119,8 @@ impl Sets {
             inputs.borrow_mut().peek()?;
             Some(std::iter::from_fn(|| inputs.borrow_mut().next()).take(lengths[operand.min(1)]))
         });
-        let mut sets = Keys::open_operands(context, operands, self.key.as_ref())?;
+        let role = if self.intersects { Role::Matched } else { Role::Printed };
+        let mut sets = Keys::open_operands(context, operands, (&self.key, &self.others), role)?;
         if sets.len() < 2 {
             let verb = if self.intersects { "intersect" } else { "subtract" };
             let message = format!(
@@ -125,10 +136,17 @@ impl Sets {
     pub(crate) fn write(
         &self,
         context: &Context,
-        operands: Operands,
+        mut operands: Operands,
         outputs: Outputs,
     ) -> Result<()> {
-        let Operands { printed, sets } = &operands;
+        let Operands { printed, sets } = &mut operands;
+        // The writer of the printed pipe may be waiting until that of a set has been read.
+        if sets.iter().all(|set| set.volume().is_some()) {
+            printed.peek()?;
+        }
+        for keys in sets.iter().chain([&*printed]) {
+            keys.check_windows(Filter::memory(context, keys))?;
+        }
         let is_small = printed
             .volume()
             .zip(sets[0].volume())

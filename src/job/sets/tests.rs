@@ -10,7 +10,7 @@ use crate::system::monitor::Stats;
 /// A tally has no empty line, unless it is raw.
 fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &Sets) -> [Vec<u8>; 2] {
     let set = |index: usize| -> HashSet<&[u8]> {
-        let has_empty = key.framing.raw || setup.tallied >> index & 1 == 0;
+        let has_empty = key.framing().raw || setup.tallied >> index & 1 == 0;
         let keys = model_records(&texts[index..=index], key).into_iter().map(|record| record.key);
         keys.filter(|key| has_empty || !key.is_empty()).collect()
     };
@@ -23,7 +23,7 @@ fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &Sets) -> [Vec<u8>;
 
 #[track_caller]
 fn check(setup: Setup, texts: &[Vec<u8>], job: &Sets) -> Stats {
-    let key = job.key.clone().unwrap_or_default();
+    let key = job.key.clone();
     let (outputs, stats) = setup.run(texts, &key, |context, inputs| {
         gather(|outputs| job.write(context, job.open(context, inputs)?, outputs))
     });

@@ -6,7 +6,7 @@ use super::memory::{Division, entry_limit, refuse_entry};
 use super::oversized::Oversized;
 use crate::error::Result;
 use crate::group::Arena;
-use crate::input::{Block, BlockOrder, Framing, PlainSources, Reading};
+use crate::input::{Block, BlockOrder, Framing, Place, Reading, Replay, csv};
 use crate::key::{BATCH_SIZE, terminators};
 use crate::order::Order;
 use crate::run::{Pile, Sorted};
@@ -57,20 +57,22 @@ impl Collector {
     }
 
     /// Reads all of `input`, with a collector for each thread that it can keep busy.
-    pub fn read(context: &Context, order: &Order, sources: PlainSources) -> Result<Vec<Self>> {
-        let (framing, mut input) = (sources.framing, sources.into_replay()?);
+    pub fn read(context: &Context, order: &Order, mut input: Replay) -> Result<Vec<Self>> {
+        input.peek()?;
+        input.check_windows(0)?;
+        let framing = input.framing;
         let blocks =
             input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);
         let threads = blocks.clamp(1, context.threads as u64) as usize;
         let memory = context.budget.available().saturating_sub(input.pass_memory());
         let mut collectors = Self::several(context, threads, memory, input.length())?;
-        context.monitor.begin("read", input.length());
+        context.monitor.begin("read", input.workload());
         input.read(
             Reading::LAST,
             BlockOrder::Any,
             &mut collectors,
             |collector, block, place| {
-                collector.add_block(context, order, block, place.position, framing).map(|()| 0)
+                collector.add_block(context, order, block, place, framing).map(|()| 0)
             },
         )?;
         Ok(collectors)
@@ -81,7 +83,7 @@ impl Collector {
         context: &Context,
         order: &Order,
         block: Block,
-        position: u64,
+        place: &Place,
         framing: Framing,
     ) -> Result<()> {
         let (mut ends, mut start, mut searched) = ([0; BATCH_SIZE], 0, 0);
@@ -89,8 +91,12 @@ impl Collector {
             let found;
             (found, searched) = terminators::find(block, searched, framing, &mut ends);
             for end in ends[..found].iter().map(|&end| end as usize) {
-                let position = position + start as u64;
-                self.add(context, order, &block.padded[start..], end - start, position)?;
+                let (text, position) = (&block.padded[start..], place.position + start as u64);
+                if framing.csv.is_none()
+                    || csv::is_sortable(&text[..end - start], framing, place.origin.name)?
+                {
+                    self.add(context, order, text, end - start, position)?;
+                }
                 start = end + 1;
             }
         }

@@ -43,7 +43,7 @@ impl Head {
             if self.codes_length <= self.codes.len() {
                 break;
             }
-            if !self.codes.grow(&context.budget, self.codes_length, 0..0)? {
+            if !self.codes.grow(&context.budget, self.codes_length, 0)? {
                 return Ok(Loaded::Starved);
             }
         }
@@ -73,7 +73,7 @@ impl Previous {
     pub fn replace(&mut self, context: &Context, order: &Order, keyed: [&[u8]; 2]) -> Result<bool> {
         let [codes, line] = [keyed[0], if order.compares_lines() { keyed[1] } else { &[] }];
         let length = codes.len() + line.len();
-        if length > self.bytes.len() && !self.bytes.grow(&context.budget, length, 0..0)? {
+        if length > self.bytes.len() && !self.bytes.grow(&context.budget, length, 0)? {
             return Ok(false);
         }
         self.bytes[..codes.len()].copy_from_slice(codes);

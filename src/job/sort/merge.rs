@@ -38,7 +38,9 @@ impl Merger<'_> {
     ) -> Result<()> {
         let Self { context, order, .. } = *self;
         let mut previous = order.is_unique.then(|| Previous::new(context)).transpose()?;
-        let affordable = self.buffer_memory() / (LEAST_BUFFER + SMALL_BUFFER + BOOKKEEPING);
+        let decoder = inputs.iter().map(|input| input.decoder_memory).max().unwrap_or(0);
+        let each = decoder.saturating_add(LEAST_BUFFER + SMALL_BUFFER + BOOKKEEPING);
+        let affordable = self.buffer_memory() / each;
         let limits = [affordable, context.open_file_limit, context.tuning.fan_in_limit];
         let fan_in = limits.into_iter().fold(MOST_INPUTS, usize::min).max(2);
         let reason = format!("{} inputs, at most {fan_in} at once", inputs.len());

@@ -17,16 +17,15 @@ pub use listing::SortedRecords;
 pub use merge::{Merger, WRITE_BUFFER};
 pub use sorter::Sorter;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::input::{Heading, Input, PlainSources};
+use crate::error::Result;
+use crate::input::{Framing, Heading, Input, Replay};
 use crate::order::{KeySpec, Order, OrderSpec};
 use crate::system::context::Context;
-use crate::system::display::Visible;
 use crate::system::resources::Resources;
 
 /// Sorts records as GNU `sort` does in the C locale, within a memory cap.
 ///
-/// Every byte is data: no byte order mark or carriage return is dropped.
+/// Compressed input is decoded. Then every byte is data: no byte order mark or carriage return is dropped.
 ///
 /// ```
 /// use linemill::{Input, Sort};
@@ -104,10 +103,10 @@ impl Sort {
     /// Sorts the records of all `inputs` together. A directory among them is an error.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<SortedRecords> {
         let (order, context) = (self.order()?, Context::new(&self.resources)?);
-        let terminator = if self.is_zero_terminated { 0 } else { b'\n' };
-        let heading = Heading { comment: None, lines: 0, terminator };
-        let inputs = inputs.into_iter().map(Ok);
-        let sources = PlainSources::open(&context, inputs, heading, &mut |_| Ok(()))?;
+        let layout =
+            (Framing::RAW_LINES.zero_terminated(self.is_zero_terminated), Heading::default());
+        let sources =
+            Replay::of_plain(&context, inputs.into_iter().map(Ok), layout, &mut |_| Ok(()))?;
         let collectors = Collector::read(&context, &order, sources)?;
         Collector::finish(&context, &order, collectors, true)?.into_records(&context, order)
     }
@@ -118,12 +117,8 @@ impl Sort {
     }
 
     fn order(&self) -> Result<Order> {
-        let parse = |key: &String| {
-            KeySpec::parse(key).map_err(|remedy| {
-                let message = format!("cannot use the key '{}': {remedy}", Visible(key.as_bytes()));
-                Error::new(ErrorKind::Invalid, message)
-            })
-        };
+        let parse =
+            |key: &String| KeySpec::parse(key).map_err(|remedy| KeySpec::refuse(key, remedy));
         let keys = self.keys.iter().map(parse).collect::<Result<_>>()?;
         OrderSpec { keys, ..self.spec.clone() }.settle(|| Ok(fastrand::u64(..)))
     }

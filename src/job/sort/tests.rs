@@ -11,7 +11,7 @@ use crate::job::setup::{
 };
 use crate::system::MIB;
 use crate::system::monitor::Stats;
-use crate::{Cancel, Key};
+use crate::{Cancel, ErrorKind, Key};
 
 /// Fields end at this byte.
 const SEPARATOR: u8 = b'a';
@@ -106,20 +106,21 @@ fn run<T>(
     setup: Setup,
     model: &Model,
     (texts, header): (&[Vec<u8>], u64),
-    job: impl FnOnce(&Context, &Order, PlainSources) -> Result<T>,
+    job: impl FnOnce(&Context, &Order, Replay) -> Result<T>,
 ) -> ((T, Vec<u8>), Stats) {
     Setup { tallied: 0, ..setup }.run(texts, &raw(), |context, inputs| {
         let (heading, mut printed) =
-            (Heading { comment: None, lines: header, terminator: b'\n' }, Vec::new());
-        let sources = PlainSources::open(context, inputs, heading, &mut |bytes| {
-            printed.extend(bytes);
-            Ok(())
-        })?;
+            (Heading { records: header, ..Heading::default() }, Vec::new());
+        let sources =
+            Replay::of_plain(context, inputs, (Framing::RAW_LINES, heading), &mut |bytes| {
+                printed.extend(bytes);
+                Ok(())
+            })?;
         Ok((job(context, &model.job().order()?, sources)?, printed))
     })
 }
 
-fn sort(context: &Context, order: &Order, sources: PlainSources) -> Result<Vec<Vec<u8>>> {
+fn sort(context: &Context, order: &Order, sources: Replay) -> Result<Vec<Vec<u8>>> {
     let (collectors, mut text) = (Collector::read(context, order, sources)?, Vec::new());
     Collector::finish(context, order, collectors, false)?.write(
         context,
@@ -133,7 +134,7 @@ fn sort(context: &Context, order: &Order, sources: PlainSources) -> Result<Vec<V
     Ok(lines_of(&[text]))
 }
 
-fn merge(context: &Context, order: &Order, sources: PlainSources) -> Result<Vec<Vec<u8>>> {
+fn merge(context: &Context, order: &Order, sources: Replay) -> Result<Vec<Vec<u8>>> {
     let (framing, (inputs, _list), mut lines) =
         (sources.framing, sources.into_unread(), Vec::new());
     Merger { context, order, framing }.merge(inputs, |line| {

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use super::count::Totals;
 use crate::error::Result;
 use crate::input::{Input, Sources};
-use crate::key::Key;
-use crate::run::{Cursor, Sequence};
+use crate::key::{Key, KeyShape, Recipe, Role};
+use crate::run::{Amount, Cursor, Measured, Sequence, Sum, Summed};
 use crate::system::context::Context;
 use crate::system::resources::Resources;
 use crate::tally::{Placed, TallyFile};
@@ -35,8 +35,11 @@ pub struct Tally {
     context: Context,
     file: Arc<TallyFile>,
     key: Key,
+    pub(crate) shape: KeyShape,
+    /// For the keys that are asked for.
+    recipe: Recipe,
     /// Opened by the first lookup.
-    cursor: Option<Box<dyn Cursor<u64>>>,
+    cursor: Option<Box<dyn Cursor<Summed>>>,
 }
 
 impl Tally {
@@ -47,7 +50,10 @@ impl Tally {
 
     pub(crate) fn open_in(context: &Context, input: Input) -> Result<Self> {
         let file = Sources::only_tally(context, input)?;
-        Ok(Self { context: context.clone(), key: Key::of(&file)?, file, cursor: None })
+        let key = Key::of(&file)?;
+        let shape = Recipe::new(context, &key, Role::Counted)?.shape;
+        let recipe = Recipe::new(context, &key.listed(shape.is_compound), Role::Counted)?;
+        Ok(Self { context: context.clone(), file, key, shape, recipe, cursor: None })
     }
 
     /// How its keys were made.
@@ -62,14 +68,29 @@ impl Tally {
     }
 
     /// The count of `key`, after it is normalised as the tally's keys were; 0 if it is absent. It
-    /// reads only the blocks that it needs.
+    /// reads only the blocks that it needs. Several fields have a tab between them.
+    ///
+    /// In a tally of sums it is the whole part of the sum, as [`Entry::count`](crate::Entry::count) is.
     pub fn lookup(&mut self, key: impl AsRef<[u8]>) -> Result<u64> {
-        let key = self.key.normalise(key.as_ref());
+        Ok(self.find(key.as_ref())?.1.map_or(0, Amount::whole))
+    }
+
+    /// The exact sum of `key`, if the tally has sums and that key.
+    pub fn lookup_sum(&mut self, key: impl AsRef<[u8]>) -> Result<Option<Sum>> {
+        Ok(self.find(key.as_ref())?.1.and_then(Amount::sum))
+    }
+
+    /// The key that `text` stands for, and its amount if the tally has it.
+    pub(crate) fn find(&mut self, text: &[u8]) -> Result<(Vec<u8>, Option<Amount>)> {
+        let Some(key) = self.recipe.key_of(text) else { return Ok((text.into(), None)) };
         let cursor = match &mut self.cursor {
             Some(cursor) => cursor,
             none => none.insert(Placed { file: self.file.clone(), base: 0 }.open(&self.context)?),
         };
-        Ok(cursor.seek(key)?.filter(|_| cursor.key() == key).unwrap_or(0))
+        let value = cursor.seek(&key)?.filter(|_| cursor.key() == key);
+        let amount =
+            |value: Summed| if self.shape.has_sums { value.amount() } else { value.seen.amount() };
+        Ok((key, value.map(amount)))
     }
 
     /// Reads the whole tally, and fails if any byte of it is not as it was written.

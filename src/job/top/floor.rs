@@ -1,7 +1,7 @@
 //! A place in the ranking that N keys are known to reach, so that any key below it can be dropped.
 
 use crate::error::Result;
-use crate::job::selection::{Query, Ranked, start_of};
+use crate::job::selection::{Ranked, start_of};
 use crate::key::{Batch, HashedKey, retain};
 use crate::sieve::NarrowSieve;
 
@@ -15,14 +15,17 @@ impl Floor {
     /// Every key reaches this one.
     pub const LOWEST: Self = Self { count: 1, last_key: None };
 
-    /// The Nth place of `ranked`: no key of the answer has a lower one.
-    pub fn of(ranked: Ranked, query: Query) -> Result<Self> {
-        let (mut merge, mut left) = (ranked.sorted.into_merge()?, query.limit);
+    /// The Nth place of some ranked keys: no key of the answer has a lower one.
+    pub fn of(Ranked { sorted, query, .. }: Ranked) -> Result<Self> {
+        let (mut merge, mut left) = (sorted.into_merge()?, query.limit);
         while let Some((ranked, ())) = merge.next()? {
             left -= 1;
             if left == 0 {
-                let (count, key) = query.unrank(ranked);
-                return Ok(Self { count, last_key: Some(start_of(key).to_vec()) });
+                let row = query.unrank(ranked);
+                return Ok(Self {
+                    count: row.amount.whole(),
+                    last_key: Some(start_of(row.key).to_vec()),
+                });
             }
         }
         Ok(Self::LOWEST)

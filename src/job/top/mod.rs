@@ -12,11 +12,11 @@ pub use ranking::Ranking;
 
 use self::plan::Plan;
 use self::search::Search;
-use super::keys::{Keys, Role};
-use super::selection::Query;
+use super::keys::Keys;
+use super::query::Query;
 use crate::error::Result;
 use crate::input::Input;
-use crate::key::Key;
+use crate::key::{Key, Role};
 use crate::system::context::Context;
 use crate::system::resources::Resources;
 
@@ -40,7 +40,8 @@ use crate::system::resources::Resources;
 #[must_use]
 pub struct Top {
     query: Query,
-    pub(crate) key: Option<Key>,
+    key: Key,
+    group: Option<String>,
     resources: Resources,
     /// Tests force each plan on every input.
     forced_plan: Option<Plan>,
@@ -50,7 +51,13 @@ impl Top {
     /// A job for the `limit` most frequent keys. They need not fit in memory.
     pub fn new(limit: u64) -> Self {
         let query = Query { limit, ..Query::ALL };
-        Self { query, key: None, resources: Resources::default(), forced_plan: None }
+        Self {
+            query,
+            key: Key::unspecified(),
+            group: None,
+            resources: Resources::default(),
+            forced_plan: None,
+        }
     }
 
     /// Finds the least frequent keys instead. Ties still go by bytes ascending.
@@ -59,9 +66,15 @@ impl Top {
         self
     }
 
+    /// Ranks the keys of each value of `field` apart, and gives these groups in ascending order.
+    pub fn per(mut self, field: &str) -> Self {
+        self.group = Some(field.into());
+        self
+    }
+
     /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
     pub fn key(mut self, key: Key) -> Self {
-        self.key = Some(key);
+        self.key = key;
         self
     }
 
@@ -87,7 +100,13 @@ impl Top {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Ranking> {
-        let keys = Keys::open(context, inputs, self.key.as_ref(), Role::Counted)?;
-        Search::new(context, keys, self.query).run(self.forced_plan)
+        let mut key = self.key.clone();
+        key.group.clone_from(&self.group);
+        let mut keys = Keys::open(context, inputs, &key, Role::Ranked)?;
+        keys.peek()?;
+        keys.check_windows(0)?;
+        let (has_sums, is_grouped) = (keys.recipe.shape.has_sums, self.group.is_some());
+        Search::new(context, keys, Query { has_sums, is_grouped, ..self.query })
+            .run(self.forced_plan)
     }
 }

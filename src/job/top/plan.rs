@@ -1,6 +1,7 @@
 //! Chooses a plan and its sizes from a sample. A poor choice costs time, never exactness.
 
 use super::sample::Sample;
+use crate::input::Rereading;
 use crate::sieve::NarrowSieve;
 use crate::system::MIB;
 
@@ -40,17 +41,20 @@ impl Sample {
     }
 
     /// The plan, and why. `table_memory` is 0 if a table has already overflowed.
-    pub fn plan(&self, limit: u64, table_memory: usize) -> (Plan, String) {
+    pub fn plan(&self, limit: u64, table_memory: usize, rereading: Rereading) -> (Plan, String) {
         let Self { nth_count, size, .. } = self;
         let distinct = self.distinct.round();
         let table = distinct * self.memory_per_key;
         let fits = 1.5 * table < table_memory as f64;
-        let sieve_is_faster = table > LARGEST_FAST_TABLE
+        let sieve_is_faster = rereading == Rereading::Cheap
+            && table > LARGEST_FAST_TABLE
             && distinct > 128.0 * limit as f64
             && self.records < HIGHEST_MEAN_COUNT * distinct;
         if self.has_frequent_keys() && !(fits && self.candidates.share > 0.9) {
             let seen = format!("{nth_count} times in a sample of {size} records");
             (Plan::Proof, format!("key number {limit} occurs {seen}"))
+        } else if !fits && rereading == Rereading::Slow {
+            (Plan::Runs, "decoding twice takes longer than runs on disk".into())
         } else if distinct > 8.0 * limit as f64 && (!fits || sieve_is_faster) {
             (Plan::TwoPass, format!("too few keys are frequent, and about {distinct} are distinct"))
         } else if fits {

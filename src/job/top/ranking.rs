@@ -4,8 +4,9 @@ use std::fmt;
 
 use crate::error::Result;
 use crate::job::entry::Entry;
-use crate::job::selection::Query;
-use crate::key::Key;
+use crate::job::query::Query;
+use crate::job::row::{Row, Scale};
+use crate::key::KeyShape;
 use crate::run::Merge;
 
 /// The keys that [`Top`](super::Top) found, in order.
@@ -14,29 +15,58 @@ use crate::run::Merge;
 /// after an error.
 #[must_use]
 pub struct Ranking {
-    pub(super) ranked: Merge<()>,
-    /// Its limit counts down.
-    pub(super) query: Query,
-    pub(super) records: u64,
-    /// The count of the most frequent key, ranked or not.
-    pub(crate) largest_count: u64,
-    pub(crate) key: Key,
+    /// `None` once it has ended.
+    ranked: Option<Merge<()>>,
+    query: Query,
+    /// The latest group, and how many more of its keys are due.
+    group: Vec<u8>,
+    left: u64,
+    records: u64,
+    /// Of all keys, ranked or not.
+    pub(crate) scale: Scale,
+    pub(crate) shape: KeyShape,
 }
 
 impl Ranking {
+    pub(super) fn new(
+        ranked: Merge<()>,
+        query: Query,
+        records: u64,
+        scale: Scale,
+        shape: KeyShape,
+    ) -> Self {
+        Self {
+            ranked: Some(ranked),
+            query,
+            group: Vec::new(),
+            left: query.limit,
+            records,
+            scale,
+            shape,
+        }
+    }
+
     /// How many records were counted: the sum over all keys, ranked or not.
     pub fn records(&self) -> u64 {
         self.records
     }
 
-    pub(crate) fn next_borrowed(&mut self) -> Result<Option<(u64, &[u8])>> {
-        // Zero until the step has succeeded, so that an error ends the ranking.
-        let Some(left) = std::mem::take(&mut self.query.limit).checked_sub(1) else {
-            return Ok(None);
-        };
-        let next = self.ranked.next()?;
-        self.query.limit = left;
-        Ok(next.map(|(ranked, ())| self.query.unrank(ranked)))
+    pub(crate) fn next_borrowed(&mut self) -> Result<Option<Row<'_>>> {
+        // Gone until the step has succeeded, so that an error ends the ranking.
+        let Some(mut ranked) = self.ranked.take() else { return Ok(None) };
+        while self.left > 0 || self.query.is_grouped {
+            let Some((next, ())) = ranked.next()? else { break };
+            if let Some(group) = self.query.unrank(next).group.filter(|group| *group != self.group)
+            {
+                group.clone_into(&mut self.group);
+                self.left = self.query.limit;
+            }
+            if let Some(left) = self.left.checked_sub(1) {
+                self.left = left;
+                return Ok(Some(self.query.unrank(self.ranked.insert(ranked).key())));
+            }
+        }
+        Ok(None)
     }
 }
 
@@ -44,7 +74,8 @@ impl Iterator for Ranking {
     type Item = Result<Entry>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        self.next_borrowed().map(|next| next.map(Entry::new)).transpose()
+        let is_compound = self.shape.is_compound;
+        self.next_borrowed().map(|next| next.map(|row| Entry::new(row, is_compound))).transpose()
     }
 }
 

@@ -93,7 +93,8 @@ impl Sample {
         let sampled = &mut slots[..size];
         sampled.sort_unstable();
 
-        let records = seen as f64 * stored as f64 / sampled_bytes.max(1) as f64;
+        // By now the sample has shown how far compressed files expand.
+        let records = seen as f64 * keys.input.stored_bytes() as f64 / sampled_bytes.max(1) as f64;
         let scale = (records / size.max(1) as f64).max(1.0);
         let mut keys_by_spots = [0; 4];
         for sighting in sightings(sampled) {

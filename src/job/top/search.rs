@@ -8,13 +8,15 @@ use super::floor::Floor;
 use super::plan::Plan;
 use super::ranking::Ranking;
 use super::sample::{self, Sample};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::group::Groups;
 use crate::input::Reading;
 use crate::job::keys::Keys;
-use crate::job::selection::{Query, Ranked, Shortlist};
+use crate::job::query::Query;
+use crate::job::row::Scale;
+use crate::job::selection::{Ranked, Shortlist};
 use crate::key::{Batch, HashedKey};
-use crate::run::Merge;
+use crate::run::{Measured, Merge, Summed};
 use crate::sieve::{NarrowSieve, WideSieve, WideSifter};
 use crate::system::MIB;
 use crate::system::context::Context;
@@ -38,27 +40,32 @@ impl<'a> Search<'a> {
     }
 
     pub fn run(mut self, forced: Option<Plan>) -> Result<Ranking> {
-        let (query, key) = (self.query, self.keys.key().clone());
+        let (query, shape) = (self.query, self.keys.recipe.shape.clone());
         if query.limit == 0 {
             self.announce(Plan::Table, "-n 0 needs no input");
-            return Ok(Ranking {
-                ranked: Merge::new(Vec::new()),
-                query,
-                records: 0,
-                largest_count: 0,
-                key,
-            });
+            return Ok(Ranking::new(Merge::new(Vec::new()), query, 0, Scale::default(), shape));
         }
         let shortlist = self.shortlist(forced)?;
         let records = self.keys.records();
         drop(self.keys);
-        let Ranked { sorted, largest_count } = shortlist.into_sorted(self.context)?;
-        Ok(Ranking { ranked: sorted.into_merge()?, query, records, largest_count, key })
+        let Ranked { sorted, scale, .. } = shortlist.into_sorted(self.context)?;
+        if scale.has_negative {
+            let message = "cannot rank a negative sum from a tally; use `count --by count`";
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        Ok(Ranking::new(sorted.into_merge()?, query, records, scale, shape))
     }
 
     fn shortlist(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
-        if self.query.least || self.query.limit > self.context.memory_cap / MEMORY_PER_RANK {
-            let cause = if self.query.least { "--least" } else { "so large an -n" };
+        let Query { limit, least, has_sums, is_grouped, .. } = self.query;
+        if has_sums {
+            self.announce(Plan::Table, "--sum needs the sum of every key");
+            let groups = self.keys.count_all::<Summed>()?;
+            return self.rank_all(groups);
+        }
+        let is_long = limit > self.context.memory_cap / MEMORY_PER_RANK;
+        let causes = [(least, "--least"), (is_grouped, "--per"), (is_long, "so large an -n")];
+        if let Some((_, cause)) = causes.into_iter().find(|(holds, _)| *holds) {
             self.announce(Plan::Table, format!("{cause} needs the count of every key"));
             return self.count_all();
         }
@@ -98,7 +105,7 @@ impl<'a> Search<'a> {
             _ if self.keys.input.length().is_some() && sample.records < head_records as f64 => {
                 (Plan::Runs, "most of the input is in runs already".into())
             }
-            _ => sample.plan(self.query.limit, table_memory),
+            _ => sample.plan(self.query.limit, table_memory, self.keys.input.rereading()),
         };
         self.announce(plan, reason);
         match plan {
@@ -122,11 +129,11 @@ impl<'a> Search<'a> {
     }
 
     fn count_all(&mut self) -> Result<Shortlist> {
-        let groups = self.keys.count_all()?;
+        let groups = self.keys.count_all::<u64>()?;
         self.rank_all(groups)
     }
 
-    fn rank_all(&self, groups: Groups<u64>) -> Result<Shortlist> {
+    fn rank_all<V: Measured>(&self, groups: Groups<V>) -> Result<Shortlist> {
         if !groups.is_in_memory() {
             self.context.monitor.update_stats(|stats| stats.plan = Plan::Runs.name());
         }
@@ -220,12 +227,12 @@ impl<'a> Search<'a> {
         Sample::take(self.context, &self.keys, self.query.limit)
     }
 
-    fn select(&self, groups: Groups<u64>, bar: u64) -> Result<Shortlist> {
+    fn select<V: Measured>(&self, groups: Groups<V>, bar: u64) -> Result<Shortlist> {
         Shortlist::new(self.context, groups, self.query, bar)
     }
 
     fn floor(&self, shortlist: Shortlist) -> Result<Floor> {
-        Floor::of(shortlist.into_sorted(self.context)?, self.query)
+        Floor::of(shortlist.into_sorted(self.context)?)
     }
 
     fn announce(&self, plan: Plan, reason: impl AsRef<str>) {

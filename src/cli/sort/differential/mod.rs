@@ -124,7 +124,8 @@ impl Case {
                 (self.tuning, self.threads, None);
             adjust(resources);
         };
-        let open = |path: Option<&Path>| OutputFile::create(path.unwrap_or(output_name.as_ref()));
+        let open =
+            |_: &_, path: Option<&Path>| OutputFile::create(path.unwrap_or(output_name.as_ref()));
         let outcome = common.run_with(adjust, open, |session| {
             let outcome = task.run(session, &mut errors);
             has_spilled = session.context.monitor.bytes_spilled() > 0;

@@ -3,6 +3,8 @@
 //! Each chunk of lines has a seed of its own, so threads make chunks side by side and the bytes do
 //! not depend on how many threads there are.
 
+mod log;
+
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fastrand::Rng;
@@ -18,6 +20,7 @@ const LONGEST_LINE: usize = 192;
 const MEAN_URL: u64 = 75;
 const MEAN_WORD: u64 = 9;
 const MEAN_ROW: u64 = 44;
+const MEAN_REQUEST: u64 = 200;
 const WORDS_PER_LINE: usize = 8;
 const WORDS: usize = 2048;
 const BASE_32: &[u8; 32] = b"0123456789abcdefghijklmnopqrstuv";
@@ -32,6 +35,15 @@ pub enum Kind {
     Words,
     /// A number, a dot and a phrase on each line, as in `415. Kobe tazu`
     Rows,
+    /// A web server's log, in the combined format
+    Log,
+}
+
+impl Kind {
+    fn lines_per_chunk(self) -> u64 {
+        // Lines of a log are up to four times as long as the others.
+        LINES_PER_CHUNK as u64 / if matches!(self, Self::Log) { 4 } else { 1 }
+    }
 }
 
 /// Keys whose popularity follows a power law.
@@ -84,14 +96,27 @@ impl Generator {
             Kind::Urls => MEAN_URL,
             Kind::Words => MEAN_WORD,
             Kind::Rows => MEAN_ROW,
+            Kind::Log => MEAN_REQUEST,
         };
         let population = self.distinct.unwrap_or(self.size / mean_key).max(1);
         let (mut random, ranks) =
             (self.random_for(b'c', chunk), PowerLaw::new(population, self.skew));
         text.clear();
-        for _ in 0..LINES_PER_CHUNK {
+        for line in 0..self.kind.lines_per_chunk() {
             match self.kind {
-                Kind::Urls => self.push_url(words, ranks.draw(&mut random), text),
+                Kind::Urls => {
+                    self.push_url(words, ranks.draw(&mut random), true, text);
+                    text.push(b'\n');
+                }
+                Kind::Log => {
+                    let (number, [path, referer]) = (
+                        chunk * self.kind.lines_per_chunk() + line,
+                        [(); 2].map(|()| ranks.draw(&mut random)),
+                    );
+                    let push_path = |text: &mut _| self.push_url(words, path, false, text);
+                    let push_referer = |text: &mut _| self.push_url(words, referer, true, text);
+                    log::push_line(number, &mut random, push_path, push_referer, text);
+                }
                 Kind::Rows => {
                     text.extend(itoa::Buffer::new().format(random.u32(..1 << 31)).bytes());
                     self.push_phrase(words, ranks.draw(&mut random), text);
@@ -135,13 +160,15 @@ impl Generator {
         text.push(b'\n');
     }
 
-    fn push_url(self, words: &[Vec<u8>], rank: u64, text: &mut Vec<u8>) {
+    fn push_url(self, words: &[Vec<u8>], rank: u64, has_host: bool, text: &mut Vec<u8>) {
         let mut random = self.random_for(b'u', rank);
         // The lesser of two draws, so that some hosts are larger than others.
         let host = random.usize(..WORDS).min(random.usize(..WORDS));
-        text.extend_from_slice(b"https://");
-        text.extend_from_slice(&words[host]);
-        text.extend_from_slice(b".example");
+        if has_host {
+            text.extend_from_slice(b"https://");
+            text.extend_from_slice(&words[host]);
+            text.extend_from_slice(b".example");
+        }
         for _ in 0..random.u8(1..=8) {
             text.push(b'/');
             text.extend_from_slice(&words[random.usize(..WORDS)]);
@@ -150,7 +177,6 @@ impl Generator {
         // A bijection of the rank, so that no two ranks share a URL.
         let item = rank.wrapping_add(self.seed << 40).wrapping_mul(0x2545_f491_4f6c_dd1d);
         text.extend((0..13).map(|digit| BASE_32[(item >> (5 * digit)) as usize & 31]));
-        text.push(b'\n');
     }
 
     fn random_for(self, purpose: u8, number: u64) -> Rng {

@@ -1,0 +1,130 @@
+//! The text of a compressed input of any number of members, with its window leased from the budget.
+
+use std::fmt::Display;
+use std::io::{self, Read};
+use std::ops::Range;
+
+use super::Reader;
+use super::codec::{Codec, Engine, MEMBER_HEAD, Next, Step};
+use super::source::Name;
+use super::windows::refuse_late_window;
+use crate::error::{Error, ErrorKind};
+use crate::system::KIB;
+use crate::system::budget::Lease;
+use crate::system::context::Context;
+
+const INPUT_SIZE: usize = 64 * KIB;
+
+pub struct Decoder {
+    context: Context,
+    name: Name,
+    /// `None` at its end.
+    source: Option<Reader>,
+    input: Box<[u8]>,
+    unread: Range<usize>,
+    codec: Codec,
+    engine: Option<Engine>,
+    is_within_member: bool,
+    leases: Vec<Lease>,
+    leased: usize,
+}
+
+impl Decoder {
+    pub fn new(context: &Context, name: &Name, codec: Codec, source: Reader) -> Self {
+        Self {
+            context: context.clone(),
+            name: name.clone(),
+            source: Some(source),
+            input: vec![0; INPUT_SIZE].into(),
+            unread: 0..0,
+            codec,
+            engine: None,
+            is_within_member: false,
+            leases: Vec::new(),
+            leased: 0,
+        }
+    }
+
+    /// Returns false at the end of the input.
+    fn refill(&mut self) -> io::Result<bool> {
+        let Some(source) = &mut self.source else { return Ok(false) };
+        self.context.monitor.proceed().map_err(io::Error::other)?;
+        self.input.copy_within(self.unread.clone(), 0);
+        self.unread = 0..self.unread.len();
+        match source.read(&mut self.input[self.unread.end..])? {
+            0 => self.source = None,
+            read => self.unread.end += read,
+        }
+        Ok(self.source.is_some())
+    }
+
+    /// Returns false if only padding is left.
+    fn begin_member(&mut self) -> io::Result<bool> {
+        loop {
+            let zeros = self.input[self.unread.clone()].iter().take_while(|&&byte| byte == 0);
+            self.unread.start += zeros.count();
+            if self.unread.len() >= MEMBER_HEAD || !self.refill()? {
+                break;
+            }
+        }
+        let head = &self.input[self.unread.clone()];
+        let head = &head[..head.len().min(MEMBER_HEAD)];
+        if head.is_empty() {
+            return Ok(false);
+        }
+        let codec = Codec::of(head).ok_or_else(|| self.refuse("is followed by other bytes"))?;
+        let memory = codec.memory(head);
+        // A new zstd decoder for each small frame would take longer than the frames.
+        if (codec, self.codec) != (Codec::Zstd, Codec::Zstd) || memory > self.leased {
+            self.engine = None;
+        }
+        self.codec = codec;
+        self.lease(memory)?;
+        if self.engine.is_none() {
+            self.engine = Some(Engine::new(codec)?);
+        }
+        self.is_within_member = true;
+        Ok(true)
+    }
+
+    fn lease(&mut self, memory: usize) -> io::Result<()> {
+        if memory > self.leased {
+            let more = self.context.budget.lease(memory - self.leased);
+            let refuse = |_| refuse_late_window(&self.context, &self.name, self.codec, memory);
+            self.leases.push(more.map_err(refuse).map_err(io::Error::other)?);
+            self.leased = memory;
+        }
+        Ok(())
+    }
+
+    fn refuse(&self, fault: impl Display) -> io::Error {
+        let (name, codec) = (&self.name, self.codec.name());
+        let message =
+            format!("cannot read {name}: its {codec} data {fault}; get a whole copy of the file");
+        io::Error::other(Error::new(ErrorKind::Corrupt, message))
+    }
+}
+
+impl Read for Decoder {
+    fn read(&mut self, text: &mut [u8]) -> io::Result<usize> {
+        while !text.is_empty() && (self.is_within_member || self.begin_member()?) {
+            let engine = self.engine.as_mut().expect("a member has begun");
+            let step = engine.step(&self.input[self.unread.clone()], text);
+            let Step { read, written, next } =
+                step.map_err(|cause| self.refuse(format_args!("is damaged ({cause})")))?;
+            self.unread.start += read;
+            match next {
+                Next::MemberEnd => self.is_within_member = false,
+                Next::Memory(memory) => self.lease(memory)?,
+                Next::More if read + written == 0 && !self.refill()? => {
+                    return Err(self.refuse("is cut short"));
+                }
+                Next::More => {}
+            }
+            if written > 0 {
+                return Ok(written);
+            }
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,84 @@
+//! Keys as jobs get them, and the records that they came from.
+
+use super::HashedKey;
+use crate::run::{Counted, Decimal};
+
+pub const BATCH_SIZE: usize = 1024;
+
+/// Keys that each occurred `weight` times. The receiver may reorder or overwrite them.
+pub struct Batch<'a> {
+    pub text: &'a [u8],
+    pub keys: &'a mut [HashedKey],
+    pub weight: u64,
+    pub records: Records<'a>,
+    pub next: Next,
+}
+
+impl<'a> Batch<'a> {
+    /// Of keys that were counted earlier.
+    pub fn counted(text: &'a [u8], keys: &'a mut [HashedKey], weight: u64) -> Self {
+        Self { text, keys, weight, records: Records::default(), next: Next::Block }
+    }
+}
+
+/// What follows a batch.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Next {
+    Batch,
+    /// A key in the memory that threads share. A receiver that waits for earlier blocks must do so
+    /// now, since they may need that memory.
+    LongKey,
+    Block,
+}
+
+/// A record in its block, without its line ending.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub start: u32,
+    pub length: u32,
+    /// How many records of the block are before it.
+    pub ordinal: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Records<'a> {
+    pub block: &'a [u8],
+    /// The provisional position of the start of the block.
+    pub position: u64,
+    /// In a numbered pass, from 1: that of the first key, or with `spans` of the block's first
+    /// record. It is 0 for keys that were counted earlier.
+    pub first_number: u64,
+    /// The record of each key, unless the keys are the records.
+    pub spans: Option<&'a [Span]>,
+    /// The term of each key, if the job has a sum.
+    pub terms: &'a [Decimal],
+    /// The records among them that have no key and are printed.
+    pub keyless: &'a [Span],
+}
+
+impl Records<'_> {
+    /// Where in the block the record of `key` starts, which was at `index` in its batch.
+    #[inline(always)]
+    pub fn start(&self, index: usize, key: &HashedKey) -> u32 {
+        self.spans.map_or(key.start, |spans| spans.get(index).map_or(0, |span| span.start))
+    }
+
+    #[inline(always)]
+    pub fn number(&self, index: usize) -> u64 {
+        self.first_number + self.spans.map_or(index as u64, |spans| spans[index].ordinal.into())
+    }
+
+    #[inline(always)]
+    pub fn value<V: Counted>(&self, weight: u64, index: usize, key: &HashedKey) -> V {
+        V::new(weight, self.position + u64::from(self.start(index, key)))
+            .with_sum(|| self.terms[index])
+    }
+
+    /// What `keys` add to a digest that depends on where they are.
+    pub(super) fn placed_digest(&self, keys: &[HashedKey]) -> u64 {
+        let placed = |(index, key): (usize, &HashedKey)| {
+            key.hash.wrapping_mul(self.position + u64::from(self.start(index, key)))
+        };
+        keys.iter().enumerate().map(placed).fold(0, u64::wrapping_add)
+    }
+}

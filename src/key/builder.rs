@@ -1,0 +1,277 @@
+//! What a caller says about keys.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::input::{Framing, Heading};
+
+/// How a job cuts its input into records and takes a key from each.
+///
+/// By default a key is a line, read as people save text: a byte order mark is skipped, UTF-16 with
+/// a byte order mark is decoded, a carriage return before the newline is no part of the key, and
+/// jobs that count skip empty lines. All other bytes are data, valid UTF-8 or not.
+///
+/// The steps run in a fixed order: filters, fields or the function, the regex, trimming, the part
+/// of a URL, and case folding. Options are written as on the command line, and a bad one is an
+/// error when the job starts. Records without a key are told to
+/// [`Resources::notice`](crate::Resources::notice).
+///
+/// ```
+/// use linemill::{Input, Key, Top};
+///
+/// let sales = Input::reader(&b"fruit,kilos\nFig,2\npear,1\nfig,0.5\n"[..]);
+/// let key = Key::csv().fields("fruit").ignore_case(true).sum("kilos");
+/// let best = Top::new(1).key(key).run([sales])?.next().unwrap()?;
+/// assert_eq!(format!("{} {}", best.sum().unwrap(), best.key().as_bstr()), "2.5 fig");
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Key {
+    pub(super) syntax: Syntax,
+    pub(super) is_raw: bool,
+    pub(super) is_zero_terminated: bool,
+    pub(super) delimiter: Option<Delimiter>,
+    pub(super) fields: Option<String>,
+    pub(super) function: Option<Function>,
+    pub(super) regex: Option<String>,
+    pub(super) trims: bool,
+    pub(super) url: Option<UrlPart>,
+    pub(super) folds: bool,
+    pub(super) filters: Filters,
+    pub(super) sum: Option<String>,
+    pub(super) handling: Handling,
+    /// The field that goes before the key, as it is.
+    pub(crate) group: Option<String>,
+    /// Whether a tally's options take the place of these.
+    pub(crate) yields: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    #[default]
+    Lines,
+    Words,
+    Csv,
+    Json,
+    Log,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delimiter {
+    Byte(u8),
+    Blanks,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Filters {
+    pub matching: Vec<String>,
+    pub excluding: Vec<String>,
+    pub conditions: Vec<String>,
+}
+
+/// What concerns the files at hand, and so is not stored in a tally.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Handling {
+    pub header: Option<u64>,
+    pub comment: Option<Vec<u8>>,
+    pub is_strict: bool,
+}
+
+/// The part of a URL that [`Key::url`] keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum UrlPart {
+    /// In lower case, without user and port.
+    Host,
+    /// From after the host up to `?` or `#`.
+    Path,
+    /// All before `?` or `#`.
+    NoQuery,
+}
+
+type KeysOf = dyn Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync;
+
+#[derive(Clone)]
+pub struct Function(pub Arc<KeysOf>);
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Function {}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Function(..)")
+    }
+}
+
+impl Key {
+    /// The whole record, which is a line. Its fields are split at runs of blanks.
+    pub fn record() -> Self {
+        Self::default()
+    }
+
+    /// Each run of bytes that are not ASCII whitespace, which is then a record of its own.
+    pub fn words() -> Self {
+        Self { syntax: Syntax::Words, ..Self::default() }
+    }
+
+    /// Records of CSV, with a header in each input. Fields go by name or position.
+    pub fn csv() -> Self {
+        Self { syntax: Syntax::Csv, ..Self::default() }
+    }
+
+    /// Records of JSON Lines. Fields are paths, such as `user.emails.0`.
+    pub fn json() -> Self {
+        Self { syntax: Syntax::Json, ..Self::default() }
+    }
+
+    /// Lines of a common or combined web log. Its fields are `ip`, `user`, `time`, `day`, `hour`,
+    /// `minute`, `method`, `path`, `status`, `bytes`, `referer` and `agent`.
+    pub fn log() -> Self {
+        Self { syntax: Syntax::Log, ..Self::default() }
+    }
+
+    /// Takes every byte as it is, as `sort | uniq -c` does.
+    pub fn raw(self, raw: bool) -> Self {
+        Self { is_raw: raw, ..self }
+    }
+
+    /// Ends records at NUL rather than at a newline.
+    pub fn zero_terminated(self, zero_terminated: bool) -> Self {
+        Self { is_zero_terminated: zero_terminated, ..self }
+    }
+
+    /// Takes the first `records` of each input for a header, which has no keys.
+    pub fn header(mut self, records: u64) -> Self {
+        self.handling.header = Some(records);
+        self
+    }
+
+    /// Adds the leading lines that start with `prefix` to the header, before its records.
+    pub fn comment(mut self, prefix: impl Into<Vec<u8>>) -> Self {
+        self.handling.comment = Some(prefix.into());
+        self
+    }
+
+    /// Makes a record without a key an error.
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.handling.is_strict = strict;
+        self
+    }
+
+    /// Takes the fields of `list`, such as `"2,5"`, `"-1"`, `"3-"` or `"day,path"`.
+    pub fn fields(self, list: &str) -> Self {
+        Self { fields: Some(list.into()), ..self }
+    }
+
+    /// Splits lines or CSV into fields at this byte.
+    pub fn delimiter(self, delimiter: u8) -> Self {
+        Self { delimiter: Some(Delimiter::Byte(delimiter)), ..self }
+    }
+
+    /// Splits lines at runs of blanks even if tabs would split them differently, which is otherwise
+    /// an error.
+    pub fn blanks(self) -> Self {
+        Self { delimiter: Some(Delimiter::Blanks), ..self }
+    }
+
+    /// In place of fields: `function` gets each record, and calls its second argument with each key.
+    ///
+    /// It must be pure, since it is called from many threads and more than once for a record. Only
+    /// [`Top`](crate::Top) and [`Count`](crate::Count) take several keys from one record. Such keys
+    /// cannot be saved as a tally.
+    ///
+    /// ```
+    /// use linemill::{Input, Key, Top};
+    ///
+    /// let pairs = Key::record().function(|line, emit| line.windows(2).for_each(emit));
+    /// let best = Top::new(1).key(pairs).run([Input::reader(&b"banana\n"[..])])?.next().unwrap()?;
+    /// assert_eq!((best.count(), &best.key()[..]), (2, &b"an"[..]));
+    /// # Ok::<(), linemill::Error>(())
+    /// ```
+    pub fn function(
+        self,
+        function: impl Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync + 'static,
+    ) -> Self {
+        Self { function: Some(Function(Arc::new(function))), ..self }
+    }
+
+    /// Takes the capture groups of the first match in each field, or else the match.
+    pub fn regex(self, regex: &str) -> Self {
+        Self { regex: Some(regex.into()), ..self }
+    }
+
+    /// Drops ASCII whitespace from both ends of each field.
+    pub fn trim(self, trim: bool) -> Self {
+        Self { trims: trim, ..self }
+    }
+
+    /// Takes each field for a URL, and keeps this part of it.
+    pub fn url(self, part: UrlPart) -> Self {
+        Self { url: Some(part), ..self }
+    }
+
+    /// Applies Unicode case folding.
+    pub fn ignore_case(self, ignore_case: bool) -> Self {
+        Self { folds: ignore_case, ..self }
+    }
+
+    /// Keeps only the records in which this regex, or another given here, finds a match.
+    pub fn matching(mut self, regex: &str) -> Self {
+        self.filters.matching.push(regex.into());
+        self
+    }
+
+    /// Drops the records in which this regex finds a match.
+    pub fn excluding(mut self, regex: &str) -> Self {
+        self.filters.excluding.push(regex.into());
+        self
+    }
+
+    /// Keeps only the records for which `condition` holds, such as `"status>=500"`. Its operator is
+    /// one of `=`, `!=`, `<`, `<=`, `>`, `>=`, `~` and `!~`.
+    pub fn condition(mut self, condition: &str) -> Self {
+        self.filters.conditions.push(condition.into());
+        self
+    }
+
+    /// Makes [`Top`](crate::Top) and [`Count`](crate::Count) add up this field in place of counting.
+    /// Other jobs ignore it.
+    pub fn sum(self, field: &str) -> Self {
+        Self { sum: Some(field.into()), ..self }
+    }
+
+    /// For a job that was given no key.
+    pub(crate) fn unspecified() -> Self {
+        Self { yields: true, ..Self::default() }
+    }
+
+    pub(crate) fn framing(&self) -> Framing {
+        let delimiter = if let Some(Delimiter::Byte(byte)) = self.delimiter { byte } else { b',' };
+        let (words, csv) = (self.syntax == Syntax::Words, self.syntax == Syntax::Csv);
+        Framing { raw: self.is_raw, words, csv: csv.then_some(delimiter), ..Framing::LINES }
+            .zero_terminated(self.is_zero_terminated)
+    }
+
+    pub(crate) fn heading(&self) -> Heading {
+        Heading {
+            comment: self.handling.comment.clone(),
+            records: self.handling.header.unwrap_or((self.syntax == Syntax::Csv).into()),
+            skips_empty: self.is_structured(),
+        }
+    }
+
+    /// Whether records have a syntax, which an empty line lacks.
+    pub(super) fn is_structured(&self) -> bool {
+        matches!(self.syntax, Syntax::Csv | Syntax::Json | Syntax::Log)
+    }
+
+    pub(super) fn changes_fields(&self) -> bool {
+        self.regex.is_some() || self.trims || self.url.is_some() || self.folds
+    }
+}

@@ -1,0 +1,41 @@
+//! A key of several fields as one string of bytes, which compares as its fields do in turn.
+//!
+//! A 0 separates the fields. Within one, a 0 is written as 1 1, and a 1 as 1 2.
+
+use std::borrow::Cow;
+
+pub const SEPARATOR: u8 = 0;
+const ESCAPE: u8 = 1;
+
+/// Gives `push` the form that `bytes` have within a field, piece by piece.
+#[inline]
+pub fn escape(bytes: &[u8], mut push: impl FnMut(&[u8])) {
+    // No early exit, so that the common case is one vector loop.
+    if !bytes.iter().fold(false, |found, &byte| found | (byte <= ESCAPE)) {
+        return push(bytes);
+    }
+    for &byte in bytes {
+        if byte <= ESCAPE { push(&[ESCAPE, byte + 1]) } else { push(&[byte]) }
+    }
+}
+
+pub fn fields(key: &[u8]) -> impl Iterator<Item = Cow<'_, [u8]>> {
+    key.split(|&byte| byte == SEPARATOR).map(unescape)
+}
+
+pub fn unescape(field: &[u8]) -> Cow<'_, [u8]> {
+    if !field.contains(&ESCAPE) {
+        return field.into();
+    }
+    let mut bytes = field.iter();
+    let next = || match *bytes.next()? {
+        ESCAPE => Some(bytes.next()?.wrapping_sub(1)),
+        byte => Some(byte),
+    };
+    std::iter::from_fn(next).collect::<Vec<_>>().into()
+}
+
+/// The first field, still escaped, and all after it.
+pub fn split_first(key: &[u8]) -> (&[u8], &[u8]) {
+    memchr::memchr(SEPARATOR, key).map_or((key, &[]), |at| (&key[..at], &key[at + 1..]))
+}

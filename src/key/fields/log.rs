@@ -1,0 +1,185 @@
+//! The common and the combined format of web logs.
+//!
+//! ```text
+//! ip ident user [25/Dec/2026:14:05:01 +0100] "method path protocol" status bytes "referer" "agent"
+//! ```
+
+use std::ops::Range;
+
+use super::{Cell, Form, Record};
+use crate::system::chunk::find;
+
+/// In the order in which a line has them.
+const NAMES: [&str; 12] = [
+    "ip", "user", "time", "day", "hour", "minute", "method", "path", "status", "bytes", "referer",
+    "agent",
+];
+const IP: usize = 0;
+const USER: usize = 1;
+const TIME: usize = 2;
+const METHOD: usize = 6;
+const PATH: usize = 7;
+const STATUS: usize = 8;
+const BYTES: usize = 9;
+const REFERER: usize = 10;
+const AGENT: usize = 11;
+
+const MONTHS: &[u8; 36] = b"JanFebMarAprMayJunJulAugSepOctNovDec";
+const LOGGED_TIME: &[u8; 20] = b"00/Mmm/0000:00:00:00";
+/// How much of `2026-12-25T14:05:01` the time, the day, the hour and the minute are.
+const TIME_LENGTHS: [u8; 4] = [19, 10, 13, 16];
+
+#[derive(Clone, Default)]
+pub struct LogFields {
+    /// Indices into [`NAMES`], with their slots.
+    wanted: Vec<(usize, usize)>,
+    /// A bit for each of those indices.
+    mask: u32,
+}
+
+impl LogFields {
+    pub fn add(&mut self, field: &str, slot: usize) -> Result<(), String> {
+        let index = NAMES.iter().position(|name| *name == field);
+        let index = index.ok_or_else(|| format!("a log has the fields {}", NAMES.join(" ")))?;
+        self.wanted.push((index, slot));
+        self.mask |= 1 << index;
+        Ok(())
+    }
+
+    #[inline]
+    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), &'static str> {
+        let mut found = [Cell::ABSENT; NAMES.len()];
+        self.scan(record, &mut found).ok_or("it is not a line of a common or combined log")?;
+        self.wanted.iter().for_each(|&(index, slot)| cells[slot] = found[index]);
+        Ok(())
+    }
+
+    /// Goes no further than the last field that is wanted.
+    #[inline(always)]
+    fn scan(&self, record: Record, found: &mut [Cell; NAMES.len()]) -> Option<()> {
+        let (text, mut line) = (record.bytes(), Line { record, at: 0 });
+        let (is_done, plain) =
+            (|next| self.mask >> next == 0, |place| Cell::new(place, Form::Plain));
+        if is_done(IP) {
+            return Some(());
+        }
+        found[IP] = plain(line.up_to(b' ').filter(|ip| !ip.is_empty())?);
+        if is_done(USER) {
+            return Some(());
+        }
+        line.up_to(b' ')?;
+        // A user's name may have spaces.
+        let user = line.up_to(b'[').filter(|user| text[user.clone()].ends_with(b" "))?;
+        found[USER] = plain(user.start..user.end - 1);
+        if is_done(TIME) {
+            return Some(());
+        }
+        let time = line.up_to(b']')?;
+        if self.mask >> TIME & 0b1111 != 0 {
+            is_a_time(&text[time.clone()]).then_some(())?;
+            let cells = TIME_LENGTHS.map(|length| Cell::new(time.clone(), Form::Time(length)));
+            found[TIME..METHOD].copy_from_slice(&cells);
+        }
+        if is_done(METHOD) {
+            return Some(());
+        }
+        let (method, path) = split_request(record, line.quoted()?).unwrap_or((0..0, 0..0));
+        (found[METHOD], found[PATH]) = (plain(method), plain(path));
+        for index in [STATUS, BYTES] {
+            if is_done(index) {
+                return Some(());
+            }
+            found[index] = plain(line.number()?);
+        }
+        for index in [REFERER, AGENT] {
+            // The common format ends here.
+            if is_done(index) || !text[line.at..].starts_with(b" \"") {
+                return Some(());
+            }
+            found[index] = plain(line.quoted()?);
+        }
+        Some(())
+    }
+}
+
+struct Line<'a> {
+    record: Record<'a>,
+    at: usize,
+}
+
+impl Line<'_> {
+    /// Passes `end` too.
+    #[inline(always)]
+    fn up_to(&mut self, end: u8) -> Option<Range<usize>> {
+        let end =
+            find(self.record.padded, self.at..self.record.length, |chunk| chunk.equal_to(end))?;
+        Some(std::mem::replace(&mut self.at, end + 1)..end)
+    }
+
+    #[inline(always)]
+    fn quoted(&mut self) -> Option<Range<usize>> {
+        let Record { padded, length } = self.record;
+        padded[self.at..length].starts_with(b" \"").then_some(())?;
+        let (start, mut from) = (self.at + 2, self.at + 2);
+        loop {
+            let end =
+                find(padded, from..length, |chunk| chunk.equal_to(b'"') | chunk.equal_to(b'\\'))?;
+            if padded[end] == b'"' {
+                self.at = end + 1;
+                return Some(start..end);
+            }
+            from = end + 2;
+        }
+    }
+
+    /// Digits, or a dash.
+    #[inline(always)]
+    fn number(&mut self) -> Option<Range<usize>> {
+        let rest = self.record.bytes()[self.at..].strip_prefix(b" ")?;
+        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let length = digits.max(rest.starts_with(b"-").into());
+        self.at += 1 + length;
+        (length > 0 && rest.get(length).is_none_or(|&next| next == b' '))
+            .then_some(self.at - length..self.at)
+    }
+}
+
+/// The method and the path.
+#[inline(always)]
+fn split_request(record: Record, request: Range<usize>) -> Option<(Range<usize>, Range<usize>)> {
+    let text = &record.padded[request.clone()];
+    let method = text.iter().position(|&byte| !matches!(byte, b'A'..=b'Z' | b'-' | b'_'))?;
+    let target = text[method..].strip_prefix(b" ").filter(|_| method > 0)?;
+    let length = match target.iter().rposition(|&byte| byte == b' ') {
+        Some(space) if target[space..].starts_with(b" HTTP/") => space,
+        // The oldest clients name no protocol.
+        None if target.starts_with(b"/") => target.len(),
+        _ => return None,
+    };
+    let path = request.start + method + 1;
+    Some((request.start..path - 1, path..path + length))
+}
+
+#[inline]
+fn month(time: &[u8]) -> Option<u8> {
+    Some(MONTHS.as_chunks::<3>().0.iter().position(|name| *name == time[3..6])? as u8 + 1)
+}
+
+#[inline]
+fn is_a_time(text: &[u8]) -> bool {
+    let fits = |all, (&byte, &model): (&u8, &u8)| {
+        all & ((model >= b'A') | (byte == model) | (model == b'0') & byte.is_ascii_digit())
+    };
+    (text.first_chunk::<{ LOGGED_TIME.len() }>())
+        .is_some_and(|time| time.iter().zip(LOGGED_TIME).fold(true, fits) && month(time).is_some())
+}
+
+/// For a time that [`LogFields::parse`] has found.
+pub fn iso_time(logged: &[u8]) -> [u8; 19] {
+    let (mut time, month) = (*b"0000-00-00T00:00:00", month(logged).unwrap_or(0));
+    time[..4].copy_from_slice(&logged[7..11]);
+    time[5..7].copy_from_slice(&[b'0' + month / 10, b'0' + month % 10]);
+    time[8..10].copy_from_slice(&logged[..2]);
+    time[11..].copy_from_slice(&logged[12..20]);
+    time
+}

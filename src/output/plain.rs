@@ -1,0 +1,28 @@
+//! A key in the formats that are lines of text.
+
+use std::io::{self, Write};
+
+use crate::key::KeyShape;
+
+/// With tabs between its fields.
+#[inline]
+pub fn write_key(out: &mut impl Write, shape: &KeyShape, key: &[u8]) -> io::Result<()> {
+    match shape.is_escaped {
+        true => super::write_fields(out, shape, key, b"\t", write_field),
+        false => out.write_all(key),
+    }
+}
+
+/// Escapes what would end the field or the row.
+pub fn write_field<W: Write>(out: &mut W, mut field: &[u8]) -> io::Result<()> {
+    let is_special = |byte: &u8| matches!(byte, b'\t' | b'\r' | b'\n' | b'\\');
+    // No early exit, so that the common case is one vector loop.
+    if field.iter().fold(false, |found, byte| found | is_special(byte)) {
+        while let Some(at) = field.iter().position(is_special) {
+            out.write_all(&field[..at])?;
+            write!(out, "{}", field[at].escape_ascii())?;
+            field = &field[at + 1..];
+        }
+    }
+    out.write_all(field)
+}
