@@ -79,6 +79,11 @@ impl<'a> Buffer<'a> {
         Ok(())
     }
 
+    /// Its own pages, unless it is in the long buffer.
+    pub fn own(&mut self) -> Option<&mut Pages> {
+        self.borrowed.is_none().then_some(&mut self.own)
+    }
+
     /// Forgets the content, and lets another thread have the long buffer.
     pub fn release(&mut self) {
         self.borrowed = None;

@@ -8,12 +8,13 @@ use parking_lot::Mutex;
 use super::buffer::{Block, Buffer, LongBuffer};
 use super::layout::Header;
 use super::replay::Replay;
-use super::schedule::{BlockOrder, Schedule, Task, Turn};
+use super::schedule::{BlockOrder, Fetched, Schedule, Task, Turn};
 use super::source::{Name, Source};
 use super::stored::{Relay, Stored};
 use super::stream::{Pace, Stream};
 use super::windows::{Packing, Windows};
 use crate::error::Result;
+use crate::system::pages::Pages;
 use crate::system::spill::Spill;
 use crate::system::turns::Turns;
 
@@ -101,7 +102,8 @@ impl Pass<'_> {
         let is_packed =
             |stream: &Mutex<Stream>| matches!(stream.lock().packing, Packing::Packed { .. });
         let has_decoders = sources.iter().filter_map(Source::live_stream).any(is_packed);
-        let decoders = (Windows::of(context, sources).seats, has_decoders);
+        let lent = has_decoders.then(|| Pages::new(&context.budget, 0)).transpose()?;
+        let decoders = (Windows::of(context, sources).seats, lent);
         let (streams, block_size) = (self.streams.clone(), context.tuning.block_size);
         let schedule = Schedule::new(stored, streams, self.order, block_size, decoders);
         let outcome = |_| Outcome {
@@ -111,6 +113,7 @@ impl Pass<'_> {
         };
         let outcomes: Vec<_> = sources.iter().map(outcome).collect();
         let has_stopped = AtomicBool::new(false);
+        let goes_on = || !(self.stop)() && !has_stopped.load(Relaxed);
         // A block has its turn once it is read, and adds its records to the sum if they are
         // numbered. If not, the turns still keep the long buffer for the earliest block.
         let numbering = (self.order != BlockOrder::Any).then(|| Turns::new(&context.monitor, 0));
@@ -118,25 +121,30 @@ impl Pass<'_> {
         context.in_parallel(workers, |worker| {
             let mut buffer = Buffer::new(context, &long, numbering.as_ref())?;
             let mut open: Option<(usize, Stored)> = None;
-            while !(self.stop)()
-                && !has_stopped.load(Relaxed)
-                && let Some((number, task)) = schedule.next()
+            while goes_on()
+                && let Some((number, task)) = schedule.next(buffer.own().expect("it was released"))
             {
                 buffer.number = number;
-                let (index, (records, before)) = match task {
-                    Task::Stream(turn) => (turn.source, self.read_stream(turn, &mut buffer)?),
+                let Fetched { source: index, records, before, copy_offset } = match task {
+                    Task::Stream(turn) => self.read_stream(turn, &mut buffer, goes_on)?,
+                    Task::Read(block) => block,
                     Task::Stored { source, starts, end } => {
                         let stored = match open.take().filter(|(opened, _)| *opened == source) {
                             Some((_, stored)) => stored,
                             None => Stored::open(context, &sources[source], *framing, end)?,
                         };
                         let stored = &open.insert((source, stored)).1;
-                        (source, stored.read_block(starts, relays.get(source), &mut buffer)?)
+                        let (records, before) =
+                            stored.read_block(starts, relays.get(source), &mut buffer)?;
+                        Fetched { source, records, before, copy_offset: None }
                     }
                 };
                 let (source, outcome, block) =
                     (&sources[index], &outcomes[index], buffer.block(records));
-                let mut records_before = 0;
+                if let Some((copy, offset)) = source.copy().zip(copy_offset) {
+                    copy.write_at(block.text(), offset)?;
+                }
+                let (number, mut records_before) = (buffer.number, 0);
                 if let Some(numbering) = &numbering {
                     let is_numbered = self.order == BlockOrder::Numbered;
                     let records = if is_numbered { framing.count_records(block.text()) } else { 0 };
@@ -169,21 +177,34 @@ impl Pass<'_> {
         Ok(remainder.into_iter().zip(outcomes).collect())
     }
 
-    fn read_stream(&self, mut turn: Turn, buffer: &mut Buffer) -> Result<(Range<usize>, u64)> {
+    /// Reads blocks for as long as other threads take them, and returns the last.
+    fn read_stream(
+        &self,
+        mut turn: Turn,
+        buffer: &mut Buffer,
+        goes_on: impl Fn() -> bool,
+    ) -> Result<Fetched> {
         let source = &self.replay.sources[turn.source];
         let stream = source.live_stream().expect("only live streams are scheduled");
         // A file is never long in coming.
         let pace = if source.encoded().is_some() { Pace::WhenFull } else { self.pace };
-        let (records, before) =
-            stream.lock().read_block(&self.replay.layout, source, pace, buffer)?;
-        // Claiming the place in turn keeps the order; the slow write then runs in parallel.
-        let copy = source.copy().filter(|_| self.copies_streams);
-        let place = copy.map(|copy| copy.reserve(records.len())).transpose()?;
-        turn.has_more = source.live_stream().is_some();
-        drop(turn);
-        if let Some((copy, offset)) = copy.zip(place) {
-            copy.write_at(&buffer[records.clone()], offset)?;
+        loop {
+            let (records, before) =
+                stream.lock().read_block(&self.replay.layout, source, pace, buffer)?;
+            // Claiming the place in turn keeps the order; the slow write then runs in parallel.
+            let copy = source.copy().filter(|_| self.copies_streams);
+            let copy_offset = copy.map(|copy| copy.reserve(records.len())).transpose()?;
+            let (number, block) =
+                (buffer.number, Fetched { source: turn.source, records, before, copy_offset });
+            turn.has_more = source.live_stream().is_some();
+            match buffer
+                .own()
+                .filter(|_| goes_on())
+                .and_then(|own| turn.hand_over(number, &block, own))
+            {
+                Some(next) => buffer.number = next,
+                None => return Ok(block),
+            }
         }
-        Ok((records, before))
     }
 }

@@ -40,8 +40,9 @@ impl Replay {
     /// Also learns how much text the compressed files hold.
     fn sample_heads(&self, bytes: u64, buffer: &mut [u8], visit: Visit) -> Result<()> {
         let files = self.sources.iter().enumerate();
-        let files: Vec<_> =
+        let mut files: Vec<_> =
             files.filter_map(|(index, source)| Some((index, source.encoded()?))).collect();
+        files.retain(|(_, file)| file.about_left() > 0);
         let chosen = files.iter().step_by(files.len().div_ceil(MOST_HEADS).max(1));
         let size = buffer.len() - PADDING;
         let spots = (bytes / (size * chosen.len().max(1)) as u64).clamp(1, MOST_SPOTS);

@@ -1,12 +1,20 @@
 //! Hands out the work of one pass.
+//!
+//! A decoder is slow on a core whose cache lacks its window. So one idle thread stays awake and lends
+//! its buffer, and the thread that decodes swaps each full buffer for that and goes on.
 
+use std::mem::swap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-/// One thread stays awake this long for a decoder, which would stand idle while a sleeper wakes.
+use crate::system::pages::Pages;
+
+/// How long that thread stays awake.
 const WAKEFULNESS: Duration = Duration::from_millis(1);
+const SPINS_PER_YIELD: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum BlockOrder {
@@ -26,6 +34,19 @@ pub enum Task<'a> {
         end: u64,
     },
     Stream(Turn<'a>),
+    /// Another thread has read it, into what is now this one's buffer.
+    Read(Fetched),
+}
+
+/// A block in a buffer.
+#[derive(Clone)]
+pub struct Fetched {
+    pub source: usize,
+    pub records: Range<usize>,
+    /// How much text of the source is before them.
+    pub before: u64,
+    /// Where in the copy of their stream they are still to be written.
+    pub copy_offset: Option<u64>,
 }
 
 /// The sole right to read the next block of a stream. Dropping it passes the stream on.
@@ -36,11 +57,26 @@ pub struct Turn<'a> {
     pub has_more: bool,
 }
 
+impl Turn<'_> {
+    /// If a thread is waiting for it, gives that one `block`, which lies in `buffer`. Returns the
+    /// number of the next block, which this turn then stands for.
+    pub fn hand_over(&mut self, number: u64, block: &Fetched, buffer: &mut Pages) -> Option<u64> {
+        let state = &mut *self.schedule.state.lock();
+        let is_wanted = self.has_more && state.has_watcher && state.parcel.is_none();
+        swap(state.lent.as_mut().filter(|_| is_wanted)?, buffer);
+        (state.parcel, self.has_more) = (Some((number, block.clone())), false);
+        self.schedule.returns.fetch_add(1, Relaxed);
+        state.handed_out += 1;
+        Some(state.handed_out - 1)
+    }
+}
+
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
         let mut state = self.schedule.state.lock();
         state.busy_streams -= 1;
         state.idle_streams.extend(self.has_more.then_some(self.source));
+        self.schedule.returns.fetch_add(1, Relaxed);
         if self.has_more {
             self.schedule.stream_returned.notify_one();
         } else {
@@ -54,9 +90,10 @@ pub struct Schedule {
     block_size: u64,
     /// How many streams may be open at once.
     seats: usize,
-    has_decoders: bool,
     state: Mutex<State>,
     stream_returned: Condvar,
+    /// Counts that and each handing over, for the thread that stays awake.
+    returns: AtomicU64,
 }
 
 struct State {
@@ -68,6 +105,10 @@ struct State {
     idle_streams: Vec<usize>,
     busy_streams: usize,
     has_watcher: bool,
+    /// The watcher's buffer, or else pages of no size. `None` if no stream has a decoder.
+    lent: Option<Pages>,
+    /// What has come for the watcher, with its number.
+    parcel: Option<(u64, Fetched)>,
     handed_out: u64,
 }
 
@@ -77,7 +118,7 @@ impl Schedule {
         mut streams: Vec<usize>,
         order: BlockOrder,
         block_size: usize,
-        (seats, has_decoders): (usize, bool),
+        (seats, lent): (usize, Option<Pages>),
     ) -> Self {
         streams.reverse();
         let state = State {
@@ -86,22 +127,24 @@ impl Schedule {
             idle_streams: streams,
             busy_streams: 0,
             has_watcher: false,
+            lent,
+            parcel: None,
             handed_out: 0,
         };
         Self {
             order,
             seats,
-            has_decoders,
             block_size: block_size as u64,
             state: Mutex::new(state),
             stream_returned: Condvar::new(),
+            returns: AtomicU64::new(0),
         }
     }
 
     /// The next task with its number. Waits if all that is due is a stream that is being read.
-    pub fn next(&self) -> Option<(u64, Task<'_>)> {
+    pub fn next(&self, buffer: &mut Pages) -> Option<(u64, Task<'_>)> {
         let (mut state, is_ordered) = (self.state.lock(), self.order != BlockOrder::Any);
-        let mut watching_since = None;
+        let mut may_watch = state.lent.is_some();
         let task = loop {
             let has_watcher = state.has_watcher;
             let State { stored, current, idle_streams, busy_streams, .. } = &mut *state;
@@ -123,19 +166,38 @@ impl Schedule {
                 }
                 Some(_) if !is_ordered || *busy_streams == 0 => *current += 1,
                 None if *busy_streams == 0 => return None,
-                _ if self.has_decoders
-                    && !has_watcher
-                    && watching_since.get_or_insert_with(Instant::now).elapsed() < WAKEFULNESS =>
-                {
+                _ if may_watch && !has_watcher => {
                     state.has_watcher = true;
-                    MutexGuard::unlocked(&mut state, std::thread::yield_now);
+                    state.lent.iter_mut().for_each(|lent| swap(lent, buffer));
+                    let returns = self.returns.load(Relaxed);
+                    may_watch = MutexGuard::unlocked(&mut state, || self.watch(returns));
+                    state.lent.iter_mut().for_each(|lent| swap(lent, buffer));
                     state.has_watcher = false;
+                    if let Some((number, block)) = state.parcel.take() {
+                        return Some((number, Task::Read(block)));
+                    }
                 }
                 _ => self.stream_returned.wait(&mut state),
             }
         };
         state.handed_out += 1;
         Some((state.handed_out - 1, task))
+    }
+
+    /// Returns whether a stream or a block came in time.
+    fn watch(&self, returns: u64) -> bool {
+        let start = Instant::now();
+        while start.elapsed() < WAKEFULNESS {
+            for _ in 0..SPINS_PER_YIELD {
+                if self.returns.load(Relaxed) != returns {
+                    return true;
+                }
+                std::hint::spin_loop();
+            }
+            // The decoder may be waiting for this very core.
+            std::thread::yield_now();
+        }
+        false
     }
 
     /// For each source, the stored offsets that no thread took.

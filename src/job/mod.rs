@@ -16,3 +16,5 @@ mod setup;
 pub mod sort;
 pub mod tally;
 pub mod top;
+#[cfg(test)]
+mod with_fields;

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::input::Framing;
 use crate::job::filter::Outputs;
 use crate::run::Seen;
-use crate::system::context::{Context, Tuning};
+use crate::system::context::{Context, LEAST_MEMORY, Tuning};
 use crate::system::monitor::Stats;
 use crate::system::{KIB, MIB};
 use crate::{Count, Entry, Input, Key, Resources};
@@ -128,6 +128,7 @@ pub enum Arrival {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Setup {
+    pub memory: u64,
     pub threads: usize,
     pub arrival: Arrival,
     /// A bit for each text that comes as its tally.
@@ -138,16 +139,17 @@ pub struct Setup {
 impl Setup {
     pub fn new(arrival: Arrival) -> Self {
         let tuning = Tuning { hash_seed: Some(1), ..Tuning::default() };
-        Self { threads: 2, arrival, tallied: 0, tuning }
+        Self { memory: LEAST_MEMORY, threads: 2, arrival, tallied: 0, tuning }
     }
 
     pub fn is_piped(self, text: usize) -> bool {
         matches!((self.arrival, text % 2), (Arrival::Pipes, _) | (Arrival::Alternating, 1))
     }
 
-    /// Under the least cap.
     pub fn resources(self) -> Resources {
-        Resources { tuning: self.tuning, ..Resources::new() }.memory(16 << 20).threads(self.threads)
+        Resources { tuning: self.tuning, ..Resources::new() }
+            .memory(self.memory)
+            .threads(self.threads)
     }
 
     /// Gives `job` the inputs for `texts`, which must succeed and return all that it leased.
@@ -258,8 +260,14 @@ pub fn any_setup() -> impl Strategy<Value = Setup> {
             },
         );
     let arrival = select(&[Arrival::Files, Arrival::Pipes, Arrival::Alternating]);
-    (1..=3usize, arrival, prop_oneof![Just(0), any::<u64>()], tuning)
-        .prop_map(|(threads, arrival, tallied, tuning)| Setup { threads, arrival, tallied, tuning })
+    (1..=3usize, arrival, prop_oneof![Just(0), any::<u64>()], tuning).prop_map(
+        |(threads, arrival, tallied, tuning)| Setup {
+            threads,
+            tallied,
+            tuning,
+            ..Setup::new(arrival)
+        },
+    )
 }
 
 pub fn any_key() -> impl Strategy<Value = Key> {

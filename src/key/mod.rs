@@ -17,8 +17,6 @@ mod picker;
 mod recipe;
 mod splitter;
 pub mod terminators;
-#[cfg(test)]
-mod tests;
 mod tray;
 
 pub use agreement::{Agreement, Others};

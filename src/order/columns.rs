@@ -54,7 +54,7 @@ fn named<'a>(text: &'a str, columns: Option<&Columns>) -> Result<Option<(usize, 
         .filter(|(_, letters)| Letters::parse(letters).is_some());
     let known = readings.find(|(name, _)| columns.names().any(|other| *other == *name.as_bytes()));
     let (name, letters) = known.unwrap_or(text.rsplit_once(':').unwrap_or((text, "")));
-    Ok(Some((columns.find(name, "-t")? + 1, letters)).filter(|_| known.is_some()))
+    Ok(Some((columns.find(name, "-t")? + 1, letters)))
 }
 
 /// The value of one column, or the [compound] of several. Empty ones at the end count as absent.

@@ -15,13 +15,16 @@ impl<const LANES: usize> Chunk<LANES> {
     /// The start of `text`, with zeros after a short one.
     #[inline(always)]
     pub fn load(text: &[u8]) -> Self {
-        let mut chunk = Self([[0; LANE]; LANES]);
-        let bytes = chunk.0.as_flattened_mut();
-        match text.get(..Self::WIDTH) {
-            Some(start) => bytes.copy_from_slice(start),
-            None => bytes[..text.len()].copy_from_slice(text),
-        }
-        chunk
+        // Both ways end in the same loads, which keeps the lanes in registers.
+        let padded;
+        let start = match text.get(..Self::WIDTH) {
+            Some(start) => start,
+            None => {
+                padded = with_zeros(text);
+                &padded[..Self::WIDTH]
+            }
+        };
+        Self(std::array::from_fn(|lane| start.as_chunks().0[lane]))
     }
 
     #[inline(always)]
@@ -33,6 +36,14 @@ impl<const LANES: usize> Chunk<LANES> {
     fn gather(self, test: impl Fn([u8; LANE]) -> u16) -> u64 {
         (0..LANES).fold(0, |bits, lane| bits | u64::from(test(self.0[lane])) << (lane * LANE))
     }
+}
+
+#[cold]
+#[inline(never)]
+fn with_zeros(text: &[u8]) -> [u8; WIDTH] {
+    let mut padded = [0; WIDTH];
+    padded[..text.len()].copy_from_slice(text);
+    padded
 }
 
 /// The first offset within `range` whose bit `test` sets. It is faster if `text` goes on.

@@ -1,13 +1,18 @@
 //! The command as a user's shell runs it.
 
+mod compressed;
 mod count;
 mod errors;
 mod generate;
+mod keys;
+mod manual;
 mod memory;
 mod order;
 mod output;
+mod saved_files;
 mod shell;
 mod sort;
+mod sort_csv;
 mod sort_flags;
 mod tally;
 mod top;

@@ -110,3 +110,28 @@ fn in_every_way_to_sort() {
         assert_eq!(assert_under_the_least_cap(&shell, &format!("linemill sort {sort}")), plan);
     }
 }
+
+#[test]
+fn with_fields_patterns_and_codecs() {
+    let shell = Shell::new();
+    shell.output(
+        "for name in log log.gz log.zst; do linemill generate log 40M --skew 0 -o $name; done",
+    );
+    shell.output(r#"{ echo a,b; seq 1500000 | sed 's/.*/&,"É""&"/'; } > csv; seq 900000 | sed 's/.*/{"a":"\\u00c9&"}/' > json"#);
+    shell.write(
+        "wide",
+        format!("a,b\n{}", format!("1,\"É\"\"{}\"\n", "x".repeat(1_000_000)).repeat(9)),
+    );
+    for job in [
+        "top --log -f path log.gz log.zst log.gz",
+        r"count --log -f path,agent -e '(\w+)/?(\w+)' --exclude 'x\d{3}y' --sum bytes log",
+        "top --csv -f b -i --per a csv wide",
+        "first --json -f a --position json json",
+        "dedup --csv -f b,a -i csv wide --removed removed.gz",
+        "subtract --log -f path log log.gz",
+        "sort log.zst log.gz",
+        "sort --csv -k b,b -k a:n csv wide",
+    ] {
+        assert_under_the_least_cap(&shell, &format!("linemill {job}"));
+    }
+}

@@ -143,7 +143,7 @@ fn mistakes_are_refused_and_nothing_is_lost() {
         ("linemill dedup f f --removed /dev/full -o f", ["'/dev/full'", "space"]),
         ("linemill dedup f wide -o f --removed r --memory 16M", ["line 2", "--memory 23M"]),
         ("linemill first --words wide --memory 16M", ["a word in line 2", "--memory 23M"]),
-        ("gzip < f | linemill subtract f -", ["compressed", "gzip -dc"]),
+        ("gzip < f | head -c 20 | linemill subtract f -", ["gzip", "cut short"]),
         ("yes | linemill dedup -o f --removed >(:)", ["/dev/fd", "Broken pipe"]),
     ] {
         shell.assert_refuses(script, &phrases);

@@ -38,6 +38,23 @@ impl Shell {
         text(stdout)
     }
 
+    /// Asserts what each script prints.
+    #[track_caller]
+    pub fn assert_prints(&self, cases: &[(&str, &str)]) {
+        for (script, expected) in cases {
+            assert_eq!(self.output(script), *expected, "{script}");
+        }
+    }
+
+    /// What a script prints, which must succeed, and what it says on standard error.
+    #[track_caller]
+    pub fn output_and_notice(&self, script: &str) -> (String, String) {
+        let Output { status, stdout, stderr } = self.run(script);
+        let notice = text(stderr);
+        assert_eq!(status.code(), Some(0), "{script}: {notice}");
+        (text(stdout), notice)
+    }
+
     /// The report of a script that ends in `--stats=json`.
     #[track_caller]
     pub fn stats(&self, script: &str) -> Value {

@@ -51,7 +51,7 @@ impl Listing {
         }
     }
 
-    pub(super) fn into_counts(self) -> Result<Counts> {
+    pub(crate) fn into_counts(self) -> Result<Counts> {
         Counts::new(self.rows, self.records, self.shape.is_compound)
     }
 }

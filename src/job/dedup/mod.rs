@@ -32,7 +32,7 @@ pub struct Dedup {
     key: Key,
     resources: Resources,
     /// Tests force the sieve on and off.
-    forced_sieve: Option<bool>,
+    pub(super) forced_sieve: Option<bool>,
 }
 
 /// Which of the records with one key [`Dedup`] keeps.

@@ -37,7 +37,7 @@ pub struct Sets {
     others: Others,
     resources: Resources,
     /// Tests force each plan on every input.
-    forced_join: Option<bool>,
+    pub(super) forced_join: Option<bool>,
 }
 
 /// What a job reads.

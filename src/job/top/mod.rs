@@ -10,7 +10,7 @@ mod tests;
 
 pub use ranking::Ranking;
 
-use self::plan::Plan;
+pub(super) use self::plan::Plan;
 use self::search::Search;
 use super::keys::Keys;
 use super::query::Query;
@@ -44,7 +44,7 @@ pub struct Top {
     group: Option<String>,
     resources: Resources,
     /// Tests force each plan on every input.
-    forced_plan: Option<Plan>,
+    pub(super) forced_plan: Option<Plan>,
 }
 
 impl Top {

@@ -307,3 +307,52 @@ fn spells(escaped: &[u8], name: &[u8]) -> bool {
     unescape(escaped, |piece| rest = rest.and_then(|rest| rest.strip_prefix(piece)));
     rest.is_some_and(<[u8]>::is_empty)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn lines_are_sound_and_hold_what_serde_json_finds_however_they_are_damaged() {
+        let sound = br#"{"a": {"b":[-0.5e+1, "x\u00e9\n\ud834\udd1e\\"]}, "c":[true,{},null], "\u0061b":"\"", "c":[[10]]}"#;
+        let (mut random, mut paths) = (fastrand::Rng::with_seed(11), Paths::default());
+        let wanted = ["a.b.0", "a.b.1", "ab", "c.0", "c.2", "a"];
+        wanted.iter().enumerate().for_each(|(slot, path)| paths.add(path, slot).unwrap());
+        for _ in 0..100_000 {
+            let mut line = sound.to_vec();
+            for _ in 0..random.u8(..3) {
+                let (at, byte) = (random.usize(..line.len()), random.choice(*b"{}[]\",:\\ 0.-acn"));
+                line.splice(at..at + random.usize(..2), byte.filter(|_| random.bool()));
+            }
+            let (record, mut cells) =
+                (Record { padded: &line, length: line.len() }, [Cell::ABSENT; 6]);
+            let (ours, theirs) =
+                (paths.parse(record, &mut cells), serde_json::from_slice::<Value>(&line));
+            // Half a surrogate pair is a string here.
+            let is_lenient = |error: serde_json::Error| {
+                ["surrogate", "end of hex"].iter().any(|word| error.to_string().contains(word))
+            };
+            let value = match theirs {
+                Ok(value) => value,
+                Err(error) => {
+                    assert!(ours.is_err() || is_lenient(error), "{}", line.escape_ascii());
+                    continue;
+                }
+            };
+            assert_eq!(ours, Ok(()), "{}", line.escape_ascii());
+            for (path, cell) in wanted.iter().zip(cells) {
+                let room = &mut [0; 200];
+                let found = cell.value(record, room).unwrap();
+                match value.pointer(&format!("/{}", path.replace('.', "/"))) {
+                    None | Some(Value::Null) => assert_eq!(found, None),
+                    Some(Value::String(text)) => assert_eq!(found, Some(text.as_bytes())),
+                    Some(other) => {
+                        assert_eq!(&serde_json::from_slice::<Value>(found.unwrap()).unwrap(), other)
+                    }
+                }
+            }
+        }
+    }
+}

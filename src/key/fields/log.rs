@@ -150,7 +150,13 @@ fn split_request(record: Record, request: Range<usize>) -> Option<(Range<usize>,
     let text = &record.padded[request.clone()];
     let method = text.iter().position(|&byte| !matches!(byte, b'A'..=b'Z' | b'-' | b'_'))?;
     let target = text[method..].strip_prefix(b" ").filter(|_| method > 0)?;
-    let length = match target.iter().rposition(|&byte| byte == b' ') {
+    let last_space = match target.last_chunk() {
+        Some([b' ', b'H', b'T', b'T', b'P', b'/', b'0'..=b'9', b'.', b'0'..=b'9']) => {
+            Some(target.len() - 9)
+        }
+        _ => memchr::memrchr(b' ', target),
+    };
+    let length = match last_space {
         Some(space) if target[space..].starts_with(b" HTTP/") => space,
         // The oldest clients name no protocol.
         None if target.starts_with(b"/") => target.len(),
