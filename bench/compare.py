@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from jobs import ANSWER, BASELINE, FILE, USUAL_WORKLOADS, commands, workloads
+from jobs import ANSWER, BASELINE, DECODER, FILE, USUAL_WORKLOADS, commands, workloads
 from measure import Measurement, measure, shell
 
 MEBIBYTE = 1 << 20
@@ -27,7 +27,7 @@ def verdict(tool: str, result: Measurement, ours: Measurement, cap: int) -> tupl
         return "out of memory" if ran_out else "failed", not is_ours
     if is_ours and result.peak_bytes > cap:
         return "OVER THE CAP", False
-    if tool in (BASELINE, "linemill"):
+    if tool in (BASELINE, DECODER, "linemill"):
         return "", True
     agrees = result.digest == ours.digest
     return "same" if agrees else "DIFFERENT", agrees
@@ -38,11 +38,11 @@ def print_row(*cells: str) -> None:
 
 
 def compare(workload: str, directory: Path, options: argparse.Namespace) -> bool:
-    generate = workloads(options.size * MEBIBYTE, options.seed)[workload]
+    generate = workloads(options.size * MEBIBYTE, options.seed, options.log)[workload]
     shell(f"{generate} > {FILE}; sync {FILE}", directory)
     results: dict[str, Measurement] = {}
     passed = True
-    for tool, command in commands(options.job, options.memory).items():
+    for tool, command in commands(options.job, workload, options.memory).items():
         if tool in (BASELINE, "linemill", *options.peers):
             result = results[tool] = measure(command, directory)
             ours = results.get("linemill", result)
@@ -89,7 +89,8 @@ def measure_tally(workload: str, directory: Path, mebibytes: int) -> None:
 
 
 def main() -> int:
-    tools = {tool for job in USUAL_WORKLOADS for tool in commands(job, 0)}
+    cases = [(job, workload) for job, usual in USUAL_WORKLOADS.items() for workload in usual]
+    tools = {tool for job, workload in cases for tool in commands(job, workload, 0)}
     peers = sorted(tools - {BASELINE, "linemill"})
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=USUAL_WORKLOADS)
@@ -98,6 +99,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--workloads", nargs="+", choices=workloads(0, 0))
     parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
+    parser.add_argument("--log", type=Path, help="a combined log to use for top-field")
     parser.add_argument("--tally", action="store_true", help="also save a tally and use it")
     parser.add_argument("--dir", default="/var/tmp", help="on a disk with room for 4 times --size")
     options = parser.parse_args()

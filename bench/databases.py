@@ -27,10 +27,13 @@ def ask_duckdb(job: str, mebibytes: str | None = None) -> None:
     connection.execute("SET preserve_insertion_order = false; SET enable_progress_bar = false")
     if mebibytes:
         connection.execute(f"SET memory_limit = '{mebibytes}MiB'")
-    query = QUERIES[job].format(f"""read_csv(
+    job, _, syntax = job.partition("-") if job.startswith("top") else (job, "", "")
+    lines = f"""read_csv(
         '{FILE}', columns = {{line: 'TEXT'}}, sep = '{NO_SEPARATOR}', quote = '',
         auto_detect = false
-    )""")
+    )"""
+    paths = f"(SELECT path AS line FROM read_{syntax}('{FILE}'))"
+    query = QUERIES[job].format(paths if syntax else lines)
     connection.execute(f"COPY ({query}) TO '{ANSWER}' (FORMAT csv, HEADER false, DELIMITER '\t')")
 
 

@@ -61,7 +61,7 @@ impl Overlong<'_> {
         let Self { name, line, framing } = self;
         let record = if framing.words { "a word in line" } else { "line" };
         let (size, limit) = (HumanBytes(length), HumanBytes(context.record_limit as u64));
-        let needed = length * RECORDS_PER_CAP;
+        let needed = context.cap_for_record(length);
         let remedy = if length > LONGEST_RECORD as u64 {
             "no --memory raises that limit, so split it".into()
         } else if needed <= context.memory_cap {

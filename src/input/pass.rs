@@ -189,8 +189,7 @@ impl Pass<'_> {
         // A file is never long in coming.
         let pace = if source.encoded().is_some() { Pace::WhenFull } else { self.pace };
         loop {
-            let (records, before) =
-                stream.lock().read_block(&self.replay.layout, source, pace, buffer)?;
+            let (records, before) = stream.lock().read_block(self.replay, source, pace, buffer)?;
             // Claiming the place in turn keeps the order; the slow write then runs in parallel.
             let copy = source.copy().filter(|_| self.copies_streams);
             let copy_offset = copy.map(|copy| copy.reserve(records.len())).transpose()?;

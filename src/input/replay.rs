@@ -22,6 +22,8 @@ use crate::tally::Placed;
 /// For the columns of streams that are opened in mid-pass.
 const COLUMNS_MEMORY: usize = 64 * KIB;
 
+const LEAST_RECORD_LIMIT: usize = 256 * KIB;
+
 /// What one more pass costs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rereading {
@@ -46,7 +48,8 @@ impl Reading<'_> {
 }
 
 pub struct Replay {
-    pub(super) context: Context,
+    /// Its limit on records may be lower than the job's.
+    pub context: Context,
     pub framing: Framing,
     pub layout: Arc<Layout>,
     pub(super) sources: Vec<Source>,
@@ -102,9 +105,16 @@ impl Replay {
         Ok(())
     }
 
-    /// Fails if a decoder is known not to fit beside a pass and `reserved` more bytes.
-    pub fn check_windows(&self, reserved: usize) -> Result<()> {
-        windows::check_room(&self.context, &self.sources, self.pass_memory() + reserved)
+    /// Sees that a pass fits beside what `reserved` asks for. Under a low cap, the room that is kept
+    /// for a long record gives way, since few inputs have one. Fails if a decoder still does not fit.
+    pub fn make_room(&mut self, reserved: impl Fn(&Context) -> usize) -> Result<()> {
+        let needed = |replay: &Self| replay.pass_memory().saturating_add(reserved(&replay.context));
+        while needed(self) > self.context.budget.available().saturating_sub(windows::LEAST_TABLES)
+            && self.context.record_limit > LEAST_RECORD_LIMIT
+        {
+            self.context.record_limit /= 2;
+        }
+        windows::check_room(&self.context, &self.sources, needed(self))
     }
 
     pub fn rereading(&self) -> Rereading {

@@ -9,6 +9,7 @@ use super::encoding::{Peeked, read_some};
 use super::heading::Print;
 use super::layout::Layout;
 use super::overlong::Overlong;
+use super::replay::Replay;
 use super::source::{Name, Source};
 use super::windows::Packing;
 use crate::error::Result;
@@ -79,12 +80,12 @@ impl Stream {
     /// Reads whole records, and returns where in `buffer` they lie and how much text is before them.
     pub fn read_block(
         &mut self,
-        layout: &Layout,
+        replay: &Replay,
         source: &Source,
         pace: Pace,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
-        let (Layout { context, framing, .. }, name) = (layout, &source.name);
+        let (Replay { context, framing, layout, .. }, name) = (replay, &source.name);
         let block_size = context.tuning.block_size;
         self.open(layout, source, &mut |_| Ok(()))?;
         self.skip_used(layout, name, &mut buffer[..block_size])?;

@@ -14,7 +14,7 @@ const PARTS_PER_DECODERS: u64 = 4;
 /// A window that shows only in mid-pass has one part in this many of what is above the least cap.
 const PARTS_PER_LATE_WINDOW: u64 = 8;
 /// What a window must leave to the keys.
-const LEAST_TABLES: usize = MIB;
+pub const LEAST_TABLES: usize = MIB;
 
 /// What is known of a stream's compression before it is read.
 #[derive(Clone, Copy)]

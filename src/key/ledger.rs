@@ -39,6 +39,7 @@ pub struct Findings {
     pub first_keyless: Option<Spot>,
     /// The first record that lacks the field of a condition.
     pub untested: Option<Spot>,
+    pub empty_row: Option<Spot>,
     pub fault: Option<(ErrorKind, Spot)>,
 }
 
@@ -63,6 +64,7 @@ struct Books {
     /// Each with its source.
     first_keyless: Option<(usize, Spot)>,
     untested: Option<(usize, Spot)>,
+    empty_row: Option<(usize, Spot)>,
 }
 
 pub struct Ledger {
@@ -117,6 +119,7 @@ impl Ledger {
                 return Err(Error::new(kind, format!("cannot use line {line} of {name}: {why}")));
             }
             keep_earliest(&mut books.untested, index, findings.untested.map(placed));
+            keep_earliest(&mut books.empty_row, index, findings.empty_row.map(placed));
             account.has_records |= findings.objection.is_some();
             account.has_parsed |= findings.has_keys || findings.has_filtered || findings.has_parsed;
             let unsound = account.unsound.take().or_else(|| keyless.clone().map(Box::new));
@@ -132,8 +135,16 @@ impl Ledger {
 
     /// Once all of `input` is entered: tells what was skipped, and fails if that was everything.
     pub fn close(self, context: &Context, recipe: &Recipe, input: &Replay) -> Result<()> {
-        let Books { accounts, has_keys, has_filtered, keyless, first_keyless, untested, .. } =
-            self.books.into_inner();
+        let Books {
+            accounts,
+            has_keys,
+            has_filtered,
+            keyless,
+            first_keyless,
+            untested,
+            empty_row,
+            ..
+        } = self.books.into_inner();
         context.monitor.update_stats(|stats| stats.skipped += keyless);
         let unsound = |(index, account): (usize, Account)| Some((index, *account.unsound?));
         let barren = first_keyless.clone().filter(|_| !has_keys && recipe.function.is_none());
@@ -168,6 +179,11 @@ impl Ledger {
                     HumanCount(keyless)
                 ),
             });
+        }
+        if let Some(first) = empty_row.map(place) {
+            (context.notify)(&format!(
+                r"took blank rows for records, as at {first}; --match '\w' leaves them out"
+            ));
         }
         if let Some(first) = untested.filter(|_| !has_keys && !has_filtered).map(place) {
             (context.notify)(&format!("no record has what --where tests; see {first}"));

@@ -14,7 +14,7 @@ use super::tray::{Delivery, Tray};
 use crate::error::{ErrorKind, Result};
 use crate::input::{Block, Origin};
 use crate::run::Decimal;
-use crate::system::context::{Context, RECORDS_PER_CAP};
+use crate::system::context::Context;
 use crate::system::display::{Excerpt, memory_flag};
 use crate::system::pages::Pages;
 
@@ -148,6 +148,11 @@ impl<'a> Picker<'a> {
                 }
                 if let Some(miss) = self.take(record, span, may_span_lines, to)? {
                     self.note(miss, record, span, to)?;
+                } else if framing
+                    .csv
+                    .is_some_and(|delimiter| record.bytes().iter().all(|&byte| byte == delimiter))
+                {
+                    self.note_empty_row(&text[..span.start as usize]);
                 }
             }
         }
@@ -255,6 +260,20 @@ impl<'a> Picker<'a> {
         self.note_rare(miss, record, span, to)
     }
 
+    /// A spreadsheet saves a blank row as one of empty cells, which is also how data may look.
+    #[cold]
+    fn note_empty_row(&mut self, earlier: &[u8]) {
+        if let Some(earlier) = earlier.get(self.fresh..) {
+            let line = || self.workshop.recipe.framing.count_lines(earlier);
+            let spot = || Spot {
+                line: line(),
+                why: "all its cells are empty".into(),
+                record: String::new(),
+            };
+            self.findings.empty_row.get_or_insert_with(spot);
+        }
+    }
+
     #[inline(never)]
     fn note_rare(
         &mut self,
@@ -298,7 +317,7 @@ impl<'a> Picker<'a> {
 
 fn too_long(context: &Context, length: usize) -> String {
     let limit = HumanBytes((context.record_limit / PARTS_PER_LONG_KEY) as u64);
-    let remedy = memory_flag((length * PARTS_PER_LONG_KEY) as u64 * RECORDS_PER_CAP);
+    let remedy = memory_flag(context.cap_for_record((length * PARTS_PER_LONG_KEY) as u64));
     format!("its key takes {}, over the limit of {limit}; use {remedy}", HumanBytes(length as u64))
 }
 

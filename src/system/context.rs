@@ -134,6 +134,13 @@ impl Context {
         })
     }
 
+    /// The cap to advise for a record of `length` bytes that is over the limit.
+    pub fn cap_for_record(&self, length: u64) -> u64 {
+        let needed = length * RECORDS_PER_CAP;
+        // Otherwise the limit was lowered to make room.
+        if needed > self.usable_cap { needed } else { self.memory_cap.saturating_add(LEAST_MEMORY) }
+    }
+
     /// Runs `work` on each state, each on its own thread. The first failure stops the others.
     pub fn in_parallel<S: Send>(
         &self,

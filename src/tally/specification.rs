@@ -9,6 +9,8 @@ pub struct Decoded {
     pub options: Vec<String>,
     pub span: u64,
     pub entries: Vec<(Vec<u8>, Seen)>,
+    /// In billionths, if the tally has sums.
+    pub sums: Vec<i128>,
     /// Where each part with a checksum lies, and the place that the checksum covers.
     pub parts: Vec<(Range<usize>, u64)>,
 }
@@ -44,6 +46,8 @@ pub fn decode(file: &[u8]) -> Decoded {
 
     let index = footer - 128 * u64_at(footer + 8);
     let (mut entries, mut missing, mut starts) = (Vec::<(Vec<u8>, Seen)>::new(), 0, Vec::new());
+    let (has_sums, mut sums) =
+        (options.iter().any(|option| option.starts_with("--sum=")), Vec::new());
     while at < index {
         let [packed, count, shared, rest, counts, width] =
             [1, 2, 3, 4, 5, 6].map(|n| u32_at(at + 4 * n));
@@ -67,6 +71,12 @@ pub fn decode(file: &[u8]) -> Decoded {
             let first =
                 number(&Vec::from_iter((0..width).map(|plane| planes[plane * count + row])));
             let seen = Seen { count: varint(&mut counts) as u64, first: first as u64 };
+            if has_sums {
+                let [low, high, billionths] = [(); 3].map(|()| varint(&mut counts) as i128);
+                let zigzag = high << 64 | low;
+                let floor = if zigzag % 2 == 0 { zigzag / 2 } else { -(zigzag + 1) / 2 };
+                sums.push(floor * 1_000_000_000 + billionths);
+            }
             entries.push(([start, suffix].concat(), seen));
         }
         parts.push((at..at + 28 + packed, at as u64));
@@ -91,5 +101,5 @@ pub fn decode(file: &[u8]) -> Decoded {
     let figures =
         [counts().sum(), entries.len(), once, lengths().sum(), lengths().max().unwrap_or(0)];
     assert_eq!([24, 32, 40, 48, 56].map(|field| u64_at(footer + field)), figures);
-    Decoded { options, span: u64_at(footer + 16) as u64, entries, parts }
+    Decoded { options, span: u64_at(footer + 16) as u64, entries, sums, parts }
 }

@@ -45,6 +45,17 @@ fn words_are_as_many_as_asked_for_any_threads() {
 }
 
 #[test]
+fn a_log_is_sound_in_every_field_and_in_order_of_time_for_any_threads() {
+    let shell = Shell::new();
+    shell.output("linemill generate log 3M --distinct 40 -j 1 > log; linemill generate log 3M --distinct 40 -j 5 | cmp - log");
+    assert_eq!(shell.output("linemill count --log -f path --strict log | wc -l"), "40\n");
+    shell.output(
+        "linemill count --log -f ip,user,time,method,status,referer,agent --sum bytes --strict log",
+    );
+    shell.output("cut -d' ' -f4 log | sort -c");
+}
+
+#[test]
 fn rows_are_a_number_a_dot_and_a_phrase() {
     let rows = Shell::new().output("linemill generate rows 1M --distinct 300 --skew 0");
     let mut phrases = HashSet::new();

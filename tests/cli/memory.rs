@@ -129,6 +129,7 @@ fn with_fields_patterns_and_codecs() {
         "first --json -f a --position json json",
         "dedup --csv -f b,a -i csv wide --removed removed.gz",
         "subtract --log -f path log log.gz",
+        "dedup --log -f path,ip -i log.zst",
         "sort log.zst log.gz",
         "sort --csv -k b,b -k a:n csv wide",
     ] {

@@ -19,6 +19,15 @@ fn columns_are_found_in_each_file_and_printed_under_one_header() {
 }
 
 #[test]
+fn rows_of_empty_cells_are_counted_and_told() {
+    let shell = Shell::new();
+    shell.write("sheet", "id,city\n1,Oslo\n,\n,\n");
+    let (printed, notice) = shell.output_and_notice("linemill count --csv -f city sheet");
+    assert!(printed == "2\t\n1\tOslo\n" && notice.contains("line 3 of 'sheet'"), "{notice}");
+    assert_eq!(shell.output(r"linemill count --csv -f city sheet --match '\w'"), "1\tOslo\n");
+}
+
+#[test]
 fn what_is_ambiguous_names_the_option_that_helps() {
     let shell = Shell::new();
     for (text, flags, phrases) in [

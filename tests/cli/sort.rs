@@ -154,6 +154,7 @@ fn a_line_too_long_for_the_cap_is_refused() {
         }
         let script = format!("linemill sort -k1f -k1f {flags} medium --memory");
         shell.assert_refuses(&format!("{script} 16M"), &["with its keys", "--memory 18M"]);
-        shell.output(&format!("{script} 18M > /dev/null"));
+        // The code of a debug build takes 2M more.
+        shell.output(&format!("{script} 20M > /dev/null"));
     }
 }

@@ -217,7 +217,7 @@ impl Count {
         }
         let mut keys = Keys::open(context, inputs, &self.key, Role::Counted)?;
         keys.peek()?;
-        keys.check_windows(0)?;
+        keys.make_room(0)?;
         Ok(keys)
     }
 }

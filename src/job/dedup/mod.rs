@@ -97,10 +97,10 @@ impl Dedup {
 
     pub(crate) fn write(&self, context: &Context, mut keys: Keys, outputs: Outputs) -> Result<()> {
         keys.peek()?;
+        keys.make_room(Filter::memory(context, &keys))?;
         if self.keep == Keep::First {
             return self.write_new(context, Intake::new(context, [&keys])?, keys, outputs);
         }
-        keys.check_windows(Filter::memory(context, &keys))?;
         context.monitor.note_plan("marks", "a line's fate is known only at the end");
         self.write_in_passes(context, keys, outputs)
     }

@@ -20,13 +20,8 @@ pub struct Intake<V> {
 impl<V: Counted> Intake<V> {
     /// In all the memory that passes over each of `readers` leave.
     pub fn new<'k>(context: &Context, readers: impl IntoIterator<Item = &'k Keys>) -> Result<Self> {
-        let mut spare = usize::MAX;
-        for keys in readers {
-            let filter = Filter::memory(context, keys);
-            keys.check_windows(filter)?;
-            spare = spare.min(keys.spare_memory().saturating_sub(filter));
-        }
-        let roster = Roster::new(context, spare)?;
+        let spare = |keys: &Keys| keys.spare_memory().saturating_sub(Filter::memory(context, keys));
+        let roster = Roster::new(context, readers.into_iter().map(spare).min().unwrap_or(0))?;
         Ok(Self { roster: RwLock::new(roster) })
     }
 

@@ -90,6 +90,7 @@ impl First {
         } else {
             0
         })?;
+        keys.make_room(Filter::memory(context, &keys))?;
         let found = if self.limit == 0 { Found::Nothing } else { self.search(context, &mut keys)? };
         drop(decoder);
         context.monitor.begin("print", None);

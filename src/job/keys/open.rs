@@ -88,9 +88,11 @@ impl Keys {
         self.admit_tallies()
     }
 
-    /// Fails if a decoder does not fit beside a pass that leases `reserved` more bytes.
-    pub fn check_windows(&self, reserved: usize) -> Result<()> {
-        self.input.check_windows(Workshop::memory(&self.context, &self.recipe) + reserved)
+    /// For passes that lease `reserved` more bytes. Fails if a decoder does not fit.
+    pub fn make_room(&mut self, reserved: usize) -> Result<()> {
+        self.input.make_room(|context| Workshop::memory(context, &self.recipe) + reserved)?;
+        self.context.record_limit = self.input.context.record_limit;
+        Ok(())
     }
 
     /// Checks the headers that are known so far, also those with no record under them.

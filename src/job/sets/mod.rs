@@ -144,8 +144,8 @@ impl Sets {
         if sets.iter().all(|set| set.volume().is_some()) {
             printed.peek()?;
         }
-        for keys in sets.iter().chain([&*printed]) {
-            keys.check_windows(Filter::memory(context, keys))?;
+        for keys in sets.iter_mut().chain([&mut *printed]) {
+            keys.make_room(Filter::memory(context, keys))?;
         }
         let is_small = printed
             .volume()

@@ -59,7 +59,7 @@ impl Collector {
     /// Reads all of `input`, with a collector for each thread that it can keep busy.
     pub fn read(context: &Context, order: &Order, mut input: Replay) -> Result<Vec<Self>> {
         input.peek()?;
-        input.check_windows(0)?;
+        input.make_room(|_| 0)?;
         let framing = input.framing;
         let blocks =
             input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);

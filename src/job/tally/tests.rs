@@ -118,6 +118,38 @@ fn a_file_whose_start_is_overwritten_is_not_counted_as_text() {
     assert_eq!(count(Input::path(file.path())).unwrap_err().kind(), ErrorKind::Corrupt);
 }
 
+#[test]
+fn the_golden_tally_with_fields_and_sums_opens_whole() {
+    let golden = include_bytes!("../../../tests/golden/format-1-sums.tally");
+    let text = include_bytes!("../../../tests/golden/format-1-sums.csv");
+    let key =
+        Key::csv().delimiter(b';').fields("land,item").regex(".+").trim(true).ignore_case(true);
+    let key = key
+        .url(crate::UrlPart::NoQuery)
+        .matching(";")
+        .excluding("^x")
+        .condition("land!=dk")
+        .sum("price");
+    let mut tally = Tally::open(Input::reader(&golden[..]), Resources::new()).unwrap();
+    assert_eq!(tally.key(), &key);
+    let sums = ["NO\tfig", "se\ta;b", "se\tlarge"]
+        .map(|key| tally.lookup_sum(key).unwrap().unwrap().to_string());
+    assert_eq!(sums, ["1.75", "-2.000000001", "36893488147419103230"]);
+
+    for bytes in [golden.to_vec(), Setup::new(Arrival::Files).tally(&[text.into()], &key)] {
+        let decoded = decode(&bytes);
+        assert!(decoded.entries.iter().map(|(key, _)| key).eq([
+            &b"no\0fig"[..],
+            b"se\0a;b",
+            b"se\0large"
+        ]));
+        assert_eq!(
+            decoded.sums,
+            [1_750_000_000, -2_000_000_001, 2_000_000_000 * i128::from(u64::MAX)]
+        );
+    }
+}
+
 /// The golden tally with `new` at `offset`, under sound checksums.
 fn forged(offset: usize, new: &[u8]) -> Vec<u8> {
     let mut bytes = GOLDEN.to_vec();

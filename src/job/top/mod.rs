@@ -104,7 +104,7 @@ impl Top {
         key.group.clone_from(&self.group);
         let mut keys = Keys::open(context, inputs, &key, Role::Ranked)?;
         keys.peek()?;
-        keys.check_windows(0)?;
+        keys.make_room(0)?;
         let (has_sums, is_grouped) = (keys.recipe.shape.has_sums, self.group.is_some());
         Search::new(context, keys, Query { has_sums, is_grouped, ..self.query })
             .run(self.forced_plan)
