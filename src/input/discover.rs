@@ -28,15 +28,14 @@ use crate::system::fs::{self, File, Identity};
 use crate::system::spill::Spill;
 use crate::tally::{self, END_MARK, TallyFile};
 
-/// What a source takes besides its path: its entry, its handle, its place in a pass, and slack for
-/// the growth of those lists.
-const SOURCE_MEMORY: usize = 3 * size_of::<Source>();
-/// What a stream takes besides, or a file that may have to be decoded.
-const STREAM_MEMORY: usize = size_of::<CopiedStream>() + size_of::<EncodedFile>();
+/// What a source takes besides its path: its entry, its handle, and its places in a pass.
+const SOURCE_MEMORY: usize = size_of::<Source>() + 160;
+/// For the small allocations that go with a large one.
+const HEAP_SLACK: usize = 64;
 /// What a job holds for each list; a set command can have thousands.
 const LIST_MEMORY: usize = 2 * KIB;
-/// The list of inputs may take one part in this many of the budget.
-const LISTS_PER_BUDGET: usize = 2;
+/// The list of inputs must leave one part in this many of the budget.
+const PARTS_PER_REST: usize = 3;
 
 pub struct Discovery<'a> {
     context: &'a Context,
@@ -146,7 +145,8 @@ impl<'a> Discovery<'a> {
 
     fn charge(&mut self, bytes: usize) -> Result<()> {
         self.memory += bytes;
-        if self.memory > self.context.budget.available() / LISTS_PER_BUDGET {
+        let available = self.context.budget.available();
+        if self.memory > available - available / PARTS_PER_REST {
             let message = "cannot list this many input files under the memory cap; raise --memory";
             return Err(Error::new(ErrorKind::Memory, message));
         }
@@ -211,14 +211,14 @@ impl<'a> Discovery<'a> {
             return Ok(());
         }
         if Encoding::for_bom(file.head()).is_some() || Codec::of(file.head()).is_some() {
-            self.charge(STREAM_MEMORY)?;
+            self.charge(size_of::<EncodedFile>() + HEAP_SLACK)?;
         }
         self.sources.push(Source::new(name, Body::File(file), self.detects));
         Ok(())
     }
 
     fn add_stream(&mut self, name: Name, reader: Option<Reader>) -> Result<()> {
-        self.charge(STREAM_MEMORY)?;
+        self.charge(size_of::<CopiedStream>() + HEAP_SLACK)?;
         let packing = if self.detects.compression { Packing::Unknown } else { Packing::Plain };
         let (copy, rest) = (Spill::new(&self.context.temp), Stream::new(reader, packing));
         let body = Body::Stream(Box::new(CopiedStream { copy, rest: Mutex::new(rest) }));

@@ -10,6 +10,7 @@ use super::pass::{Origin, Outcome, Pass, Place};
 use super::positions::{Positions, too_much};
 use super::schedule::BlockOrder;
 use super::source::{Body, Source};
+use super::stored::Relay;
 use super::stream::Pace;
 use super::windows::{self, Packing, Windows};
 use super::{Framing, Layout};
@@ -83,6 +84,7 @@ impl Replay {
             + self.context.threads * Buffer::memory(&self.context)
             + self.carry_memory()
             + self.decoder_memory()
+            + self.framing.csv.map_or(0, |_| self.sources.len() * size_of::<Relay>())
     }
 
     /// What streams lease as they are opened.

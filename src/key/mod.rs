@@ -18,15 +18,16 @@ mod recipe;
 mod splitter;
 pub mod terminators;
 mod tray;
+mod workshop;
 
 pub use agreement::{Agreement, Others};
 pub use batch::{BATCH_SIZE, Batch, Next, Records, Span};
 pub use builder::{Key, UrlPart};
 pub use hash::Hasher;
 pub use ledger::Ledger;
-pub use picker::Workshop;
 pub use recipe::{KeyShape, Recipe, Role};
 pub use splitter::Splitter;
+pub use workshop::Workshop;
 
 /// Where a key lies in the text of its batch, and its hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -233,7 +233,7 @@ fn shape(key: &Key, parts: &[Part], fields: &[String], captures: usize) -> KeySh
     let count = parts.len() * captures;
     let name = |index: usize| match parts[index / captures] {
         Part::Slot(slot) if captures == 1 && fields[slot].parse::<i64>().is_err() => {
-            fields[slot].trim_start_matches('=').into()
+            fields[slot].strip_prefix('=').unwrap_or(&fields[slot]).into()
         }
         _ if count == 1 => "key".into(),
         _ => format!("key{}", index + 1),

@@ -2,8 +2,9 @@
 //! branches predictable and lets the next step prefetch.
 
 use super::batch::{Batch, Next, Records, Span};
-use super::picker::{Picker, Workshop};
+use super::picker::Picker;
 use super::tray::Delivery;
+use super::workshop::Workshop;
 use super::{HashedKey, Hasher, retain, terminators};
 use crate::error::Result;
 use crate::input::{Block, Framing, Origin};

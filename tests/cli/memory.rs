@@ -90,6 +90,8 @@ fn with_thousands_of_files() {
     shell.output("mkdir many; seq 900000 | split -a 3 -l 300 - many/");
     assert_under_the_least_cap(&shell, "linemill top --least many/*");
     assert_eq!(shell.output("head -2 out"), "1\t1\n1\t10\n");
+    shell.output("mkdir more; seq 700000 | split -a 3 -l 100 - more/");
+    assert_under_the_least_cap(&shell, "linemill count more");
 }
 
 #[test]

@@ -34,6 +34,14 @@ fn columns_go_by_name_or_position_and_compare_without_their_quotes() {
 }
 
 #[test]
+fn the_delimiter_that_a_message_advises_is_understood() {
+    let shell = Shell::new();
+    shell.write("tabs", "a\tb\n1\tz\n2\ty\n");
+    shell.assert_refuses("linemill sort --csv -k b tabs", &[r"-t '\t'"]);
+    assert_eq!(shell.output(r"linemill sort -t '\t' --csv -k b tabs"), "a\tb\n2\ty\n1\tz\n");
+}
+
+#[test]
 fn quoted_newlines_survive_runs_on_disk() {
     let shell = Shell::new();
     shell.output(r#"rows() { echo n,text; seq "$@" | sed 's/.*/&,"one\n&"/'; }; rows 900000 > up; rows 900000 -1 1 > down"#);

@@ -46,7 +46,12 @@ pub fn parse(
         flags: Vec::new(),
         files: Vec::new(),
     };
-    let (outcome, Reader { flags, files, .. }) = (reader.read(), reader);
+    let (outcome, Reader { mut flags, files, .. }) = (reader.read(), reader);
+    // GNU refuses this spelling, and has no CSV.
+    if flags.iter().any(|flag| flag == "--csv") {
+        let tabs = flags.iter_mut().filter(|flag| *flag == r"--field-separator=\t");
+        tabs.for_each(|flag| *flag = "--field-separator=\t".into());
+    }
     // The flags before a bad one count first, as `--help` does.
     let mut matches = command.try_get_matches_from_mut(flags)?;
     outcome.map_err(|message| command.error(ErrorKind::InvalidValue, message))?;

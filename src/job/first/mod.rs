@@ -84,15 +84,8 @@ impl First {
         let role = if self.positions { Role::Located } else { Role::Ordered };
         let mut keys = Keys::open(context, inputs, &self.key, role)?;
         keys.peek()?;
-        // What is found stays in memory while positions are looked for, and that decodes again.
-        let decoder = context.budget.lease(if self.positions {
-            keys.input.file_decoder_memory()
-        } else {
-            0
-        })?;
         keys.make_room(Filter::memory(context, &keys))?;
         let found = if self.limit == 0 { Found::Nothing } else { self.search(context, &mut keys)? };
-        drop(decoder);
         context.monitor.begin("print", None);
         let (shape, locator) =
             (keys.recipe.shape, self.positions.then(|| Locator::new(keys.input)));
@@ -137,6 +130,12 @@ impl First {
     fn group(&self, context: &Context, keys: &mut Keys, head: Pile<Occurrence>) -> Result<Found> {
         let runs = head.runs().map(|run| Ok(Arc::new(run?) as Arc<dyn Sequence<_>>));
         let groups = keys.count_all()?.joined_by(context, runs.collect::<Result<_>>()?)?;
+        // The merge keeps its memory while positions are looked for, and that decodes again.
+        let _decoder = context.budget.lease(if self.positions {
+            keys.input.file_decoder_memory()
+        } else {
+            0
+        })?;
         let query = Query { limit: self.limit, least: true, ..Query::ALL };
         let position_if_single =
             |key: Occurrence| (!key.repeats()).then(|| Amount::Count(key.place()));
