@@ -4,6 +4,7 @@ mod count;
 mod dedup;
 mod first;
 mod generate;
+mod heap;
 mod info;
 mod inputs;
 mod keys;
@@ -23,6 +24,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::heap::Heap;
 use crate::Sets;
 use crate::error::ErrorKind;
 
@@ -102,10 +104,5 @@ fn prepare_process() {
     // Passing `ulimit -f` is then an error with a message rather than a core dump.
     // SAFETY: ignoring a signal runs no code.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-    // Left to itself, glibc would keep the window of a decoder that is done, outside the cap.
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it only sets a number.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10)
-    };
+    heap::return_large_blocks();
 }

@@ -95,6 +95,14 @@ fn with_thousands_of_files() {
 }
 
 #[test]
+fn with_thousands_of_decoders_one_after_another() {
+    let shell = Shell::new();
+    let packed = shell.run("seq 9 | gzip").stdout;
+    (0..2500).for_each(|name| shell.write(&name.to_string(), &packed));
+    assert_under_the_least_cap(&shell, "linemill sort -m --batch-size 3 [0-9]*");
+}
+
+#[test]
 fn in_every_way_to_sort() {
     let shell = Shell::new();
     shell.output("linemill generate rows 30M -o rows; seq 2000000 > numbers");
