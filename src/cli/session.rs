@@ -17,8 +17,9 @@ use crate::system::context::Context;
 use crate::system::output_file::OutputFile;
 use crate::system::{MIB, limits};
 
-/// Code and libraries, where the system does not tell.
-const ASSUMED_OVERHEAD: usize = 4 * MIB;
+/// Code and libraries. It is a little over what is measured, which differs from run to run and would
+/// move the limits under a low cap.
+const LEAST_OVERHEAD: usize = 5 * MIB;
 
 #[derive(Args)]
 pub struct CommonFlags {
@@ -108,7 +109,7 @@ impl CommonFlags {
             threads: self.threads.unwrap_or(0),
             temp_dirs: self.temp_dir.clone(),
             // Measured, since thousands of arguments take megabytes.
-            overhead: limits::peak_resident().map_or(ASSUMED_OVERHEAD, |bytes| bytes as usize),
+            overhead: LEAST_OVERHEAD.max(limits::peak_resident().unwrap_or(0) as usize),
             notify: Some(Arc::new(notify)),
             ..Resources::default()
         };

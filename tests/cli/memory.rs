@@ -128,16 +128,17 @@ fn with_fields_patterns_and_codecs() {
         "for name in log log.gz log.zst; do linemill generate log 40M --skew 0 -o $name; done",
     );
     shell.output(r#"{ echo a,b; seq 1500000 | sed 's/.*/&,"É""&"/'; } > csv; seq 900000 | sed 's/.*/{"a":"\\u00c9&"}/' > json"#);
-    shell.write(
-        "wide",
-        format!("a,b\n{}", format!("1,\"É\"\"{}\"\n", "x".repeat(1_000_000)).repeat(9)),
-    );
+    // Keys near the limit, which is half as much for a job that crowds the cap.
+    for (name, length) in [("wide", 1_000_000), ("half", 500_000)] {
+        let record = format!("1,\"É\"\"{}\"\n", "x".repeat(length));
+        shell.write(name, format!("a,b\n{}", record.repeat(9)));
+    }
     for job in [
         "top --log -f path log.gz log.zst log.gz",
         r"count --log -f path,agent -e '(\w+)/?(\w+)' --exclude 'x\d{3}y' --sum bytes log",
         "top --csv -f b -i --per a csv wide",
         "first --json -f a --position json json",
-        "dedup --csv -f b,a -i csv wide --removed removed.gz",
+        "dedup --csv -f b,a -i csv half --removed removed.gz",
         "subtract --log -f path log log.gz",
         "dedup --log -f path,ip -i log.zst",
         "sort log.zst log.gz",
