@@ -106,7 +106,9 @@ fn raise_limit(stream: &mut xz::Stream) -> usize {
 
 pub enum Engine {
     Gzip(flate2::Decompress),
-    Zstd(zstd_raw::Decoder<'static>),
+    /// With the input that its next block takes. Given more, it decodes two blocks in one step and none
+    /// in the next, and the thread that takes them cannot keep pace.
+    Zstd(zstd_raw::Decoder<'static>, usize),
     Xz(xz::Stream),
     Bzip2(bzip2::Decompress),
 }
@@ -134,7 +136,7 @@ impl Engine {
                 let mut decoder = zstd_raw::Decoder::new()?;
                 let largest = usize::BITS.min(32) - 1 - u32::from(usize::BITS == 32);
                 decoder.set_parameter(zstd_raw::DParameter::WindowLogMax(largest))?;
-                Self::Zstd(decoder)
+                Self::Zstd(decoder, MEMBER_HEAD)
             }
             Codec::Xz => Self::Xz(xz::Stream::new_stream_decoder(1, 0)?),
             Codec::Bzip2 => Self::Bzip2(bzip2::Decompress::new(false)),
@@ -149,8 +151,9 @@ impl Engine {
                 let status = engine.decompress(input, output, flate2::FlushDecompress::None)?;
                 ends(status == flate2::Status::StreamEnd)
             }
-            Self::Zstd(engine) => {
-                let status = engine.run_on_buffers(input, output)?;
+            Self::Zstd(engine, wanted) => {
+                let status = engine.run_on_buffers(&input[..input.len().min(*wanted)], output)?;
+                *wanted = status.remaining.max(MEMBER_HEAD);
                 let (read, written) = (status.bytes_read, status.bytes_written);
                 return Ok(Step { read, written, next: ends(status.remaining == 0) });
             }
@@ -171,7 +174,7 @@ impl Engine {
     fn totals(&self) -> (u64, u64) {
         match self {
             Self::Gzip(engine) => (engine.total_in(), engine.total_out()),
-            Self::Zstd(_) => (0, 0),
+            Self::Zstd(..) => (0, 0),
             Self::Xz(engine) => (engine.total_in(), engine.total_out()),
             Self::Bzip2(engine) => (engine.total_in(), engine.total_out()),
         }
