@@ -111,8 +111,8 @@ fn in_every_way_to_sort() {
         ("<(head -9999 rows)", "memory"),
         ("rows numbers wide", "runs"),
         ("-t. -k2 -k1,1n rows <(cat wide)", "runs"),
-        // The key doubles these lines, and the code of a debug build leaves no room for two whole ones.
-        ("-fu <(cut -b -1800000 wide) rows", "runs"),
+        // The key doubles these lines, which brings them near the limit of a debug build.
+        ("-fu <(cut -b -1400000 wide) rows", "runs"),
         ("-gr wide numbers", "runs"),
         ("-mu wide wide rows wide wide <(cat wide)", "merge"),
         ("-mnu wide wide numbers wide", "merge"),

@@ -153,8 +153,8 @@ fn a_line_too_long_for_the_cap_is_refused() {
             shell.assert_refuses(&script, &["line 3", "--memory 23M"]);
         }
         let script = format!("linemill sort -k1f -k1f {flags} medium --memory");
-        shell.assert_refuses(&format!("{script} 16M"), &["with its keys", "--memory 18M"]);
-        // The code of a debug build takes 2M more.
-        shell.output(&format!("{script} 20M > /dev/null"));
+        shell.assert_refuses(&format!("{script} 16M"), &["with its keys", "use --memory"]);
+        // The advice depends on how much memory the build's code takes.
+        shell.output(&format!("{script} $({script} 16M 2>&1 | sed 's/.* //') > /dev/null"));
     }
 }

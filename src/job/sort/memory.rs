@@ -3,12 +3,14 @@
 use indicatif::HumanBytes;
 
 use crate::error::{Error, ErrorKind};
-use crate::system::context::{Context, RECORDS_PER_CAP};
+use crate::system::context::Context;
 use crate::system::display::{Visible, memory_flag};
 use crate::system::{KIB, MIB};
 
 /// An entry may be this many times as long as a line, and a little more for the ends of its codes.
 const LINES_PER_ENTRY: usize = 2;
+/// What a merge of the two longest entries must leave of the job's share, for reserves and buffers.
+const BESIDE_ENTRIES: usize = 4 * MIB;
 /// An arena is made larger than is best rather than give many more runs than this.
 const USUAL_RUNS: u64 = 128;
 /// A pipe is taken to hold this many times the cap.
@@ -42,7 +44,8 @@ impl Division {
 }
 
 pub fn entry_limit(context: &Context) -> usize {
-    (LINES_PER_ENTRY * context.record_limit + KIB).min(u32::MAX as usize)
+    let mergeable = (context.job_share - BESIDE_ENTRIES) / 2;
+    (LINES_PER_ENTRY * context.record_limit + KIB).min(mergeable).min(u32::MAX as usize)
 }
 
 /// The error for a line whose entry takes `length` bytes.
@@ -52,10 +55,12 @@ pub fn refuse_entry(context: &Context, line: &[u8], length: usize) -> Error {
     let [size, limit] = [length, entry_limit(context)].map(|bytes| HumanBytes(bytes as u64));
     let remedy = match length > u32::MAX as usize {
         true => "use fewer keys".into(),
-        false => format!(
-            "use {}",
-            memory_flag(length.div_ceil(LINES_PER_ENTRY) as u64 * RECORDS_PER_CAP)
-        ),
+        false => {
+            let beside = context.usable_cap as usize - context.job_share + BESIDE_ENTRIES;
+            let cap = context.cap_for_record(length.div_ceil(LINES_PER_ENTRY) as u64);
+            // With a little to spare, since the command's own memory varies.
+            format!("use {}", memory_flag(cap.max((beside + 2 * length + MIB) as u64)))
+        }
     };
     let message = format!(
         "cannot sort the line that starts with '{start}': with its keys it takes {size}, over the limit of {limit}; {remedy}"
