@@ -115,44 +115,45 @@ impl Merger<'_> {
         let put_back =
             |heads: Vec<Head>| heads.into_iter().map(|head| head.lines.put_back(context)).collect();
 
-        let mut heap = Vec::new();
-        for index in 0..heads.len() {
+        // A tournament, in which node n holds the lesser of nodes 2n and 2n + 1. A heap would compare
+        // the lines that wait again at every step, however long they are.
+        let count = heads.len();
+        let mut winners = vec![None; 2 * count];
+        for index in 0..count {
             match heads[index].load(context, order)? {
-                Loaded::Line => heap.push(index),
+                Loaded::Line => winners[count + index] = Some(index),
                 Loaded::End => {}
                 Loaded::Starved => return put_back(heads),
             }
         }
-        (0..heap.len() / 2).rev().for_each(|place| self.sift_down(&heads, &mut heap, place));
-        while let Some(&least) = heap.first() {
-            let head = &mut heads[least];
+        (1..count).rev().for_each(|node| self.play(&heads, &mut winners, node));
+        while let Some(least) = winners[1] {
+            let (head, mut node) = (&mut heads[least], count + least);
             if !emit(head.keyed())? {
                 return put_back(heads);
             }
             head.lines.pass();
             match head.load(context, order)? {
                 Loaded::Line => {}
-                Loaded::End => _ = heap.swap_remove(0),
+                Loaded::End => winners[node] = None,
                 Loaded::Starved => return put_back(heads),
             }
-            self.sift_down(&heads, &mut heap, 0);
+            while node > 1 {
+                node /= 2;
+                self.play(&heads, &mut winners, node);
+            }
         }
         Ok(Vec::new())
     }
 
     #[inline(always)]
-    fn sift_down(&self, heads: &[Head], heap: &mut [usize], mut place: usize) {
-        let precedes = |a: usize, b: usize| {
-            self.order.compare(heads[a].keyed(), heads[b].keyed()).then(a.cmp(&b)).is_lt()
-        };
-        while let Some(&left) = heap.get(2 * place + 1) {
-            let goes_right = heap.get(2 * place + 2).is_some_and(|&right| precedes(right, left));
-            let child = 2 * place + 1 + usize::from(goes_right);
-            if precedes(heap[place], heap[child]) {
-                break;
+    fn play(&self, heads: &[Head], winners: &mut [Option<usize>], node: usize) {
+        winners[node] = match (winners[2 * node], winners[2 * node + 1]) {
+            (Some(a), Some(b)) => {
+                let ordering = self.order.compare(heads[a].keyed(), heads[b].keyed());
+                Some(if ordering.then(a.cmp(&b)).is_lt() { a } else { b })
             }
-            heap.swap(place, child);
-            place = child;
-        }
+            (a, b) => a.or(b),
+        };
     }
 }
