@@ -100,11 +100,12 @@ impl SortFlags {
             files: self.files,
             list: self.files0_from,
         };
-        self.common.threads = self
-            .common
-            .threads
-            .or(self.parallel.pop())
-            .or_else(|| is_one_small_file(&task.files).then_some(1));
+        let threads = self.common.threads.or(self.parallel.pop());
+        self.common.threads = match task.mode {
+            Mode::Sort => threads.or_else(|| is_one_small_file(&task.files).then_some(1)),
+            // Threads that stay idle would take memory from long lines.
+            Mode::Merge | Mode::Check(_) => Some(1),
+        };
         let (buffer_size, batch_size) = (self.buffer_size.into_iter().max(), self.batch_size.pop());
         let adjust = move |resources: &mut Resources| {
             let raised = buffer_size.map(|bytes| bytes.max(resources.least_memory()));
