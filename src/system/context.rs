@@ -73,8 +73,8 @@ pub struct Context {
     pub memory_cap: u64,
     /// The cap, or what the machine has if that is less.
     pub usable_cap: u64,
-    /// What the command's own memory leaves of that.
-    pub job_share: usize,
+    /// What the command's own memory takes of that.
+    pub overhead: usize,
     pub budget: Budget,
     pub threads: usize,
     /// The longest record, without its terminator.
@@ -100,8 +100,7 @@ impl Context {
         let cap = usize::try_from(memory_cap).unwrap_or(usize::MAX);
         // A cap above what there is to use would only end in swapping or a kill.
         let cap = cap.min(allowed.max(least).try_into().unwrap_or(usize::MAX));
-        let job_share = cap - resources.overhead;
-        let usable = job_share - JOB_RESERVE - cap / 256;
+        let usable = cap - resources.overhead - JOB_RESERVE - cap / 256;
 
         let spare_descriptors =
             limits::open_files().saturating_sub(RESERVED_DESCRIPTORS + resources.temp_dirs.len());
@@ -122,7 +121,7 @@ impl Context {
         Ok(Self {
             memory_cap,
             usable_cap: cap as u64,
-            job_share,
+            overhead: resources.overhead,
             budget: Budget::new(usable - threads * THREAD_RESERVE),
             threads,
             record_limit: (cap / RECORDS_PER_CAP as usize).min(LONGEST_RECORD),

@@ -9,8 +9,8 @@ use crate::system::{KIB, MIB};
 
 /// An entry may be this many times as long as a line, and a little more for the ends of its codes.
 const LINES_PER_ENTRY: usize = 2;
-/// What a merge of the two longest entries must leave of the job's share, for reserves and buffers.
-const BESIDE_ENTRIES: usize = 4 * MIB;
+/// The job's reserves and buffers, while it merges the two longest entries.
+const MERGE_RESERVE: usize = 4 * MIB;
 /// An arena is made larger than is best rather than give many more runs than this.
 const USUAL_RUNS: u64 = 128;
 /// A pipe is taken to hold this many times the cap.
@@ -43,8 +43,13 @@ impl Division {
     }
 }
 
+/// What a merge of the two longest entries must leave of the cap.
+fn beside_entries(context: &Context) -> usize {
+    context.overhead + MERGE_RESERVE
+}
+
 pub fn entry_limit(context: &Context) -> usize {
-    let mergeable = (context.job_share - BESIDE_ENTRIES) / 2;
+    let mergeable = (context.usable_cap as usize - beside_entries(context)) / 2;
     (LINES_PER_ENTRY * context.record_limit + KIB).min(mergeable).min(u32::MAX as usize)
 }
 
@@ -56,10 +61,10 @@ pub fn refuse_entry(context: &Context, line: &[u8], length: usize) -> Error {
     let remedy = match length > u32::MAX as usize {
         true => "use fewer keys".into(),
         false => {
-            let beside = context.usable_cap as usize - context.job_share + BESIDE_ENTRIES;
-            let cap = context.cap_for_record(length.div_ceil(LINES_PER_ENTRY) as u64);
+            let to_read = context.cap_for_record(length.div_ceil(LINES_PER_ENTRY) as u64);
             // With a little to spare, since the command's own memory varies.
-            format!("use {}", memory_flag(cap.max((beside + 2 * length + MIB) as u64)))
+            let to_merge = beside_entries(context) + 2 * length + MIB;
+            format!("use {}", memory_flag(to_read.max(to_merge as u64)))
         }
     };
     let message = format!(
