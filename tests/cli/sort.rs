@@ -155,6 +155,8 @@ fn a_line_too_long_for_the_cap_is_refused() {
         let script = format!("linemill sort -k1f -k1f {flags} medium --memory");
         shell.assert_refuses(&format!("{script} 16M"), &["with its keys", "use --memory"]);
         // The advice depends on how much memory the build's code takes.
-        shell.output(&format!("{script} $({script} 16M 2>&1 | sed 's/.* //') > /dev/null"));
+        let advice = shell.output(&format!("{script} 16M 2>&1 | sed 's/.* //'"));
+        assert!(["19M", "20M", "21M"].contains(&advice.trim_end()), "{advice}");
+        shell.output(&format!("{script} {} > /dev/null", advice.trim_end()));
     }
 }
