@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
 use super::rows::describe_totals;
 use super::session::{CommonFlags, Session};
@@ -65,6 +66,9 @@ pub struct CountCommand {
 
     #[command(flatten)]
     common: CommonFlags,
+
+    #[command(flatten)]
+    checkpoint: CheckpointFlag,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -91,6 +95,14 @@ impl CountCommand {
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         let saves = self.save.is_some();
+        let options = Options::of("count")
+            .switch("--by=count", order == Order::Count)
+            .values("--min-count", self.min_count)
+            .values("--max-count", self.max_count)
+            .switch("--totals", self.totals)
+            .switch("--save", saves)
+            .values("--sum", &self.sum);
+        self.common.request = self.checkpoint.request(options.and(self.inputs.options()));
         self.common.output = self.save.or(self.common.output);
         self.common.run(|session| {
             let inputs = self.inputs.into_inputs(&session.output, None)?;

@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 use super::inputs::InputFlags;
 use super::rows::record_writer;
 use super::session::{CommonFlags, Session, open_output};
+use super::signals;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::filter::{Output, Outputs};
 use crate::system::display::quoted;
@@ -94,6 +95,7 @@ impl DedupCommand {
 
 fn open_removed(session: &Session, path: &Path) -> Result<OutputFile> {
     let removed = open_output(&session.context, Some(path))?;
+    signals::guard(&removed);
     if removed.clashes_with(&session.output) {
         let message = format!(
             "cannot write the removed lines to {}: the kept lines go there; name another file",

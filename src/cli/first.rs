@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use clap::Args;
 
+use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
 use super::session::CommonFlags;
 use super::size::parse_count;
@@ -40,12 +41,18 @@ pub struct FirstCommand {
 
     #[command(flatten)]
     common: CommonFlags,
+
+    #[command(flatten)]
+    checkpoint: CheckpointFlag,
 }
 
 impl FirstCommand {
     /// Returns whether it found a line, if it was asked for any.
-    pub fn run(self) -> Result<bool> {
+    pub fn run(mut self) -> Result<bool> {
         let first = First::new(self.limit).positions(self.position).key(self.inputs.keys.key(None));
+        let options = Options::of("first").values("-n", [self.limit]);
+        let options = options.switch("--position", self.position).and(self.inputs.options());
+        self.common.request = self.checkpoint.request(options);
         self.common.run(|session| {
             let inputs = self.inputs.into_inputs(&session.output, None)?;
             let mut singles = first.run_in(&session.context, inputs)?;

@@ -80,11 +80,33 @@ unsafe impl GlobalAlloc for Heap {
     }
 }
 
-/// Left to itself, glibc would also keep the window of a decoder that is done.
-pub fn return_large_blocks() {
+pub fn configure() {
     #[cfg(target_env = "gnu")]
-    // SAFETY: it only sets a number.
+    // SAFETY: it only sets numbers.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10)
-    };
+        // Left to itself, glibc would also keep the window of a decoder that is done,
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
+        // and take 64 MiB of address space for each thread.
+        if crate::system::limits::address_space().is_some() {
+            libc::mallopt(libc::M_ARENA_MAX, 1);
+        }
+    }
+}
+
+#[test]
+fn a_block_of_any_alignment_starts_zeroed_and_keeps_its_bytes_when_it_grows() {
+    for align in (0..13).map(|bits| 1 << bits) {
+        let [small, large] = [100, 9000].map(|size| Layout::from_size_align(size, align).unwrap());
+        // SAFETY: each block is used within its size, and freed with its layout.
+        unsafe {
+            let block = Heap.alloc_zeroed(small);
+            assert_eq!(*block.cast::<[u8; 100]>(), [0; 100]);
+            block.write_bytes(7, small.size());
+            let grown = Heap.realloc(block, small, large.size());
+            grown.add(large.size() - 1).write(1);
+            assert_eq!(*grown.cast::<[u8; 100]>(), [7; 100]);
+            assert_eq!([block, grown].map(|each| each.addr() % align), [0, 0]);
+            Heap.dealloc(grown, large);
+        }
+    }
 }

@@ -36,6 +36,12 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
+    /// For a checkpoint.
+    pub fn options(&self) -> impl Iterator<Item = String> {
+        let decoding = self.no_decompress.then(|| "--no-decompress".into());
+        self.keys.key(None).all_options().into_iter().chain(decoding)
+    }
+
     /// A directory among them does not stand for an output.
     pub fn into_inputs(
         self,

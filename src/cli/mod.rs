@@ -1,8 +1,13 @@
 //! The command line: flags become jobs, and their results become output and an exit status.
 
+mod checkpoint;
 mod count;
 mod dedup;
+#[cfg(test)]
+mod faults;
 mod first;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod generate;
 mod heap;
 mod info;
@@ -14,10 +19,13 @@ mod progress;
 mod rows;
 mod session;
 mod sets;
+mod signals;
 mod size;
 mod sort;
 mod stats;
 mod top;
+#[cfg(any(test, fuzzing))]
+mod trial;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -26,7 +34,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 pub use self::heap::Heap;
 use crate::Sets;
-use crate::error::ErrorKind;
+use crate::error::Result;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -69,9 +77,20 @@ pub fn main() -> ExitCode {
         None => Arguments::parse().command,
     };
     prepare_process();
+    match run(command) {
+        Ok(status) => status,
+        Err(error) if session::is_reader_gone(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(io::stderr(), "linemill: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Command) -> Result<ExitCode> {
     let success = |()| ExitCode::SUCCESS;
     let status = |found: bool| u8::from(!found).into();
-    let outcome = match command {
+    match command {
         Command::Top(command) => command.run().map(success),
         Command::Count(command) => command.run().map(success),
         Command::First(command) => command.run().map(status),
@@ -84,15 +103,6 @@ pub fn main() -> ExitCode {
         Command::Generate(command) => command.run().map(success),
         Command::Completions(command) => command.run(Arguments::command()).map(success),
         Command::Man(command) => command.run(Arguments::command()).map(success),
-    };
-    match outcome {
-        Ok(status) => status,
-        // The reader has all that it wanted.
-        Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
-        Err(error) => {
-            let _ = writeln!(io::stderr(), "linemill: {error}");
-            ExitCode::from(2)
-        }
     }
 }
 
@@ -101,8 +111,6 @@ fn prepare_process() {
     // The more input files stay open, the fewer a rename can take away.
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-    // Passing `ulimit -f` is then an error with a message rather than a core dump.
-    // SAFETY: ignoring a signal runs no code.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
-    heap::return_large_blocks();
+    signals::install();
+    heap::configure();
 }

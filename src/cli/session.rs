@@ -8,10 +8,12 @@ use std::time::Instant;
 use clap::Args;
 
 use super::progress::{ProgressDisplay, When};
+use super::signals;
 use super::size::parse_memory;
 use super::stats::{self, StatsFormat};
 use crate::Resources;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
+use crate::system::checkpoint::Request;
 use crate::system::compressor::{Compressor, looks_compressed};
 use crate::system::context::Context;
 use crate::system::output_file::OutputFile;
@@ -46,6 +48,10 @@ pub struct CommonFlags {
     /// Report the plan, passes, bytes, peak memory and times on standard error
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text", help_heading = "Resources")]
     stats: Option<StatsFormat>,
+
+    /// Set by the commands that take `--checkpoint`.
+    #[arg(skip)]
+    pub request: Option<Request>,
 }
 
 pub struct Session {
@@ -84,13 +90,19 @@ impl CommonFlags {
         let display = ProgressDisplay::new(self.progress).map(Arc::new);
         let mut resources = self.resources(display.clone());
         adjust(&mut resources);
+        #[cfg(any(test, fuzzing))]
+        super::trial::adjust(&mut resources);
         let context = Context::new(&resources)?;
         let mut session =
             Session { output: open(&context, self.output.as_deref())?, context, display };
+        signals::guard(&session.output);
         let outcome = job(&mut session);
         session.close_progress();
+        let outcome = outcome.and_then(|answer| session.output.commit().map(|()| answer));
+        if outcome.as_ref().err().is_none_or(is_reader_gone) {
+            session.context.checkpoint.iter().for_each(|checkpoint| checkpoint.clear());
+        }
         let outcome = outcome?;
-        session.output.commit()?;
         if let Some(format) = self.stats {
             let _ = io::stderr()
                 .write_all(stats::report(format, &session.context, start.elapsed()).as_bytes());
@@ -110,6 +122,7 @@ impl CommonFlags {
             temp_dirs: self.temp_dir.clone(),
             // Measured, since thousands of arguments take megabytes.
             overhead: LEAST_OVERHEAD.max(limits::peak_resident().unwrap_or(0) as usize),
+            checkpoint: self.request.clone(),
             notify: Some(Arc::new(notify)),
             ..Resources::default()
         };
@@ -118,6 +131,11 @@ impl CommonFlags {
             None => resources,
         }
     }
+}
+
+/// The reader has all that it wanted, so this is no failure.
+pub fn is_reader_gone(error: &Error) -> bool {
+    error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe)
 }
 
 /// With no `path`, or `-`, standard output.

@@ -4,6 +4,7 @@ use std::io::{BufWriter, Write};
 
 use clap::Args;
 
+use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
 use super::session::CommonFlags;
 use super::size::parse_count;
@@ -52,13 +53,19 @@ pub struct TopCommand {
 
     #[command(flatten)]
     common: CommonFlags,
+
+    #[command(flatten)]
+    checkpoint: CheckpointFlag,
 }
 
 impl TopCommand {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
         let top =
             Top::new(self.limit).least(self.least).key(self.inputs.keys.key(self.sum.as_deref()));
         let top = self.per.as_deref().into_iter().fold(top, Top::per);
+        let options = Options::of("top").values("-n", [self.limit]).switch("--least", self.least);
+        let options = options.values("--per", &self.per).values("--sum", &self.sum);
+        self.common.request = self.checkpoint.request(options.and(self.inputs.options()));
         self.common.run(|session| {
             let mut ranking =
                 top.run_in(&session.context, self.inputs.into_inputs(&session.output, None)?)?;

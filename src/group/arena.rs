@@ -117,6 +117,10 @@ impl<V: Value> Arena<V> {
         self.used + self.count * INDEX_PER_ENTRY
     }
 
+    pub fn is_nearly_full(&self) -> bool {
+        self.occupied() > self.size() / 8 * 7
+    }
+
     /// About the lengths of all keys together.
     pub(super) fn key_bytes(&self) -> usize {
         self.used - self.count * Entry::<V>::HEADER

@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::run::{Pile, Value};
 use crate::system::MIB;
 use crate::system::context::Context;
+use crate::system::spill::Snapshot;
 
 /// The threads' own tables get one part in this many of the memory.
 const PARTS_PER_FRONT: usize = 8;
@@ -27,6 +28,7 @@ pub struct Grouper<V> {
     /// How many shards are writing a run right now.
     spilling: AtomicUsize,
     has_overflowed: AtomicBool,
+    is_due: AtomicBool,
 }
 
 #[repr(align(128))]
@@ -45,7 +47,7 @@ impl<V: Value> Grouper<V> {
         let shard = |_| {
             Ok(Mutex::new(Shard {
                 table: Table::new(context, shard_memory)?,
-                pile: Pile::new(context),
+                pile: Pile::lasting(context),
             }))
         };
         Ok(Self {
@@ -54,6 +56,7 @@ impl<V: Value> Grouper<V> {
             front_memory,
             spilling: AtomicUsize::new(0),
             has_overflowed: AtomicBool::new(false),
+            is_due: AtomicBool::new(false),
         })
     }
 
@@ -64,6 +67,29 @@ impl<V: Value> Grouper<V> {
     /// Whether the keys have stopped fitting in memory.
     pub fn has_overflowed(&self) -> bool {
         self.has_overflowed.load(Relaxed)
+    }
+
+    /// Whether a run has been written, or is about to be, since [`Self::spill_all`].
+    pub fn is_due(&self) -> bool {
+        self.is_due.load(Relaxed)
+    }
+
+    pub fn has_runs(&self) -> bool {
+        self.shards.iter().any(|shard| !shard.lock().pile.is_empty())
+    }
+
+    /// The most bytes that the tables now hold, those of the feeders included.
+    pub fn occupied(&self) -> usize {
+        let shards = self.shards.iter().map(|shard| shard.lock().table.arena().occupied());
+        shards.sum::<usize>() + self.front_memory * self.context.threads
+    }
+
+    /// Returns the piles, which then hold every key that has been flushed.
+    pub fn spill_all(&self) -> Result<Vec<Snapshot>> {
+        let threads = 0..self.context.threads;
+        self.context.share_out(&self.shards, threads, |_, shard| self.spill(&mut shard.lock()))?;
+        self.is_due.store(false, Relaxed);
+        Ok(self.shards.iter().map(|shard| shard.lock().pile.snapshot()).collect())
     }
 
     /// Another hash for each `salt`, all of which lead to the shard of `hash`.
@@ -114,6 +140,9 @@ impl<V: Value> Grouper<V> {
     fn fill(&self, shard: &mut Shard<V>, text: &[u8], mut items: &[Item<V>]) -> Result<()> {
         loop {
             items = shard.table.add(text, items);
+            if (!items.is_empty() || shard.table.arena().is_nearly_full()) && !self.is_due() {
+                self.is_due.store(true, Relaxed);
+            }
             let Some((misfit, rest)) = items.split_first() else {
                 return Ok(());
             };
@@ -137,7 +166,7 @@ impl<V: Value> Grouper<V> {
             .shards
             .iter()
             .filter_map(Mutex::try_lock)
-            .find(|shard| shard.table.is_nearly_full());
+            .find(|shard| shard.table.arena().is_nearly_full());
         due.map_or(Ok(false), |mut shard| self.spill(&mut shard).map(|()| true))
     }
 

@@ -13,12 +13,15 @@ pub struct Groups<V> {
     piles: Vec<Pile<V>>,
     /// Keys that were grouped earlier, and may be in any shard too.
     others: Vec<Arc<dyn Sequence<V>>>,
+    /// Whether each key is in just one arena or pile.
+    is_sharded: bool,
 }
 
 impl<V: Value> Groups<V> {
     /// No key may be in two shards.
     pub fn new(context: &Context, mut shards: Vec<(Arena<V>, Pile<V>)>) -> Result<Self> {
-        let mut groups = Self { arenas: Vec::new(), piles: Vec::new(), others: Vec::new() };
+        let mut groups =
+            Self { arenas: Vec::new(), piles: Vec::new(), others: Vec::new(), is_sharded: true };
         if shards.iter().all(|(_, pile)| pile.is_empty()) {
             groups.arenas.extend(
                 shards.into_iter().map(|(arena, _)| arena).filter(|arena| arena.count() > 0),
@@ -32,11 +35,21 @@ impl<V: Value> Groups<V> {
         Ok(groups)
     }
 
+    /// Adds runs that may hold keys of any shard.
+    pub fn preceded_by(mut self, context: &Context, mut piles: Vec<Pile<V>>) -> Result<Self> {
+        piles.retain(|pile| !pile.is_empty());
+        self.is_sharded &= piles.is_empty();
+        self.piles.extend(piles);
+        let least_memory = self.least_memory();
+        self.leave(context, least_memory)
+    }
+
     pub fn joined_by(
         mut self,
         context: &Context,
         others: Vec<Arc<dyn Sequence<V>>>,
     ) -> Result<Self> {
+        self.is_sharded &= others.is_empty();
         self.others.extend(others);
         let readers = self.others.iter().map(|other| other.shape().reader_memory).sum::<usize>();
         self.leave(context, 2 * readers)
@@ -76,7 +89,7 @@ impl<V: Value> Groups<V> {
     /// Makes the keys ready for a merge that leaves `reserved` bytes of the budget.
     pub fn into_sorted(self, context: &Context, reserved: usize) -> Result<Sorted<V>> {
         let least_memory = self.least_memory();
-        let Self { mut arenas, piles, mut others } =
+        let Self { mut arenas, piles, mut others, .. } =
             self.leave(context, least_memory + reserved)?;
         if !arenas.is_empty() {
             context.monitor.begin("sort", None);
@@ -97,7 +110,7 @@ impl<V: Value> Groups<V> {
         workers: &mut [W],
         visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
     ) -> Result<()> {
-        if !self.others.is_empty() {
+        if !self.is_sharded {
             let sorted = self.into_sorted(context, 0)?;
             sorted.begin("merge");
             return sorted.visit(workers, visit);

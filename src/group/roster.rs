@@ -55,6 +55,10 @@ impl<V: Value> Roster<V> {
         self.table.find(text, keys, found);
     }
 
+    pub fn occupied(&self) -> usize {
+        self.table.arena().occupied()
+    }
+
     /// A clear bit for the address of each entry. No key may be added after.
     pub fn ticks(&self, context: &Context) -> Result<Bitmap> {
         Bitmap::new(&context.budget, (self.table.arena().entries().len() / ALIGNMENT) as u64)
@@ -74,7 +78,7 @@ impl<V: Value> Roster<V> {
     /// The keys as one run, each with what `convert` makes of its value.
     pub fn into_pile<W: Value>(self, context: &Context, convert: fn(V) -> W) -> Result<Pile<W>> {
         context.monitor.begin("spill", None);
-        let mut pile = Pile::new(context);
+        let mut pile = Pile::lasting(context);
         self.table.into_arena().spill_as(context, &mut pile, convert, |_| None)?;
         Ok(pile)
     }

@@ -122,10 +122,6 @@ impl<V: Value> Table<V> {
         self.taken
     }
 
-    pub fn is_nearly_full(&self) -> bool {
-        self.arena.occupied() > self.arena.size() / 8 * 7
-    }
-
     /// Adds `items` in order until one does not fit, and returns the rest.
     pub fn add<'i>(&mut self, text: &[u8], items: &'i [Item<V>]) -> &'i [Item<V>] {
         let rest =

@@ -5,7 +5,7 @@ use std::fs::Metadata;
 use std::io::{self, SeekFrom};
 use std::mem::take;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
@@ -23,9 +23,10 @@ use super::{Input, Opening, OutputIdentities, Reader};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::KIB;
 use crate::system::budget::Lease;
+use crate::system::checked_spill::CheckedSpill;
+use crate::system::checkpoint;
 use crate::system::context::Context;
 use crate::system::fs::{self, File, Identity};
-use crate::system::spill::Spill;
 use crate::tally::{self, END_MARK, TallyFile};
 
 /// What a source takes besides its path: its entry, its handle, and its places in a pass.
@@ -44,6 +45,8 @@ pub struct Discovery<'a> {
     /// For the input that is being added.
     detects: Detection,
     sources: Vec<Source>,
+    /// One for each of them, if there is a checkpoint.
+    stamps: Vec<u64>,
     /// The streams so far, each with the list that it is in.
     streams: HashMap<Identity, usize>,
     lists: usize,
@@ -60,6 +63,7 @@ impl<'a> Discovery<'a> {
             is_plain: false,
             detects,
             sources,
+            stamps: Vec::new(),
             streams,
             lists: 0,
             open_files: 0,
@@ -82,6 +86,9 @@ impl<'a> Discovery<'a> {
                 Opening::Stdin => self.add_stdin()?,
                 Opening::Reader(reader) => self.add_stream(Name::Reader, Some(reader))?,
             }
+        }
+        if let Some(checkpoint) = &self.context.checkpoint {
+            checkpoint.bind(take(&mut self.stamps), |index| &self.sources[index].name)?;
         }
         self.lists += 1;
         self.sources.shrink_to_fit();
@@ -121,8 +128,11 @@ impl<'a> Discovery<'a> {
     }
 
     fn list(&mut self, directory: &Path) -> Result<Vec<PathBuf>> {
-        let is_visible =
-            |entry: &walkdir::DirEntry| !entry.file_name().as_bytes().starts_with(b".");
+        let is_visible = |entry: &walkdir::DirEntry| {
+            let starts_with =
+                |start: &str| entry.file_name().as_bytes().starts_with(start.as_bytes());
+            !starts_with(".") && !starts_with(checkpoint::PREFIX)
+        };
         let mut paths = Vec::new();
         let walk = WalkDir::new(directory).max_open(4).into_iter();
         for entry in walk.filter_entry(|entry| entry.depth() == 0 || is_visible(entry)) {
@@ -183,17 +193,26 @@ impl<'a> Discovery<'a> {
         let mut tail = [0; END_MARK.len()];
         let tail = &mut tail[..(end - start).min(END_MARK.len() as u64) as usize];
         // Files under /proc and /sys claim a length that is not theirs.
-        let ends_as_claimed = match end - start {
-            0 => file
-                .read_exact_at(&mut [0], end)
-                .is_err_and(|e| e.kind() == io::ErrorKind::UnexpectedEof),
-            _ => file.read_exact_at(tail, end - tail.len() as u64).is_ok(),
+        let probe = match end - start {
+            0 => file.read_exact_at(&mut [0], end),
+            _ => file.read_exact_at(tail, end - tail.len() as u64),
+        };
+        let ends_as_claimed = match probe {
+            Ok(()) => end > start,
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => end == start,
+            Err(cause) if cause.kind() == io::ErrorKind::NotSeekable => false,
+            Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => false,
+            Err(cause) => return Err(name.unreadable(cause)),
         };
         let keep_open =
             matches!(name, Name::Stdin) || self.open_files < self.context.open_file_limit;
         self.open_files += usize::from(keep_open);
         if !ends_as_claimed {
             return self.add_stream(name, keep_open.then(|| Box::new(file) as _));
+        }
+        if self.context.checkpoint.is_some() {
+            self.charge(checkpoint::MEMORY_PER_INPUT)?;
+            self.stamps.push(stamp(metadata, start, self.context.tuning.stamps_times));
         }
         let mut head = [0; HEAD_LENGTH];
         let head_length = (end - start).min(HEAD_LENGTH as u64) as usize;
@@ -218,13 +237,28 @@ impl<'a> Discovery<'a> {
     }
 
     fn add_stream(&mut self, name: Name, reader: Option<Reader>) -> Result<()> {
+        if self.context.checkpoint.is_some() {
+            let message = format!(
+                "cannot keep a checkpoint of {name}: it is not a regular file, so it cannot be read again; \
+                save it to one, or leave out --checkpoint"
+            );
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
         self.charge(size_of::<CopiedStream>() + HEAP_SLACK)?;
         let packing = if self.detects.compression { Packing::Unknown } else { Packing::Plain };
-        let (copy, rest) = (Spill::new(&self.context.temp), Stream::new(reader, packing));
+        let (copy, rest) = (CheckedSpill::new(&self.context.temp), Stream::new(reader, packing));
         let body = Body::Stream(Box::new(CopiedStream { copy, rest: Mutex::new(rest) }));
         self.sources.push(Source::new(name, body, self.detects));
         Ok(())
     }
+}
+
+/// It changes with any write to the file: no program can set the time of the last change back.
+fn stamp(file: &Metadata, start: u64, has_times: bool) -> u64 {
+    let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
+    let history = times.map(i64::cast_unsigned).into_iter().chain([file.ino()]);
+    let facts = [file.len(), start].into_iter().chain(history.filter(|_| has_times));
+    rapidhash::v3::rapidhash_v3(&Vec::from_iter(facts.flat_map(u64::to_le_bytes)))
 }
 
 fn tally_memory(tally: &TallyFile) -> usize {

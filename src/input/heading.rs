@@ -27,6 +27,15 @@ pub struct Heading {
     pub skips_empty: bool,
 }
 
+impl Heading {
+    /// As flags.
+    pub fn options(&self) -> impl Iterator<Item = String> + use<> {
+        let comment =
+            self.comment.as_ref().map(|start| format!("--comment={}", start.escape_ascii()));
+        (self.records > 0).then(|| format!("--header={}", self.records)).into_iter().chain(comment)
+    }
+}
+
 /// A header that is printed only once the job is known to make sense.
 pub struct HeldHeader {
     pub bytes: Vec<u8>,

@@ -8,9 +8,9 @@ use super::overlong::Overlong;
 use super::source::{Body, Name, Source};
 use super::{Cutter, Framing, Layout, csv};
 use crate::error::Result;
+use crate::system::checked_spill::CheckedSpill;
 use crate::system::context::Context;
 use crate::system::pages::Pages;
-use crate::system::spill::Spill;
 
 /// Lines that take no buffer yet, and no descriptor unless they had one.
 pub struct Unread {
@@ -62,7 +62,7 @@ impl Unread {
         Self { framing, length, decoder_memory, open: Box::new(open) }
     }
 
-    pub fn of_spill(spill: Spill, framing: Framing) -> Self {
+    pub fn of_spill(spill: CheckedSpill, framing: Framing) -> Self {
         let length = Some(spill.length());
         let open = || Ok(Opened::new(Name::Reader, Box::new(spill.into_reader()), 0));
         Self { framing, length, decoder_memory: 0, open: Box::new(open) }
@@ -196,7 +196,7 @@ impl Lines {
     /// Frees the buffer: what it holds waits in temporary space.
     pub fn put_back(self, context: &Context) -> Result<Unread> {
         let Self { mut input, framing, buffer, start, filled, is_drained, .. } = self;
-        let held = Spill::new(&context.temp);
+        let held = CheckedSpill::new(&context.temp);
         held.append(&buffer[start..filled])?;
         let rest = if is_drained { Box::new(io::empty()) } else { input.reader };
         input.reader = Box::new(held.into_reader().chain(rest));

@@ -1,5 +1,6 @@
 //! Files, directories and pipes, as blocks of whole records that many threads take at once.
 
+mod bookmark;
 mod buffer;
 mod codec;
 mod columns;

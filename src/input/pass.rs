@@ -14,8 +14,8 @@ use super::stored::{Relay, Stored};
 use super::stream::{Pace, Stream};
 use super::windows::{Packing, Windows};
 use crate::error::Result;
+use crate::system::checked_spill::CheckedSpill;
 use crate::system::pages::Pages;
-use crate::system::spill::Spill;
 use crate::system::turns::Turns;
 
 pub(super) struct Pass<'a> {
@@ -68,7 +68,7 @@ pub struct Place<'a> {
     pub origin: Origin<'a>,
     outcome: &'a Outcome,
     /// Where records go that are given back, unless they can be read again as they are.
-    copy: Option<&'a Spill>,
+    copy: Option<&'a CheckedSpill>,
     has_stopped: &'a AtomicBool,
 }
 
@@ -142,7 +142,7 @@ impl Pass<'_> {
                 let (source, outcome, block) =
                     (&sources[index], &outcomes[index], buffer.block(records));
                 if let Some((copy, offset)) = source.copy().zip(copy_offset) {
-                    copy.write_at(block.text(), offset)?;
+                    copy.fulfil(block.text(), offset)?;
                 }
                 let (number, mut records_before) = (buffer.number, 0);
                 if let Some(numbering) = &numbering {
@@ -192,7 +192,7 @@ impl Pass<'_> {
             let (records, before) = stream.lock().read_block(self.replay, source, pace, buffer)?;
             // Claiming the place in turn keeps the order; the slow write then runs in parallel.
             let copy = source.copy().filter(|_| self.copies_streams);
-            let copy_offset = copy.map(|copy| copy.reserve(records.len())).transpose()?;
+            let copy_offset = copy.map(|copy| copy.claim(&buffer[records.clone()])).transpose()?;
             let (number, block) =
                 (buffer.number, Fetched { source: turn.source, records, before, copy_offset });
             turn.has_more = source.live_stream().is_some();

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::bookmark::Mark;
 use super::buffer::{Block, Buffer, LongBuffer};
 use super::encoded::EncodedFile;
 use super::pass::{Origin, Outcome, Pass, Place};
@@ -42,6 +43,8 @@ pub enum Reading<'a> {
     /// Ends at the next block once the function says so, or once records are given back. Later
     /// passes see only what it left.
     ConsumingUntil(&'a (dyn Fn() -> bool + Sync)),
+    /// A part of a repeatable pass. It starts where the last ended, and ends once the function says so.
+    Round(&'a (dyn Fn() -> bool + Sync)),
 }
 
 impl Reading<'_> {
@@ -56,6 +59,8 @@ pub struct Replay {
     pub(super) sources: Vec<Source>,
     /// Whether even a consuming pass copies streams aside.
     pub keeps_streams: bool,
+    /// Of the last pass that was made in rounds.
+    pub(super) marks: Vec<Mark>,
     pub(super) list: Lease,
 }
 
@@ -203,16 +208,26 @@ impl Replay {
         let (repeatable, stop): (_, &(dyn Fn() -> bool + Sync)) = match reading {
             Reading::Repeatable => (true, &|| false),
             Reading::ConsumingUntil(stop) => (false, stop),
+            Reading::Round(stop) => (true, stop),
         };
         // Only such a pass prints as it reads.
         let is_prompt = order != BlockOrder::Any && !repeatable;
         let pace = if is_prompt { Pace::Promptly } else { Pace::WhenFull };
         let copies_streams = repeatable || self.keeps_streams;
-        let stored = self.sources.iter().map(Source::unconsumed).collect();
+        let is_round = matches!(reading, Reading::Round(_));
+        let left = |(index, source): (usize, &Source)| match is_round {
+            true => self.marks[index].next.min(source.stored().end)..source.stored().end,
+            false => source.unconsumed(),
+        };
+        let stored = self.sources.iter().enumerate().map(left).collect();
         let streams = self.live_streams();
         let pass = Pass { replay: self, order, pace, copies_streams, streams, stop };
         let outcomes = pass.run(stored, workers, visit)?;
+        if is_round { self.end_round(outcomes) } else { self.end_pass(outcomes, repeatable) }
+    }
 
+    fn end_pass(&mut self, outcomes: Vec<(Range<u64>, Outcome)>, repeatable: bool) -> Result<bool> {
+        let copies_streams = repeatable || self.keeps_streams;
         let mut has_ended = self.live_pipes().is_empty();
         for (source, (left, outcome)) in self.sources.iter_mut().zip(outcomes) {
             let Outcome { digest, bytes, given_back } = outcome;
@@ -233,7 +248,7 @@ impl Replay {
                 Body::Encoded(_) => {}
                 Body::Stream(stream) if left.is_empty() && !copies_streams => {
                     if given_back == Outcome::NONE_GIVEN_BACK {
-                        stream.copy.truncate(0);
+                        stream.copy.clear();
                     }
                     source.dropped = stream.rest.lock().bytes() - stream.copy.length();
                     source.consumed = 0;

@@ -17,9 +17,9 @@ use super::layout::{Header, Layout};
 use super::stream::Stream;
 use super::windows::Packing;
 use crate::error::{Error, ErrorKind, Result};
+use crate::system::checked_spill::CheckedSpill;
 use crate::system::display::quoted;
 use crate::system::fs::File;
-use crate::system::spill::Spill;
 use crate::tally::TallyFile;
 
 #[derive(Clone)]
@@ -84,7 +84,7 @@ pub enum Body {
 
 /// What has been copied aside, and then what is still to come.
 pub struct CopiedStream {
-    pub copy: Spill,
+    pub copy: CheckedSpill,
     pub rest: Mutex<Stream>,
 }
 
@@ -175,7 +175,7 @@ impl Source {
     }
 
     /// Where a pipe's text is kept for later passes.
-    pub fn copy(&self) -> Option<&Spill> {
+    pub fn copy(&self) -> Option<&CheckedSpill> {
         if let Body::Stream(stream) = &self.body { Some(&stream.copy) } else { None }
     }
 

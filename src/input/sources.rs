@@ -89,6 +89,14 @@ impl Sources {
         let mut sources: Vec<_> = sources.into_iter().map(settle).collect::<Result<_>>()?;
         positions::set_room_aside(&mut sources)?;
         let (framing, layout) = (layout.framing, Arc::new(layout));
-        Ok(Replay { context, framing, layout, sources, keeps_streams: false, list })
+        Ok(Replay {
+            context,
+            framing,
+            layout,
+            sources,
+            keeps_streams: false,
+            marks: Vec::new(),
+            list,
+        })
     }
 }

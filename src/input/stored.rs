@@ -14,10 +14,10 @@ use super::file::{RegularFile, read_error};
 use super::overlong::Overlong;
 use super::source::{Body, Source};
 use crate::error::{Error, Result};
+use crate::system::checked_spill::CheckedSpill;
 use crate::system::context::Context;
 use crate::system::cpu::CACHE_LINE;
 use crate::system::fs::File;
-use crate::system::spill::Spill;
 use crate::system::turns::Turns;
 use crate::system::{KIB, MIB};
 
@@ -56,7 +56,7 @@ pub struct Stored<'a> {
 
 enum Store<'a> {
     File(&'a RegularFile, Arc<File>),
-    Copy(&'a Spill),
+    Copy(&'a CheckedSpill),
 }
 
 impl<'a> Stored<'a> {

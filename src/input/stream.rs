@@ -14,9 +14,9 @@ use super::source::{Name, Source};
 use super::windows::Packing;
 use crate::error::Result;
 use crate::system::KIB;
+use crate::system::checked_spill::CheckedSpill;
 use crate::system::context::Context;
 use crate::system::cpu::CACHE_LINE;
-use crate::system::spill::Spill;
 use crate::tally::{self, TallyFile};
 
 pub struct Stream {
@@ -65,6 +65,11 @@ impl Stream {
 
     pub fn has_ended(&self) -> bool {
         matches!(self.state, State::Drained) && self.carried.is_empty()
+    }
+
+    /// For a stream whose text is known to be all used up.
+    pub fn end_unread(&mut self) {
+        (self.state, self.bytes) = (State::Drained, self.used);
     }
 
     /// The text that has been given out.
@@ -163,7 +168,7 @@ impl Stream {
             self.state = State::Peeked(peeked);
             return Ok(());
         }
-        let (copy, mut buffer) = (Spill::new(&context.temp), vec![0; 64 * KIB]);
+        let (copy, mut buffer) = (CheckedSpill::new(&context.temp), vec![0; 64 * KIB]);
         copy.append(&peeked.head)?;
         self.state = State::Reading(peeked.rest);
         while !self.has_ended() {

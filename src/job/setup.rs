@@ -256,6 +256,7 @@ pub fn any_setup() -> impl Strategy<Value = Setup> {
                     fan_in_limit,
                     hash_seed,
                     ignored_hash_bits,
+                    ..Tuning::default()
                 }
             },
         );

@@ -9,7 +9,7 @@
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
 use super::HashedKey;
-use crate::system::context::Tuning;
+use crate::system::context::{Tuning, random_seed};
 
 const CHUNK: usize = 32;
 const CHUNKS: usize = 8;
@@ -31,9 +31,7 @@ pub struct Hasher {
 
 impl Hasher {
     pub fn new(tuning: &Tuning) -> Self {
-        use std::hash::{BuildHasher, RandomState};
-        // The standard library seeds this from the operating system.
-        let seed = tuning.hash_seed.unwrap_or_else(|| RandomState::new().hash_one(0));
+        let seed = tuning.hash_seed.unwrap_or_else(random_seed);
         let mut random = fastrand::Rng::with_seed(seed);
         let secrets = [(); CHUNKS].map(|()| std::array::from_fn(|_| random.u32(..)));
         let padding_sum = |from: usize| {
@@ -196,6 +194,26 @@ mod tests {
         let hashes =
             [1, 2].map(hasher).map(|hasher| (0..300).map(move |n| hasher.hash(&vec![0; n])));
         assert_eq!(hashes.into_iter().flatten().collect::<HashSet<_>>().len(), 600);
+    }
+
+    /// Whoever knows the secret can make one factor of a product zero, and vary the other.
+    #[test]
+    fn keys_that_collide_under_a_known_seed_spread_under_the_seed_of_any_job() {
+        let known = hasher(1);
+        let key =
+            |free: u32| [known.secrets[0][0].wrapping_neg(), free].map(u32::to_le_bytes).concat();
+        let hashes =
+            |hasher: &Hasher| Vec::from_iter((0..64_000).map(|free| hasher.hash(&key(free))));
+        assert_eq!(HashSet::<u64>::from_iter(hashes(&known)).len(), 1);
+
+        let [one, another] = [(); 2].map(|()| hashes(&Hasher::new(&Tuning::default())));
+        assert_ne!(one, another);
+        // The bits that choose a shard, a slot and a word of a sieve.
+        for shift in [0, 26, 58] {
+            let mut buckets = [0; 64];
+            one.iter().for_each(|hash| buckets[(hash >> shift) as usize % 64] += 1);
+            assert!(buckets.iter().all(|&count| count < 2000), "{buckets:?}");
+        }
     }
 
     #[test]

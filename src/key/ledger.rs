@@ -8,15 +8,17 @@ use std::ops::Range;
 
 use indicatif::HumanCount;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::recipe::{Recipe, Role};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Origin, Replay};
 use crate::system::budget::Lease;
 use crate::system::context::Context;
+use crate::tally::COUNT_LIMIT;
 
 /// A record that something is to be said about.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Spot {
     /// How many lines are before it: in its findings, and once those are entered in its source.
     pub line: u64,
@@ -43,7 +45,7 @@ pub struct Findings {
     pub fault: Option<(ErrorKind, Spot)>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Account {
     bytes: u64,
     lines: u64,
@@ -53,10 +55,12 @@ struct Account {
     unsound: Option<Box<Spot>>,
 }
 
-#[derive(Default)]
+/// A checkpoint stores these fields in this order.
+#[derive(Default, Serialize, Deserialize)]
 struct Books {
     accounts: Vec<Account>,
     /// By source and offset, with their ends: findings that wait for those before them.
+    #[serde(skip)]
     waiting: BTreeMap<(usize, u64), (u64, Findings)>,
     has_keys: bool,
     has_filtered: bool,
@@ -65,6 +69,18 @@ struct Books {
     first_keyless: Option<(usize, Spot)>,
     untested: Option<(usize, Spot)>,
     empty_row: Option<(usize, Spot)>,
+}
+
+impl Books {
+    fn restore(bytes: &[u8], sources: usize) -> Option<Self> {
+        let books: Self = postcard::from_bytes(bytes).ok()?;
+        let spots = [&books.first_keyless, &books.untested, &books.empty_row];
+        let mut counts = books.accounts.iter().map(|account| account.lines).chain([books.keyless]);
+        let is_sound = books.accounts.len() == sources
+            && spots.into_iter().flatten().all(|(source, _)| *source < sources)
+            && counts.all(|count| count < COUNT_LIMIT);
+        is_sound.then_some(books)
+    }
 }
 
 pub struct Ledger {
@@ -76,8 +92,19 @@ pub struct Ledger {
 impl Ledger {
     pub fn new(context: &Context, recipe: &Recipe, sources: usize) -> Result<Self> {
         let _lease = context.budget.lease(sources * size_of::<Account>())?;
-        let books = Books { accounts: vec![Account::default(); sources], ..Books::default() };
+        let saved = context.checkpoint.as_ref().map(|checkpoint| checkpoint.ledger());
+        let books = match saved.filter(|bytes| !bytes.is_empty()) {
+            Some(bytes) => {
+                Books::restore(&bytes, sources).ok_or_else(|| context.lasting_space().damaged())?
+            }
+            None => Books { accounts: vec![Account::default(); sources], ..Books::default() },
+        };
         Ok(Self { books: Mutex::new(books), is_strict: recipe.key.handling.is_strict, _lease })
+    }
+
+    /// For a checkpoint, while no block is being read.
+    pub fn encode(&self) -> Vec<u8> {
+        postcard::to_stdvec(&*self.books.lock()).expect("a vector takes every write")
     }
 
     /// How much of a block of `length` bytes it has had before.

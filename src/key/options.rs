@@ -57,6 +57,14 @@ impl Key {
         options
     }
 
+    /// With those that a tally has no need of.
+    pub(crate) fn all_options(&self) -> Vec<String> {
+        let mut options = self.options();
+        options.extend(self.heading().options());
+        options.extend(self.handling.is_strict.then(|| "--strict".into()));
+        options
+    }
+
     pub(crate) fn of(tally: &TallyFile) -> Result<Self> {
         tally.options.iter().try_fold(Self::record(), |key, option| {
             key.with_option(option).ok_or_else(|| {

@@ -114,7 +114,10 @@ pub fn seal(record: &mut [u8], place: u64) {
 }
 
 pub fn is_sealed(record: &[u8], place: u64) -> bool {
-    record.split_first_chunk().is_some_and(|(stored, rest)| *stored == checksum(rest, place))
+    let is_sound = |(stored, rest): (&[u8; 4], _)| *stored == checksum(rest, place);
+    #[cfg(fuzzing)]
+    let is_sound = |parts| is_sound(parts) || crate::cli::fuzz::ignores_checksums();
+    record.split_first_chunk().is_some_and(is_sound)
 }
 
 fn checksum(bytes: &[u8], place: u64) -> [u8; 4] {

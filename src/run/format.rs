@@ -19,7 +19,7 @@
 
 use super::bytes::{is_sealed, seal};
 use super::index::{Fence, Store};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::system::KIB;
 use crate::system::cpu::CACHE_LINE;
 use crate::system::spill::Spill;
@@ -121,18 +121,12 @@ impl Footer {
     }
 }
 
-pub fn damaged() -> Error {
-    let message =
-        "a temporary file came back damaged; check the disk, or choose another with --temp-dir";
-    Error::new(ErrorKind::Corrupt, message)
-}
-
 impl Store for Spill {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
         Spill::read_at(self, buffer, offset)
     }
 
     fn damaged(&self, _: u64) -> Error {
-        damaged()
+        Spill::damaged(self)
     }
 }

@@ -15,8 +15,8 @@ use super::bytes::{common_prefix, is_sealed, seal};
 use super::{Cursor, Step};
 use crate::error::{Error, Result};
 use crate::system::KIB;
+use crate::system::checked_spill::CheckedSpill;
 use crate::system::context::Context;
-use crate::system::spill::Spill;
 
 /// Bytes that were written once and can be read at any offset.
 pub trait Store: Send + Sync {
@@ -140,7 +140,7 @@ pub fn seek<V>(cursor: &mut impl Indexed<V>, target: &[u8]) -> Result<Option<V>>
 /// Gathers fences until the blocks are all written; those of a long run wait in temporary space.
 pub struct IndexWriter {
     newest: Vec<u8>,
-    older: Spill,
+    older: CheckedSpill,
     fences: u64,
 }
 
@@ -148,7 +148,7 @@ impl IndexWriter {
     const BUFFER_SIZE: usize = 16 * KIB;
 
     pub fn new(context: &Context) -> Self {
-        Self { newest: Vec::new(), older: Spill::new(&context.temp), fences: 0 }
+        Self { newest: Vec::new(), older: CheckedSpill::new(&context.temp), fences: 0 }
     }
 
     pub fn push(&mut self, mut fence: Fence) -> Result<()> {

@@ -12,7 +12,7 @@ use super::{Merge, Sequence, Value};
 use crate::error::Result;
 use crate::system::budget::exhausted;
 use crate::system::context::Context;
-use crate::system::spill::Spill;
+use crate::system::spill::{Snapshot, Spill};
 
 /// Each reader is a memory mapping, and the kernel allows a process about 65,000.
 pub(super) const MOST_READERS: usize = 32_768;
@@ -58,8 +58,28 @@ impl Demand {
 
 impl<V: Value> Pile<V> {
     pub fn new(context: &Context) -> Self {
-        let spill = Arc::new(Spill::new(&context.temp));
-        Self { spill, demand: Demand::default(), longest_key: 0, values: PhantomData }
+        Self::on(Spill::new(&context.temp))
+    }
+
+    /// In the checkpoint, if there is one.
+    pub fn lasting(context: &Context) -> Self {
+        Self::on(Spill::new(context.lasting_space()))
+    }
+
+    fn on(spill: Spill) -> Self {
+        Self { spill: spill.into(), demand: Demand::default(), longest_key: 0, values: PhantomData }
+    }
+
+    pub fn restore(context: &Context, snapshot: Snapshot) -> Result<Self> {
+        let mut pile = Self::on(Spill::restore(context.lasting_space(), snapshot));
+        for run in pile.runs() {
+            pile.note_run(run?.footer.longest_key);
+        }
+        Ok(pile)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        self.spill.snapshot()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -89,9 +109,13 @@ impl<V: Value> Pile<V> {
         let mut writer = RunWriter::new(context, &self.spill);
         fill(&mut writer)?;
         let longest_key = writer.finish()?.longest_key;
+        self.note_run(longest_key);
+        Ok(())
+    }
+
+    fn note_run(&mut self, longest_key: u64) {
         self.demand = self.demand.plus(Demand::of_one(reader_memory(longest_key)));
         self.longest_key = self.longest_key.max(longest_key);
-        Ok(())
     }
 
     pub(super) fn write_merged(&mut self, context: &Context, mut merge: Merge<V>) -> Result<()> {
@@ -130,7 +154,10 @@ impl<V: Value> Pile<V> {
         goal: Demand,
         limit: Demand,
     ) -> Result<Vec<Self>> {
-        let mut next_level = Self::new(context);
+        // Merged runs can stand in for those of a checkpoint only if they hold no others.
+        let are_kept = piles.iter().all(|pile| pile.is_empty() || pile.spill.is_kept());
+        let new_level = || if are_kept { Self::lasting(context) } else { Self::new(context) };
+        let mut next_level = new_level();
         loop {
             piles.retain(|pile| !pile.is_empty());
             let total = Self::total(&piles).plus(next_level.demand);
@@ -142,7 +169,7 @@ impl<V: Value> Pile<V> {
                 if next_level.is_empty() {
                     return Err(exhausted());
                 }
-                piles.insert(0, std::mem::replace(&mut next_level, Self::new(context)));
+                piles.insert(0, std::mem::replace(&mut next_level, new_level()));
             }
             next_level.absorb(context, &mut piles, total, goal, limit)?;
         }
@@ -187,7 +214,13 @@ impl<V: Value> Pile<V> {
         for (pile, kept_length) in piles.iter().zip(kept_lengths) {
             pile.spill.truncate(kept_length);
         }
-        Ok(())
+        match context.checkpoint.as_ref().filter(|_| self.spill.is_kept()) {
+            Some(checkpoint) => {
+                let changed = piles.iter().chain([&*self]);
+                checkpoint.rearrange(&Vec::from_iter(changed.map(Self::snapshot)))
+            }
+            None => Ok(()),
+        }
     }
 
     #[cfg(test)]

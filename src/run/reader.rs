@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::bytes::{COLUMN, COPY_SLACK, copy_start, load_column, take_varint};
-use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, check_block, damaged};
+use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, check_block};
 use super::index::{self, Fence, Index, Indexed};
 use super::rebuild::Rebuild;
 use super::writer::WRITE_SIZE;
@@ -37,7 +37,8 @@ pub struct Run {
 impl Run {
     pub(super) fn ending_at(spill: &Arc<Spill>, end: u64) -> Result<Self> {
         let mut bytes = [0; Footer::SIZE];
-        let body_end = end - Footer::SIZE as u64;
+        let damaged = || spill.damaged();
+        let body_end = end.checked_sub(Footer::SIZE as u64).ok_or_else(damaged)?;
         spill.read_at(&mut bytes, body_end)?;
         let footer = Footer::decode(&bytes).ok_or_else(damaged)?;
         let start = body_end.checked_sub(footer.body_length()).ok_or_else(damaged)?;
@@ -116,7 +117,7 @@ impl RunReader {
         let length = (self.index.start - self.next_block).min(BLOCK_SIZE as u64);
         let bytes = &mut self.buffer[..length as usize];
         self.spill.read_at(bytes, self.next_block)?;
-        let end = check_block(bytes, kind, self.next_block).ok_or_else(damaged)?;
+        let end = check_block(bytes, kind, self.next_block).ok_or_else(|| self.spill.damaged())?;
         if kind == BlockKind::Entries {
             self.last_blocks = [self.last_blocks[1], self.next_block];
         }
@@ -154,7 +155,7 @@ impl RunReader {
             }
             self.load_block(BlockKind::Entries)?;
         }
-        let (mut rebuild, value) = self.take_long_head().ok_or_else(damaged)?;
+        let (mut rebuild, value) = self.take_long_head().ok_or_else(|| self.spill.damaged())?;
         while rebuild.missing() > 0 {
             if self.payload.is_empty() {
                 self.load_block(BlockKind::RestOfKey)?;

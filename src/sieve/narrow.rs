@@ -62,6 +62,10 @@ impl NarrowSieve {
         Ok(Self { words: AtomicWords::new(&context.budget, words)?, layout })
     }
 
+    pub fn words(&self) -> &[AtomicU64] {
+        &self.words
+    }
+
     /// The highest bound, which stands for any count from there up.
     pub fn full(&self) -> u64 {
         self.layout.full

@@ -3,7 +3,7 @@
 //! Candidates pass through to be counted exactly; every other key only adds to a counter. Each
 //! thread adds to a copy that stays in its cache, and the copies are summed before any test.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::HashTable;
 
@@ -64,6 +64,16 @@ impl WideSieve {
         Ok(WideSifter { sieve: self, counters, unflushed: 0 })
     }
 
+    pub fn totals(&self) -> &[AtomicU64] {
+        &self.totals
+    }
+
+    /// Tells one list of candidates from another.
+    pub fn candidates_digest(&self) -> u64 {
+        let scrambled = |hash: &u64| rapidhash::v3::rapidhash_v3(&hash.to_le_bytes());
+        self.candidates.iter().map(scrambled).fold(0, u64::wrapping_add)
+    }
+
     fn is_candidate(&self, hash: u64) -> bool {
         let used = hash & USED_BITS;
         self.candidates.find(table_hash(used), |&candidate| candidate == used).is_some()
@@ -83,7 +93,7 @@ impl WideSieve {
     }
 }
 
-/// One thread's side of a [`WideSieve`]. The totals are complete once every sifter is dropped.
+/// One thread's side of a [`WideSieve`]. The totals are complete once every sifter is flushed.
 pub struct WideSifter<'a> {
     sieve: &'a WideSieve,
     counters: Pages,
@@ -120,19 +130,13 @@ impl WideSifter<'_> {
         })
     }
 
-    fn flush(&mut self) {
+    pub fn flush(&mut self) {
         let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
         for (counter, total) in counters.iter_mut().zip(self.sieve.totals.iter()) {
             total.fetch_add(u64::from(*counter / ONE), Relaxed);
             *counter &= HAS_CANDIDATE;
         }
         self.unflushed = 0;
-    }
-}
-
-impl Drop for WideSifter<'_> {
-    fn drop(&mut self) {
-        self.flush();
     }
 }
 
@@ -160,7 +164,7 @@ mod tests {
             );
             others.into_iter().for_each(|hash| model[place(hash, 8)] += weight);
         }
-        drop(sifters);
+        sifters.iter_mut().for_each(WideSifter::flush);
         assert_eq!(sieve.bounds().collect::<Vec<_>>(), model);
     }
 }

@@ -1,6 +1,6 @@
 //! Bits that many threads set at once.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::budget::Budget;
 use super::pages::AtomicWords;
@@ -18,6 +18,10 @@ impl Bitmap {
     /// All clear.
     pub fn new(budget: &Budget, bits: u64) -> Result<Self> {
         AtomicWords::new(budget, Self::memory(bits) as usize / size_of::<u64>()).map(Self)
+    }
+
+    pub fn words(&self) -> &[AtomicU64] {
+        &self.0
     }
 
     /// A bit past the end is clear.

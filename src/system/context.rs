@@ -1,13 +1,16 @@
 //! A job's resources, resolved against the machine, and its worker threads.
 
+use std::hash::{BuildHasher, RandomState};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
 use indicatif::HumanBytes;
 use parking_lot::Mutex;
 
 use super::budget::Budget;
+use super::checkpoint::{Checkpoint, Opened};
 use super::display::memory_flag;
 use super::monitor::Monitor;
 use super::resources::Resources;
@@ -29,9 +32,11 @@ const THREAD_RESERVE: usize = 416 * KIB;
 /// Each thread needs this much of the cap, so that most of it is left for keys.
 const MEMORY_PER_THREAD: usize = 4 * MIB;
 /// In each temporary directory.
-const MOST_TEMP_FILES: usize = 16;
+pub const MOST_TEMP_FILES: usize = 16;
 /// Standard streams, the output and whatever else the process holds.
 const RESERVED_DESCRIPTORS: usize = 8;
+/// A lock, two manifests and the first run file.
+const CHECKPOINT_DESCRIPTORS: usize = 4;
 
 /// Sizes and switches that tests change, to reach every path with a small input.
 #[derive(Clone, Copy, Debug)]
@@ -50,6 +55,14 @@ pub struct Tuning {
     pub hash_seed: Option<u64>,
     /// Clears these bits of every hash; all of them give a constant hash.
     pub ignored_hash_bits: u64,
+    /// The name of the plan that `top` follows on any input.
+    pub forced_plan: Option<&'static str>,
+    /// The most bytes of input between two saves of a checkpoint.
+    pub round_limit: u64,
+    /// How long a checkpoint waits between two syncs.
+    pub sync_pause: Duration,
+    /// Whether a checkpoint knows an input file by more than its length.
+    pub stamps_times: bool,
 }
 
 impl Default for Tuning {
@@ -62,8 +75,17 @@ impl Default for Tuning {
             fan_in_limit: usize::MAX,
             hash_seed: None,
             ignored_hash_bits: 0,
+            forced_plan: None,
+            round_limit: u64::MAX,
+            sync_pause: Duration::from_secs(30),
+            stamps_times: true,
         }
     }
+}
+
+/// One that the author of an input cannot know: the standard library asks the operating system.
+pub fn random_seed() -> u64 {
+    RandomState::new().hash_one(0)
 }
 
 pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
@@ -82,6 +104,7 @@ pub struct Context {
     /// How many input files may stay open for the whole job.
     pub open_file_limit: usize,
     pub temp: Arc<TempSpace>,
+    pub checkpoint: Option<Arc<Checkpoint>>,
     pub monitor: Arc<Monitor>,
     pub notify: Notify,
     pub tuning: Tuning,
@@ -89,8 +112,7 @@ pub struct Context {
 
 impl Context {
     pub fn new(resources: &Resources) -> Result<Self> {
-        let allowed = limits::memory();
-        let memory_cap = resources.memory.unwrap_or((allowed / 4).max(LEAST_MEMORY));
+        let memory_cap = resources.memory.unwrap_or((limits::memory() / 4).max(LEAST_MEMORY));
         let least = resources.least_memory();
         if memory_cap < least {
             let (cap, remedy) = (HumanBytes(memory_cap), memory_flag(least));
@@ -99,11 +121,18 @@ impl Context {
         }
         let cap = usize::try_from(memory_cap).unwrap_or(usize::MAX);
         // A cap above what there is to use would only end in swapping or a kill.
-        let cap = cap.min(allowed.max(least).try_into().unwrap_or(usize::MAX));
-        let usable = cap - resources.overhead - JOB_RESERVE - cap / 256;
+        let cap = cap.min(limits::usable_memory().max(least).try_into().unwrap_or(usize::MAX));
+        let notify = resources.notify.clone().unwrap_or_else(|| Arc::new(|_| ()));
+        let mut tuning = resources.tuning;
+        let open = |request| Opened::new(request, resources.overhead, &tuning, &notify);
+        let opened = resources.checkpoint.as_ref().map(open).transpose()?;
+        let overhead = opened.as_ref().map_or(resources.overhead, Opened::overhead);
+        let usable = cap - overhead - JOB_RESERVE - cap / 256;
 
-        let spare_descriptors =
-            limits::open_files().saturating_sub(RESERVED_DESCRIPTORS + resources.temp_dirs.len());
+        let checkpoints = usize::from(opened.is_some());
+        let spare_descriptors = limits::open_files().saturating_sub(
+            RESERVED_DESCRIPTORS + resources.temp_dirs.len() + checkpoints * CHECKPOINT_DESCRIPTORS,
+        );
         let wanted_threads = match resources.threads {
             0 => thread::available_parallelism().map_or(1, usize::from),
             threads => threads,
@@ -113,15 +142,18 @@ impl Context {
             wanted_threads.min(usable / MEMORY_PER_THREAD).min(spare_descriptors / 4).max(1);
 
         // Of the other half, what the threads leave may go to more temporary files.
-        let more_files =
-            (spare_descriptors / 2).saturating_sub(2 * threads) / resources.temp_dirs.len().max(1);
+        let directories = resources.temp_dirs.len().max(1) + checkpoints;
+        let more_files = (spare_descriptors / 2).saturating_sub(2 * threads) / directories;
         let temp_files = (1 + more_files).min(2 * threads).min(MOST_TEMP_FILES);
 
         let monitor = Arc::new(Monitor::new(resources.progress.clone(), resources.cancel.clone()));
+        let start = |it: Opened| it.start(temp_files, &tuning, monitor.clone(), notify.clone());
+        let checkpoint = opened.map(start).transpose()?.map(Arc::new);
+        tuning.hash_seed = checkpoint.as_ref().map(|it| it.seed).or(tuning.hash_seed);
         Ok(Self {
             memory_cap,
             usable_cap: cap as u64,
-            overhead: resources.overhead,
+            overhead,
             budget: Budget::new(usable - threads * THREAD_RESERVE),
             threads,
             record_limit: (cap / RECORDS_PER_CAP as usize).min(LONGEST_RECORD),
@@ -131,10 +163,16 @@ impl Context {
                 temp_files,
                 monitor.clone(),
             )),
+            checkpoint,
             monitor,
-            notify: resources.notify.clone().unwrap_or_else(|| Arc::new(|_| ())),
-            tuning: resources.tuning,
+            notify,
+            tuning,
         })
+    }
+
+    /// Where the runs of a pass go.
+    pub fn lasting_space(&self) -> &Arc<TempSpace> {
+        self.checkpoint.as_ref().map_or(&self.temp, |checkpoint| &checkpoint.space)
     }
 
     /// The cap to advise for a record of `length` bytes that is over the limit.

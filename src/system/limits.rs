@@ -2,18 +2,46 @@
 
 use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use rustix::process::{Resource, getrlimit};
 
+use super::MIB;
+
+/// The address space of the binary, its libraries and its first thread.
+const MAPPED_AT_THE_START: u64 = 24 * MIB as u64;
+/// Tables are mapped at their full size however little they hold, two at a time, and so are stacks.
+const MAPPED_PER_CAP: u64 = 3;
+/// A group is also charged for page tables and for the cache of files, which cannot be dropped until
+/// it is written. These get one part in this many.
+const PARTS_PER_CACHE: u64 = 8;
+
 /// The least of physical memory, the control group's limits and `ulimit -v` and `-d`.
 pub fn memory() -> u64 {
-    // SAFETY: `sysconf` only reads a setting.
-    let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
-    let physical = (pages as u64).saturating_mul(rustix::param::page_size() as u64);
-    let memberships = read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let group = control_group_limit(Path::new("/sys/fs/cgroup"), &memberships);
-    let shell = [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
-    shell.into_iter().chain([group]).flatten().fold(physical, u64::min)
+    resident().min(address_space().unwrap_or(u64::MAX))
+}
+
+/// The highest cap that is safe under those limits.
+pub fn usable_memory() -> u64 {
+    let mappable = address_space().unwrap_or(u64::MAX).saturating_sub(MAPPED_AT_THE_START);
+    (resident() / PARTS_PER_CACHE * (PARTS_PER_CACHE - 1)).min(mappable / MAPPED_PER_CAP)
+}
+
+pub fn address_space() -> Option<u64> {
+    [Resource::As, Resource::Data].into_iter().filter_map(|limit| getrlimit(limit).current).min()
+}
+
+fn resident() -> u64 {
+    static LIMIT: LazyLock<u64> = LazyLock::new(|| {
+        // SAFETY: `sysconf` only reads a setting.
+        let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
+        let physical = (pages as u64).saturating_mul(rustix::param::page_size() as u64);
+        let memberships = read_to_string("/proc/self/cgroup").unwrap_or_default();
+        control_group_limit(Path::new("/sys/fs/cgroup"), &memberships)
+            .unwrap_or(u64::MAX)
+            .min(physical)
+    });
+    *LIMIT
 }
 
 /// A group is bound by its ancestors too. Inside a container the named path may not exist, and

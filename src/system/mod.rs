@@ -2,6 +2,8 @@
 
 pub mod bitmap;
 pub mod budget;
+pub mod checked_spill;
+pub mod checkpoint;
 pub mod chunk;
 pub mod compressor;
 pub mod context;
@@ -12,7 +14,6 @@ pub mod limits;
 pub mod monitor;
 pub mod output_file;
 pub mod pages;
-mod reaper;
 pub mod resources;
 pub mod spill;
 pub mod temp;

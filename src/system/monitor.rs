@@ -77,8 +77,18 @@ pub struct Monitor {
     abandoned: AtomicBool,
     bytes_read: AtomicU64,
     bytes_spilled: AtomicU64,
-    phase: Mutex<Option<(Progress, Instant)>>,
+    /// Of the current phase.
+    done: AtomicU64,
+    phase: Mutex<Option<Phase>>,
     stats: Mutex<Stats>,
+}
+
+#[derive(Clone, Copy)]
+struct Phase {
+    name: &'static str,
+    total: Option<u64>,
+    start: Instant,
+    spilled_before: u64,
 }
 
 impl Monitor {
@@ -89,29 +99,41 @@ impl Monitor {
             abandoned: AtomicBool::new(false),
             bytes_read: AtomicU64::new(0),
             bytes_spilled: AtomicU64::new(0),
+            done: AtomicU64::new(0),
             phase: Mutex::new(None),
             stats: Mutex::default(),
         }
     }
 
     /// Ends the current phase and starts the next.
-    pub fn begin(&self, phase: &'static str, total: Option<u64>) {
-        let next = (Progress { phase, done: 0, total }, Instant::now());
-        if let Some((ended, start)) = self.phase.lock().replace(next) {
-            self.stats.lock().add_time(ended.phase, start.elapsed());
+    pub fn begin(&self, name: &'static str, total: Option<u64>) {
+        let next =
+            Phase { name, total, start: Instant::now(), spilled_before: self.bytes_spilled() };
+        self.done.store(0, Relaxed);
+        if let Some(ended) = self.phase.lock().replace(next) {
+            self.stats.lock().add_time(ended.name, ended.start.elapsed());
         }
     }
 
     /// Reports a block of work, and fails if the job should stop.
     pub fn advance(&self, bytes: usize) -> Result<()> {
+        self.done.fetch_add(bytes as u64, Relaxed);
         if let Some(callback) = &self.callback
-            && let Some((progress, _)) = &mut *self.phase.lock()
+            && let Some(Phase { name: phase, total, .. }) = &*self.phase.lock()
         {
-            progress.done += bytes as u64;
-            progress.total = progress.total.map(|total| total.max(progress.done));
-            callback(*progress);
+            let done = self.done.load(Relaxed);
+            callback(Progress { phase, done, total: total.map(|total| total.max(done)) });
         }
         self.proceed()
+    }
+
+    /// What the rest of this phase adds to temporary space, if it goes on as it began. A merge frees
+    /// as much as it writes.
+    pub fn spills_to_come(&self) -> u64 {
+        let phase = self.phase.lock().filter(|phase| phase.name != "merge");
+        let Some(Phase { total: Some(total), spilled_before, .. }) = phase else { return 0 };
+        let (done, spilled) = (self.done.load(Relaxed), self.bytes_spilled() - spilled_before);
+        (spilled as f64 / done.max(1) as f64 * total.saturating_sub(done) as f64) as u64
     }
 
     /// Fails if the job should stop.
@@ -128,6 +150,10 @@ impl Monitor {
 
     pub fn note_read(&self, bytes: usize) {
         self.bytes_read.fetch_add(bytes as u64, Relaxed);
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Relaxed)
     }
 
     pub fn note_spilled(&self, bytes: usize) {
@@ -148,10 +174,10 @@ impl Monitor {
 
     pub fn stats(&self) -> Stats {
         let mut stats = self.stats.lock().clone();
-        stats.bytes_read = self.bytes_read.load(Relaxed);
+        stats.bytes_read = self.bytes_read();
         stats.bytes_spilled = self.bytes_spilled();
-        if let Some((current, start)) = *self.phase.lock() {
-            stats.add_time(current.phase, start.elapsed());
+        if let Some(current) = *self.phase.lock() {
+            stats.add_time(current.name, current.start.elapsed());
         }
         stats
     }

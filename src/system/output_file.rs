@@ -47,6 +47,11 @@ impl OutputFile {
         metadata.ok().as_ref().map(Identity::of)
     }
 
+    /// The file that a signal would leave behind.
+    pub fn draft_name(&self) -> Option<&Path> {
+        if let Target::Replace { draft, .. } = &self.target { draft.name() } else { None }
+    }
+
     /// Writes all of `bytes`.
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_all(bytes).map_err(|cause| write_error(&self.name, cause))
@@ -115,11 +120,7 @@ impl Target {
     }
 
     fn open(path: &Path) -> io::Result<Self> {
-        let old = match fs::metadata(path) {
-            Ok(old) => Some(old),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
-            Err(cause) => return Err(cause),
-        };
+        let old = fs::if_found(fs::metadata(path))?;
         // The chain ends, or `metadata` would have reported a loop.
         let mut path = path.to_owned();
         while !is_descriptor(&path)

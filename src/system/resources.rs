@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::checkpoint::Request;
 use super::context::{LEAST_MEMORY, Notify, Tuning};
 use super::monitor::{Cancel, Progress, ProgressCallback};
 
@@ -29,6 +30,7 @@ pub struct Resources {
     /// Memory outside the job that also counts against the cap: the command's own.
     pub(crate) overhead: usize,
     pub(crate) notify: Option<Notify>,
+    pub(crate) checkpoint: Option<Request>,
     pub(crate) tuning: Tuning,
 }
 

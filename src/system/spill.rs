@@ -1,14 +1,14 @@
-//! A growing sequence of bytes in temporary space.
+//! A growing sequence of bytes in temporary space. Whoever reads it must check what comes back.
 
-use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::{Serialize, Serializer};
 
 use super::MIB;
-use super::temp::{Extent, TempSpace};
-use crate::error::Result;
+use super::temp::{Extent, Span, TempSpace};
+use crate::error::{Error, Result};
 
 /// Extents grow with the spill, so that a small one wastes little and a large one lists few.
 const EXTENT_SIZES: Range<u64> = MIB as u64..256 * MIB as u64;
@@ -20,7 +20,7 @@ pub struct Spill {
     layout: Mutex<Layout>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Layout {
     /// Each extent with the offsets that it holds; they follow one another with no gap.
     extents: Vec<(Range<u64>, Arc<Extent>)>,
@@ -33,9 +33,63 @@ impl Layout {
     }
 }
 
+/// What a spill held at one moment. Those bytes are not freed while this lives.
+#[derive(Clone)]
+pub struct Snapshot {
+    lane: usize,
+    layout: Layout,
+}
+
+impl Snapshot {
+    /// Of a spill that an earlier process wrote.
+    pub fn adopt(space: &TempSpace, spans: &[Span]) -> Self {
+        let mut layout = Layout::default();
+        for &span in spans {
+            let held = layout.length..layout.length + span.length;
+            layout.length = held.end;
+            layout.extents.push((held, Arc::new(space.adopt(span))));
+        }
+        Self { lane: space.next_lane(), layout }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.layout.length == 0
+    }
+
+    pub fn is_of_the_same_spill(&self, other: &Self) -> bool {
+        self.lane == other.lane
+    }
+}
+
+/// As the spans that hold its bytes.
+impl Serialize for Snapshot {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.layout.extents.iter().map(|(held, extent)| {
+            let length = held.end.min(self.layout.length) - held.start;
+            Span { length, ..extent.span().expect("a kept space borrows no memory") }
+        }))
+    }
+}
+
 impl Spill {
     pub fn new(space: &Arc<TempSpace>) -> Self {
         Self { space: space.clone(), lane: space.next_lane(), layout: Mutex::default() }
+    }
+
+    pub fn restore(space: &Arc<TempSpace>, Snapshot { lane, layout }: Snapshot) -> Self {
+        Self { space: space.clone(), lane, layout: Mutex::new(layout) }
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { lane: self.lane, layout: self.layout.lock().clone() }
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.space.is_kept()
+    }
+
+    pub fn damaged(&self) -> Error {
+        self.space.damaged()
     }
 
     pub fn length(&self) -> u64 {
@@ -63,19 +117,14 @@ impl Spill {
 
     pub fn write_at(&self, bytes: &[u8], offset: u64) -> Result<()> {
         self.for_each_piece(offset, bytes.len(), |extent, at, piece| {
-            extent.write_at(&bytes[piece], at)
+            self.space.write(extent, &bytes[piece], at)
         })
     }
 
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
         self.for_each_piece(offset, buffer.len(), |extent, at, piece| {
-            extent.read_at(&mut buffer[piece], at)
+            self.space.read(extent, &mut buffer[piece], at)
         })
-    }
-
-    /// Reads the bytes once, in order. An error that it gives holds one of ours.
-    pub fn into_reader(self) -> impl Read + Send {
-        SpillReader { spill: self, offset: 0 }
     }
 
     /// Forgets the bytes from `length` on, and frees the extents that held only those.
@@ -89,8 +138,11 @@ impl Spill {
         layout.length = length;
     }
 
-    /// Frees the disk under bytes that will not be read again.
+    /// Frees the disk under bytes that this process will not read again, unless another may.
     pub fn discard(&self, range: Range<u64>) {
+        if self.is_kept() {
+            return;
+        }
         let length = (range.end - range.start) as usize;
         let _ = self.for_each_piece(range.start, length, |extent, at, piece| {
             extent.discard(at, piece.len() as u64);
@@ -117,30 +169,6 @@ impl Spill {
             act(&extent, position - held.start, done..done + piece)?;
             done += piece;
         }
-        Ok(())
-    }
-}
-
-struct SpillReader {
-    spill: Spill,
-    offset: u64,
-}
-
-impl Read for SpillReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = (self.spill.length() - self.offset).min(buffer.len() as u64) as usize;
-        self.spill.read_at(&mut buffer[..length], self.offset).map_err(io::Error::other)?;
-        self.offset += length as u64;
-        Ok(length)
-    }
-}
-
-impl Write for &Spill {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.append(bytes).map(|()| bytes.len()).map_err(io::Error::other)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ArgAction, Parser};
 
 use super::values::{self, Check};
+use crate::cli::checkpoint::CheckpointFlag;
 use crate::cli::keys::prefix;
 use crate::cli::session::CommonFlags;
 use crate::cli::size::parse_count;
@@ -14,7 +15,8 @@ use crate::input::Framing;
 use crate::order::{Letters, OrderSpec};
 
 /// The long flags that GNU lacks. They take no abbreviation, so that all of GNU's stay unambiguous.
-pub const OWN_FLAGS: [&str; 9] = [
+pub const OWN_FLAGS: [&str; 10] = [
+    "checkpoint",
     "comment",
     "csv",
     "header",
@@ -175,6 +177,9 @@ pub struct SortFlags {
     #[command(flatten)]
     pub common: CommonFlags,
 
+    #[command(flatten)]
+    pub checkpoint: CheckpointFlag,
+
     /// As --memory, in GNU's units: a bare number is KiB, and a small one is raised to the least
     #[arg(short = 'S', long, value_name = "SIZE", value_parser = values::buffer_size, help_heading = "Resources")]
     pub buffer_size: Vec<u64>,
@@ -245,6 +250,10 @@ impl SortFlags {
             (self.checks(Check::Aloud) && self.checks(Check::Quietly), "-c and -C"),
             (checks && has_output, "-o and a check, which prints no lines"),
             (checks && self.debug, "--debug and a check, which prints no lines"),
+            (
+                self.checkpoint.checkpoint.is_some() && (checks || self.merge),
+                "--checkpoint and a merge or a check, which have no runs to keep",
+            ),
             (self.debug && self.csv, "--debug and --csv"),
             (
                 self.framing().csv.is_some_and(|byte| b"\"\r\n\0".contains(&byte)),

@@ -5,8 +5,8 @@ mod differential;
 mod flags;
 mod printer;
 mod task;
-mod values;
-mod words;
+pub(super) mod values;
+pub(super) mod words;
 
 use std::env;
 use std::fs::Metadata;
@@ -66,7 +66,7 @@ impl SortFlags {
         // A script may tell a reader that left early by the exit status.
         // SAFETY: the default action runs no code.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
-        let (task, common, adjust) = self.into_parts();
+        let (task, common, adjust) = self.into_parts()?;
         let output = common.output.clone();
         let open = |_: &Context, path: Option<&Path>| {
             path.map_or_else(OutputFile::stdout, OutputFile::create)
@@ -82,9 +82,9 @@ impl SortFlags {
         })
     }
 
-    fn into_parts(mut self) -> (Task, CommonFlags, impl FnOnce(&mut Resources)) {
+    fn into_parts(mut self) -> Result<(Task, CommonFlags, impl FnOnce(&mut Resources))> {
         let check = [Check::Aloud, Check::Quietly].into_iter().find(|&how| self.checks(how));
-        let task = Task {
+        let mut task = Task {
             mode: check.map_or(if self.merge { Mode::Merge } else { Mode::Sort }, Mode::Check),
             spec: self.order(),
             is_debug: self.debug,
@@ -97,9 +97,13 @@ impl SortFlags {
             keys: self.keys,
             decompresses: !self.no_decompress,
             random_source: self.random_source.map(PathBuf::from),
+            salt: None,
             files: self.files,
             list: self.files0_from,
         };
+        if self.checkpoint.checkpoint.is_some() {
+            self.common.request = self.checkpoint.request(task.options()?);
+        }
         let threads = self.common.threads.or(self.parallel.pop());
         self.common.threads = match task.mode {
             Mode::Sort => threads.or_else(|| is_one_small_file(&task.files).then_some(1)),
@@ -112,6 +116,6 @@ impl SortFlags {
             resources.memory = resources.memory.or(raised);
             resources.tuning.fan_in_limit = batch_size.unwrap_or(resources.tuning.fan_in_limit);
         };
-        (task, self.common, adjust)
+        Ok((task, self.common, adjust))
     }
 }

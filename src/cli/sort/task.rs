@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::printer::LinePrinter;
 use super::values::Check;
+use crate::cli::checkpoint::Options;
 use crate::cli::inputs::{input_at, is_stdin, names_in};
 use crate::cli::rows::record_writer;
 use crate::cli::session::Session;
@@ -15,7 +16,7 @@ use crate::input::{Framing, Heading, HeldHeader, Input, Lines, Replay};
 use crate::job::sort::{Collector, Merger, check};
 use crate::order::{KeySpec, Order, OrderSpec};
 use crate::output::TerminalSafe;
-use crate::system::context::Context;
+use crate::system::context::{Context, random_seed};
 use crate::system::display::quoted;
 use crate::system::fs::File;
 
@@ -37,11 +38,29 @@ pub struct Task {
     pub heading: Heading,
     pub decompresses: bool,
     pub random_source: Option<PathBuf>,
+    /// What was read from that, if anything yet.
+    pub salt: Option<u64>,
     pub files: Vec<PathBuf>,
     pub list: Option<PathBuf>,
 }
 
 impl Task {
+    /// For a checkpoint.
+    pub fn options(&mut self) -> Result<Options> {
+        self.salt = self.random_source.as_deref().map(read_salt).transpose()?;
+        Ok(Options::of("sort")
+            .and(self.spec.letters.iter().map(|letter| format!("-{letter}")))
+            .values("--key", &self.keys)
+            .values("--field-separator", self.spec.separator.map(u8::escape_ascii))
+            .switch("-s", self.spec.is_stable)
+            .switch("-u", self.spec.is_unique)
+            .switch("-z", self.framing.terminator == 0)
+            .switch("--csv", self.framing.csv.is_some())
+            .switch("--no-decompress", !self.decompresses)
+            .values("--random-source", self.salt)
+            .and(self.heading.options()))
+    }
+
     /// Returns false if a check finds disorder, which it may write to `report`.
     pub fn run(
         mut self,
@@ -117,7 +136,11 @@ impl Task {
     ) -> Result<Order> {
         let parse = |key: &String| parse(key).map_err(|why| KeySpec::refuse(key, why));
         self.spec.keys = self.keys.iter().map(parse).collect::<Result<_>>()?;
-        let order = self.spec.settle(|| draw_salt(self.random_source.as_deref()))?;
+        let order = self.spec.settle(|| match (self.salt, &self.random_source) {
+            (Some(salt), _) => Ok(salt),
+            (None, Some(source)) => read_salt(source),
+            (None, None) => Ok(context.tuning.hash_seed.unwrap_or_else(random_seed)),
+        })?;
         if self.is_debug {
             self.spec.doubts().iter().for_each(|doubt| (context.notify)(doubt));
         }
@@ -177,8 +200,7 @@ fn invalid(message: String) -> Error {
     Error::new(ErrorKind::Invalid, message)
 }
 
-fn draw_salt(source: Option<&Path>) -> Result<u64> {
-    let Some(path) = source else { return Ok(fastrand::u64(..)) };
+fn read_salt(path: &Path) -> Result<u64> {
     let mut bytes = [0; 16];
     File::open(path).and_then(|mut file| file.read_exact(&mut bytes)).map_err(|cause| {
         let action = format_args!("read {} random bytes from {}", bytes.len(), quoted(path));

@@ -226,6 +226,9 @@ fn group<V: Measured>(context: &Context, keys: &mut Keys) -> Result<Groups<V>> {
     let groups = keys.count_all()?;
     let (plan, reason) = match (groups.is_in_memory(), keys.tally_bytes()) {
         (true, _) => ("table", "the keys fit in memory"),
+        (false, 0) if context.checkpoint.is_some() => {
+            ("runs", "a checkpoint saves the keys in runs")
+        }
         (false, 0) => ("runs", "the keys did not fit in memory"),
         (false, _) => ("runs", "tallies are merged as they lie"),
     };

@@ -5,7 +5,9 @@ use parking_lot::RwLock;
 use super::{Filter, Hearing};
 use crate::error::Result;
 use crate::group::Roster;
+use crate::input::{BlockOrder, Reading};
 use crate::job::keys::Keys;
+use crate::job::rounds::Pace;
 use crate::key::HashedKey;
 use crate::run::Counted;
 use crate::system::context::Context;
@@ -33,16 +35,21 @@ impl<V: Counted> Intake<V> {
         self.roster.into_inner()
     }
 
-    /// Returns whether all the text of `keys` was taken in. If not, `when_full` was called.
+    /// Returns whether all the text of `keys` was taken in. If not, `when_full` was called, or else a
+    /// checkpoint is due.
     pub fn take(
         &self,
         filter: Filter,
         keys: &mut Keys,
         when_full: impl Fn() + Sync,
     ) -> Result<bool> {
-        let is_shared = filter.context.threads > 1;
+        let context = filter.context;
+        let (is_shared, pace) = (context.threads > 1, Pace::new(context, &[]));
+        let is_due =
+            || context.checkpoint.is_some() && pace.is_due(|| self.roster.read().occupied());
+        let pass = (Reading::ConsumingUntil(&is_due), BlockOrder::Input);
         // While most keys are old, threads find that out side by side before their turn.
-        filter.run(keys, false, |mostly_old: &mut bool, hearing| {
+        filter.run_with(pass, keys, false, |mostly_old: &mut bool, hearing| {
             let Hearing { batch, verdicts, indices: chosen, turn } = hearing;
             let value = |index, key: &HashedKey| batch.records.value(1, index, key);
             chosen.clear();

@@ -5,7 +5,7 @@
 use super::{Filter, Hearing};
 use crate::error::Result;
 use crate::group::{Arena, Groups};
-use crate::input::BlockOrder;
+use crate::input::{BlockOrder, Reading};
 use crate::job::keys::Keys;
 use crate::key::{HashedKey, Records};
 use crate::run::{Merge, Pile};
@@ -73,7 +73,7 @@ impl Marks {
                 Reader::Merge(merge, first)
             }
         };
-        filter.run_with_order(BlockOrder::Numbered, keys, reader, |(), hearing| {
+        filter.run_with((Reading::LAST, BlockOrder::Numbered), keys, reader, |(), hearing| {
             let Hearing { batch, verdicts, turn, .. } = hearing;
             presume(batch.keys, verdicts);
             turn.take()?.turn_round(batch.records, verdicts)?;

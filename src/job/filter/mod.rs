@@ -75,13 +75,13 @@ impl Filter<'_, '_> {
         shared: S,
         judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
     ) -> Result<bool> {
-        self.run_with_order(BlockOrder::Input, keys, shared, judge)
+        self.run_with((Reading::LAST, BlockOrder::Input), keys, shared, judge)
     }
 
     /// A judge that goes by the numbers of records needs [`BlockOrder::Numbered`].
-    fn run_with_order<S: Send, J: Default + Send>(
+    fn run_with<S: Send, J: Default + Send>(
         self,
-        order: BlockOrder,
+        (reading, order): (Reading, BlockOrder),
         keys: &mut Keys,
         shared: S,
         judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
@@ -98,8 +98,8 @@ impl Filter<'_, '_> {
         let mut workers: Vec<_> = (0..context.threads).map(worker).collect::<Result<_>>()?;
 
         context.monitor.begin(phase, keys.input.workload());
-        let pass = (Reading::LAST, order, batch_size);
-        keys.read_text(pass, &mut workers, |worker, splitter, block, place| {
+        let pass = (reading, order, batch_size);
+        let has_ended = keys.read_text(pass, &mut workers, |worker, splitter, block, place| {
             let (own, verdicts, indices, printer) = worker;
             let mut undecided = None;
             printer.begin(place.number);
@@ -128,7 +128,7 @@ impl Filter<'_, '_> {
 
         drop(workers);
         let Printing { records, has_stopped, .. } = printing.into_inner();
-        keys.note_used_up(records, !has_stopped);
-        Ok(!has_stopped)
+        keys.note_used_up(records, has_ended && !has_stopped);
+        Ok(has_ended && !has_stopped)
     }
 }

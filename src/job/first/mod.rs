@@ -5,7 +5,7 @@ mod strike;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use singles::{Position, Single, Singles};
 
@@ -16,9 +16,10 @@ use super::keys::Keys;
 use super::query::Query;
 use super::selection::Shortlist;
 use crate::error::Result;
+use crate::group::Roster;
 use crate::input::{Input, Locator};
 use crate::key::{Key, Role};
-use crate::run::{Amount, Occurrence, Pile, Sequence};
+use crate::run::{Amount, Occurrence, Pile};
 use crate::system::context::Context;
 use crate::system::resources::Resources;
 
@@ -96,14 +97,23 @@ impl First {
     /// are the earliest, so only if they are too few must the rest be grouped.
     fn search(&self, context: &Context, keys: &mut Keys) -> Result<Found> {
         const TALLIES: &str = "tallies are merged as they lie";
-        if keys.tally_bytes() > 0 {
-            context.monitor.note_plan("runs", TALLIES);
-            return self.group(context, keys, Pile::new(context));
+        const SAVED: &str = "a checkpoint saves the keys in runs";
+        if keys.tally_bytes() > 0 || keys.has_counted_some() {
+            context
+                .monitor
+                .note_plan("runs", if keys.has_counted_some() { SAVED } else { TALLIES });
+            return self.group(context, keys, Vec::new());
         }
         let intake = Intake::<Occurrence>::new(context, [&*keys])?;
         let filter = Filter { context, phase: "load", outputs: &mut Outputs::default() };
-        let fits = intake.take(filter, keys, || ())?;
+        let is_full = AtomicBool::new(false);
+        let fits = intake.take(filter, keys, || is_full.store(true, Relaxed))?;
         let head = intake.into_roster();
+        let into_runs = |head: Roster<_>| head.into_pile(context, |it| it).map(|pile| vec![pile]);
+        if !fits && !is_full.into_inner() {
+            context.monitor.note_plan("runs", SAVED);
+            return self.group(context, keys, into_runs(head)?);
+        }
         let struck = head.ticks(context)?;
         if !fits {
             strike(context, keys, &head, &struck)?;
@@ -124,12 +134,16 @@ impl First {
         let too_few = "too few of the keys that fit in memory never repeat";
         context.monitor.note_plan("runs", if has_tallies { TALLIES } else { too_few });
         drop(struck);
-        self.group(context, keys, head.into_pile(context, |occurrence| occurrence)?)
+        self.group(context, keys, into_runs(head)?)
     }
 
-    fn group(&self, context: &Context, keys: &mut Keys, head: Pile<Occurrence>) -> Result<Found> {
-        let runs = head.runs().map(|run| Ok(Arc::new(run?) as Arc<dyn Sequence<_>>));
-        let groups = keys.count_all()?.joined_by(context, runs.collect::<Result<_>>()?)?;
+    fn group(
+        &self,
+        context: &Context,
+        keys: &mut Keys,
+        head: Vec<Pile<Occurrence>>,
+    ) -> Result<Found> {
+        let groups = keys.count_all_after(head)?;
         // The merge keeps its memory while positions are looked for, and that decodes again.
         let _decoder = context.budget.lease(if self.positions {
             keys.input.file_decoder_memory()

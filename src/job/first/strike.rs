@@ -3,7 +3,6 @@
 use super::singles::survivors;
 use crate::error::Result;
 use crate::group::Roster;
-use crate::input::Reading;
 use crate::job::keys::Keys;
 use crate::key::{BATCH_SIZE, HashedKey};
 use crate::run::Occurrence;
@@ -21,10 +20,9 @@ pub fn strike(
     struck: &Bitmap,
 ) -> Result<()> {
     let sieve = sieve_of_survivors(context, keys, head, struck)?;
-    keys.scan_text("strike", Reading::Repeatable, &mut vec![(); context.threads], |(), batch| {
+    keys.scan_text("strike", struck.words(), |batch| {
         let suspects = sieve.suspects(batch.keys, 1);
         head.find(batch.text, suspects, |_, entry| _ = struck.set(entry.address.into()));
-        Ok(())
     })
 }
 

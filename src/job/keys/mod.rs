@@ -3,6 +3,7 @@
 mod counted;
 mod grouping;
 mod open;
+mod resumable;
 mod sizes;
 
 use crate::error::Result;
@@ -12,7 +13,6 @@ use crate::key::{
     Agreement, BATCH_SIZE, Batch, Hasher, Key, Ledger, Recipe, Role, Splitter, Workshop,
 };
 use crate::run::{Pile, Sequence};
-use crate::sieve::NarrowSieve;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::tally::Placed;
@@ -69,7 +69,7 @@ impl Keys {
         workers: &mut [W],
         receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.pass(phase, (reading, BlockOrder::Any, Extras::All), workers, receive)
+        self.pass(phase, (reading, BlockOrder::Any, Extras::All), workers, &receive)
     }
 
     /// The same, and batches have their numbers.
@@ -80,18 +80,7 @@ impl Keys {
         workers: &mut [W],
         receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.pass(phase, (reading, BlockOrder::Numbered, Extras::All), workers, receive)
-    }
-
-    /// The same, without the tallies.
-    pub fn scan_text<W: Send>(
-        &mut self,
-        phase: &'static str,
-        reading: Reading,
-        workers: &mut [W],
-        receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
-    ) -> Result<()> {
-        self.pass(phase, (reading, BlockOrder::Any, Extras::Head), workers, receive)
+        self.pass(phase, (reading, BlockOrder::Numbered, Extras::All), workers, &receive)
     }
 
     pub fn scan_tallies<W: Send>(
@@ -111,14 +100,6 @@ impl Keys {
         self.tallies.iter().map(|tally| Sequence::<u64>::shape(tally).reader_memory).max()
     }
 
-    /// A pass that adds every key to `sieve`.
-    pub fn sift(&mut self, sieve: &NarrowSieve) -> Result<()> {
-        self.scan("sieve", Reading::Repeatable, &mut vec![(); self.context.threads], |(), batch| {
-            sieve.add(batch.keys, batch.weight);
-            Ok(())
-        })
-    }
-
     /// Copies `bytes` more of the streams aside, or all of them.
     pub fn copy_streams(&mut self, bytes: Option<u64>) -> Result<()> {
         if self.input.length().is_none() {
@@ -133,17 +114,12 @@ impl Keys {
         phase: &'static str,
         (reading, order, extras): (Reading, BlockOrder, Extras),
         workers: &mut [W],
-        receive: impl Fn(&mut W, Batch) -> Result<()> + Sync,
+        receive: &(impl Fn(&mut W, Batch) -> Result<()> + Sync),
     ) -> Result<()> {
-        let tally_bytes = if extras == Extras::All { self.tally_bytes() } else { 0 };
-        let other_bytes = tally_bytes + self.head.iter().map(Pile::bytes).sum::<u64>();
-        self.context.monitor.begin(phase, self.input.workload().map(|length| length + other_bytes));
+        self.begin(phase, extras);
         let reader_memory = self.head.iter().map(Pile::reader_memory).max();
-        self.replay(self.head.iter().flat_map(Pile::runs), reader_memory, workers, &receive)?;
-        self.read_text((reading, order, BATCH_SIZE), workers, |worker, splitter, block, place| {
-            let start = (place.origin, place.position, place.records_before);
-            splitter.split(block, start, |batch| receive(worker, batch))
-        })?;
+        self.replay(self.head.iter().flat_map(Pile::runs), reader_memory, workers, receive)?;
+        self.read_keys((reading, order), workers, receive)?;
         if extras == Extras::All {
             self.scan_tallies(workers, receive)?;
         }
@@ -151,13 +127,32 @@ impl Keys {
         Ok(())
     }
 
+    fn begin(&self, phase: &'static str, extras: Extras) {
+        let tally_bytes = if extras == Extras::All { self.tally_bytes() } else { 0 };
+        let other_bytes = tally_bytes + self.head.iter().map(Pile::bytes).sum::<u64>();
+        self.context.monitor.begin(phase, self.input.workload().map(|length| length + other_bytes));
+    }
+
+    fn read_keys<W: Send>(
+        &mut self,
+        (reading, order): (Reading, BlockOrder),
+        workers: &mut [W],
+        receive: &(impl Fn(&mut W, Batch) -> Result<()> + Sync),
+    ) -> Result<bool> {
+        self.read_text((reading, order, BATCH_SIZE), workers, |worker, splitter, block, place| {
+            let start = (place.origin, place.position, place.records_before);
+            splitter.split(block, start, |batch| receive(worker, batch))
+        })
+    }
+
     /// Gives each block of text to one of `workers`, with a splitter for batches of the given size.
+    /// Returns whether it got to the end.
     pub fn read_text<W: Send>(
         &mut self,
         (reading, order, batch_size): (Reading, BlockOrder, usize),
         workers: &mut [W],
         visit: impl Fn(&mut W, &mut Splitter, Block, &Place) -> Result<u64> + Sync,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let workshop = Workshop::new(&self.context, &self.recipe, self.ledger.as_ref())?;
         let with_splitter =
             |worker| Ok((worker, Splitter::new(&workshop, self.hasher.clone(), batch_size)?));
@@ -174,6 +169,7 @@ impl Keys {
         self.numbered = splitters.clone().map(|splitter| splitter.numbered).sum();
         if self.numbered == 1
             && self.head_records == 0
+            && (has_ended || !matches!(reading, Reading::Round(_)))
             && self.recipe.framing.strips_return()
             && self.recipe.framing.csv.is_none()
             && splitters.clone().any(|splitter| splitter.first_has_return)
@@ -183,11 +179,16 @@ impl Keys {
         }
         drop(splitting);
         drop(workshop);
+        if let Some((ledger, checkpoint)) =
+            self.ledger.as_ref().zip(self.context.checkpoint.as_ref())
+        {
+            checkpoint.set_ledger(ledger.encode());
+        }
         if let Some(ledger) = self.ledger.take_if(|_| has_ended) {
             self.check_columns()?;
             ledger.close(&self.context, &self.recipe, &self.input)?;
         }
-        self.admit_tallies()
+        self.admit_tallies().map(|()| has_ended)
     }
 
     /// After [`Self::read_text`] has used up `records` and given the rest back.

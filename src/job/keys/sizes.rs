@@ -4,7 +4,8 @@ use std::ops::ControlFlow;
 
 use super::Keys;
 use crate::error::Result;
-use crate::key::{BATCH_SIZE, HashedKey, Splitter, Workshop};
+use crate::job::forecast::warn_of_too_little_room;
+use crate::key::{BATCH_SIZE, Batch, Splitter, Workshop};
 use crate::run::{Pile, Sequence, Shape};
 use crate::system::{KIB, MIB};
 
@@ -50,7 +51,7 @@ impl Keys {
     pub fn sample(
         &self,
         bytes: u64,
-        mut visit: impl FnMut(u16, &[HashedKey]) -> ControlFlow<()>,
+        mut visit: impl FnMut(u16, Batch) -> ControlFlow<()>,
     ) -> Result<u64> {
         let workshop = Workshop::new(&self.context, &self.recipe, None)?;
         let mut splitter = Splitter::new(&workshop, self.hasher.clone(), BATCH_SIZE)?;
@@ -59,12 +60,24 @@ impl Keys {
             let mut flow = ControlFlow::Continue(());
             sampled_bytes += block.length as u64;
             splitter.split(block, (origin, 0, 0), |batch| {
-                flow = visit(spot, batch.keys);
+                flow = visit(spot, batch);
                 Ok(())
             })?;
             Ok(flow)
         })?;
         Ok(sampled_bytes)
+    }
+
+    /// Before a pass that counts every key.
+    pub(super) fn forecast(&self) -> Result<()> {
+        warn_of_too_little_room(&self.context, &self.input, self.spare_memory(), |bytes, arena| {
+            self.sample(bytes, |_, Batch { text, keys, .. }| {
+                match keys.iter().all(|key| arena.push_joined(&[key.bytes(text)], ()).is_some()) {
+                    true => ControlFlow::Continue(()),
+                    false => ControlFlow::Break(()),
+                }
+            })
+        })
     }
 
     /// About the bytes of the keys that a pass gives out, unless a stream has yet to end.
@@ -80,8 +93,8 @@ impl Keys {
             return Ok(None);
         }
         let mut sampled_keys = 1;
-        let sampled_bytes = self.sample(LENGTH_SAMPLE, |_, keys| {
-            sampled_keys += keys.len() as u64;
+        let sampled_bytes = self.sample(LENGTH_SAMPLE, |_, batch| {
+            sampled_keys += batch.keys.len() as u64;
             ControlFlow::Continue(())
         })?;
         // The sample has shown how far compressed files expand.

@@ -2,14 +2,19 @@
 //!
 //! Equal entries are stored once, with their count.
 
-use super::memory::{Division, entry_limit, refuse_entry};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::memory::{Division, entry_limit, forecast, refuse_entry};
 use super::oversized::Oversized;
 use crate::error::Result;
 use crate::group::Arena;
 use crate::input::{Block, BlockOrder, Framing, Place, Reading, Replay, csv};
+use crate::job::rounds::{Rounds, Totals};
 use crate::key::{BATCH_SIZE, terminators};
 use crate::order::Order;
 use crate::run::{Pile, Sorted};
+use crate::system::KIB;
+use crate::system::checkpoint::Checkpoint;
 use crate::system::context::Context;
 
 /// The last arenas stay in memory if each thread can still afford this many times the readers of
@@ -48,7 +53,7 @@ impl Collector {
     fn new(context: &Context, memory: usize) -> Result<Self> {
         Ok(Self {
             arena: Arena::new(context, memory)?,
-            pile: Pile::new(context),
+            pile: Pile::lasting(context),
             oversized: None,
             entry_limit: entry_limit(context),
             records: 0,
@@ -60,22 +65,100 @@ impl Collector {
     pub fn read(context: &Context, order: &Order, mut input: Replay) -> Result<Vec<Self>> {
         input.peek()?;
         input.make_room(|_| 0)?;
-        let framing = input.framing;
         let blocks =
             input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);
         let threads = blocks.clamp(1, context.threads as u64) as usize;
         let memory = context.budget.available().saturating_sub(input.pass_memory());
+        forecast(context, order, &input, memory)?;
+        // A round that ends takes a little, to let go of the arenas.
+        let memory = memory.saturating_sub(threads * KIB);
         let mut collectors = Self::several(context, threads, memory, input.length())?;
         context.monitor.begin("read", input.workload());
-        input.read(
-            Reading::LAST,
-            BlockOrder::Any,
-            &mut collectors,
-            |collector, block, place| {
-                collector.add_block(context, order, block, place, framing).map(|()| 0)
-            },
-        )?;
+        match &context.checkpoint {
+            Some(checkpoint) => {
+                Self::read_in_rounds((context, checkpoint), order, &mut input, &mut collectors)?;
+            }
+            None => {
+                _ = Self::fill(context, order, &mut input, Reading::LAST, &mut collectors, &|| ())?
+            }
+        }
         Ok(collectors)
+    }
+
+    /// Calls `when_due` if a run has been written or is about to be. Returns whether the input ended.
+    fn fill(
+        context: &Context,
+        order: &Order,
+        input: &mut Replay,
+        reading: Reading,
+        collectors: &mut [Self],
+        when_due: &(dyn Fn() + Sync),
+    ) -> Result<bool> {
+        let framing = input.framing;
+        input.read(reading, BlockOrder::Any, collectors, |collector, block, place| {
+            let written = collector.pile.bytes();
+            collector.add_block(context, order, block, place, framing)?;
+            let has_spilled = collector.pile.bytes() > written || collector.oversized.is_some();
+            if has_spilled || collector.arena.is_nearly_full() {
+                when_due();
+            }
+            Ok(0)
+        })
+    }
+
+    fn read_in_rounds(
+        (context, checkpoint): (&Context, &Checkpoint),
+        order: &Order,
+        input: &mut Replay,
+        collectors: &mut Vec<Self>,
+    ) -> Result<()> {
+        let (mut earlier, mut has_ended) = (Vec::new(), false);
+        let (mut rounds, saved) =
+            Rounds::begin((context, checkpoint), ("lines", &[]), input, &mut earlier)?;
+        let Totals { records, longest_record } = saved.unwrap_or_default();
+        (collectors[0].records, collectors[0].longest_line) = (records, longest_record);
+        while !has_ended {
+            let is_due = AtomicBool::new(false);
+            let (reading, end_round) =
+                (Reading::Round(&|| is_due.load(Relaxed)), &|| is_due.store(true, Relaxed));
+            has_ended = Self::fill(context, order, input, reading, collectors, end_round)?;
+            if is_due.load(Relaxed) || rounds.has_stake() {
+                Self::spill_all(context, order, collectors)?;
+                let piles = collectors.iter().map(|collector| collector.pile.snapshot()).collect();
+                rounds.save(input, Self::totals(collectors), piles)?;
+            }
+        }
+        for pile in earlier {
+            collectors.push(Self { pile, ..Self::new(context, 0)? });
+        }
+        Ok(())
+    }
+
+    fn totals(collectors: &[Self]) -> Totals {
+        Totals {
+            records: collectors.iter().map(|each| each.records).sum(),
+            longest_record: collectors.iter().map(|each| each.longest_line).max().unwrap_or(0),
+        }
+    }
+
+    /// Afterwards the piles hold every line.
+    fn spill_all(context: &Context, order: &Order, collectors: &mut [Self]) -> Result<()> {
+        let busy = collectors.iter_mut().filter(|collector| collector.arena.count() > 0);
+        context.in_parallel(busy, |collector| collector.spill(context, order))?;
+        if collectors.iter().all(|collector| collector.oversized.is_none()) {
+            return Ok(());
+        }
+        let (size, longest) = (collectors[0].arena.size(), Self::totals(collectors).longest_record);
+        let resize = |collectors: &mut [Self], size| {
+            collectors
+                .iter_mut()
+                .try_for_each(|it| Arena::new(context, size).map(|new| it.arena = new))
+        };
+        resize(collectors, 0)?;
+        for Self { oversized, pile, .. } in collectors.iter_mut() {
+            oversized.take().map_or(Ok(()), |it| it.into_runs(context, order, longest, pile))?;
+        }
+        resize(collectors, size)
     }
 
     fn add_block(
@@ -176,9 +259,8 @@ impl Collector {
         mut collectors: Vec<Self>,
         copies_lines: bool,
     ) -> Result<Collected> {
-        let records = collectors.iter().map(|collector| collector.records).sum();
+        let Totals { records, longest_record: longest_line } = Self::totals(&collectors);
         context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
-        let longest_line = collectors.iter().map(|each| each.longest_line).max().unwrap_or(0);
         let reserved = if copies_lines { longest_line } else { Sorted::<u64>::WRITER_MEMORY };
         let oversized: Vec<_> =
             collectors.iter_mut().filter_map(|each| each.oversized.take()).collect();
@@ -204,9 +286,10 @@ impl Collector {
             piles.push(pile);
         }
         for lines in oversized {
-            piles.push(lines.into_runs(context, order, longest_line)?);
+            lines.into_runs(context, order, longest_line, &mut piles[0])?;
         }
-        match context.monitor.bytes_spilled() == 0 {
+        let is_resumed = context.checkpoint.is_some() && piles.iter().any(|pile| !pile.is_empty());
+        match context.monitor.bytes_spilled() == 0 && !is_resumed {
             true => context.monitor.note_plan("memory", "the lines fit in memory"),
             false => context.monitor.note_plan("runs", "the lines do not fit in memory"),
         }

@@ -1,8 +1,13 @@
 //! How a sort divides its memory, and the longest entry that this leaves room for.
 
+use std::ops::ControlFlow;
+
 use indicatif::HumanBytes;
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::Replay;
+use crate::job::forecast::warn_of_too_little_room;
+use crate::order::Order;
 use crate::system::context::Context;
 use crate::system::display::{Visible, memory_flag};
 use crate::system::{KIB, MIB};
@@ -35,12 +40,36 @@ impl Division {
         let runs = spare.min((whole - arena) * threads);
         // An input that may fit in whole arenas, but not in those runs, must not go to disk for that.
         match length {
+            // Its runs must go to its directory.
+            _ if context.checkpoint.is_some() => Self { arena, runs: 0 },
             Some(length) if (runs as u64 / 3 * 2..memory as u64).contains(&length) => {
                 Self { arena: whole, runs: 0 }
             }
             _ => Self { arena, runs },
         }
     }
+}
+
+/// Warns if what does not fit in `memory` cannot fit on disk.
+pub fn forecast(context: &Context, order: &Order, input: &Replay, memory: usize) -> Result<()> {
+    warn_of_too_little_room(context, input, memory, |bytes, arena| {
+        let mut sampled_bytes = 0;
+        input.sample(bytes, |_, block, _| {
+            let mut text = block.text();
+            while let Some(length) = input.framing.cutter().first_end(text) {
+                let write = |room: &mut [u8]| match order.has_groups() {
+                    true => order.encode_keys(&text[..length], room),
+                    false => order.encode(text, length, 0, room),
+                };
+                if arena.push_written(entry_limit(context), (), write).is_err() {
+                    return Ok(ControlFlow::Break(()));
+                }
+                (text, sampled_bytes) = (&text[length + 1..], sampled_bytes + length as u64 + 1);
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(sampled_bytes)
+    })
 }
 
 /// What a merge of the two longest entries must leave of the cap.

@@ -13,8 +13,8 @@ use crate::order::Order;
 use crate::run::BOOKKEEPING;
 use crate::system::KIB;
 use crate::system::budget::exhausted;
+use crate::system::checked_spill::CheckedSpill;
 use crate::system::context::Context;
-use crate::system::spill::Spill;
 
 const LEAST_BUFFER: usize = 16 * KIB;
 /// Each is two memory mappings, and the kernel allows a process about 65,000.
@@ -88,7 +88,7 @@ impl Merger<'_> {
         let (mut rest, mut merged) = (inputs.into_iter(), Vec::new());
         while rest.len() > 1 && merged.len() + rest.len() > fan_in {
             let size = fan_in.min(merged.len() + rest.len() - fan_in + 1);
-            let spill = Spill::new(&self.context.temp);
+            let spill = CheckedSpill::new(&self.context.temp);
             let _buffer = self.context.budget.lease(WRITE_BUFFER)?;
             let mut writer = BufWriter::with_capacity(WRITE_BUFFER, &spill);
             let failure = |cause| Error::io("write a temporary file", cause);

@@ -5,15 +5,15 @@ use super::memory::{entry_limit, refuse_entry};
 use crate::error::Result;
 use crate::order::Order;
 use crate::run::Pile;
+use crate::system::checked_spill::CheckedSpill;
 use crate::system::context::Context;
 use crate::system::pages::Pages;
-use crate::system::spill::Spill;
 
-pub struct Oversized(Spill);
+pub struct Oversized(CheckedSpill);
 
 impl Oversized {
     pub fn new(context: &Context) -> Self {
-        Self(Spill::new(&context.temp))
+        Self(CheckedSpill::new(&context.temp))
     }
 
     pub fn push(&self, line: &[u8], position: u64) -> Result<()> {
@@ -22,10 +22,16 @@ impl Oversized {
     }
 
     /// A run for each line.
-    pub fn into_runs(self, context: &Context, order: &Order, longest: usize) -> Result<Pile<u64>> {
+    pub fn into_runs(
+        self,
+        context: &Context,
+        order: &Order,
+        longest: usize,
+        pile: &mut Pile<u64>,
+    ) -> Result<()> {
         let mut line = Pages::new(&context.budget, longest)?;
         let mut entry = Pages::new(&context.budget, entry_limit(context))?;
-        let (mut pile, mut offset) = (Pile::new(context), 0);
+        let mut offset = 0;
         while offset < self.0.length() {
             let mut head = [0u64; 2];
             self.0.read_at(bytemuck::bytes_of_mut(&mut head), offset)?;
@@ -37,6 +43,6 @@ impl Oversized {
             let entry = entry.get(..length).ok_or_else(|| refuse_entry(context, line, length))?;
             pile.write_run(context, |writer| writer.push_joined(&[entry], 1))?;
         }
-        Ok(pile)
+        Ok(())
     }
 }

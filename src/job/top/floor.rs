@@ -31,6 +31,12 @@ impl Floor {
         Ok(Self::LOWEST)
     }
 
+    /// Of a pass that counts every key that reaches this place.
+    pub fn label(&self) -> String {
+        let last_key = self.last_key.as_ref().map(|key| format!(" up to {}", key.escape_ascii()));
+        format!("from {}{}", self.count, last_key.unwrap_or_default())
+    }
+
     /// The count that most keys need, since few come early enough to win a tie.
     pub fn usual_threshold(&self) -> u64 {
         self.count + u64::from(self.last_key.is_some())

@@ -10,7 +10,7 @@ mod tests;
 
 pub use ranking::Ranking;
 
-pub(super) use self::plan::Plan;
+use self::plan::Plan;
 use self::search::Search;
 use super::keys::Keys;
 use super::query::Query;
@@ -43,21 +43,13 @@ pub struct Top {
     key: Key,
     group: Option<String>,
     resources: Resources,
-    /// Tests force each plan on every input.
-    pub(super) forced_plan: Option<Plan>,
 }
 
 impl Top {
     /// A job for the `limit` most frequent keys. They need not fit in memory.
     pub fn new(limit: u64) -> Self {
         let query = Query { limit, ..Query::ALL };
-        Self {
-            query,
-            key: Key::unspecified(),
-            group: None,
-            resources: Resources::default(),
-            forced_plan: None,
-        }
+        Self { query, key: Key::unspecified(), group: None, resources: Resources::default() }
     }
 
     /// Finds the least frequent keys instead. Ties still go by bytes ascending.
@@ -107,6 +99,6 @@ impl Top {
         keys.make_room(0)?;
         let (has_sums, is_grouped) = (keys.recipe.shape.has_sums, self.group.is_some());
         Search::new(context, keys, Query { has_sums, is_grouped, ..self.query })
-            .run(self.forced_plan)
+            .run(context.tuning.forced_plan.map(Plan::named))
     }
 }

@@ -18,6 +18,11 @@ pub enum Plan {
 }
 
 impl Plan {
+    pub fn named(name: &str) -> Self {
+        let mut all = [Self::Table, Self::Proof, Self::TwoPass, Self::Runs].into_iter();
+        all.find(|plan| plan.name() == name).expect("only tests name a plan")
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Table => "table",

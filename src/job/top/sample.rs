@@ -82,6 +82,7 @@ impl Sample {
         let slots: &mut [u64] = bytemuck::cast_slice_mut(&mut pages);
         let (mut size, mut seen, mut key_bytes) = (0, 0, 0);
         let sampled_bytes = keys.sample(bytes, |spot, batch| {
+            let batch = &*batch.keys;
             for (slot, key) in slots[size..].iter_mut().zip(batch) {
                 *slot = key.hash & USED_BITS | u64::from(spot);
             }

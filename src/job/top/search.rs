@@ -15,9 +15,8 @@ use crate::job::keys::Keys;
 use crate::job::query::Query;
 use crate::job::row::Scale;
 use crate::job::selection::{Ranked, Shortlist};
-use crate::key::{Batch, HashedKey};
 use crate::run::{Measured, Merge, Summed};
-use crate::sieve::{NarrowSieve, WideSieve, WideSifter};
+use crate::sieve::{NarrowSieve, WideSieve};
 use crate::system::MIB;
 use crate::system::context::Context;
 
@@ -27,6 +26,11 @@ const SMALL_INPUT: u64 = MIB as u64;
 const MEMORY_PER_RANK: u64 = 16;
 /// A sieve plan may read the tallies three times, which pays only beside this much more text.
 const TEXT_PER_TALLY: u64 = 8;
+
+/// The label of a pass that counts every key with at least this count.
+fn reaching(count: u64) -> String {
+    format!("from {count}")
+}
 
 pub struct Search<'a> {
     context: &'a Context,
@@ -70,6 +74,10 @@ impl<'a> Search<'a> {
             return self.count_all();
         }
         match self.keys.input.length() {
+            _ if self.keys.has_counted_some() => {
+                self.announce(Plan::Runs, "the checkpoint has begun to count every key");
+                self.count_all()
+            }
             Some(length)
                 if length / TEXT_PER_TALLY < self.keys.tally_bytes() && forced.is_none() =>
             {
@@ -148,11 +156,7 @@ impl<'a> Search<'a> {
             sample.wide_counters(),
             self.sieve_memory() / 2,
         )?;
-        let sifters =
-            (0..self.context.threads).map(|_| sieve.sifter(self.context)).collect::<Result<_>>()?;
-        let groups = self.keys.count_where(Reading::Repeatable, sifters, |sifter, batch| {
-            WideSifter::sift(sifter, batch.keys, batch.weight)
-        })?;
+        let groups = self.keys.count_candidates(&sieve)?;
         let highest_bound = sieve.bounds().max().unwrap_or(0);
         let shortlist = self.select(groups, highest_bound + 1)?;
         if shortlist.is_proved() || highest_bound == 0 {
@@ -165,8 +169,9 @@ impl<'a> Search<'a> {
         let suspects_fit =
             suspect_records as f64 * sample.memory_per_key < self.keys.spare_memory() as f64;
         if suspects_fit || suspect_records < self.keys.records() / 64 {
+            let pass = (&*reaching(floor.count), Reading::LAST);
             let groups =
-                self.count_where(Reading::LAST, |batch| sieve.suspects(batch.keys, floor.count))?;
+                self.keys.count_where(pass, |batch| sieve.suspects(batch.keys, floor.count))?;
             return self.select(groups, 0);
         }
         drop(sieve);
@@ -189,8 +194,9 @@ impl<'a> Search<'a> {
             && let Some(threshold) =
                 sample.threshold(&sieve, self.query.limit, self.keys.spare_memory())
         {
-            let groups = self
-                .count_where(Reading::Repeatable, |batch| sieve.suspects(batch.keys, threshold))?;
+            let pass = (&*reaching(threshold), Reading::Repeatable);
+            let groups =
+                self.keys.count_where(pass, |batch| sieve.suspects(batch.keys, threshold))?;
             let shortlist = self.select(groups, threshold)?;
             if shortlist.is_proved() {
                 return Ok(shortlist);
@@ -200,21 +206,13 @@ impl<'a> Search<'a> {
         }
         let floor = floor.unwrap_or(Floor::LOWEST);
         if sample.is_selective(&sieve, floor.usual_threshold()) {
-            let groups =
-                self.count_where(Reading::LAST, |batch| floor.contenders(&sieve, batch))?;
+            let pass = (&*floor.label(), Reading::LAST);
+            let groups = self.keys.count_where(pass, |batch| floor.contenders(&sieve, batch))?;
             return self.select(groups, 0);
         }
         drop(sieve);
         self.announce(Plan::Table, "the sieve rules out too little");
         self.count_all()
-    }
-
-    fn count_where(
-        &mut self,
-        reading: Reading,
-        admit: impl for<'k> Fn(Batch<'k>) -> &'k mut [HashedKey] + Sync,
-    ) -> Result<Groups<u64>> {
-        self.keys.count_where(reading, vec![(); self.context.threads], |(), batch| admit(batch))
     }
 
     /// What a sieve may take. The rest serves a table during a pass, and after it a merge of runs

@@ -20,8 +20,9 @@ fn every_plan() -> impl Iterator<Item = (Option<Plan>, Setup)> {
 
 /// Asserts that the job agrees with the model, and tells how it went.
 #[track_caller]
-fn check(plan: Option<Plan>, setup: Setup, job: Top, texts: &[Vec<u8>]) -> Stats {
-    let (job, key) = (Top { forced_plan: plan, ..job.clone() }, job.key.clone());
+fn check(plan: Option<Plan>, mut setup: Setup, job: Top, texts: &[Vec<u8>]) -> Stats {
+    setup.tuning.forced_plan = plan.map(Plan::name);
+    let key = job.key.clone();
     let (answer, stats) =
         setup.run(texts, &key, |context, inputs| collect(job.run_in(context, inputs)?));
     let mut expected = model_counts(texts, &key);

@@ -10,7 +10,6 @@ use proptest::sample::select;
 
 use self::table::{Choices, Row, Syntax, Table};
 use super::setup::{self, Setup, gather, seeded};
-use super::top::Plan;
 use crate::error::Result;
 use crate::{Count, Dedup, Entry, First, Keep, KeyBytes, Order, Sets, Top};
 
@@ -89,14 +88,14 @@ proptest! {
         choices in any_choices(),
         seed: u64,
         limit in 1..9usize,
-        forced_plan in select(&[None, Some(Plan::Proof), Some(Plan::TwoPass), Some(Plan::Runs)]),
+        forced_plan in select(&[None, Some("proof"), Some("two-pass"), Some("runs")]),
     ) {
         let (table, key) = (Table::new(choices.syntax, seed, true), choices.key());
         let mut expected = Vec::from_iter(amounts(&table, choices, false));
         expected.sort_by_key(|(_, amount)| -amount);
         expected.truncate(limit);
-        let mut job = Top::new(limit as u64).key(key.clone());
-        job.forced_plan = forced_plan;
+        let (job, mut setup) = (Top::new(limit as u64).key(key.clone()), setup);
+        setup.tuning.forced_plan = forced_plan;
         let (ranked, stats) = setup.run(&table.files, &key, |context, inputs| answer(job.run_in(context, inputs)?));
         prop_assert_eq!(ranked, expected);
         let keyless = table.rows.iter().filter(|row| choices.admits(row) && row.key.is_none());

@@ -118,7 +118,7 @@ impl Case {
         let [output, mut errors] = [(); 2].map(|()| tempfile::tempfile().unwrap());
         let [output_name, errors_name] =
             [&output, &errors].map(|file| format!("/dev/fd/{}", file.as_raw_fd()));
-        let ((task, common, adjust), mut has_spilled) = (flags.into_parts(), false);
+        let ((task, common, adjust), mut has_spilled) = (flags.into_parts().unwrap(), false);
         let adjust = |resources: &mut Resources| {
             (resources.tuning, resources.threads, resources.notify) =
                 (self.tuning, self.threads, None);

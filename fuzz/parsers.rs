@@ -1,0 +1,8 @@
+//! Feeds the parser that the variable `TARGET` names.
+#![no_main]
+
+use std::sync::LazyLock;
+
+static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("TARGET").expect("set TARGET"));
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| linemill::cli::fuzz::run(&TARGET, bytes));
