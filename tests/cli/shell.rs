@@ -1,7 +1,7 @@
 //! A shell in an empty directory, with `linemill` on its path.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -22,12 +22,23 @@ impl Shell {
     }
 
     pub fn run(&self, script: &str) -> Output {
+        self.bash(script).output().unwrap()
+    }
+
+    /// Starts one command, which is then the child itself. Its output goes to pipes.
+    pub fn start(&self, command: &str) -> Child {
+        let mut bash = self.bash(&format!("exec {command}"));
+        bash.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    fn bash(&self, script: &str) -> Command {
         let binary = Path::new(env!("CARGO_BIN_EXE_linemill"));
         let path =
             format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
         bash.args(["-ec", script]).current_dir(&self.0).stdin(Stdio::null());
-        bash.env("PATH", path).env("LC_ALL", "C").output().unwrap()
+        bash.env("PATH", path).env("LC_ALL", "C");
+        bash
     }
 
     /// What a script prints, which must succeed with nothing on standard error.

@@ -11,7 +11,7 @@ use crate::system::context::Tuning;
 
 #[test]
 fn a_job_goes_on_from_a_checkpoint_of_format_1() {
-    for (number, (name, command, _)) in JOBS.into_iter().enumerate() {
+    for (number, (name, command, ..)) in JOBS.into_iter().enumerate() {
         let bench = Bench::new();
         golden::unpack(number, &bench.disk.path(""));
         let expected = bench.expected(command);
@@ -39,7 +39,7 @@ fn write_golden_checkpoints() {
             let tuning = Tuning { sync_pause: Duration::ZERO, ..golden::tuning() };
             let trial = golden::run(number, &bench.disk.path(""), tuning);
             let last = trial.progress.last().unwrap();
-            if last.phase == JOBS[number].2.1 && last.done > 4000 {
+            if last.phase == JOBS[number].3 && last.done > 4000 {
                 break bench;
             }
         };

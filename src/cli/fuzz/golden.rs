@@ -7,14 +7,14 @@ use crate::cli::trial::{Trial, tiny_tuning};
 use crate::system::context::Tuning;
 
 /// Each has a name, a command, its plan and the phase in which it was killed.
-pub const JOBS: [(&str, &str, (Option<&str>, &str)); 7] = [
-    ("proof", "top -n 2 @text @text.zst", (Some("proof"), "count")),
-    ("two-pass", "top -n 2 @text @text.zst", (Some("two-pass"), "count")),
-    ("fields", "count -d / -f 2 @text.zst @text", (None, "count")),
-    ("save", "count @text @text.zst --save @out", (None, "count")),
-    ("strike", "first @text", (None, "strike")),
-    ("first", "first -n 999 @text @text.zst", (None, "count")),
-    ("sort", "sort -s -t/ -k2n -k1,1Vr @text @text.zst", (None, "read")),
+pub const JOBS: [(&str, &str, Option<&str>, &str); 7] = [
+    ("proof", "top -n 2 @text @text.zst", Some("proof"), "count"),
+    ("two-pass", "top -n 2 @text @text.zst", Some("two-pass"), "count"),
+    ("fields", "count -d / -f 2 @text.zst @text", None, "count"),
+    ("save", "count @text @text.zst --save @out", None, "count"),
+    ("strike", "first @text", None, "strike"),
+    ("first", "first -n 999 @text @text.zst", None, "count"),
+    ("sort", "sort -s -t/ -k2n -k1,1Vr @text @text.zst", None, "read"),
 ];
 
 fn golden() -> PathBuf {
@@ -52,7 +52,7 @@ pub fn unpack(job: usize, directory: &Path) -> PathBuf {
 }
 
 pub fn run(job: usize, directory: &Path, tuning: Tuning) -> Trial {
-    let (_, command, (forced_plan, _)) = JOBS[job];
+    let (_, command, forced_plan, _) = JOBS[job];
     let output = if command.contains("--save") { "" } else { "-o @out" };
     let command = format!("{command} {output} --checkpoint @kept");
     Trial::run(directory, &command, 1, Tuning { forced_plan, ..tuning })

@@ -65,7 +65,7 @@ impl Directory {
         let mut file = File::private(&draft)?;
         file.write_all(bytes)?;
         if manifest == LATEST {
-            return fs::rename(&draft, &self.path_of(manifest));
+            return fs::rename_unsynced(&draft, &self.path_of(manifest));
         }
         file.sync()?;
         drop(file);

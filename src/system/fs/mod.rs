@@ -214,6 +214,20 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
+/// The same, but the old file may be left at `from`. ext4 would start to write a file that a plain
+/// rename puts in the place of another, which takes most of a millisecond.
+pub fn rename_unsynced(from: &Path, to: &Path) -> io::Result<()> {
+    Probe::at(to).allow(Operation::Rename)?;
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        if renameat_with(CWD, from, CWD, to, RenameFlags::EXCHANGE).is_ok() {
+            return Ok(());
+        }
+    }
+    fs::rename(from, to)
+}
+
 /// A file that is not there is no error.
 pub fn remove(path: &Path) -> io::Result<()> {
     Probe::at(path).allow(Operation::Remove)?;

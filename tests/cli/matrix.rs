@@ -1,0 +1,196 @@
+//! The cap holds for every command and key type, at every cap, thread count and shape of input.
+#![cfg(target_os = "linux")]
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+
+use crate::shell::{Shell, text};
+
+const MIB: usize = 1 << 20;
+const FILES: usize = 10_000;
+
+const KEYED: [&str; 7] = [
+    "top",
+    "count",
+    "count --save /dev/stdout",
+    "first -n 9",
+    "dedup",
+    "intersect in",
+    "subtract in",
+];
+const KEYS: [(Syntax, &str); 8] = [
+    (PLAIN, ""),
+    (PLAIN, "--words"),
+    (PLAIN, "-d , -f 1"),
+    (PLAIN, "--csv --header=0 -f 1"),
+    (PLAIN, "-e '[0-9a-z]+'"),
+    (PLAIN, "-i --trim"),
+    (JSON, "--json -f k"),
+    (LOG, "--log -f status,path --url no-query"),
+];
+const OTHERS: [(Syntax, &str); 19] = [
+    (PLAIN, "top --least in"),
+    (PLAIN, "count --by count in"),
+    (PLAIN, "first --position in"),
+    (PLAIN, "dedup --keep last in"),
+    (LOG, "top --log -f path --per status --sum bytes in"),
+    (PLAIN, "top --checkpoint kept in"),
+    (PLAIN, "count --checkpoint kept in"),
+    (PLAIN, "first --checkpoint kept in"),
+    (PLAIN, "sort --checkpoint kept --files0-from list"),
+    (PLAIN, "sort --files0-from list"),
+    (PLAIN, "sort -k1n -k1.9h -k1M -s --files0-from list"),
+    (PLAIN, "sort -Vu --files0-from list"),
+    (PLAIN, "sort -k1.1,1.9gr --files0-from list"),
+    (PLAIN, "sort --csv --header=0 -k1,1 --files0-from list"),
+    (PLAIN, "sort -m --files0-from list"),
+    (PLAIN, "sort -C -k1M -s in/0"),
+    (PLAIN, "info --verify tally"),
+    (PLAIN, "lookup tally a"),
+    (PLAIN, "generate urls 20M"),
+];
+
+/// What is before and after the key of a line.
+type Syntax = [&'static str; 2];
+const PLAIN: Syntax = ["", "\n"];
+const JSON: Syntax = ["{\"k\":\"", "\"}\n"];
+const LOG: Syntax = ["1 - - [25/Dec/2026:14:05:01 +0100] \"GET ", " HTTP/1.1\" 200 5\n"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Shape {
+    OneByte,
+    /// Lines of one part in this many of the cap.
+    Longest(usize),
+    ManyFiles,
+    Equal,
+    Distinct,
+    /// Many files, under `ulimit -n 20`.
+    FewDescriptors,
+    /// Under a `ulimit -v` of twice the cap, or 64 MiB.
+    LittleAddressSpace,
+}
+
+impl Shape {
+    /// Enough to fill the cap, for the jobs whose memory grows with such input.
+    fn write(self, shell: &Shell, [before, after]: Syntax, cap: usize) {
+        let (lines, files) = match self {
+            Self::OneByte => (cap / 28 / (1 + before.len()), 1),
+            Self::Longest(parts) => (parts + 1, 1),
+            Self::Equal | Self::Distinct => (cap / 200, 1),
+            Self::LittleAddressSpace => (cap.min(128 * MIB) / 200, 1),
+            Self::ManyFiles | Self::FewDescriptors => (cap.min(64 * MIB) / 200, FILES),
+        };
+        shell.output("rm -rf in; mkdir in");
+        let mut random = fastrand::Rng::with_seed(1);
+        for number in 0..files {
+            let file = File::create(shell.path(&format!("in/{number}"))).unwrap();
+            let mut file = BufWriter::new(file);
+            for line in 0..lines.div_ceil(files) {
+                let key = match self {
+                    Self::OneByte => random.lowercase().into(),
+                    Self::Longest(parts) => {
+                        "x".repeat(cap / parts - before.len() - after.len() - 1)
+                            + &format!("{line:02}")
+                    }
+                    Self::Equal => "x".repeat(200),
+                    _ => format!("{:020}{}", random.u64(..), "x".repeat(180)),
+                };
+                [before, &key, after].iter().for_each(|it| file.write_all(it.as_bytes()).unwrap());
+            }
+            file.flush().unwrap();
+        }
+        shell.write("list", String::from_iter((0..files).map(|number| format!("in/{number}\0"))));
+        shell.output("linemill count in --save tally");
+    }
+
+    fn limit(self, cap: usize) -> String {
+        match self {
+            Self::FewDescriptors => "ulimit -n 20;".into(),
+            Self::LittleAddressSpace => format!("ulimit -v {};", (2 * cap).max(64 * MIB) >> 10),
+            _ => String::new(),
+        }
+    }
+}
+
+/// Returns false if a line is over a limit that is lower for this job, which then says so.
+fn holds(shell: &Shell, job: &str, shape: Shape, cap: usize) -> bool {
+    let outputs = [1, 64].map(|threads| {
+        let (limit, memory) = (shape.limit(cap), cap / MIB);
+        let command = format!("linemill {job} --memory {memory}M --threads {threads} --stats=json");
+        let outcome = shell.run(&format!("({limit} {command}) | cksum; rm -rf kept"));
+        let (report, case) = (text(outcome.stderr), format!("{shape:?}: {command}"));
+        let is_lower = job.contains(" -") && matches!(shape, Shape::Longest(8 | 16));
+        if is_lower && report.contains("over the limit") && report.contains("use --memory") {
+            return None;
+        }
+        let stats = serde_json::from_str(report.lines().last().unwrap_or_default());
+        let stats: serde_json::Value = stats.unwrap_or_else(|_| panic!("{case}: {report}"));
+        let peak = stats["peak_memory"].as_u64().unwrap();
+        println!("{:3} % {case}", 100 * peak / cap as u64);
+        assert!(peak <= cap as u64, "{case}: {peak}");
+        Some(outcome.stdout)
+    });
+    let [Some(alone), Some(together)] = outputs else { return false };
+    assert_eq!(alone, together, "{shape:?}: {job}");
+    true
+}
+
+/// Runs one job in `step` for each shape.
+fn check(cap: usize, step: usize) {
+    use Shape::*;
+    let keyed =
+        KEYS.iter().flat_map(|(syntax, key)| KEYED.map(|job| (*syntax, format!("{job} in {key}"))));
+    let jobs = Vec::from_iter(keyed.chain(OTHERS.map(|(syntax, job)| (syntax, job.into()))));
+    let shell = Shell::new();
+    let shapes =
+        [OneByte, Longest(8), ManyFiles, Equal, Distinct, FewDescriptors, LittleAddressSpace];
+    for (first, shape) in shapes.into_iter().enumerate() {
+        for syntax in [PLAIN, JSON, LOG] {
+            let chosen = jobs.iter().skip(first % step).step_by(step);
+            let (mut left, mut shape) = (Vec::from_iter(chosen.filter(|it| it.0 == syntax)), shape);
+            while !left.is_empty() {
+                shape.write(&shell, syntax, cap);
+                left.retain(|(_, job)| !holds(&shell, job, shape, cap));
+                if let Longest(parts) = &mut shape {
+                    *parts *= 2;
+                }
+            }
+        }
+    }
+}
+
+/// The page cache of a job counts against its group, and here it is many times the limit.
+#[test]
+#[ignore = "needs the directory of a control group with 32 to 256 MiB of memory in MEMORY_GROUP"]
+fn a_job_with_all_the_memory_of_a_container_is_not_killed() {
+    let (shell, group) = (Shell::new(), std::env::var("MEMORY_GROUP").unwrap());
+    for job in ["sort", "count --checkpoint kept", "dedup"] {
+        shell.output(&format!(
+            "echo $$ > '{group}/cgroup.procs'; linemill generate urls 1G --skew 0 -o urls
+            linemill {job} urls -o out --memory 100% --threads 64"
+        ));
+    }
+}
+
+#[test]
+fn a_slice_of_the_matrix() {
+    check(16 * MIB, 12);
+}
+
+#[test]
+#[ignore = "the whole matrix takes long"]
+fn the_whole_matrix_at_16m() {
+    check(16 * MIB, 1);
+}
+
+#[test]
+#[ignore = "the whole matrix takes long"]
+fn the_whole_matrix_at_64m() {
+    check(64 * MIB, 1);
+}
+
+#[test]
+#[ignore = "the whole matrix takes long"]
+fn the_whole_matrix_at_1g() {
+    check(1024 * MIB, 1);
+}
