@@ -15,8 +15,8 @@ const KEYED: [&str; 7] = [
     "count --save /dev/stdout",
     "first -n 9",
     "dedup",
-    "intersect in",
-    "subtract in",
+    "intersect all",
+    "subtract all",
 ];
 const KEYS: [(Syntax, &str); 8] = [
     (PLAIN, ""),
@@ -100,7 +100,7 @@ impl Shape {
             file.flush().unwrap();
         }
         shell.write("list", String::from_iter((0..files).map(|number| format!("in/{number}\0"))));
-        shell.output("linemill count in --save tally");
+        shell.output("xargs -0 cat < list > all; linemill count all --save tally");
     }
 
     fn limit(self, cap: usize) -> String {
@@ -113,26 +113,24 @@ impl Shape {
 }
 
 /// Returns false if a line is over a limit that is lower for this job, which then says so.
-fn holds(shell: &Shell, job: &str, shape: Shape, cap: usize) -> bool {
-    let outputs = [1, 64].map(|threads| {
+fn run(shell: &Shell, job: &str, shape: Shape, cap: usize) -> Result<bool, String> {
+    let mut outputs = Vec::new();
+    for threads in [1, 64] {
         let (limit, memory) = (shape.limit(cap), cap / MIB);
         let command = format!("linemill {job} --memory {memory}M --threads {threads} --stats=json");
         let outcome = shell.run(&format!("({limit} {command}) | cksum; rm -rf kept"));
         let (report, case) = (text(outcome.stderr), format!("{shape:?}: {command}"));
         let is_lower = job.contains(" -") && matches!(shape, Shape::Longest(8 | 16));
         if is_lower && report.contains("over the limit") && report.contains("use --memory") {
-            return None;
+            return Ok(false);
         }
         let stats = serde_json::from_str(report.lines().last().unwrap_or_default());
-        let stats: serde_json::Value = stats.unwrap_or_else(|_| panic!("{case}: {report}"));
-        let peak = stats["peak_memory"].as_u64().unwrap();
+        let peak = stats.ok().and_then(|stats: serde_json::Value| stats["peak_memory"].as_u64());
+        let peak = peak.filter(|&peak| peak <= cap as u64).ok_or(format!("{case}: {report}"))?;
         println!("{:3} % {case}", 100 * peak / cap as u64);
-        assert!(peak <= cap as u64, "{case}: {peak}");
-        Some(outcome.stdout)
-    });
-    let [Some(alone), Some(together)] = outputs else { return false };
-    assert_eq!(alone, together, "{shape:?}: {job}");
-    true
+        outputs.push(outcome.stdout);
+    }
+    (outputs[0] == outputs[1]).then_some(true).ok_or(format!("{shape:?}: {job}: threads matter\n"))
 }
 
 /// Runs one job in `step` for each shape.
@@ -141,7 +139,7 @@ fn check(cap: usize, step: usize) {
     let keyed =
         KEYS.iter().flat_map(|(syntax, key)| KEYED.map(|job| (*syntax, format!("{job} in {key}"))));
     let jobs = Vec::from_iter(keyed.chain(OTHERS.map(|(syntax, job)| (syntax, job.into()))));
-    let shell = Shell::new();
+    let (shell, mut failures) = (Shell::new(), String::new());
     let shapes =
         [OneByte, Longest(8), ManyFiles, Equal, Distinct, FewDescriptors, LittleAddressSpace];
     for (first, shape) in shapes.into_iter().enumerate() {
@@ -150,13 +148,16 @@ fn check(cap: usize, step: usize) {
             let (mut left, mut shape) = (Vec::from_iter(chosen.filter(|it| it.0 == syntax)), shape);
             while !left.is_empty() {
                 shape.write(&shell, syntax, cap);
-                left.retain(|(_, job)| !holds(&shell, job, shape, cap));
+                left.retain(|(_, job)| {
+                    run(&shell, job, shape, cap).map_err(|why| failures += &why) == Ok(false)
+                });
                 if let Longest(parts) = &mut shape {
                     *parts *= 2;
                 }
             }
         }
     }
+    assert!(failures.is_empty(), "{failures}");
 }
 
 /// The page cache of a job counts against its group, and here it is many times the limit.
