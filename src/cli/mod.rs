@@ -1,6 +1,7 @@
 //! The command line: flags become jobs, and their results become output and an exit status.
 
 mod checkpoint;
+mod code;
 mod count;
 mod dedup;
 #[cfg(test)]

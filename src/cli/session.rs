@@ -8,20 +8,15 @@ use std::time::Instant;
 use clap::Args;
 
 use super::progress::{ProgressDisplay, When};
-use super::signals;
 use super::size::parse_memory;
 use super::stats::{self, StatsFormat};
+use super::{code, signals};
 use crate::Resources;
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::checkpoint::Request;
 use crate::system::compressor::{Compressor, looks_compressed};
 use crate::system::context::Context;
 use crate::system::output_file::OutputFile;
-use crate::system::{MIB, limits};
-
-/// Code and libraries. It is a little over what is measured, which differs from run to run and would
-/// move the limits under a low cap.
-const LEAST_OVERHEAD: usize = 5 * MIB;
 
 #[derive(Args)]
 pub struct CommonFlags {
@@ -93,6 +88,7 @@ impl CommonFlags {
         #[cfg(any(test, fuzzing))]
         super::trial::adjust(&mut resources);
         let context = Context::new(&resources)?;
+        code::make_room(context.usable_cap);
         let mut session =
             Session { output: open(&context, self.output.as_deref())?, context, display };
         signals::guard(&session.output);
@@ -120,8 +116,7 @@ impl CommonFlags {
             memory: self.memory,
             threads: self.threads.unwrap_or(0),
             temp_dirs: self.temp_dir.clone(),
-            // Measured, since thousands of arguments take megabytes.
-            overhead: LEAST_OVERHEAD.max(limits::peak_resident().unwrap_or(0) as usize),
+            overhead: code::overhead(),
             checkpoint: self.request.clone(),
             notify: Some(Arc::new(notify)),
             ..Resources::default()

@@ -88,11 +88,14 @@ impl<'a> Discovery<'a> {
             }
         }
         if let Some(checkpoint) = &self.context.checkpoint {
+            // It comes out of the rest, so that a checkpoint leaves the limit on files as it is.
+            self.memory += self.stamps.len() * checkpoint::MEMORY_PER_INPUT;
             checkpoint.bind(take(&mut self.stamps), |index| &self.sources[index].name)?;
         }
         self.lists += 1;
         self.sources.shrink_to_fit();
-        Ok((take(&mut self.sources), self.context.budget.lease(take(&mut self.memory))?))
+        let lease = self.context.budget.lease_for_heap(take(&mut self.memory))?;
+        Ok((take(&mut self.sources), lease))
     }
 
     /// Two readers of one pipe would tear its lines, so a list that names it twice reads it once.
@@ -211,7 +214,6 @@ impl<'a> Discovery<'a> {
             return self.add_stream(name, keep_open.then(|| Box::new(file) as _));
         }
         if self.context.checkpoint.is_some() {
-            self.charge(checkpoint::MEMORY_PER_INPUT)?;
             self.stamps.push(stamp(metadata, start, self.context.tuning.stamps_times));
         }
         let mut head = [0; HEAD_LENGTH];

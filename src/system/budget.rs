@@ -3,7 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::KIB;
 use crate::error::{Error, ErrorKind, Result};
+
+/// The heap may keep this much of a lease that has ended.
+const NEGLIGIBLE: usize = 64 * KIB;
 
 #[derive(Clone)]
 pub struct Budget {
@@ -14,6 +18,7 @@ pub struct Budget {
 pub struct Lease {
     budget: Budget,
     bytes: usize,
+    is_for_heap: bool,
 }
 
 impl Budget {
@@ -32,7 +37,14 @@ impl Budget {
             .fetch_update(Relaxed, Relaxed, |available| available.checked_sub(bytes))
             .map_err(|_| exhausted())?;
         let budget = self.clone();
-        Ok(Lease { budget, bytes })
+        Ok(Lease { budget, bytes, is_for_heap: false })
+    }
+
+    /// For many small allocations. Drop it after them, so that their pages leave the process.
+    pub fn lease_for_heap(&self, bytes: usize) -> Result<Lease> {
+        let mut lease = self.lease(bytes)?;
+        lease.is_for_heap = true;
+        Ok(lease)
     }
 }
 
@@ -52,6 +64,13 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
+        if self.is_for_heap && self.bytes > NEGLIGIBLE {
+            #[cfg(target_env = "gnu")]
+            // SAFETY: it only gives free pages back to the kernel.
+            unsafe {
+                libc::malloc_trim(0);
+            }
+        }
         self.shrink_to(0);
     }
 }

@@ -7,7 +7,8 @@ use std::io::{BufWriter, Write};
 use crate::shell::{Shell, text};
 
 const MIB: usize = 1 << 20;
-const FILES: usize = 10_000;
+/// The code of a debug build leaves less of the cap.
+const FILES: usize = if cfg!(debug_assertions) { 5_000 } else { 10_000 };
 
 const KEYED: [&str; 7] = [
     "top",

@@ -22,7 +22,7 @@ enum Task {
 #[derive(Default)]
 pub struct Reaper {
     tasks: OnceLock<SyncSender<Task>>,
-    has_retired: AtomicBool,
+    has_retired: Arc<AtomicBool>,
 }
 
 impl Reaper {
@@ -31,7 +31,7 @@ impl Reaper {
         if !self.has_retired.load(Relaxed) {
             // If no thread could be started, the part is freed when its file is closed.
             let task = Task::Free(Arc::downgrade(file), offset, length);
-            let _ = self.tasks.get_or_init(start).send(task);
+            let _ = self.tasks.get_or_init(|| start(self.has_retired.clone())).send(task);
         }
     }
 
@@ -43,17 +43,19 @@ impl Reaper {
         }
     }
 
-    /// Ignores all that is discarded from now on.
+    /// Frees nothing once this has returned, so that another job may write to the files.
     pub fn retire(&self) {
         self.has_retired.store(true, Relaxed);
+        self.catch_up();
     }
 }
 
-fn start() -> SyncSender<Task> {
+fn start(has_retired: Arc<AtomicBool>) -> SyncSender<Task> {
     let (sender, tasks) = sync_channel(MOST_PENDING);
-    let _ = thread::Builder::new().stack_size(STACK_SIZE).spawn(|| {
+    let _ = thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
         for task in tasks {
             match task {
+                Task::Free(..) if has_retired.load(Relaxed) => {}
                 Task::Free(file, offset, length) => {
                     file.upgrade().inspect(|file| file.discard(offset, length));
                 }
