@@ -89,9 +89,11 @@ def commands(job: str, workload: str, mebibytes: int) -> dict[str, str]:
     ours = f"linemill {SORTS.get(job, job)} --memory {mebibytes}M"
     ours += {"top": f" -n {LIMIT}", "first": " --words"}.get(job, "")
     other = OTHER if job == "subtract" else ""
+    resumable = {"linemill-checkpoint": f"{ours} {FILE} --checkpoint kept > {ANSWER}"}
     return {
         BASELINE: f"wc -l {FILE} > {ANSWER}",
         "linemill": f"{ours} {FILE} {other} > {ANSWER}",
+        **({} if job in ("dedup", "subtract") else resumable),
         "linemill-pipe": f"cat {FILE} | {ours} - {other} > {ANSWER}",
         **peers(job, mebibytes),
     }
