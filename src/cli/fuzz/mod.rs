@@ -71,10 +71,14 @@ fn tally(bytes: &[u8]) -> Result<()> {
 
 /// `manifest` gets a sound checksum, and takes the place of a golden one.
 fn checkpoint(choice: u8, manifest: &[u8]) {
-    let (job, directory) = (usize::from(choice) % golden::JOBS.len(), tempfile::tempdir().unwrap());
     let sealed = [manifest, &crc32c::crc32c(manifest).to_le_bytes()].concat();
-    std::fs::write(golden::unpack(job, directory.path()), sealed).unwrap();
-    golden::run(job, directory.path(), golden::tuning());
+    // With any other bytes the job would only start anew.
+    if crate::system::checkpoint::is_a_manifest(&sealed) {
+        let (job, directory) =
+            (usize::from(choice) % golden::JOBS.len(), tempfile::tempdir().unwrap());
+        std::fs::write(golden::unpack(job, directory.path()), sealed).unwrap();
+        golden::run(job, directory.path(), golden::tuning());
+    }
 }
 
 /// The fields must not depend on where blocks end.

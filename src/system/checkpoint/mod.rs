@@ -26,6 +26,11 @@ use crate::error::{ErrorKind, Result};
 /// What a checkpoint takes for each input file.
 pub const MEMORY_PER_INPUT: usize = 128;
 
+#[cfg(any(test, fuzzing))]
+pub fn is_a_manifest(bytes: &[u8]) -> bool {
+    manifest::Manifest::decode(bytes).is_ok()
+}
+
 pub struct Checkpoint {
     pub space: Arc<TempSpace>,
     /// For all that the job draws at random, which each attempt must draw alike.
