@@ -3,6 +3,7 @@
 //! A key is held once however many threads there are, and its runs all lie in one pile, so the
 //! shards can be merged side by side.
 
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -19,6 +20,10 @@ use crate::system::spill::Snapshot;
 const PARTS_PER_FRONT: usize = 8;
 /// A larger one would have left the cache, and then the shared tables are as fast.
 const LARGEST_FRONT: usize = 16 * MIB;
+/// The fill of a table at which a round ends is in this many steps.
+const STEPS: usize = 256;
+const DUE_FILLS: RangeInclusive<usize> = STEPS / 2..=STEPS / 8 * 7;
+const STEPS_PER_OVERFLOW: usize = 16;
 
 pub struct Grouper<V> {
     context: Context,
@@ -29,6 +34,10 @@ pub struct Grouper<V> {
     spilling: AtomicUsize,
     has_overflowed: AtomicBool,
     is_due: AtomicBool,
+    /// It leaves room for the blocks that threads still finish, or the last of them would write every
+    /// shard alone, and their rest would double the number of runs.
+    due_fill: AtomicUsize,
+    has_overflowed_this_round: AtomicBool,
 }
 
 #[repr(align(128))]
@@ -57,6 +66,8 @@ impl<V: Value> Grouper<V> {
             spilling: AtomicUsize::new(0),
             has_overflowed: AtomicBool::new(false),
             is_due: AtomicBool::new(false),
+            due_fill: AtomicUsize::new(*DUE_FILLS.end()),
+            has_overflowed_this_round: AtomicBool::new(false),
         })
     }
 
@@ -86,6 +97,14 @@ impl<V: Value> Grouper<V> {
 
     /// Returns the piles, which then hold every key that has been flushed.
     pub fn spill_all(&self) -> Result<Vec<Snapshot>> {
+        let fill = match (
+            self.due_fill.load(Relaxed),
+            self.has_overflowed_this_round.swap(false, Relaxed),
+        ) {
+            (fill, true) => fill - STEPS_PER_OVERFLOW,
+            (fill, false) => fill + 1,
+        };
+        self.due_fill.store(fill.clamp(*DUE_FILLS.start(), *DUE_FILLS.end()), Relaxed);
         let threads = 0..self.context.threads;
         self.context.share_out(&self.shards, threads, |_, shard| self.spill(&mut shard.lock()))?;
         self.is_due.store(false, Relaxed);
@@ -140,7 +159,9 @@ impl<V: Value> Grouper<V> {
     fn fill(&self, shard: &mut Shard<V>, text: &[u8], mut items: &[Item<V>]) -> Result<()> {
         loop {
             items = shard.table.add(text, items);
-            if (!items.is_empty() || shard.table.arena().is_nearly_full()) && !self.is_due() {
+            let arena = shard.table.arena();
+            let is_full = arena.occupied() * STEPS > arena.size() * self.due_fill.load(Relaxed);
+            if (!items.is_empty() || is_full) && !self.is_due() {
                 self.is_due.store(true, Relaxed);
             }
             let Some((misfit, rest)) = items.split_first() else {
@@ -149,6 +170,7 @@ impl<V: Value> Grouper<V> {
             if shard.table.arena().count() > 0
                 && (misfit.length as usize) < shard.table.arena().size()
             {
+                self.has_overflowed_this_round.store(true, Relaxed);
                 self.spill(shard)?;
             } else {
                 // No table can hold this key, so it is a run by itself.

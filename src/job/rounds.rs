@@ -20,7 +20,7 @@ use crate::tally::COUNT_LIMIT;
 /// If no table fills, a round ends once it has read so much that to save is cheap beside that.
 const SHORTEST_ROUND: u64 = 128 * MIB as u64;
 const INPUT_PER_TABLE_BYTE: u64 = 256;
-const INPUT_PER_IMAGE_BYTE: u64 = 32;
+const INPUT_PER_IMAGE_BYTE: u64 = 64;
 const WORD: usize = size_of::<u64>();
 const WORDS_PER_WRITE: usize = 128 * KIB / WORD;
 

@@ -10,7 +10,7 @@ use indicatif::HumanBytes;
 use parking_lot::Mutex;
 
 use super::budget::Budget;
-use super::checkpoint::{Checkpoint, Opened};
+use super::checkpoint::{Checkpoint, Opened, SPARE_OVERHEAD};
 use super::display::memory_flag;
 use super::monitor::Monitor;
 use super::resources::Resources;
@@ -37,6 +37,10 @@ pub const MOST_TEMP_FILES: usize = 16;
 const RESERVED_DESCRIPTORS: usize = 8;
 /// A lock, two manifests and the first run file.
 const CHECKPOINT_DESCRIPTORS: usize = 4;
+/// Threads wait for each other's last blocks whenever a checkpoint saves, so a thread's memory should
+/// hold this many.
+const BLOCKS_PER_THREAD: usize = 128;
+const SMALLEST_BLOCK: usize = 32 * KIB;
 
 /// Sizes and switches that tests change, to reach every path with a small input.
 #[derive(Clone, Copy, Debug)]
@@ -137,9 +141,15 @@ impl Context {
             0 => thread::available_parallelism().map_or(1, usize::from),
             threads => threads,
         };
+        // What a checkpoint holds back must not cost a thread.
+        let affordable = (usable + checkpoints * SPARE_OVERHEAD) / MEMORY_PER_THREAD;
         // Half of the descriptors stay open; a thread may hold a file and a stream besides.
-        let threads =
-            wanted_threads.min(usable / MEMORY_PER_THREAD).min(spare_descriptors / 4).max(1);
+        let threads = wanted_threads.min(affordable).min(spare_descriptors / 4).max(1);
+
+        if opened.is_some() {
+            let fitting = 1 << (usable / threads / BLOCKS_PER_THREAD).max(SMALLEST_BLOCK).ilog2();
+            tuning.block_size = tuning.block_size.min(fitting);
+        }
 
         // Of the other half, what the threads leave may go to more temporary files.
         let directories = resources.temp_dirs.len().max(1) + checkpoints;

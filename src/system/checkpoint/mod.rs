@@ -16,7 +16,7 @@ pub use self::directory::PREFIX;
 use self::journal::Journal;
 pub use self::manifest::Pass;
 use self::open::START_ANEW;
-pub use self::open::{Opened, Request};
+pub use self::open::{Opened, Request, SPARE_OVERHEAD};
 use super::context::Notify;
 use super::display::quoted;
 use super::spill::Snapshot;

@@ -18,7 +18,7 @@ use crate::system::{KIB, MIB, fs};
 
 /// For the thread that syncs, and so that the next attempt, which may measure a little more, can
 /// size its sieves alike.
-const SPARE_OVERHEAD: usize = 256 * KIB;
+pub const SPARE_OVERHEAD: usize = 256 * KIB;
 pub(super) const START_ANEW: &str = "to start anew, empty it or name another directory";
 
 #[derive(Clone)]
