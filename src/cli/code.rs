@@ -3,11 +3,11 @@
 use std::fs::read_to_string;
 use std::ops::Range;
 
-use crate::system::{MIB, limits};
+use crate::system::{KIB, MIB, limits};
 
 /// Code and libraries. It is a little over what is measured, which differs from run to run and would
-/// move the limits under a low cap.
-const LEAST_OVERHEAD: usize = 5 * MIB;
+/// move the limits under a low cap. A debug build has more code, both at the start and later.
+const LEAST_OVERHEAD: usize = if cfg!(debug_assertions) { 6400 * KIB } else { 5 * MIB };
 /// From here on, the part of a cap that is never leased has room for the code that only starts a job.
 const AMPLE_CAP: u64 = 512 * MIB as u64;
 

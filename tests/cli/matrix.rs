@@ -7,8 +7,7 @@ use std::io::{BufWriter, Write};
 use crate::shell::{Shell, text};
 
 const MIB: usize = 1 << 20;
-/// The code of a debug build leaves less of the cap.
-const FILES: usize = if cfg!(debug_assertions) { 5_000 } else { 10_000 };
+const FILES: usize = 10_000;
 
 const KEYED: [&str; 7] = [
     "top",
@@ -176,7 +175,8 @@ fn a_job_with_all_the_memory_of_a_container_is_not_killed() {
 
 #[test]
 fn a_slice_of_the_matrix() {
-    check(16 * MIB, 12);
+    // The larger code of a debug build would leave the least cap no room for a second thread.
+    check(if cfg!(debug_assertions) { 18 * MIB } else { 16 * MIB }, 12);
 }
 
 #[test]

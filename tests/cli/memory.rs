@@ -42,7 +42,7 @@ fn in_every_job_that_keeps_the_order() {
         ("first -n 9999999 numbers wide urls numbers", "runs"),
         ("dedup urls wide numbers --removed removed", "marks"),
         ("dedup --keep last --words <(cat numbers wide numbers)", "marks"),
-        ("subtract <(cat urls wide) <(head -99999 numbers)", "table"),
+        ("subtract <(cat urls wide) <(head -74999 numbers)", "table"),
         ("subtract --unique <(cat wide urls) numbers wide", "marks"),
         ("intersect numbers <(cat wide numbers) numbers", "marks"),
     ] {

@@ -2,9 +2,27 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+/// The directory of the command under test.
+///
+/// Linux may map all that the linker wrote at one go when a page of it is touched. With the larger
+/// code of a debug build that takes a megabyte of the least cap on some runs and not on others, so
+/// such a build is copied page by page.
+static COMMANDS: LazyLock<&Path> = LazyLock::new(|| {
+    let built = env!("CARGO_BIN_EXE_linemill");
+    if !cfg!(debug_assertions) {
+        return Path::new(built).parent().unwrap();
+    }
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let script = r#"dd if="$0" of=$$ bs=4096 && chmod +x $$ && mv $$ linemill"#;
+    let copy = Command::new("bash").args(["-c", script, built]).current_dir(directory).output();
+    assert!(copy.as_ref().unwrap().status.success(), "{copy:?}");
+    directory
+});
 
 pub struct Shell(TempDir);
 
@@ -32,9 +50,7 @@ impl Shell {
     }
 
     fn bash(&self, script: &str) -> Command {
-        let binary = Path::new(env!("CARGO_BIN_EXE_linemill"));
-        let path =
-            format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!("{}:{}", COMMANDS.display(), std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
         bash.args(["-ec", script]).current_dir(&self.0).stdin(Stdio::null());
         bash.env("PATH", path).env("LC_ALL", "C");
