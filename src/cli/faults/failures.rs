@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Error;
 
-use super::{Bench, Job, RESUMABLE};
+use super::{Bench, Job, RESUMABLE, moments};
 use crate::ErrorKind;
 use crate::system::fs::faults::Fault;
 
@@ -39,7 +39,7 @@ fn inject(
     for &(command, plan) in jobs {
         let command = &format!("{command}{more}");
         let (expected, names) = (bench.expected(command), bench.names_in(""));
-        for fault in (0..).map(fault) {
+        for fault in moments(command).map(fault) {
             bench.disk.set(fault);
             let (trial, case) = (bench.run((command, plan)), &format!("{command} {fault:?}"));
             let hit = bench.disk.hit();

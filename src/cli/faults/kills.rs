@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{Answer, Bench, RESUMABLE};
+use super::{Answer, Bench, RESUMABLE, moments};
 use crate::cli::trial::tiny_tuning;
 use crate::system::context::Tuning;
 use crate::system::fs::faults::Fault;
@@ -33,15 +33,15 @@ fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
     for (command, plan) in RESUMABLE {
         let command = &format!("{command} --checkpoint @kept");
         let (expected, mut resumptions) = (bench.expected(command), 0);
-        for moment in 0.. {
+        for (tried, moment) in moments(command).enumerate() {
             bench.disk.set(Fault::Kill(moment));
             let (trial, case) = (bench.run((command, plan)), &format!("{command} {moment}"));
             if bench.disk.hit().is_none() {
-                assert!(4 * resumptions > moment, "{case}: {resumptions} resumed");
+                assert!(4 * resumptions > tried, "{case}: {resumptions} resumed");
                 break;
             }
             bench.assert_whole_or_untouched(&trial, &expected, case);
-            resumptions += u64::from(bench.finish((command, plan), &expected, case));
+            resumptions += usize::from(bench.finish((command, plan), &expected, case));
             kills += 1;
         }
     }

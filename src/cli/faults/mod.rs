@@ -7,7 +7,7 @@ mod kills;
 use std::io::{PipeReader, Write};
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use fastrand::Rng;
 
@@ -40,6 +40,14 @@ const RESUMABLE: [Job; 17] = [
     ("sort -s --csv -k amount:nr @table.csv @table.csv.gz", None),
     ("sort -R --random-source @even @skewed", None),
 ];
+
+/// The numbers of the operations of `command` to strike at. A checkpoint brings thousands, and after each
+/// the job runs again, so it takes `EVERY_FAULT` to try more than a third of those.
+fn moments(command: &str) -> impl Iterator<Item = u64> {
+    let is_all = !command.contains("--checkpoint") || env::var_os("EVERY_FAULT").is_some();
+    let mut random = Rng::with_seed(command.len() as u64);
+    (0..).filter(move |_| is_all || random.u8(..3) == 0)
+}
 
 /// Inputs, a directory for temporary files, and outputs with an old content.
 struct Bench {
