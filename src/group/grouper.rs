@@ -20,7 +20,7 @@ use crate::system::spill::Snapshot;
 const PARTS_PER_FRONT: usize = 8;
 /// A larger one would have left the cache, and then the shared tables are as fast.
 const LARGEST_FRONT: usize = 16 * MIB;
-/// The fill of a table at which a round ends is in this many steps.
+/// The fill of a table is measured in this many steps.
 const STEPS: usize = 256;
 const DUE_FILLS: RangeInclusive<usize> = STEPS / 2..=STEPS / 8 * 7;
 const STEPS_PER_OVERFLOW: usize = 16;
@@ -34,8 +34,8 @@ pub struct Grouper<V> {
     spilling: AtomicUsize,
     has_overflowed: AtomicBool,
     is_due: AtomicBool,
-    /// It leaves room for the blocks that threads still finish, or the last of them would write every
-    /// shard alone, and their rest would double the number of runs.
+    /// The fill at which a round ends. It leaves room for the blocks that threads still finish, or the
+    /// last of them would write every shard alone, and their rest would double the number of runs.
     due_fill: AtomicUsize,
     has_overflowed_this_round: AtomicBool,
 }
@@ -97,13 +97,9 @@ impl<V: Value> Grouper<V> {
 
     /// Returns the piles, which then hold every key that has been flushed.
     pub fn spill_all(&self) -> Result<Vec<Snapshot>> {
-        let fill = match (
-            self.due_fill.load(Relaxed),
-            self.has_overflowed_this_round.swap(false, Relaxed),
-        ) {
-            (fill, true) => fill - STEPS_PER_OVERFLOW,
-            (fill, false) => fill + 1,
-        };
+        let was_late = self.has_overflowed_this_round.swap(false, Relaxed);
+        let fill = self.due_fill.load(Relaxed);
+        let fill = if was_late { fill - STEPS_PER_OVERFLOW } else { fill + 1 };
         self.due_fill.store(fill.clamp(*DUE_FILLS.start(), *DUE_FILLS.end()), Relaxed);
         let threads = 0..self.context.threads;
         self.context.share_out(&self.shards, threads, |_, shard| self.spill(&mut shard.lock()))?;
