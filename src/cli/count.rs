@@ -7,10 +7,12 @@ use clap::{Args, ValueEnum};
 
 use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
+use super::internal::Asked;
 use super::rows::describe_totals;
 use super::session::{CommonFlags, Session};
 use super::size::parse_count;
 use crate::error::{Error, ErrorKind, Result};
+use crate::job::cluster::Goal;
 use crate::job::count::Listing;
 use crate::job::row::Scale;
 use crate::output::Format;
@@ -65,7 +67,7 @@ pub struct CountCommand {
     format: Option<Format>,
 
     #[command(flatten)]
-    common: CommonFlags,
+    pub common: CommonFlags,
 
     #[command(flatten)]
     checkpoint: CheckpointFlag,
@@ -80,7 +82,7 @@ enum By {
 }
 
 impl CountCommand {
-    pub fn run(mut self) -> Result<()> {
+    fn job(&self) -> Result<Count> {
         let order = match self.by {
             By::Key => Order::Key,
             By::Count => Order::Count,
@@ -94,9 +96,24 @@ impl CountCommand {
             );
             return Err(Error::new(ErrorKind::Invalid, message));
         }
-        let saves = self.save.is_some();
+        Ok(count)
+    }
+
+    pub fn into_asked(self) -> Result<Asked> {
+        let mut question = self.job()?.question();
+        let Self { inputs, format, mut common, totals, save, .. } = self;
+        if totals {
+            question.goal = Goal::Totals;
+        } else if save.is_some() {
+            (question.goal, common.output) = (Goal::Tally, save);
+        }
+        Ok(Asked { question, inputs, format, common })
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let (count, saves) = (self.job()?, self.save.is_some());
         let options = Options::of("count")
-            .switch("--by=count", order == Order::Count)
+            .switch("--by=count", matches!(self.by, By::Count))
             .values("--min-count", self.min_count)
             .values("--max-count", self.max_count)
             .switch("--totals", self.totals)
@@ -116,17 +133,14 @@ impl CountCommand {
                 session.close_progress();
                 session.output.put(describe_totals(totals).as_bytes())
             } else {
-                print(
-                    count.list(&session.context, inputs)?,
-                    self.format.unwrap_or(Format::Plain),
-                    session,
-                )
+                print(count.list(&session.context, inputs)?, self.format, session)
             }
         })
     }
 }
 
-fn print(listing: Listing, format: Format, session: &mut Session) -> Result<()> {
+pub fn print(listing: Listing, format: Option<Format>, session: &mut Session) -> Result<()> {
+    let format = format.unwrap_or(Format::Plain);
     let scale = if format == Format::Table { listing.scale()? } else { Scale::default() };
     session.close_progress_before_output();
     let printer = session.printer(format, &listing.shape, listing.records, scale);

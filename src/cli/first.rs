@@ -7,13 +7,14 @@ use clap::Args;
 
 use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
-use super::session::CommonFlags;
+use super::internal::Asked;
+use super::session::{CommonFlags, Session};
 use super::size::parse_count;
 use crate::error::Result;
 use crate::key::KeyShape;
-use crate::output::{TerminalSafe, write_plain_key};
+use crate::output::{TerminalSafe, columns, python_shape, write_plain_field, write_plain_key};
 use crate::system::KIB;
-use crate::{First, Position};
+use crate::{First, Position, Singles};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,49 +41,67 @@ pub struct FirstCommand {
     inputs: InputFlags,
 
     #[command(flatten)]
-    common: CommonFlags,
+    pub common: CommonFlags,
 
     #[command(flatten)]
     checkpoint: CheckpointFlag,
 }
 
 impl FirstCommand {
+    fn job(&self) -> First {
+        First::new(self.limit).positions(self.position).key(self.inputs.keys.key(None))
+    }
+
+    pub fn into_asked(self) -> Asked {
+        let (question, Self { inputs, common, .. }) = (self.job().question(), self);
+        Asked { question, inputs, format: None, common }
+    }
+
     /// Returns whether it found a line, if it was asked for any.
     pub fn run(mut self) -> Result<bool> {
-        let first = First::new(self.limit).positions(self.position).key(self.inputs.keys.key(None));
+        let first = self.job();
         let options = Options::of("first").values("-n", [self.limit]);
         let options = options.switch("--position", self.position).and(self.inputs.options());
         self.common.request = self.checkpoint.request(options);
         self.common.run(|session| {
             let inputs = self.inputs.into_inputs(&session.output, None)?;
-            let mut singles = first.run_in(&session.context, inputs)?;
-            session.close_progress_before_output();
-
-            let (failed, is_terminal) = (session.output.explainer(), session.output.is_terminal());
-            let mut out = BufWriter::with_capacity(64 * KIB, &mut session.output);
-            let (shape, mut has_found) = (singles.shape.clone(), self.limit == 0);
-            while let Some((key, position)) = singles.next_borrowed()? {
-                let written = match is_terminal {
-                    true => write_row(&mut TerminalSafe(&mut out), &shape, key, position),
-                    false => write_row(&mut out, &shape, key, position),
-                };
-                written.and_then(|()| out.write_all(&[shape.terminator])).map_err(&failed)?;
-                has_found = true;
-            }
-            out.flush().map_err(failed)?;
-            Ok(has_found)
+            Ok(print(first.run_in(&session.context, inputs)?, session)? || self.limit == 0)
         })
     }
 }
 
+/// Returns whether there were any.
+pub fn print(mut singles: Singles, session: &mut Session) -> Result<bool> {
+    session.close_progress_before_output();
+    let (failed, is_terminal) = (session.output.explainer(), session.output.is_terminal());
+    let (mut shape, mut has_found) = (singles.shape.clone(), false);
+    let mut out = BufWriter::with_capacity(64 * KIB, &mut session.output);
+    if session.is_for_python {
+        shape = python_shape(shape);
+        writeln!(out, "{}", columns(&shape)).map_err(&failed)?;
+    }
+    let layout = (&shape, session.is_for_python);
+    while let Some((key, position)) = singles.next_borrowed()? {
+        let written = match is_terminal {
+            true => write_row(&mut TerminalSafe(&mut out), layout, key, position),
+            false => write_row(&mut out, layout, key, position),
+        };
+        written.and_then(|()| out.write_all(&[shape.terminator])).map_err(&failed)?;
+        has_found = true;
+    }
+    out.flush().map_err(failed)?;
+    Ok(has_found)
+}
+
 fn write_row(
     out: &mut impl Write,
-    shape: &KeyShape,
+    (shape, escapes_paths): (&KeyShape, bool),
     key: &[u8],
     position: Option<Position>,
 ) -> io::Result<()> {
     if let Some(Position { path, line, offset }) = position {
-        out.write_all(path.as_ref().map_or(b"-", |path| path.as_os_str().as_bytes()))?;
+        let path = path.as_ref().map_or(&b"-"[..], |path| path.as_os_str().as_bytes());
+        if escapes_paths { write_plain_field(out, path) } else { out.write_all(path) }?;
         write!(out, "\t{line}\t{offset}\t")?;
     }
     write_plain_key(out, shape, key)

@@ -10,6 +10,7 @@ use clap::Args;
 use super::keys::KeyFlags;
 use crate::Input;
 use crate::error::{Error, ErrorKind, Result};
+use crate::input::OutputIdentities;
 use crate::system::display::quoted;
 use crate::system::fs::File;
 use crate::system::output_file::OutputFile;
@@ -42,19 +43,29 @@ impl InputFlags {
         self.keys.key(None).all_options().into_iter().chain(decoding)
     }
 
+    pub fn decompresses(&self) -> bool {
+        !self.no_decompress
+    }
+
     /// A directory among them does not stand for an output.
     pub fn into_inputs(
         self,
         output: &OutputFile,
         second_output: Option<&OutputFile>,
     ) -> Result<impl Iterator<Item = Result<Input>> + use<>> {
+        self.without([output.identity(), second_output.and_then(OutputFile::identity)])
+    }
+
+    pub fn without(
+        self,
+        outputs: OutputIdentities,
+    ) -> Result<impl Iterator<Item = Result<Input>> + use<>> {
+        let decompresses = self.decompresses();
         let paths: Box<dyn Iterator<Item = Result<PathBuf>>> = match self.files0_from {
             Some(list) => Box::new(names_in(list)?),
             None if self.files.is_empty() => Box::new(std::iter::once(Ok("-".into()))),
             None => Box::new(self.files.into_iter().map(Ok)),
         };
-        let outputs = [output.identity(), second_output.and_then(OutputFile::identity)];
-        let decompresses = !self.no_decompress;
         Ok(paths.map(move |path| Ok(input_at(path?).decompress(decompresses).without(outputs))))
     }
 }

@@ -38,7 +38,7 @@ pub struct LookupCommand {
     format: Option<Format>,
 
     #[command(flatten)]
-    common: CommonFlags,
+    pub common: CommonFlags,
 }
 
 impl LookupCommand {

@@ -13,6 +13,7 @@ mod generate;
 mod heap;
 mod info;
 mod inputs;
+mod internal;
 mod keys;
 mod lookup;
 mod manual;
@@ -28,12 +29,15 @@ mod top;
 #[cfg(any(test, fuzzing))]
 mod trial;
 
+use std::env;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 pub use self::heap::Heap;
+use self::session::CommonFlags;
 use crate::Sets;
 use crate::error::Result;
 
@@ -73,12 +77,13 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let command = match sort::invocation() {
-        Some(parsed) => Command::Sort(parsed.unwrap_or_else(|error| error.exit())),
-        None => Arguments::parse().command,
+    let outcome = match internal::invocation() {
+        Some(parsed) => parsed.and_then(|(internal, words)| {
+            internal.run(prepare(|| ["linemill".into()].into_iter().chain(words.clone())))
+        }),
+        None => run(prepare(env::args_os)),
     };
-    prepare_process();
-    match run(command) {
+    match outcome {
         Ok(status) => status,
         Err(error) if session::is_reader_gone(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -86,6 +91,29 @@ pub fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+impl Command {
+    /// Of the commands that print counts or keys.
+    fn common(&mut self) -> Option<&mut CommonFlags> {
+        match self {
+            Self::Top(command) => Some(&mut command.common),
+            Self::Count(command) => Some(&mut command.common),
+            Self::First(command) => Some(&mut command.common),
+            Self::Lookup(command) => Some(&mut command.common),
+            _ => None,
+        }
+    }
+}
+
+/// Reads the command line, or exits, and makes the process ready.
+fn prepare<W: Iterator<Item = OsString>>(words: impl Fn() -> W) -> Command {
+    let command = match sort::invocation(words()) {
+        Some(parsed) => Command::Sort(parsed.unwrap_or_else(|error| error.exit())),
+        None => Arguments::parse_from(words()).command,
+    };
+    prepare_process();
+    command
 }
 
 fn run(command: Command) -> Result<ExitCode> {

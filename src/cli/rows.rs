@@ -18,6 +18,7 @@ impl Session {
         scale: Scale,
     ) -> CountPrinter {
         let (shape, is_terminal) = (shape.clone(), self.output.is_terminal());
+        let format = if self.is_for_python { Format::Python } else { format };
         CountPrinter::new(Layout { format, shape, is_terminal, records, scale })
     }
 }

@@ -47,11 +47,16 @@ pub struct CommonFlags {
     /// Set by the commands that take `--checkpoint`.
     #[arg(skip)]
     pub request: Option<Request>,
+
+    #[arg(skip)]
+    pub is_for_python: bool,
 }
 
 pub struct Session {
     pub context: Context,
     pub output: OutputFile,
+    /// Whether the Python package reads the output.
+    pub is_for_python: bool,
     display: Option<Arc<ProgressDisplay>>,
 }
 
@@ -89,8 +94,9 @@ impl CommonFlags {
         super::trial::adjust(&mut resources);
         let context = Context::new(&resources)?;
         code::make_room(context.usable_cap);
-        let mut session =
-            Session { output: open(&context, self.output.as_deref())?, context, display };
+        let is_for_python = self.is_for_python && self.output.is_none();
+        let output = open(&context, self.output.as_deref())?;
+        let mut session = Session { context, output, is_for_python, display };
         signals::guard(&session.output);
         let outcome = job(&mut session);
         session.close_progress();

@@ -6,12 +6,13 @@ use clap::Args;
 
 use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
-use super::session::CommonFlags;
+use super::internal::Asked;
+use super::session::{CommonFlags, Session};
 use super::size::parse_count;
-use crate::Top;
 use crate::error::Result;
 use crate::output::Format;
 use crate::system::KIB;
+use crate::{Ranking, Top};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -52,35 +53,46 @@ pub struct TopCommand {
     format: Option<Format>,
 
     #[command(flatten)]
-    common: CommonFlags,
+    pub common: CommonFlags,
 
     #[command(flatten)]
     checkpoint: CheckpointFlag,
 }
 
 impl TopCommand {
-    pub fn run(mut self) -> Result<()> {
+    fn job(&self) -> Top {
         let top =
             Top::new(self.limit).least(self.least).key(self.inputs.keys.key(self.sum.as_deref()));
-        let top = self.per.as_deref().into_iter().fold(top, Top::per);
+        self.per.as_deref().into_iter().fold(top, Top::per)
+    }
+
+    pub fn into_asked(self) -> Asked {
+        let (question, Self { inputs, format, common, .. }) = (self.job().question(), self);
+        Asked { question, inputs, format, common }
+    }
+
+    pub fn run(mut self) -> Result<()> {
+        let top = self.job();
         let options = Options::of("top").values("-n", [self.limit]).switch("--least", self.least);
         let options = options.values("--per", &self.per).values("--sum", &self.sum);
         self.common.request = self.checkpoint.request(options.and(self.inputs.options()));
         self.common.run(|session| {
-            let mut ranking =
-                top.run_in(&session.context, self.inputs.into_inputs(&session.output, None)?)?;
-            session.close_progress();
-
-            session.context.monitor.begin("print", None);
-            let usual = if session.output.is_terminal() { Format::Table } else { Format::Plain };
-            let format = self.format.unwrap_or(usual);
-            let printer = session.printer(format, &ranking.shape, ranking.records(), ranking.scale);
-            let failed = session.output.explainer();
-            let mut out = BufWriter::with_capacity(64 * KIB, printer.headed(&mut session.output));
-            while let Some(row) = ranking.next_borrowed()? {
-                printer.write_row(&mut out, row).map_err(&failed)?;
-            }
-            out.flush().map_err(failed)
+            let inputs = self.inputs.into_inputs(&session.output, None)?;
+            print(top.run_in(&session.context, inputs)?, self.format, session)
         })
     }
+}
+
+pub fn print(mut ranking: Ranking, format: Option<Format>, session: &mut Session) -> Result<()> {
+    session.close_progress();
+    session.context.monitor.begin("print", None);
+    let usual = if session.output.is_terminal() { Format::Table } else { Format::Plain };
+    let format = format.unwrap_or(usual);
+    let printer = session.printer(format, &ranking.shape, ranking.records(), ranking.scale);
+    let failed = session.output.explainer();
+    let mut out = BufWriter::with_capacity(64 * KIB, printer.headed(&mut session.output));
+    while let Some(row) = ranking.next_borrowed()? {
+        printer.write_row(&mut out, row).map_err(&failed)?;
+    }
+    out.flush().map_err(failed)
 }

@@ -6,18 +6,29 @@ use parking_lot::Mutex;
 
 use super::columns::Columns;
 use super::heading::{Heading, Print};
+use super::piece::Stretch;
 use super::source::{Name, Source};
 use super::{Framing, Reader};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::context::Context;
 
 /// Offsets in the text of a source count from after its header.
+#[derive(Default)]
 pub struct Header {
     pub lines: u64,
     pub bytes: u64,
     pub columns: Option<Arc<Columns>>,
     /// Whether the input was found to have no byte at all.
     pub(super) was_empty: bool,
+    /// The text after it that is before this piece of its file.
+    pub skipped: Option<Box<Stretch>>,
+}
+
+impl Header {
+    /// That takes a read of all of it, so only an error asks.
+    pub fn skipped_lines(&self, name: &Name) -> Result<u64> {
+        self.skipped.as_ref().map_or(Ok(0), |skipped| skipped.lines(name))
+    }
 }
 
 pub struct Layout {
@@ -46,7 +57,13 @@ impl Layout {
         if source.header.get().is_none() {
             let columns = taken.names.map(|names| self.columns(&source.name, names)).transpose()?;
             let (lines, bytes, was_empty) = (taken.lines, taken.bytes, taken.was_empty);
-            source.header.get_or_init(|| Header { lines, bytes, columns, was_empty });
+            source.header.get_or_init(|| Header {
+                lines,
+                bytes,
+                columns,
+                was_empty,
+                skipped: None,
+            });
         }
         Ok(taken.rest)
     }

@@ -40,15 +40,14 @@ pub struct Positions {
 }
 
 impl Positions {
-    /// After a whole pass.
-    pub(super) fn new(sources: &[Source]) -> Self {
+    /// From the [extents](super::Replay::extents) of all sources.
+    pub fn new(extents: impl Iterator<Item = (u64, u64)>) -> Self {
         let mut span = 0;
-        let start = |source: &Source| {
-            let start = span;
-            span += source.tally().map_or(source.bytes_seen, |tally| tally.span());
-            (source.room.start, start)
+        let start = |(provisional, length): (u64, u64)| {
+            span += length;
+            (provisional, span - length)
         };
-        Self { starts: sources.iter().map(start).collect(), span }
+        Self { starts: extents.map(start).collect(), span }
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use super::bookmark::Mark;
 use super::buffer::{Block, Buffer, LongBuffer};
 use super::encoded::EncodedFile;
 use super::pass::{Origin, Outcome, Pass, Place};
-use super::positions::{Positions, too_much};
+use super::positions::too_much;
 use super::schedule::BlockOrder;
 use super::source::{Body, Source};
 use super::stored::Relay;
@@ -61,6 +61,8 @@ pub struct Replay {
     pub keeps_streams: bool,
     /// Of the last pass that was made in rounds.
     pub(super) marks: Vec<Mark>,
+    /// Of all the text of the last pass that was not.
+    pub digest: u64,
     pub(super) list: Lease,
 }
 
@@ -78,9 +80,10 @@ impl Replay {
         self.sources.iter().filter_map(place).collect()
     }
 
-    /// For the positions that one whole pass gave out.
-    pub fn positions(&self) -> Positions {
-        Positions::new(&self.sources)
+    /// After a whole pass: the first provisional position of each source, and the length of its text.
+    pub fn extents(&self) -> impl Iterator<Item = (u64, u64)> {
+        let span = |source: &Source| source.tally().map_or(source.bytes_seen, |it| it.span());
+        self.sources.iter().map(move |source| (source.room.start, span(source)))
     }
 
     /// What a pass leases. Whoever takes the rest of the budget must leave this much.
@@ -229,6 +232,7 @@ impl Replay {
     fn end_pass(&mut self, outcomes: Vec<(Range<u64>, Outcome)>, repeatable: bool) -> Result<bool> {
         let copies_streams = repeatable || self.keeps_streams;
         let mut has_ended = self.live_pipes().is_empty();
+        self.digest = 0;
         for (source, (left, outcome)) in self.sources.iter_mut().zip(outcomes) {
             let Outcome { digest, bytes, given_back } = outcome;
             let [digest, bytes, given_back] =
@@ -238,6 +242,7 @@ impl Replay {
                 _ => left.is_empty(),
             };
             has_ended &= is_whole;
+            self.digest = self.digest.wrapping_add(digest);
             if is_whole && source.digest.is_some_and(|earlier| earlier != digest) {
                 return Err(source.name.changed());
             }

@@ -129,7 +129,8 @@ impl Source {
 
     /// Empty until a stream is opened.
     pub fn header(&self) -> &Header {
-        static NONE: Header = Header { lines: 0, bytes: 0, columns: None, was_empty: false };
+        static NONE: Header =
+            Header { lines: 0, bytes: 0, columns: None, was_empty: false, skipped: None };
         self.header.get().unwrap_or(&NONE)
     }
 

@@ -96,6 +96,7 @@ impl Sources {
             sources,
             keeps_streams: false,
             marks: Vec::new(),
+            digest: 0,
             list,
         })
     }

@@ -185,7 +185,8 @@ impl<'a> Stored<'a> {
     /// The error for the record at `start`. Lines are numbered only now, when it matters.
     #[cold]
     fn refuse(&self, start: u64, scratch: &mut [u8]) -> Result<Error> {
-        let (mut offset, mut line) = (self.text.start, self.source.header().lines + 1);
+        let (header, mut offset) = (self.source.header(), self.text.start);
+        let mut line = header.lines + header.skipped_lines(&self.source.name)? + 1;
         while offset < start {
             let wanted = (start - offset).min(scratch.len() as u64) as usize;
             offset += self.read(&mut scratch[..wanted], offset)? as u64;

@@ -1,5 +1,6 @@
 //! The commands, each a short composition of input, sieves and the grouper.
 
+pub mod cluster;
 pub mod count;
 pub mod dedup;
 pub mod entry;

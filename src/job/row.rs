@@ -1,5 +1,9 @@
 //! A row of an answer while it is borrowed, and what all rows come to.
 
+use serde::{Deserialize, Serialize};
+
+use super::query::Bounds;
+use crate::error::{Error, ErrorKind, Result};
 use crate::run::{Amount, Decimal};
 
 /// Its bytes are as the engine has them: [compound](crate::key::compound), if the job's keys are.
@@ -18,7 +22,7 @@ impl<'a> Row<'a> {
 }
 
 /// What a table must know of all keys to lay out any one.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Scale {
     largest_count: u64,
     /// The greatest magnitude of a sum, and the total of those magnitudes.
@@ -49,12 +53,21 @@ impl Scale {
         }
     }
 
-    /// For a key that is not shown, and yet has a share.
+    /// Returns whether a key with `amount` is shown. One that is not still has a share.
     #[inline(always)]
-    pub fn add_hidden(&mut self, amount: Amount) {
-        if let Amount::Sum(sum) = amount {
-            self.total_sum = self.total_sum.plus(sum.magnitude());
+    pub fn admit(&mut self, amount: Amount, bounds: Bounds) -> bool {
+        let is_shown = bounds.contains(amount);
+        match amount {
+            _ if is_shown => self.add(amount),
+            Amount::Sum(sum) => self.total_sum = self.total_sum.plus(sum.magnitude()),
+            Amount::Count(_) => {}
         }
+        is_shown
+    }
+
+    pub fn check_rankable(&self) -> Result<()> {
+        let message = "cannot rank a negative sum from a tally; use `count --by count`";
+        if self.has_negative { Err(Error::new(ErrorKind::Invalid, message)) } else { Ok(()) }
     }
 
     pub fn join(self, other: Self) -> Self {

@@ -103,12 +103,10 @@ impl Selection {
 
     #[inline(always)]
     fn offer(&mut self, context: &Context, key: &[u8], amount: Amount) -> Result<()> {
-        if !self.query.bounds.contains(amount) {
-            self.scale.add_hidden(amount);
+        if !self.scale.admit(amount, self.query.bounds) {
             return Ok(());
         }
         self.reached_bar += u64::from(amount.whole() >= self.bar);
-        self.scale.add(amount);
         let rank = self.query.rank(amount);
         match &self.cutoff {
             Some((worst_rank, worst_key)) if (rank, start_of(key)) > (*worst_rank, worst_key) => {

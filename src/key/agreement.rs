@@ -88,6 +88,14 @@ impl Key {
         Self { sum, filters, ..self }
     }
 
+    /// The key of a task that sees only some of the inputs. `model` has the options of the tally that
+    /// it has yielded to, if it has.
+    pub(crate) fn settled(self, model: Option<&[String]>) -> Option<Self> {
+        let Some(options) = model else { return Some(Self { yields: false, ..self }) };
+        let key = options.iter().try_fold(Self::record(), |key, option| key.with_option(option))?;
+        Some(Self { handling: self.handling, ..key })
+    }
+
     /// For lines that each are one of these keys, with tabs between its fields.
     pub(crate) fn listed(&self, is_compound: bool) -> Self {
         let Self { is_raw, is_zero_terminated, trims, url, folds, .. } = *self;

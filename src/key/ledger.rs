@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::recipe::{Recipe, Role};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{Origin, Replay};
+use crate::input::Origin;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::tally::COUNT_LIMIT;
@@ -25,6 +25,24 @@ pub struct Spot {
     pub why: String,
     /// Its start, in quotes.
     pub record: String,
+}
+
+/// What messages say of a source.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Label {
+    name: String,
+    /// For when none of its records has the key.
+    remedy: Option<String>,
+}
+
+impl Label {
+    pub fn of(Origin { name, header, .. }: Origin) -> Self {
+        let remedy = header.columns.as_ref().map(|columns| {
+            let advice = columns.delimiter_advice("-d", None).map(|advice| format!("; {advice}"));
+            format!("the columns are {columns}{}", advice.unwrap_or_default())
+        });
+        Self { name: name.to_string(), remedy }
+    }
 }
 
 /// What a stretch of a source held.
@@ -102,9 +120,36 @@ impl Ledger {
         Ok(Self { books: Mutex::new(books), is_strict: recipe.key.handling.is_strict, _lease })
     }
 
-    /// For a checkpoint, while no block is being read.
+    /// While no block is being read.
     pub fn encode(&self) -> Vec<u8> {
         postcard::to_stdvec(&*self.books.lock()).expect("a vector takes every write")
+    }
+
+    /// Adds the encoded books of the text that comes next, whose sources are the rest of these.
+    pub fn append(&mut self, encoded: &[u8], sources: &[usize]) -> Option<()> {
+        let (books, later) = (self.books.get_mut(), Books::restore(encoded, sources.len())?);
+        let earlier_lines = |&source: &usize| Some(books.accounts.get(source)?.lines);
+        let earlier_lines: Vec<u64> = sources.iter().map(earlier_lines).collect::<Option<_>>()?;
+        let placed = |index: usize, it: Spot| Spot { line: earlier_lines[index] + it.line, ..it };
+        for (kept, spot) in [
+            (&mut books.first_keyless, later.first_keyless),
+            (&mut books.untested, later.untested),
+            (&mut books.empty_row, later.empty_row),
+        ] {
+            *kept = kept.take().or(spot.map(|(index, it)| (sources[index], placed(index, it))));
+        }
+        for (index, more) in later.accounts.into_iter().enumerate() {
+            let account = &mut books.accounts[sources[index]];
+            account.lines += more.lines;
+            account.has_parsed |= more.has_parsed;
+            let unsound =
+                account.unsound.take().or(more.unsound.map(|it| placed(index, *it).into()));
+            account.unsound = unsound.filter(|_| !account.has_parsed);
+        }
+        books.has_keys |= later.has_keys;
+        books.has_filtered |= later.has_filtered;
+        books.keyless += later.keyless;
+        Some(())
     }
 
     /// How much of a block of `length` bytes it has had before.
@@ -128,7 +173,8 @@ impl Ledger {
         while let Some((end, findings)) = books.waiting.remove(&(index, account.bytes)) {
             let placed =
                 |spot: Spot| Spot { line: header.lines + account.lines + spot.line + 1, ..spot };
-            if let (Some(Some(objection)), false) = (&findings.objection, account.has_records) {
+            let is_start = !account.has_records && header.skipped.is_none();
+            if let (Some(Some(objection)), true) = (&findings.objection, is_start) {
                 return Err(Error::new(
                     ErrorKind::Invalid,
                     format!("cannot read {name}: {objection}"),
@@ -143,6 +189,7 @@ impl Ledger {
             let faults =
                 findings.fault.map(|(kind, spot)| (kind, placed(spot))).into_iter().chain(strict);
             if let Some((kind, Spot { line, why, .. })) = faults.min_by_key(|(_, spot)| spot.line) {
+                let line = line + header.skipped_lines(name)?;
                 return Err(Error::new(kind, format!("cannot use line {line} of {name}: {why}")));
             }
             keep_earliest(&mut books.untested, index, findings.untested.map(placed));
@@ -160,8 +207,13 @@ impl Ledger {
         Ok(())
     }
 
-    /// Once all of `input` is entered: tells what was skipped, and fails if that was everything.
-    pub fn close(self, context: &Context, recipe: &Recipe, input: &Replay) -> Result<()> {
+    /// Once all of the input is entered: tells what was skipped, and fails if that was everything.
+    pub fn close(
+        self,
+        context: &Context,
+        recipe: &Recipe,
+        label: impl Fn(usize) -> Label,
+    ) -> Result<()> {
         let Books {
             accounts,
             has_keys,
@@ -178,22 +230,15 @@ impl Ledger {
         if let Some((index, Spot { line, why, record })) =
             accounts.into_iter().enumerate().find_map(unsound).or(barren)
         {
-            let Origin { name, header, .. } = input.origin(index);
-            let remedy =
-                header.columns.as_ref().map_or("check the options against it".into(), |columns| {
-                    let advice = columns.delimiter_advice("-d", None);
-                    format!(
-                        "the columns are {columns}{}",
-                        advice.map_or(String::new(), |advice| format!("; {advice}"))
-                    )
-                });
+            let Label { name, remedy } = label(index);
+            let remedy = remedy.as_deref().unwrap_or("check the options against it");
             let message = format!(
                 "cannot read {name}: no record has the key; line {line} is {record}, and {why}; {remedy}"
             );
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         let place = |(index, Spot { line, why, .. })| {
-            format!("line {line} of {}: {why}", input.origin(index).name)
+            format!("line {line} of {}: {why}", label(index).name)
         };
         if let Some(first) = first_keyless.map(place) {
             let is_passed = recipe.role == Role::Printed && recipe.conditions.is_empty();

@@ -24,7 +24,7 @@ pub use agreement::{Agreement, Others};
 pub use batch::{BATCH_SIZE, Batch, Next, Records, Span};
 pub use builder::{Key, UrlPart};
 pub use hash::Hasher;
-pub use ledger::Ledger;
+pub use ledger::{Label, Ledger};
 pub use recipe::{KeyShape, Recipe, Role};
 pub use splitter::Splitter;
 pub use workshop::Workshop;

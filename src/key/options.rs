@@ -73,7 +73,7 @@ impl Key {
         })
     }
 
-    fn with_option(self, option: &str) -> Option<Self> {
+    pub(super) fn with_option(self, option: &str) -> Option<Self> {
         Some(match option.split_once('=') {
             None if option == "--raw" => self.raw(true),
             None if option == "-z" => self.zero_terminated(true),

@@ -3,12 +3,14 @@
 mod csv;
 mod json;
 mod plain;
+mod python;
 mod table;
 mod terminal;
 
 use std::io::{self, Write};
 
-pub use plain::write_key as write_plain_key;
+pub use plain::{write_field as write_plain_field, write_key as write_plain_key};
+pub use python::{columns, shape as python_shape};
 pub use terminal::{TerminalSafe, show_records};
 
 use self::table::TableLayout;
@@ -33,6 +35,8 @@ pub enum Format {
     Csv,
     /// The layout of `uniq -c`
     Uniq,
+    #[value(skip)]
+    Python,
 }
 
 /// What a printer must know before its first row.
@@ -52,7 +56,10 @@ pub struct CountPrinter {
 }
 
 impl CountPrinter {
-    pub fn new(layout: Layout) -> Self {
+    pub fn new(mut layout: Layout) -> Self {
+        if layout.format == Format::Python {
+            layout.shape = python::shape(layout.shape);
+        }
         Self {
             table: TableLayout::new(layout.records, layout.scale, layout.shape.has_sums),
             layout,
@@ -87,7 +94,7 @@ impl CountPrinter {
         let mut write =
             |parts: [&str; 3]| parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
         match format {
-            Format::Plain => write(["", digits, "\t"])?,
+            Format::Plain | Format::Python => write(["", digits, "\t"])?,
             Format::Uniq => write([UNIQ_COLUMN.get(digits.len()..).unwrap_or(""), digits, " "])?,
             Format::Csv => write(["", digits, ","])?,
             Format::Json => write(["{\"count\":", digits, ","])?,
@@ -137,6 +144,7 @@ impl CountPrinter {
             Format::Csv => {
                 write_joined(out, [&b"count"[..]].into_iter().chain(names), b",", csv::write_field)?
             }
+            Format::Python => write!(out, "{}", columns(&self.layout.shape))?,
             Format::Plain | Format::Json | Format::Uniq => return Ok(()),
         }
         out.write_all(b"\n")

@@ -10,6 +10,8 @@ const LONGEST_SHARED: usize = 4 * KIB;
 pub struct PreviousKey(Vec<u8>);
 
 impl PreviousKey {
+    pub const MEMORY: usize = LONGEST_SHARED;
+
     /// Remembers `key`, and returns how much of the last one it shares.
     #[inline]
     pub fn replace(&mut self, key: &[u8]) -> usize {

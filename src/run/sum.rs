@@ -44,7 +44,19 @@ impl fmt::Debug for Sum {
 
 /// A number as its floor and the billionths above that. A term is below 2^64 and a job has fewer
 /// than 2^63 of them, so no order of adding overflows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, bytemuck::Pod, bytemuck::Zeroable)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    bytemuck::Pod,
+    bytemuck::Zeroable,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 #[repr(C)]
 pub struct Decimal {
     floor: [u64; 2],

@@ -38,6 +38,10 @@ impl OutputFile {
         matches!(&self.target, Target::Direct(file) if file.is_terminal())
     }
 
+    pub fn deepen_pipe(&mut self) {
+        self.target.file().deepen_pipe();
+    }
+
     /// The file that this output writes to or will replace.
     pub fn identity(&self) -> Option<Identity> {
         let metadata = match &self.target {

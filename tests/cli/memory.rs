@@ -50,6 +50,30 @@ fn in_every_job_that_keeps_the_order() {
     }
 }
 
+#[test]
+fn in_every_step_of_a_cluster() {
+    let shell = Shell::new();
+    shell.output("linemill generate urls 30M --skew 0 -o urls");
+    shell.write("wide", (0..9).map(longest_line).collect::<Vec<_>>().concat());
+    // Leaves out the course, and then takes one frame.
+    let take_job = r#"length() { echo $((8 + $(od -An -tu4 -j4 -N4 "$1"))); }
+        tail -c +$(($(length plan) + 1)) plan > task; head -c "$(length task)" task > job"#;
+    for job in ["count", "count --by count", "first -n 9999999"] {
+        let step = |step: &str, input: &str, output: &str| {
+            let command = format!("linemill internal {} {step} --", env!("CARGO_PKG_VERSION"));
+            let options = "urls wide --memory 16M --threads 64 --stats=json";
+            let stats = shell.stats(&format!("cat {input} | {command} {job} {options} {output}"));
+            assert!(stats["peak_memory"].as_u64().unwrap() <= 16 << 20, "{job} {step}: {stats}");
+        };
+        step("plan --slots 1 --shards 200", "/dev/null", "> plan");
+        shell.output(take_job);
+        step("scan 0", "task", "> scanned");
+        step("merge 0", "job scanned", "> merged");
+        step("answer", "job merged", "-o answer");
+        shell.output(&format!("linemill {job} urls wide | cmp - answer"));
+    }
+}
+
 fn longest_line(number: u8) -> Vec<u8> {
     [vec![number % 7 + 0x80; 2 << 20], vec![b'\n']].concat()
 }

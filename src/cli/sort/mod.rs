@@ -9,6 +9,7 @@ pub(super) mod values;
 pub(super) mod words;
 
 use std::env;
+use std::ffi::OsString;
 use std::fs::Metadata;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -29,8 +30,9 @@ use crate::system::fs;
 use crate::system::output_file::OutputFile;
 
 /// The flags, if this process was started to sort.
-pub fn invocation() -> Option<Result<SortFlags, clap::Error>> {
-    let mut words = env::args_os();
+pub fn invocation(
+    mut words: impl Iterator<Item = OsString>,
+) -> Option<Result<SortFlags, clap::Error>> {
     if Path::new(&words.next()?).ends_with("sort") {
         warn_of_the_locale();
     } else if words.next()? != "sort" {

@@ -12,14 +12,16 @@ use crate::run::{Measured, Merge, SliceWriter, Sorted, Summed, Value};
 use crate::system::cpu::OwnLine;
 
 pub struct Listing {
-    pub(super) rows: Rows,
+    pub(in crate::job) rows: Rows,
     pub shape: KeyShape,
     /// The sum over all keys, listed or not.
     pub records: u64,
-    pub(super) threads: usize,
+    /// If it is known without a merge.
+    pub(in crate::job) scale: Option<Scale>,
+    pub(in crate::job) threads: usize,
 }
 
-pub(super) enum Rows {
+pub(in crate::job) enum Rows {
     ByKey(Sorted<u64>, Bounds),
     SumsByKey(Sorted<Summed>, Bounds),
     ByCount(Ranked),
@@ -28,6 +30,9 @@ pub(super) enum Rows {
 impl Listing {
     /// In key order, this takes a merge of its own.
     pub fn scale(&self) -> Result<Scale> {
+        if let Some(scale) = self.scale {
+            return Ok(scale);
+        }
         match &self.rows {
             Rows::ByKey(sorted, bounds) => measure(sorted, *bounds, self.threads),
             Rows::SumsByKey(sorted, bounds) => measure(sorted, *bounds, self.threads),
@@ -60,12 +65,7 @@ fn measure<V: Measured>(sorted: &Sorted<V>, bounds: Bounds, threads: usize) -> R
     sorted.begin("merge");
     let mut parts = vec![OwnLine(Scale::default()); threads];
     sorted.visit(&mut parts, |OwnLine(scale), _, value| {
-        let amount = value.amount();
-        if bounds.contains(amount) {
-            scale.add(amount)
-        } else {
-            scale.add_hidden(amount)
-        }
+        scale.admit(value.amount(), bounds);
         Ok(())
     })?;
     Ok(parts.iter().fold(Scale::default(), |all, part| all.join(part.0)))

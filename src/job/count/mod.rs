@@ -12,13 +12,14 @@ pub use counter::Counter;
 pub use listing::{Counts, Listing};
 pub use totals::Totals;
 
-use self::listing::Rows;
+pub(super) use self::listing::Rows;
+use super::cluster::{Goal, Question};
 use super::keys::Keys;
 use super::query::{Bounds, Query};
 use super::selection::Shortlist;
 use crate::error::{Error, ErrorKind, Result};
 use crate::group::Groups;
-use crate::input::Input;
+use crate::input::{Input, Positions};
 use crate::key::{Key, Role};
 use crate::run::{Measured, Seen, Sorted, Summed};
 use crate::system::context::Context;
@@ -162,7 +163,7 @@ impl Count {
                 Rows::ByCount(Shortlist::new(context, groups, query, 0)?.into_sorted(context)?)
             }
         };
-        Ok(Listing { rows, shape, records, threads: context.threads })
+        Ok(Listing { rows, shape, records, scale: None, threads: context.threads })
     }
 
     pub(crate) fn totals_in(
@@ -190,13 +191,7 @@ impl Count {
         }
         let keys = self.open(context, inputs)?;
         let has_sums = keys.recipe.shape.has_sums;
-        if self.bounds.min > if has_sums { i128::MIN } else { 1 }
-            || self.bounds.max < u64::MAX.into()
-        {
-            let message = "cannot save only some keys: merging such tallies would give wrong counts; \
-                save them all, and filter when you read the tally";
-            return Err(Error::new(ErrorKind::Invalid, message));
-        }
+        self.bounds.check_keeps_all(has_sums)?;
         if has_sums {
             save::<Summed>(context, keys, output)
         } else {
@@ -204,17 +199,18 @@ impl Count {
         }
     }
 
+    pub(crate) fn question(&self) -> Question {
+        let goal = if self.order == Order::Key { Goal::ByKey } else { Goal::ByCount };
+        let query = Query { bounds: self.bounds, ..Query::ALL };
+        Question::new(goal, self.key.clone(), Role::Counted, query)
+    }
+
     fn open(
         &self,
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Keys> {
-        let Bounds { min, max } = self.bounds;
-        if min > max {
-            let message =
-                format!("cannot count: no count is at least {min} and at most {max}; swap the two");
-            return Err(Error::new(ErrorKind::Invalid, message));
-        }
+        self.bounds.check()?;
         let mut keys = Keys::open(context, inputs, &self.key, Role::Counted)?;
         keys.peek()?;
         keys.make_room(0)?;
@@ -239,11 +235,21 @@ fn group<V: Measured>(context: &Context, keys: &mut Keys) -> Result<Groups<V>> {
 fn save<V: Measured>(
     context: &Context,
     mut keys: Keys,
-    output: impl FnMut(&[u8]) -> Result<()> + Send,
+    mut output: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    let sorted = group::<V>(context, &mut keys)?.into_sorted(context, tally::WRITER_MEMORY)?;
+    let groups = group::<V>(context, &mut keys)?;
+    write_tally(context, groups, keys.key(), &Positions::new(keys.input.extents()), &mut output)
+}
+
+pub(super) fn write_tally<V: Measured>(
+    context: &Context,
+    groups: Groups<V>,
+    key: &Key,
+    positions: &Positions,
+    output: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
+) -> Result<()> {
+    let sorted = groups.into_sorted(context, tally::WRITER_MEMORY)?;
     sorted.begin("save");
-    let positions = keys.input.positions();
     let positions = (positions.span, |provisional| positions.locate(provisional));
-    tally::write(context, sorted.into_merge()?, &keys.key().options(), positions, output)
+    tally::write(context, sorted.into_merge()?, &key.options(), positions, output)
 }

@@ -28,7 +28,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(super) fn of<V: Measured>(
+    pub(crate) fn of<V: Measured>(
         context: &Context,
         groups: Groups<V>,
         bounds: Bounds,
@@ -44,7 +44,7 @@ impl Totals {
         Ok(parts.iter().fold(Self::default(), |sum, part| sum.plus(part.0)))
     }
 
-    fn plus(self, other: Self) -> Self {
+    pub(crate) fn plus(self, other: Self) -> Self {
         Self {
             records: self.records.saturating_add(other.records),
             distinct: self.distinct + other.distinct,

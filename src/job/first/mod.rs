@@ -11,12 +11,13 @@ pub use singles::{Position, Single, Singles};
 
 use self::singles::Found;
 use self::strike::strike;
+use super::cluster::{Goal, Question};
 use super::filter::{Filter, Intake, Outputs};
 use super::keys::Keys;
 use super::query::Query;
 use super::selection::Shortlist;
 use crate::error::Result;
-use crate::group::Roster;
+use crate::group::{Groups, Roster};
 use crate::input::{Input, Locator};
 use crate::key::{Key, Role};
 use crate::run::{Amount, Occurrence, Pile};
@@ -82,8 +83,7 @@ impl First {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Singles> {
-        let role = if self.positions { Role::Located } else { Role::Ordered };
-        let mut keys = Keys::open(context, inputs, &self.key, role)?;
+        let mut keys = Keys::open(context, inputs, &self.key, self.question().role)?;
         keys.peek()?;
         keys.make_room(Filter::memory(context, &keys))?;
         let found = if self.limit == 0 { Found::Nothing } else { self.search(context, &mut keys)? };
@@ -91,6 +91,12 @@ impl First {
         let (shape, locator) =
             (keys.recipe.shape, self.positions.then(|| Locator::new(keys.input)));
         Ok(Singles { found, left: self.limit, locator, shape })
+    }
+
+    pub(crate) fn question(&self) -> Question {
+        let role = if self.positions { Role::Located } else { Role::Ordered };
+        let query = Query { limit: self.limit, least: true, ..Query::ALL };
+        Question::new(Goal::First, self.key.clone(), role, query)
     }
 
     /// Holds a head of the input, and strikes out its keys as they come again. Those that survive
@@ -150,10 +156,16 @@ impl First {
         } else {
             0
         })?;
-        let query = Query { limit: self.limit, least: true, ..Query::ALL };
-        let position_if_single =
-            |key: Occurrence| (!key.repeats()).then(|| Amount::Count(key.place()));
-        let shortlist = Shortlist::by(context, groups, query, 0, position_if_single)?;
-        Ok(Found::Ranked(shortlist.into_sorted(context)?.sorted.into_merge()?, query))
+        Found::of(rank_singles(context, groups, self.question().query)?.into_sorted(context)?)
     }
+}
+
+/// The keys that never repeat, by their positions.
+pub(super) fn rank_singles(
+    context: &Context,
+    groups: Groups<Occurrence>,
+    query: Query,
+) -> Result<Shortlist> {
+    let position_if_single = |key: Occurrence| (!key.repeats()).then(|| Amount::Count(key.place()));
+    Shortlist::by(context, groups, query, 0, position_if_single)
 }

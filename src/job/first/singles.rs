@@ -8,6 +8,7 @@ use crate::group::{Address, Entry, Roster};
 use crate::input::{Locator, Name};
 use crate::job::entry::KeyBytes;
 use crate::job::query::Query;
+use crate::job::selection::Ranked;
 use crate::key::KeyShape;
 use crate::run::{Merge, Occurrence};
 use crate::system::bitmap::Bitmap;
@@ -32,6 +33,12 @@ pub(super) enum Found {
     },
     /// Ranked by position.
     Ranked(Merge<()>, Query),
+}
+
+impl Found {
+    pub fn of(Ranked { sorted, query, .. }: Ranked) -> Result<Self> {
+        Ok(Self::Ranked(sorted.into_merge()?, query))
+    }
 }
 
 /// A key that occurs exactly once.
@@ -75,6 +82,11 @@ pub(super) fn survivors<'a>(
 }
 
 impl Singles {
+    pub(crate) fn of(ranked: Ranked, locator: Option<Locator>, shape: &KeyShape) -> Result<Self> {
+        let left = ranked.query.limit;
+        Ok(Self { found: Found::of(ranked)?, left, locator, shape: shape.clone() })
+    }
+
     pub(crate) fn next_borrowed(&mut self) -> Result<Option<(&[u8], Option<Position>)>> {
         // Zero until the step has succeeded, so that an error ends the answer.
         let Some(left) = std::mem::take(&mut self.left).checked_sub(1) else { return Ok(None) };

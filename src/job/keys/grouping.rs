@@ -46,12 +46,12 @@ impl Keys {
     }
 
     /// One pass that counts the candidates of `sieve`, and adds all other keys to it.
-    pub fn count_candidates(&mut self, sieve: &WideSieve) -> Result<Groups<u64>> {
+    pub fn count_candidates(&mut self, sieve: &WideSieve, reading: Reading) -> Result<Groups<u64>> {
         let label = format!("proof {} {:x}", sieve.totals().len(), sieve.candidates_digest());
         let sifters = (0..self.context.threads).map(|_| sieve.sifter(&self.context));
         self.count_some(
             (&label, sieve.totals()),
-            Reading::Repeatable,
+            reading,
             sifters.collect::<Result<_>>()?,
             |sifter, batch| WideSifter::sift(sifter, batch.keys, batch.weight),
             WideSifter::flush,

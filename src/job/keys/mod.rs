@@ -3,6 +3,7 @@
 mod counted;
 mod grouping;
 mod open;
+mod part;
 mod resumable;
 mod sizes;
 
@@ -10,7 +11,7 @@ use crate::error::Result;
 use crate::group::Roster;
 use crate::input::{Block, BlockOrder, HeldHeader, Place, Reading, Replay};
 use crate::key::{
-    Agreement, BATCH_SIZE, Batch, Hasher, Key, Ledger, Recipe, Role, Splitter, Workshop,
+    Agreement, BATCH_SIZE, Batch, Hasher, Key, Label, Ledger, Recipe, Role, Splitter, Workshop,
 };
 use crate::run::{Pile, Sequence};
 use crate::system::budget::Lease;
@@ -29,6 +30,8 @@ pub struct Keys {
     agreement: Agreement,
     /// `None` once it has had all the text, or if every record is its own key.
     ledger: Option<Ledger>,
+    /// Whether other tasks read the rest of the input, so that the ledger is not for it to close.
+    is_part: bool,
     _patterns: Lease,
     hasher: Hasher,
     /// The keys of the input's start, once they have outgrown memory; `input` is then the rest.
@@ -184,9 +187,12 @@ impl Keys {
         {
             checkpoint.set_ledger(ledger.encode());
         }
-        if let Some(ledger) = self.ledger.take_if(|_| has_ended) {
+        if has_ended && self.ledger.is_some() {
             self.check_columns()?;
-            ledger.close(&self.context, &self.recipe, &self.input)?;
+        }
+        if let Some(ledger) = self.ledger.take_if(|_| has_ended && !self.is_part) {
+            ledger
+                .close(&self.context, &self.recipe, |index| Label::of(self.input.origin(index)))?;
         }
         self.admit_tallies().map(|()| has_ended)
     }

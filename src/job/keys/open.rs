@@ -15,7 +15,11 @@ impl Keys {
         key: &Key,
         role: Role,
     ) -> Result<Self> {
-        let lists = [Sources::open(context, inputs)?];
+        Self::of_sources(context, Sources::open(context, inputs)?, key, role)
+    }
+
+    pub fn of_sources(context: &Context, sources: Sources, key: &Key, role: Role) -> Result<Self> {
+        let lists = [sources];
         let may_have_a_model = key.yields && !matches!(role, Role::Located | Role::Printed);
         let tally = if may_have_a_model { Sources::first_tally(&lists)? } else { None };
         let (agreement, [sources]) = (Agreement::new(key, tally.as_deref(), role)?, lists);
@@ -46,7 +50,7 @@ impl Keys {
         Ok(all)
     }
 
-    fn new(
+    pub(super) fn new(
         context: &Context,
         sources: Sources,
         agreement: Agreement,
@@ -63,6 +67,7 @@ impl Keys {
         let mut keys = Self {
             context: context.clone(),
             ledger: (!recipe.is_plain).then(ledger).transpose()?,
+            is_part: false,
             _patterns: context.budget.lease(recipe.memory)?,
             input,
             recipe,

@@ -9,9 +9,11 @@ mod search;
 mod tests;
 
 pub use ranking::Ranking;
+pub(super) use {floor::Floor, sample::Sample};
 
 use self::plan::Plan;
 use self::search::Search;
+use super::cluster::{Goal, Question};
 use super::keys::Keys;
 use super::query::Query;
 use crate::error::Result;
@@ -92,13 +94,18 @@ impl Top {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Ranking> {
-        let mut key = self.key.clone();
-        key.group.clone_from(&self.group);
-        let mut keys = Keys::open(context, inputs, &key, Role::Ranked)?;
+        let Question { key, role, query, .. } = self.question();
+        let mut keys = Keys::open(context, inputs, &key, role)?;
         keys.peek()?;
         keys.make_room(0)?;
-        let (has_sums, is_grouped) = (keys.recipe.shape.has_sums, self.group.is_some());
-        Search::new(context, keys, Query { has_sums, is_grouped, ..self.query })
-            .run(context.tuning.forced_plan.map(Plan::named))
+        let query = Query { has_sums: keys.recipe.shape.has_sums, ..query };
+        Search::new(context, keys, query).run(context.tuning.forced_plan.map(Plan::named))
+    }
+
+    pub(crate) fn question(&self) -> Question {
+        let mut key = self.key.clone();
+        key.group.clone_from(&self.group);
+        let query = Query { is_grouped: self.group.is_some(), ..self.query };
+        Question::new(Goal::Top, key, Role::Ranked, query)
     }
 }

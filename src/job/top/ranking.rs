@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::job::entry::Entry;
 use crate::job::query::Query;
 use crate::job::row::{Row, Scale};
+use crate::job::selection::Ranked;
 use crate::key::KeyShape;
 use crate::run::Merge;
 
@@ -46,12 +47,22 @@ impl Ranking {
         }
     }
 
+    pub(crate) fn of(ranked: Ranked, records: u64, shape: &KeyShape) -> Result<Self> {
+        let Ranked { sorted, query, scale } = ranked;
+        Ok(Self::new(sorted.into_merge()?, query, records, scale, shape.clone()))
+    }
+
     /// How many records were counted: the sum over all keys, ranked or not.
     pub fn records(&self) -> u64 {
         self.records
     }
 
     pub(crate) fn next_borrowed(&mut self) -> Result<Option<Row<'_>>> {
+        let query = self.query;
+        Ok(self.next_ranked()?.map(|ranked| query.unrank(ranked)))
+    }
+
+    pub(crate) fn next_ranked(&mut self) -> Result<Option<&[u8]>> {
         // Gone until the step has succeeded, so that an error ends the ranking.
         let Some(mut ranked) = self.ranked.take() else { return Ok(None) };
         while self.left > 0 || self.query.is_grouped {
@@ -63,7 +74,7 @@ impl Ranking {
             }
             if let Some(left) = self.left.checked_sub(1) {
                 self.left = left;
-                return Ok(Some(self.query.unrank(self.ranked.insert(ranked).key())));
+                return Ok(Some(self.ranked.insert(ranked).key()));
             }
         }
         Ok(None)

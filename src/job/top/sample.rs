@@ -74,7 +74,11 @@ impl Sample {
                 .min(stored / PARTS_OF_A_SMALL_INPUT),
             None => (stored / PARTS_OF_A_LARGE_INPUT).max(USUAL_BYTES),
         };
-        context.monitor.begin("sample", Some(bytes.min(stored)));
+        Self::of_bytes(context, keys, limit, bytes)
+    }
+
+    pub fn of_bytes(context: &Context, keys: &Keys, limit: u64, bytes: u64) -> Result<Self> {
+        context.monitor.begin("sample", Some(bytes.min(keys.input.stored_bytes())));
 
         // A record is the used bits of its hash, with the number of its spot in the others.
         let memory = (keys.spare_memory() / 2).min(MOST_RECORDS * size_of::<u64>());

@@ -8,13 +8,13 @@ use super::floor::Floor;
 use super::plan::Plan;
 use super::ranking::Ranking;
 use super::sample::{self, Sample};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::group::Groups;
 use crate::input::Reading;
 use crate::job::keys::Keys;
 use crate::job::query::Query;
 use crate::job::row::Scale;
-use crate::job::selection::{Ranked, Shortlist};
+use crate::job::selection::Shortlist;
 use crate::run::{Measured, Merge, Summed};
 use crate::sieve::{NarrowSieve, WideSieve};
 use crate::system::MIB;
@@ -52,12 +52,9 @@ impl<'a> Search<'a> {
         let shortlist = self.shortlist(forced)?;
         let records = self.keys.records();
         drop(self.keys);
-        let Ranked { sorted, scale, .. } = shortlist.into_sorted(self.context)?;
-        if scale.has_negative {
-            let message = "cannot rank a negative sum from a tally; use `count --by count`";
-            return Err(Error::new(ErrorKind::Invalid, message));
-        }
-        Ok(Ranking::new(sorted.into_merge()?, query, records, scale, shape))
+        let ranked = shortlist.into_sorted(self.context)?;
+        ranked.scale.check_rankable()?;
+        Ranking::of(ranked, records, &shape)
     }
 
     fn shortlist(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
@@ -156,7 +153,7 @@ impl<'a> Search<'a> {
             sample.wide_counters(),
             self.sieve_memory() / 2,
         )?;
-        let groups = self.keys.count_candidates(&sieve)?;
+        let groups = self.keys.count_candidates(&sieve, Reading::Repeatable)?;
         let highest_bound = sieve.bounds().max().unwrap_or(0);
         let shortlist = self.select(groups, highest_bound + 1)?;
         if shortlist.is_proved() || highest_bound == 0 {

@@ -1,5 +1,6 @@
 //! Every job in every plan against a naive model, with keys that are taken from fields.
 
+mod cluster;
 mod library;
 mod table;
 

@@ -1,0 +1,119 @@
+//! `top`, `count` and `first` as steps that many machines can run. Whoever schedules the steps only
+//! moves their [frames](frame), each to the task that its shard names.
+//!
+//! ```text
+//! plan ─┬─ scan ─┬─ merge ─┬─ answer           keys are sharded by hash
+//!       └─ scan ─┴─ merge ─┘
+//!
+//! plan ─┬─ scan ─┬─ merge … judge ─ answer     `top` with a proof, and merges in a tree
+//!       └─ scan ─┘            └──── scan …     or else the suspects are sharded
+//! ```
+//!
+//! A step reads the job's frame and then others, and writes nothing until it has read them all. What
+//! it sends to a shard depends only on those, so any attempt at a task can stand for another.
+
+mod answer;
+mod entries;
+mod frame;
+mod inbox;
+mod merge;
+mod plan;
+mod proof;
+mod scan;
+#[cfg(test)]
+pub mod scheduler;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::answer::{Answer, Scope};
+use self::frame::Kind;
+pub use self::frame::{FrameReader, FrameWriter};
+pub use self::plan::{MOST_TASKS, Spread, Text, plan};
+use self::proof::{Candidates, Suspects};
+use super::query::Query;
+use crate::error::Result;
+use crate::key::{Key, Recipe, Role};
+use crate::system::budget::Lease;
+use crate::system::context::Context;
+
+/// What a command asks. Every step is told it anew.
+#[derive(Clone)]
+pub struct Question {
+    pub goal: Goal,
+    pub(super) key: Key,
+    pub(super) role: Role,
+    pub(super) query: Query,
+    pub decompresses: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Goal {
+    Top,
+    First,
+    ByKey,
+    ByCount,
+    Totals,
+    Tally,
+}
+
+/// What the first step fixes for all the others.
+#[derive(Serialize, Deserialize)]
+struct Job {
+    /// The options of the tally that the key was taken from.
+    model: Option<Vec<String>>,
+    seed: u64,
+    /// `None` if each task brings its own text.
+    extent: Option<Extent>,
+    shards: u32,
+    plan: Plan,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Extent {
+    tasks: u32,
+    /// About the bytes of text.
+    volume: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Plan {
+    AllKeys,
+    Proof(Candidates),
+    Suspects(Suspects),
+}
+
+/// Any step after the first.
+pub struct Step {
+    context: Context,
+    question: Question,
+    job: Job,
+    _job: Lease,
+    recipe: Recipe,
+    frames: FrameReader,
+}
+
+impl Step {
+    pub fn begin(context: &Context, question: &Question, mut frames: FrameReader) -> Result<Self> {
+        let (job, _job): (Job, _) = frames.expect(context, Kind::Job)?;
+        let (mut context, mut question) = (context.clone(), question.clone());
+        context.tuning.hash_seed = Some(job.seed);
+        question.key = question.key.settled(job.model.as_deref()).ok_or_else(frame::damaged)?;
+        let recipe = Recipe::new(&context, &question.key, question.role)?;
+        question.query.has_sums = recipe.shape.has_sums;
+        Ok(Self { context, question, job, _job, recipe, frames })
+    }
+}
+
+impl Question {
+    pub(super) fn new(goal: Goal, key: Key, role: Role, query: Query) -> Self {
+        Self { goal, key, role, query, decompresses: true }
+    }
+
+    /// Fails if the options make no sense, whatever the input.
+    pub fn check(&self, context: &Context) -> Result<()> {
+        self.query.bounds.check()?;
+        Recipe::new(context, &self.key, self.role).map(drop)
+    }
+}

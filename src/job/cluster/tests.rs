@@ -1,0 +1,224 @@
+//! The steps against the naive model, however the input is cut, and against faults between them.
+
+use fastrand::Rng;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::scheduler::{Frame, Outcome, Scheduler, Source, any_spread};
+use super::{Answer as Given, Goal, Question, Spread};
+use crate::error::{ErrorKind, Result};
+use crate::job::setup::*;
+use crate::system::MIB;
+use crate::system::context::Context;
+use crate::{Count, First, Input, Key, Order, Top, Totals};
+
+const FOUR_TASKS: Spread = Spread { slots: 2, tasks: Some(4), shards: Some(3) };
+
+fn from_files() -> impl Strategy<Value = Setup> {
+    any_setup().prop_map(|setup| Setup { arrival: Arrival::Files, ..setup })
+}
+
+fn run(context: &Context, question: Question, spread: Spread, source: Source) -> Result<Outcome> {
+    Scheduler { context, question, spread, meddle: &mut |_| () }.run(source)
+}
+
+fn rows(answer: Given) -> Result<Answer> {
+    match answer {
+        Given::Ranking(ranking) => collect(ranking),
+        Given::Listing(listing) => collect(listing.into_counts()?),
+        Given::Singles(singles) => singles.map(|single| Ok((1, single?.key().to_vec()))).collect(),
+        Given::Totals(_) | Given::Saved => panic!("it has no rows"),
+    }
+}
+
+fn model_top(texts: &[Vec<u8>], key: &Key, limit: usize) -> Answer {
+    let mut expected = model_counts(texts, key);
+    expected.sort_by_key(|(count, _)| !count);
+    expected.truncate(limit);
+    expected
+}
+
+fn few_cases() -> ProptestConfig {
+    ProptestConfig { cases: 96, ..seeded() }
+}
+
+proptest! {
+    #![proptest_config(few_cases())]
+
+    #[test]
+    fn top_in_every_plan(
+        mut setup in from_files(),
+        spread in any_spread(),
+        (key, texts) in (any_key(), any_texts()),
+        limit in select(&[0, 1, 3, 20, usize::MAX]),
+    ) {
+        for plan in ["proof", "runs"] {
+            setup.tuning.forced_plan = Some(plan);
+            let question = Top::new(limit as u64).key(key.clone()).question();
+            let (ranked, _) = setup.run(&texts, &key, |context, inputs| {
+                rows(run(context, question, spread, Source::Files(inputs))?.answer)
+            });
+            prop_assert_eq!(ranked, model_top(&texts, &key, limit));
+        }
+    }
+
+    #[test]
+    fn count_in_every_form(setup in from_files(), spread in any_spread(), (key, texts) in (any_key(), any_texts())) {
+        let (count, mut expected) = (Count::new().key(key.clone()), model_counts(&texts, &key));
+        let question = Question { goal: Goal::Tally, ..count.question() };
+        let (tally, _) =
+            setup.run(&texts, &key, |context, inputs| Ok(run(context, question, spread, Source::Files(inputs))?.tally));
+        prop_assert!(tally == setup.tally(&texts, &key));
+
+        expected.retain(|(count, _)| *count <= 5);
+        let count = count.max_count(5);
+        let question = Question { goal: Goal::Totals, ..count.question() };
+        let (totals, _) = setup.run(&texts, &key, |context, inputs| {
+            let Given::Totals(totals) = run(context, question, spread, Source::Files(inputs))?.answer else { panic!() };
+            Ok(totals)
+        });
+        let counts = || expected.iter().map(|(count, _)| *count);
+        let (distinct, once) = (expected.len() as u64, counts().filter(|&count| count == 1).count() as u64);
+        prop_assert_eq!(totals, Totals { records: counts().sum(), distinct, once });
+
+        for order in [Order::Key, Order::Count] {
+            expected.sort_by_key(|(count, _)| if order == Order::Count { !count } else { 0 });
+            let question = count.clone().by(order).question();
+            let (listed, _) = setup.run(&texts, &key, |context, inputs| {
+                rows(run(context, question, spread, Source::Files(inputs))?.answer)
+            });
+            prop_assert_eq!(&listed, &expected);
+        }
+    }
+
+    #[test]
+    fn first_with_its_offsets(
+        setup in from_files(),
+        spread in any_spread(),
+        (key, texts) in (any_key(), any_texts()),
+        limit in 0..30usize,
+    ) {
+        let (counts, has_positions) = (model(&texts, &key), setup.tallied == 0);
+        let is_single = |record: &Record| counts.get(record.key).is_some_and(|seen| seen.count == 1);
+        let singles = model_records(&texts, &key).into_iter().filter(is_single).take(limit);
+        let expected = singles.map(|record| (record.key.to_vec(), has_positions.then_some(record.offset as u64)));
+        let question = First::new(limit as u64).positions(has_positions).key(key.clone()).question();
+        let (found, _) = setup.run(&texts, &key, |context, inputs| {
+            let Given::Singles(singles) = run(context, question, spread, Source::Files(inputs))?.answer else { panic!() };
+            singles.collect::<Result<Vec<_>>>()
+        });
+        let found = found.iter().map(|single| (single.key().to_vec(), single.position().map(|at| at.offset)));
+        prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
+    }
+
+    #[test]
+    fn tasks_that_bring_their_text(
+        mut setup in from_files(),
+        spread in any_spread(),
+        (key, texts) in (any_key(), any_texts()),
+        plan in select(&["proof", "runs"]),
+    ) {
+        (setup.tallied, setup.tuning.forced_plan) = (0, Some(plan));
+        let (top, count) = (Top::new(3).key(key.clone()), Count::new().key(key.clone()));
+        let ((ranked, tally), _) = setup.run(&[], &key, |context, _| {
+            let piped = |question| run(context, question, spread, Source::Piped(texts.clone()));
+            Ok((rows(piped(top.question())?.answer)?, piped(Question { goal: Goal::Tally, ..count.question() })?.tally))
+        });
+        prop_assert_eq!(ranked, model_top(&texts, &key, 3));
+        prop_assert!(tally == setup.tally(&texts, &key));
+    }
+}
+
+#[test]
+fn the_first_bytes_that_a_task_brings_are_text_like_any_others() {
+    let texts =
+        [&b"a\n"[..], b"\xef\xbb\xbfa\n", b"\xff\xfea\n", b"PK\x03\x04\n", b"\x1f\x8b\x08\n"];
+    let source = Source::Piped(texts.map(Vec::from).into());
+    let outcome = run(&Context::for_tests(), Count::new().question(), FOUR_TASKS, source).unwrap();
+    assert_eq!(rows(outcome.answer).unwrap(), model_counts(&[texts.concat()], &Key::record()));
+}
+
+#[test]
+fn frequent_keys_are_proved_in_one_pass_that_moves_little() {
+    let mut random = Rng::with_seed(1);
+    let texts = [lines(1_000_000, |_| skewed(&mut random, 1 << 40))];
+    let ((ranked, passes, moved), _) =
+        Setup::new(Arrival::Files).run(&texts, &Key::record(), |context, inputs| {
+            let outcome = run(context, Top::new(10).question(), FOUR_TASKS, Source::Files(inputs))?;
+            Ok((rows(outcome.answer)?, outcome.passes, outcome.moved))
+        });
+    assert_eq!((ranked, passes), (model_top(&texts, &Key::record(), 10), 1));
+    assert!(moved < texts[0].len() / 100, "{moved}");
+}
+
+#[test]
+fn the_longest_lines_pass_every_step_under_the_least_cap() {
+    let (texts, key) = ([with_longest_lines(1)], Key::record());
+    for question in [Count::new().question(), Count::new().by(Order::Count).question()] {
+        let mut expected = model_counts(&texts, &key);
+        expected.sort_by_key(|(count, _)| if question.goal == Goal::ByCount { !count } else { 0 });
+        let (listed, _) = Setup::new(Arrival::Files).run(&texts, &key, |context, inputs| {
+            rows(run(context, question, FOUR_TASKS, Source::Files(inputs))?.answer)
+        });
+        assert!(listed == expected);
+    }
+}
+
+/// The error of `question` about a file of `text`. `meddle` gets its path too.
+fn failure(
+    question: Question,
+    text: &[u8],
+    mut meddle: impl FnMut(&mut Vec<Vec<Frame>>, &std::path::Path),
+) -> crate::Error {
+    let (file, mut setup) = (tempfile::NamedTempFile::new().unwrap(), Setup::new(Arrival::Files));
+    std::fs::write(&file, text).unwrap();
+    setup.tuning.forced_plan = Some("proof");
+    let context = &Context::new(&setup.resources()).unwrap();
+    let meddle = &mut |frames: &mut _| meddle(frames, file.path());
+    let source = Source::Files(vec![Ok(Input::path(file.path()))]);
+    let outcome = Scheduler { context, question, spread: FOUR_TASKS, meddle }.run(source);
+    outcome.err().expect("it should fail")
+}
+
+#[test]
+fn work_that_is_lost_repeated_or_damaged_is_an_error() {
+    let text = lines(300, |line| line as u64 % 7);
+    let faults: [fn(&mut Vec<Vec<Frame>>); 5] = [
+        |tasks| tasks.push(tasks[1].clone()),
+        |tasks| _ = tasks.remove(1),
+        |tasks| tasks[1] = tasks[2].clone(),
+        |tasks| _ = tasks[1].remove(0),
+        |tasks| *tasks[1][0].last_mut().unwrap() ^= 1,
+    ];
+    for question in [Top::new(2).question(), Count::new().question(), First::new(1).question()] {
+        for fault in faults {
+            let error = failure(question.clone(), &text, |tasks, _| fault(tasks));
+            assert_eq!(error.kind(), ErrorKind::Corrupt, "{error}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_changes_between_passes_is_an_error() {
+    let text = lines(5000, |line| line as u64);
+    let (mut start, mut middle) = (text.clone(), text.clone());
+    (start[0], middle[text.len() / 2]) = (b'?', b'?');
+    for changed in [&start, &middle, &text[..100]] {
+        let error = failure(Top::new(2).question(), &text, |_, path| {
+            std::fs::write(path, changed).unwrap()
+        });
+        assert_eq!(error.kind(), ErrorKind::Changed, "{error}");
+    }
+}
+
+#[test]
+fn an_error_counts_lines_from_the_start_of_the_file() {
+    let key = Key::record().header(2).fields("2").strict(true);
+    let text = ["a b\n".repeat(900), "a\n".into(), "a b\n".repeat(100)].concat();
+    let error = failure(Count::new().key(key).question(), text.as_bytes(), |_, _| ());
+    assert!(error.to_string().contains("cannot use line 901 of"), "{error}");
+
+    let text = ["a\n".repeat(2 * MIB), "x".repeat(2 * MIB + 1), "\na\n".into()].concat();
+    let error = failure(Count::new().question(), text.as_bytes(), |_, _| ());
+    assert!(error.to_string().contains("line 2097153 is 2.00 MiB long"), "{error}");
+}

@@ -1,0 +1,79 @@
+//! The steps of a cluster against one machine: the same rows, notices and errors.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use proptest::prelude::*;
+
+use super::table::{Choices, Table};
+use super::{answer, any_choices, any_setup};
+use crate::error::Result;
+use crate::job::cluster::Answer;
+use crate::job::cluster::scheduler::{Scheduler, Source, any_spread};
+use crate::job::setup::{Arrival, Setup, seeded};
+use crate::system::context::Context;
+use crate::{Count, First, Input, Top};
+
+type Alone<'a> = &'a dyn Fn(&Context) -> Result<Answer>;
+
+/// The rows or the error of `job`, and its notices.
+fn heard(context: &Context, job: impl FnOnce(&Context) -> Result<String>) -> (String, Vec<String>) {
+    let notices = Arc::new(Mutex::new(Vec::new()));
+    let noted = notices.clone();
+    let notify = Arc::new(move |notice: &str| noted.lock().push(notice.to_owned()));
+    let said = job(&Context { notify, ..context.clone() }).unwrap_or_else(|it| it.to_string());
+    (said, notices.lock().clone())
+}
+
+fn shown(given: Answer) -> Result<String> {
+    Ok(match given {
+        Answer::Ranking(ranking) => format!("{} {:?}", ranking.records(), answer(ranking)?),
+        Answer::Singles(singles) => format!("{:?}", singles.collect::<Result<Vec<_>>>()?),
+        Answer::Listing(listing) => {
+            format!("{} {:?}", listing.scale()?.total(), answer(listing.into_counts()?)?)
+        }
+        Answer::Totals(_) | Answer::Saved => panic!("it has no rows"),
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 96, ..seeded() })]
+
+    #[test]
+    fn every_job(
+        (setup, spread) in (any_setup(), any_spread()),
+        choices in any_choices(),
+        seed: u64,
+        [sums, per_group, proves, yields]: [bool; 4],
+    ) {
+        let mut setup = Setup { arrival: Arrival::Files, ..setup };
+        setup.tuning.forced_plan = proves.then_some("proof");
+        let choices = Choices { has_group: per_group, folds: choices.folds && !per_group, ..choices };
+        let table = Table::new(choices.syntax, seed, true);
+        let [tallied, ranked] = [choices, Choices { has_group: false, ..choices }]
+            .map(|choices| if sums { choices.key().sum(&choices.field("n")) } else { choices.key() });
+        let directory = tempfile::tempdir().unwrap();
+        for (index, text) in table.files.iter().enumerate() {
+            let tally = (setup.tallied >> index & 1 == 1).then(|| Setup { tallied: 0, ..setup }.tally(std::slice::from_ref(text), &tallied));
+            std::fs::write(directory.path().join(index.to_string()), tally.as_ref().unwrap_or(text)).unwrap();
+        }
+        let inputs = || vec![Ok(Input::path(directory.path()))];
+
+        let top = Top::new(3).key(ranked);
+        let top = if per_group { top.per(&choices.field("g")) } else { top };
+        let count = if yields { Count::new() } else { Count::new().key(tallied.clone()) }.min_count(2);
+        let first = First::new(20).positions(setup.tallied == 0).key(choices.key());
+        let jobs: [(_, Alone); 3] = [
+            (top.question(), &|context| top.run_in(context, inputs()).map(Answer::Ranking)),
+            (count.question(), &|context| count.list(context, inputs()).map(Answer::Listing)),
+            (first.question(), &|context| Ok(Answer::Singles(first.run_in(context, inputs())?.into()))),
+        ];
+        for (question, alone) in jobs {
+            let context = || Context::new(&setup.resources()).unwrap();
+            let in_steps = heard(&context(), |context| {
+                shown(Scheduler { context, question, spread, meddle: &mut |_| () }.run(Source::Files(inputs()))?.answer)
+            });
+            prop_assert_eq!(in_steps, heard(&context(), |context| shown(alone(context)?)));
+        }
+    }
+}
