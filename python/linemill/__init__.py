@@ -1,0 +1,28 @@
+"""Exact answers about files far larger than memory, under a memory cap that holds.
+
+    >>> import linemill, pandas
+    >>> pandas.DataFrame(linemill.top("access.log", log=True, fields="path", n=100, memory="1G"))
+
+Each function runs the `linemill` command of its name, and takes that command's long options as
+keywords. `linemill.spark` runs `top`, `count` and `first` on a cluster.
+"""
+
+from linemill._child import VERSION as __version__
+from linemill._child import Error, Notice
+from linemill._jobs import count, dedup, first, intersect, lookup, sort, subtract, top
+from linemill._rows import Row
+
+__all__ = [
+    "Error",
+    "Notice",
+    "Row",
+    "__version__",
+    "count",
+    "dedup",
+    "first",
+    "intersect",
+    "lookup",
+    "sort",
+    "subtract",
+    "top",
+]

@@ -1,0 +1,139 @@
+"""The binary as a child process, which never outlives its `with` block."""
+
+import contextlib
+import functools
+import importlib.metadata
+import os
+import signal
+import subprocess
+import sys
+import threading
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any, Self, cast
+
+# That of the binary too, which refuses to work with any other.
+VERSION = "0.1.0"
+CHUNK_SIZE = 1 << 20
+PREFIX = "linemill: "
+# The status of `first` and `lookup` when they find nothing.
+NOT_FOUND = 1
+
+
+class Error(Exception):
+    """A job failed. The message is that of the command: the action, the cause and the remedy."""
+
+    __module__ = "linemill"
+
+
+class Notice(UserWarning):
+    """What is worth knowing and is no error, such as how many records had no key."""
+
+    __module__ = "linemill"
+
+
+@functools.cache
+def installed_binary() -> Path:
+    """This package's own, whether or not its directory is on PATH."""
+    site = Path(__file__).parent.parent
+    # `pip install --target` puts it here, and records a path that is wrong.
+    places = [site / "bin" / "linemill"]
+    for package in importlib.metadata.distributions(name="linemill", path=[str(site)]):
+        places += [site / file for file in package.files or () if file.name == "linemill"]
+    return next((place for place in places if place.is_file()), places[-1])
+
+
+class Child:
+    """Runs `step` of the command `words`. `stdin` is a pipe for `feed`, or else inherited."""
+
+    def __init__(
+        self,
+        step: Sequence[str],
+        words: Sequence[str],
+        *,
+        is_fed: bool = False,
+        directory: str | None = None,
+        descriptors: Sequence[int] = (),
+    ) -> None:
+        binary = os.environ.get("LINEMILL_BINARY") or installed_binary()
+        try:
+            self._process = subprocess.Popen(
+                [binary, "internal", VERSION, *step, "--", *words],
+                stdin=subprocess.PIPE if is_fed else None,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                cwd=directory,
+                pass_fds=descriptors,
+            )
+        except OSError as cause:
+            if directory is not None and cause.filename == directory:
+                action, remedy = f"enter {directory!r}", "name the inputs by absolute paths"
+            else:
+                action = f"run the linemill binary {os.fspath(binary)!r}"
+                remedy = "install the package with pip, or set LINEMILL_BINARY"
+            raise Error(f"cannot {action}: {cause.strerror}; {remedy}") from None
+        self.stdout = cast(Any, self._process.stdout)
+        self._may_find_nothing = words[0] in ("first", "lookup")
+        self._shows_progress = "--progress=always" in words
+        self._said: list[str] = []
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Before its input is closed, which it would take for the end of that.
+        self._process.terminate()
+        self._process.wait()
+        self._close_input()
+        self.stdout.close()
+
+    def _listen(self) -> None:
+        with cast(IO[bytes], self._process.stderr) as stderr:
+            for line in stderr:
+                self._said.append(line.decode(errors="backslashreplace"))
+                if self._shows_progress:
+                    sys.stderr.write(self._said[-1])
+
+    def feed(self, pieces: Iterable[bytes]) -> None:
+        """Writes all its input. No step writes before it has read that, so neither side waits."""
+        for piece in pieces:
+            try:
+                cast(IO[bytes], self._process.stdin).write(piece)
+            except BrokenPipeError:
+                # It has failed, and `finish` tells why.
+                break
+        self._close_input()
+
+    def _close_input(self) -> None:
+        if self._process.stdin:
+            with contextlib.suppress(BrokenPipeError):
+                self._process.stdin.close()
+
+    def chunks(self, *, is_prompt: bool = False) -> Iterator[bytes]:
+        """Its output. Unless `is_prompt`, the last chunk comes only once it has succeeded."""
+        if is_prompt:
+            yield from iter(lambda: self.stdout.read1(CHUNK_SIZE), b"")
+        while len(chunk := self.stdout.read(CHUNK_SIZE)) == CHUNK_SIZE:
+            yield chunk
+        self.finish()
+        yield chunk
+
+    def finish(self) -> None:
+        """Waits for its end, and raises its error or passes on its notices."""
+        status = self._process.wait()
+        self._listener.join()
+        messages = [line[len(PREFIX) :].rstrip() for line in self._said if line.startswith(PREFIX)]
+        other_text = "".join(line for line in self._said if not line.startswith(PREFIX))
+        if status < 0:
+            raise Error(f"the job was ended by a signal: {signal.strsignal(-status)}")
+        if status != 0 and not (status == NOT_FOUND and self._may_find_nothing):
+            # The first paragraph of a complaint about options is its cause, and the rest is usage.
+            complaint = other_text.removeprefix("error: ").partition("\n\n")[0].strip()
+            raise Error(messages[-1] if messages else complaint or f"the job exited with {status}")
+        if not self._shows_progress:
+            sys.stderr.write(other_text)
+            for message in messages:
+                warnings.warn(message, Notice, stacklevel=1)

@@ -1,0 +1,161 @@
+"""The commands as functions."""
+
+import itertools
+import os
+import tempfile
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias, Unpack, cast
+
+from linemill._child import Child, Error
+from linemill._options import (
+    CountOptions,
+    DedupOptions,
+    FirstOptions,
+    LookupOptions,
+    Path,
+    Paths,
+    SetOptions,
+    SortOptions,
+    TopOptions,
+    command_words,
+    file_name,
+    file_names,
+    name_list,
+)
+from linemill._rows import Row, keyed_rows, record_rows
+
+Rows: TypeAlias = Generator[Row, None, None]
+Key: TypeAlias = str | bytes | tuple[str | bytes, ...]
+
+# Of the keys for one process: well below what any system allows on a command line.
+LOOKUP_BYTES = 64 << 10
+
+
+def top(*inputs: Paths, **options: Unpack[TopOptions]) -> Rows:
+    """The `n` (10) most frequent keys, as rows of `count` and the fields of the key.
+
+    >>> linemill.top("sales.csv", csv=True, fields="product", per="country", sum="price", n=3)
+    """
+    return run("top", file_names(inputs), options)
+
+
+def count(*inputs: Paths, **options: Unpack[CountOptions]) -> Rows:
+    """Every key in ascending order, as rows of `count` and the fields of the key.
+
+    With `totals`, one row of `records`, `distinct` and `once`. With `save`, it writes a tally.
+
+    >>> linemill.count("words.txt", min_count=2, by="count")
+    """
+    return run("count", file_names(inputs), options)
+
+
+def first(*inputs: Paths, **options: Unpack[FirstOptions]) -> Rows:
+    """The earliest `n` (1) keys that never repeat; with `position`, after `file`, `line`, `offset`.
+
+    >>> next(linemill.first("book.txt", words=True)).key
+    """
+    return run("first", file_names(inputs), options)
+
+
+def dedup(*inputs: Paths, **options: Unpack[DedupOptions]) -> Rows:
+    """One record for each key, in input order, as rows of `line` or of the columns of CSV.
+
+    >>> linemill.dedup("contacts.csv", csv=True, fields="email", ignore_case=True)
+    """
+    return run("dedup", file_names(inputs), options)
+
+
+def intersect(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Rows:
+    """The records of `source` whose key is in every one of `others`, as `dedup` gives records.
+
+    >>> linemill.intersect("today.txt", "yesterday.txt", unique=True)
+    """
+    return run("intersect", [file_name(source), *file_names(others)], options)
+
+
+def subtract(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Rows:
+    """The records of `source` whose key is in none of `others`, as `dedup` gives records.
+
+    >>> linemill.subtract("urls.txt", "crawled.txt", output="to-crawl.txt")
+    """
+    return run("subtract", [file_name(source), *file_names(others)], options)
+
+
+def sort(*inputs: Paths, **options: Unpack[SortOptions]) -> Rows:
+    """The records in the order of GNU sort in the C locale, as `dedup` gives records.
+
+    >>> linemill.sort("rows.txt", field_separator=".", key=["2", "1,1n"])
+    """
+    return run("sort", file_names(inputs), options)
+
+
+def lookup(tally: Path, /, *keys: Key | Iterable[Key], **options: Unpack[LookupOptions]) -> Rows:
+    """The count of each key in a tally, 0 if it is absent. A tuple is one key of several fields.
+
+    >>> linemill.lookup("words.tally", "apple", "pear")
+    """
+    words = [*command_words("lookup", options), "--", file_name(tally)]
+    listed = ([key] if isinstance(key, str | bytes | tuple) else key for key in keys)
+    texts = map(key_text, itertools.chain.from_iterable(listed))
+
+    def rows() -> Iterator[Row]:
+        for batch in batches(texts) if options.get("output") is None else [list(texts)]:
+            with Child(["run"], [*words, *batch]) as child:
+                yield from keyed_rows("lookup", child.chunks(), options)
+
+    return started(rows())
+
+
+def key_text(key: Any) -> str:
+    fields = key if isinstance(key, tuple) else [key]
+    text = b"\t".join(field if isinstance(field, bytes) else str.encode(field) for field in fields)
+    if b"\0" in text:
+        raise Error(f"cannot look up {key!r}: it has a NUL; find it among the rows of `count`")
+    return os.fsdecode(text)
+
+
+def batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        batch.append(text)
+        # Each word takes a pointer and a terminator too.
+        size += len(text) + 9
+        if size > LOOKUP_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def run(command: str, names: Sequence[str], options: Mapping[str, Any]) -> Rows:
+    words = command_words(command, options)
+    has_keys = command in ("top", "count", "first")
+
+    def rows() -> Iterator[Row]:
+        with tempfile.TemporaryFile() as listing:
+            listing.write(name_list(names))
+            listing.seek(0)
+            words.append(f"--files0-from=/dev/fd/{listing.fileno()}")
+            with Child(["run"], words, descriptors=[listing.fileno()]) as child:
+                parse = keyed_rows if has_keys else record_rows
+                yield from parse(command, child.chunks(is_prompt=not has_keys), options)
+
+    return started(rows())
+
+
+def started(rows: Iterator[Row]) -> Rows:
+    """Runs a job up to its first row, so that the call itself does the work and raises errors."""
+
+    def resumed() -> Generator[Row | None, None, None]:
+        try:
+            head = list(itertools.islice(rows, 1))
+            yield None
+            yield from head
+            yield from rows
+        finally:
+            cast(Rows, rows).close()
+
+    generator = resumed()
+    next(generator)
+    return cast(Rows, generator)

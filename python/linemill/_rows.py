@@ -1,0 +1,197 @@
+"""From the output of the command to named tuples."""
+
+import csv
+import functools
+import itertools
+import json
+import keyword
+import re
+from collections import namedtuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from decimal import Context, Decimal
+from typing import TYPE_CHECKING, Any, Self
+
+from linemill._child import Error
+
+# Of the command's escapes, in an order in which they can be undone one after another.
+UNESCAPES = [(rb"\\", rb"\b"), (rb"\t", b"\t"), (rb"\r", b"\r"), (rb"\n", b"\n"), (rb"\b", b"\\")]
+# Polars takes its number of places from the first rows, and would silently cut later ones to that.
+BILLIONTH = Decimal("1e-9")
+EXACT = Context(prec=60)
+
+
+class Row(tuple[Any, ...]):
+    """A named tuple whose names depend on the job, as the columns of its output do."""
+
+    __module__ = "linemill"
+    __slots__ = ()
+
+    # Polars would take these for the types of the columns.
+    if TYPE_CHECKING:
+        _fields: tuple[str, ...]
+        _key_start: int
+        count: Any
+
+        def __getattr__(self, name: str) -> Any: ...
+
+    @property
+    def key(self) -> Any:
+        """The key, whatever its fields are called: one value, or a tuple of several."""
+        fields = self[self._key_start :]
+        return fields[0] if len(fields) == 1 else fields
+
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[Any, ...]]:
+        return restore_row, (self._fields, self._key_start, *self)
+
+
+@functools.cache
+def row_type(names: tuple[str, ...], key_start: int = 0) -> Any:
+    named = namedtuple("Row", names, rename=True)  # type: ignore[misc]
+    return type("Row", (named, Row), {"__slots__": (), "_key_start": key_start})
+
+
+def restore_row(names: tuple[str, ...], key_start: int, *values: Any) -> Any:
+    return row_type(names, key_start)(*values)
+
+
+def identifiers(titles: Iterable[str]) -> tuple[str, ...]:
+    names: list[str] = []
+    for title in titles:
+        name = re.sub(r"\W+", "_", title).strip("_")
+        name = name if name.isidentifier() else f"field{name}"
+        while name in names or keyword.iskeyword(name):
+            name += "_"
+        names.append(name)
+    return tuple(names)
+
+
+def key_titles(columns: Mapping[str, Any], has_group: bool) -> list[str]:
+    """With the group first. The fields of an open range vary in number, so all share a column."""
+    titles: list[str] = columns["names"]
+    return [*titles[:has_group], "key"] if columns["has_open_range"] else titles
+
+
+def decoder(options: Mapping[str, Any]) -> Callable[[bytes], str | bytes]:
+    def decode(field: bytes) -> str | bytes:
+        try:
+            return field.decode(errors=options.get("errors") or "strict")
+        except UnicodeDecodeError:
+            if options.get("errors"):
+                raise
+            return field
+
+    return bytes if options.get("binary") else decode
+
+
+def whole_lines(chunks: Iterable[bytes], terminator: bytes = b"\n") -> Iterator[bytes]:
+    """Stretches of one or more lines, without their last terminator."""
+    start: list[bytes] = []
+    for chunk in chunks:
+        lines, found, rest = chunk.rpartition(terminator)
+        if found:
+            yield b"".join([*start, lines])
+            start.clear()
+        start.append(rest)
+
+
+def columns_and_lines(chunks: Iterable[bytes]) -> tuple[Any, Iterator[bytes]]:
+    """The first is None if there is no output."""
+    stretches = whole_lines(chunks)
+    columns, found, lines = next(stretches, b"null").partition(b"\n")
+    return json.loads(columns), itertools.chain([lines] if found else [], stretches)
+
+
+def unescape(field: bytes) -> bytes:
+    for escape, meaning in UNESCAPES if b"\\" in field else ():
+        field = field.replace(escape, meaning)
+    return field
+
+
+def cells_of(lines: bytes, options: Mapping[str, Any]) -> Iterable[list[Any]]:
+    if b"\\" not in lines and not options.get("binary") and lines.isascii():
+        return (line.split("\t") for line in lines.decode().split("\n"))
+    decode = decoder(options)
+    return ([decode(unescape(cell)) for cell in line.split(b"\t")] for line in lines.split(b"\n"))
+
+
+def exact_sum(digits: str | bytes) -> Decimal:
+    text = digits if isinstance(digits, str) else digits.decode()
+    return Decimal(text).quantize(BILLIONTH, context=EXACT)
+
+
+def keyed_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
+    """Of `top`, `count`, `first` and `lookup`."""
+    if options.get("totals"):
+        totals = [line.split("\t") for line in b"".join(chunks).decode().splitlines()]
+        if totals:
+            yield row_type(tuple(name for name, _ in totals))(*(int(n) for _, n in totals))
+        return
+    columns, stretches = columns_and_lines(chunks)
+    if columns is None:
+        return
+    leading, numbers = ["count"], [(0, exact_sum if columns["has_sums"] else int)]
+    if options.get("position"):
+        leading, numbers = ["file", "line", "offset"], [(1, int), (2, int)]
+    elif command == "first":
+        leading, numbers = [], []
+    has_group, has_open_range = options.get("per") is not None, columns["has_open_range"]
+    names = identifiers([*leading, *key_titles(columns, has_group)])
+    kind, width = row_type(names, len(leading) + has_group), len(names)
+    for lines in stretches:
+        for cells in cells_of(lines, options):
+            for index, number in numbers:
+                cells[index] = number(cells[index])
+            if has_open_range:
+                cells[width - 1 :] = [tuple(cells[width - 1 :])]
+            elif len(cells) != width:
+                raise Error(f"cannot look up {cells[1:]!r}: a key has the fields {names[1:]}")
+            yield tuple.__new__(kind, cells)
+
+
+def record_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
+    """Of the commands that print records."""
+    terminator = b"\0" if options.get("zero_terminated") else b"\n"
+    records = (
+        line for lines in whole_lines(chunks, terminator) for line in lines.split(terminator)
+    )
+    if options.get("csv") and terminator == b"\n":
+        yield from table_rows(records, options)
+        return
+    is_raw = command == "sort" or options.get("raw") or terminator != b"\n"
+    kind, decode, line_end = row_type(("line",)), decoder(options), b"" if is_raw else b"\r"
+    for record in records:
+        yield tuple.__new__(kind, [decode(record.removesuffix(line_end))])
+
+
+def table_rows(records: Iterator[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
+    # In Latin-1 each byte is a character, so cells can be decoded one by one afterwards.
+    lines: Iterator[str] = (record.decode("latin-1") + "\n" for record in records)
+    if comment := options.get("comment"):
+        start = comment.encode().decode("latin-1")
+        lines = itertools.dropwhile(lambda line: line.startswith(start) or line.isspace(), lines)
+    delimiter = options.get("delimiter") or options.get("field_separator") or ","
+    if len(delimiter) > 1:
+        delimiter = delimiter.encode().decode("unicode_escape")
+    header = 1 if options.get("header") is None else options["header"]
+    reader, decode, kind = csv.reader(lines, delimiter=delimiter), decoder(options), None
+    try:
+        for cells in filter(None, itertools.islice(reader, max(header - 1, 0), None)):
+            if kind is None:
+                kind = row_type(identifiers(column_titles(cells, header > 0)))
+                if header > 0:
+                    continue
+            missing = len(kind._fields) - len(cells)
+            if missing < 0:
+                raise csv.Error("it has more cells than there are columns")
+            yield kind._make(decode(cell.encode("latin-1")) for cell in cells + [""] * missing)
+    except csv.Error as cause:
+        raise Error(
+            f"cannot make a row of line {reader.line_num} of the answer: {cause}; "
+            "give output to get the records as they are"
+        ) from None
+
+
+def column_titles(cells: Sequence[str], are_names: bool) -> Iterator[str]:
+    for position, cell in enumerate(cells, 1):
+        title = cell.encode("latin-1").decode(errors="replace") if are_names else ""
+        yield title or str(position)

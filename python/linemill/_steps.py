@@ -1,0 +1,118 @@
+"""The binary's steps, between the batches of rows that Spark gives a task and takes from it.
+
+A frame starts with its shard and the length of its rest. The package needs to know no more of it.
+"""
+
+import itertools
+import os
+import struct
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linemill._child import Child, Error
+from linemill._rows import UNESCAPES, columns_and_lines
+
+FRAME_HEAD = struct.Struct("<II")
+# Where the payload of a frame starts.
+PAYLOAD = 13
+FRAME_SCHEMA = "shard int, frame binary"
+BATCH_BYTES = 4 << 20
+# How much of a DataFrame serves as its sample.
+SAMPLE_BYTES = 16 << 20
+
+
+def frames_of(child: Child) -> Iterator[bytes]:
+    while len(head := child.stdout.read(FRAME_HEAD.size)) == FRAME_HEAD.size:
+        yield head + child.stdout.read(FRAME_HEAD.unpack(head)[1])
+    child.finish()
+
+
+def frame_batch(frames: Sequence[bytes]) -> Any:
+    shards = pa.array((FRAME_HEAD.unpack_from(frame)[0] for frame in frames), pa.int32())
+    return pa.record_batch({"shard": shards, "frame": pa.array(frames, pa.binary())})
+
+
+def frame_batches(frames: Iterable[bytes]) -> Iterator[Any]:
+    held: list[bytes] = []
+    size = 0
+    for frame in frames:
+        held.append(frame)
+        size += len(frame)
+        if size > BATCH_BYTES:
+            yield frame_batch(held)
+            held, size = [], 0
+    yield frame_batch(held)
+
+
+def count_batches(chunks: Iterable[bytes]) -> Iterator[Any]:
+    """The rows of `count`, with fields as bytes."""
+    columns, stretches = columns_and_lines(chunks)
+    for lines in stretches:
+        cells = pc.split_pattern(pc.split_pattern(pa.array([lines]), b"\n").values, b"\t")
+        if b"\\" in lines:
+            values = cells.values
+            for escape, meaning in UNESCAPES:
+                values = pc.replace_substring(values, escape, meaning)
+            cells = pa.ListArray.from_arrays(cells.offsets, values)
+        number = pa.decimal128(38, 9) if columns["has_sums"] else pa.int64()
+        arrays = [pc.list_element(cells, 0).cast(pa.string()).cast(number)]
+        if columns["has_open_range"]:
+            arrays.append(pc.list_slice(cells, 1))
+        else:
+            arrays += [pc.list_element(cells, 1 + n) for n in range(len(columns["names"]))]
+        yield pa.record_batch(arrays, names=[f"c{n}" for n in range(len(arrays))])
+
+
+@dataclass
+class Task:
+    """One step of a job, for whichever partition Spark runs it on."""
+
+    step: list[str]
+    words: list[str]
+    directory: str | None
+    # What its input starts with: the frame of the job, or the names of the files.
+    start: bytes
+    # Whether the rows are text rather than frames.
+    has_text: bool
+
+    def run(self, batches: Iterable[Any], partition: int, cpus: int) -> Iterator[Any]:
+        step = [*self.step, str(partition)] if self.step[0] in ("scan", "merge") else self.step
+        # Options that come later override these.
+        words = [self.words[0], f"--threads={cpus}", *self.words[1:]]
+        if not any(word.startswith("--temp-dir=") for word in words):
+            places = filter(None, os.environ.get("SPARK_LOCAL_DIRS", "").split(","))
+            words += [f"--temp-dir={os.path.abspath(place)}" for place in places]
+        with Child(step, words, is_fed=True, directory=self.directory) as child:
+            child.feed(itertools.chain([self.start], self.input(batches)))
+            if step[0] == "list":
+                yield from count_batches(child.chunks())
+            else:
+                yield from frame_batches(frames_of(child))
+
+    def input(self, batches: Iterable[Any]) -> Iterator[bytes]:
+        size = 0
+        for batch in batches:
+            if self.has_text:
+                yield (text := self.text(batch.column(0).drop_null()))
+                size += len(text)
+            elif self.step[0] != "plan":
+                yield from (frame.as_buffer() for frame in batch.column("frame"))
+            if self.step[0] == "plan" and size > SAMPLE_BYTES:
+                break
+
+    def text(self, rows: Any) -> bytes:
+        terminator = b"\0" if "--zero-terminated" in self.words else b"\n"
+        all_rows = pa.ListArray.from_arrays([0, len(rows)], rows)
+        text: bytes = pc.binary_join(all_rows, pa.scalar(terminator, rows.type))[0].as_py()
+        text += terminator if len(rows) else b""
+        may_span_lines = "--csv" in self.words or "--words" in self.words
+        if not may_span_lines and text.count(terminator) != len(rows):
+            raise Error(
+                f"cannot take each row for a record: one has {terminator.decode()!r} in it; "
+                "use zero_terminated=True for rows with newlines, and not for rows with NULs"
+            )
+        return text
