@@ -104,7 +104,6 @@ def compare(sources: dict[str, str], jobs: list[str], directory: Path) -> bool:
     (directory / "events").mkdir()
     settings = {
         "spark.local.dir": str(directory),
-        "spark.driver.memory": "2g",
         "spark.eventLog.enabled": "true",
         "spark.eventLog.dir": str(directory / "events"),
         "spark.eventLog.compress": "false",

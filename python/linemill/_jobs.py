@@ -3,10 +3,11 @@
 import itertools
 import os
 import tempfile
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, Unpack, cast
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, Unpack
 
 from linemill._child import Child, Error
+from linemill._iterators import in_batches, started
 from linemill._options import (
     CountOptions,
     DedupOptions,
@@ -98,8 +99,10 @@ def lookup(tally: Path, /, *keys: Key | Iterable[Key], **options: Unpack[LookupO
     listed = ([key] if isinstance(key, str | bytes | tuple) else key for key in keys)
     texts = map(key_text, itertools.chain.from_iterable(listed))
 
-    def rows() -> Iterator[Row]:
-        for batch in batches(texts) if options.get("output") is None else [list(texts)]:
+    def rows() -> Rows:
+        # Each word takes a pointer and a terminator too.
+        batches = in_batches(texts, lambda text: len(text) + 9, LOOKUP_BYTES)
+        for batch in batches if options.get("output") is None else [list(texts)]:
             with Child(["run"], [*words, *batch]) as child:
                 yield from keyed_rows("lookup", child.chunks(), options)
 
@@ -114,25 +117,11 @@ def key_text(key: Any) -> str:
     return os.fsdecode(text)
 
 
-def batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in texts:
-        batch.append(text)
-        # Each word takes a pointer and a terminator too.
-        size += len(text) + 9
-        if size > LOOKUP_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
 def run(command: str, names: Sequence[str], options: Mapping[str, Any]) -> Rows:
     words = command_words(command, options)
     has_keys = command in ("top", "count", "first")
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Rows:
         with tempfile.TemporaryFile() as listing:
             listing.write(name_list(names))
             listing.seek(0)
@@ -142,20 +131,3 @@ def run(command: str, names: Sequence[str], options: Mapping[str, Any]) -> Rows:
                 yield from parse(command, child.chunks(is_prompt=not has_keys), options)
 
     return started(rows())
-
-
-def started(rows: Iterator[Row]) -> Rows:
-    """Runs a job up to its first row, so that the call itself does the work and raises errors."""
-
-    def resumed() -> Generator[Row | None, None, None]:
-        try:
-            head = list(itertools.islice(rows, 1))
-            yield None
-            yield from head
-            yield from rows
-        finally:
-            cast(Rows, rows).close()
-
-    generator = resumed()
-    next(generator)
-    return cast(Rows, generator)

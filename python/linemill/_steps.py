@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linemill._child import Child, Error
+from linemill._iterators import in_batches
 from linemill._rows import UNESCAPES, columns_and_lines
 
 FRAME_HEAD = struct.Struct("<II")
@@ -34,18 +35,6 @@ def frames_of(child: Child) -> Iterator[bytes]:
 def frame_batch(frames: Sequence[bytes]) -> Any:
     shards = pa.array((FRAME_HEAD.unpack_from(frame)[0] for frame in frames), pa.int32())
     return pa.record_batch({"shard": shards, "frame": pa.array(frames, pa.binary())})
-
-
-def frame_batches(frames: Iterable[bytes]) -> Iterator[Any]:
-    held: list[bytes] = []
-    size = 0
-    for frame in frames:
-        held.append(frame)
-        size += len(frame)
-        if size > BATCH_BYTES:
-            yield frame_batch(held)
-            held, size = [], 0
-    yield frame_batch(held)
 
 
 def count_batches(chunks: Iterable[bytes]) -> Iterator[Any]:
@@ -91,7 +80,7 @@ class Task:
             if step[0] == "list":
                 yield from count_batches(child.chunks())
             else:
-                yield from frame_batches(frames_of(child))
+                yield from map(frame_batch, in_batches(frames_of(child), len, BATCH_BYTES))
 
     def input(self, batches: Iterable[Any]) -> Iterator[bytes]:
         size = 0

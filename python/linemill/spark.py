@@ -24,7 +24,8 @@ except ModuleNotFoundError as missing:
     raise
 
 from linemill._child import VERSION, Child, Error
-from linemill._jobs import Rows, started
+from linemill._iterators import in_batches, started
+from linemill._jobs import Rows
 from linemill._options import (
     CountOptions,
     FirstOptions,
@@ -35,12 +36,14 @@ from linemill._options import (
     file_names,
     name_list,
 )
-from linemill._rows import Row, identifiers, key_titles, keyed_rows
+from linemill._rows import identifiers, key_titles, keyed_rows
 from linemill._steps import FRAME_SCHEMA, PAYLOAD, Task, frame_batch, frames_of
 
 __all__ = ["count", "count_frame", "first", "top"]
 
 _TASK_MEMORY = "256M"
+# Of a long answer. A driver holds a few copies of this and one more shard.
+_ROUND_BYTES = 64 << 20
 # Spark hands the driver only the text of a task's exception. Our message follows this, as JSON.
 _FAILURE = "linemill failed with "
 
@@ -153,14 +156,14 @@ class _Job:
         lines: DataFrame = inputs[0].toDF("line")
         return lines.select(functions.col("line").cast("binary"))
 
-    def rows(self, tasks: int | None, shards: int | None) -> Iterator[Row]:
+    def rows(self, tasks: int | None, shards: int | None) -> Rows:
         with _own_errors():
             course, job, source = self._plan(tasks, shards)
-            frames = self._gather(course, job, source)
-            if course["is_proof"]:
-                verdict, job, *proved = self._here("judge", frames, job)
-                second_pass = json.loads(verdict[PAYLOAD:])
-                frames = self._gather(second_pass, job, source) if second_pass else iter(proved)
+            frames = self._pass(course, job, source)
+            while course and course["needs_verdict"]:
+                verdict, job, *proved = self._here("judge", _after(job, frames))
+                course = json.loads(verdict[PAYLOAD:])
+                frames = self._pass(course, job, source) if course else iter(proved)
             with Child(["answer"], self.own_words, is_fed=True, directory=self.directory) as child:
                 child.feed(_after(job, frames))
                 yield from keyed_rows(self.command, child.chunks(), self.options)
@@ -208,19 +211,15 @@ class _Job:
     def _scan(self, job: bytes, source: DataFrame) -> DataFrame:
         return self._on(source, ["scan"], job, has_text=self.text is not None)
 
-    def _gather(self, course: Mapping[str, Any], job: bytes, source: DataFrame) -> Iterator[bytes]:
+    def _pass(self, course: Mapping[str, Any], job: bytes, source: DataFrame) -> Iterator[bytes]:
         frames = self._scan(job, source)
         for width in course["merges"]:
             frames = self._on(frames.repartitionById(width, "shard"), ["merge"], job)
-        if course["gather"] == 1:
-            return (row.frame for row in frames.collect())
-        # Without this shuffle, the merges would run one at a time, each when its rows are due.
-        parts = frames.repartitionById(course["gather"], "shard")
-        return (row.frame for row in parts.toLocalIterator(prefetchPartitions=True))
+        return _fetch(frames) if course["is_short"] else _fetch_in_rounds(frames)
 
-    def _here(self, step: str, frames: Iterable[bytes], job: bytes = b"") -> list[bytes]:
+    def _here(self, step: str, frames: Iterable[bytes]) -> list[bytes]:
         with Child([step], self.own_words, is_fed=True) as child:
-            child.feed(_after(job, frames))
+            child.feed(frames)
             return list(frames_of(child))
 
     def _on(
@@ -271,3 +270,19 @@ class _Job:
 def _after(job: bytes, frames: Iterable[bytes]) -> Iterator[bytes]:
     yield job
     yield from frames
+
+
+def _fetch(frames: DataFrame) -> Iterator[bytes]:
+    for frame in frames.toArrow().column("frame"):
+        yield frame.as_py()
+
+
+def _fetch_in_rounds(frames: DataFrame) -> Iterator[bytes]:
+    """With `toLocalIterator`, the driver of Spark 4.3 would keep them all, even after the job."""
+    frames.persist()
+    try:
+        sizes = frames.groupBy("shard").agg(functions.sum(functions.length("frame"))).collect()
+        for shards in in_batches(sorted(sizes), lambda row: row[1], _ROUND_BYTES):
+            yield from _fetch(frames.where(f"shard between {shards[0][0]} and {shards[-1][0]}"))
+    finally:
+        frames.unpersist()

@@ -130,7 +130,8 @@ def test_a_data_frame_in_and_out(spark, data):
     assert sorted(found) == sorted(linemill.count("odd", binary=True, **options))
 
 
-def test_a_large_answer_comes_in_parts(spark, data):
+def test_a_long_answer_comes_in_rounds(spark, data, monkeypatch):
+    monkeypatch.setattr("linemill.spark._ROUND_BYTES", 1)
     lines = spark.read.text(str(data / "even"), lineSep="\n")
     assert list(linemill.spark.count(spark, lines, shards=3)) == list(linemill.count(data / "even"))
 

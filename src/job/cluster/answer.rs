@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::inbox::{Inbox, Source};
-use super::{Goal, Plan, Question, Step, frame};
-use crate::error::{Error, ErrorKind, Result};
+use super::{Goal, Question, Step, frame};
+use crate::error::Result;
 use crate::group::Groups;
 use crate::input::{Locator, Piece, Positions, too_much};
 use crate::job::count::{Listing, Rows, Totals, write_tally};
@@ -54,10 +54,6 @@ impl Step {
         let (groups, inbox) = self.receive(None)?;
         if scope == Scope::Whole {
             self.check_whole(&inbox)?;
-        }
-        if matches!(&self.job.plan, Plan::Suspects(first) if first.digest != inbox.digest()) {
-            let message = "cannot read the input: it changed during the job; run again on a copy";
-            return Err(Error::new(ErrorKind::Changed, message));
         }
         if inbox.records() >= COUNT_LIMIT {
             return Err(too_much());

@@ -164,12 +164,19 @@ impl Step {
     }
 
     /// For a step that every task's work should have reached.
-    pub(super) fn check_whole(&self, Inbox { reports, receipt, .. }: &Inbox) -> Result<()> {
-        let is_whole = receipt.in_transit == 0
-            && reports.is_sorted_by(|one, next| one.task < next.task)
-            && self.job.extent.is_none_or(|extent| extent.tasks as usize == reports.len());
-        let message = "cannot finish the job: the work of a task is missing or came twice; \
-            see that the input stays the same while it runs, and run it again";
-        is_whole.then_some(()).ok_or_else(|| Error::new(ErrorKind::Corrupt, message))
+    pub(super) fn check_whole(&self, inbox: &Inbox) -> Result<()> {
+        let is_whole = inbox.receipt.in_transit == 0
+            && inbox.reports.is_sorted_by(|one, next| one.task < next.task)
+            && self.job.extent.is_none_or(|extent| extent.tasks as usize == inbox.reports.len());
+        if !is_whole {
+            let message = "cannot finish the job: the work of a task is missing or came twice; \
+                see that the input stays the same while it runs, and run it again";
+            return Err(Error::new(ErrorKind::Corrupt, message));
+        }
+        if self.job.digest.is_some_and(|earlier| earlier != inbox.digest()) {
+            let message = "cannot read the input: it changed during the job; run again on a copy";
+            return Err(Error::new(ErrorKind::Changed, message));
+        }
+        Ok(())
     }
 }

@@ -36,7 +36,7 @@ impl Step {
 
     fn merge_amounts<V: Measured>(mut self, shard: u32, mut out: FrameWriter) -> Result<()> {
         let (groups, mut inbox) = self.receive::<V>(None)?;
-        let (context, query) = (&self.context, self.question.query);
+        let (context, query) = (&self.context, self.query());
         let sent = match self.question.goal {
             Goal::Top | Goal::ByCount | Goal::First => {
                 let shortlist = Shortlist::new(context, groups, query, 0)?;

@@ -5,16 +5,18 @@
 //! plan ─┬─ scan ─┬─ merge ─┬─ answer           keys are sharded by hash
 //!       └─ scan ─┴─ merge ─┘
 //!
-//! plan ─┬─ scan ─┬─ merge … judge ─ answer     `top` with a proof, and merges in a tree
-//!       └─ scan ─┘            └──── scan …     or else the suspects are sharded
+//! plan ─┬─ scan ─┬─ merge … judge ─ answer     `top` with a proof or with hashes,
+//!       └─ scan ─┘            └──── scan …     which may call for another pass
 //! ```
 //!
 //! A step reads the job's frame and then others, and writes nothing until it has read them all. What
 //! it sends to a shard depends only on those, so any attempt at a task can stand for another.
 
 mod answer;
+mod choice;
 mod entries;
 mod frame;
+mod hashes;
 mod inbox;
 mod merge;
 mod plan;
@@ -68,6 +70,8 @@ struct Job {
     extent: Option<Extent>,
     shards: u32,
     plan: Plan,
+    /// Of the text in an earlier pass, which this one must find unchanged.
+    digest: Option<u64>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -80,6 +84,10 @@ struct Extent {
 #[derive(Serialize, Deserialize)]
 enum Plan {
     AllKeys,
+    /// Lists this many of the most frequent.
+    Hashes {
+        listed: u64,
+    },
     Proof(Candidates),
     Suspects(Suspects),
 }
@@ -103,6 +111,20 @@ impl Step {
         let recipe = Recipe::new(&context, &question.key, question.role)?;
         question.query.has_sums = recipe.shape.has_sums;
         Ok(Self { context, question, job, _job, recipe, frames })
+    }
+
+    fn query(&self) -> Query {
+        self.job.query(&self.question)
+    }
+}
+
+impl Job {
+    /// What the merges of this pass select.
+    fn query(&self, Question { query, .. }: &Question) -> Query {
+        match self.plan {
+            Plan::Hashes { listed } => Query { limit: listed, ..*query },
+            _ => *query,
+        }
     }
 }
 

@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::entries::Packer;
 use super::frame::{FrameWriter, Kind, encode};
-use super::proof::Candidates;
 use super::scan::piped;
 use super::{Extent, Goal, Job, Plan, Question};
 use crate::error::{Error, ErrorKind, Result};
@@ -59,7 +58,7 @@ pub fn plan(
     if question.goal == Goal::Tally {
         question.query.bounds.check_keeps_all(shape.has_sums)?;
     }
-    let candidates = Candidates::sample(&context, question, &keys, is_piped)?;
+    let plan = Plan::choose(&context, question, &keys, is_piped)?;
 
     let pieces = if is_piped { Vec::new() } else { keys.input.pieces()? };
     let volume = pieces.iter().map(Piece::volume).fold(0, u64::saturating_add);
@@ -70,7 +69,8 @@ pub fn plan(
         seed,
         extent,
         shards: shards(extent, spread).min(Packer::most_shards(&context)),
-        plan: candidates.map_or(Plan::AllKeys, Plan::Proof),
+        plan,
+        digest: None,
     };
     job.send(question, shape, &mut out)?;
     for (number, pieces) in (0..).zip(tasks) {
@@ -135,8 +135,8 @@ fn shards(extent: Option<Extent>, Spread { slots, shards, .. }: Spread) -> u32 {
 impl Job {
     /// Tells the scheduler its course, and then writes the frame that starts each step.
     ///
-    /// `merges` has the number of tasks in each round of merges, and `gather` the number of parts in
-    /// which to fetch the frames of the last. A frame goes to its shard modulo that number.
+    /// `merges` has the number of tasks in each round of merges; a frame goes to its shard modulo that.
+    /// `is_short` promises that the frames of the last round can be held at once.
     pub(super) fn send(
         &self,
         question: &Question,
@@ -144,14 +144,10 @@ impl Job {
         out: &mut FrameWriter,
     ) -> Result<()> {
         let is_proof = matches!(self.plan, Plan::Proof(_));
-        let (merges, gather) = match is_proof {
-            true => (self.tree(), 1),
-            false => (vec![self.shards], self.parts_of_answer(question)),
-        };
         let course = json!({
-            "is_proof": is_proof,
-            "merges": merges,
-            "gather": gather,
+            "merges": if is_proof { self.tree() } else { vec![self.shards] },
+            "is_short": is_proof || self.answer_volume(question) <= SHARD_VOLUME,
+            "needs_verdict": is_proof || matches!(self.plan, Plan::Hashes { .. }),
             "columns": columns(shape),
         });
         out.send(0, Kind::Course, &[course.to_string().as_bytes()])?;
@@ -165,14 +161,12 @@ impl Job {
         std::iter::successors(narrower(&tasks), narrower).collect()
     }
 
-    fn parts_of_answer(&self, Question { goal, query, .. }: &Question) -> u32 {
-        let rows = match goal {
+    fn answer_volume(&self, question: &Question) -> u64 {
+        let rows = match question.goal {
             Goal::Totals => 0,
-            _ if query.is_grouped => u64::MAX,
-            _ => query.limit.saturating_mul(self.shards.into()),
+            _ if question.query.is_grouped => u64::MAX,
+            _ => self.query(question).limit.saturating_mul(self.shards.into()),
         };
-        let volume = self.extent.map_or(u64::MAX, |extent| extent.volume);
-        let parts = rows.saturating_mul(ROW_VOLUME).min(volume).div_ceil(SHARD_VOLUME);
-        parts.clamp(1, self.shards.into()) as u32
+        rows.saturating_mul(ROW_VOLUME).min(self.extent.map_or(u64::MAX, |extent| extent.volume))
     }
 }

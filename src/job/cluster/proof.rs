@@ -6,11 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{FrameWriter, Kind, damaged, encode};
-use super::{Goal, Job, Plan, Question, Step};
+use super::{Job, Plan, Step};
 use crate::error::Result;
-use crate::job::keys::Keys;
 use crate::job::selection::Shortlist;
-use crate::job::top::{Floor, Sample};
+use crate::job::top::Floor;
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
 use crate::sieve::WideSieve;
 use crate::system::budget::exhausted;
@@ -18,6 +17,8 @@ use crate::system::context::Context;
 
 /// Keeps the frame of a sieve to a few megabytes.
 const MOST_COUNTERS: usize = 1 << 20;
+/// So that few other keys share a counter with one, which takes them a closer look.
+const COUNTERS_PER_CANDIDATE: usize = 32;
 /// For a counter in the totals, in its frame and in the job of a second pass, with room to spare.
 const MEMORY_PER_COUNTER: usize = 64;
 
@@ -25,6 +26,8 @@ const MEMORY_PER_COUNTER: usize = 64;
 pub struct Candidates {
     hashes: Vec<u64>,
     counters: usize,
+    /// No other key occurs more often, by an earlier pass.
+    bound: u64,
 }
 
 /// What a proof that failed has learnt.
@@ -34,32 +37,20 @@ pub struct Suspects {
     counters: Vec<u8>,
     /// N keys reach this count.
     pub floor: u64,
-    /// Of the text, which the second pass must find unchanged.
-    pub digest: u64,
 }
 
 impl Candidates {
-    /// `None` if no proof is in sight. With `is_sample`, `keys` are no more than a sample themselves.
-    pub fn sample(
+    /// With the counters that are `wanted`, as far as `memory` allows.
+    pub fn new(
         context: &Context,
-        Question { goal, query, .. }: &Question,
-        keys: &Keys,
-        is_sample: bool,
-    ) -> Result<Option<Self>> {
-        let needs_every_key = query.least || query.is_grouped || keys.recipe.shape.has_sums;
-        if *goal != Goal::Top || query.limit == 0 || needs_every_key {
-            return Ok(None);
-        }
-        let sample = match is_sample {
-            true => Sample::of_bytes(context, keys, query.limit, keys.input.stored_bytes())?,
-            false => Sample::take(context, keys, query.limit)?,
-        };
-        let is_promising = sample.has_frequent_keys();
-        let affordable = keys.spare_memory().min(context.tuning.structure_limit)
+        hashes: Vec<u64>,
+        (wanted, memory): (usize, usize),
+        bound: u64,
+    ) -> Self {
+        let affordable = memory.min(context.tuning.structure_limit)
             / (MEMORY_PER_COUNTER + 2 * context.threads * size_of::<u32>());
-        let counters = sample.wide_counters().min(MOST_COUNTERS).min(affordable).max(1);
-        let is_chosen = context.tuning.forced_plan.map_or(is_promising, |plan| plan == "proof");
-        Ok(is_chosen.then_some(Self { hashes: sample.candidates.hashes, counters }))
+        let wanted = wanted.max(COUNTERS_PER_CANDIDATE * hashes.len());
+        Self { hashes, counters: wanted.min(MOST_COUNTERS).min(affordable).max(1), bound }
     }
 
     pub fn sieve(&self, context: &Context) -> Result<WideSieve> {
@@ -104,27 +95,31 @@ pub fn add_counters(sieve: &WideSieve, bytes: &[u8]) -> Result<()> {
 }
 
 impl Step {
-    /// Ends the first pass. If that has proved the answer, writes a job and the frames to answer it
-    /// with. If not, writes the course and the job of a second pass, which cannot fail.
+    /// Ends a pass that needs a verdict. If that has proved the answer, writes no course, the job, and
+    /// the frames to answer with. If not, writes the course and the job of the next pass.
     pub fn judge(mut self, mut out: FrameWriter) -> Result<()> {
-        let Plan::Proof(candidates) = std::mem::replace(&mut self.job.plan, Plan::AllKeys) else {
-            return Err(damaged());
+        let Plan::Proof(candidates) = &self.job.plan else {
+            self.job.plan = self.follow_hashes()?;
+            self.job.send(&self.question, &self.recipe.shape, &mut out)?;
+            return out.finish();
         };
-        let sieve = candidates.sieve(&self.context)?;
+        let (sieve, candidates) = (candidates.sieve(&self.context)?, candidates.clone());
         let (groups, inbox) = self.receive::<u64>(Some(&sieve))?;
         self.check_whole(&inbox)?;
-        let (context, highest_bound) = (&self.context, sieve.bounds().max().unwrap_or(0));
-        let shortlist = Shortlist::new(context, groups, self.question.query, highest_bound + 1)?;
+        let context = &self.context;
+        let highest_bound = sieve.bounds().max().unwrap_or(0).min(candidates.bound);
+        let shortlist = Shortlist::new(context, groups, self.query(), highest_bound + 1)?;
         if shortlist.is_proved() || highest_bound == 0 {
-            drop(sieve);
+            self.job.plan = Plan::AllKeys;
             out.send(0, Kind::Course, &[b"null"])?;
             out.send(0, Kind::Job, &[&encode(&self.job)])?;
             return self.send_ranked(shortlist, inbox, out, 0);
         }
         let floor = Floor::of(shortlist.into_sorted(context)?)?.count;
-        let (counters, digest) = (encode_counters(&sieve), inbox.digest());
-        let plan = Plan::Suspects(Suspects { candidates, counters, floor, digest });
-        Job { plan, ..self.job }.send(&self.question, &self.recipe.shape, &mut out)?;
+        let plan =
+            Plan::Suspects(Suspects { candidates, counters: encode_counters(&sieve), floor });
+        let job = Job { plan, digest: Some(inbox.digest()), ..self.job };
+        job.send(&self.question, &self.recipe.shape, &mut out)?;
         out.finish()
     }
 }

@@ -86,6 +86,7 @@ impl Step {
                 let groups = keys.count_where(pass, |batch| sieve.suspects(batch.keys, floor))?;
                 self.send_all(groups, all, out)
             }
+            (Plan::Hashes { .. }, _) => self.send_all(self.count_hashes(keys)?, all, out),
             (_, Goal::First) => self.shard::<Occurrence>(keys, out),
             _ if self.question.query.has_sums => self.shard::<Summed>(keys, out),
             (_, Goal::Tally) => self.shard::<Seen>(keys, out),

@@ -18,7 +18,7 @@ const PAYLOAD: usize = 13;
 
 #[derive(Deserialize)]
 struct Course {
-    is_proof: bool,
+    needs_verdict: bool,
     merges: Vec<u32>,
 }
 
@@ -72,7 +72,7 @@ impl Scheduler<'_> {
                 };
                 frames = (0..width).map(merge).collect::<Result<Vec<_>>>()?.concat();
             }
-            if !course.is_proof {
+            if !course.needs_verdict {
                 return self.answer(&job, frames, passes, moved);
             }
             frames = written(|out| self.begin(&job, frames)?.judge(out))?;

@@ -39,7 +39,7 @@ fn model_top(texts: &[Vec<u8>], key: &Key, limit: usize) -> Answer {
 }
 
 fn few_cases() -> ProptestConfig {
-    ProptestConfig { cases: 96, ..seeded() }
+    ProptestConfig { cases: 64, ..seeded() }
 }
 
 proptest! {
@@ -52,7 +52,7 @@ proptest! {
         (key, texts) in (any_key(), any_texts()),
         limit in select(&[0, 1, 3, 20, usize::MAX]),
     ) {
-        for plan in ["proof", "runs"] {
+        for plan in ["proof", "two-pass", "runs"] {
             setup.tuning.forced_plan = Some(plan);
             let question = Top::new(limit as u64).key(key.clone()).question();
             let (ranked, _) = setup.run(&texts, &key, |context, inputs| {
@@ -116,7 +116,7 @@ proptest! {
         mut setup in from_files(),
         spread in any_spread(),
         (key, texts) in (any_key(), any_texts()),
-        plan in select(&["proof", "runs"]),
+        plan in select(&["proof", "two-pass", "runs"]),
     ) {
         (setup.tallied, setup.tuning.forced_plan) = (0, Some(plan));
         let (top, count) = (Top::new(3).key(key.clone()), Count::new().key(key.clone()));
@@ -149,6 +149,20 @@ fn frequent_keys_are_proved_in_one_pass_that_moves_little() {
         });
     assert_eq!((ranked, passes), (model_top(&texts, &Key::record(), 10), 1));
     assert!(moved < texts[0].len() / 100, "{moved}");
+}
+
+#[test]
+fn keys_of_which_none_stands_out_move_as_hashes() {
+    let mut random = Rng::with_seed(1);
+    let line = |_| format!("{:x}\n", u128::from(random.u32(..600_000)).pow(6) | 1 << 127);
+    let texts = [String::from_iter((0..900_000).map(line)).into_bytes()];
+    let ((ranked, passes, moved), _) =
+        Setup::new(Arrival::Files).run(&texts, &Key::record(), |context, inputs| {
+            let outcome = run(context, Top::new(10).question(), FOUR_TASKS, Source::Files(inputs))?;
+            Ok((rows(outcome.answer)?, outcome.passes, outcome.moved))
+        });
+    assert_eq!((ranked, passes), (model_top(&texts, &Key::record(), 10), 2));
+    assert!(moved < texts[0].len() / 4, "{moved}");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use proptest::prelude::*;
+use proptest::sample::select;
 
 use super::table::{Choices, Table};
 use super::{answer, any_choices, any_setup};
@@ -37,17 +38,18 @@ fn shown(given: Answer) -> Result<String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, ..seeded() })]
+    #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
 
     #[test]
     fn every_job(
         (setup, spread) in (any_setup(), any_spread()),
         choices in any_choices(),
         seed: u64,
-        [sums, per_group, proves, yields]: [bool; 4],
+        [sums, per_group, yields]: [bool; 3],
+        forced_plan in select(&[None, Some("proof"), Some("two-pass")]),
     ) {
         let mut setup = Setup { arrival: Arrival::Files, ..setup };
-        setup.tuning.forced_plan = proves.then_some("proof");
+        setup.tuning.forced_plan = forced_plan;
         let choices = Choices { has_group: per_group, folds: choices.folds && !per_group, ..choices };
         let table = Table::new(choices.syntax, seed, true);
         let [tallied, ranked] = [choices, Choices { has_group: false, ..choices }]
