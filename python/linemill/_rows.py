@@ -1,5 +1,6 @@
 """From the output of the command to named tuples."""
 
+import contextlib
 import csv
 import functools
 import itertools
@@ -107,11 +108,11 @@ def unescape(field: bytes) -> bytes:
     return field
 
 
-def cells_of(lines: bytes, options: Mapping[str, Any]) -> Iterable[list[Any]]:
-    if b"\\" not in lines and not options.get("binary") and lines.isascii():
-        return (line.split("\t") for line in lines.decode().split("\n"))
-    decode = decoder(options)
-    return ([decode(unescape(cell)) for cell in line.split(b"\t")] for line in lines.split(b"\n"))
+def cells_of(text: bytes, options: Mapping[str, Any]) -> list[Any]:
+    if b"\\" not in text and not options.get("binary"):
+        with contextlib.suppress(UnicodeDecodeError):
+            return text.decode().split("\t")
+    return list(map(decoder(options), map(unescape, text.split(b"\t"))))
 
 
 def exact_sum(digits: str | bytes) -> Decimal:
@@ -137,15 +138,25 @@ def keyed_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]
     has_group, has_open_range = options.get("per") is not None, columns["has_open_range"]
     names = identifiers([*leading, *key_titles(columns, has_group)])
     kind, width = row_type(names, len(leading) + has_group), len(names)
+
+    def cells_of_ragged(line: bytes) -> list[Any]:
+        cells = cells_of(line, options)
+        if has_open_range:
+            cells[width - 1 :] = [tuple(cells[width - 1 :])]
+        elif len(cells) != width:
+            raise Error(f"cannot look up {cells[1:]!r}: a key has the fields {names[1:]}")
+        return cells
+
     for lines in stretches:
-        for cells in cells_of(lines, options):
-            for index, number in numbers:
-                cells[index] = number(cells[index])
-            if has_open_range:
-                cells[width - 1 :] = [tuple(cells[width - 1 :])]
-            elif len(cells) != width:
-                raise Error(f"cannot look up {cells[1:]!r}: a key has the fields {names[1:]}")
-            yield tuple.__new__(kind, cells)
+        if has_open_range or command == "lookup":
+            cells = [cell for line in lines.split(b"\n") for cell in cells_of_ragged(line)]
+        else:
+            cells = cells_of(lines.replace(b"\n", b"\t"), options)
+        # Whole columns at a time, so that no loop in Python runs for each row.
+        for index, number in numbers:
+            cells[index::width] = map(number, cells[index::width])
+        rows = zip(*(cells[index::width] for index in range(width)), strict=True)
+        yield from map(tuple.__new__, itertools.repeat(kind), rows)
 
 
 def record_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]) -> Iterator[Row]:

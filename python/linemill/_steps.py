@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
 from linemill._child import Child, Error
 from linemill._iterators import in_batches
@@ -41,19 +42,33 @@ def count_batches(chunks: Iterable[bytes]) -> Iterator[Any]:
     """The rows of `count`, with fields as bytes."""
     columns, stretches = columns_and_lines(chunks)
     for lines in stretches:
-        cells = pc.split_pattern(pc.split_pattern(pa.array([lines]), b"\n").values, b"\t")
-        if b"\\" in lines:
-            values = cells.values
-            for escape, meaning in UNESCAPES:
-                values = pc.replace_substring(values, escape, meaning)
-            cells = pa.ListArray.from_arrays(cells.offsets, values)
         number = pa.decimal128(38, 9) if columns["has_sums"] else pa.int64()
-        arrays = [pc.list_element(cells, 0).cast(pa.string()).cast(number)]
+        kinds = [number, *[pa.binary()] * len(columns["names"])]
+        names = [f"c{index}" for index in range(len(kinds))]
         if columns["has_open_range"]:
-            arrays.append(pc.list_slice(cells, 1))
+            cells = pc.split_pattern(pc.split_pattern(pa.array([lines]), b"\n").values, b"\t")
+            counts = pc.list_element(cells, 0).cast(pa.string()).cast(number)
+            fields = pc.list_slice(cells, 1)
+            arrays = [counts, pa.ListArray.from_arrays(fields.offsets, unescaped(fields.values))]
         else:
-            arrays += [pc.list_element(cells, 1 + n) for n in range(len(columns["names"]))]
-        yield pa.record_batch(arrays, names=[f"c{n}" for n in range(len(arrays))])
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(lines),
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=len(lines) + 1, column_names=names
+                ),
+                pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False),
+                pyarrow.csv.ConvertOptions(column_types=dict(zip(names, kinds, strict=True))),
+            )
+            arrays = table.columns
+            if b"\\" in lines:
+                arrays[1:] = map(unescaped, arrays[1:])
+        yield from pa.table(arrays, names=names[: len(arrays)]).to_batches()
+
+
+def unescaped(fields: Any) -> Any:
+    for escape, meaning in UNESCAPES:
+        fields = pc.replace_substring(fields, escape, meaning)
+    return fields
 
 
 @dataclass

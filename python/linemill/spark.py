@@ -18,6 +18,7 @@ from typing import Any, Unpack
 
 try:
     import pyarrow as pa
+    from pyspark import StorageLevel
     from pyspark.sql import DataFrame, SparkSession, functions
 except ModuleNotFoundError as missing:
     missing.add_note("linemill.spark needs the extra: pip install 'linemill[spark]'")
@@ -42,6 +43,7 @@ from linemill._steps import FRAME_SCHEMA, PAYLOAD, Task, frame_batch, frames_of
 __all__ = ["count", "count_frame", "first", "top"]
 
 _TASK_MEMORY = "256M"
+_SAMPLE_ROWS = 250_000
 # Of a long answer. A driver holds a few copies of this and one more shard.
 _ROUND_BYTES = 64 << 20
 # Spark hands the driver only the text of a task's exception. Our message follows this, as JSON.
@@ -192,7 +194,9 @@ class _Job:
         step = ["plan", *(f"--{name}={n}" for name, n in wishes.items() if n is not None)]
         step += ["--piped"] if self.text is not None else []
         if self.text is not None and self.command == "top":
-            planned = self._on(self.text.coalesce(1), step, b"", has_text=True)
+            # In one partition, Spark stops reading at the limit.
+            sample = self.text.coalesce(1).limit(_SAMPLE_ROWS)
+            planned = self._on(sample, step, b"", has_text=True)
         else:
             planned = self._on(self.spark.range(1, numPartitions=1), step, name_list(self.names))
         course, job, *pieces = (bytes(row.frame) for row in planned.collect())
@@ -279,7 +283,8 @@ def _fetch(frames: DataFrame) -> Iterator[bytes]:
 
 def _fetch_in_rounds(frames: DataFrame) -> Iterator[bytes]:
     """With `toLocalIterator`, the driver of Spark 4.3 would keep them all, even after the job."""
-    frames.persist()
+    # In memory, a long answer ends small executors.
+    frames.persist(StorageLevel.DISK_ONLY)
     try:
         sizes = frames.groupBy("shard").agg(functions.sum(functions.length("frame"))).collect()
         for shards in in_batches(sorted(sizes), lambda row: row[1], _ROUND_BYTES):

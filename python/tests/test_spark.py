@@ -6,6 +6,7 @@ import shlex
 import socket
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import local_cluster
@@ -128,6 +129,10 @@ def test_a_data_frame_in_and_out(spark, data):
     assert counts.dtypes == [("count", "bigint"), ("key1", "string"), ("key2", "string")]
     found = counts.selectExpr("count", "binary(key1)", "binary(key2)").collect()
     assert sorted(found) == sorted(linemill.count("odd", binary=True, **options))
+
+    Path("ragged").write_text("1.5 a\\b\n2 a b\n0.25 a\\b\n")
+    sums = linemill.spark.count_frame(spark, "ragged", fields="2-", sum=1).collect()
+    assert sorted(sums) == [(Decimal("1.75"), ["a\\b"]), (2, ["a", "b"])]
 
 
 def test_a_long_answer_comes_in_rounds(spark, data, monkeypatch):
