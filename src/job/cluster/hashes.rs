@@ -13,6 +13,7 @@ use crate::job::top::Ranking;
 use crate::key::HashedKey;
 use crate::sieve::USED_BITS;
 
+const UNUSED_BITS: u32 = USED_BITS.trailing_zeros();
 const HASH_BYTES: usize = (USED_BITS.count_ones() / u8::BITS) as usize;
 
 impl Step {
@@ -26,7 +27,7 @@ impl Step {
                 let (start, used) = (text.len() as u32, key.hash & USED_BITS);
                 text.extend(used.to_be_bytes());
                 // Equal keys must have one hash, so it is made of these bits alone.
-                *key = HashedKey { start, length: HASH_BYTES as u32, hash: used >> 16 };
+                *key = HashedKey { start, length: HASH_BYTES as u32, hash: used >> UNUSED_BITS };
             }
             feeder.add(&grouper, text, batch.keys, |_, _| batch.weight)
         })?;
@@ -46,7 +47,7 @@ impl Step {
         let (mut ranking, mut listed) = (Ranking::of(ranked, 0, &self.recipe.shape)?, Vec::new());
         while let Some(row) = ranking.next_borrowed()? {
             let used = row.key.iter().fold(0, |used, &byte| used << 8 | u64::from(byte));
-            listed.push((row.amount.whole(), used << 16));
+            listed.push((row.amount.whole(), used << UNUSED_BITS));
         }
         drop(ranking);
         let last = listed.last().filter(|_| listed.len() as u64 == query.limit);
