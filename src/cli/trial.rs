@@ -10,7 +10,8 @@ use parking_lot::Mutex;
 
 use super::Arguments;
 use crate::error::Result;
-use crate::system::context::{LEAST_MEMORY, Tuning};
+use crate::system::context::LEAST_MEMORY;
+use crate::system::tuning::Tuning;
 use crate::{Progress, Resources};
 
 thread_local! {

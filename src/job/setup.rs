@@ -12,8 +12,9 @@ use crate::error::Result;
 use crate::input::Framing;
 use crate::job::filter::Outputs;
 use crate::run::Seen;
-use crate::system::context::{Context, LEAST_MEMORY, Tuning};
+use crate::system::context::{Context, LEAST_MEMORY};
 use crate::system::monitor::Stats;
+use crate::system::tuning::Tuning;
 use crate::system::{KIB, MIB};
 use crate::{Count, Entry, Input, Key, Resources};
 

@@ -9,7 +9,7 @@
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
 use super::HashedKey;
-use crate::system::context::{Tuning, random_seed};
+use crate::system::tuning::{Tuning, random_seed};
 
 const CHUNK: usize = 32;
 const CHUNKS: usize = 8;

@@ -15,6 +15,7 @@ mod options;
 mod pattern;
 mod picker;
 mod recipe;
+mod shape;
 mod splitter;
 pub mod terminators;
 mod tray;
@@ -25,7 +26,8 @@ pub use batch::{BATCH_SIZE, Batch, Next, Records, Span};
 pub use builder::{Key, UrlPart};
 pub use hash::Hasher;
 pub use ledger::{Label, Ledger};
-pub use recipe::{KeyShape, Recipe, Role};
+pub use recipe::{Recipe, Role};
+pub use shape::KeyShape;
 pub use splitter::Splitter;
 pub use workshop::Workshop;
 

@@ -8,6 +8,7 @@ use super::fields::list::{self, Item};
 use super::fields::{Parser, Positions, Record};
 use super::normal::Normaliser;
 use super::pattern::Patterns;
+use super::shape::KeyShape;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Framing, Origin};
 use crate::system::context::Context;
@@ -44,20 +45,6 @@ impl Role {
     pub fn numbers_records(self) -> bool {
         self.prints() || self == Self::Set
     }
-}
-
-/// What it takes to show a job's keys.
-#[derive(Clone, Debug)]
-pub struct KeyShape {
-    pub terminator: u8,
-    /// Whether keys are [compound](super::compound).
-    pub is_compound: bool,
-    /// Whether plain output escapes what would end a field or a row.
-    pub is_escaped: bool,
-    pub has_sums: bool,
-    /// One for each field, and one for all those of an open range.
-    pub names: Vec<String>,
-    pub has_open_range: bool,
 }
 
 /// Where a field of the key comes from.

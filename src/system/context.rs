@@ -1,13 +1,12 @@
-//! A job's resources, resolved against the machine, and its worker threads.
+//! A job's resources, resolved against the machine.
+//!
+//! The budget is the cap, less the process's own memory and fixed reserves for the job and for each
+//! thread. There are no more threads than memory and the limit on open files allow.
 
-use std::hash::{BuildHasher, RandomState};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
 
 use indicatif::HumanBytes;
-use parking_lot::Mutex;
 
 use super::budget::Budget;
 use super::checkpoint::{Checkpoint, Opened, SPARE_OVERHEAD};
@@ -15,6 +14,7 @@ use super::display::memory_flag;
 use super::monitor::Monitor;
 use super::resources::Resources;
 use super::temp::TempSpace;
+use super::tuning::Tuning;
 use super::{KIB, MIB, limits};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -41,56 +41,6 @@ const CHECKPOINT_DESCRIPTORS: usize = 4;
 /// hold this many.
 const BLOCKS_PER_THREAD: usize = 128;
 const SMALLEST_BLOCK: usize = 32 * KIB;
-
-/// Sizes and switches that tests change, to reach every path with a small input.
-#[derive(Clone, Copy, Debug)]
-pub struct Tuning {
-    /// Bytes of input that a thread takes at a time; they and a sieve should fit in L2.
-    pub block_size: usize,
-    /// The most bytes for one table, selection or sieve.
-    pub structure_limit: usize,
-    /// The bytes of an arena that sorts fastest. A larger one misses the TLB on every key.
-    pub best_arena: usize,
-    /// Bytes of entries in a block of a tally. More compress better, but a reader holds them twice.
-    pub tally_block_size: usize,
-    /// The most runs merged at once.
-    pub fan_in_limit: usize,
-    /// Fixes the hash function, which is otherwise drawn anew for each job.
-    pub hash_seed: Option<u64>,
-    /// Clears these bits of every hash; all of them give a constant hash.
-    pub ignored_hash_bits: u64,
-    /// The name of the plan that `top` follows on any input.
-    pub forced_plan: Option<&'static str>,
-    /// The most bytes of input between two saves of a checkpoint.
-    pub round_limit: u64,
-    /// How long a checkpoint waits between two syncs.
-    pub sync_pause: Duration,
-    /// Whether a checkpoint knows an input file by more than its length.
-    pub stamps_times: bool,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        Self {
-            block_size: 128 * KIB,
-            structure_limit: usize::MAX,
-            best_arena: 96 * MIB,
-            tally_block_size: 256 * KIB,
-            fan_in_limit: usize::MAX,
-            hash_seed: None,
-            ignored_hash_bits: 0,
-            forced_plan: None,
-            round_limit: u64::MAX,
-            sync_pause: Duration::from_secs(30),
-            stamps_times: true,
-        }
-    }
-}
-
-/// One that the author of an input cannot know: the standard library asks the operating system.
-pub fn random_seed() -> u64 {
-    RandomState::new().hash_one(0)
-}
 
 pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -190,61 +140,6 @@ impl Context {
         let needed = length * RECORDS_PER_CAP;
         // Otherwise the limit was lowered to make room.
         if needed > self.usable_cap { needed } else { self.memory_cap.saturating_add(LEAST_MEMORY) }
-    }
-
-    /// Runs `work` on each state, each on its own thread. The first failure stops the others.
-    pub fn in_parallel<S: Send>(
-        &self,
-        states: impl IntoIterator<Item = S>,
-        work: impl Fn(S) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let run = &|state| {
-            let outcome = catch_unwind(AssertUnwindSafe(|| work(state)));
-            // After a panic too, or the others could wait for their turn forever.
-            if !matches!(outcome, Ok(Ok(()))) {
-                self.monitor.abandon();
-            }
-            outcome.unwrap_or_else(|panic| resume_unwind(panic))
-        };
-        let mut states = states.into_iter();
-        let Some(own) = states.next() else {
-            return Ok(());
-        };
-        let outcomes: Vec<Result<()>> = thread::scope(|scope| {
-            let spawn = |state| {
-                thread::Builder::new().spawn_scoped(scope, move || run(state)).map_err(|cause| {
-                    self.monitor.abandon();
-                    Error::io_with_remedy("start a thread", cause, "lower --threads")
-                })
-            };
-            let helpers: Vec<_> = states.map(spawn).collect();
-            let own = run(own);
-            let joined = helpers
-                .into_iter()
-                .map(|helper| helper?.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            joined.chain([own]).collect()
-        });
-        // Workers that were stopped say "cancelled"; the cause is the one that does not.
-        let errors = outcomes.into_iter().filter_map(Result::err);
-        errors.min_by_key(|error| error.kind() == ErrorKind::Cancelled).map_or(Ok(()), Err)
-    }
-
-    /// Gives each of `tasks` to whichever of `workers` is free.
-    pub fn share_out<T, W: Send>(
-        &self,
-        tasks: impl IntoIterator<Item = T, IntoIter: Send>,
-        workers: impl IntoIterator<Item = W>,
-        work: impl Fn(&mut W, T) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let tasks = Mutex::new(tasks.into_iter());
-        let take = || tasks.lock().next();
-        self.in_parallel(workers, |mut worker| {
-            while let Some(task) = take() {
-                self.monitor.proceed()?;
-                work(&mut worker, task)?;
-            }
-            Ok(())
-        })
     }
 
     #[cfg(test)]

@@ -14,9 +14,11 @@ pub mod limits;
 pub mod monitor;
 pub mod output_file;
 pub mod pages;
+mod parallel;
 pub mod resources;
 pub mod spill;
 pub mod temp;
+pub mod tuning;
 pub mod turns;
 
 pub const KIB: usize = 1 << 10;

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::checkpoint::Request;
-use super::context::{LEAST_MEMORY, Notify, Tuning};
+use super::context::{LEAST_MEMORY, Notify};
 use super::monitor::{Cancel, Progress, ProgressCallback};
+use super::tuning::Tuning;
 
 /// The memory, threads and temporary space of a job. None of them changes its answer.
 ///

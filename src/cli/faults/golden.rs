@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Bench, Fault};
 use crate::cli::fuzz::golden::{self, JOBS};
 use crate::cli::trial::Trial;
-use crate::system::context::Tuning;
+use crate::system::tuning::Tuning;
 
 #[test]
 fn a_job_goes_on_from_a_checkpoint_of_format_1() {

@@ -6,8 +6,8 @@ use fastrand::Rng;
 
 use super::{Answer, Bench, RESUMABLE, moments};
 use crate::cli::trial::tiny_tuning;
-use crate::system::context::Tuning;
 use crate::system::fs::faults::Fault;
+use crate::system::tuning::Tuning;
 
 impl Bench {
     /// Runs the command to its end, which must empty the checkpoint. Returns whether it resumed.

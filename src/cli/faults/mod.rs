@@ -12,8 +12,8 @@ use std::{env, fs, io};
 use fastrand::Rng;
 
 use super::trial::{Trial, tiny_tuning};
-use crate::system::context::Tuning;
 use crate::system::fs::faults::{Disk, Fault};
+use crate::system::tuning::Tuning;
 
 const OLD: &[u8] = b"old\n";
 const OUTPUTS: [&str; 2] = ["out", "removed"];

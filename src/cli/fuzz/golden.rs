@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::cli::trial::{Trial, tiny_tuning};
-use crate::system::context::Tuning;
+use crate::system::tuning::Tuning;
 
 /// Each has a name, a command, its plan and the phase in which it was killed.
 pub const JOBS: [(&str, &str, Option<&str>, &str); 7] = [

@@ -14,8 +14,9 @@ use super::sort::{values, words};
 use crate::error::Result;
 use crate::input::Framing;
 use crate::order::{KeySpec, OrderSpec};
-use crate::system::context::{Context, LEAST_MEMORY, Tuning};
+use crate::system::context::{Context, LEAST_MEMORY};
 use crate::system::monitor::Monitor;
+use crate::system::tuning::Tuning;
 use crate::{Count, Input, Key, Resources, Tally};
 
 /// Runs the target of that name.

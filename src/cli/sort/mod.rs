@@ -24,10 +24,11 @@ use crate::Resources;
 use crate::error::Result;
 use crate::input::Heading;
 use crate::system::compressor::looks_compressed;
-use crate::system::context::{Context, Tuning};
+use crate::system::context::Context;
 use crate::system::display::{Visible, quoted};
 use crate::system::fs;
 use crate::system::output_file::OutputFile;
+use crate::system::tuning::Tuning;
 
 /// The flags, if this process was started to sort.
 pub fn invocation(

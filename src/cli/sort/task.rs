@@ -16,9 +16,10 @@ use crate::input::{Framing, Heading, HeldHeader, Input, Lines, Replay};
 use crate::job::sort::{Collector, Merger, check};
 use crate::order::{KeySpec, Order, OrderSpec};
 use crate::output::TerminalSafe;
-use crate::system::context::{Context, random_seed};
+use crate::system::context::Context;
 use crate::system::display::quoted;
 use crate::system::fs::File;
+use crate::system::tuning::random_seed;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {

@@ -14,6 +14,7 @@
 
 mod answer;
 mod choice;
+mod course;
 mod entries;
 mod frame;
 mod hashes;

@@ -2,8 +2,6 @@
 
 use std::io::Read;
 
-use serde_json::json;
-
 use super::entries::Packer;
 use super::frame::{FrameWriter, Kind, encode};
 use super::scan::piped;
@@ -11,23 +9,18 @@ use super::{Extent, Goal, Job, Plan, Question};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Input, Piece, Sources};
 use crate::job::keys::Keys;
-use crate::key::KeyShape;
-use crate::output::columns;
 use crate::system::MIB;
-use crate::system::context::{Context, random_seed};
+use crate::system::context::Context;
+use crate::system::tuning::random_seed;
 
 pub const MOST_TASKS: u32 = 1 << 20;
 /// A smaller task takes longer to start than to run, and a larger one is dear to repeat.
 const LEAST_TASK: u64 = 8 * MIB as u64;
 const LARGEST_TASK: u64 = 2048 * MIB as u64;
 /// The text for each shard, and the most of an answer that a scheduler should hold at once.
-const SHARD_VOLUME: u64 = 128 * MIB as u64;
+pub const SHARD_VOLUME: u64 = 128 * MIB as u64;
 /// For text of unknown length.
-const SHARDS_PER_SLOT: u32 = 4;
-/// Ample for the row of a URL.
-const ROW_VOLUME: u64 = 256;
-/// How many sieves one step adds up.
-const FAN_IN: u32 = 64;
+pub const SHARDS_PER_SLOT: u32 = 4;
 
 pub enum Text<'a> {
     Files(&'a mut dyn Iterator<Item = Result<Input>>),
@@ -130,43 +123,4 @@ fn shards(extent: Option<Extent>, Spread { slots, shards, .. }: Spread) -> u32 {
         let shards = volume.div_ceil(SHARD_VOLUME).max(1).next_multiple_of(slots.min(tasks).into());
         shards.try_into().unwrap_or(u32::MAX)
     })
-}
-
-impl Job {
-    /// Tells the scheduler its course, and then writes the frame that starts each step.
-    ///
-    /// `merges` has the number of tasks in each round of merges; a frame goes to its shard modulo that.
-    /// `is_short` promises that the frames of the last round can be held at once.
-    pub(super) fn send(
-        &self,
-        question: &Question,
-        shape: &KeyShape,
-        out: &mut FrameWriter,
-    ) -> Result<()> {
-        let is_proof = matches!(self.plan, Plan::Proof(_));
-        let course = json!({
-            "merges": if is_proof { self.tree() } else { vec![self.shards] },
-            "is_short": is_proof || self.answer_volume(question) <= SHARD_VOLUME,
-            "needs_verdict": is_proof || matches!(self.plan, Plan::Hashes { .. }),
-            "columns": columns(shape),
-        });
-        out.send(0, Kind::Course, &[course.to_string().as_bytes()])?;
-        out.send(0, Kind::Job, &[&encode(self)])
-    }
-
-    fn tree(&self) -> Vec<u32> {
-        let tasks =
-            self.extent.map_or(FAN_IN * self.shards.div_ceil(SHARDS_PER_SLOT), |it| it.tasks);
-        let narrower = |&width: &u32| (width > FAN_IN / 2).then(|| width.div_ceil(FAN_IN));
-        std::iter::successors(narrower(&tasks), narrower).collect()
-    }
-
-    fn answer_volume(&self, question: &Question) -> u64 {
-        let rows = match question.goal {
-            Goal::Totals => 0,
-            _ if question.query.is_grouped => u64::MAX,
-            _ => self.query(question).limit.saturating_mul(self.shards.into()),
-        };
-        rows.saturating_mul(ROW_VOLUME).min(self.extent.map_or(u64::MAX, |extent| extent.volume))
-    }
 }

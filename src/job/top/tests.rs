@@ -6,8 +6,8 @@ use proptest::prelude::*;
 use super::*;
 use crate::job::setup::*;
 use crate::system::KIB;
-use crate::system::context::Tuning;
 use crate::system::monitor::Stats;
+use crate::system::tuning::Tuning;
 
 const PLANS: [Option<Plan>; 5] =
     [None, Some(Plan::Table), Some(Plan::Proof), Some(Plan::TwoPass), Some(Plan::Runs)];

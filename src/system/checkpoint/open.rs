@@ -10,10 +10,11 @@ use super::directory::{Directory, LATEST, Lock, SYNCED};
 use super::journal::Journal;
 use super::manifest::{Flaw, Manifest};
 use crate::error::{ErrorKind, Result};
-use crate::system::context::{MOST_TEMP_FILES, Notify, Tuning, random_seed};
+use crate::system::context::{MOST_TEMP_FILES, Notify};
 use crate::system::display::{Visible, quoted};
 use crate::system::monitor::Monitor;
 use crate::system::temp::{Span, TempSpace};
+use crate::system::tuning::{Tuning, random_seed};
 use crate::system::{KIB, MIB, fs};
 
 /// For the thread that syncs, and so that the next attempt, which may measure a little more, can

@@ -19,8 +19,8 @@ use fastrand::Rng;
 use self::flags::Flags;
 use super::words::{Dialect, parse};
 use crate::Resources;
-use crate::system::context::Tuning;
 use crate::system::output_file::OutputFile;
+use crate::system::tuning::Tuning;
 
 #[derive(Debug, PartialEq)]
 struct Outcome {

@@ -1,0 +1,29 @@
+//! All that a printer, or a reader in another process, knows of a job's keys.
+
+use serde_json::{Value, json};
+
+#[derive(Clone, Debug)]
+pub struct KeyShape {
+    pub terminator: u8,
+    /// Whether keys are [compound](super::compound).
+    pub is_compound: bool,
+    /// Whether plain output escapes what would end a field or a row.
+    pub is_escaped: bool,
+    pub has_sums: bool,
+    /// One for each field, and one for all those of an open range.
+    pub names: Vec<String>,
+    pub has_open_range: bool,
+}
+
+impl KeyShape {
+    /// With every field escaped and each row on a line, as the Python package reads rows.
+    pub fn escaped(self) -> Self {
+        Self { is_escaped: true, terminator: b'\n', ..self }
+    }
+
+    /// What that package is told before the first row.
+    pub fn columns(&self) -> Value {
+        let Self { names, has_sums, has_open_range, .. } = self;
+        json!({"names": names, "has_sums": has_sums, "has_open_range": has_open_range})
+    }
+}
