@@ -46,7 +46,8 @@ pub use job::tally::Tally;
 pub use job::top::{Ranking, Top};
 pub use key::{Key, UrlPart};
 pub use run::Sum;
-pub use system::monitor::{Cancel, Progress};
+pub use system::cancel::Cancel;
+pub use system::progress::Progress;
 pub use system::resources::Resources;
 
 /// Programs may come to rely on these traits, which a private field could take away unnoticed.

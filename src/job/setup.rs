@@ -13,7 +13,7 @@ use crate::input::Framing;
 use crate::job::filter::Outputs;
 use crate::run::Seen;
 use crate::system::context::{Context, LEAST_MEMORY};
-use crate::system::monitor::Stats;
+use crate::system::stats::Stats;
 use crate::system::tuning::Tuning;
 use crate::system::{KIB, MIB};
 use crate::{Count, Entry, Input, Key, Resources};

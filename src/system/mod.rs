@@ -2,6 +2,7 @@
 
 pub mod bitmap;
 pub mod budget;
+pub mod cancel;
 pub mod checked_spill;
 pub mod checkpoint;
 pub mod chunk;
@@ -15,8 +16,10 @@ pub mod monitor;
 pub mod output_file;
 pub mod pages;
 mod parallel;
+pub mod progress;
 pub mod resources;
 pub mod spill;
+pub mod stats;
 pub mod temp;
 pub mod tuning;
 pub mod turns;

@@ -1,74 +1,14 @@
-//! Progress, statistics and cancellation of a running job.
+//! Where the threads of a job report their work, and learn whether to stop.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use super::cancel::Cancel;
+use super::progress::{Progress, ProgressCallback};
+use super::stats::Stats;
 use crate::error::{Error, ErrorKind, Result};
-
-/// How far the current phase of a job has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// A word for people, such as `sample`, `count` or `merge`.
-    pub phase: &'static str,
-    /// Bytes that this phase has read.
-    pub done: u64,
-    /// Bytes that this phase expects to read, if it can know.
-    pub total: Option<u64>,
-}
-
-/// Stops a job from another thread, or from its progress callback. Clones share one switch.
-///
-/// ```
-/// use linemill::{Cancel, ErrorKind, Input, Resources, Top};
-///
-/// let cancel = Cancel::new();
-/// let job = Top::new(10).resources(Resources::new().cancel(cancel.clone()));
-/// cancel.cancel();
-/// let outcome = job.run([Input::reader(&b"a\n"[..])]);
-/// assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
-/// ```
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
-
-impl Cancel {
-    /// A switch that has not been thrown.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Makes the job fail with [`ErrorKind::Cancelled`] at its next block.
-    pub fn cancel(&self) {
-        self.0.store(true, Relaxed);
-    }
-}
-
-pub type ProgressCallback = Arc<dyn Fn(Progress) + Send + Sync>;
-
-#[derive(Clone, Debug, Default)]
-pub struct Stats {
-    pub plan: &'static str,
-    pub reason: String,
-    pub records: u64,
-    /// The records without a key.
-    pub skipped: u64,
-    pub passes: u32,
-    pub bytes_read: u64,
-    pub bytes_spilled: u64,
-    pub phases: Vec<(&'static str, Duration)>,
-}
-
-impl Stats {
-    fn add_time(&mut self, phase: &'static str, time: Duration) {
-        match self.phases.last_mut() {
-            Some((last, sum)) if *last == phase => *sum += time,
-            _ => self.phases.push((phase, time)),
-        }
-    }
-}
 
 pub struct Monitor {
     callback: Option<ProgressCallback>,
@@ -138,7 +78,7 @@ impl Monitor {
 
     /// Fails if the job should stop.
     pub fn proceed(&self) -> Result<()> {
-        if self.cancel.0.load(Relaxed) || self.abandoned.load(Relaxed) {
+        if self.cancel.is_cancelled() || self.abandoned.load(Relaxed) {
             return Err(Error::new(ErrorKind::Cancelled, "the job was cancelled"));
         }
         Ok(())

@@ -4,9 +4,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::cancel::Cancel;
 use super::checkpoint::Request;
 use super::context::{LEAST_MEMORY, Notify};
-use super::monitor::{Cancel, Progress, ProgressCallback};
+use super::progress::{Progress, ProgressCallback};
 use super::tuning::Tuning;
 
 /// The memory, threads and temporary space of a job. None of them changes its answer.

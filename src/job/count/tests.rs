@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::job::setup::*;
 use crate::run::Amount;
-use crate::system::monitor::Stats;
+use crate::system::stats::Stats;
 use crate::tally::specification;
 use crate::{Cancel, Tally};
 

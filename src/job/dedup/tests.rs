@@ -9,7 +9,7 @@ use proptest::sample::select;
 use super::*;
 use crate::ErrorKind;
 use crate::job::setup::*;
-use crate::system::monitor::Stats;
+use crate::system::stats::Stats;
 
 fn expected(texts: &[Vec<u8>], key: &Key, keep: Keep) -> [Vec<u8>; 2] {
     let records = model_records(texts, key);

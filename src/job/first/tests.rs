@@ -5,7 +5,7 @@ use proptest::sample::select;
 
 use super::*;
 use crate::job::setup::*;
-use crate::system::monitor::Stats;
+use crate::system::stats::Stats;
 
 /// A key, and if they were asked for its line, its offset and whether it has a path.
 type Row = (Vec<u8>, Option<(u64, u64, bool)>);

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::job::setup::*;
-use crate::system::monitor::Stats;
+use crate::system::stats::Stats;
 
 /// A tally has no empty line, unless it is raw.
 fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &Sets) -> [Vec<u8>; 2] {

@@ -10,7 +10,7 @@ use crate::job::setup::{
     Arrival, Setup, any_setup, any_texts, model_records, seeded, with_longest_lines,
 };
 use crate::system::MIB;
-use crate::system::monitor::Stats;
+use crate::system::stats::Stats;
 use crate::{Cancel, ErrorKind, Key};
 
 /// Fields end at this byte.

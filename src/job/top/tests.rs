@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::job::setup::*;
 use crate::system::KIB;
-use crate::system::monitor::Stats;
+use crate::system::stats::Stats;
 use crate::system::tuning::Tuning;
 
 const PLANS: [Option<Plan>; 5] =

@@ -1,0 +1,34 @@
+//! How a caller stops a running job.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Stops a job from another thread, or from its progress callback. Clones share one switch.
+///
+/// ```
+/// use linemill::{Cancel, ErrorKind, Input, Resources, Top};
+///
+/// let cancel = Cancel::new();
+/// let job = Top::new(10).resources(Resources::new().cancel(cancel.clone()));
+/// cancel.cancel();
+/// let outcome = job.run([Input::reader(&b"a\n"[..])]);
+/// assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Cancelled);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// A switch that has not been thrown.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes the job fail with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) at its next block.
+    pub fn cancel(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    pub(super) fn is_cancelled(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+}
