@@ -7,8 +7,8 @@
 //! rank key                  or in groups                  group 0 rank rest-of-the-key
 //! ```
 
+use super::bounds::Bounds;
 use super::row::Row;
-use crate::error::{Error, ErrorKind, Result};
 use crate::key::compound;
 use crate::run::{Amount, Decimal};
 
@@ -34,7 +34,7 @@ impl Query {
     pub const ALL: Self = Self {
         limit: u64::MAX,
         least: false,
-        bounds: Bounds { min: i128::MIN, max: i128::MAX },
+        bounds: Bounds::ALL,
         has_sums: false,
         is_grouped: false,
     };
@@ -84,46 +84,5 @@ impl Query {
         let floor = (u128::from_be_bytes(*floor) ^ SIGN ^ flip) as i128;
         let sum = Decimal::new(floor, u32::from_be_bytes(*billionths) ^ flip as u32);
         Row { amount: Amount::Sum(sum), group, key }
-    }
-}
-
-/// The least and the most count or sum of the keys that a job gives.
-#[derive(Clone, Copy, Debug)]
-pub struct Bounds {
-    pub min: i128,
-    pub max: i128,
-}
-
-impl Bounds {
-    pub fn check(self) -> Result<()> {
-        let Self { min, max } = self;
-        if min > max {
-            let message =
-                format!("cannot count: no count is at least {min} and at most {max}; swap the two");
-            return Err(Error::new(ErrorKind::Invalid, message));
-        }
-        Ok(())
-    }
-
-    /// For a tally.
-    pub fn check_keeps_all(self, has_sums: bool) -> Result<()> {
-        if self.min > if has_sums { i128::MIN } else { 1 } || self.max < u64::MAX.into() {
-            let message = "cannot save only some keys: merging such tallies would give wrong counts; \
-                save them all, and filter when you read the tally";
-            return Err(Error::new(ErrorKind::Invalid, message));
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub fn contains(self, amount: Amount) -> bool {
-        let (floor, billionths) = amount.decimal().parts();
-        self.min <= floor && (floor, billionths) <= (self.max, 0)
-    }
-}
-
-impl Default for Bounds {
-    fn default() -> Self {
-        Query::ALL.bounds
     }
 }

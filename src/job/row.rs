@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::query::Bounds;
+use super::bounds::Bounds;
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::{Amount, Decimal};
 

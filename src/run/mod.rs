@@ -1,7 +1,9 @@
 //! Runs: sorted keys with a value each, on disk. Everything that a job groups or sorts goes
 //! through them.
 
+mod amount;
 pub mod bytes;
+mod decimal;
 mod format;
 pub mod index;
 mod merge;
@@ -17,12 +19,14 @@ mod tests;
 mod value;
 mod writer;
 
+pub use amount::Amount;
+pub use decimal::Decimal;
 pub use merge::{GroupLength, Merge};
 pub use pile::Pile;
 pub use previous::PreviousKey;
 pub use slices::SliceWriter;
 pub use sorted::Sorted;
-pub use sum::{Amount, Decimal, Sum};
+pub use sum::Sum;
 pub use value::{Counted, Measured, Occurrence, Seen, Summed, Value};
 
 use self::index::Fence;

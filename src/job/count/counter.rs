@@ -6,7 +6,7 @@ use super::listing::{Counts, Rows};
 use crate::error::{Error, ErrorKind, Result};
 use crate::group::{Feeder, Grouper};
 use crate::input::{PADDING, refuse_pushed};
-use crate::job::query::Bounds;
+use crate::job::bounds::Bounds;
 use crate::key::{HashedKey, Hasher};
 use crate::system::KIB;
 use crate::system::context::Context;
@@ -92,7 +92,7 @@ impl Counter {
         let Self { context, grouper, feeder, records, .. } = self;
         feeder.ok_or_else(has_failed)?.flush(&grouper)?;
         let sorted = grouper.finish()?.into_listed(&context)?;
-        Counts::new(Rows::ByKey(sorted, Bounds::default()), records, false)
+        Counts::new(Rows::ByKey(sorted, Bounds::ALL), records, false)
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -3,8 +3,9 @@
 use std::{fmt, io};
 
 use crate::error::Result;
+use crate::job::bounds::Bounds;
 use crate::job::entry::Entry;
-use crate::job::query::{Bounds, Query};
+use crate::job::query::Query;
 use crate::job::row::{Row, Scale};
 use crate::job::selection::Ranked;
 use crate::key::KeyShape;

@@ -13,9 +13,10 @@ pub use listing::{Counts, Listing};
 pub use totals::Totals;
 
 pub(super) use self::listing::Rows;
+use super::bounds::Bounds;
 use super::cluster::{Goal, Question};
 use super::keys::Keys;
-use super::query::{Bounds, Query};
+use super::query::Query;
 use super::selection::Shortlist;
 use crate::error::{Error, ErrorKind, Result};
 use crate::group::Groups;
@@ -64,7 +65,7 @@ pub enum Order {
 impl Default for Count {
     fn default() -> Self {
         let (key, resources) = (Key::unspecified(), Resources::default());
-        Self { order: Order::Key, bounds: Bounds::default(), key, resources }
+        Self { order: Order::Key, bounds: Bounds::ALL, key, resources }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::group::Groups;
-use crate::job::query::Bounds;
+use crate::job::bounds::Bounds;
 use crate::run::Measured;
 use crate::system::context::Context;
 use crate::system::cpu::OwnLine;
