@@ -1,13 +1,7 @@
 //! One row of an answer.
 
-use std::cmp::Ordering;
-use std::fmt;
-use std::ops::Deref;
-
-use bstr::BStr;
-
+use super::key_bytes::KeyBytes;
 use super::row::Row;
-use crate::key::compound;
 use crate::run::{Amount, Sum};
 
 /// A key and how often it occurred, or what its records add up to.
@@ -43,68 +37,5 @@ impl Entry {
     /// The key.
     pub fn key(&self) -> &KeyBytes {
         &self.key
-    }
-}
-
-/// The bytes of a key, which need not be UTF-8. It dereferences to `[u8]`, with a tab between
-/// several [fields](Self::fields), and compares field by field.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct KeyBytes {
-    bytes: Box<[u8]>,
-    /// Where the tabs are that separate fields.
-    separators: Box<[u32]>,
-}
-
-impl KeyBytes {
-    pub(super) fn new(key: &[u8], is_compound: bool) -> Self {
-        if !is_compound {
-            return Self { bytes: key.into(), separators: Box::default() };
-        }
-        let (mut bytes, mut separators) = (Vec::with_capacity(key.len()), Vec::new());
-        for (index, field) in compound::fields(key).enumerate() {
-            if index > 0 {
-                separators.push(bytes.len() as u32);
-                bytes.push(b'\t');
-            }
-            bytes.extend_from_slice(&field);
-        }
-        Self { bytes: bytes.into(), separators: separators.into() }
-    }
-
-    /// The key as a byte string, which can be printed and compared with `str`.
-    pub fn as_bstr(&self) -> &BStr {
-        BStr::new(&self.bytes)
-    }
-
-    /// Its fields, of which there is at least one.
-    pub fn fields(&self) -> impl Iterator<Item = &[u8]> {
-        let ends = self.separators.iter().map(|&end| end as usize).chain([self.bytes.len()]);
-        ends.scan(0, |start, end| Some(&self.bytes[std::mem::replace(start, end + 1)..end]))
-    }
-}
-
-impl Ord for KeyBytes {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.fields().cmp(other.fields())
-    }
-}
-
-impl PartialOrd for KeyBytes {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Deref for KeyBytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
-impl fmt::Debug for KeyBytes {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.as_bstr().fmt(formatter)
     }
 }

@@ -9,6 +9,7 @@ pub mod filter;
 pub mod first;
 mod forecast;
 pub mod generate;
+pub mod key_bytes;
 mod keys;
 mod query;
 mod rounds;

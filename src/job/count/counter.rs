@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::listing::{Counts, Rows};
+use super::counts::Counts;
+use super::listing::Rows;
 use crate::error::{Error, ErrorKind, Result};
 use crate::group::{Feeder, Grouper};
 use crate::input::{PADDING, refuse_pushed};

@@ -1,6 +1,7 @@
 //! `count`: every key with its count. It is the grouper and a merge, with no sieve.
 
 mod counter;
+mod counts;
 mod listing;
 #[cfg(test)]
 mod tests;
@@ -9,7 +10,8 @@ mod totals;
 use std::path::Path;
 
 pub use counter::Counter;
-pub use listing::{Counts, Listing};
+pub use counts::Counts;
+pub use listing::Listing;
 pub use totals::Totals;
 
 pub(super) use self::listing::Rows;

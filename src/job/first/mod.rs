@@ -1,5 +1,6 @@
 //! `first`: the earliest keys that occur exactly once.
 
+mod single;
 mod singles;
 mod strike;
 #[cfg(test)]
@@ -7,7 +8,8 @@ mod tests;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub use singles::{Position, Single, Singles};
+pub use single::{Position, Single};
+pub use singles::Singles;
 
 use self::singles::Found;
 use self::strike::strike;

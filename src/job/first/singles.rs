@@ -1,12 +1,12 @@
 //! The answer of `first`.
 
 use std::fmt;
-use std::path::PathBuf;
 
+use super::single::{Position, Single};
 use crate::error::Result;
 use crate::group::{Address, Entry, Roster};
 use crate::input::{Locator, Name};
-use crate::job::entry::KeyBytes;
+use crate::job::key_bytes::KeyBytes;
 use crate::job::query::Query;
 use crate::job::selection::Ranked;
 use crate::key::KeyShape;
@@ -38,37 +38,6 @@ pub(super) enum Found {
 impl Found {
     pub fn of(Ranked { sorted, query, .. }: Ranked) -> Result<Self> {
         Ok(Self::Ranked(sorted.into_merge()?, query))
-    }
-}
-
-/// A key that occurs exactly once.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Single {
-    key: KeyBytes,
-    position: Option<Position>,
-}
-
-/// Where a record starts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Position {
-    /// `None` for standard input or a reader.
-    pub path: Option<PathBuf>,
-    /// From 1.
-    pub line: u64,
-    /// In bytes of decoded text, from 0. A byte order mark is not counted.
-    pub offset: u64,
-}
-
-impl Single {
-    /// The key.
-    pub fn key(&self) -> &KeyBytes {
-        &self.key
-    }
-
-    /// Where it is, if [`First::positions`](super::First::positions) asked for that.
-    pub fn position(&self) -> Option<&Position> {
-        self.position.as_ref()
     }
 }
 
