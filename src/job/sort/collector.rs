@@ -27,7 +27,7 @@ pub struct Collector {
     pile: Pile<u64>,
     oversized: Option<Oversized>,
     entry_limit: usize,
-    records: u64,
+    pub(super) records: u64,
     longest_line: usize,
 }
 

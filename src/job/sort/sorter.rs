@@ -34,7 +34,6 @@ pub struct Sorter {
     order: Order,
     /// `None` after a failure that may have lost records.
     collector: Option<Collector>,
-    records: u64,
 }
 
 impl Sorter {
@@ -48,7 +47,7 @@ impl Sorter {
         // The rest is for the copy of a record that the caller gets.
         let memory = context.budget.available() - context.record_limit;
         let collector = Collector::several(&context, 1, memory, None)?.pop();
-        Ok(Self { context, order, collector, records: 0 })
+        Ok(Self { context, order, collector })
     }
 
     /// Adds `record`.
@@ -56,27 +55,23 @@ impl Sorter {
     /// A record longer than an eighth of the cap is refused, and the sorter goes on without it. After
     /// any other error, every call fails.
     pub fn push(&mut self, record: impl AsRef<[u8]>) -> Result<()> {
-        self.add(record.as_ref())
-    }
-
-    fn add(&mut self, record: &[u8]) -> Result<()> {
-        let Self { context, order, collector: slot, records } = self;
+        let (Self { context, order, collector: slot }, record) = (self, record.as_ref());
         let collector = slot.as_mut().ok_or_else(has_failed)?;
         if record.len() > context.record_limit {
             return Err(refuse_pushed(context, "sort a record", record));
         }
-        let mut outcome = collector.add(context, order, record, record.len(), *records);
-        if records.is_multiple_of(BATCH_RECORDS) {
+        let position = collector.records;
+        let mut outcome = collector.add(context, order, record, record.len(), position);
+        if position.is_multiple_of(BATCH_RECORDS) {
             collector.note_growth();
             outcome = outcome.and(context.monitor.proceed());
         }
-        *records += 1;
         outcome.inspect_err(|_| *slot = None)
     }
 
     /// Every record, in order.
     pub fn finish(self) -> Result<SortedRecords> {
-        let Self { context, order, collector, .. } = self;
+        let Self { context, order, collector } = self;
         context.monitor.proceed()?;
         let collectors = vec![collector.ok_or_else(has_failed)?];
         Collector::finish(&context, &order, collectors, true)?.into_records(&context, order)
@@ -90,6 +85,6 @@ fn has_failed() -> Error {
 
 impl fmt::Debug for Sorter {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Sorter").field("records", &self.records).finish_non_exhaustive()
+        formatter.debug_struct("Sorter").finish_non_exhaustive()
     }
 }

@@ -29,27 +29,14 @@ pub struct Ranking {
 }
 
 impl Ranking {
-    pub(super) fn new(
-        ranked: Merge<()>,
-        query: Query,
-        records: u64,
-        scale: Scale,
-        shape: KeyShape,
-    ) -> Self {
-        Self {
-            ranked: Some(ranked),
-            query,
-            group: Vec::new(),
-            left: query.limit,
-            records,
-            scale,
-            shape,
-        }
-    }
-
     pub(crate) fn of(ranked: Ranked, records: u64, shape: &KeyShape) -> Result<Self> {
         let Ranked { sorted, query, scale } = ranked;
-        Ok(Self::new(sorted.into_merge()?, query, records, scale, shape.clone()))
+        Ok(Self { ranked: Some(sorted.into_merge()?), records, scale, ..Self::empty(query, shape) })
+    }
+
+    pub(super) fn empty(query: Query, shape: &KeyShape) -> Self {
+        let (group, scale, shape) = (Vec::new(), Scale::default(), shape.clone());
+        Self { ranked: None, query, group, left: query.limit, records: 0, scale, shape }
     }
 
     /// How many records were counted: the sum over all keys, ranked or not.

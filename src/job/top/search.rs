@@ -13,9 +13,8 @@ use crate::group::Groups;
 use crate::input::Reading;
 use crate::job::keys::Keys;
 use crate::job::query::Query;
-use crate::job::row::Scale;
 use crate::job::selection::Shortlist;
-use crate::run::{Measured, Merge, Summed};
+use crate::run::{Measured, Summed};
 use crate::sieve::{NarrowSieve, WideSieve};
 use crate::system::MIB;
 use crate::system::context::Context;
@@ -47,7 +46,7 @@ impl<'a> Search<'a> {
         let (query, shape) = (self.query, self.keys.recipe.shape.clone());
         if query.limit == 0 {
             self.announce(Plan::Table, "-n 0 needs no input");
-            return Ok(Ranking::new(Merge::new(Vec::new()), query, 0, Scale::default(), shape));
+            return Ok(Ranking::empty(query, &shape));
         }
         let shortlist = self.shortlist(forced)?;
         let records = self.keys.records();
