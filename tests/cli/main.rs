@@ -5,6 +5,7 @@ mod compressed;
 mod count;
 mod errors;
 mod generate;
+mod guide;
 mod keys;
 mod manual;
 mod matrix;
