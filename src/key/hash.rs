@@ -4,7 +4,7 @@
 //! zeros to 256 bytes and applies NH, the hash inside UMAC: add a secret to each 32-bit word,
 //! multiply the words in pairs, and sum. Two keys of one length then collide for at most one secret
 //! in 2^32, and the secret is drawn anew for each job. The sum over trailing padding is a constant,
-//! so the vector kernel reads only what most keys of a batch need. Longer keys go to rapidhash.
+//! so a kernel reads only what most keys of a batch need. Longer keys go to rapidhash.
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
@@ -18,6 +18,13 @@ const _: () = assert!(PADDED_LENGTH <= crate::input::PADDING);
 
 type Chunk = [u8; CHUNK];
 type Secret = [u32; CHUNK / 4];
+
+/// Ones and then zeros: the slice from `PADDED_LENGTH - n` on keeps `n` bytes.
+static MASKS: [[u8; PADDED_LENGTH]; 2] = [[0xff; PADDED_LENGTH], [0; PADDED_LENGTH]];
+
+/// Gives the sum over the first chunks of a key, of which the masks keep what belongs to it.
+trait Kernel: Fn(&[Chunk], &[Chunk]) -> u64 + Copy {}
+impl<F: Fn(&[Chunk], &[Chunk]) -> u64 + Copy> Kernel for F {}
 
 #[derive(Clone)]
 pub struct Hasher {
@@ -62,26 +69,92 @@ impl Hasher {
 
     /// Fills in the hashes of `keys`, which lie in a padded block, and returns their sum.
     pub fn hash_all(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(vectors = "x86_64")]
         if crate::system::cpu::has_avx2() {
-            // Half as much again as the mean length covers nearly all of most batches.
-            let span = keys.first().zip(keys.last()).map_or(0, |(first, last)| {
-                (last.start + last.length).saturating_sub(first.start) as usize
-            });
             // SAFETY: the processor has the features.
-            return unsafe {
-                match (span + span / 2).div_ceil(keys.len().max(1) * CHUNK) {
-                    ..=1 => self.hash_all_avx2::<1>(padded, keys),
-                    2 => self.hash_all_avx2::<2>(padded, keys),
-                    3 | 4 => self.hash_all_avx2::<4>(padded, keys),
-                    _ => self.hash_all_avx2::<CHUNKS>(padded, keys),
-                }
-            };
+            return unsafe { self.hash_all_avx2(padded, keys) };
         }
-        keys.iter_mut().fold(0, |digest, key| {
-            key.hash = self.hash(key.bytes(padded));
-            digest.wrapping_add(key.hash)
+        self.hash_all_portable(padded, keys)
+    }
+
+    fn hash_all_portable(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
+        self.hash_all_by(padded, keys, |chunks, masks| {
+            let sums =
+                chunks.iter().zip(masks).zip(&self.secrets).map(|((chunk, mask), secret)| {
+                    chunk_sum(&std::array::from_fn(|place| chunk[place] & mask[place]), secret)
+                });
+            sums.fold(0, u64::wrapping_add)
         })
+    }
+
+    #[cfg(vectors = "x86_64")]
+    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+    fn hash_all_avx2(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
+        use std::arch::x86_64::*;
+
+        use bytemuck::cast;
+
+        self.hash_all_by(padded, keys, |chunks, masks| {
+            let mut sums = _mm256_setzero_si256();
+            for ((&chunk, &mask), &secret) in chunks.iter().zip(masks).zip(&self.secrets) {
+                let words =
+                    _mm256_add_epi32(_mm256_and_si256(cast(chunk), cast(mask)), cast(secret));
+                sums =
+                    _mm256_add_epi64(sums, _mm256_mul_epu32(words, _mm256_srli_epi64::<32>(words)));
+            }
+            let halves =
+                _mm_add_epi64(_mm256_castsi256_si128(sums), _mm256_extracti128_si256::<1>(sums));
+            _mm_cvtsi128_si64(_mm_add_epi64(halves, _mm_unpackhi_epi64(halves, halves))) as u64
+        })
+    }
+
+    #[inline(always)]
+    fn hash_all_by(&self, padded: &[u8], keys: &mut [HashedKey], kernel: impl Kernel) -> u64 {
+        let span = keys.first().zip(keys.last()).map_or(0, |(first, last)| {
+            (last.start + last.length).saturating_sub(first.start) as usize
+        });
+        // Half as much again as the mean length covers nearly all of most batches.
+        match (span + span / 2).div_ceil(keys.len().max(1) * CHUNK) {
+            ..=1 => self.hash_usual::<1>(padded, keys, kernel),
+            2 => self.hash_usual::<2>(padded, keys, kernel),
+            3 | 4 => self.hash_usual::<4>(padded, keys, kernel),
+            _ => self.hash_usual::<CHUNKS>(padded, keys, kernel),
+        }
+    }
+
+    /// Fastest when few keys are longer than `USUAL` chunks.
+    #[inline(always)]
+    fn hash_usual<const USUAL: usize>(
+        &self,
+        padded: &[u8],
+        keys: &mut [HashedKey],
+        kernel: impl Kernel,
+    ) -> u64 {
+        let mut digest = 0u64;
+        for key in keys {
+            let (text, length) = (&padded[key.start as usize..], key.length as usize);
+            key.hash = if length <= USUAL * CHUNK {
+                self.hash_start::<USUAL>(text, length, kernel)
+            } else if length <= PADDED_LENGTH {
+                self.hash_start::<CHUNKS>(text, length, kernel)
+            } else {
+                self.hash(&text[..length])
+            };
+            digest = digest.wrapping_add(key.hash);
+        }
+        digest
+    }
+
+    #[inline(always)]
+    fn hash_start<const READ: usize>(
+        &self,
+        text: &[u8],
+        length: usize,
+        kernel: impl Kernel,
+    ) -> u64 {
+        let masks = &MASKS.as_flattened()[PADDED_LENGTH - length..][..READ * CHUNK];
+        let sum = kernel(text[..READ * CHUNK].as_chunks().0, masks.as_chunks().0);
+        self.finish(sum.wrapping_add(self.padding_sums[READ]), length)
     }
 
     /// NH is linear, so its sum is scrambled before any of its bits are used alone.
@@ -98,63 +171,6 @@ fn chunk_sum(chunk: &Chunk, secret: &Secret) -> u64 {
         u64::from(u32::from_le_bytes(chunk.as_chunks().0[index]).wrapping_add(secret[index]))
     };
     (0..CHUNK / 8).map(|pair| word(2 * pair) * word(2 * pair + 1)).fold(0, u64::wrapping_add)
-}
-
-#[cfg(target_arch = "x86_64")]
-mod avx2 {
-    use std::arch::x86_64::*;
-
-    use bytemuck::cast;
-
-    use super::*;
-
-    /// Ones and then zeros: the slice from `PADDED_LENGTH - n` on keeps `n` bytes.
-    static MASKS: [[u8; PADDED_LENGTH]; 2] = [[0xff; PADDED_LENGTH], [0; PADDED_LENGTH]];
-
-    impl Hasher {
-        /// Fastest when few keys are longer than `USUAL` chunks.
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        pub(super) fn hash_all_avx2<const USUAL: usize>(
-            &self,
-            padded: &[u8],
-            keys: &mut [HashedKey],
-        ) -> u64 {
-            let mut digest = 0u64;
-            for key in keys {
-                let (text, length) = (&padded[key.start as usize..], key.length as usize);
-                key.hash = if length <= USUAL * CHUNK {
-                    self.hash_avx2::<USUAL>(text, length)
-                } else if length <= PADDED_LENGTH {
-                    self.hash_avx2::<CHUNKS>(text, length)
-                } else {
-                    self.hash(&text[..length])
-                };
-                digest = digest.wrapping_add(key.hash);
-            }
-            digest
-        }
-
-        #[inline]
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-        fn hash_avx2<const READ: usize>(&self, text: &[u8], length: usize) -> u64 {
-            let chunks = text[..READ * CHUNK].as_chunks::<CHUNK>().0;
-            let masks = MASKS.as_flattened()[PADDED_LENGTH - length..][..READ * CHUNK]
-                .as_chunks::<CHUNK>()
-                .0;
-            let mut sums = _mm256_setzero_si256();
-            for index in 0..READ {
-                let bytes = _mm256_and_si256(cast(chunks[index]), cast(masks[index]));
-                let words = _mm256_add_epi32(bytes, cast(self.secrets[index]));
-                sums =
-                    _mm256_add_epi64(sums, _mm256_mul_epu32(words, _mm256_srli_epi64::<32>(words)));
-            }
-            let halves =
-                _mm_add_epi64(_mm256_castsi256_si128(sums), _mm256_extracti128_si256::<1>(sums));
-            let sum =
-                _mm_cvtsi128_si64(_mm_add_epi64(halves, _mm_unpackhi_epi64(halves, halves))) as u64;
-            self.finish(sum.wrapping_add(self.padding_sums[READ]), length)
-        }
-    }
 }
 
 #[cfg(test)]
@@ -181,9 +197,10 @@ mod tests {
                     HashedKey { start: start - length, length, hash: 0 }
                 };
                 let mut keys: Vec<_> = (0..100).map(key).collect();
-                hasher.hash_all(&padded, &mut keys);
-                for key in keys {
-                    assert_eq!(key.hash, hasher.hash(key.bytes(&padded)));
+                for kernel in [Hasher::hash_all, Hasher::hash_all_portable] {
+                    keys.iter_mut().for_each(|key| key.hash = 0);
+                    kernel(&hasher, &padded, &mut keys);
+                    assert!(keys.iter().all(|key| key.hash == hasher.hash(key.bytes(&padded))));
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use crate::input::csv::Quoting;
 use crate::input::{Block, Framing};
+use crate::system::chunk::Chunk;
 
 /// Bytes searched in one step, and so the most ends that a step can find.
 pub const STEP: usize = 64;
@@ -12,7 +13,7 @@ pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (u
     if let Some(quoting) = framing.quoting() {
         return find_outside_quotes(block, from, quoting, ends);
     }
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(vectors = "x86_64")]
     if crate::system::cpu::has_avx2() {
         // SAFETY: the processor has the features.
         return unsafe {
@@ -46,24 +47,15 @@ fn find_outside_quotes(
     (found, block.length)
 }
 
-fn find_portable(
-    block: Block,
-    mut from: usize,
-    framing: Framing,
-    ends: &mut [u32],
-) -> (usize, usize) {
-    let mut found = 0;
-    while let Some(at) = framing.first_end(&block.text()[from..]) {
-        if found == ends.len() {
-            return (found, from + at);
-        }
-        ends[found] = (from + at) as u32;
-        (found, from) = (found + 1, from + at + 1);
-    }
-    (found, block.length)
+fn find_portable(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (usize, usize) {
+    note_ends(block, from, ends, |step| {
+        let step = Chunk::<4>::load(step);
+        let spaces = if framing.words { &b" \t\n\x0b\x0c\r"[..] } else { &[] };
+        spaces.iter().fold(step.equal_to(framing.terminator), |ends, &it| ends | step.equal_to(it))
+    })
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors = "x86_64")]
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
 fn find_avx2<const WORDS: bool>(
     block: Block,
@@ -83,12 +75,25 @@ fn find_avx2<const WORDS: bool>(
         }
         u64::from(_mm256_movemask_epi8(ends) as u32)
     };
+    note_ends(block, from, ends, |step| {
+        let [low, high] = bytemuck::cast::<_, [__m256i; 2]>(*step);
+        ends_in(low) | ends_in(high) << 32
+    })
+}
+
+/// `ends_in` gives a bit for each byte of a step that ends a record.
+#[inline(always)]
+fn note_ends(
+    block: Block,
+    from: usize,
+    ends: &mut [u32],
+    ends_in: impl Fn(&[u8; STEP]) -> u64,
+) -> (usize, usize) {
     let (mut found, mut position) = (0, from);
     let steps = block.padded[from..block.length + STEP - 1].as_chunks::<STEP>().0;
     for step in steps {
         let Some(room) = ends.get_mut(found..found + STEP) else { break };
-        let [low, high] = bytemuck::cast::<_, [__m256i; 2]>(*step);
-        let mut mask = ends_in(low) | ends_in(high) << 32;
+        let mut mask = ends_in(step);
         let count = mask.count_ones() as usize;
         // Writing a few offsets too many is cheaper than a branch on how many there are.
         let mut note = |slots: &mut [u32]| {

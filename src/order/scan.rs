@@ -1,6 +1,8 @@
 //! Searches that are mostly short, where a call to `memchr` would cost more than the search.
 
-const STEP: usize = 16;
+use crate::system::chunk::Chunk;
+
+const STEP: usize = Chunk::<1>::WIDTH;
 /// After this many bytes the search is a long one.
 const NEAR: usize = 6 * STEP;
 
@@ -50,22 +52,10 @@ fn find_in_short(bytes: [u8; 2], text: &[u8]) -> Option<usize> {
 }
 
 /// A bit for each byte of `step` that is one of `bytes`.
-#[cfg(target_arch = "x86_64")]
 #[inline(always)]
 fn places(bytes: [u8; 2], step: &[u8; STEP]) -> u32 {
-    use std::arch::x86_64::*;
-    // SAFETY: every x86-64 processor has SSE2, and the load reads just the bytes of `step`.
-    unsafe {
-        let step = _mm_loadu_si128(step.as_ptr().cast());
-        let equal = |byte: u8| _mm_cmpeq_epi8(step, _mm_set1_epi8(byte as i8));
-        _mm_movemask_epi8(_mm_or_si128(equal(bytes[0]), equal(bytes[1]))) as u32
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-#[inline(always)]
-fn places(bytes: [u8; 2], step: &[u8; STEP]) -> u32 {
-    (0..STEP).map(|index| u32::from(bytes.contains(&step[index])) << index).sum()
+    let step = Chunk::<1>::load(step);
+    (step.equal_to(bytes[0]) | step.equal_to(bytes[1])) as u32
 }
 
 #[cfg(test)]

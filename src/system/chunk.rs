@@ -29,12 +29,8 @@ impl<const LANES: usize> Chunk<LANES> {
 
     #[inline(always)]
     pub fn equal_to(self, byte: u8) -> u64 {
-        self.gather(|lane| kernel::equal_to(lane, byte))
-    }
-
-    #[inline(always)]
-    fn gather(self, test: impl Fn([u8; LANE]) -> u16) -> u64 {
-        (0..LANES).fold(0, |bits, lane| bits | u64::from(test(self.0[lane])) << (lane * LANE))
+        let bits = |lane: usize| u64::from(kernel::equal_to(self.0[lane], byte)) << (lane * LANE);
+        (0..LANES).map(bits).fold(0, |all, some| all | some)
     }
 }
 
@@ -66,7 +62,7 @@ pub fn first_bits(length: usize) -> u64 {
     if length < WIDTH { (1 << length) - 1 } else { u64::MAX }
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors = "x86_64")]
 mod kernel {
     use std::arch::x86_64::*;
 
@@ -79,19 +75,37 @@ mod kernel {
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-use portable as kernel;
+#[cfg(vectors = "aarch64")]
+mod kernel {
+    use std::arch::aarch64::*;
 
-#[cfg(any(test, not(target_arch = "x86_64")))]
-mod portable {
+    use bytemuck::cast;
+
+    const PLACES: [[u8; 8]; 2] = [[1, 2, 4, 8, 16, 32, 64, 128]; 2];
+
     #[inline(always)]
     pub fn equal_to(lane: [u8; 16], byte: u8) -> u16 {
-        bits(lane.map(|other| other == byte))
+        // SAFETY: every AArch64 processor that runs a Unix has NEON.
+        unsafe {
+            let bits = vandq_u8(vceqq_u8(cast(lane), vdupq_n_u8(byte)), cast(PLACES));
+            u16::from_le_bytes([vaddv_u8(vget_low_u8(bits)), vaddv_u8(vget_high_u8(bits))])
+        }
     }
+}
+
+#[cfg(vectors = "none")]
+mod kernel {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+    /// Multiplying by this gathers the lowest bit of each byte in the highest byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
 
     #[inline(always)]
-    fn bits(answers: [bool; 16]) -> u16 {
-        answers.iter().rev().fold(0, |later, &answer| later << 1 | u16::from(answer))
+    pub fn equal_to(lane: [u8; 16], byte: u8) -> u16 {
+        u16::from_le_bytes(bytemuck::cast::<_, [[u8; 8]; 2]>(lane).map(|half| {
+            let differences = u64::from_le_bytes(half) ^ u64::from_ne_bytes([byte; 8]);
+            let is_zero = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+            ((is_zero >> 7).wrapping_mul(GATHER) >> 56) as u8
+        }))
     }
 }
 
@@ -100,11 +114,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_kernels_give_the_same_bits() {
+    fn each_bit_tells_of_its_byte() {
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..20_000 {
-            let (lane, byte) = (random.u128(..).to_le_bytes(), random.u8(..));
-            assert_eq!(kernel::equal_to(lane, byte), portable::equal_to(lane, byte));
+            // Bytes that differ in few bits are those that a carry would confuse.
+            let (byte, changed) = (random.u8(..), random.u8(..) & random.u8(..));
+            let lane = random.u128(..).to_le_bytes().map(|bits| byte ^ bits & changed);
+            let model: u16 = (0..LANE).map(|place| u16::from(lane[place] == byte) << place).sum();
+            assert_eq!(kernel::equal_to(lane, byte), model);
         }
         assert_eq!(Chunk::<4>::load(b"a,b,").equal_to(b','), 0b1010);
     }

@@ -13,13 +13,13 @@ pub struct OwnLine<T>(pub T);
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
     let address = items.as_ptr().wrapping_add(index);
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(vectors = "x86_64")]
     // SAFETY: a prefetch never faults and changes nothing that the program can see.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
-    #[cfg(target_arch = "aarch64")]
+    #[cfg(vectors = "aarch64")]
     // SAFETY: as above.
     unsafe {
         std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
@@ -28,7 +28,7 @@ pub fn prefetch<T>(items: &[T], index: usize) {
 }
 
 /// Whether the kernels marked `avx2,bmi1,bmi2,popcnt` may run here.
-#[cfg(target_arch = "x86_64")]
+#[cfg(vectors = "x86_64")]
 pub fn has_avx2() -> bool {
     is_x86_feature_detected!("avx2")
         && is_x86_feature_detected!("bmi1")
