@@ -1,4 +1,5 @@
-//! The pages of the binary count as resident, and the kernel maps many around each one that runs.
+//! What the binary's own code takes of the cap. Its pages count as resident, and the kernel maps many
+//! around each one that runs.
 
 use std::fs::read_to_string;
 use std::ops::Range;

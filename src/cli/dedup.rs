@@ -1,13 +1,12 @@
 //! `linemill dedup`
 
-use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
 use super::inputs::InputFlags;
 use super::rows::record_writer;
-use super::session::{CommonFlags, Session, open_output};
+use super::session::{CommonFlags, Session, is_reader_gone, open_output};
 use super::signals;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::filter::{Output, Outputs};
@@ -108,10 +107,5 @@ fn open_removed(session: &Session, path: &Path) -> Result<OutputFile> {
 
 /// If the reader of the removed lines goes away, the kept ones are cut short, and that is a failure.
 fn never_silent(error: Error) -> Error {
-    match error.kind() {
-        ErrorKind::Io(io::ErrorKind::BrokenPipe) => {
-            Error::new(ErrorKind::Invalid, error.to_string())
-        }
-        _ => error,
-    }
+    if is_reader_gone(&error) { Error::new(ErrorKind::Invalid, error.to_string()) } else { error }
 }

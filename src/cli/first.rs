@@ -8,12 +8,12 @@ use clap::Args;
 use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
 use super::internal::Asked;
+use super::rows::ROW_BUFFER;
 use super::session::{CommonFlags, Session};
 use super::size::parse_count;
 use crate::error::Result;
 use crate::key::KeyShape;
-use crate::output::{TerminalSafe, columns, python_shape, write_plain_field, write_plain_key};
-use crate::system::KIB;
+use crate::output::{TerminalSafe, write_plain_field, write_plain_key};
 use crate::{First, Position, Singles};
 
 const EXAMPLES: &str = "\
@@ -75,10 +75,10 @@ pub fn print(mut singles: Singles, session: &mut Session) -> Result<bool> {
     session.close_progress_before_output();
     let (failed, is_terminal) = (session.output.explainer(), session.output.is_terminal());
     let (mut shape, mut has_found) = (singles.shape.clone(), false);
-    let mut out = BufWriter::with_capacity(64 * KIB, &mut session.output);
+    let mut out = BufWriter::with_capacity(ROW_BUFFER, &mut session.output);
     if session.is_for_python {
-        shape = python_shape(shape);
-        writeln!(out, "{}", columns(&shape)).map_err(&failed)?;
+        shape = shape.escaped();
+        writeln!(out, "{}", shape.columns()).map_err(&failed)?;
     }
     let layout = (&shape, session.is_for_python);
     while let Some((key, position)) = singles.next_borrowed()? {

@@ -6,7 +6,11 @@ use crate::error::Result;
 use crate::job::row::Scale;
 use crate::key::KeyShape;
 use crate::output::{CountPrinter, Format, Layout, show_records};
+use crate::system::KIB;
 use crate::system::output_file::OutputFile;
+
+/// For an answer that one thread prints row by row.
+pub const ROW_BUFFER: usize = 64 * KIB;
 
 impl Session {
     /// Only a table needs `records` and `scale`.

@@ -1,4 +1,4 @@
-//! Sizes such as `512M`, `1.5G` and `25%`.
+//! Sizes such as `512M`, `1.5G` and `25%`, and counts.
 
 use crate::system::context::LEAST_MEMORY;
 use crate::system::limits;

@@ -7,11 +7,11 @@ use clap::Args;
 use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
 use super::internal::Asked;
+use super::rows::ROW_BUFFER;
 use super::session::{CommonFlags, Session};
 use super::size::parse_count;
 use crate::error::Result;
 use crate::output::Format;
-use crate::system::KIB;
 use crate::{Ranking, Top};
 
 const EXAMPLES: &str = "\
@@ -90,7 +90,7 @@ pub fn print(mut ranking: Ranking, format: Option<Format>, session: &mut Session
     let format = format.unwrap_or(usual);
     let printer = session.printer(format, &ranking.shape, ranking.records(), ranking.scale);
     let failed = session.output.explainer();
-    let mut out = BufWriter::with_capacity(64 * KIB, printer.headed(&mut session.output));
+    let mut out = BufWriter::with_capacity(ROW_BUFFER, printer.headed(&mut session.output));
     while let Some(row) = ranking.next_borrowed()? {
         printer.write_row(&mut out, row).map_err(&failed)?;
     }

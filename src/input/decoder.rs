@@ -1,4 +1,7 @@
 //! The text of a compressed input of any number of members, with its window leased from the budget.
+//!
+//! Each member names its own codec and window, so the lease may grow in mid-stream. Zeros between
+//! members are padding.
 
 use std::fmt::Display;
 use std::io::{self, Read};

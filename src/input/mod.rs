@@ -61,9 +61,14 @@ type Reader = Box<dyn Read + Send>;
 /// zstd, xz and bzip2, which are decoded.
 ///
 /// ```
-/// use linemill::Input;
+/// use linemill::{Count, Input};
 ///
-/// let inputs = [Input::path("logs"), Input::stdin(), Input::reader(&b"a\nb\n"[..])];
+/// # let directory = tempfile::tempdir().unwrap();
+/// # let file = directory.path().join("fruit.txt");
+/// std::fs::write(&file, "fig\n").unwrap();
+/// let inputs = [Input::path(&file), Input::reader(&b"fig\npear\n"[..])];
+/// assert_eq!(Count::new().totals(inputs)?.records, 3);
+/// # Ok::<(), linemill::Error>(())
 /// ```
 pub struct Input {
     opening: Opening,
@@ -83,21 +88,59 @@ enum Opening {
 
 impl Input {
     /// A file, a named pipe, or a directory: the files under it, without dot files and symlinks.
+    ///
+    /// It is opened only when a job starts.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directory = tempfile::tempdir().unwrap();
+    /// # let logs = directory.path();
+    /// std::fs::write(logs.join("monday.log"), "fig\n").unwrap();
+    /// std::fs::write(logs.join("tuesday.log"), "pear\n").unwrap();
+    /// assert_eq!(Count::new().totals([Input::path(logs)])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn path(path: impl Into<PathBuf>) -> Self {
         Self::of(Opening::Path(path.into()))
     }
 
     /// The standard input of the process.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # use std::{io::Write, os::fd::AsRawFd};
+    /// # let (reader, mut writer) = std::io::pipe().unwrap();
+    /// # writer.write_all(b"fig\npear\n").unwrap();
+    /// # drop(writer);
+    /// # assert_eq!(unsafe { libc::dup2(reader.as_raw_fd(), 0) }, 0);
+    /// // printf 'fig\npear\n' | program
+    /// assert_eq!(Count::new().totals([Input::stdin()])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn stdin() -> Self {
         Self::of(Opening::Stdin)
     }
 
     /// Any source of bytes. Like a pipe, it is copied to temporary space if the job needs it twice.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let text = std::io::Cursor::new(format!("{}\n{}\n", "fig", "pear"));
+    /// assert_eq!(Count::new().totals([Input::reader(text)])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn reader(reader: impl Read + Send + 'static) -> Self {
         Self::of(Opening::Reader(Box::new(reader)))
     }
 
     /// With `false`, bytes that look compressed or like a tally are text like any others.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let like_gzip = Input::reader(&b"\x1f\x8b\x08\x00 is a line\n"[..]);
+    /// assert_eq!(Count::new().totals([like_gzip.decompress(false)])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     #[must_use]
     pub fn decompress(self, decompresses: bool) -> Self {
         Self { decompresses, ..self }

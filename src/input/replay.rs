@@ -1,4 +1,7 @@
 //! Passes over the whole input. Files are read again and checked; pipes are copied aside.
+//!
+//! A repeatable pass keeps a digest of each source, which the next must match. A consuming pass moves
+//! each source's start past what it has used, so that one plan can leave the rest to another.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -153,7 +156,7 @@ impl Replay {
         self.live_streams().len().min(self.context.threads) * self.context.tuning.block_size
     }
 
-    pub(super) fn live_streams(&self) -> Vec<usize> {
+    fn live_streams(&self) -> Vec<usize> {
         (0..self.sources.len())
             .filter(|&index| self.sources[index].live_stream().is_some())
             .collect()

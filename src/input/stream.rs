@@ -1,4 +1,7 @@
 //! Blocks of an input that can be read only in order: a pipe, a device, a file that is decoded.
+//!
+//! A block ends with its last whole record, and the rest is carried to the next. A stream that turns
+//! out to be a tally is copied to temporary space, since a tally is read at any offset.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -2,13 +2,14 @@
 
 use std::io::{self, Write};
 
+use super::fields::write_fields;
 use crate::key::KeyShape;
 
 /// With tabs between its fields.
 #[inline]
 pub fn write_key(out: &mut impl Write, shape: &KeyShape, key: &[u8]) -> io::Result<()> {
     match shape.is_escaped {
-        true => super::write_fields(out, shape, key, b"\t", write_field),
+        true => write_fields(out, shape, key, b"\t", write_field),
         false => out.write_all(key),
     }
 }

@@ -20,14 +20,22 @@ impl<W: Write> Write for TerminalSafe<W> {
     }
 }
 
-/// Writes `records` for a terminal. Their line endings stay as they are.
+/// Writes `line` and `terminator` for a terminal. The carriage return of a CRLF stays as it is.
+pub fn show_line(out: &mut impl Write, line: &[u8], terminator: u8) -> io::Result<()> {
+    let text = line.strip_suffix(b"\r").filter(|_| terminator == b'\n').unwrap_or(line);
+    TerminalSafe(&mut *out).write_all(text)?;
+    out.write_all(&line[text.len()..])?;
+    out.write_all(&[terminator])
+}
+
+/// The same for `records` that have their terminators.
 pub fn show_records(out: impl Write, records: &[u8], terminator: u8) -> io::Result<()> {
-    let mut out = TerminalSafe(BufWriter::new(out));
+    let mut out = BufWriter::new(out);
     for record in records.split_inclusive(|&byte| byte == terminator) {
-        let text = record.strip_suffix(b"\r\n").or(record.strip_suffix(&[terminator]));
-        let (text, ending) = record.split_at(text.unwrap_or(record).len());
-        out.write_all(text)?;
-        out.0.write_all(ending)?;
+        match record.strip_suffix(&[terminator]) {
+            Some(line) => show_line(&mut out, line, terminator)?,
+            None => TerminalSafe(&mut out).write_all(record)?,
+        }
     }
     out.flush()
 }

@@ -239,15 +239,12 @@ impl SortFlags {
         by_letter || self.check.contains(&how)
     }
 
-    pub fn only_checks(&self) -> bool {
-        self.checks(Check::Aloud) || self.checks(Check::Quietly)
-    }
-
     /// Flags that cannot go together.
     pub fn clash(&self) -> Option<&'static str> {
-        let (checks, has_output) = (self.only_checks(), self.common.output.is_some());
+        let (aloud, quietly) = (self.checks(Check::Aloud), self.checks(Check::Quietly));
+        let (checks, has_output) = (aloud || quietly, self.common.output.is_some());
         let clashes = [
-            (self.checks(Check::Aloud) && self.checks(Check::Quietly), "-c and -C"),
+            (aloud && quietly, "-c and -C"),
             (checks && has_output, "-o and a check, which prints no lines"),
             (checks && self.debug, "--debug and a check, which prints no lines"),
             (

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use crate::error::Result;
 use crate::job::sort::WRITE_BUFFER;
 use crate::order::Order;
-use crate::output::TerminalSafe;
+use crate::output::{TerminalSafe, show_line};
 use crate::system::output_file::OutputFile;
 
 pub struct LinePrinter<'a> {
@@ -33,30 +33,23 @@ impl<'a> LinePrinter<'a> {
 
     #[inline]
     fn write(&mut self, line: &[u8]) -> io::Result<()> {
-        let Some(order) = self.debug else {
-            if self.is_terminal
-                && let Some(text) = line.strip_suffix(b"\r")
-                && self.terminator == b'\n'
-            {
-                return self.write_text(text).and_then(|()| self.out.write_all(b"\r\n"));
-            }
-            self.write_text(line)?;
-            return self.out.write_all(&[self.terminator]);
-        };
+        match self.debug {
+            Some(order) => self.write_underlined(order, line),
+            None if self.is_terminal => show_line(&mut self.out, line, self.terminator),
+            None => self.out.write_all(line).and_then(|()| self.out.write_all(&[self.terminator])),
+        }
+    }
+
+    fn write_underlined(&mut self, order: &Order, line: &[u8]) -> io::Result<()> {
         // One character for each tab, so that the marks line up.
         for (index, piece) in line.split(|&byte| byte == b'\t').enumerate() {
             self.out.write_all(if index == 0 { b"" } else { b">" })?;
-            self.write_text(piece)?;
+            match self.is_terminal {
+                true => TerminalSafe(&mut self.out).write_all(piece)?,
+                false => self.out.write_all(piece)?,
+            }
         }
         self.out.write_all(b"\n")?;
         order.underline(&mut self.out, line)
-    }
-
-    #[inline]
-    fn write_text(&mut self, text: &[u8]) -> io::Result<()> {
-        match self.is_terminal {
-            true => TerminalSafe(&mut self.out).write_all(text),
-            false => self.out.write_all(text),
-        }
     }
 }

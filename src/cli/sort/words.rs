@@ -47,11 +47,7 @@ pub fn parse(
         files: Vec::new(),
     };
     let (outcome, Reader { mut flags, files, .. }) = (reader.read(), reader);
-    // GNU refuses this spelling, and has no CSV.
-    if flags.iter().any(|flag| flag == "--csv") {
-        let tabs = flags.iter_mut().filter(|flag| *flag == r"--field-separator=\t");
-        tabs.for_each(|flag| *flag = "--field-separator=\t".into());
-    }
+    spell_out_tabs(&mut flags);
     // The flags before a bad one count first, as `--help` does.
     let mut matches = command.try_get_matches_from_mut(flags)?;
     outcome.map_err(|message| command.error(ErrorKind::InvalidValue, message))?;
@@ -67,6 +63,15 @@ pub fn parse(
             Err(command.error(ErrorKind::ArgumentConflict, format!("cannot use both {flags}")))
         }
         None => Ok(flags),
+    }
+}
+
+/// With `--csv`, which GNU lacks, `-t '\t'` is a tab. Without it that is an error, as in GNU. clap
+/// parses each value by itself, so it cannot tell the two apart.
+fn spell_out_tabs(flags: &mut [OsString]) {
+    if flags.iter().any(|flag| flag == "--csv") {
+        let tabs = flags.iter_mut().filter(|flag| *flag == r"--field-separator=\t");
+        tabs.for_each(|flag| *flag = "--field-separator=\t".into());
     }
 }
 

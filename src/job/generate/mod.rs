@@ -4,6 +4,7 @@
 //! not depend on how many threads there are.
 
 mod log;
+mod power_law;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -11,6 +12,7 @@ use fastrand::Rng;
 use memchr::memchr;
 use rapidhash::v3::rapidhash_v3;
 
+use self::power_law::PowerLaw;
 use crate::error::Result;
 use crate::system::context::Context;
 use crate::system::turns::Turns;
@@ -193,24 +195,4 @@ fn invent_words() -> Vec<Vec<u8>> {
         (0..syllables).flat_map(syllable).collect()
     };
     (0..WORDS).map(|index| word(2 + index % 4)).collect()
-}
-
-/// Draws ranks from `0..population` by inverting the continuous distribution.
-struct PowerLaw {
-    population: u64,
-    exponent: f64,
-    span: f64,
-}
-
-impl PowerLaw {
-    fn new(population: u64, skew: f64) -> Self {
-        // The formula divides by zero at a skew of exactly 1, and is continuous around it.
-        let exponent = if skew == 1.0 { 1e-9 } else { 1.0 - skew };
-        Self { population, exponent, span: ((population as f64).ln_1p() * exponent).exp_m1() }
-    }
-
-    fn draw(&self, random: &mut Rng) -> u64 {
-        let rank = ((random.f64() * self.span).ln_1p() / self.exponent).exp_m1();
-        (rank as u64).min(self.population - 1)
-    }
 }

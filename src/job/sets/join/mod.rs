@@ -1,0 +1,81 @@
+//! The plan for sets that are not held: group all operands, mark records, and read those once more.
+//!
+//! The grouper combines equal keys, and each record needs an answer of its own. So a key is grouped
+//! with a tag, which is the number of its set, or of its record counted on from the sets:
+//!
+//! ```text
+//! length:u32  key  tag:u64
+//! ```
+//!
+//! In byte order, a key's sets then come just before its records.
+
+mod grouping;
+
+use super::{Operands, Sets};
+use crate::error::Result;
+use crate::job::filter::{Filter, Marker, Marks, Outputs};
+use crate::system::context::Context;
+use crate::system::pages::Pages;
+
+const TAG: usize = size_of::<u64>();
+
+impl Sets {
+    pub(super) fn join(
+        &self,
+        context: &Context,
+        operands: Operands,
+        mut outputs: Outputs,
+    ) -> Result<()> {
+        let Operands { mut printed, sets } = operands;
+        let set_count = sets.len() as u64;
+        let (groups, longest) = self.group(context, &mut printed, sets)?;
+
+        let spare = context.budget.available().saturating_sub(groups.least_memory());
+        let walkers = (spare / 4 / longest).clamp(1, context.threads);
+        let previous_keys: Vec<_> =
+            (0..walkers).map(|_| Pages::new(&context.budget, longest)).collect::<Result<_>>()?;
+        let mut marks = Marks::new(context, &printed, groups.least_memory())?;
+        let walker = |(marker, previous)| Walker { marker, previous, sets: 0, records: 0 };
+        let mut walkers: Vec<_> =
+            marks.markers(context).into_iter().zip(previous_keys).map(walker).collect();
+        groups.visit_ascending(context, &mut walkers, |walker, tagged, ()| {
+            let Some(number) = walker.step(tagged, set_count) else { return Ok(()) };
+            let (is_in_all, is_repeat) =
+                (walker.sets == set_count, self.unique && walker.records > 1);
+            // A mark keeps a record of an intersection, and drops one of a difference.
+            let is_marked =
+                if self.intersects { is_in_all && !is_repeat } else { is_in_all || is_repeat };
+            if is_marked { walker.marker.mark(number) } else { Ok(()) }
+        })?;
+        drop(walkers);
+        let filter = Filter { context, phase: "filter", outputs: &mut outputs };
+        marks.apply(filter, &mut printed, |_, is_kept| is_kept.fill(!self.intersects))
+    }
+}
+
+/// Goes through tagged keys in order.
+#[repr(align(128))]
+struct Walker<'a> {
+    marker: Marker<'a>,
+    /// Starts with the last key, after its length.
+    previous: Pages,
+    /// How many sets and records that key has had so far.
+    sets: u64,
+    records: u64,
+}
+
+impl Walker<'_> {
+    /// Returns the number of the record, if `tagged` is one.
+    #[inline]
+    fn step(&mut self, tagged: &[u8], set_count: u64) -> Option<u64> {
+        let (key, tag) = tagged.split_last_chunk::<TAG>().expect("a tagged key ends with its tag");
+        let previous = &mut self.previous[..key.len()];
+        if previous != key {
+            previous.copy_from_slice(key);
+            (self.sets, self.records) = (0, 0);
+        }
+        let number = u64::from_be_bytes(*tag).checked_sub(set_count);
+        *if number.is_some() { &mut self.records } else { &mut self.sets } += 1;
+        number
+    }
+}

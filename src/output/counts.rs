@@ -1,0 +1,224 @@
+//! Prints keys with their counts: the amount, the group if there is one, and the key.
+
+use std::io::{self, Write};
+
+use super::fields::{write_fields, write_joined};
+use super::table::TableLayout;
+use super::terminal::TerminalSafe;
+use super::{Format, csv, json, plain};
+use crate::job::row::{Row, Scale};
+use crate::key::{KeyShape, compound};
+use crate::run::Amount;
+use crate::system::display::Visible;
+
+const SMALL_COUNTS: &[u8] = b"0\t1\t2\t3\t4\t5\t6\t7\t8\t9\t";
+/// The width to which `uniq -c` pads a count.
+const UNIQ_COLUMN: &str = "       ";
+
+/// What a printer must know before its first row.
+pub struct Layout {
+    pub format: Format,
+    pub shape: KeyShape,
+    pub is_terminal: bool,
+    /// Only a table needs these.
+    pub records: u64,
+    pub scale: Scale,
+}
+
+/// It has no state, so threads can share one.
+pub struct CountPrinter {
+    layout: Layout,
+    table: TableLayout,
+}
+
+impl CountPrinter {
+    pub fn new(mut layout: Layout) -> Self {
+        if layout.format == Format::Python {
+            layout.shape = layout.shape.escaped();
+        }
+        Self {
+            table: TableLayout::new(layout.records, layout.scale, layout.shape.has_sums),
+            layout,
+        }
+    }
+
+    /// `out`, with the header before the first row. An empty answer prints not even that.
+    pub fn headed<W: Write>(&self, out: W) -> Headed<'_, W> {
+        Headed { out, printer: Some(self) }
+    }
+
+    #[inline(always)]
+    pub fn write_row(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
+        let Layout { format, is_terminal, shape, .. } = &self.layout;
+        match row.amount {
+            // Most rows of a large answer, so it is kept short.
+            Amount::Count(count @ ..10)
+                if *format == Format::Plain && !is_terminal && !shape.is_escaped =>
+            {
+                out.write_all(&SMALL_COUNTS[2 * count as usize..][..2])?;
+                out.write_all(row.key)?;
+                out.write_all(&[shape.terminator])
+            }
+            _ => self.write_any_row(out, row),
+        }
+    }
+
+    fn write_any_row(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
+        let (format, mut buffer, sum) = (self.layout.format, itoa::Buffer::new(), row.amount.sum());
+        let sum = sum.map(|sum| sum.to_string());
+        let digits = sum.as_deref().unwrap_or_else(|| buffer.format(row.amount.whole()));
+        let mut write =
+            |parts: [&str; 3]| parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
+        match format {
+            Format::Plain | Format::Python => write(["", digits, "\t"])?,
+            Format::Uniq => write([UNIQ_COLUMN.get(digits.len()..).unwrap_or(""), digits, " "])?,
+            Format::Csv => write(["", digits, ","])?,
+            Format::Json => write(["{\"count\":", digits, ","])?,
+            Format::Table => self.table.write_figures(out, row.amount)?,
+        }
+        if self.layout.is_terminal {
+            self.write_key(&mut TerminalSafe(&mut *out), row)?;
+        } else {
+            self.write_key(out, row)?;
+        }
+        let is_as_read = matches!(format, Format::Plain | Format::Uniq);
+        out.write_all(&[if is_as_read { self.layout.shape.terminator } else { b'\n' }])
+    }
+
+    #[inline(always)]
+    fn write_key<W: Write>(&self, out: &mut W, row: Row) -> io::Result<()> {
+        let Layout { format, shape, .. } = &self.layout;
+        if *format == Format::Json {
+            if let Some(group) = row.group {
+                out.write_all(b"\"group\":")?;
+                json::write_field(out, &compound::unescape(group))?;
+                out.write_all(b",")?;
+            }
+            out.write_all(b"\"key\":[")?;
+            write_fields(out, shape, row.key, b",", json::write_field)?;
+            return out.write_all(b"]}");
+        }
+        let write = |out: &mut W, key| match format {
+            Format::Csv => write_fields(out, shape, key, b",", csv::write_field),
+            Format::Table => write_fields(out, shape, key, b"\t", write_visibly),
+            _ => plain::write_key(out, shape, key),
+        };
+        if let Some(group) = row.group {
+            write(out, group)?;
+            out.write_all(if *format == Format::Csv { b"," } else { b"\t" })?;
+        }
+        write(out, row.key)
+    }
+
+    fn write_header<W: Write>(&self, out: &mut W) -> io::Result<()> {
+        let names = self.layout.shape.names.iter().map(|name| name.as_bytes());
+        match self.layout.format {
+            Format::Table => {
+                self.table.write_header(out)?;
+                write_joined(out, names, b"\t", write_visibly)?;
+            }
+            Format::Csv => {
+                write_joined(out, [&b"count"[..]].into_iter().chain(names), b",", csv::write_field)?
+            }
+            Format::Python => write!(out, "{}", self.layout.shape.columns())?,
+            Format::Plain | Format::Json | Format::Uniq => return Ok(()),
+        }
+        out.write_all(b"\n")
+    }
+}
+
+pub struct Headed<'a, W> {
+    out: W,
+    /// `None` once the header is written.
+    printer: Option<&'a CountPrinter>,
+}
+
+impl<W: Write> Write for Headed<'_, W> {
+    fn write(&mut self, rows: &[u8]) -> io::Result<usize> {
+        if let Some(printer) = self.printer.take() {
+            printer.write_header(&mut self.out)?;
+        }
+        self.out.write(rows)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+fn write_visibly(out: &mut impl Write, field: &[u8]) -> io::Result<()> {
+    write!(out, "{}", Visible(field))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::key::{Key, Recipe, Role};
+    use crate::system::context::Context;
+
+    fn printed(format: Format, is_terminal: bool, rows: &[(u64, &[u8])]) -> String {
+        let records = rows.iter().map(|(count, _)| count).sum();
+        let rows = rows.iter().map(|(count, key)| Row::new(Amount::Count(*count), key));
+        let shape =
+            Recipe::new(&Context::for_tests(), &Key::record(), Role::Counted).unwrap().shape;
+        let scale = Scale::of_some(rows.clone().map(|row| row.amount));
+        let printer = CountPrinter::new(Layout { format, shape, is_terminal, records, scale });
+        let mut out = printer.headed(Vec::new());
+        rows.for_each(|row| printer.write_row(&mut out, row).unwrap());
+        String::from_utf8(out.out).unwrap()
+    }
+
+    #[test]
+    fn json_escapes_text_and_encodes_what_is_not_text() {
+        assert_eq!(
+            printed(Format::Json, false, &[(2, b"\"a\\\t\0\xc3\xa9"), (1, b"caf\xe9")]),
+            "{\"count\":2,\"key\":[\"\\\"a\\\\\\t\\u0000é\"]}\n{\"count\":1,\"key\":[{\"base64\":\"Y2Fm6Q==\"}]}\n"
+        );
+    }
+
+    #[test]
+    fn csv_quotes_fields_and_disarms_formulas_but_not_numbers() {
+        for (key, field) in [
+            ("plain", "plain"),
+            ("a,\"b\"", "\"a,\"\"b\"\"\""),
+            ("up\ndown", "\"up\ndown\""),
+            ("x;=1+1", "\"x;=1+1\""),
+            ("=1+1", "'=1+1"),
+            ("  @SUM(A1,A2)", "\"'  @SUM(A1,A2)\""),
+            ("\t5", "\"'\t5\""),
+            ("-2+3", "'-2+3"),
+            ("-inf", "'-inf"),
+            ("-", "'-"),
+            ("-2.5", "-2.5"),
+            ("+1e9", "+1e9"),
+        ] {
+            assert_eq!(
+                printed(Format::Csv, false, &[(1, key.as_bytes())]),
+                format!("count,key\n1,{field}\n")
+            );
+        }
+    }
+
+    #[test]
+    fn the_table_scales_bars_to_the_largest_count() {
+        assert_eq!(
+            printed(Format::Table, false, &[(160_000, b"a"), (39_000, b"\x1b[0m"), (1, b"c")]),
+            concat!(
+                "  count   share                        key\n",
+                "160,000  80.40%  ████████████████████  a\n",
+                " 39,000  19.60%  ████▉                 \\x1b[0m\n",
+                "      1  <0.01%  ▏                     c\n",
+            )
+        );
+    }
+
+    #[test]
+    fn no_format_lets_a_key_steer_a_terminal() {
+        for format in <Format as clap::ValueEnum>::value_variants() {
+            let shown = printed(*format, true, &[(1, "\x1b]0;x\x07\r\u{9b}\x7f".as_bytes())]);
+            assert!(!shown.contains(['\x1b', '\x07', '\r', '\u{9b}', '\x7f']), "{format:?}");
+        }
+        assert_eq!(printed(Format::Uniq, true, &[(1, b"a\tb\x1b")]), "      1 a\tb\\x1b\n");
+        assert_eq!(printed(Format::Uniq, false, &[(1, b"a\tb\x1b")]), "      1 a\tb\x1b\n");
+    }
+}
