@@ -6,6 +6,14 @@ use std::io;
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a job failed. The message names the action, the file, the cause and the remedy.
+///
+/// ```
+/// use linemill::{Input, Top};
+///
+/// let error = Top::new(10).run([Input::path("missing.txt")]).unwrap_err();
+/// let message = error.to_string();
+/// assert!(message.contains("'missing.txt'") && message.ends_with("check the path"));
+/// ```
 #[derive(Debug)]
 pub struct Error {
     kind: ErrorKind,
@@ -13,6 +21,13 @@ pub struct Error {
 }
 
 /// The class of an [`Error`], for programs that react to it.
+///
+/// ```
+/// use linemill::{ErrorKind, Input, Top};
+///
+/// let error = Top::new(10).run([Input::path("missing.txt")]).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Io(std::io::ErrorKind::NotFound));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -32,6 +47,12 @@ pub enum ErrorKind {
 
 impl Error {
     /// The class of this error.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let error = Counter::new(Resources::new().memory(1024)).unwrap_err();
+    /// assert_eq!(error.kind(), ErrorKind::Invalid);
+    /// ```
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

@@ -1,15 +1,34 @@
 //! Exact answers about files far larger than memory, under a memory cap that holds.
 //!
-//! ```no_run
+//! ```
 //! use linemill::{Input, Top};
 //!
-//! let top = Top::new(100).memory(1 << 30).run([Input::path("urls.txt")])?;
+//! # let directory = tempfile::tempdir().unwrap();
+//! # let urls = directory.path().join("urls.txt");
+//! # std::fs::write(&urls, "/\n/about\n/\n").unwrap();
+//! let top = Top::new(100).memory(1 << 30).run([Input::path(urls)])?;
+//! assert_eq!(top.records(), 3);
 //! for entry in top {
 //!     let entry = entry?;
 //!     println!("{}\t{}", entry.count(), entry.key().as_bstr());
 //! }
 //! # Ok::<(), linemill::Error>(())
 //! ```
+//!
+//! A job is a builder. Its `run` takes [`Input`]s and returns an iterator, so an answer need not
+//! fit in memory either.
+//!
+//! | Job | Finds | Answer |
+//! | --- | --- | --- |
+//! | [`Top`] | the most frequent keys | [`Ranking`] |
+//! | [`Count`] | every key with its count | [`Counts`], [`Totals`] or a saved [`Tally`] |
+//! | [`First`] | the earliest keys that never repeat | [`Singles`] |
+//! | [`Dedup`] | one record for each key, in input order | [`Records`] |
+//! | [`Sets`] | the records whose key other inputs have, or lack | [`Records`] |
+//! | [`Sort`] | all records, in the order of GNU `sort` | [`SortedRecords`] |
+//!
+//! A [`Key`] says which part of a record counts, and [`Resources`] what a job may use. For data
+//! that your program makes, push it into a [`Counter`] or a [`Sorter`].
 //!
 //! The library never prints, exits or installs a signal handler. Its cap covers what a job
 //! allocates, not the rest of your program.

@@ -1,4 +1,7 @@
 //! Picks the first N of a stream of counted keys, for any N.
+//!
+//! Each thread keeps ranked keys in an arena. At about 2N it drops all but the first N, and the last of
+//! those is a cutoff that turns most later keys away. If N keys do not fit, the arena becomes a run.
 
 use super::query::{Query, Rank};
 use super::row::Scale;

@@ -79,6 +79,21 @@ pub struct Handling {
 }
 
 /// The part of a URL that [`Key::url`] keeps.
+///
+/// ```
+/// use linemill::{Input, Key, Top, UrlPart};
+///
+/// for (part, expected) in [
+///     (UrlPart::Host, "example.org"),
+///     (UrlPart::Path, "/figs"),
+///     (UrlPart::NoQuery, "https://Example.org:8080/figs"),
+/// ] {
+///     let urls = Input::reader(&b"https://Example.org:8080/figs?page=2\n"[..]);
+///     let best = Top::new(1).key(Key::record().url(part)).run([urls])?.next().unwrap()?;
+///     assert_eq!(best.key().as_bstr(), expected);
+/// }
+/// # Ok::<(), linemill::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum UrlPart {
@@ -111,71 +126,183 @@ impl fmt::Debug for Function {
 
 impl Key {
     /// The whole record, which is a line. Its fields are split at runs of blanks.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"ripe fig\r\npear\nripe fig\n"[..]);
+    /// let key = Key::record();
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "ripe fig");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn record() -> Self {
         Self::default()
     }
 
     /// Each run of bytes that are not ASCII whitespace, which is then a record of its own.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"one fig, one pear"[..]);
+    /// let key = Key::words();
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "one");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn words() -> Self {
         Self { syntax: Syntax::Words, ..Self::default() }
     }
 
     /// Records of CSV, with a header in each input. Fields go by name or position.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"id,name\n1,\"Fig, dried\"\n"[..]);
+    /// let key = Key::csv().fields("name");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "Fig, dried");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn csv() -> Self {
         Self { syntax: Syntax::Csv, ..Self::default() }
     }
 
     /// Records of JSON Lines. Fields are paths, such as `user.emails.0`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let events = Input::reader(&br#"{"user": {"id": 7}}"#[..]);
+    /// let key = Key::json().fields("user.id");
+    /// let best = Top::new(1).key(key).run([events])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "7");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn json() -> Self {
         Self { syntax: Syntax::Json, ..Self::default() }
     }
 
     /// Lines of a common or combined web log. Its fields are `ip`, `user`, `time`, `day`, `hour`,
     /// `minute`, `method`, `path`, `status`, `bytes`, `referer` and `agent`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let line = br#"::1 - - [25/Dec/2026:14:05:01 +0000] "GET /figs HTTP/1.1" 200 512"#;
+    /// let key = Key::log().fields("day,path");
+    /// let best = Top::new(1).key(key).run([Input::reader(&line[..])])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "2026-12-25\t/figs");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn log() -> Self {
         Self { syntax: Syntax::Log, ..Self::default() }
     }
 
     /// Takes every byte as it is, as `sort | uniq -c` does.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig\r\nfig\n\n"[..]);
+    /// let key = Key::record().raw(true);
+    /// assert_eq!(Count::new().key(key).totals([input])?.distinct, 3);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn raw(self, raw: bool) -> Self {
         Self { is_raw: raw, ..self }
     }
 
     /// Ends records at NUL rather than at a newline.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"two\nlines\0"[..]);
+    /// let key = Key::record().zero_terminated(true);
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "two\nlines");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn zero_terminated(self, zero_terminated: bool) -> Self {
         Self { is_zero_terminated: zero_terminated, ..self }
     }
 
     /// Takes the first `records` of each input for a header, which has no keys.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fruit\nfig\npear\n"[..]);
+    /// let key = Key::record().header(1);
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn header(mut self, records: u64) -> Self {
         self.handling.header = Some(records);
         self
     }
 
     /// Adds the leading lines that start with `prefix` to the header, before its records.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"# from the market\n# on Monday\nfig\n"[..]);
+    /// let key = Key::record().comment("#");
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn comment(mut self, prefix: impl Into<Vec<u8>>) -> Self {
         self.handling.comment = Some(prefix.into());
         self
     }
 
     /// Makes a record without a key an error.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig 2\npear\n"[..]);
+    /// let key = Key::record().fields("2").strict(true);
+    /// assert_eq!(Count::new().key(key).totals([input]).unwrap_err().kind(), ErrorKind::Invalid);
+    /// ```
     pub fn strict(mut self, strict: bool) -> Self {
         self.handling.is_strict = strict;
         self
     }
 
     /// Takes the fields of `list`, such as `"2,5"`, `"-1"`, `"3-"` or `"day,path"`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig from Izmir\n"[..]);
+    /// let key = Key::record().fields("-1,1");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "Izmir\tfig");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn fields(self, list: &str) -> Self {
         Self { fields: Some(list.into()), ..self }
     }
 
     /// Splits lines or CSV into fields at this byte.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"1;dried fig\n"[..]);
+    /// let key = Key::record().delimiter(b';').fields("2");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "dried fig");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn delimiter(self, delimiter: u8) -> Self {
         Self { delimiter: Some(Delimiter::Byte(delimiter)), ..self }
     }
 
     /// Splits lines at runs of blanks even if tabs would split them differently, which is otherwise
     /// an error.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"dried fig\t2\n"[..]);
+    /// let key = Key::record().blanks().fields("2");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "fig");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn blanks(self) -> Self {
         Self { delimiter: Some(Delimiter::Blanks), ..self }
     }
@@ -202,32 +329,83 @@ impl Key {
     }
 
     /// Takes the capture groups of the first match in each field, or else the match.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"login user=ada ok\n"[..]);
+    /// let key = Key::record().regex(r"user=(\w+)");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "ada");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn regex(self, regex: &str) -> Self {
         Self { regex: Some(regex.into()), ..self }
     }
 
     /// Drops ASCII whitespace from both ends of each field.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig\n  fig \n"[..]);
+    /// let key = Key::record().trim(true);
+    /// assert_eq!(Count::new().key(key).totals([input])?.distinct, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn trim(self, trim: bool) -> Self {
         Self { trims: trim, ..self }
     }
 
     /// Takes each field for a URL, and keeps this part of it.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"https://example.org/figs\n"[..]);
+    /// let key = Key::record().url(UrlPart::Host);
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "example.org");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn url(self, part: UrlPart) -> Self {
         Self { url: Some(part), ..self }
     }
 
     /// Applies Unicode case folding.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader("Straße\nSTRASSE\n".as_bytes());
+    /// let key = Key::record().ignore_case(true);
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!((best.count(), &best.key()[..]), (2, &b"strasse"[..]));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn ignore_case(self, ignore_case: bool) -> Self {
         Self { folds: ignore_case, ..self }
     }
 
     /// Keeps only the records in which this regex, or another given here, finds a match.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig\npear\nplum\n"[..]);
+    /// let key = Key::record().matching("^f").matching("m$");
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn matching(mut self, regex: &str) -> Self {
         self.filters.matching.push(regex.into());
         self
     }
 
     /// Drops the records in which this regex finds a match.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig\npear\nplum\n"[..]);
+    /// let key = Key::record().excluding("^p");
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn excluding(mut self, regex: &str) -> Self {
         self.filters.excluding.push(regex.into());
         self
@@ -235,6 +413,14 @@ impl Key {
 
     /// Keeps only the records for which `condition` holds, such as `"status>=500"`. Its operator is
     /// one of `=`, `!=`, `<`, `<=`, `>`, `>=`, `~` and `!~`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"path,status\n/,200\n/figs,503\n"[..]);
+    /// let key = Key::csv().fields("path").condition("status>=500");
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn condition(mut self, condition: &str) -> Self {
         self.filters.conditions.push(condition.into());
         self
@@ -242,6 +428,15 @@ impl Key {
 
     /// Makes [`Top`](crate::Top) and [`Count`](crate::Count) add up this field in place of counting.
     /// Other jobs ignore it.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fig 2\nfig 0.5\n"[..]);
+    /// let key = Key::record().fields("1").sum("2");
+    /// let figs = Count::new().key(key).run([sales])?.next().unwrap()?;
+    /// assert_eq!(figs.sum().unwrap().to_string(), "2.5");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn sum(self, field: &str) -> Self {
         Self { sum: Some(field.into()), ..self }
     }

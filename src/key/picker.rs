@@ -1,4 +1,7 @@
 //! Takes the keys from the records of a block, and notes the records that give none.
+//!
+//! Keys are put together in the thread's own scratch. One that does not fit there is made again in the
+//! long scratch that all threads share, so a long key takes memory only once.
 
 use parking_lot::Mutex;
 

@@ -1,4 +1,10 @@
 //! The codes of `-n` and `-h`: decimals of any length, which are never rounded.
+//!
+//! ```text
+//! code = count of whole digits  whole digits  fraction       two digits to a byte
+//! ```
+//!
+//! The count makes a longer number the greater, and the code of a negative one is inverted.
 
 use super::code::Code;
 use super::fields::skip_blanks;

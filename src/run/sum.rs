@@ -8,11 +8,29 @@ use super::decimal::Decimal;
 /// What [`Key::sum`](crate::Key::sum) added up: an exact decimal with up to nine places.
 ///
 /// It prints without trailing zeros.
+///
+/// ```
+/// use linemill::{Count, Input, Key};
+///
+/// let sales = Input::reader(&b"fig 0.10\nfig 0.20\n"[..]);
+/// let figs = Count::new().key(Key::record().fields("1").sum("2")).run([sales])?.next().unwrap()?;
+/// assert_eq!(figs.sum().unwrap().to_string(), "0.3");
+/// # Ok::<(), linemill::Error>(())
+/// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Sum(pub(super) Decimal);
 
 impl Sum {
     /// The nearest floating-point number, or nearly so.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fig 2\nfig 0.5\n"[..]);
+    /// let key = Key::record().fields("1").sum("2");
+    /// let figs = Count::new().key(key).run([sales])?.next().unwrap()?;
+    /// assert_eq!(figs.sum().map(Sum::to_f64), Some(2.5));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn to_f64(self) -> f64 {
         self.0.to_f64()
     }

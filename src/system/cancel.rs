@@ -19,11 +19,28 @@ pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
     /// A switch that has not been thrown.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let job = Count::new().resources(Resources::new().cancel(Cancel::new()));
+    /// assert!(job.totals([Input::reader(&b"fig\n"[..])]).is_ok());
+    /// ```
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Makes the job fail with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) at its next block.
+    ///
+    /// It cannot be undone, so a later job needs a new switch.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let cancel = Cancel::new();
+    /// let sorter = Sorter::new(Resources::new().cancel(cancel.clone()))?;
+    /// std::thread::spawn(move || cancel.cancel()).join().unwrap();
+    /// assert_eq!(sorter.finish().unwrap_err().kind(), ErrorKind::Cancelled);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn cancel(&self) {
         self.0.store(true, Relaxed);
     }

@@ -1,4 +1,7 @@
 //! A spill with a checksum for each page, for bytes that have none of their own.
+//!
+//! Bytes are summed in order as their room is claimed, and written later by any thread. The checksums
+//! go to a spill of their own, so any length takes constant memory.
 
 use std::io::{self, Read, Write};
 use std::ops::Range;

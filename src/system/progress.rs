@@ -3,6 +3,17 @@
 use std::sync::Arc;
 
 /// How far the current phase of a job has come.
+///
+/// ```
+/// use linemill::{Count, Input, Progress, Resources};
+///
+/// let resources = Resources::new().progress(|Progress { phase, done, total, .. }| {
+///     assert!(total.is_none_or(|total| done <= total));
+///     eprintln!("{phase}: {done} bytes");
+/// });
+/// Count::new().resources(resources).totals([Input::reader(&b"fig\n"[..])])?;
+/// # Ok::<(), linemill::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {

@@ -1,4 +1,7 @@
 //! A growing sequence of bytes in temporary space. Whoever reads it must check what comes back.
+//!
+//! It is a list of extents. Only claiming room and finding an extent take the lock, so threads read and
+//! write side by side.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,4 +1,7 @@
 //! Reads a tally's entries. Nothing in it is trusted, not even under a sound checksum.
+//!
+//! A tally is a [`Sequence`], so it merges as a run does. Each entry is checked against the footer's
+//! figures and the key before it, and the first of a block against its fence.
 
 use std::sync::Arc;
 

@@ -45,6 +45,13 @@ pub struct Counter {
 
 impl Counter {
     /// An empty counter. Memory is touched only as keys need it.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let counter = Counter::new(Resources::new().memory(64 << 20))?;
+    /// assert_eq!(counter.finish()?.count(), 0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(resources: Resources) -> Result<Self> {
         let context = Context::new(&resources.threads(1))?;
         // The rest is for the copy of a key that the caller gets.
@@ -63,8 +70,19 @@ impl Counter {
 
     /// Counts one occurrence of `key`.
     ///
-    /// A key longer than an eighth of the cap is refused, and the counter goes on without it. After
-    /// any other error, every call fails.
+    /// ```
+    /// # use linemill::*;
+    /// let mut counter = Counter::new(Resources::new())?;
+    /// counter.push("fig")?;
+    /// counter.push(7u32.to_be_bytes())?;
+    /// assert_eq!(counter.finish()?.records(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Memory`](ErrorKind::Memory) for a key longer than an eighth of the cap; the counter goes
+    /// on without it. After any other error, every call fails.
     pub fn push(&mut self, key: impl AsRef<[u8]>) -> Result<()> {
         let key = key.as_ref();
         if key.len() > self.context.record_limit {
@@ -88,6 +106,15 @@ impl Counter {
     }
 
     /// Every distinct key with its count.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let mut counter = Counter::new(Resources::new())?;
+    /// ["pear", "fig", "pear"].iter().try_for_each(|key| counter.push(key))?;
+    /// let entries: Vec<_> = counter.finish()?.collect::<Result<_, _>>()?;
+    /// assert!(entries.iter().map(Entry::count).eq([1, 2]));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn finish(mut self) -> Result<Counts> {
         self.flush()?;
         let Self { context, grouper, feeder, records, .. } = self;

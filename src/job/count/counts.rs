@@ -14,6 +14,17 @@ use crate::run::{Measured, Merge, Sorted, Summed, Value};
 /// The keys that [`Count`](super::Count) or a [`Counter`](super::Counter) counted, in order.
 ///
 /// They may be read from temporary files or tallies, so each step can fail; it ends after an error.
+///
+/// ```
+/// use linemill::{Count, Input};
+///
+/// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+/// let mut counts = Count::new().run([fruit])?;
+/// assert_eq!(counts.next().unwrap()?.key().as_bstr(), "fig");
+/// assert_eq!(counts.next().unwrap()?.key().as_bstr(), "pear");
+/// assert!(counts.next().is_none());
+/// # Ok::<(), linemill::Error>(())
+/// ```
 #[must_use]
 pub struct Counts {
     merging: Merging,
@@ -39,6 +50,13 @@ impl Counts {
     }
 
     /// How many records were counted: the sum over all keys, given or left out.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// assert_eq!(Count::new().min_count(2).run([fruit])?.records(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn records(&self) -> u64 {
         self.records
     }

@@ -54,6 +54,16 @@ pub struct Count {
 }
 
 /// The order in which [`Count`] gives its keys.
+///
+/// ```
+/// use linemill::{Count, Input, Order};
+///
+/// for (order, first) in [(Order::Key, "fig"), (Order::Count, "pear")] {
+///     let mut counts = Count::new().by(order).run([Input::reader(&b"pear\nfig\npear\n"[..])])?;
+///     assert_eq!(counts.next().unwrap()?.key().as_bstr(), first);
+/// }
+/// # Ok::<(), linemill::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Order {
@@ -73,58 +83,148 @@ impl Default for Count {
 
 impl Count {
     /// A job for every key, in ascending order.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// assert_eq!(Count::new().run([fruit])?.count(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Sets the order of [`Self::run`].
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let mut counts = Count::new().by(Order::Count).run([fruit])?;
+    /// assert_eq!(counts.next().unwrap()?.key().as_bstr(), "pear");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn by(mut self, order: Order) -> Self {
         self.order = order;
         self
     }
 
     /// Leaves out the keys that occur less often than this, or whose sum is less.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let repeated: Vec<_> = Count::new().min_count(2).run([fruit])?.collect::<Result<_, _>>()?;
+    /// assert!(matches!(&repeated[..], [only] if only.key().as_bstr() == "pear"));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn min_count(mut self, count: u64) -> Self {
         self.bounds.min = count.into();
         self
     }
 
     /// Leaves out the keys that occur more often than this, or whose sum is more.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let rare: Vec<_> = Count::new().max_count(1).run([fruit])?.collect::<Result<_, _>>()?;
+    /// assert!(matches!(&rare[..], [only] if only.key().as_bstr() == "fig"));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn max_count(mut self, count: u64) -> Self {
         self.bounds.max = count.into();
         self
     }
 
     /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let line = Input::reader(&b"to be or not to be"[..]);
+    /// assert_eq!(Count::new().key(Key::words()).totals([line])?.distinct, 4);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn key(mut self, key: Key) -> Self {
         self.key = key;
         self
     }
 
     /// Sets all resources, in place of any set before.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let job = Count::new().resources(Resources::new().memory(64 << 20).threads(2));
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// assert_eq!(job.run([fruit])?.count(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn resources(mut self, resources: Resources) -> Self {
         self.resources = resources;
         self
     }
 
     /// Short for [`Resources::memory`].
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let job = Count::new().memory(64 << 20);
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// assert_eq!(job.run([fruit])?.count(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn memory(mut self, bytes: u64) -> Self {
         self.resources = self.resources.memory(bytes);
         self
     }
 
     /// Reads `inputs`, text and tallies, as one sequence of records and counts their keys.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let entries: Vec<_> = Count::new().run([fruit])?.collect::<Result<_, _>>()?;
+    /// assert!(entries.iter().map(Entry::count).eq([1, 2]));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Invalid`](ErrorKind::Invalid) if the least count is above the most, or if a tally was
+    /// keyed in another way than this job or another tally.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Counts> {
         self.list(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))?.into_counts()
     }
 
     /// Sums up the keys that [`Self::run`] would give.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let repeated = Count::new().min_count(2).totals([fruit])?;
+    /// assert_eq!((repeated.distinct, repeated.records), (1, 2));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn totals(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Totals> {
         self.totals_in(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))
     }
 
     /// Writes a [`Tally`](crate::Tally) of `inputs` to `path`, which appears whole or not at all and
-    /// may be one of them. A tally has every key, so a job with a least or most count is refused.
+    /// may be one of them.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directory = tempfile::tempdir().unwrap();
+    /// # let path = directory.path().join("fruit.tally");
+    /// Count::new().save([Input::reader(&b"fig\n"[..])], &path)?;
+    /// Count::new().save([Input::path(&path), Input::reader(&b"fig\n"[..])], &path)?;
+    /// assert_eq!(Tally::open(Input::path(&path), Resources::new())?.lookup("fig")?, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Invalid`](ErrorKind::Invalid) if the job has a least or most count, since a tally has
+    /// every key, or if its keys come from [`Key::function`].
     pub fn save(
         &self,
         inputs: impl IntoIterator<Item = Input>,

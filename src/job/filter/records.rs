@@ -23,6 +23,17 @@ const PIECE_SIZE: usize = 64 * KIB;
 ///
 /// The job runs on threads of its own, a little ahead of the iterator, and stops when that is
 /// dropped. Each step can fail; it ends after an error.
+///
+/// ```
+/// use linemill::{Dedup, Input};
+///
+/// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+/// let mut records = Dedup::new().run([fruit])?;
+/// assert_eq!(records.next().unwrap()?, b"pear");
+/// assert_eq!(records.next().unwrap()?, b"fig");
+/// assert!(records.next().is_none());
+/// # Ok::<(), linemill::Error>(())
+/// ```
 #[must_use]
 pub struct Records {
     /// Only behind a lock can the iterator be shared between threads.
@@ -69,6 +80,14 @@ impl Records {
     }
 
     /// The header of the first input, with its terminators. It is not among the records.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fruit,kilos\nfig,2\n"[..]);
+    /// let records = Dedup::new().key(Key::csv()).run([sales])?;
+    /// assert_eq!(records.header(), b"fruit,kilos\n");
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn header(&self) -> &[u8] {
         &self.header
     }

@@ -16,6 +16,17 @@ use crate::system::bitmap::Bitmap;
 /// The keys that [`First`](super::First) found, in input order.
 ///
 /// They may be read from temporary files, so each step can fail; it ends after an error.
+///
+/// ```
+/// use linemill::{First, Input};
+///
+/// let fruit = Input::reader(&b"plum\npear\nfig\npear\n"[..]);
+/// let mut singles = First::new(10).run([fruit])?;
+/// assert_eq!(singles.next().unwrap()?.key().as_bstr(), "plum");
+/// assert_eq!(singles.next().unwrap()?.key().as_bstr(), "fig");
+/// assert!(singles.next().is_none());
+/// # Ok::<(), linemill::Error>(())
+/// ```
 #[must_use]
 pub struct Singles {
     pub(super) found: Found,

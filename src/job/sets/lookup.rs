@@ -1,4 +1,7 @@
 //! The plan for a set that fits in memory: hold it, and read the records past it once.
+//!
+//! Further sets tick the keys that they share with the first, so none of them is held. If the first
+//! does not fit after all, the keys so far go on to the [join](super::join).
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

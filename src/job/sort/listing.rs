@@ -49,6 +49,16 @@ impl Collected {
 /// terminators.
 ///
 /// They may be read from temporary files, so each step can fail; it ends after an error.
+///
+/// ```
+/// use linemill::{Input, Sort};
+///
+/// let mut sorted = Sort::new().run([Input::reader(&b"pear\nfig\n"[..])])?;
+/// assert_eq!(sorted.next().unwrap()?, b"fig");
+/// assert_eq!(sorted.next().unwrap()?, b"pear");
+/// assert!(sorted.next().is_none());
+/// # Ok::<(), linemill::Error>(())
+/// ```
 #[must_use]
 pub struct SortedRecords {
     /// `None` at the end.

@@ -38,6 +38,13 @@ pub struct Sorter {
 
 impl Sorter {
     /// An empty sorter for ascending byte order. Memory is touched only as records need it.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sorter = Sorter::new(Resources::new().memory(64 << 20))?;
+    /// assert_eq!(sorter.finish()?.count(), 0);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn new(resources: Resources) -> Result<Self> {
         Sort::new().resources(resources).sorter()
     }
@@ -52,8 +59,19 @@ impl Sorter {
 
     /// Adds `record`.
     ///
-    /// A record longer than an eighth of the cap is refused, and the sorter goes on without it. After
-    /// any other error, every call fails.
+    /// ```
+    /// # use linemill::*;
+    /// let mut sorter = Sorter::new(Resources::new())?;
+    /// sorter.push(256u16.to_be_bytes())?;
+    /// sorter.push(10u16.to_be_bytes())?;
+    /// assert_eq!(sorter.finish()?.next().unwrap()?, [0, 10]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Memory`](ErrorKind::Memory) for a record longer than an eighth of the cap; the sorter goes
+    /// on without it. After any other error, every call fails.
     pub fn push(&mut self, record: impl AsRef<[u8]>) -> Result<()> {
         let (Self { context, order, collector: slot }, record) = (self, record.as_ref());
         let collector = slot.as_mut().ok_or_else(has_failed)?;
@@ -70,6 +88,15 @@ impl Sorter {
     }
 
     /// Every record, in order.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let mut sorter = Sorter::new(Resources::new())?;
+    /// ["yam", "fig"].iter().try_for_each(|record| sorter.push(record))?;
+    /// let sorted: Vec<_> = sorter.finish()?.collect::<Result<_, _>>()?;
+    /// assert_eq!(sorted, [b"fig", b"yam"]);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn finish(self) -> Result<SortedRecords> {
         let Self { context, order, collector } = self;
         context.monitor.proceed()?;

@@ -44,6 +44,22 @@ pub struct Tally {
 
 impl Tally {
     /// Reads only the start and the end of a file. A pipe is copied to temporary space.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let file = tempfile::NamedTempFile::new().unwrap();
+    /// # let path = file.path();
+    /// let fruit = Input::reader(&b"fig\n"[..]);
+    /// Count::new().save([fruit], path)?;
+    /// let tally = Tally::open(Input::path(path), Resources::new())?;
+    /// assert_eq!(tally.totals().records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Invalid`](crate::ErrorKind::Invalid) if the input is no tally, and
+    /// [`Corrupt`](crate::ErrorKind::Corrupt) if it is cut short or what is read of it is damaged.
     pub fn open(input: Input, resources: Resources) -> Result<Self> {
         Self::open_in(&Context::new(&resources)?, input)
     }
@@ -56,12 +72,34 @@ impl Tally {
         Ok(Self { context: context.clone(), file, key, shape, recipe, cursor: None })
     }
 
-    /// How its keys were made.
+    /// How its keys were made. Another job can take a copy, to key text in the same way.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let file = tempfile::NamedTempFile::new().unwrap();
+    /// # let path = file.path();
+    /// let fruit = Input::reader(&b"fig pear"[..]);
+    /// Count::new().key(Key::words()).save([fruit], path)?;
+    /// let tally = Tally::open(Input::path(path), Resources::new())?;
+    /// assert_eq!(tally.key(), &Key::words());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn key(&self) -> &Key {
         &self.key
     }
 
-    /// What it holds.
+    /// What it holds. This reads nothing.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let file = tempfile::NamedTempFile::new().unwrap();
+    /// # let path = file.path();
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// Count::new().save([fruit], path)?;
+    /// let totals = Tally::open(Input::path(path), Resources::new())?.totals();
+    /// assert_eq!((totals.records, totals.distinct, totals.once), (3, 2, 1));
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn totals(&self) -> Totals {
         let summary = self.file.summary();
         Totals { records: summary.records, distinct: summary.distinct, once: summary.once }
@@ -71,11 +109,34 @@ impl Tally {
     /// reads only the blocks that it needs. Several fields have a tab between them.
     ///
     /// In a tally of sums it is the whole part of the sum, as [`Entry::count`](crate::Entry::count) is.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let file = tempfile::NamedTempFile::new().unwrap();
+    /// # let path = file.path();
+    /// let fruit = Input::reader(&b"Fig\nfig\n"[..]);
+    /// Count::new().key(Key::record().ignore_case(true)).save([fruit], path)?;
+    /// let mut tally = Tally::open(Input::path(path), Resources::new())?;
+    /// assert_eq!(tally.lookup("FIG")?, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn lookup(&mut self, key: impl AsRef<[u8]>) -> Result<u64> {
         Ok(self.find(key.as_ref())?.1.map_or(0, Amount::whole))
     }
 
     /// The exact sum of `key`, if the tally has sums and that key.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let file = tempfile::NamedTempFile::new().unwrap();
+    /// # let path = file.path();
+    /// let fruit = Input::reader(&b"fig 2\nfig 0.5\n"[..]);
+    /// Count::new().key(Key::record().fields("1").sum("2")).save([fruit], path)?;
+    /// let mut tally = Tally::open(Input::path(path), Resources::new())?;
+    /// assert_eq!(tally.lookup_sum("fig")?.map(Sum::to_f64), Some(2.5));
+    /// assert_eq!(tally.lookup_sum("pear")?, None);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn lookup_sum(&mut self, key: impl AsRef<[u8]>) -> Result<Option<Sum>> {
         Ok(self.find(key.as_ref())?.1.and_then(Amount::sum))
     }
@@ -94,6 +155,17 @@ impl Tally {
     }
 
     /// Reads the whole tally, and fails if any byte of it is not as it was written.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let file = tempfile::NamedTempFile::new().unwrap();
+    /// # let path = file.path();
+    /// let fruit = Input::reader(&b"fig\n"[..]);
+    /// Count::new().save([fruit], path)?;
+    /// let tally = Tally::open(Input::path(path), Resources::new())?;
+    /// assert!(tally.verify().is_ok());
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn verify(&self) -> Result<()> {
         self.context.monitor.begin("verify", Some(self.file.length()));
         self.file.verify(&self.context)

@@ -14,6 +14,17 @@ use crate::run::Merge;
 ///
 /// A ranking too large for memory is read from temporary files, so each step can fail; it ends
 /// after an error.
+///
+/// ```
+/// use linemill::{Input, Top};
+///
+/// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+/// let mut ranking = Top::new(10).run([fruit])?;
+/// assert_eq!(ranking.next().unwrap()?.key().as_bstr(), "pear");
+/// assert_eq!(ranking.next().unwrap()?.key().as_bstr(), "fig");
+/// assert!(ranking.next().is_none());
+/// # Ok::<(), linemill::Error>(())
+/// ```
 #[must_use]
 pub struct Ranking {
     /// `None` once it has ended.
@@ -40,6 +51,13 @@ impl Ranking {
     }
 
     /// How many records were counted: the sum over all keys, ranked or not.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// assert_eq!(Top::new(1).run([fruit])?.records(), 3);
+    /// # Ok::<(), Error>(())
+    /// ```
     pub fn records(&self) -> u64 {
         self.records
     }
