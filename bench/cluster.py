@@ -14,10 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import local_cluster
-from compare import MEBIBYTE, print_row
-from jobs import FILE, LIMIT, workloads
+import page
+from jobs import LIMIT
 from measure import shell
+from page import MEBIBYTE
 from pyspark.sql import DataFrame, SparkSession, functions
+from workloads import FILE, workloads
 
 import linemill.spark
 
@@ -27,6 +29,10 @@ EXECUTOR_MEBIBYTES = 4096
 
 # It returns what reads its answer, which is not timed.
 Job = Callable[[SparkSession, Path], Callable[[], object]]
+
+
+def print_row(*cells: str) -> None:
+    print(page.row(*cells), flush=True)
 
 
 def sql_counts(spark: SparkSession, path: Path) -> DataFrame:

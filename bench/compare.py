@@ -1,119 +1,106 @@
-"""Runs a job of linemill beside its peers on generated lines, and prints a Markdown table.
+"""Measures sections of the benchmark page, one input at a time, and rewrites their tables."""
 
-Exits 1 if linemill fails, passes its cap, or disagrees with a peer that finished.
-"""
-
-import argparse
-import shutil
 import sys
 import tempfile
-import time
+from dataclasses import dataclass
 from pathlib import Path
 
-from jobs import ANSWER, BASELINE, DECODER, FILE, USUAL_WORKLOADS, commands, workloads
-from measure import Measurement, measure, shell
+import chart
+from jobs import ANSWER, JOBS, Case
+from machine import machine, version
+from measure import Usage, measure, shell
+from page import publish
+from results import Result, Results
+from sections import ALL_CASES, SECTIONS, figures, joined, provenance
+from workloads import FILE, workloads
 
-MEBIBYTE = 1 << 20
-LOOKUPS = 100
-
-
-def verdict(tool: str, result: Measurement, ours: Measurement, cap: int) -> tuple[str, bool]:
-    """What to say about a tool's answer, and whether the benchmark may still pass."""
-    is_ours = tool.startswith("linemill")
-    if result.digest is None:
-        ran_out = "out of memory" in result.complaint.lower()
-        if not ran_out:
-            print(result.complaint, file=sys.stderr)
-        return "out of memory" if ran_out else "failed", not is_ours
-    if is_ours and result.peak_bytes > cap:
-        return "OVER THE CAP", False
-    if tool in (BASELINE, DECODER, "linemill"):
-        return "", True
-    agrees = result.digest == ours.digest
-    return "same" if agrees else "DIFFERENT", agrees
+MOST_RUNS = 5
+# `uniq -c` lays these answers out with other blanks.
+COUNTING_JOBS = ("top", "top-field", "count")
 
 
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
+@dataclass
+class Plan:
+    sections: list[str]
+    tools: list[str]
+    input_bytes: int
+    time_limit: float
+    # A tool that has used this long is not run again.
+    repeat_seconds: float
 
 
-def compare(workload: str, directory: Path, options: argparse.Namespace) -> bool:
-    generate = workloads(options.size * MEBIBYTE, options.seed, options.log)[workload]
-    shell(f"{generate} > {FILE}; sync {FILE}", directory)
-    results: dict[str, Measurement] = {}
+def run_case(case: Case, plan: Plan, directory: Path, input_digest: str) -> Result:
+    answer = directory / ANSWER
+    runs: list[Usage] = []
+    digest, answer_bytes = None, 0
+    # A peer that takes much memory may have pushed the input out of the page cache.
+    shell("cat ./*.txt > /dev/null", directory)
+    while True:
+        runs.append(run := measure(case.command, directory, plan.time_limit))
+        if run.failure:
+            print(run.stderr, end="", file=sys.stderr)
+        elif digest is None:
+            reader = "tr -d ' \t'" if case.job in COUNTING_JOBS else "cat"
+            digest = shell(f"{reader} < {ANSWER} | cksum", directory).strip()
+            answer_bytes = answer.stat().st_size
+        answer.unlink(missing_ok=True)
+        times = [run.seconds for run in runs]
+        if run.failure or len(runs) == MOST_RUNS or sum(times) >= plan.repeat_seconds:
+            break
+    return Result(
+        workload=case.workload,
+        job=case.job,
+        tool=case.tool,
+        version=version(case.tool),
+        machine=machine(),
+        input_digest=input_digest,
+        times=times,
+        failure=run.failure,
+        peak_bytes=max(run.peak_bytes for run in runs),
+        written_bytes=max(0, max(run.written_bytes for run in runs) - answer_bytes),
+        answer_bytes=answer_bytes,
+        digest=digest,
+    )
+
+
+def rewrite(plan: Plan, results: Results, pages: Path) -> None:
+    """Leaves a table as it is unless all of it has been measured here."""
+    whole = [name for name, part in SECTIONS.items() if all(c in results for c in part.cases)]
+    is_complete = len(whole) == len(SECTIONS)
+    for name in whole:
+        section = SECTIONS[name]
+        source = "" if is_complete else provenance(section.cases, results, plan.input_bytes)
+        publish(pages, name, section.render(results), source)
+    if is_complete:
+        publish(pages, "machine", provenance(ALL_CASES, results, plan.input_bytes))
+    if all(job in whole for job in JOBS):
+        (pages / "speed.svg").write_text(chart.draw(results, plan.input_bytes))
+        publish(pages, "chart", "![Seconds and peak memory of each tool in each job](speed.svg)")
+    for name in plan.sections:
+        if name not in whole:
+            print(f"{name}: not rewritten until its other tools have been measured")
+
+
+def compare(plan: Plan, results: Results, work: Path, pages: Path) -> bool:
+    """False if linemill fails or passes its cap, or if tools that finished disagree."""
+    wanted = [case for name in plan.sections for case in SECTIONS[name].cases]
+    cases = [case for case in dict.fromkeys(wanted) if case.tool in plan.tools]
+    for workload in dict.fromkeys(case.workload for case in cases):
+        with tempfile.TemporaryDirectory(dir=work) as name:
+            directory = Path(name)
+            shell(f"{workloads(plan.input_bytes)[workload]} > {FILE}; sync ./*.txt", directory)
+            input_digest = shell("cksum ./*.txt", directory)
+            for case in cases:
+                if case.workload == workload:
+                    results.add(case, run_case(case, plan, directory, input_digest))
+                    print(f"{joined(figures(case, results)):32}  {case.key}", flush=True)
+    rewrite(plan, results, pages)
+
     passed = True
-    for tool, command in commands(options.job, workload, options.memory).items():
-        if tool in (BASELINE, "linemill", *options.peers):
-            result = results[tool] = measure(command, directory)
-            ours = results.get("linemill", result)
-            answer, is_fine = verdict(tool, result, ours, options.memory * MEBIBYTE)
-            passed &= is_fine
-            print_row(
-                workload,
-                tool,
-                f"{result.seconds:.2f}",
-                f"{result.seconds / results[BASELINE].seconds:.1f}",
-                f"{result.peak_bytes / MEBIBYTE:.0f}",
-                f"{result.written_bytes / MEBIBYTE:.0f}",
-                answer,
-            )
-    if options.tally:
-        measure_tally(workload, directory, options.memory)
+    for case in dict.fromkeys(wanted):
+        if case in results:
+            failure = results[case].failure if case.tool == "linemill" else None
+            if problem := failure or results.fault(case, ALL_CASES):
+                print(f"{problem}: {case.key}", file=sys.stderr)
+                passed = False
     return passed
-
-
-def measure_tally(workload: str, directory: Path, mebibytes: int) -> None:
-    memory = f"--memory {mebibytes}M"
-    for name, command in {
-        "save": f"linemill count {FILE} {memory} --save tally; : > {ANSWER}",
-        "merge two": f"linemill count tally tally {memory} --save {ANSWER}",
-        "top": f"linemill top tally {memory} > {ANSWER}",
-        "count": f"linemill count tally {memory} > {ANSWER}",
-    }.items():
-        result = measure(f"set -e; {command}", directory)
-        if result.digest is None:
-            sys.exit(result.complaint)
-        peak = f"{result.peak_bytes / MEBIBYTE:.0f}"
-        print_row(workload, f"tally: {name}", f"{result.seconds:.2f}", "", peak, "", "")
-
-    start = time.perf_counter()
-    shell(f"head -n {LOOKUPS} {FILE} | xargs -n 1 linemill lookup tally", directory)
-    seconds = (time.perf_counter() - start) / LOOKUPS
-    print_row(workload, "tally: one lookup", f"{seconds:.4f}", "", "", "", "")
-    for name, command in {
-        "tally": "cat tally",
-        "the counts under gzip -1": f"gzip -1 < {ANSWER}",
-    }.items():
-        size = int(shell(f"{command} | wc -c", directory)) / MEBIBYTE
-        print_row(workload, f"size of {name}", "", "", "", f"{size:.0f}", "")
-
-
-def main() -> int:
-    cases = [(job, workload) for job, usual in USUAL_WORKLOADS.items() for workload in usual]
-    tools = {tool for job, workload in cases for tool in commands(job, workload, 0)}
-    peers = sorted(tools - {BASELINE, "linemill"})
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=USUAL_WORKLOADS)
-    parser.add_argument("--size", type=int, default=4096, help="of each workload in MiB (4096)")
-    parser.add_argument("--memory", type=int, default=256, help="the cap in MiB (default: 256)")
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--workloads", nargs="+", choices=workloads(0, 0))
-    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
-    parser.add_argument("--log", type=Path, help="a combined log to use for top-field")
-    parser.add_argument("--tally", action="store_true", help="also save a tally and use it")
-    parser.add_argument("--dir", default="/var/tmp", help="on a disk with room for 4 times --size")
-    options = parser.parse_args()
-    if not shutil.which("time"):
-        parser.error("GNU time is needed; most systems package it as `time`")
-
-    print_row("Workload", "Tool", "Seconds", "× `wc -l`", "Peak MiB", "Written MiB", "Answer")
-    print_row("---", "---", *["---:"] * 4, "---")
-    passed = True
-    for workload in options.workloads or USUAL_WORKLOADS[options.job]:
-        with tempfile.TemporaryDirectory(dir=options.dir) as directory:
-            passed &= compare(workload, Path(directory).resolve(), options)
-    return 0 if passed else 1
-
-
-if __name__ == "__main__":
-    sys.exit(main())

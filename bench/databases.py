@@ -1,64 +1,119 @@
 """Writes a database's answer to a job. Each gets a process, so that it can be measured.
 
-Usage: databases.py NAME JOB [MEBIBYTES]
+Usage: databases.py NAME JOB
 """
 
 import sys
+import tempfile
 
-from jobs import ANSWER, FILE, LIMIT
+from jobs import ANSWER, LIMIT
+from workloads import FILE, OTHER
 
 # No workload holds this byte, so a CSV reader takes each line as one field.
 NO_SEPARATOR = "\x1f"
-COUNTS = "SELECT count(*) AS lines, line FROM {} GROUP BY line"
 DOT = "position('.' IN line)"
-QUERIES = {
-    "top": f"{COUNTS} ORDER BY lines DESC, line LIMIT {LIMIT}",
-    "count": f"{COUNTS} ORDER BY line",
-    "sort": "SELECT line FROM {} ORDER BY line",
-    "sort-rows": f"SELECT line FROM {{}} ORDER BY substr(line, {DOT} + 1),"
-    f" CAST(substr(line, 1, {DOT} - 1) AS BIGINT)",
-}
 
 
-def ask_duckdb(job: str, mebibytes: str | None = None) -> None:
+def common_queries(lines: str, csv: str, json: str) -> dict[str, str]:
+    def top(column: str, table: str) -> str:
+        counts = f"SELECT count(*) AS n, {column} FROM {table} GROUP BY {column}"
+        return f"{counts} ORDER BY n DESC, {column} LIMIT {LIMIT}"
+
+    return {
+        "top": top("line", lines),
+        "top-csv": top("path", csv),
+        "top-json": top("path", json),
+        "count": f"SELECT count(*), line FROM {lines} GROUP BY line ORDER BY line",
+        "sort": f"SELECT line FROM {lines} ORDER BY line",
+        "sort-rows": f"SELECT line FROM {lines} ORDER BY substr(line, {DOT} + 1),"
+        f" CAST(substr(line, 1, {DOT} - 1) AS BIGINT)",
+    }
+
+
+def first_single(numbered_words: str) -> str:
+    singles = f"SELECT word FROM ({numbered_words}) GROUP BY word HAVING count(*) = 1"
+    return f"{singles} ORDER BY min(place) LIMIT 1"
+
+
+def ask_duckdb(job: str) -> None:
     import duckdb
 
-    connection = duckdb.connect()
-    connection.execute("SET preserve_insertion_order = false; SET enable_progress_bar = false")
-    if mebibytes:
-        connection.execute(f"SET memory_limit = '{mebibytes}MiB'")
-    job, _, syntax = job.partition("-") if job.startswith("top") else (job, "", "")
-    lines = f"""read_csv(
-        '{FILE}', columns = {{line: 'TEXT'}}, sep = '{NO_SEPARATOR}', quote = '',
-        auto_detect = false
-    )"""
-    paths = f"(SELECT path AS line FROM read_{syntax}('{FILE}'))"
-    query = QUERIES[job].format(paths if syntax else lines)
-    connection.execute(f"COPY ({query}) TO '{ANSWER}' (FORMAT csv, HEADER false, DELIMITER '\t')")
+    def read(file: str) -> str:
+        options = f"sep = '{NO_SEPARATOR}', quote = '', auto_detect = false"
+        return f"read_csv('{file}', columns = {{line: 'TEXT'}}, {options})"
+
+    numbered = f"(SELECT line, row_number() OVER () AS place FROM {read(FILE)})"
+    words = f"SELECT unnest(string_split(line, ' ')) AS word FROM {read(FILE)}"
+    queries = common_queries(read(FILE), f"read_csv('{FILE}')", f"read_json('{FILE}')") | {
+        "first": first_single(f"SELECT word, row_number() OVER () AS place FROM ({words})"),
+        "dedup": f"SELECT line FROM {numbered} GROUP BY line ORDER BY min(place)",
+        "subtract": f"SELECT line FROM {numbered} ANTI JOIN {read(OTHER)} USING (line)"
+        " ORDER BY place",
+    }
+    connection = duckdb.connect(config={"temp_directory": tempfile.gettempdir()})
+    connection.execute("SET enable_progress_bar = false")
+    if job not in ("first", "dedup", "subtract"):
+        connection.execute("SET preserve_insertion_order = false")
+    layout = "FORMAT csv, HEADER false, DELIMITER '\t'"
+    connection.execute(f"COPY ({queries[job]}) TO '{ANSWER}' ({layout})")
 
 
 def ask_clickhouse(job: str) -> None:
     import chdb
 
-    query = QUERIES[job].format(f"file('{FILE}', LineAsString)")
-    chdb.query(f"{query} INTO OUTFILE '{ANSWER}' FORMAT TSVRaw")
+    lines = f"file('{FILE}', LineAsString)"
+    words = f"SELECT arrayJoin(splitByChar(' ', line)) AS word FROM {lines}"
+    # Only a single stream keeps the order of the input.
+    in_order = "SETTINGS max_threads = 1"
+    csv, json = f"file('{FILE}', CSVWithNames)", f"file('{FILE}', JSONEachRow)"
+    queries = common_queries(lines, csv, json) | {
+        "first": first_single(f"SELECT word, rowNumberInAllBlocks() AS place FROM ({words})")
+        + f" {in_order}",
+        "dedup": f"SELECT DISTINCT line FROM {lines} {in_order}",
+        "subtract": f"SELECT line FROM {lines}"
+        f" WHERE line NOT IN (SELECT line FROM file('{OTHER}', LineAsString)) {in_order}",
+    }
+    chdb.query(f"{queries[job]} INTO OUTFILE '{ANSWER}' FORMAT TSVRaw")
 
 
 def ask_polars(job: str) -> None:
     import polars
 
-    assert job == "top"
-    lines = polars.scan_csv(
-        FILE,
-        schema={"line": polars.String},
-        has_header=False,
-        separator=NO_SEPARATOR,
-        quote_char=None,
-    )
-    ranked = lines.group_by("line").len().sort("len", "line", descending=[True, False])
-    rows = ranked.head(LIMIT).select("len", "line").collect(engine="streaming")
-    rows.write_csv(ANSWER, include_header=False, separator="\t")
+    def read(file: str) -> polars.LazyFrame:
+        return polars.scan_csv(
+            file,
+            schema={"line": polars.String},
+            has_header=False,
+            separator=NO_SEPARATOR,
+            quote_char=None,
+        )
+
+    def top(table: polars.LazyFrame, column: str) -> polars.LazyFrame:
+        ranked = table.group_by(column).len().sort("len", column, descending=[True, False])
+        return ranked.head(LIMIT).select("len", column)
+
+    def first() -> polars.LazyFrame:
+        words = read(FILE).select(line.str.split(" ")).explode("line").with_row_index("place")
+        counts = words.group_by("line").agg(polars.len(), polars.col("place").min())
+        return counts.filter(polars.col("len") == 1).sort("place").head(1).select("line")
+
+    line = polars.col("line")
+    parts = line.str.splitn(".", 2).struct
+    queries = {
+        "top": lambda: top(read(FILE), "line"),
+        "top-csv": lambda: top(polars.scan_csv(FILE), "path"),
+        "top-json": lambda: top(polars.scan_ndjson(FILE), "path"),
+        "count": lambda: read(FILE).group_by("line").len().sort("line").select("len", "line"),
+        "first": first,
+        "dedup": lambda: read(FILE).unique(maintain_order=True),
+        "subtract": lambda: read(FILE).join(read(OTHER), "line", "anti", maintain_order="left"),
+        "sort": lambda: read(FILE).sort("line"),
+        "sort-rows": lambda: read(FILE).sort(parts[1], parts[0].cast(polars.Int64)),
+    }
+    queries[job]().sink_csv(ANSWER, include_header=False, separator="\t", engine="streaming")
 
 
 if __name__ == "__main__":
-    globals()[f"ask_{sys.argv[1]}"](*sys.argv[2:])
+    {"duckdb": ask_duckdb, "clickhouse": ask_clickhouse, "polars": ask_polars}[sys.argv[1]](
+        sys.argv[2]
+    )

@@ -1,146 +1,141 @@
-"""The workloads of the benchmark, and each tool's command for each job."""
+"""Each tool's command for each job. A command reads FILE and leaves its rows in ANSWER."""
 
-import shlex
-import sys
-from pathlib import Path
+import os
+import shutil
+from dataclasses import dataclass
 
-FILE = "lines.txt"
-OTHER = "other.txt"
+from workloads import FILE, OTHER
+
 ANSWER = "answer"
-BASELINE = "wc"
-DECODER = "decoder"
 LIMIT = 100
-LIST_BYTES = 10**7
-SORTS = {"sort": "sort", "sort-rows": "sort -t. -k2 -k1,1n"}
+ROW_KEYS = "-t. -k2 -k1,1n"
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-DATABASES = shlex.join([sys.executable, str(Path(__file__).resolve().with_name("databases.py"))])
+CAP = 64
+GNU_BUFFER = 1024
+LOOKUPS = 100
 
-USUAL_WORKLOADS = {
+DATABASES = {"duckdb": "DuckDB", "clickhouse": "ClickHouse", "polars": "Polars"}
+PEERS = ["wc", "gnu", "awk", "xan", *DATABASES]
+
+# The workloads of each job. The chart and the section on threads use the first.
+JOBS = {
     "top": ["skewed", "few", "even", "unique"],
-    "count": ["skewed", "few", "even", "short"],
-    "first": ["early", "late"],
-    "dedup": ["skewed", "few", "even", "unique"],
-    "subtract": ["list", "half"],
-    "sort": ["skewed", "short", "ascending", "descending", "equal", "prefixed"],
+    "top-field": ["csv", "json", "log"],
+    "count": ["skewed"],
+    "first": ["late"],
+    "dedup": ["skewed"],
+    "subtract": ["half"],
+    "sort": ["skewed"],
     "sort-rows": ["rows"],
-    "top-field": ["log", "csv", "json", "gzip", "zstd"],
 }
 
-# The records of a web log, in other syntaxes.
-COLUMNS = ["ip", "user", "time", "method", "path", "status", "bytes", "referer", "agent"]
-CSV_RECORD = '%s,%s,%s,%s,%s,%s,%s,%s,"%s"'
-JSON_MEMBERS = [
-    f'"{name}":%s' if name in ("status", "bytes") else f'"{name}":"%s"' for name in COLUMNS
-]
+
+@dataclass(frozen=True)
+class Case:
+    workload: str
+    # All cases of one job and workload must give the same answer. None if it is no job's answer.
+    job: str | None
+    tool: str
+    label: str
+    command: str
+    # The memory that the tool is told to use.
+    mebibytes: int | None = None
+
+    @property
+    def key(self) -> str:
+        """Sections that need the same command share one measurement."""
+        return f"{self.workload}: {self.command}"
 
 
-def workloads(size: int, seed: int, own_log: Path | None = None) -> dict[str, str]:
-    """Commands that print `size` bytes of each workload, or the records of a log of that size."""
-    log = f"linemill generate log {size} --seed {seed}"
-    if own_log:
-        log = shlex.join(["cat", str(own_log.resolve())])
-    urls = f"linemill generate urls {size} --seed {seed}"
-    short_lines = size // 14
-    words = f"linemill generate words {size // 2} --seed {seed} --skew 0 --distinct {10**9}"
+def arguments(job: str, workload: str, file: str = FILE) -> str:
     return {
-        "skewed": f"{urls} --skew 0.8",
-        "few": f"{urls} --skew 0.8 --distinct 100000",
-        "even": f"{urls} --skew 0",
-        "unique": f"{urls} --skew 0 --distinct {10**18}",
-        # The 13 characters that end a URL tell it from all others.
-        "short": f"linemill generate urls {size * 8} --seed {seed} --skew 0"
-        f" --distinct {short_lines} | cut -d= -f2 | head -n {short_lines}",
-        # Every word comes again in the second half, but for one.
-        "early": f"{{ {words} | sed '10000s/$/ lone/'; {words}; }}",
-        "late": f"{{ {words}; echo lone; {words}; }}",
-        "list": f"{urls} --skew 0.8 | {copy_aside(max(1, size // LIST_BYTES))}",
-        "half": f"{urls} --skew 0 | {copy_aside(2)}",
-        "rows": f"linemill generate rows {size} --seed {seed}",
-        "ascending": f"{urls} --skew 0 | linemill sort",
-        "descending": f"{urls} --skew 0 | linemill sort -r",
-        "equal": f"{urls} --distinct 1",
-        "prefixed": f"linemill generate urls {size // 14} --seed {seed} --skew 0"
-        f" | sed 's/^/{'x' * 1000}/'",
-        "log": log,
-        "csv": f"{{ echo {','.join(COLUMNS)}; {log} | {rewrite_log(CSV_RECORD)}; }}",
-        "json": f"{log} | {rewrite_log('{' + ','.join(JSON_MEMBERS) + '}')}",
-        "gzip": f"{log} | gzip",
-        "zstd": f"{log} | zstd",
-    }
+        "top": f"top -n {LIMIT} {file}",
+        "top-field": f"top -n {LIMIT} --{workload} -f path {file}",
+        "first": f"first --words {file}",
+        "subtract": f"subtract {file} {OTHER}",
+        "sort-rows": f"sort {ROW_KEYS} {file}",
+    }.get(job, f"{job} {file}")
 
 
-def rewrite_log(record: str) -> str:
-    """A filter that prints the COLUMNS of each line of a combined log in the format `record`."""
-    parts = 'split($1, a, " "); split($2, r, " "); split($3, s, " ")'
-    values = 'a[1], a[3], substr(a[4], 2) " " substr(a[5], 1, 5), r[1], r[2], s[1], s[2], $4, $6'
-    program = f'{{ {parts}; printf record "\\n", {values} }}'
-    return shlex.join(["awk", '-F"', "-v", f"record={record}", program])
+def ours(job: str, workload: str, cap: int = CAP, threads: int = CORES, flags: str = "") -> Case:
+    command = f"linemill {arguments(job, workload)} --memory {cap}M --threads {threads}{flags}"
+    return Case(workload, job, "linemill", "linemill", f"{command} > {ANSWER}", cap)
 
 
-def copy_aside(step: int) -> str:
-    """A filter that passes all lines on, and writes one in `step` to OTHER too."""
-    return f"awk '1; NR % {step} == 0 {{ print > \"{OTHER}\" }}'"
-
-
-def commands(job: str, workload: str, mebibytes: int) -> dict[str, str]:
-    """Commands that read FILE and leave their rows in ANSWER."""
-    if job == "top-field":
-        return field_commands(workload, mebibytes)
-    ours = f"linemill {SORTS.get(job, job)} --memory {mebibytes}M"
-    ours += {"top": f" -n {LIMIT}", "first": " --words"}.get(job, "")
-    other = OTHER if job == "subtract" else ""
-    resumable = {"linemill-checkpoint": f"{ours} {FILE} --checkpoint kept > {ANSWER}"}
-    return {
-        BASELINE: f"wc -l {FILE} > {ANSWER}",
-        "linemill": f"{ours} {FILE} {other} > {ANSWER}",
-        **({} if job in ("dedup", "subtract") else resumable),
-        "linemill-pipe": f"cat {FILE} | {ours} - {other} > {ANSWER}",
-        **peers(job, mebibytes),
-    }
-
-
-def field_commands(workload: str, mebibytes: int) -> dict[str, str]:
-    syntax = workload if workload in ("csv", "json") else "log"
-    ours = f"linemill top -n {LIMIT} --{syntax} -f path --memory {mebibytes}M"
-    tools = {BASELINE: f"wc -l {FILE} > {ANSWER}", "linemill": f"{ours} {FILE} > {ANSWER}"}
-    if workload == "log":
-        sort = f"sort -S {mebibytes}M"
-        counts = f"awk '{{ print $7 }}' {FILE} | {sort} | uniq -c"
-        tools["gnu"] = f"{counts} | {sort} -s -k1,1nr | sed -n 1,{LIMIT}p > {ANSWER}"
-    elif syntax == "log":
-        tools[DECODER] = f"{workload} -dc < {FILE} > /dev/null; : > {ANSWER}"
-    else:
-        tools["duckdb"] = f"{DATABASES} duckdb top-{syntax}"
-    if workload == "csv":
-        counts = f"xan frequency --select path --limit {LIMIT} --no-extra {FILE}"
-        tools["xan"] = f"{counts} | awk -F, 'NR > 1 {{ print $3, $2 }}' > {ANSWER}"
-    return tools
-
-
-def peers(job: str, mebibytes: int) -> dict[str, str]:
-    """Unlike head, sed reads to the end, so that no stage fails on a closed pipe."""
-    sort = f"sort -S {mebibytes}M"
-    if job == "first":
-        numbered = f"tr -s ' ' '\\n' < {FILE} | awk '{{ print NR, $0 }}'"
-        lone = f"{numbered} | {sort} -s -k2,2 | uniq -u -f1"
-        return {"gnu": f"{lone} | {sort} -n | sed -n '1s/.* //p' > {ANSWER}"}
-    if job == "dedup":
-        numbered = f"awk '{{ print NR, $0 }}' {FILE}"
-        return {
-            "gnu": f"{numbered} | {sort} -t' ' -u -k2 | {sort} -n | cut -d' ' -f2- > {ANSWER}",
-            "awk": f"awk '!seen[$0]++' {FILE} > {ANSWER}",
-        }
-    if job == "subtract":
-        program = "NR == FNR { known[$0]; next } !($0 in known)"
-        return {"awk": f"awk '{program}' {OTHER} {FILE} > {ANSWER}"}
-    gnu, databases = f"{sort} {FILE} | uniq -c", ["duckdb", "clickhouse"]
-    if job in SORTS:
-        gnu = f"{SORTS[job]} -S {mebibytes}M {FILE}"
+def contest(job: str, workload: str) -> list[Case]:
+    """linemill and every peer that applies."""
+    cases = [ours(job, workload), *peers(job, workload)]
     if job == "top":
-        gnu += f" | {sort} -s -k1,1nr | sed -n 1,{LIMIT}p"
-        databases.append("polars")
-    return {
-        "gnu": f"{gnu} > {ANSWER}",
-        "duckdb-capped": f"{DATABASES} duckdb {job} {mebibytes}",
-        **{name: f"{DATABASES} {name} {job}" for name in databases},
-    }
+        piped = f"cat {FILE} | linemill {arguments(job, workload, '-')} --memory {CAP}M > {ANSWER}"
+        cases.insert(1, Case(workload, job, "linemill", "linemill, from a pipe", piped, CAP))
+    if job.startswith("top"):
+        cases.insert(0, Case(workload, None, "wc", "`wc -l`", f"wc -l {FILE} > {ANSWER}"))
+    return cases
+
+
+def peers(job: str, workload: str) -> list[Case]:
+    def peer(tool: str, label: str, command: str, mebibytes: int | None = None) -> Case:
+        return Case(workload, job, tool, label, f"{command} > {ANSWER}", mebibytes)
+
+    def gnu(label: str, command: str) -> Case:
+        return peer("gnu", label, command, GNU_BUFFER)
+
+    sort = f"sort -S {GNU_BUFFER}M"
+    # Unlike head, sed reads to the end, so that no stage fails on a closed pipe.
+    rank = f"uniq -c | {sort} -s -k1,1nr | sed -n 1,{LIMIT}p"
+    number = "awk '{ print NR, $0 }'"
+    cases = []
+    match job, workload:
+        case "top", _:
+            cases = [gnu("GNU `sort` and `uniq`", f"{sort} {FILE} | {rank}")]
+        case "top-field", "log":
+            return [gnu("GNU pipeline", f"awk '{{ print $7 }}' {FILE} | {sort} | {rank}")]
+        case "top-field", "csv" if shutil.which("xan"):
+            counts = f"xan frequency --select path --limit {LIMIT} --no-extra {FILE}"
+            cases = [peer("xan", "xan", f"{counts} | awk -F, 'NR > 1 {{ print $3, $2 }}'")]
+        case "count", _:
+            cases = [gnu("GNU `sort` and `uniq`", f"{sort} {FILE} | uniq -c")]
+        case "first", _:
+            lone = f"tr -s ' ' '\\n' < {FILE} | {number} | {sort} -s -k2,2 | uniq -u -f1"
+            cases = [gnu("GNU pipeline", f"{lone} | {sort} -n | sed -n '1s/.* //p'")]
+        case "dedup", _:
+            kept = f"{number} {FILE} | {sort} -t' ' -u -k2"
+            cases = [
+                gnu("GNU pipeline", f"{kept} | {sort} -n | cut -d' ' -f2-"),
+                peer("awk", "`awk`", f"$AWK '!seen[$0]++' {FILE}"),
+            ]
+        case "subtract", _:
+            program = "NR == FNR { known[$0]; next } !($0 in known)"
+            cases = [peer("awk", "`awk`", f"$AWK '{program}' {OTHER} {FILE}")]
+        case "sort", _:
+            # A larger buffer can make GNU sort slower, so it gets a try with linemill's too.
+            small = peer("gnu", "GNU `sort`, small buffer", f"sort -S {CAP}M {FILE}", CAP)
+            cases = [gnu("GNU `sort`", f"{sort} {FILE}"), small]
+        case "sort-rows", _:
+            cases = [gnu("GNU `sort`", f"{sort} {ROW_KEYS} {FILE}")]
+    query = f"top-{workload}" if job == "top-field" else job
+    return cases + [
+        Case(workload, job, tool, label, f'"$PYTHON" "$BENCH/databases.py" {tool} {query}')
+        for tool, label in DATABASES.items()
+    ]
+
+
+def tally_cases() -> list[Case]:
+    """The first saves the tally that the others read."""
+    memory = f"--memory {CAP}M"
+    keys = f"head -n {LOOKUPS} {FILE}"
+    steps = [
+        ("Count and save", None, f"count {FILE} {memory} --save {ANSWER} && ln -f {ANSWER} tally"),
+        ("Merge two such tallies", None, f"count tally tally {memory} --save {ANSWER}"),
+        ("`count` of the tally", "count", f"count tally {memory} > {ANSWER}"),
+        ("`top` of the tally", "top", f"top -n {LIMIT} tally {memory} > {ANSWER}"),
+    ]
+    lookups = f"{keys} | xargs -n 1 linemill lookup tally > {ANSWER}"
+    return [
+        *(
+            Case("skewed", job, "linemill", label, f"linemill {command}", CAP)
+            for label, job, command in steps
+        ),
+        Case("skewed", None, "linemill", f"{LOOKUPS} runs of `lookup`", lookups, CAP),
+    ]

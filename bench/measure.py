@@ -1,60 +1,101 @@
-"""Times a shell command, and takes its memory and disk writes from the kernel."""
+"""Times a shell command, and takes its memory and disk traffic from the kernel."""
 
+import contextlib
 import os
+import signal
 import subprocess
+import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs import ANSWER, FILE
-
-MOST_RUNS = 3
-# A tool that has used this long is not run again: noise no longer decides its place.
-ENOUGH_SECONDS = 20
 BYTES_PER_BLOCK = 512
+SAMPLE_SECONDS = 0.02
+BASH = ["bash", "-e", "-o", "pipefail", "-c"]
 
 
 @dataclass
-class Measurement:
+class Usage:
     seconds: float
-    peak_bytes: int
-    written_bytes: int
-    # Of the answer without its blanks, in which layouts differ; None if the command failed.
-    digest: str | None
-    complaint: str
+    # In words, or None if the command succeeded.
+    failure: str | None = None
+    peak_bytes: int = 0
+    read_bytes: int = 0
+    written_bytes: int = 0
+    peak_temporary_bytes: int = 0
+    stderr: str = ""
 
 
 def shell(command: str, directory: Path) -> str:
-    return subprocess.check_output(command, shell=True, cwd=directory, text=True)
+    return subprocess.check_output([*BASH, command], cwd=directory, text=True)
 
 
-def measure_once(command: str, directory: Path) -> Measurement:
-    usage = directory / "usage"
-    (directory / ANSWER).unlink(missing_ok=True)
-    # A child of this process would inherit Python's peak; a child of GNU time starts small.
-    timer = ["time", "--quiet", "--format=%M %O", f"--output={usage}"]
-    start = time.perf_counter()
-    process = subprocess.run(
-        [*timer, "bash", "-o", "pipefail", "-c", command],
-        cwd=directory,
-        env=os.environ | {"LC_ALL": "C", "TMPDIR": str(directory)},
-        capture_output=True,
-    )
-    seconds = time.perf_counter() - start
-    kibibytes, blocks = map(int, usage.read_text().split())
-    digest = (
-        shell(f"tr -d ' \t' < {ANSWER} | cksum", directory) if process.returncode == 0 else None
-    )
-    complaint = process.stderr.decode(errors="replace")
-    return Measurement(seconds, kibibytes * 1024, blocks * BYTES_PER_BLOCK, digest, complaint)
+def kill_group(leader: int) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
 
 
-def measure(command: str, directory: Path) -> Measurement:
-    """The fastest run, with the input in the page cache; or the first run that fails."""
-    runs: list[Measurement] = []
-    while len(runs) < MOST_RUNS and sum(run.seconds for run in runs) < ENOUGH_SECONDS:
-        shell(f"cat {FILE} > /dev/null", directory)
-        runs.append(measure_once(command, directory))
-        if runs[-1].digest is None:
-            return runs[-1]
-    return min(runs, key=lambda run: run.seconds)
+def temporary_bytes(pid: int, scratch: str) -> int:
+    """The disk blocks of a process's open files in `scratch`, which need have no names."""
+    blocks = {}
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        if os.readlink(descriptor).startswith(scratch):
+            status = descriptor.stat()
+            blocks[status.st_ino] = status.st_blocks
+    return sum(blocks.values()) * BYTES_PER_BLOCK
+
+
+def measure(
+    command: str, directory: Path, limit: float | None = None, watch_disk: bool = False
+) -> Usage:
+    """One run, killed after `limit` seconds. To `watch_disk`, it must be a single process."""
+    with tempfile.TemporaryDirectory(dir=directory) as scratch:
+        report, pid = Path(scratch, "usage"), Path(scratch, "pid")
+        if watch_disk:
+            command = f'echo $$ > "$TMPDIR/pid"; exec {command}'
+        ended, timed_out, samples = threading.Event(), threading.Event(), [0]
+
+        def watch() -> None:
+            while watch_disk and not ended.wait(SAMPLE_SECONDS):
+                # The process may not have started, or may close a file while it is looked at.
+                with contextlib.suppress(OSError, ValueError):
+                    samples.append(temporary_bytes(int(pid.read_text()), scratch))
+
+        def expire() -> None:
+            if not ended.wait(limit):
+                timed_out.set()
+                kill_group(process.pid)
+
+        start = time.perf_counter()
+        # A child of this process would inherit Python's peak; a child of GNU time starts small.
+        process = subprocess.Popen(
+            ["time", "--quiet", "--format=%M %I %O", f"--output={report}", *BASH, command],
+            cwd=directory,
+            env=os.environ | {"TMPDIR": scratch},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            process_group=0,
+        )
+        try:
+            threading.Thread(target=watch).start()
+            threading.Thread(target=expire).start()
+            # This ends only when every stage of a pipeline has.
+            stderr = process.communicate()[1].decode(errors="replace")
+        except BaseException:
+            kill_group(process.pid)
+            process.wait()
+            raise
+        finally:
+            ended.set()
+        seconds = time.perf_counter() - start
+        if timed_out.is_set():
+            return Usage(seconds, f"over {limit:g} s")
+        kibibytes, read, written = map(int, report.read_text().split())
+    failure = None
+    if process.returncode != 0:
+        ran_out = any(words in stderr.lower() for words in ("out of memory", "memory limit"))
+        killed = process.returncode == 128 + signal.SIGKILL
+        failure = "out of memory" if ran_out else "killed" if killed else "failed"
+    read, written = read * BYTES_PER_BLOCK, written * BYTES_PER_BLOCK
+    return Usage(seconds, failure, kibibytes * 1024, read, written, max(samples), stderr)

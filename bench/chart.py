@@ -1,0 +1,90 @@
+"""Draws a panel of bars for each job, as SVG."""
+
+from html import escape
+
+from jobs import CAP, GNU_BUFFER, JOBS, Case, contest
+from page import MEBIBYTE, duration, size
+from results import Results
+from sections import ALL_CASES
+
+TITLES = {
+    "top": "top: the 100 most frequent URLs",
+    "top-field": "top by a field: paths in CSV",
+    "count": "count: every URL",
+    "first": "first: the one word that never repeats",
+    "dedup": "dedup: URLs in input order",
+    "subtract": "subtract: URLs that a second file lacks",
+    "sort": "sort: URLs",
+    "sort-rows": "sort: rows by text, then by number",
+}
+MARGIN, HEADER, PANEL, NAMES, BARS, ROW = 24, 84, 430, 146, 160, 22
+
+# The picture has its own background, since a page's theme may differ from the system's.
+STYLE = """
+text { font: 13px system-ui, 'Segoe UI', Helvetica, Arial, sans-serif; fill: #1f2328 }
+.card { fill: #fff; stroke: #d0d7de }
+.title { font-size: 17px; font-weight: 600 }
+.strong { font-weight: 600 }
+.faint { fill: #59636e }
+.ours { fill: #1f77d0 }
+.peer { fill: #9aa4af }
+.cut { fill: none; stroke: #9aa4af; stroke-dasharray: 3 2 }
+@media (prefers-color-scheme: dark) {
+  text { fill: #e6edf3 }
+  .card { fill: #0d1117; stroke: #3d444d }
+  .faint { fill: #9198a1 }
+  .ours { fill: #4c9ff5 }
+  .peer { fill: #656c76 }
+}
+"""
+
+
+def text(x: float, y: float, words: str, style: str = "") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" class="{style}">{escape(words)}</text>'
+
+
+def panel(job: str, cases: list[Case], results: Results, x: int, y: int) -> list[str]:
+    shapes = [text(x, y, TITLES[job], "strong")]
+    longest = max(results[case].seconds for case in cases)
+    for case in sorted(cases, key=lambda c: (bool(results[c].failure), results[c].seconds)):
+        y += ROW
+        result, is_ours = results[case], case.tool == "linemill"
+        note = results.fault(case, ALL_CASES) or size(result.peak_bytes)
+        label = result.failure or f"{duration(result.seconds)}, {note}"
+        width = max(2, BARS * result.seconds / longest)
+        bar = "cut" if result.failure else "ours" if is_ours else "peer"
+        shapes += [
+            text(x, y, case.label.replace("`", ""), "strong" if is_ours else "faint"),
+            f'<rect x="{x + NAMES}" y="{y - 12}" width="{width:.1f}" height="15" rx="2"'
+            f' class="{bar}"/>',
+            text(x + NAMES + width + 6, y, label, "strong" if is_ours else "faint"),
+        ]
+    return shapes
+
+
+def draw(results: Results, input_bytes: int) -> str:
+    cap, buffer = size(CAP * MEBIBYTE), size(GNU_BUFFER * MEBIBYTE)
+    given = f"linemill is given {cap}, GNU sort {buffer}, and the others no limit."
+    shapes = [
+        text(MARGIN, 34, f"Time and peak memory on {size(input_bytes)} of input", "title"),
+        text(MARGIN, 55, f"Shorter is better, and each job has its own scale. {given}", "faint"),
+    ]
+    jobs, y = list(JOBS), HEADER + 8
+    for pair in zip(jobs[::2], jobs[1::2], strict=True):
+        rows = 0
+        for column, job in enumerate(pair):
+            cases = [case for case in contest(job, JOBS[job][0]) if case.job]
+            shapes += panel(job, cases, results, MARGIN + column * (PANEL + MARGIN), y)
+            rows = max(rows, len(cases))
+        y += (rows + 2) * ROW
+    width, height = 2 * PANEL + 3 * MARGIN, y - ROW
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
+            f' viewBox="0 0 {width} {height}">',
+            f"<style>{STYLE}</style>",
+            f'<rect x=".5" y=".5" width="{width - 1}" height="{height - 1}" rx="8" class="card"/>',
+            *shapes,
+            "</svg>\n",
+        ]
+    )

@@ -1,0 +1,42 @@
+"""The generated inputs."""
+
+import shlex
+
+FILE = "lines.txt"
+OTHER = "other.txt"
+SEED = 1
+
+# The records of a web log, in other syntaxes.
+COLUMNS = ["ip", "user", "time", "method", "path", "status", "bytes", "referer", "agent"]
+CSV_RECORD = '%s,%s,%s,%s,%s,%s,%s,%s,"%s"'
+JSON_MEMBERS = [
+    f'"{name}":%s' if name in ("status", "bytes") else f'"{name}":"%s"' for name in COLUMNS
+]
+
+
+def workloads(size: int, seed: int = SEED) -> dict[str, str]:
+    """Commands that print `size` bytes of each workload, or the records of a log of that size."""
+    log = f"linemill generate log {size} --seed {seed}"
+    urls = f"linemill generate urls {size} --seed {seed}"
+    words = f"linemill generate words {size // 2} --seed {seed} --skew 0 --distinct {10**9}"
+    return {
+        "skewed": f"{urls} --skew 0.8",
+        "few": f"{urls} --skew 0.8 --distinct 100000",
+        "even": f"{urls} --skew 0",
+        "unique": f"{urls} --skew 0 --distinct {10**18}",
+        # Every word comes again in the second half, but for one.
+        "late": f"{{ {words}; echo lone; {words}; }}",
+        "half": f"{urls} --skew 0 | awk '1; NR % 2 == 0 {{ print > \"{OTHER}\" }}'",
+        "rows": f"linemill generate rows {size} --seed {seed}",
+        "log": log,
+        "csv": f"{{ echo {','.join(COLUMNS)}; {log} | {rewrite_log(CSV_RECORD)}; }}",
+        "json": f"{log} | {rewrite_log('{' + ','.join(JSON_MEMBERS) + '}')}",
+    }
+
+
+def rewrite_log(record: str) -> str:
+    """A filter that prints the COLUMNS of each line of a combined log in the format `record`."""
+    parts = 'split($1, a, " "); split($2, r, " "); split($3, s, " ")'
+    values = 'a[1], a[3], substr(a[4], 2) " " substr(a[5], 1, 5), r[1], r[2], s[1], s[2], $4, $6'
+    program = f'{{ {parts}; printf record "\\n", {values} }}'
+    return shlex.join(["awk", '-F"', "-v", f"record={record}", program])
