@@ -32,7 +32,8 @@ pub use splitter::Splitter;
 pub use workshop::Workshop;
 
 /// Where a key lies in the text of its batch, and its hash.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct HashedKey {
     pub start: u32,
     pub length: u32,

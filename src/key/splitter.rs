@@ -91,17 +91,22 @@ impl<'a> Splitter<'a> {
 
     /// Turns the first `found` ends into keys, and returns how many that makes.
     fn locate_keys(&mut self, text: &[u8], mut start: u32, found: usize) -> usize {
-        let strips_return = self.framing.strips_return();
-        let (keys, mut has_empty) = (&mut self.keys[..found], false);
-        for (key, &end) in keys.iter_mut().zip(&self.ends) {
-            // Before the end of an empty record is a terminator or nothing, never a return.
-            let has_return = text.get((end as usize).wrapping_sub(1)) == Some(&b'\r');
-            let length = end - start - u32::from(strips_return & has_return);
-            (key.start, key.length) = (start, length);
-            has_empty |= length == 0;
+        let (keys, ends) = (&mut self.keys[..found], &self.ends[..found]);
+        // Before the end of an empty record is a terminator or nothing, never a return.
+        let has_return = |end: u32| text.get((end as usize).wrapping_sub(1)) == Some(&b'\r');
+        let mut is_unusual = false;
+        for (key, &end) in keys.iter_mut().zip(ends) {
+            (key.start, key.length) = (start, end - start);
+            is_unusual |= text.get((end as usize).wrapping_sub(1)).is_none_or(|&last| last <= b' ');
             start = end + 1;
         }
+        if !is_unusual && self.framing.terminator <= b' ' {
+            return found;
+        }
+        if self.framing.strips_return() {
+            keys.iter_mut().zip(ends).for_each(|(key, &end)| key.length -= u32::from(has_return(end)));
+        }
         let keeps_empty = (self.framing.raw || self.numbers_records) && !self.framing.words;
-        if keeps_empty || !has_empty { found } else { retain(keys, |key, _| key.length > 0).len() }
+        if keeps_empty { found } else { retain(keys, |key, _| key.length > 0).len() }
     }
 }

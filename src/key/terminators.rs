@@ -14,6 +14,20 @@ pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (u
         return find_outside_quotes(block, from, quoting, ends);
     }
     #[cfg(vectors = "x86_64")]
+    if crate::system::cpu::has_avx512() {
+        // SAFETY: the processor has the features.
+        return unsafe {
+            match framing.words {
+                true => find_avx512::<true>(block, from, framing, ends),
+                false => find_avx512::<false>(block, from, framing, ends),
+            }
+        };
+    }
+    find_by_bits(block, from, framing, ends)
+}
+
+fn find_by_bits(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (usize, usize) {
+    #[cfg(vectors = "x86_64")]
     if crate::system::cpu::has_avx2() {
         // SAFETY: the processor has the features.
         return unsafe {
@@ -48,7 +62,7 @@ fn find_outside_quotes(
 }
 
 fn find_portable(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (usize, usize) {
-    note_ends(block, from, ends, |step| {
+    note_ends(block, from, ends, note_bits, |step| {
         let step = Chunk::<4>::load(step);
         let spaces = if framing.words { &b" \t\n\x0b\x0c\r"[..] } else { &[] };
         spaces.iter().fold(step.equal_to(framing.terminator), |ends, &it| ends | step.equal_to(it))
@@ -75,44 +89,88 @@ fn find_avx2<const WORDS: bool>(
         }
         u64::from(_mm256_movemask_epi8(ends) as u32)
     };
-    note_ends(block, from, ends, |step| {
+    note_ends(block, from, ends, note_bits, |step| {
         let [low, high] = bytemuck::cast::<_, [__m256i; 2]>(*step);
         ends_in(low) | ends_in(high) << 32
     })
 }
 
-/// `ends_in` gives a bit for each byte of a step that ends a record.
+#[cfg(vectors = "x86_64")]
+#[target_feature(enable = "avx512f,avx512bw,avx512vbmi2,bmi1,bmi2,popcnt")]
+fn find_avx512<const WORDS: bool>(
+    block: Block,
+    from: usize,
+    framing: Framing,
+    ends: &mut [u32],
+) -> (usize, usize) {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    let all = |byte: u8| _mm512_set1_epi8(byte as i8);
+    let places = cast::<[u8; STEP], _>(std::array::from_fn(|place| place as u8));
+    let note = |room: &mut [u32], mask: u64, position: u32| {
+        let quarters: [__m128i; 4] = cast(_mm512_maskz_compress_epi8(mask, places));
+        let offsets = |quarter: usize| -> [u32; STEP / 4] {
+            let places = _mm512_cvtepu8_epi32(quarters[quarter]);
+            cast(_mm512_add_epi32(places, _mm512_set1_epi32(position as i32)))
+        };
+        let room = room.as_chunks_mut().0;
+        room[0] = offsets(0);
+        if mask.count_ones() as usize > STEP / 4 {
+            (1..4).for_each(|quarter| room[quarter] = offsets(quarter));
+        }
+    };
+    note_ends(block, from, ends, note, |step| {
+        let bytes = cast(*step);
+        let mut ends = _mm512_cmpeq_epi8_mask(bytes, all(framing.terminator));
+        if WORDS {
+            ends |= _mm512_cmple_epu8_mask(_mm512_sub_epi8(bytes, all(b'\t')), all(b'\r' - b'\t'));
+            ends |= _mm512_cmpeq_epi8_mask(bytes, all(b' '));
+        }
+        ends
+    })
+}
+
+/// Writing a few offsets too many is cheaper than a branch on how many there are.
+#[inline(always)]
+fn note_bits(room: &mut [u32], mut mask: u64, position: u32) {
+    let count = mask.count_ones();
+    let mut note = |slots: &mut [u32]| {
+        for slot in slots {
+            *slot = position + mask.trailing_zeros();
+            mask &= mask.wrapping_sub(1);
+        }
+    };
+    note(&mut room[..2]);
+    if count > 2 {
+        note(&mut room[2..8]);
+        if count > 8 {
+            note(&mut room[8..16]);
+            if count > 16 {
+                note(&mut room[16..]);
+            }
+        }
+    }
+}
+
+/// `ends_in` gives a bit for each byte of a step that ends a record, and `note` writes the offsets of
+/// those bits at the start of its room.
 #[inline(always)]
 fn note_ends(
     block: Block,
     from: usize,
     ends: &mut [u32],
+    note: impl Fn(&mut [u32], u64, u32),
     ends_in: impl Fn(&[u8; STEP]) -> u64,
 ) -> (usize, usize) {
     let (mut found, mut position) = (0, from);
     let steps = block.padded[from..block.length + STEP - 1].as_chunks::<STEP>().0;
     for step in steps {
         let Some(room) = ends.get_mut(found..found + STEP) else { break };
-        let mut mask = ends_in(step);
-        let count = mask.count_ones() as usize;
-        // Writing a few offsets too many is cheaper than a branch on how many there are.
-        let mut note = |slots: &mut [u32]| {
-            for slot in slots {
-                *slot = position as u32 + mask.trailing_zeros();
-                mask &= mask.wrapping_sub(1);
-            }
-        };
-        note(&mut room[..2]);
-        if count > 2 {
-            note(&mut room[2..8]);
-            if count > 8 {
-                note(&mut room[8..16]);
-                if count > 16 {
-                    note(&mut room[16..]);
-                }
-            }
-        }
-        found += count;
+        let mask = ends_in(step);
+        note(room, mask, position as u32);
+        found += mask.count_ones() as usize;
         position += STEP;
     }
     // The last step may have looked into the padding.
@@ -128,7 +186,7 @@ mod tests {
     use crate::input::PADDING;
 
     #[test]
-    fn both_kernels_find_exactly_the_terminators_before_the_padding() {
+    fn all_kernels_find_exactly_the_terminators_before_the_padding() {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..3000 {
             let (length, spacing) = (random.usize(..700), 1 << random.u8(..8));
@@ -138,7 +196,7 @@ mod tests {
             let padded: Vec<u8> = (0..length + PADDING).map(byte).collect();
             let model: Vec<u32> =
                 (0..length as u32).filter(|&at| ends.contains(&padded[at as usize])).collect();
-            for kernel in [find, find_portable] {
+            for kernel in [find, find_by_bits, find_portable] {
                 let (mut all, mut from, mut ends) = (Vec::new(), 0, [0; STEP + 9]);
                 while from < length {
                     let found;

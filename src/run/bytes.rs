@@ -14,13 +14,17 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     if a.len() != b.len() || !(PIECE..=4 * PIECE).contains(&a.len()) {
         return a == b;
     }
-    let mut differences = [0; PIECE];
+    // In words, since only some builds would turn a loop over bytes into vectors.
+    let words = |key: &[u8], start: usize| -> [u64; PIECE / 8] {
+        bytemuck::pod_read_unaligned(&key[start..start + PIECE])
+    };
+    let mut differences = [0; PIECE / 8];
     for piece in 0..4 {
         let start = (piece * PIECE).min(a.len() - PIECE);
-        let pairs = a[start..start + PIECE].iter().zip(&b[start..start + PIECE]);
-        differences.iter_mut().zip(pairs).for_each(|(difference, (a, b))| *difference |= a ^ b);
+        let (a, b) = (words(a, start), words(b, start));
+        differences = std::array::from_fn(|word| differences[word] | a[word] ^ b[word]);
     }
-    differences == [0; PIECE]
+    differences.into_iter().fold(0, |all, one| all | one) == 0
 }
 
 /// The number of leading bytes that `a` and `b` share.

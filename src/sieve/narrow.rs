@@ -7,15 +7,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::place;
+use super::{place, prefetch_later, warm_up};
 use crate::error::Result;
 use crate::key::{HashedKey, retain};
 use crate::system::context::Context;
-use crate::system::cpu::prefetch;
 use crate::system::pages::AtomicWords;
-
-/// How many keys ahead a word is prefetched.
-const LOOKAHEAD: usize = 24;
 
 pub struct NarrowSieve {
     words: AtomicWords,
@@ -111,20 +107,6 @@ impl NarrowSieve {
             prefetch_later(words, following);
             layout.bound(words[place(hash, words.len())].load(Relaxed), hash) >= threshold
         })
-    }
-}
-
-#[inline(always)]
-fn prefetch_later(words: &[AtomicU64], following: &[HashedKey]) {
-    if let Some(later) = following.get(LOOKAHEAD - 1) {
-        prefetch(words, place(later.hash, words.len()));
-    }
-}
-
-/// Prefetches for the keys that have none before them to do it.
-fn warm_up(words: &[AtomicU64], keys: &[HashedKey]) {
-    for key in keys.iter().take(LOOKAHEAD) {
-        prefetch(words, place(key.hash, words.len()));
     }
 }
 

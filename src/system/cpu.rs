@@ -35,3 +35,14 @@ pub fn has_avx2() -> bool {
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("popcnt")
 }
+
+/// The same for those marked `avx512`. Asking for VBMI2 leaves out the early processors that lower
+/// their clock for such code.
+#[cfg(vectors = "x86_64")]
+pub fn has_avx512() -> bool {
+    is_x86_feature_detected!("avx512vbmi2")
+        && is_x86_feature_detected!("avx512f")
+        && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512dq")
+        && has_avx2()
+}

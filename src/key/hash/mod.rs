@@ -6,6 +6,9 @@
 //! in 2^32, and the secret is drawn anew for each job. The sum over trailing padding is a constant,
 //! so a kernel reads only what most keys of a batch need. Longer keys go to rapidhash.
 
+#[cfg(vectors = "x86_64")]
+mod avx512;
+
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
 use super::HashedKey;
@@ -15,6 +18,7 @@ const CHUNK: usize = 32;
 const CHUNKS: usize = 8;
 const PADDED_LENGTH: usize = CHUNKS * CHUNK;
 const _: () = assert!(PADDED_LENGTH <= crate::input::PADDING);
+const SCRAMBLER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 type Chunk = [u8; CHUNK];
 type Secret = [u32; CHUNK / 4];
@@ -70,6 +74,21 @@ impl Hasher {
     /// Fills in the hashes of `keys`, which lie in a padded block, and returns their sum.
     pub fn hash_all(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
         #[cfg(vectors = "x86_64")]
+        if crate::system::cpu::has_avx512() {
+            // SAFETY: the processor has the features.
+            return unsafe {
+                match usual_chunks(keys) {
+                    ..=2 => self.hash_groups::<1>(padded, keys),
+                    3 | 4 => self.hash_groups::<2>(padded, keys),
+                    _ => self.hash_groups::<4>(padded, keys),
+                }
+            };
+        }
+        self.hash_one_by_one(padded, keys)
+    }
+
+    fn hash_one_by_one(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
+        #[cfg(vectors = "x86_64")]
         if crate::system::cpu::has_avx2() {
             // SAFETY: the processor has the features.
             return unsafe { self.hash_all_avx2(padded, keys) };
@@ -110,11 +129,7 @@ impl Hasher {
 
     #[inline(always)]
     fn hash_all_by(&self, padded: &[u8], keys: &mut [HashedKey], kernel: impl Kernel) -> u64 {
-        let span = keys.first().zip(keys.last()).map_or(0, |(first, last)| {
-            (last.start + last.length).saturating_sub(first.start) as usize
-        });
-        // Half as much again as the mean length covers nearly all of most batches.
-        match (span + span / 2).div_ceil(keys.len().max(1) * CHUNK) {
+        match usual_chunks(keys) {
             ..=1 => self.hash_usual::<1>(padded, keys, kernel),
             2 => self.hash_usual::<2>(padded, keys, kernel),
             3 | 4 => self.hash_usual::<4>(padded, keys, kernel),
@@ -161,9 +176,18 @@ impl Hasher {
     #[inline(always)]
     fn finish(&self, sum: u64, length: usize) -> u64 {
         let mixed = sum.wrapping_add((length as u64).wrapping_mul(self.length_secret));
-        let product = u128::from(mixed ^ mixed >> 32) * 0x9e37_79b9_7f4a_7c15;
+        let product = u128::from(mixed ^ mixed >> 32) * u128::from(SCRAMBLER);
         (product as u64 ^ (product >> 64) as u64) & self.kept_bits
     }
+}
+
+/// Half as much again as the mean length covers nearly all of most batches.
+#[inline(always)]
+fn usual_chunks(keys: &[HashedKey]) -> usize {
+    let span = keys.first().zip(keys.last()).map_or(0, |(first, last)| {
+        (last.start + last.length).saturating_sub(first.start) as usize
+    });
+    (span + span / 2).div_ceil(keys.len().max(1) * CHUNK)
 }
 
 fn chunk_sum(chunk: &Chunk, secret: &Secret) -> u64 {
@@ -197,9 +221,10 @@ mod tests {
                     HashedKey { start: start - length, length, hash: 0 }
                 };
                 let mut keys: Vec<_> = (0..100).map(key).collect();
-                for kernel in [Hasher::hash_all, Hasher::hash_all_portable] {
+                for kernel in [Hasher::hash_all, Hasher::hash_one_by_one, Hasher::hash_all_portable] {
                     keys.iter_mut().for_each(|key| key.hash = 0);
-                    kernel(&hasher, &padded, &mut keys);
+                    let digest = kernel(&hasher, &padded, &mut keys);
+                    assert_eq!(digest, keys.iter().map(|key| key.hash).fold(0, u64::wrapping_add));
                     assert!(keys.iter().all(|key| key.hash == hasher.hash(key.bytes(&padded))));
                 }
             }
