@@ -93,20 +93,23 @@ impl<'a> Splitter<'a> {
     fn locate_keys(&mut self, text: &[u8], mut start: u32, found: usize) -> usize {
         let (keys, ends) = (&mut self.keys[..found], &self.ends[..found]);
         // Before the end of an empty record is a terminator or nothing, never a return.
-        let has_return = |end: u32| text.get((end as usize).wrapping_sub(1)) == Some(&b'\r');
-        let mut is_unusual = false;
+        let last_byte = |end: u32| text.get((end as usize).wrapping_sub(1)).copied().unwrap_or(0);
+        let mut least_last_byte = u8::MAX;
         for (key, &end) in keys.iter_mut().zip(ends) {
             (key.start, key.length) = (start, end - start);
-            is_unusual |= text.get((end as usize).wrapping_sub(1)).is_none_or(|&last| last <= b' ');
+            least_last_byte = least_last_byte.min(last_byte(end));
             start = end + 1;
         }
-        if !is_unusual && self.framing.terminator <= b' ' {
+        // Most batches have neither a return nor an empty record.
+        if least_last_byte > self.framing.terminator.max(b' ') {
             return found;
         }
-        if self.framing.strips_return() {
-            keys.iter_mut().zip(ends).for_each(|(key, &end)| key.length -= u32::from(has_return(end)));
+        let (strips_return, mut has_empty) = (self.framing.strips_return(), false);
+        for (key, &end) in keys.iter_mut().zip(ends) {
+            key.length -= u32::from(strips_return & (last_byte(end) == b'\r'));
+            has_empty |= key.length == 0;
         }
         let keeps_empty = (self.framing.raw || self.numbers_records) && !self.framing.words;
-        if keeps_empty { found } else { retain(keys, |key, _| key.length > 0).len() }
+        if keeps_empty || !has_empty { found } else { retain(keys, |key, _| key.length > 0).len() }
     }
 }

@@ -110,7 +110,8 @@ fn find_avx512<const WORDS: bool>(
     let all = |byte: u8| _mm512_set1_epi8(byte as i8);
     let places = cast::<[u8; STEP], _>(std::array::from_fn(|place| place as u8));
     let note = |room: &mut [u32], mask: u64, position: u32| {
-        let quarters: [__m128i; 4] = cast(_mm512_maskz_compress_epi8(mask, places));
+        // On AMD, the form that fills up with zeros waits for the step before.
+        let quarters: [__m128i; 4] = cast(_mm512_mask_compress_epi8(places, mask, places));
         let offsets = |quarter: usize| -> [u32; STEP / 4] {
             let places = _mm512_cvtepu8_epi32(quarters[quarter]);
             cast(_mm512_add_epi32(places, _mm512_set1_epi32(position as i32)))

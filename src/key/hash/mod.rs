@@ -184,9 +184,10 @@ impl Hasher {
 /// Half as much again as the mean length covers nearly all of most batches.
 #[inline(always)]
 fn usual_chunks(keys: &[HashedKey]) -> usize {
-    let span = keys.first().zip(keys.last()).map_or(0, |(first, last)| {
-        (last.start + last.length).saturating_sub(first.start) as usize
-    });
+    let span = keys
+        .first()
+        .zip(keys.last())
+        .map_or(0, |(first, last)| (last.start + last.length).saturating_sub(first.start) as usize);
     (span + span / 2).div_ceil(keys.len().max(1) * CHUNK)
 }
 
@@ -221,7 +222,8 @@ mod tests {
                     HashedKey { start: start - length, length, hash: 0 }
                 };
                 let mut keys: Vec<_> = (0..100).map(key).collect();
-                for kernel in [Hasher::hash_all, Hasher::hash_one_by_one, Hasher::hash_all_portable] {
+                for kernel in [Hasher::hash_all, Hasher::hash_one_by_one, Hasher::hash_all_portable]
+                {
                     keys.iter_mut().for_each(|key| key.hash = 0);
                     let digest = kernel(&hasher, &padded, &mut keys);
                     assert_eq!(digest, keys.iter().map(|key| key.hash).fold(0, u64::wrapping_add));
