@@ -9,9 +9,10 @@ use super::rows::record_writer;
 use super::session::{CommonFlags, Session, is_reader_gone, open_output};
 use super::signals;
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::filter::{Output, Outputs};
+use crate::job::filter::Outputs;
 use crate::system::display::quoted;
 use crate::system::output_file::OutputFile;
+use crate::system::turns::Output;
 use crate::{Dedup, Keep};
 
 const EXAMPLES: &str = "\

@@ -15,7 +15,10 @@ use crate::system::cpu::prefetch;
 const LOOKAHEAD: usize = 12;
 /// A search finds the slots of this many keys before it compares any, by when their entries are in.
 const FIND_STEP: usize = 64;
-const FIRST_CAPACITY: usize = 1024;
+/// So large that a few hundred frequent keys seldom share a slot, which would be mispredicted.
+const FIRST_CAPACITY: usize = 4096;
+/// Up to this many entries stay in the cache by themselves.
+const CACHED_ENTRIES: usize = 1024;
 const GROWTH: usize = 4;
 /// Probing pays if it combines one key in this many.
 const KEYS_PER_HIT: usize = 8;
@@ -151,12 +154,13 @@ impl<V: Value> Table<V> {
             let (_, slots) = self.parts();
             prefetch(slots, home(item.hash, slots));
         }
+        let upcoming = if self.arena.count() > CACHED_ENTRIES { items } else { &[] };
         for (index, item) in items.iter().enumerate() {
             let (entries, slots) = self.parts();
-            if let Some(later) = items.get(index + 2 * LOOKAHEAD) {
+            if let Some(later) = upcoming.get(index + 2 * LOOKAHEAD) {
                 prefetch(slots, home(later.hash, slots));
             }
-            if let Some(later) = items.get(index + LOOKAHEAD)
+            if let Some(later) = upcoming.get(index + LOOKAHEAD)
                 && let Some(address) = likely_address(later.hash, slots)
             {
                 prefetch_match::<V>(entries, address, later.length);

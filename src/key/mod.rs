@@ -48,7 +48,7 @@ impl HashedKey {
 }
 
 /// Moves the keys that `keep` accepts to the front, and returns them. `keep` gets a key and those
-/// after it, so that it can look ahead.
+/// after it, so that it can look ahead, but not the keys in order.
 #[inline(always)]
 pub fn retain(
     keys: &mut [HashedKey],
@@ -58,9 +58,11 @@ pub fn retain(
     for start in (0..keys.len()).step_by(u64::BITS as usize) {
         // Verdicts are gathered first, so that no test waits for the one before it.
         let end = keys.len().min(start + u64::BITS as usize);
-        let verdict =
-            |index: usize| u64::from(keep(keys[index], &keys[index + 1..])) << (index - start);
-        let mut verdicts = (start..end).map(verdict).fold(0, |all, one| all | one);
+        let mut verdicts = 0;
+        for (index, &key) in keys[start..end].iter().enumerate().rev() {
+            let following = keys.get(start + index + 1..).unwrap_or_default();
+            verdicts = 2 * verdicts + u64::from(keep(key, following));
+        }
         while verdicts != 0 {
             keys[kept] = keys[start + verdicts.trailing_zeros() as usize];
             kept += 1;

@@ -90,24 +90,23 @@ impl<'a> Splitter<'a> {
     }
 
     /// Turns the first `found` ends into keys, and returns how many that makes.
-    fn locate_keys(&mut self, text: &[u8], mut start: u32, found: usize) -> usize {
+    fn locate_keys(&mut self, text: &[u8], start: u32, found: usize) -> usize {
         let (keys, ends) = (&mut self.keys[..found], &self.ends[..found]);
         // Before the end of an empty record is a terminator or nothing, never a return.
         let last_byte = |end: u32| text.get((end as usize).wrapping_sub(1)).copied().unwrap_or(0);
-        let mut least_last_byte = u8::MAX;
-        for (key, &end) in keys.iter_mut().zip(ends) {
-            (key.start, key.length) = (start, end - start);
-            least_last_byte = least_last_byte.min(last_byte(end));
-            start = end + 1;
-        }
         // Most batches have neither a return nor an empty record.
-        if least_last_byte > self.framing.terminator.max(b' ') {
+        let (mut next, highest_end) = (start, self.framing.terminator.max(b' '));
+        if keys.iter_mut().zip(ends).all(|(key, &end)| {
+            (key.start, key.length, next) = (next, end - next, end + 1);
+            last_byte(end) > highest_end
+        }) {
             return found;
         }
-        let (strips_return, mut has_empty) = (self.framing.strips_return(), false);
+        let (mut next, strips_return, mut has_empty) = (start, self.framing.strips_return(), false);
         for (key, &end) in keys.iter_mut().zip(ends) {
-            key.length -= u32::from(strips_return & (last_byte(end) == b'\r'));
-            has_empty |= key.length == 0;
+            let length = end - next - u32::from(strips_return & (last_byte(end) == b'\r'));
+            (key.start, key.length, next) = (next, length, end + 1);
+            has_empty |= length == 0;
         }
         let keeps_empty = (self.framing.raw || self.numbers_records) && !self.framing.words;
         if keeps_empty || !has_empty { found } else { retain(keys, |key, _| key.length > 0).len() }

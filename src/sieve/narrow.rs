@@ -7,11 +7,16 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{place, prefetch_later, warm_up};
+use super::place;
 use crate::error::Result;
 use crate::key::{HashedKey, retain};
 use crate::system::context::Context;
+use crate::system::cpu::prefetch;
 use crate::system::pages::AtomicWords;
+
+/// How many keys ahead a word is prefetched. A key takes a few nanoseconds, and a miss of both the
+/// cache and the TLB some hundreds.
+const LOOKAHEAD: usize = 96;
 
 pub struct NarrowSieve {
     words: AtomicWords,
@@ -107,6 +112,20 @@ impl NarrowSieve {
             prefetch_later(words, following);
             layout.bound(words[place(hash, words.len())].load(Relaxed), hash) >= threshold
         })
+    }
+}
+
+#[inline(always)]
+fn prefetch_later(words: &[AtomicU64], following: &[HashedKey]) {
+    if let Some(later) = following.get(LOOKAHEAD - 1) {
+        prefetch(words, place(later.hash, words.len()));
+    }
+}
+
+/// Prefetches for the keys that have none before them to do it.
+fn warm_up(words: &[AtomicU64], keys: &[HashedKey]) {
+    for key in keys.iter().take(LOOKAHEAD) {
+        prefetch(words, place(key.hash, words.len()));
     }
 }
 

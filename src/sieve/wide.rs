@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::HashTable;
 
-use super::{USED_BITS, place, prefetch_later, warm_up};
+use super::{USED_BITS, place};
 use crate::error::Result;
 use crate::key::{HashedKey, retain};
 use crate::system::budget::Lease;
@@ -117,10 +117,8 @@ impl WideSifter<'_> {
         }
         self.unflushed += keys.len();
         let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
-        warm_up(counters, keys);
         // Count every key first and take the few candidates back, so the main loop has no branch.
-        let flagged = retain(keys, |HashedKey { hash, .. }, following| {
-            prefetch_later(counters, following);
+        let flagged = retain(keys, |HashedKey { hash, .. }, _| {
             let counter = &mut counters[place(hash, counters.len())];
             *counter += ONE;
             *counter & HAS_CANDIDATE != 0

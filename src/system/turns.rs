@@ -14,6 +14,9 @@ const WAKEFULNESS: Duration = Duration::from_micros(200);
 /// How often a thread that sleeps looks whether the job has stopped.
 const PATIENCE: Duration = Duration::from_millis(20);
 
+/// Where threads write an answer, in turn.
+pub type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
+
 pub struct Turns<'a, T> {
     monitor: &'a Monitor,
     /// The number whose turn it is. It changes only under the lock.
@@ -35,9 +38,13 @@ impl<'a, T> Turns<'a, T> {
         Self { monitor, due: AtomicU64::new(0), shared: Mutex::new(shared), passed: Condvar::new() }
     }
 
+    pub fn is_due(&self, number: u64) -> bool {
+        self.due.load(Relaxed) == number
+    }
+
     /// Waits until all lower numbers have passed their turn.
     pub fn take(&self, number: u64) -> Result<Turn<'_, T>> {
-        let is_due = || self.due.load(Relaxed) == number;
+        let is_due = || self.is_due(number);
         if !is_due() {
             let start = Instant::now();
             while !is_due() && start.elapsed() < WAKEFULNESS {

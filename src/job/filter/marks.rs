@@ -7,9 +7,9 @@ use crate::error::Result;
 use crate::group::{Arena, Groups};
 use crate::input::{BlockOrder, Reading};
 use crate::job::keys::Keys;
-use crate::key::{HashedKey, Records};
+use crate::key::HashedKey;
 use crate::run::{Merge, Pile};
-use crate::system::bitmap::Bitmap;
+use crate::system::bitmap::{BitSetter, Bitmap};
 use crate::system::context::Context;
 
 /// Any more would crowd out the merge that makes the marks, or the pass that reads them.
@@ -21,16 +21,18 @@ pub enum Marks {
     Lists(Vec<(Arena<()>, Pile<()>)>),
 }
 
-/// One thread's way to mark.
+/// One thread's way to mark. Its marks are complete once it is dropped.
+#[repr(align(128))]
 pub enum Marker<'a> {
-    Bits(&'a Bitmap),
+    Bits(BitSetter<'a>),
     List(&'a Context, &'a mut (Arena<()>, Pile<()>)),
 }
 
-enum Reader {
-    Bits(Bitmap),
-    /// With the next number, which is past every record once there is none.
-    Merge(Merge<()>, u64),
+/// Marks in ascending order, which threads read in turn.
+struct List {
+    merge: Merge<()>,
+    /// Past every record once there is none.
+    next: u64,
 }
 
 impl Marks {
@@ -48,7 +50,7 @@ impl Marks {
 
     pub fn markers<'a>(&'a mut self, context: &'a Context) -> Vec<Marker<'a>> {
         match self {
-            Self::Bits(bits) => (0..context.threads).map(|_| Marker::Bits(bits)).collect(),
+            Self::Bits(bits) => (0..context.threads).map(|_| Marker::Bits(bits.setter())).collect(),
             Self::Lists(lists) => {
                 lists.iter_mut().map(|list| Marker::List(context, list)).collect()
             }
@@ -63,20 +65,25 @@ impl Marks {
         presume: impl Fn(&[HashedKey], &mut [bool]) + Sync,
     ) -> Result<()> {
         let context = filter.context;
-        let reader = match self {
-            Self::Bits(bits) => Reader::Bits(bits),
+        let (bits, list) = match self {
+            Self::Bits(bits) => (Some(bits), None),
             Self::Lists(lists) => {
                 let reserved = keys.pass_memory() + Filter::memory(context, keys);
                 let sorted = Groups::new(context, lists)?.into_sorted(context, reserved)?;
                 let mut merge = sorted.into_merge()?;
-                let first = next_number(&mut merge)?;
-                Reader::Merge(merge, first)
+                (None, Some(List { next: next_number(&mut merge)?, merge }))
             }
         };
-        filter.run_with((Reading::LAST, BlockOrder::Numbered), keys, reader, |(), hearing| {
+        filter.run_with((Reading::LAST, BlockOrder::Numbered), keys, list, |(), hearing| {
             let Hearing { batch, verdicts, turn, .. } = hearing;
             presume(batch.keys, verdicts);
-            turn.take()?.turn_round(batch.records, verdicts)?;
+            let numbers = (0..).map(|index| batch.records.number(index));
+            let verdicts = verdicts.iter_mut().zip(numbers);
+            if let Some(bits) = &bits {
+                verdicts.for_each(|(verdict, number)| *verdict ^= bits.get(number));
+            } else if let Some(list) = &mut *turn.take()? {
+                list.turn_round(verdicts)?;
+            }
             Ok(None)
         })?;
         Ok(())
@@ -87,7 +94,7 @@ impl Marker<'_> {
     #[inline]
     pub fn mark(&mut self, number: u64) -> Result<()> {
         match self {
-            Self::Bits(bits) => _ = bits.set(number),
+            Self::Bits(setter) => setter.set(number),
             Self::List(context, (arena, pile)) => {
                 while arena.push_joined(&[&number.to_be_bytes()], ()).is_none() {
                     arena.spill(context, pile)?;
@@ -98,19 +105,15 @@ impl Marker<'_> {
     }
 }
 
-impl Reader {
-    fn turn_round(&mut self, records: Records, verdicts: &mut [bool]) -> Result<()> {
-        let numbered = (0..).map(|index| records.number(index));
-        let verdicts = verdicts.iter_mut().zip(numbered);
-        match self {
-            Self::Bits(bits) => verdicts.for_each(|(verdict, number)| *verdict ^= bits.get(number)),
-            Self::Merge(merge, next) => {
-                for (verdict, number) in verdicts {
-                    if number == *next {
-                        *verdict ^= true;
-                        *next = next_number(merge)?;
-                    }
-                }
+impl List {
+    fn turn_round<'v>(
+        &mut self,
+        verdicts: impl Iterator<Item = (&'v mut bool, u64)>,
+    ) -> Result<()> {
+        for (verdict, number) in verdicts {
+            if number == self.next {
+                *verdict ^= true;
+                self.next = next_number(&mut self.merge)?;
             }
         }
         Ok(())

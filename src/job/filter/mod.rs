@@ -8,7 +8,7 @@ mod records;
 
 pub use intake::Intake;
 pub use marks::{Marker, Marks};
-pub use printer::{Output, Outputs};
+pub use printer::Outputs;
 pub use records::Records;
 
 use self::printer::{Printer, Printing};

@@ -6,11 +6,9 @@ use crate::key::{HashedKey, Records, Span};
 use crate::run::bytes::{COPY_SLACK, copy_start};
 use crate::system::context::Context;
 use crate::system::pages::Pages;
-use crate::system::turns::Turns;
+use crate::system::turns::{Output, Turns};
 
-/// Takes records with their terminators. A long one comes apart from its terminator.
-pub type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
-
+/// Each takes records with their terminators. A long one comes apart from its terminator.
 #[derive(Default)]
 pub struct Outputs<'a> {
     pub kept: Option<Output<'a>>,

@@ -105,7 +105,7 @@ impl Sample {
             suspects.iter().find(|(_, found)| *found >= keys).map_or(1, |(bound, _)| *bound)
         };
         // A wide margin is nearly free while the suspects are a small share of the keys.
-        let generous = highest_with((32.0 * limit as f64).max(self.distinct / 200.0));
+        let generous = highest_with((32.0 * limit as f64).max(self.distinct / 1000.0));
         let too_many = highest_with(table_memory as f64 / self.memory_per_key);
         // Spilling some suspects is better than a pass that is sure to prove nothing.
         let hopeful = highest_with(8.0 * limit as f64);

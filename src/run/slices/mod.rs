@@ -4,27 +4,26 @@
 //! Where order matters, a thread keeps a slice's output in memory until the slices before are
 //! written. Slices need only be about even: a thread whose buffer fills waits for its turn early.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::io::{self, Write};
+mod cutter;
+mod writer;
+
+use std::io;
 
 use parking_lot::Mutex;
+pub use writer::SliceWriter;
 
+use self::cutter::{Cutter, Slice};
+use self::writer::ROW_ROOM;
 use super::pile::MOST_READERS;
-use super::writer::WRITE_SIZE;
 use super::{Freeing, GroupLength, Merge, Sorted, Value};
 use crate::error::{Error, Result};
+use crate::system::MIB;
 use crate::system::pages::Pages;
-use crate::system::turns::Turns;
-use crate::system::{KIB, MIB};
+use crate::system::turns::{Output, Turns};
 
 /// Finding a slice's start costs about a block of each sequence, so it should span several.
 const BLOCKS_PER_SLICE: u64 = 8;
 const LEAST_SLICE: u64 = MIB as u64;
-/// A [`SliceWriter`] has this much beyond what it fills, so that it writes whole rows.
-const ROW_ROOM: usize = 64 * KIB;
-
-type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
 
 impl<V: Value> Sorted<V> {
     /// What [`Self::write`] needs besides the readers.
@@ -73,25 +72,18 @@ impl<V: Value> Sorted<V> {
         let volume = best.min((size - ROW_ROOM) as u64 * 2 / 3);
 
         let turns = Turns::new(&self.context.monitor, &mut output as Output);
-        let writer = |_| {
-            let buffer = Pages::new(&self.context.budget, size)?;
-            buffer.prefer_huge_pages();
-            Ok(SliceWriter { buffer, filled: 0, slice: 0, turns: &turns })
-        };
+        let writer = |_| Ok(SliceWriter::new(Pages::new(&self.context.budget, size)?, &turns));
         let mut writers: Vec<_> = (0..lanes).map(writer).collect::<Result<_>>()?;
         self.in_slices(&mut writers, volume, group_length, |writer, slice, merge| {
-            writer.slice = slice;
+            writer.begin(slice);
             if lanes == 1 {
                 merge.free_behind(Freeing::FromNowOn);
             }
             while let Some((key, value)) = merge.next_group(group_length)? {
                 write_row(writer, key, value).map_err(|cause| Error::io("write a row", cause))?;
-                if writer.filled > size - ROW_ROOM {
-                    writer.drain()?;
-                }
+                writer.end_row()?;
             }
-            writer.drain()?;
-            turns.take(slice)?.pass();
+            writer.finish()?;
             // Only now are all slices before this one done with the runs.
             merge.free_behind(Freeing::Once);
             Ok(())
@@ -136,102 +128,5 @@ impl<V: Value> Sorted<V> {
             }
             Ok(())
         })
-    }
-}
-
-struct Slice {
-    number: u64,
-    start: Vec<u8>,
-    end: Option<Vec<u8>>,
-}
-
-/// Goes through the fences of all sequences in ascending order, and ends a slice at one of them.
-struct Cutter<'a, V> {
-    sorted: &'a Sorted<V>,
-    volume: u64,
-    /// The next fence of each sequence: its prefix, the sequence and its number there.
-    fences: BinaryHeap<Reverse<(Vec<u8>, usize, u64)>>,
-    number: u64,
-    /// `None` after the last slice.
-    start: Option<Vec<u8>>,
-}
-
-impl<'a, V: Value> Cutter<'a, V> {
-    fn new(sorted: &'a Sorted<V>, volume: u64) -> Result<Self> {
-        let (fences, start) = (BinaryHeap::new(), Some(Vec::new()));
-        let mut cutter = Self { sorted, volume, fences, number: 0, start };
-        (0..sorted.sequences.len()).try_for_each(|sequence| cutter.load(sequence, 0))?;
-        Ok(cutter)
-    }
-
-    fn load(&mut self, sequence: usize, number: u64) -> Result<()> {
-        let source = &self.sorted.sequences[sequence];
-        if number < source.shape().fences {
-            self.fences.push(Reverse((source.fence(number)?.prefix().to_vec(), sequence, number)));
-        }
-        Ok(())
-    }
-
-    fn cut(&mut self, group_length: Option<GroupLength>) -> Result<Option<Slice>> {
-        let Some(start) = self.start.take() else { return Ok(None) };
-        let (mut volume, mut end) = (0u64, None);
-        while end.is_none()
-            && let Some(Reverse((mut prefix, sequence, number))) = self.fences.pop()
-        {
-            // A group stays in one slice.
-            prefix.truncate(group_length.and_then(|length| length(&prefix)).unwrap_or(usize::MAX));
-            self.load(sequence, number + 1)?;
-            volume = volume.saturating_add(self.sorted.sequences[sequence].shape().block_volume());
-            end = (volume >= self.volume && prefix > start).then_some(prefix);
-        }
-        self.start.clone_from(&end);
-        self.number += 1;
-        Ok(Some(Slice { number: self.number - 1, start, end }))
-    }
-}
-
-/// Holds one slice's output until its turn.
-#[repr(align(128))]
-pub struct SliceWriter<'a, 'o> {
-    buffer: Pages,
-    filled: usize,
-    slice: u64,
-    turns: &'a Turns<'a, Output<'o>>,
-}
-
-impl SliceWriter<'_, '_> {
-    fn drain(&mut self) -> Result<()> {
-        match std::mem::take(&mut self.filled) {
-            0 => Ok(()),
-            filled => self.buffer[..filled]
-                .chunks(WRITE_SIZE)
-                .try_for_each(&mut **self.turns.take(self.slice)?),
-        }
-    }
-
-    #[cold]
-    fn write_through(&mut self, bytes: &[u8]) -> Result<()> {
-        self.drain()?;
-        (self.turns.take(self.slice)?)(bytes)
-    }
-}
-
-impl Write for SliceWriter<'_, '_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
-    }
-
-    #[inline(always)]
-    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let Some(room) = self.buffer.get_mut(self.filled..self.filled + bytes.len()) else {
-            return self.write_through(bytes).map_err(io::Error::other);
-        };
-        room.copy_from_slice(bytes);
-        self.filled += bytes.len();
-        Ok(())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
