@@ -2,19 +2,18 @@
 //!
 //! Equal entries are stored once, with their count.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+mod rounds;
 
 use super::memory::{Division, entry_limit, forecast, refuse_entry};
 use super::oversized::Oversized;
 use crate::error::Result;
 use crate::group::Arena;
 use crate::input::{Block, BlockOrder, Framing, Place, Reading, Replay, csv};
-use crate::job::rounds::{Rounds, Totals};
+use crate::job::rounds::Totals;
 use crate::key::{BATCH_SIZE, terminators};
 use crate::order::Order;
 use crate::run::{Pile, Sorted};
 use crate::system::KIB;
-use crate::system::checkpoint::Checkpoint;
 use crate::system::context::Context;
 
 /// The last arenas stay in memory if each thread can still afford this many times the readers of
@@ -106,59 +105,11 @@ impl Collector {
         })
     }
 
-    fn read_in_rounds(
-        (context, checkpoint): (&Context, &Checkpoint),
-        order: &Order,
-        input: &mut Replay,
-        collectors: &mut Vec<Self>,
-    ) -> Result<()> {
-        let (mut earlier, mut has_ended) = (Vec::new(), false);
-        let (mut rounds, saved) =
-            Rounds::begin((context, checkpoint), ("lines", &[]), input, &mut earlier)?;
-        let Totals { records, longest_record } = saved.unwrap_or_default();
-        (collectors[0].records, collectors[0].longest_line) = (records, longest_record);
-        while !has_ended {
-            let is_due = AtomicBool::new(false);
-            let (reading, end_round) =
-                (Reading::Round(&|| is_due.load(Relaxed)), &|| is_due.store(true, Relaxed));
-            has_ended = Self::fill(context, order, input, reading, collectors, end_round)?;
-            if is_due.load(Relaxed) || rounds.has_stake() {
-                Self::spill_all(context, order, collectors)?;
-                let piles = collectors.iter().map(|collector| collector.pile.snapshot()).collect();
-                rounds.save(input, Self::totals(collectors), piles)?;
-            }
-        }
-        for pile in earlier {
-            collectors.push(Self { pile, ..Self::new(context, 0)? });
-        }
-        Ok(())
-    }
-
     fn totals(collectors: &[Self]) -> Totals {
         Totals {
             records: collectors.iter().map(|each| each.records).sum(),
             longest_record: collectors.iter().map(|each| each.longest_line).max().unwrap_or(0),
         }
-    }
-
-    /// Afterwards the piles hold every line.
-    fn spill_all(context: &Context, order: &Order, collectors: &mut [Self]) -> Result<()> {
-        let busy = collectors.iter_mut().filter(|collector| collector.arena.count() > 0);
-        context.in_parallel(busy, |collector| collector.spill(context, order))?;
-        if collectors.iter().all(|collector| collector.oversized.is_none()) {
-            return Ok(());
-        }
-        let (size, longest) = (collectors[0].arena.size(), Self::totals(collectors).longest_record);
-        let resize = |collectors: &mut [Self], size| {
-            collectors
-                .iter_mut()
-                .try_for_each(|it| Arena::new(context, size).map(|new| it.arena = new))
-        };
-        resize(collectors, 0)?;
-        for Self { oversized, pile, .. } in collectors.iter_mut() {
-            oversized.take().map_or(Ok(()), |it| it.into_runs(context, order, longest, pile))?;
-        }
-        resize(collectors, size)
     }
 
     fn add_block(
