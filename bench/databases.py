@@ -5,6 +5,7 @@ Usage: databases.py NAME JOB
 
 import sys
 import tempfile
+from collections.abc import Callable
 
 from jobs import ANSWER, LIMIT
 from workloads import FILE, OTHER
@@ -99,7 +100,7 @@ def ask_polars(job: str) -> None:
 
     line = polars.col("line")
     parts = line.str.splitn(".", 2).struct
-    queries = {
+    queries: dict[str, Callable[[], polars.LazyFrame]] = {
         "top": lambda: top(read(FILE), "line"),
         "top-csv": lambda: top(polars.scan_csv(FILE), "path"),
         "top-json": lambda: top(polars.scan_ndjson(FILE), "path"),
