@@ -17,7 +17,7 @@ TITLES = {
     "sort": "sort: URLs",
     "sort-rows": "sort: rows by text, then by number",
 }
-MARGIN, HEADER, PANEL, NAMES, BARS, ROW = 24, 84, 430, 146, 160, 22
+MARGIN, HEADER, PANEL, NAMES, BARS, ROW = 24, 84, 442, 158, 160, 22
 
 # The picture has its own background, since a page's theme may differ from the system's.
 STYLE = """
