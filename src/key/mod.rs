@@ -48,7 +48,7 @@ impl HashedKey {
 }
 
 /// Moves the keys that `keep` accepts to the front, and returns them. `keep` gets a key and those
-/// after it, so that it can look ahead, but not the keys in order.
+/// after it, so that it can look ahead. It must not rely on the order of its calls.
 #[inline(always)]
 pub fn retain(
     keys: &mut [HashedKey],
