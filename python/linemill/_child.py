@@ -19,6 +19,11 @@ CHUNK_SIZE = 1 << 20
 PREFIX = "linemill: "
 # The status of `first` and `lookup` when they find nothing.
 NOT_FOUND = 1
+# A job that has not failed says its status in a last line, since `wait` gives 0 for every job
+# in a program that ignores SIGCHLD.
+ENDINGS = {f"linemill ended with {status}\n": status for status in (0, NOT_FOUND)}
+# How many seconds a job gets to remove its draft before it is killed.
+GRACE = 5
 
 
 class Error(Exception):
@@ -42,6 +47,13 @@ def installed_binary() -> Path:
     for package in importlib.metadata.distributions(name="linemill", path=[str(site)]):
         places += [site / file for file in package.files or () if file.name == "linemill"]
     return next((place for place in places if place.is_file()), places[-1])
+
+
+def show(text: str) -> None:
+    """Writes to standard error if that can be done. A job must not wait or fail for it."""
+    if text and sys.stderr is not None:
+        with contextlib.suppress(OSError, ValueError):
+            sys.stderr.write(text)
 
 
 class Child:
@@ -77,6 +89,7 @@ class Child:
         self._may_find_nothing = words[0] in ("first", "lookup")
         self._shows_progress = "--progress=always" in words
         self._said: list[str] = []
+        self._said_status: int | None = None
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -86,16 +99,24 @@ class Child:
     def __exit__(self, *_: object) -> None:
         # Before its input is closed, which it would take for the end of that.
         self._process.terminate()
-        self._process.wait()
+        try:
+            self._process.wait(GRACE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
         self._close_input()
         self.stdout.close()
 
     def _listen(self) -> None:
         with cast(IO[bytes], self._process.stderr) as stderr:
             for line in stderr:
-                self._said.append(line.decode(errors="backslashreplace"))
+                text = line.decode(errors="backslashreplace")
+                if text in ENDINGS:
+                    self._said_status = ENDINGS[text]
+                    continue
+                self._said.append(text)
                 if self._shows_progress:
-                    sys.stderr.write(self._said[-1])
+                    show(text)
 
     def feed(self, pieces: Iterable[bytes]) -> None:
         """Writes all its input. No step writes before it has read that, so neither side waits."""
@@ -123,17 +144,19 @@ class Child:
 
     def finish(self) -> None:
         """Waits for its end, and raises its error or passes on its notices."""
-        status = self._process.wait()
+        status: int | None = self._process.wait()
         self._listener.join()
         messages = [line[len(PREFIX) :].rstrip() for line in self._said if line.startswith(PREFIX)]
         other_text = "".join(line for line in self._said if not line.startswith(PREFIX))
-        if status < 0:
+        if status and status < 0:
             raise Error(f"the job was ended by a signal: {signal.strsignal(-status)}")
+        status = status or self._said_status
         if status != 0 and not (status == NOT_FOUND and self._may_find_nothing):
             # The first paragraph of a complaint about options is its cause, and the rest is usage.
             complaint = other_text.removeprefix("error: ").partition("\n\n")[0].strip()
-            raise Error(messages[-1] if messages else complaint or f"the job exited with {status}")
+            cause = f"the job exited with {status}" if status else "the job ended before its answer"
+            raise Error(messages[-1] if messages else complaint or cause)
         if not self._shows_progress:
-            sys.stderr.write(other_text)
+            show(other_text)
             for message in messages:
                 warnings.warn(message, Notice, stacklevel=1)

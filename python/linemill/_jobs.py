@@ -1,10 +1,11 @@
 """The commands as functions."""
 
+import fcntl
 import itertools
 import os
 import tempfile
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias, Unpack
+from typing import Any, BinaryIO, TypeAlias, Unpack
 
 from linemill._child import Child, Error
 from linemill._iterators import in_batches, started
@@ -117,14 +118,20 @@ def key_text(key: Any) -> str:
     return os.fsdecode(text)
 
 
+def listing_of(names: Sequence[str]) -> BinaryIO:
+    with tempfile.TemporaryFile() as listing:
+        listing.write(name_list(names))
+        listing.seek(0)
+        # If this process has closed a standard stream, the child's own would replace a low number.
+        return open(fcntl.fcntl(listing, fcntl.F_DUPFD_CLOEXEC, 3), "rb")
+
+
 def run(command: str, names: Sequence[str], options: Mapping[str, Any]) -> Rows:
     words = command_words(command, options)
     has_keys = command in ("top", "count", "first")
 
     def rows() -> Rows:
-        with tempfile.TemporaryFile() as listing:
-            listing.write(name_list(names))
-            listing.seek(0)
+        with listing_of(names) as listing:
             words.append(f"--files0-from=/dev/fd/{listing.fileno()}")
             with Child(["run"], words, descriptors=[listing.fileno()]) as child:
                 parse = keyed_rows if has_keys else record_rows

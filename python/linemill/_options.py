@@ -27,9 +27,13 @@ class InputOptions(CommonOptions, total=False):
     zero_terminated: bool
     no_decompress: bool
     csv: bool
+    tsv: bool
+    strict: bool | Literal["all"]
 
 
 class KeyOptions(InputOptions, total=False):
+    include: str | Sequence[str] | None
+    follow_links: bool
     raw: bool
     fields: Field | Sequence[Field] | None
     delimiter: str | None
@@ -40,7 +44,6 @@ class KeyOptions(InputOptions, total=False):
     trim: bool
     url: Literal["host", "path", "no-query"] | None
     ignore_case: bool
-    strict: bool
     match: str | Sequence[str] | None
     exclude: str | Sequence[str] | None
     where: str | Sequence[str] | None
@@ -81,6 +84,7 @@ class SetOptions(KeyOptions, total=False):
     unique: bool
     other_field: Field | Sequence[Field] | None
     other_lines: bool
+    removed: Path | None
 
 
 class LookupOptions(CommonOptions, total=False):
@@ -120,7 +124,7 @@ KEYWORDS: Mapping[str, frozenset[str]] = {
     "lookup": LookupOptions.__optional_keys__,
     "sort": SortOptions.__optional_keys__,
 }
-REPEATABLE = {"temp_dir", "match", "exclude", "where", "key"}
+REPEATABLE = {"temp_dir", "match", "exclude", "where", "key", "include"}
 PATHS = {"output", "save", "removed", "temp_dir", "checkpoint", "random_source"}
 
 

@@ -165,7 +165,7 @@ def record_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any
     records = (
         line for lines in whole_lines(chunks, terminator) for line in lines.split(terminator)
     )
-    if options.get("csv") and terminator == b"\n":
+    if (options.get("csv") or options.get("tsv")) and terminator == b"\n":
         yield from table_rows(records, options)
         return
     is_raw = command == "sort" or options.get("raw") or terminator != b"\n"
@@ -175,21 +175,22 @@ def record_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any
 
 
 def table_rows(records: Iterator[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
+    """The first line says how the table is written, and the next has its names if it has any."""
+    if (table := json.loads(next(records, b"null"))) is None:
+        return
     # In Latin-1 each byte is a character, so cells can be decoded one by one afterwards.
-    lines: Iterator[str] = (record.decode("latin-1") + "\n" for record in records)
-    if comment := options.get("comment"):
-        start = comment.encode().decode("latin-1")
-        lines = itertools.dropwhile(lambda line: line.startswith(start) or line.isspace(), lines)
-    delimiter = options.get("delimiter") or options.get("field_separator") or ","
-    if len(delimiter) > 1:
-        delimiter = delimiter.encode().decode("unicode_escape")
-    header = 1 if options.get("header") is None else options["header"]
-    reader, decode, kind = csv.reader(lines, delimiter=delimiter), decoder(options), None
+    reader = csv.reader(
+        (record.decode("latin-1") + "\n" for record in records),
+        delimiter=chr(table["delimiter"]),
+        quoting=csv.QUOTE_MINIMAL if table["has_quotes"] else csv.QUOTE_NONE,
+        skipinitialspace=table["is_padded"],
+    )
+    decode, kind = decoder(options), None
     try:
-        for cells in filter(None, itertools.islice(reader, max(header - 1, 0), None)):
+        for cells in filter(None, reader):
             if kind is None:
-                kind = row_type(identifiers(column_titles(cells, header > 0)))
-                if header > 0:
+                kind = row_type(identifiers(column_titles(cells, table["has_names"])))
+                if table["has_names"]:
                     continue
             missing = len(kind._fields) - len(cells)
             if missing < 0:

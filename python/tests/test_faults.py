@@ -121,3 +121,38 @@ def test_an_interrupt_stops_the_child_and_leaves_no_output():
         assert b"KeyboardInterrupt" in python.communicate(timeout=30)[1]
         assert not has_a_reader("pipe")
     assert sorted(os.listdir()) == ["fruit", "pipe"]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "signal.signal(signal.SIGCHLD, signal.SIG_IGN)",
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])",
+        "signal.signal(signal.SIGTERM, signal.SIG_IGN)",
+        "os.close(0); os.close(1); os.close(2)",
+        "sys.stderr = None",
+    ],
+)
+def test_the_state_of_the_program_hides_no_failure_and_causes_no_wait(setting):
+    os.mkfifo("endless")
+    program = f"""
+import os, signal, sys, linemill
+writer = os.open("endless", os.O_RDWR)
+{setting}
+assert len(list(linemill.count("fruit", stats=True, progress=True))) == 3
+os.write(writer, b"fig\\n")
+linemill.dedup("endless").close()
+try:
+    linemill.count("absent")
+except linemill.Error as error:
+    os._exit(7 if "absent" in str(error) else 1)
+"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=60).returncode == 7
+
+
+def test_strictness_can_make_every_notice_an_error():
+    Path("table").write_text("a,b\n1,2,3\n")
+    with pytest.warns(linemill.Notice, match="more cells"):
+        linemill.count("table", csv=True, fields="a", strict=True)
+    with pytest.raises(linemill.Error, match="more cells"):
+        linemill.count("table", csv=True, fields="a", strict="all")

@@ -144,3 +144,20 @@ def test_every_option_of_the_command_is_a_keyword(command):
 def test_the_version_is_that_of_the_crate():
     manifest = tomllib.loads((Path(__file__).parents[2] / "Cargo.toml").read_text())
     assert linemill.__version__ == manifest["package"]["version"]
+
+
+@pytest.mark.parametrize(
+    ("text", "syntax", "name"),
+    [
+        ('sep=;\nid;name\n1;"a;b"\n', "csv", "a;b"),
+        ('Report\n\nid, name\n1, "a, b"\n', "csv", "a, b"),
+        ('id\tname\r\n1\t"a\r\n', "tsv", '"a'),
+    ],
+)
+def test_rows_follow_the_dialect_that_the_command_has_found(text, syntax, name):
+    Path("table").write_bytes(text.encode())
+    for rows in [
+        linemill.dedup("table", fields="name", **{syntax: True}),
+        linemill.sort("table", key="name", **{syntax: True}),
+    ]:
+        assert [row._asdict() for row in rows] == [{"id": "1", "name": name}]

@@ -116,6 +116,22 @@ def test_key_options_and_rows(spark, data):
     assert_same_file(spark, "first", data / "even", n=9, position=True, url="no-query")
 
 
+def test_notices_are_those_of_one_machine(spark):
+    Path("logs").mkdir()
+    Path("logs/a").write_text("a\t1\n" * 5000 + "b c\t2\n\tx\n" + "a\t1\n" * 5000 + "d e\n")
+    Path("logs/link").symlink_to("a")
+    options = {"fields": 1, "where": "2>0", "output": "counts.xz"}
+    with pytest.warns(linemill.Notice) as alone:
+        linemill.count("logs", **options | {"output": os.path.abspath("counts.xz")})
+    with pytest.warns(linemill.Notice) as shared:
+        linemill.spark.count(spark, "logs", tasks=3, **options)
+    alone, shared = (
+        [str(it.message) for it in heard if it.category is linemill.Notice]
+        for heard in (alone, shared)
+    )
+    assert (shared, len(alone)) == (alone, 4)
+
+
 def test_a_data_frame_in_and_out(spark, data):
     lines = spark.read.text([str(data / "skewed"), str(data / "even")], lineSep="\n")
     expected = list(linemill.top(data / "skewed", data / "even", n=3))

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use super::cautions::Content;
 use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
 use super::internal::Asked;
@@ -57,7 +58,7 @@ pub struct CountCommand {
 
     /// Add up FIELD in place of counting; decimals are exact
     #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
-    sum: Option<String>,
+    sum: Vec<String>,
 
     #[command(flatten)]
     inputs: InputFlags,
@@ -82,12 +83,21 @@ enum By {
 }
 
 impl CountCommand {
-    fn job(&self) -> Result<Count> {
+    /// Makes the job, and notes what is doubtful about its flags.
+    fn job(&mut self) -> Result<Count> {
+        let content = if self.totals {
+            Content::OtherRecords
+        } else {
+            Content::Counts(self.format.unwrap_or(Format::Plain))
+        };
+        self.common.cautions = (self.inputs.keys.cautions().once("--sum", &self.sum))
+            .output(self.common.output.as_deref(), content)
+            .output(self.save.as_deref(), Content::Tally);
         let order = match self.by {
             By::Key => Order::Key,
             By::Count => Order::Count,
         };
-        let mut count = Count::new().by(order).key(self.inputs.keys.key(self.sum.as_deref()));
+        let mut count = Count::new().by(order).key(self.inputs.keys.key(self.sum.last()));
         count = self.min_count.into_iter().fold(count, Count::min_count);
         count = self.max_count.into_iter().fold(count, Count::max_count);
         if let Some(name) = self.save.as_deref().filter(|path| looks_compressed(path)).map(quoted) {
@@ -99,7 +109,7 @@ impl CountCommand {
         Ok(count)
     }
 
-    pub fn into_asked(self) -> Result<Asked> {
+    pub fn into_asked(mut self) -> Result<Asked> {
         let mut question = self.job()?.question();
         let Self { inputs, format, mut common, totals, save, .. } = self;
         if totals {
@@ -118,11 +128,11 @@ impl CountCommand {
             .values("--max-count", self.max_count)
             .switch("--totals", self.totals)
             .switch("--save", saves)
-            .values("--sum", &self.sum);
+            .values("--sum", self.sum.last());
         self.common.request = self.checkpoint.request(options.and(self.inputs.options()));
         self.common.output = self.save.or(self.common.output);
         self.common.run(|session| {
-            let inputs = self.inputs.into_inputs(&session.output, None)?;
+            let inputs = self.inputs.into_inputs(session)?;
             if saves && session.output.is_terminal() {
                 let message = "cannot save a tally to a terminal: it is not text; name a file";
                 Err(Error::new(ErrorKind::Invalid, message))

@@ -1,18 +1,9 @@
 //! `linemill dedup`
 
-use std::path::{Path, PathBuf};
-
 use clap::{Args, ValueEnum};
 
-use super::inputs::InputFlags;
-use super::rows::record_writer;
-use super::session::{CommonFlags, Session, is_reader_gone, open_output};
-use super::signals;
-use crate::error::{Error, ErrorKind, Result};
-use crate::job::filter::Outputs;
-use crate::system::display::quoted;
-use crate::system::output_file::OutputFile;
-use crate::system::turns::Output;
+use super::picking::PickingFlags;
+use crate::error::Result;
 use crate::{Dedup, Keep};
 
 const EXAMPLES: &str = "\
@@ -36,15 +27,8 @@ pub struct DedupCommand {
     #[arg(long, value_name = "WHICH", default_value = "first")]
     keep: Which,
 
-    /// Write the lines that are not printed to FILE, which appears whole or not at all
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    removed: Option<PathBuf>,
-
     #[command(flatten)]
-    inputs: InputFlags,
-
-    #[command(flatten)]
-    common: CommonFlags,
+    pub picking: PickingFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -64,49 +48,13 @@ impl DedupCommand {
             Which::Last => Keep::Last,
             Which::None => Keep::None,
         };
-        let dedup = Dedup::new().keep(keep).key(self.inputs.keys.key(None));
-        self.common.run(|session| {
-            let open = |path| open_removed(session, path);
-            let mut removed = self.removed.as_deref().map(open).transpose()?;
-            let inputs = self.inputs.into_inputs(&session.output, removed.as_ref())?;
-            let keys = dedup.open(&session.context, inputs)?;
-            session.close_progress_before_output();
-            {
-                let terminator = keys.recipe.framing.terminator;
-                let mut write_kept = record_writer(&mut session.output, terminator);
-                let mut write_removed = removed.as_mut().map(|output| {
-                    let mut write = record_writer(output, terminator);
-                    move |records: &[u8]| write(records).map_err(never_silent)
-                });
-                write_kept(&keys.header.bytes)?;
-                write_removed.iter_mut().try_for_each(|write| write(&keys.header.bytes))?;
-                let removed = write_removed.as_mut().map(|write| write as Output);
-                dedup.write(
-                    &session.context,
-                    keys,
-                    Outputs { kept: Some(&mut write_kept), removed },
-                )?;
-            }
-            // Either may replace the input, so neither takes its place until both are on disk.
-            removed.map_or(Ok(()), |removed| session.output.sync().and_then(|()| removed.commit()))
-        })
+        let keys = &self.picking.inputs.keys;
+        let (dedup, cautions) = (Dedup::new().keep(keep).key(keys.key(None)), keys.cautions());
+        self.picking.run(
+            cautions,
+            |context, inputs| dedup.open(context, inputs),
+            |keys| keys,
+            |context, keys, outputs| dedup.write(context, keys, outputs),
+        )
     }
-}
-
-fn open_removed(session: &Session, path: &Path) -> Result<OutputFile> {
-    let removed = open_output(&session.context, Some(path))?;
-    signals::guard(&removed);
-    if removed.clashes_with(&session.output) {
-        let message = format!(
-            "cannot write the removed lines to {}: the kept lines go there; name another file",
-            quoted(path)
-        );
-        return Err(Error::new(ErrorKind::Invalid, message));
-    }
-    Ok(removed)
-}
-
-/// If the reader of the removed lines goes away, the kept ones are cut short, and that is a failure.
-fn never_silent(error: Error) -> Error {
-    if is_reader_gone(&error) { Error::new(ErrorKind::Invalid, error.to_string()) } else { error }
 }

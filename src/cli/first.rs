@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use clap::Args;
 
+use super::cautions::Content;
 use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
 use super::internal::Asked;
@@ -48,11 +49,14 @@ pub struct FirstCommand {
 }
 
 impl FirstCommand {
-    fn job(&self) -> First {
+    /// Makes the job, and notes what is doubtful about its flags.
+    fn job(&mut self) -> First {
+        self.common.cautions =
+            self.inputs.keys.cautions().output(self.common.output.as_deref(), Content::Lines);
         First::new(self.limit).positions(self.position).key(self.inputs.keys.key(None))
     }
 
-    pub fn into_asked(self) -> Asked {
+    pub fn into_asked(mut self) -> Asked {
         let (question, Self { inputs, common, .. }) = (self.job().question(), self);
         Asked { question, inputs, format: None, common }
     }
@@ -64,7 +68,7 @@ impl FirstCommand {
         let options = options.switch("--position", self.position).and(self.inputs.options());
         self.common.request = self.checkpoint.request(options);
         self.common.run(|session| {
-            let inputs = self.inputs.into_inputs(&session.output, None)?;
+            let inputs = self.inputs.into_inputs(session)?;
             Ok(print(first.run_in(&session.context, inputs)?, session)? || self.limit == 0)
         })
     }
@@ -101,7 +105,12 @@ fn write_row(
 ) -> io::Result<()> {
     if let Some(Position { path, line, offset }) = position {
         let path = path.as_ref().map_or(&b"-"[..], |path| path.as_os_str().as_bytes());
-        if escapes_paths { write_plain_field(out, path) } else { out.write_all(path) }?;
+        let could_forge_a_row = path.contains(&b'\t') || path.contains(&shape.terminator);
+        if escapes_paths || could_forge_a_row {
+            write_plain_field(out, path)
+        } else {
+            out.write_all(path)
+        }?;
         write!(out, "\t{line}\t{offset}\t")?;
     }
     write_plain_key(out, shape, key)

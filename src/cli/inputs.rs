@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::keys::KeyFlags;
+use super::session::Session;
 use crate::Input;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::OutputIdentities;
+use crate::input::{FileChoice, OutputIdentities};
 use crate::system::display::quoted;
 use crate::system::fs::File;
 use crate::system::output_file::OutputFile;
@@ -28,7 +29,15 @@ pub struct InputFlags {
     #[arg(long, value_name = "LIST", conflicts_with = "files", help_heading = "Input")]
     files0_from: Option<PathBuf>,
 
-    /// Read gzip, zstd, xz, bzip2 and tallies as text, whatever their first bytes
+    /// Under a directory, read only the files whose names match GLOB, or that of another --include
+    #[arg(long, value_name = "GLOB", help_heading = "Input")]
+    include: Vec<String>,
+
+    /// Under a directory, read what symbolic links point to
+    #[arg(long, help_heading = "Input")]
+    follow_links: bool,
+
+    /// Read compressed files, archives and tallies as text, whatever their first bytes
     #[arg(long, help_heading = "Input")]
     no_decompress: bool,
 
@@ -40,7 +49,8 @@ impl InputFlags {
     /// For a checkpoint.
     pub fn options(&self) -> impl Iterator<Item = String> {
         let decoding = self.no_decompress.then(|| "--no-decompress".into());
-        self.keys.key(None).all_options().into_iter().chain(decoding)
+        let strictness = self.keys.cautions().is_strict.then(|| "--strict=all".into());
+        self.keys.key(None).all_options().into_iter().chain(decoding).chain(strictness)
     }
 
     pub fn decompresses(&self) -> bool {
@@ -50,10 +60,12 @@ impl InputFlags {
     /// A directory among them does not stand for an output.
     pub fn into_inputs(
         self,
-        output: &OutputFile,
-        second_output: Option<&OutputFile>,
+        session: &Session,
     ) -> Result<impl Iterator<Item = Result<Input>> + use<>> {
-        self.without([output.identity(), second_output.and_then(OutputFile::identity)])
+        self.without([
+            session.output.identity(),
+            session.second_output.as_ref().and_then(OutputFile::identity),
+        ])
     }
 
     pub fn without(
@@ -66,7 +78,11 @@ impl InputFlags {
             None if self.files.is_empty() => Box::new(std::iter::once(Ok("-".into()))),
             None => Box::new(self.files.into_iter().map(Ok)),
         };
-        Ok(paths.map(move |path| Ok(input_at(path?).decompress(decompresses).without(outputs))))
+        let choice = FileChoice { globs: self.include, follows_links: self.follow_links };
+        let input = move |path| {
+            input_at(path).decompress(decompresses).choosing(choice.clone()).without(outputs)
+        };
+        Ok(paths.map(move |path| path.map(&input)))
     }
 }
 

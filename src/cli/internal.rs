@@ -11,7 +11,7 @@ use clap::{Parser, Subcommand, value_parser};
 use super::inputs::InputFlags;
 use super::rows::describe_totals;
 use super::session::{CommonFlags, Session};
-use super::{Command, count, first, top};
+use super::{Command, count, first, say, top};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::cluster::{
     self, Answer, FrameReader, FrameWriter, MOST_TASKS, Question, Scope, Spread, Step, Text,
@@ -72,6 +72,7 @@ pub struct Asked {
 pub fn invocation() -> Option<Result<(Internal, Vec<OsString>)>> {
     let mut words = env::args_os().skip(1);
     let version = words.next().filter(|word| word == "internal").and(words.next())?;
+    super::signals::obey_termination();
     if version != VERSION {
         let message = format!(
             "cannot work with the Python package of version {}: this binary is {VERSION}; \
@@ -85,7 +86,14 @@ pub fn invocation() -> Option<Result<(Internal, Vec<OsString>)>> {
 }
 
 impl Internal {
-    pub fn run(self, mut command: Command) -> Result<ExitCode> {
+    /// A program that ignores `SIGCHLD` never learns an exit status, so success is also said in a last line.
+    pub fn run(self, command: Command) -> Result<ExitCode> {
+        let status = self.run_step(command)?;
+        say(&format!("linemill ended with {}", u8::from(status != ExitCode::SUCCESS)));
+        Ok(status)
+    }
+
+    fn run_step(self, mut command: Command) -> Result<ExitCode> {
         if let Some(common) = command.common() {
             common.is_for_python = true;
         }
@@ -103,6 +111,9 @@ impl Internal {
 impl StepName {
     fn run(self, Asked { mut question, inputs, format, mut common }: Asked) -> Result<()> {
         question.decompresses = inputs.decompresses();
+        if !matches!(self, Self::Check) {
+            common.cautions.messages.clear();
+        }
         let output = common.output.take_if(|_| !matches!(self, Self::Answer));
         if matches!(self, Self::Scan { .. } | Self::Merge { .. } | Self::List) {
             end_with_parent();

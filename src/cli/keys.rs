@@ -6,11 +6,12 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ArgGroup, Args, ValueEnum};
 
+use super::cautions::{Cautions, Content, Strictness};
 use super::size::parse_count;
 use crate::{Key, UrlPart};
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("syntax").args(["csv", "json", "log", "words"]))]
+#[command(group = ArgGroup::new("syntax").args(["csv", "tsv", "json", "log", "words"]))]
 pub struct KeyFlags {
     /// Take the first N records (1) of each input for a header, which is printed once or not at all
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = parse_count, help_heading = "Input")]
@@ -18,7 +19,7 @@ pub struct KeyFlags {
 
     /// The same for the leading lines that start with PREFIX; --header counts from after them
     #[arg(long, value_name = "PREFIX", value_parser = OsStringValueParser::new().try_map(prefix), allow_hyphen_values = true, help_heading = "Input")]
-    comment: Option<Box<[u8]>>,
+    comment: Vec<Box<[u8]>>,
 
     /// Take every byte as it is: keep a BOM, carriage returns and empty lines, and decode no UTF-16
     #[arg(long, help_heading = "Input")]
@@ -28,7 +29,7 @@ pub struct KeyFlags {
     #[arg(short = 'z', long, help_heading = "Input")]
     zero_terminated: bool,
 
-    /// Take these fields as the key, as in 2,5 or -1 or 3-; names with --csv, --json and --log
+    /// Take these fields as the key, as in 2,5 or -1 or 3-; names with --csv, --tsv, --json and --log
     #[arg(
         short,
         long,
@@ -37,15 +38,19 @@ pub struct KeyFlags {
         allow_hyphen_values = true,
         help_heading = "Keys"
     )]
-    fields: Option<String>,
+    fields: Vec<String>,
 
     /// Split fields at BYTE, such as ';' or '\t' [default: blanks, or a comma with --csv]
     #[arg(short, long, value_name = "BYTE", value_parser = OsStringValueParser::new().try_map(delimiter), allow_hyphen_values = true, help_heading = "Keys")]
-    delimiter: Option<Delimiter>,
+    delimiter: Vec<Delimiter>,
 
     /// Read CSV, with a header in each input unless --header=0
     #[arg(long, help_heading = "Keys")]
     csv: bool,
+
+    /// The same, with tabs between cells and no quoting
+    #[arg(long, help_heading = "Keys")]
+    tsv: bool,
 
     /// Read JSON Lines; a field is a path, as in user.emails.0
     #[arg(long, help_heading = "Keys")]
@@ -67,7 +72,7 @@ pub struct KeyFlags {
         allow_hyphen_values = true,
         help_heading = "Keys"
     )]
-    regex: Option<String>,
+    regex: Vec<String>,
 
     /// Drop whitespace from both ends of each field
     #[arg(long, help_heading = "Keys")]
@@ -75,15 +80,15 @@ pub struct KeyFlags {
 
     /// Keep only this part of a URL
     #[arg(long, value_name = "PART", help_heading = "Keys")]
-    url: Option<Part>,
+    url: Vec<Part>,
 
     /// Fold the case of the key, by the rules of Unicode
     #[arg(short, long, help_heading = "Keys")]
     ignore_case: bool,
 
-    /// Make a record without a key an error
-    #[arg(long, help_heading = "Keys")]
-    strict: bool,
+    /// Make a record without a key an error, or with =all every notice
+    #[arg(long, value_name = "WHAT", num_args = 0..=1, require_equals = true, default_missing_value = "keys", hide_possible_values = true, help_heading = "Keys")]
+    strict: Vec<Strictness>,
 
     /// Keep only the records in which REGEX, or that of another --match, finds a match
     #[arg(
@@ -108,13 +113,13 @@ pub struct KeyFlags {
     conditions: Vec<String>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Delimiter {
     Byte(u8),
     Blanks,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
     /// In lower case, without user and port
     Host,
@@ -126,9 +131,10 @@ enum Part {
 
 impl KeyFlags {
     /// If no flag says how to make keys, it yields to a tally.
-    pub fn key(&self, sum: Option<&str>) -> Key {
+    pub fn key(&self, sum: Option<&String>) -> Key {
         let syntaxes = [
             (self.csv, Key::csv()),
+            (self.tsv, Key::tsv()),
             (self.json, Key::json()),
             (self.log, Key::log()),
             (self.words, Key::words()),
@@ -144,17 +150,36 @@ impl KeyFlags {
             Delimiter::Byte(byte) => key.delimiter(byte),
             Delimiter::Blanks => key.blanks(),
         });
-        key = self.fields.as_deref().into_iter().fold(key, Key::fields);
-        key = self.regex.as_deref().into_iter().fold(key, Key::regex);
-        key = self.url.map(UrlPart::from).into_iter().fold(key, Key::url);
+        key = self.fields.iter().map(String::as_str).fold(key, Key::fields);
+        key = self.regex.iter().map(String::as_str).fold(key, Key::regex);
+        key = self.url.iter().copied().map(UrlPart::from).fold(key, Key::url);
         key = self.matching.iter().map(String::as_str).fold(key, Key::matching);
         key = self.exclude.iter().map(String::as_str).fold(key, Key::excluding);
         key = self.conditions.iter().map(String::as_str).fold(key, Key::condition);
-        key = sum.into_iter().fold(key, Key::sum);
+        key = sum.map(String::as_str).into_iter().fold(key, Key::sum);
         key.yields = key == Key::record();
 
         key = self.header.into_iter().fold(key, Key::header);
-        self.comment.as_deref().into_iter().fold(key, Key::comment).strict(self.strict)
+        self.comment.iter().cloned().fold(key, Key::comment).strict(!self.strict.is_empty())
+    }
+
+    pub fn cautions(&self) -> Cautions {
+        Cautions { is_strict: self.strict.contains(&Strictness::All), messages: Vec::new() }
+            .one_list("-f", &self.fields)
+            .once_or("-e", &self.regex, || "write one regex with | or with several groups".into())
+            .once_or("--comment", &self.comment, || "--exclude drops other lines".into())
+            .once("-d", &self.delimiter)
+            .once("--url", &self.url)
+    }
+
+    /// What an output of its records holds.
+    pub fn content(&self) -> Content {
+        let known = [
+            (self.csv, Content::CsvRecords),
+            (self.json, Content::JsonRecords),
+            (self.tsv || self.log, Content::OtherRecords),
+        ];
+        known.into_iter().find(|(is_set, _)| *is_set).map_or(Content::Lines, |(_, content)| content)
     }
 }
 

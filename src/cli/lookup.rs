@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::cautions::{Cautions, Content};
 use super::inputs::input_at;
 use super::session::CommonFlags;
 use crate::Tally;
@@ -43,23 +44,32 @@ pub struct LookupCommand {
 
 impl LookupCommand {
     /// Returns whether the tally has every key.
-    pub fn run(self) -> Result<bool> {
+    pub fn run(mut self) -> Result<bool> {
+        let format = self.format.unwrap_or(Format::Plain);
+        self.common.cautions =
+            Cautions::default().output(self.common.output.as_deref(), Content::Counts(format));
         self.common.run(|session| {
             let mut tally = Tally::open_in(&session.context, input_at(self.tally))?;
-            let find = |key: &OsString| tally.find(key.as_bytes());
-            let found: Vec<_> = self.keys.iter().map(find).collect::<Result<_>>()?;
+            let found = tally.find_all(self.keys.iter().map(|key| key.as_bytes()))?;
             session.close_progress();
 
             let rows =
                 found.iter().map(|(key, amount)| Row::new(amount.unwrap_or(Amount::Count(0)), key));
-            let (format, scale) = (
-                self.format.unwrap_or(Format::Plain),
-                Scale::of_some(rows.clone().map(|row| row.amount)),
-            );
-            let printer = session.printer(format, &tally.shape, tally.totals().records, scale);
+            let scale = Scale::of_some(rows.clone().map(|row| row.amount));
+            let [printer, escaping] = [&tally.shape, &tally.shape.clone().escaped()]
+                .map(|shape| session.printer(format, shape, tally.totals().records, scale));
             let failed = session.output.explainer();
             let mut out = BufWriter::new(printer.headed(&mut session.output));
-            for row in rows {
+            for (row, (key, amount)) in rows.zip(&found) {
+                // A key that the tally has is printed as `count` prints it.
+                let could_forge_a_row = amount.is_none()
+                    && (key.contains(&b'\t') || key.contains(&tally.shape.terminator));
+                let printer = if could_forge_a_row && matches!(format, Format::Plain | Format::Uniq)
+                {
+                    &escaping
+                } else {
+                    &printer
+                };
                 printer.write_row(&mut out, row).map_err(&failed)?;
             }
             out.flush().map_err(failed)?;

@@ -1,5 +1,6 @@
 //! The command line: flags become jobs, and their results become output and an exit status.
 
+mod cautions;
 mod checkpoint;
 mod code;
 mod count;
@@ -17,6 +18,7 @@ mod internal;
 mod keys;
 mod lookup;
 mod manual;
+mod picking;
 mod progress;
 mod rows;
 mod session;
@@ -28,6 +30,7 @@ mod stats;
 mod top;
 #[cfg(any(test, fuzzing))]
 mod trial;
+mod usage;
 
 use std::env;
 use std::ffi::OsString;
@@ -39,7 +42,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 pub use self::heap::Heap;
 use self::session::CommonFlags;
 use crate::Sets;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::system::fs::{self, Blocking};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -83,24 +87,34 @@ pub fn main() -> ExitCode {
         }),
         None => run(prepare(env::args_os)),
     };
-    match outcome {
+    // Some file systems report a failed write only when the last descriptor is closed.
+    let close = || fs::close_stdout().map_err(|cause| Error::io("write to standard output", cause));
+    match outcome.and_then(|status| close().map(|()| status)) {
         Ok(status) => status,
         Err(error) if session::is_reader_gone(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            let _ = writeln!(io::stderr(), "linemill: {error}");
+            say(&format!("linemill: {error}"));
             ExitCode::from(2)
         }
     }
 }
 
+/// Writes `line` to standard error in one piece. If that fails, there is nobody left to tell.
+fn say(line: &str) {
+    let _ = Blocking(io::stderr()).write_all(format!("{line}\n").as_bytes());
+}
+
 impl Command {
-    /// Of the commands that print counts or keys.
+    /// Of the commands that the Python package runs.
     fn common(&mut self) -> Option<&mut CommonFlags> {
         match self {
             Self::Top(command) => Some(&mut command.common),
             Self::Count(command) => Some(&mut command.common),
             Self::First(command) => Some(&mut command.common),
             Self::Lookup(command) => Some(&mut command.common),
+            Self::Dedup(command) => Some(&mut command.picking.common),
+            Self::Intersect(command) | Self::Subtract(command) => Some(&mut command.picking.common),
+            Self::Sort(command) => Some(&mut command.common),
             _ => None,
         }
     }
@@ -109,9 +123,10 @@ impl Command {
 /// Reads the command line, or exits, and makes the process ready.
 fn prepare<W: Iterator<Item = OsString>>(words: impl Fn() -> W) -> Command {
     let command = match sort::invocation(words()) {
-        Some(parsed) => Command::Sort(parsed.unwrap_or_else(|error| error.exit())),
-        None => Arguments::parse_from(words()).command,
+        Some(parsed) => parsed.map(Command::Sort),
+        None => Arguments::try_parse_from(words()).map(|arguments| arguments.command),
     };
+    let command = command.unwrap_or_else(|error| usage::make_visible(error).exit());
     prepare_process();
     command
 }

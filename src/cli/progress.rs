@@ -1,6 +1,6 @@
 //! Progress on standard error: a bar on a terminal, and elsewhere a line now and then.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressStyle};
@@ -73,7 +73,7 @@ impl ProgressDisplay {
             bar.set_message(figures);
         } else {
             state.due = now + LINE_INTERVAL;
-            let _ = writeln!(io::stderr(), "linemill: {}: {figures}", progress.phase);
+            super::say(&format!("linemill: {}: {figures}", progress.phase));
         }
     }
 

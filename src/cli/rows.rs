@@ -1,8 +1,14 @@
 //! How commands print counts and records.
 
+use std::borrow::Cow;
+
+use serde_json::json;
+
 use super::session::Session;
 use crate::Totals;
 use crate::error::Result;
+use crate::input::Replay;
+use crate::input::csv::CellStyle;
 use crate::job::row::Scale;
 use crate::key::KeyShape;
 use crate::output::{CountPrinter, Format, Layout, show_records};
@@ -36,6 +42,24 @@ pub fn record_writer(
         true => show_records(&mut *output, records, terminator).map_err(output.explainer()),
         false => output.put(records),
     }
+}
+
+/// What is printed above the records of `input`. That is their header, except that the Python package gets
+/// of a table a line that describes it, and then its row of names.
+pub fn top_of_records<'a>(input: &Replay, header: &'a [u8], is_for_python: bool) -> Cow<'a, [u8]> {
+    let framing = input.framing;
+    let Some(dialect) = framing.csv.filter(|_| is_for_python && framing.terminator == b'\n') else {
+        return header.into();
+    };
+    let names =
+        input.layout.printed_columns().map(|(_, columns)| [columns.record(), b"\n"].concat());
+    let table = json!({
+        "delimiter": dialect.delimiter,
+        "has_quotes": dialect.has_quotes(),
+        "is_padded": dialect.style == CellStyle::Padded,
+        "has_names": names.is_some(),
+    });
+    [format!("{table}\n").into_bytes(), names.unwrap_or_default()].concat().into()
 }
 
 pub fn describe_totals(Totals { records, distinct, once }: Totals) -> String {

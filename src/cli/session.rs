@@ -1,21 +1,24 @@
 //! The flags that every command takes, and what surrounds its job: output, progress and statistics.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use clap::Args;
 
+use super::cautions::Cautions;
 use super::progress::{ProgressDisplay, When};
 use super::size::parse_memory;
 use super::stats::{self, StatsFormat};
-use super::{code, signals};
+use super::{code, say, signals};
 use crate::Resources;
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::checkpoint::Request;
 use crate::system::compressor::{Compressor, looks_compressed};
 use crate::system::context::Context;
+use crate::system::fs;
 use crate::system::output_file::OutputFile;
 
 #[derive(Args)]
@@ -49,12 +52,17 @@ pub struct CommonFlags {
     pub request: Option<Request>,
 
     #[arg(skip)]
+    pub cautions: Cautions,
+
+    #[arg(skip)]
     pub is_for_python: bool,
 }
 
 pub struct Session {
     pub context: Context,
     pub output: OutputFile,
+    /// That of `--removed`.
+    pub second_output: Option<OutputFile>,
     /// Whether the Python package reads the output.
     pub is_for_python: bool,
     display: Option<Arc<ProgressDisplay>>,
@@ -95,19 +103,28 @@ impl CommonFlags {
         let context = Context::new(&resources)?;
         code::make_room(context.usable_cap);
         let is_for_python = self.is_for_python && self.output.is_none();
-        let output = open(&context, self.output.as_deref())?;
-        let mut session = Session { context, output, is_for_python, display };
-        signals::guard(&session.output);
+        self.cautions
+            .messages
+            .into_iter()
+            .try_for_each(|message| context.notifier.give(message))?;
+        let output = open_guarded(&context, self.output.as_deref(), open)?;
+        let mut session = Session { context, output, second_output: None, is_for_python, display };
         let outcome = job(&mut session);
         session.close_progress();
-        let outcome = outcome.and_then(|answer| session.output.commit().map(|()| answer));
+        let outputs = session.second_output.into_iter().chain([session.output]).collect();
+        let outcome = outcome.and_then(|answer| commit(outputs).map(|()| answer));
         if outcome.as_ref().err().is_none_or(is_reader_gone) {
             session.context.checkpoint.iter().for_each(|checkpoint| checkpoint.clear());
         }
         let outcome = outcome?;
-        if let Some(format) = self.stats {
-            let _ = io::stderr()
-                .write_all(stats::report(format, &session.context, start.elapsed()).as_bytes());
+        match (self.stats, session.context.monitor.stats().picked) {
+            (Some(format), _) => {
+                say(stats::report(format, &session.context, start.elapsed()).trim_end())
+            }
+            (None, Some(picked)) if io::stderr().is_terminal() => {
+                say(&stats::closing_line(picked, &session.context))
+            }
+            _ => {}
         }
         Ok(outcome)
     }
@@ -115,8 +132,8 @@ impl CommonFlags {
     fn resources(&self, display: Option<Arc<ProgressDisplay>>) -> Resources {
         let bar = display.clone();
         let notify = move |notice: &str| {
-            let say = || _ = writeln!(io::stderr(), "linemill: {notice}");
-            bar.as_ref().map_or_else(say, |display| display.interrupt(say));
+            let tell = || say(&format!("linemill: {notice}"));
+            bar.as_ref().map_or_else(tell, |display| display.interrupt(tell));
         };
         let resources = Resources {
             memory: self.memory,
@@ -125,6 +142,7 @@ impl CommonFlags {
             overhead: code::overhead(),
             checkpoint: self.request.clone(),
             notify: Some(Arc::new(notify)),
+            denies_notices: self.cautions.is_strict,
             ..Resources::default()
         };
         match display {
@@ -132,6 +150,26 @@ impl CommonFlags {
             None => resources,
         }
     }
+}
+
+/// Either output may replace the input, so neither takes its place until both are on disk.
+fn commit(mut outputs: Vec<OutputFile>) -> Result<()> {
+    outputs.iter_mut().try_for_each(OutputFile::sync)?;
+    signals::deferred(|| outputs.into_iter().try_for_each(OutputFile::commit))
+}
+
+/// Opens an output so that no signal can leave its draft behind.
+pub fn open_guarded(
+    context: &Context,
+    path: Option<&Path>,
+    open: impl FnOnce(&Context, Option<&Path>) -> Result<OutputFile>,
+) -> Result<OutputFile> {
+    let open = || open(context, path).inspect(signals::guard);
+    // A named pipe has no draft, and a signal must end the wait for its reader.
+    let is_a_pipe =
+        path.is_some_and(|path| fs::metadata(path).is_ok_and(|it| it.file_type().is_fifo()));
+    let output = if is_a_pipe { open() } else { signals::deferred(open) }?;
+    output.warning().map_or(Ok(()), |warning| context.notifier.give(warning)).map(|()| output)
 }
 
 /// The reader has all that it wanted, so this is no failure.

@@ -2,12 +2,9 @@
 
 use clap::Args;
 
-use super::inputs::InputFlags;
-use super::rows::record_writer;
-use super::session::CommonFlags;
+use super::picking::PickingFlags;
 use crate::Sets;
 use crate::error::Result;
-use crate::job::filter::Outputs;
 
 pub const INTERSECT_EXAMPLES: &str = "\
 Examples:
@@ -34,32 +31,28 @@ pub struct SetCommand {
 
     /// Take these fields from the inputs after A, in place of those of -f
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
-    other_field: Option<String>,
+    other_field: Vec<String>,
 
     /// Read the inputs after A as one key on each line, with tabs between its fields
     #[arg(long, conflicts_with = "other_field")]
     other_lines: bool,
 
     #[command(flatten)]
-    inputs: InputFlags,
-
-    #[command(flatten)]
-    common: CommonFlags,
+    pub picking: PickingFlags,
 }
 
 impl SetCommand {
     pub fn run(self, job: Sets) -> Result<()> {
-        let job = job.unique(self.unique).key(self.inputs.keys.key(None));
-        let job = self.other_field.as_deref().into_iter().fold(job, Sets::other_fields);
+        let keys = &self.picking.inputs.keys;
+        let job = job.unique(self.unique).key(keys.key(None));
+        let job = self.other_field.iter().map(String::as_str).fold(job, Sets::other_fields);
         let job = if self.other_lines { job.other_lines() } else { job };
-        self.common.run(|session| {
-            let inputs = self.inputs.into_inputs(&session.output, None)?;
-            let operands = job.open(&session.context, inputs)?;
-            session.close_progress_before_output();
-            let mut write =
-                record_writer(&mut session.output, operands.printed.recipe.framing.terminator);
-            write(&operands.printed.header.bytes)?;
-            job.write(&session.context, operands, Outputs { kept: Some(&mut write), removed: None })
-        })
+        let cautions = keys.cautions().one_list("--other-field", &self.other_field);
+        self.picking.run(
+            cautions,
+            |context, inputs| job.open(context, inputs),
+            |operands| &operands.printed,
+            |context, operands, outputs| job.write(context, operands, outputs),
+        )
     }
 }

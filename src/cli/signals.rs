@@ -3,11 +3,43 @@
 use std::ffi::{CString, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use crate::system::output_file::OutputFile;
 
 /// A job has at most two outputs.
 static DRAFTS: [OnceLock<CString>; 2] = [const { OnceLock::new() }; 2];
+
+/// One of the three below, or the number of a signal that waits for [`deferred`] to end.
+static STATE: AtomicI32 = AtomicI32::new(RUNNING);
+const RUNNING: c_int = 0;
+const DEFERRING: c_int = -1;
+const ENDING: c_int = -2;
+
+/// Runs `step` to its end even if a signal comes, since half of it would leave a file behind.
+pub fn deferred<T>(step: impl FnOnce() -> T) -> T {
+    while STATE.compare_exchange(RUNNING, DEFERRING, SeqCst, SeqCst) == Err(ENDING) {
+        std::thread::park();
+    }
+    let outcome = step();
+    match STATE.swap(RUNNING, SeqCst) {
+        signal @ 1.. => end(signal),
+        _ => return outcome,
+    }
+    unreachable!("the signal has ended the process")
+}
+
+/// Lets `SIGTERM` end a job of the Python package, whatever the program around that has set.
+pub fn obey_termination() {
+    // SAFETY: the default action runs no code, and the set is initialised before it is used.
+    unsafe {
+        let mut signals: libc::sigset_t = std::mem::zeroed();
+        libc::sigemptyset(&mut signals);
+        libc::sigaddset(&mut signals, libc::SIGTERM);
+        libc::signal(libc::SIGTERM, libc::SIG_DFL);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, std::ptr::null_mut());
+    }
+}
 
 /// Where the file system has no unnamed files, the draft of `output` has a name to remove.
 pub fn guard(output: &OutputFile) {
@@ -28,7 +60,7 @@ pub fn install() {
             // As `nohup` leaves it.
             if inherited.sa_sigaction != libc::SIG_IGN {
                 inherited.sa_sigaction = end as extern "C" fn(c_int) as libc::sighandler_t;
-                inherited.sa_flags = libc::SA_RESETHAND | libc::SA_NODEFER;
+                inherited.sa_flags = libc::SA_RESTART | libc::SA_NODEFER;
                 libc::sigaction(signal, &inherited, std::ptr::null_mut());
             }
         }
@@ -36,8 +68,13 @@ pub fn install() {
 }
 
 extern "C" fn end(signal: c_int) {
+    let next = |state| Some(if matches!(state, RUNNING | ENDING) { ENDING } else { signal });
+    if !matches!(STATE.fetch_update(SeqCst, SeqCst, next), Ok(RUNNING | ENDING)) {
+        return;
+    }
     // SAFETY: all of these may be called in a handler, and a name that is set never changes.
     unsafe {
+        libc::signal(signal, libc::SIG_DFL);
         for name in DRAFTS.iter().filter_map(OnceLock::get) {
             libc::unlink(name.as_ptr());
         }

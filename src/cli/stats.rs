@@ -7,11 +7,22 @@ use serde_json::json;
 
 use crate::system::context::Context;
 use crate::system::limits;
+use crate::system::stats::Picked;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum StatsFormat {
     Text,
     Json,
+}
+
+/// Tells someone at a terminal what became of the records.
+pub fn closing_line(Picked { printed, removed }: Picked, context: &Context) -> String {
+    let line =
+        format!("linemill: printed {}, removed {}", HumanCount(printed), HumanCount(removed));
+    match context.monitor.stats().filtered {
+        0 => line,
+        filtered => format!("{line}, filtered out {}", HumanCount(filtered)),
+    }
 }
 
 pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> String {
@@ -25,6 +36,9 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
                 "reason": stats.reason,
                 "records": stats.records,
                 "skipped": stats.skipped,
+                "filtered": stats.filtered,
+                "printed": stats.picked.map(|picked| picked.printed),
+                "removed": stats.picked.map(|picked| picked.removed),
                 "passes": stats.passes,
                 "threads": context.threads,
                 "bytes_read": stats.bytes_read,
@@ -45,6 +59,13 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
                 ("plan", format!("{} ({})", stats.plan, stats.reason)),
                 ("records", HumanCount(stats.records).to_string()),
                 ("skipped", HumanCount(stats.skipped).to_string()),
+                ("filtered", HumanCount(stats.filtered).to_string()),
+            ];
+            let picking = stats.picked.into_iter().flat_map(|Picked { printed, removed }| {
+                [("printed", printed), ("removed", removed)]
+                    .map(|(label, count)| (label, HumanCount(count).to_string()))
+            });
+            let reading = [
                 ("passes", stats.passes.to_string()),
                 ("read", HumanBytes(stats.bytes_read).to_string()),
                 ("spilled", HumanBytes(stats.bytes_spilled).to_string()),
@@ -54,7 +75,12 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
                 ("peak memory", format!("{peak} of {}", HumanBytes(context.memory_cap))),
                 ("time", format!("{:.2} s ({})", elapsed.as_secs_f64(), phases.join(", "))),
             ];
-            let rows = counting.iter().filter(|_| !stats.plan.is_empty()).chain(&any_job);
+            let rows = counting
+                .into_iter()
+                .chain(picking)
+                .chain(reading)
+                .filter(|_| !stats.plan.is_empty())
+                .chain(any_job);
             rows.map(|(label, value)| format!("{label:<13}{value}\n")).collect()
         }
     }

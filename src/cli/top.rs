@@ -4,6 +4,7 @@ use std::io::{BufWriter, Write};
 
 use clap::Args;
 
+use super::cautions::Content;
 use super::checkpoint::{CheckpointFlag, Options};
 use super::inputs::InputFlags;
 use super::internal::Asked;
@@ -39,11 +40,11 @@ pub struct TopCommand {
 
     /// Print the top N for each value of FIELD, in ascending order of those
     #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
-    per: Option<String>,
+    per: Vec<String>,
 
     /// Add up FIELD in place of counting; decimals are exact
     #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
-    sum: Option<String>,
+    sum: Vec<String>,
 
     #[command(flatten)]
     inputs: InputFlags,
@@ -60,13 +61,17 @@ pub struct TopCommand {
 }
 
 impl TopCommand {
-    fn job(&self) -> Top {
-        let top =
-            Top::new(self.limit).least(self.least).key(self.inputs.keys.key(self.sum.as_deref()));
-        self.per.as_deref().into_iter().fold(top, Top::per)
+    /// Makes the job, and notes what is doubtful about its flags.
+    fn job(&mut self) -> Top {
+        let cautions =
+            self.inputs.keys.cautions().once("--per", &self.per).once("--sum", &self.sum);
+        let content = Content::Counts(self.format.unwrap_or(Format::Plain));
+        self.common.cautions = cautions.output(self.common.output.as_deref(), content);
+        let top = Top::new(self.limit).least(self.least).key(self.inputs.keys.key(self.sum.last()));
+        self.per.last().map(String::as_str).into_iter().fold(top, Top::per)
     }
 
-    pub fn into_asked(self) -> Asked {
+    pub fn into_asked(mut self) -> Asked {
         let (question, Self { inputs, format, common, .. }) = (self.job().question(), self);
         Asked { question, inputs, format, common }
     }
@@ -74,10 +79,10 @@ impl TopCommand {
     pub fn run(mut self) -> Result<()> {
         let top = self.job();
         let options = Options::of("top").values("-n", [self.limit]).switch("--least", self.least);
-        let options = options.values("--per", &self.per).values("--sum", &self.sum);
+        let options = options.values("--per", self.per.last()).values("--sum", self.sum.last());
         self.common.request = self.checkpoint.request(options.and(self.inputs.options()));
         self.common.run(|session| {
-            let inputs = self.inputs.into_inputs(&session.output, None)?;
+            let inputs = self.inputs.into_inputs(session)?;
             print(top.run_in(&session.context, inputs)?, self.format, session)
         })
     }

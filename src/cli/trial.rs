@@ -21,7 +21,8 @@ thread_local! {
 pub fn adjust(resources: &mut Resources) {
     if let Some(chosen) = CHOSEN.take() {
         let (checkpoint, temp_dirs) = (resources.checkpoint.take(), resources.temp_dirs.clone());
-        *resources = Resources { checkpoint, temp_dirs, ..chosen };
+        *resources =
+            Resources { checkpoint, temp_dirs, denies_notices: resources.denies_notices, ..chosen };
     }
 }
 

@@ -71,7 +71,7 @@ impl Replay {
                 return Err(source.name.changed());
             }
             (source.digest, source.bytes_seen) = (mark.digest, mark.seen);
-            if let Body::Encoded(file) = &mut source.body {
+            if let Body::Encoded(_, file) = &mut source.body {
                 file.rewind(0);
             }
         }

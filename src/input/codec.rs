@@ -87,6 +87,17 @@ fn zstd_window(head: &[u8]) -> Option<usize> {
     window.into_iter().chain(content).min().map(|bytes| bytes.try_into().unwrap_or(usize::MAX))
 }
 
+/// Whether the zstd frame that starts with `head` names a dictionary that it was compressed with.
+pub fn needs_dictionary(head: &[u8]) -> bool {
+    zstd::zstd_safe::get_dict_id_from_frame(head).is_some()
+}
+
+/// Whether the gzip member that starts with `head` is a block of BGZF, which names its size in an
+/// extra field. A whole file of such blocks ends with an empty one.
+pub fn is_bgzf_block(head: &[u8]) -> bool {
+    matches!(head, [0x1f, 0x8b, 8, 4, _, _, _, _, _, _, _, _, b'B', b'C', 2, 0, ..])
+}
+
 fn xz_window(head: &[u8]) -> Option<usize> {
     let mut stream = xz::Stream::new_stream_decoder(1, 0).ok()?;
     let outcome = stream.process(head, &mut [], xz::Action::Run);

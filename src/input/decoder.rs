@@ -6,21 +6,25 @@
 use std::fmt::Display;
 use std::io::{self, Read};
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::Reader;
-use super::codec::{Codec, Engine, MEMBER_HEAD, Next, Step};
-use super::source::Name;
+use super::codec::{self, Codec, Engine, MEMBER_HEAD, Next, Step};
+use super::source::{Name, Source};
 use super::windows::refuse_late_window;
+use super::{Layout, Oddities, Reader};
 use crate::error::{Error, ErrorKind};
 use crate::system::KIB;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
+use crate::system::notice::Notice;
 
 const INPUT_SIZE: usize = 64 * KIB;
 
 pub struct Decoder {
     context: Context,
     name: Name,
+    index: usize,
+    oddities: Arc<Oddities>,
     /// `None` at its end.
     source: Option<Reader>,
     input: Box<[u8]>,
@@ -28,21 +32,29 @@ pub struct Decoder {
     codec: Codec,
     engine: Option<Engine>,
     is_within_member: bool,
+    /// Whether the latest member is a block of BGZF, and whether it has had any text.
+    is_bgzf: bool,
+    has_written: bool,
     leases: Vec<Lease>,
     leased: usize,
 }
 
 impl Decoder {
-    pub fn new(context: &Context, name: &Name, codec: Codec, source: Reader) -> Self {
+    /// Decodes `bytes`, which are those of `source`.
+    pub fn new(layout: &Layout, source: &Source, codec: Codec, bytes: Reader) -> Self {
         Self {
-            context: context.clone(),
-            name: name.clone(),
-            source: Some(source),
+            context: layout.context.clone(),
+            name: source.name.clone(),
+            index: source.index as usize,
+            oddities: layout.oddities.clone(),
+            source: Some(bytes),
             input: vec![0; INPUT_SIZE].into(),
             unread: 0..0,
             codec,
             engine: None,
             is_within_member: false,
+            is_bgzf: false,
+            has_written: false,
             leases: Vec::new(),
             leased: 0,
         }
@@ -73,9 +85,17 @@ impl Decoder {
         let head = &self.input[self.unread.clone()];
         let head = &head[..head.len().min(MEMBER_HEAD)];
         if head.is_empty() {
+            if self.is_bgzf && self.has_written {
+                self.oddities.note_input(Notice::CutBgzf, self.index, || self.name.to_string());
+            }
             return Ok(false);
         }
         let codec = Codec::of(head).ok_or_else(|| self.refuse("is followed by other bytes"))?;
+        if codec == Codec::Zstd && codec::needs_dictionary(head) {
+            let fault = "needs a dictionary; pipe it through `zstd -dc -D DICTIONARY`";
+            return Err(self.fail(ErrorKind::Invalid, fault));
+        }
+        (self.is_bgzf, self.has_written) = (codec::is_bgzf_block(head), false);
         let memory = codec.memory(head);
         // A new zstd decoder for each small frame would take longer than the frames.
         if (codec, self.codec) != (Codec::Zstd, Codec::Zstd) || memory > self.leased {
@@ -101,10 +121,25 @@ impl Decoder {
     }
 
     fn refuse(&self, fault: impl Display) -> io::Error {
+        self.fail(ErrorKind::Corrupt, format_args!("{fault}; get a whole copy of the file"))
+    }
+
+    /// Tells a lack of memory from damage. The zstd library does so only in its words.
+    fn explain(&self, cause: io::Error) -> io::Error {
+        let words = cause.to_string();
+        if !words.contains("memory") && !words.contains("llocat") {
+            return self.refuse(format_args!("is damaged ({cause})"));
+        }
+        let tool = if self.codec == Codec::Zstd { "zstd --long=31" } else { self.codec.name() };
+        let fault = format!(
+            "needs more memory than the system gives ({cause}); pipe it through `{tool} -dc`"
+        );
+        self.fail(ErrorKind::Memory, fault)
+    }
+
+    fn fail(&self, kind: ErrorKind, fault: impl Display) -> io::Error {
         let (name, codec) = (&self.name, self.codec.name());
-        let message =
-            format!("cannot read {name}: its {codec} data {fault}; get a whole copy of the file");
-        io::Error::other(Error::new(ErrorKind::Corrupt, message))
+        io::Error::other(Error::new(kind, format!("cannot read {name}: its {codec} data {fault}")))
     }
 }
 
@@ -113,8 +148,7 @@ impl Read for Decoder {
         while !text.is_empty() && (self.is_within_member || self.begin_member()?) {
             let engine = self.engine.as_mut().expect("a member has begun");
             let step = engine.step(&self.input[self.unread.clone()], text);
-            let Step { read, written, next } =
-                step.map_err(|cause| self.refuse(format_args!("is damaged ({cause})")))?;
+            let Step { read, written, next } = step.map_err(|cause| self.explain(cause))?;
             self.unread.start += read;
             match next {
                 Next::MemberEnd => self.is_within_member = false,
@@ -125,6 +159,7 @@ impl Read for Decoder {
                 Next::More => {}
             }
             if written > 0 {
+                self.has_written = true;
                 return Ok(written);
             }
         }

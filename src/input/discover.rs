@@ -4,19 +4,17 @@ use std::collections::HashMap;
 use std::fs::Metadata;
 use std::io::{self, SeekFrom};
 use std::mem::take;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::Encoding;
 use parking_lot::Mutex;
-use walkdir::WalkDir;
 
-use super::codec::Codec;
+use super::directory::Lister;
 use super::encoded::EncodedFile;
-use super::encoding::HEAD_LENGTH;
+use super::encoding::{Form, HEAD_LENGTH};
 use super::file::RegularFile;
 use super::source::{Body, CopiedStream, Detection, Name, Source};
+use super::stamp::{self, Stamp};
 use super::stream::Stream;
 use super::windows::Packing;
 use super::{Input, Opening, OutputIdentities, Reader};
@@ -32,7 +30,7 @@ use crate::tally::{self, END_MARK, TallyFile};
 /// What a source takes besides its path: its entry, its handle, and its places in a pass.
 const SOURCE_MEMORY: usize = size_of::<Source>() + 160;
 /// For the small allocations that go with a large one.
-const HEAP_SLACK: usize = 64;
+const HEAP_SLACK: usize = 32;
 /// What a job holds for each list; a set command can have thousands.
 const LIST_MEMORY: usize = 2 * KIB;
 /// The list of inputs must leave one part in this many of the budget.
@@ -44,6 +42,8 @@ pub struct Discovery<'a> {
     pub is_plain: bool,
     /// For the input that is being added.
     detects: Detection,
+    outputs: OutputIdentities,
+    lister: Lister,
     sources: Vec<Source>,
     /// One for each of them, if there is a checkpoint.
     stamps: Vec<u64>,
@@ -62,6 +62,8 @@ impl<'a> Discovery<'a> {
             context,
             is_plain: false,
             detects,
+            outputs: [None; 2],
+            lister: Lister::default(),
             sources,
             stamps: Vec::new(),
             streams,
@@ -81,10 +83,16 @@ impl<'a> Discovery<'a> {
             let input = input?;
             let compression = input.decompresses;
             self.detects = Detection { compression, tallies: compression && !self.is_plain };
+            self.outputs = input.outputs;
+            self.lister.choose(input.choice)?;
+            let first = self.sources.len();
             match input.opening {
-                Opening::Path(path) => self.add_path(path, input.outputs)?,
+                Opening::Path(path) => self.add_path(path)?,
                 Opening::Stdin => self.add_stdin()?,
                 Opening::Reader(reader) => self.add_stream(Name::Reader, Some(reader))?,
+            }
+            for (index, source) in self.sources.iter_mut().enumerate().skip(first) {
+                (source.index, source.starts_operand) = (index as u32, index == first);
             }
         }
         if let Some(checkpoint) = &self.context.checkpoint {
@@ -96,6 +104,11 @@ impl<'a> Discovery<'a> {
         self.sources.shrink_to_fit();
         let lease = self.context.budget.lease_for_heap(take(&mut self.memory))?;
         Ok((take(&mut self.sources), lease))
+    }
+
+    /// Gives the notices about directories, once every list is made.
+    pub fn finish(self) -> Result<()> {
+        self.lister.report(self.context)
     }
 
     /// Two readers of one pipe would tear its lines, so a list that names it twice reads it once.
@@ -112,15 +125,19 @@ impl<'a> Discovery<'a> {
         }
     }
 
-    fn add_path(&mut self, path: PathBuf, outputs: OutputIdentities) -> Result<()> {
+    fn add_path(&mut self, path: PathBuf) -> Result<()> {
         let name = Name::Path(path.clone());
         let metadata = fs::metadata(&path).map_err(|cause| name.unreadable(cause))?;
         if metadata.is_dir() && self.is_plain {
             Err(name.unreadable(io::ErrorKind::IsADirectory.into()))
         } else if metadata.is_dir() {
-            self.list(&path)?.into_iter().try_for_each(|path| self.open_file(path, &outputs))
+            let (mut lister, outputs) = (take(&mut self.lister), self.outputs);
+            let paths = lister.list(&path, |path| self.charge_for(path))?;
+            self.lister = lister;
+            paths.into_iter().try_for_each(|path| self.open_file(path, &outputs))
         } else if metadata.is_file() {
             self.charge_for(&path)?;
+            self.lister.note_file(&path);
             self.open_file(path, &[])
         } else if self.is_new_stream(&name, &metadata)? {
             self.charge_for(&path)?;
@@ -128,28 +145,6 @@ impl<'a> Discovery<'a> {
         } else {
             Ok(())
         }
-    }
-
-    fn list(&mut self, directory: &Path) -> Result<Vec<PathBuf>> {
-        let is_visible = |entry: &walkdir::DirEntry| {
-            let starts_with =
-                |start: &str| entry.file_name().as_bytes().starts_with(start.as_bytes());
-            !starts_with(".") && !starts_with(checkpoint::PREFIX)
-        };
-        let mut paths = Vec::new();
-        let walk = WalkDir::new(directory).max_open(4).into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || is_visible(entry)) {
-            let entry = entry.map_err(|error| {
-                let name = Name::Path(error.path().unwrap_or(directory).to_owned());
-                name.unreadable(error.into_io_error().unwrap_or(io::ErrorKind::Other.into()))
-            })?;
-            if entry.file_type().is_file() {
-                self.charge_for(entry.path())?;
-                paths.push(entry.path().to_owned());
-            }
-        }
-        paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        Ok(paths)
     }
 
     fn charge_for(&mut self, path: &Path) -> Result<()> {
@@ -193,12 +188,11 @@ impl<'a> Discovery<'a> {
 
     fn add_file(&mut self, name: Name, file: File, metadata: &Metadata, start: u64) -> Result<()> {
         let end = metadata.len().max(start);
-        let mut tail = [0; END_MARK.len()];
-        let tail = &mut tail[..(end - start).min(END_MARK.len() as u64) as usize];
+        let mut margins = Vec::new();
         // Files under /proc and /sys claim a length that is not theirs.
         let probe = match end - start {
             0 => file.read_exact_at(&mut [0], end),
-            _ => file.read_exact_at(tail, end - tail.len() as u64),
+            _ => stamp::margins(&file, end).map(|read| margins = read),
         };
         let ends_as_claimed = match probe {
             Ok(()) => end > start,
@@ -214,24 +208,29 @@ impl<'a> Discovery<'a> {
             return self.add_stream(name, keep_open.then(|| Box::new(file) as _));
         }
         if self.context.checkpoint.is_some() {
-            self.stamps.push(stamp(metadata, start, self.context.tuning.stamps_times));
+            self.stamps.push(checkpoint_stamp(metadata, start, self.context.tuning.stamps_times));
         }
-        let mut head = [0; HEAD_LENGTH];
-        let head_length = (end - start).min(HEAD_LENGTH as u64) as usize;
-        file.read_exact_at(&mut head[..head_length], start)
-            .map_err(|cause| name.unreadable(cause))?;
+        let head = &mut [0; HEAD_LENGTH][..(end - start).min(HEAD_LENGTH as u64) as usize];
+        match start {
+            0 => head.copy_from_slice(&margins[..head.len()]),
+            _ => file.read_exact_at(head, start).map_err(|cause| name.unreadable(cause))?,
+        }
         // As after any reader, whoever shares standard input finds it used up.
         file.seek(SeekFrom::Start(end)).map_err(|cause| name.unreadable(cause))?;
-        let file =
-            RegularFile::new(start..end, head, Identity::of(metadata), keep_open.then_some(file));
+        let (stamp, identity) = (Stamp::new(metadata, &margins), Identity::of(metadata));
+        let file = RegularFile::new(start..end, head, stamp, identity, keep_open.then_some(file));
         // By its end too, so that a tally whose start was overwritten is not counted as text.
-        if self.detects.tallies && (tally::resembles_a_start(file.head()) || *tail == END_MARK) {
+        let has_end_mark = head.len() >= END_MARK.len() && margins.ends_with(&END_MARK);
+        if self.detects.tallies && (tally::resembles_a_start(head) || has_end_mark) {
             let tally = file.into_tally(name.clone())?;
             self.charge(tally_memory(&tally))?;
             self.sources.push(Source::new(name, Body::Tally(tally), self.detects));
             return Ok(());
         }
-        if Encoding::for_bom(file.head()).is_some() || Codec::of(file.head()).is_some() {
+        if end > start && self.outputs.contains(&Some(identity)) {
+            self.context.notifier.replaced_input.get_or_init(|| name.to_string());
+        }
+        if matches!(file.form, Form::Utf16) || !matches!(file.packing, Packing::Plain) {
             self.charge(size_of::<EncodedFile>() + HEAP_SLACK)?;
         }
         self.sources.push(Source::new(name, Body::File(file), self.detects));
@@ -246,7 +245,7 @@ impl<'a> Discovery<'a> {
             );
             return Err(Error::new(ErrorKind::Invalid, message));
         }
-        self.charge(size_of::<CopiedStream>() + HEAP_SLACK)?;
+        self.charge(size_of::<CopiedStream>() + 2 * HEAP_SLACK)?;
         let packing = if self.detects.compression { Packing::Unknown } else { Packing::Plain };
         let (copy, rest) = (CheckedSpill::new(&self.context.temp), Stream::new(reader, packing));
         let body = Body::Stream(Box::new(CopiedStream { copy, rest: Mutex::new(rest) }));
@@ -256,7 +255,7 @@ impl<'a> Discovery<'a> {
 }
 
 /// It changes with any write to the file: no program can set the time of the last change back.
-fn stamp(file: &Metadata, start: u64, has_times: bool) -> u64 {
+fn checkpoint_stamp(file: &Metadata, start: u64, has_times: bool) -> u64 {
     let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
     let history = times.map(i64::cast_unsigned).into_iter().chain([file.ino()]);
     let facts = [file.len(), start].into_iter().chain(history.filter(|_| has_times));

@@ -15,43 +15,44 @@ use super::windows::Packing;
 use crate::error::Result;
 
 /// How much text a compressed byte is taken to hold, until a sample tells.
-const USUAL_EXPANSION: f64 = 5.0;
+const USUAL_EXPANSION: f32 = 5.0;
 
+/// How far such a file has been decoded. It is small, since a job may list ten thousand.
 pub struct EncodedFile {
-    file: RegularFile,
+    size: u64,
     pub packing: Packing,
     pub stream: Mutex<Stream>,
     /// Records that start before this offset are used up.
     pub consumed: u64,
     /// The bytes of text, once a pass has seen them all.
     length: Option<u64>,
-    expansion: Mutex<f64>,
-    /// The bytes of the file that were read since it was last asked.
+    expansion: Mutex<f32>,
+    /// The bytes that were read of the files of its list since it was last asked.
     progress: Arc<AtomicU64>,
 }
 
 impl EncodedFile {
-    pub fn new(file: RegularFile, packing: Packing) -> Self {
+    pub fn new(file: &RegularFile, packing: Packing, progress: Arc<AtomicU64>) -> Self {
         let expansion = if matches!(packing, Packing::Plain) { 0.5 } else { USUAL_EXPANSION };
         Self {
-            file,
+            size: file.text.end - file.text.start,
             packing,
             stream: Mutex::new(Stream::of_file(packing, 0)),
             consumed: 0,
             length: None,
             expansion: Mutex::new(expansion),
-            progress: Arc::default(),
+            progress,
         }
     }
 
-    /// The bytes of the file as they are.
-    pub fn open(&self, name: &Name) -> Result<Reader> {
-        let reader = self.file.reader_from(self.file.open(name)?, self.file.text.start);
+    /// The bytes of `file` as they are.
+    pub fn open(&self, file: &RegularFile, name: &Name) -> Result<Reader> {
+        let reader = file.reader_from(file.open(name)?, file.text.start);
         Ok(Box::new(Metered(reader, self.progress.clone())))
     }
 
     pub fn size(&self) -> u64 {
-        self.file.text.end - self.file.text.start
+        self.size
     }
 
     pub fn take_progress(&self) -> u64 {
@@ -60,7 +61,7 @@ impl EncodedFile {
 
     /// Sets how many bytes of text there seem to be for each byte of the file.
     pub fn note_expansion(&self, expansion: f64) {
-        *self.expansion.lock() = expansion;
+        *self.expansion.lock() = expansion as f32;
     }
 
     /// The bytes of text that the next pass reads, if they are known.
@@ -69,7 +70,7 @@ impl EncodedFile {
     }
 
     pub fn about_left(&self) -> u64 {
-        let expected = (self.size() as f64 * *self.expansion.lock()) as u64;
+        let expected = (self.size() as f64 * f64::from(*self.expansion.lock())) as u64;
         self.exactly_left().unwrap_or(expected.saturating_sub(self.consumed).max(expected / 8 + 1))
     }
 

@@ -7,44 +7,57 @@ use encoding_rs::{Encoding, UTF_8};
 use super::codec::{Codec, MEMBER_HEAD};
 use super::decoder::Decoder;
 use super::file::read_error;
+use super::foreign::{Foreign, TAR_HEADER};
 use super::source::{Name, Source};
-use super::{Framing, Reader};
+use super::{Layout, Reader};
 use crate::error::{Error, ErrorKind, Result};
-use crate::system::context::Context;
+use crate::system::notice::Notice;
 use crate::tally;
 
-/// Enough to tell every form.
-const SHORT_HEAD: usize = 10;
-pub const HEAD_LENGTH: usize = MEMBER_HEAD;
+/// Enough to tell every form but tar.
+const SHORT_HEAD: usize = 16;
+pub const HEAD_LENGTH: usize = TAR_HEADER;
 
+/// What the first bytes of an input that is not compressed show it to be.
+#[derive(Clone, Copy)]
 pub enum Form {
     /// Records start after this many bytes.
     Bytes {
-        bom_length: usize,
+        bom_length: u8,
     },
     Utf16,
+    Foreign(Foreign),
 }
 
-pub fn recognise(head: &[u8], framing: Framing, name: &Name) -> Result<Form> {
-    if framing.raw {
-        return Ok(Form::Bytes { bom_length: 0 });
+impl Form {
+    pub fn of(head: &[u8]) -> Self {
+        match (Foreign::of(head), Encoding::for_bom(head)) {
+            (Some(foreign), _) => Self::Foreign(foreign),
+            (_, Some((encoding, _))) if encoding != UTF_8 => Self::Utf16,
+            (_, bom) => Self::Bytes { bom_length: bom.map_or(0, |(_, length)| length as u8) },
+        }
     }
-    // Counting these as lines would give an answer that looks right and means nothing.
-    let (form, remedy) = match head {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-            ("UTF-32", "pipe it through `iconv -f UTF-32 -t UTF-8`")
+
+    /// How many bytes of `source` come before its records, or `None` if it must be decoded.
+    pub fn lead(self, source: &Source, layout: &Layout) -> Result<Option<usize>> {
+        let (name, is_raw) = (&source.name, layout.framing.raw);
+        match self {
+            Self::Foreign(foreign) => {
+                let [form, remedy] = foreign.describe();
+                let is_checked = source.detects.compression;
+                if !is_raw && (is_checked || matches!(foreign, Foreign::Utf32 | Foreign::Zip)) {
+                    return Err(refuse(name, form, remedy));
+                } else if is_checked {
+                    let place = || format!("{name}, which is {form}; {remedy}");
+                    layout.oddities.note_input(Notice::NotText, source.index as usize, place);
+                }
+                Ok(Some(0))
+            }
+            _ if is_raw => Ok(Some(0)),
+            Self::Bytes { bom_length } => Ok(Some(bom_length.into())),
+            Self::Utf16 => Ok(None),
         }
-        [b'P', b'K', 3, 4, ..] => {
-            ("a zip archive or a workbook", "pipe it through `unzip -p`, or save the sheet as CSV")
-        }
-        _ => {
-            return Ok(match Encoding::for_bom(head) {
-                Some((encoding, _)) if encoding != UTF_8 => Form::Utf16,
-                bom => Form::Bytes { bom_length: bom.map_or(0, |(_, length)| length) },
-            });
-        }
-    };
-    Err(refuse(name, form, remedy))
+    }
 }
 
 fn refuse(name: &Name, form: &str, remedy: &str) -> Error {
@@ -79,16 +92,11 @@ impl Peeked {
     }
 
     /// Decompressed, decoded, and without a byte order mark.
-    pub fn into_text(
-        mut self,
-        context: &Context,
-        source: &Source,
-        framing: Framing,
-    ) -> Result<Reader> {
+    pub fn into_text(mut self, layout: &Layout, source: &Source) -> Result<Reader> {
         let name = &source.name;
         if let Some(codec) = Codec::of(&self.head).filter(|_| source.detects.compression) {
             self =
-                Self::new(Box::new(Decoder::new(context, name, codec, self.into_reader())), name)?;
+                Self::new(Box::new(Decoder::new(layout, source, codec, self.into_reader())), name)?;
             let remedy = format!("pipe it through `{} -dc`", codec.name());
             if Codec::of(&self.head).is_some() {
                 return Err(refuse(name, "compressed twice", &remedy));
@@ -96,26 +104,32 @@ impl Peeked {
                 return Err(refuse(name, "a compressed tally", &remedy));
             }
         }
-        Ok(match recognise(&self.head, framing, name)? {
-            Form::Bytes { bom_length } => {
-                self.head.drain(..bom_length);
+        Ok(match Form::of(&self.head).lead(source, layout)? {
+            Some(lead) => {
+                self.head.drain(..lead);
                 self.into_reader()
             }
             // The buffer spares the decoder reads that are shorter than a character.
-            Form::Utf16 => {
+            None => {
                 Box::new(BufReader::new(encoding_rs_io::DecodeReaderBytes::new(self.into_reader())))
             }
         })
     }
 }
 
+/// Whether `head` tells the form of its input. A slow writer's first record must not wait for more.
 fn is_enough(head: &[u8]) -> bool {
     if Codec::of(head).is_some() {
-        return head.len() == HEAD_LENGTH;
+        return head.len() >= MEMBER_HEAD;
     }
-    // No other form starts with a record of plain text, so a slow writer's first need not wait.
-    let ends_a_record = matches!(head, [1..=0xff, .., b'\0'] | [.., b' ' | b'\t'..=b'\r']);
-    head.len() >= SHORT_HEAD || (ends_a_record && str::from_utf8(head).is_ok())
+    let is_end = |byte: &u8| matches!(byte, b'\0' | b' ' | b'\t'..=b'\r');
+    // A tar starts with a name and NULs after it, and text with no end in it has no record yet.
+    let may_be_tar = !head.contains(&b'\n')
+        && (head.windows(2).any(|pair| pair == [0, 0]) || !head.iter().any(is_end));
+    // No other form starts with a record of plain text.
+    let ends_a_record =
+        head.last().is_some_and(is_end) && head != [0] && str::from_utf8(head).is_ok();
+    head.len() == HEAD_LENGTH || (!may_be_tar && (head.len() >= SHORT_HEAD || ends_a_record))
 }
 
 /// One read, again if a signal cuts it short.

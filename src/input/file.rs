@@ -4,8 +4,11 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::encoding::HEAD_LENGTH;
+use super::encoding::Form;
+use super::framing::BOM;
 use super::source::Name;
+use super::stamp::Stamp;
+use super::windows::Packing;
 use crate::error::{Error, Result};
 use crate::system::fs::{File, Identity};
 use crate::tally::TallyFile;
@@ -13,7 +16,11 @@ use crate::tally::TallyFile;
 pub struct RegularFile {
     /// From after the BOM and the header to the length at the start.
     pub text: Range<u64>,
-    head: [u8; HEAD_LENGTH],
+    pub packing: Packing,
+    pub form: Form,
+    /// Whether it starts with a NUL.
+    pub may_have_a_hole: bool,
+    stamp: Stamp,
     identity: Identity,
     /// Kept open, so that a rename is harmless, unless descriptors are short.
     handle: Option<Arc<File>>,
@@ -21,23 +28,34 @@ pub struct RegularFile {
 }
 
 impl RegularFile {
+    /// `head` is the start of `text`.
     pub fn new(
         text: Range<u64>,
-        head: [u8; HEAD_LENGTH],
+        head: &[u8],
+        stamp: Stamp,
         identity: Identity,
         handle: Option<File>,
     ) -> Self {
-        Self { text, head, identity, handle: handle.map(Arc::new), has_grown: OnceLock::new() }
-    }
-
-    /// The first bytes, as long as no BOM has been skipped.
-    pub fn head(&self) -> &[u8] {
-        &self.head[..(self.text.end - self.text.start).min(HEAD_LENGTH as u64) as usize]
+        Self {
+            text,
+            packing: Packing::of(head),
+            form: Form::of(head),
+            may_have_a_hole: head.strip_prefix(BOM).unwrap_or(head).starts_with(&[0]),
+            stamp,
+            identity,
+            handle: handle.map(Arc::new),
+            has_grown: OnceLock::new(),
+        }
     }
 
     /// The text from `start` on, through a handle from [`Self::open`].
     pub fn reader_from(&self, file: Arc<File>, start: u64) -> impl Read + Send + use<> {
-        Section { file, unread: start..self.text.end }
+        Section { file, unread: start..self.text.end, stamp: self.stamp }
+    }
+
+    /// Fails if the file has been rewritten. A pass calls this once it has read the last bytes.
+    pub fn check(&self, handle: &File) -> io::Result<()> {
+        check(self.stamp, handle)
     }
 
     pub fn into_tally(self, name: Name) -> Result<Arc<TallyFile>> {
@@ -72,6 +90,11 @@ impl RegularFile {
     }
 }
 
+/// Gives a file that was rewritten the error of one that has shrunk, so [`read_error`] words both.
+fn check(stamp: Stamp, file: &File) -> io::Result<()> {
+    if stamp.holds_for(file)? { Ok(()) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+}
+
 /// For a read within the length that the file had.
 pub fn read_error(name: &Name, cause: io::Error) -> Error {
     let has_shrunk = cause.kind() == io::ErrorKind::UnexpectedEof;
@@ -81,6 +104,7 @@ pub fn read_error(name: &Name, cause: io::Error) -> Error {
 struct Section {
     file: Arc<File>,
     unread: Range<u64>,
+    stamp: Stamp,
 }
 
 impl Read for Section {
@@ -88,6 +112,9 @@ impl Read for Section {
         let length = (self.unread.end - self.unread.start).min(buffer.len() as u64);
         self.file.read_exact_at(&mut buffer[..length as usize], self.unread.start)?;
         self.unread.start += length;
+        if length > 0 && self.unread.is_empty() {
+            check(self.stamp, &self.file)?;
+        }
         Ok(length as usize)
     }
 }

@@ -2,7 +2,10 @@
 
 use memchr::{memchr, memchr_iter, memrchr};
 
-use super::csv::Quoting;
+use super::csv::{CsvDialect, Quoting};
+
+/// The byte order mark of UTF-8.
+pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// How bytes are cut into records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,12 +16,15 @@ pub struct Framing {
     pub raw: bool,
     /// Whitespace ends a record too, and no record is empty.
     pub words: bool,
-    /// For CSV, the delimiter. A terminator within quotes then ends no record.
-    pub csv: Option<u8>,
+    /// How the cells of CSV or TSV are written. A terminator within quotes ends no record.
+    pub csv: Option<CsvDialect>,
+    /// NULs before a record are a hole that a truncated file was left with, and no part of it.
+    pub has_holes: bool,
 }
 
 impl Framing {
-    pub const LINES: Self = Self { terminator: b'\n', raw: false, words: false, csv: None };
+    pub const LINES: Self =
+        Self { terminator: b'\n', raw: false, words: false, csv: None, has_holes: false };
     pub const RAW_LINES: Self = Self { raw: true, ..Self::LINES };
 
     pub fn zero_terminated(self, is_zero_terminated: bool) -> Self {
@@ -34,6 +40,30 @@ impl Framing {
     #[inline(always)]
     pub fn content(self, record: &[u8]) -> &[u8] {
         record.strip_suffix(b"\r").filter(|_| self.strips_return()).unwrap_or(record)
+    }
+
+    /// How many bytes at the start of `record` are no part of it: the byte order marks of files that
+    /// were joined, and the NULs of a hole.
+    #[inline]
+    pub fn lead(self, record: &[u8]) -> usize {
+        let mut rest = record;
+        loop {
+            rest = match rest {
+                [0xef, 0xbb, 0xbf, rest @ ..] if !self.raw => rest,
+                [0, rest @ ..] if self.has_holes => rest,
+                _ => return record.len() - rest.len(),
+            }
+        }
+    }
+
+    /// The length of `text` without the [lead](Self::lead) of the record that follows it.
+    pub fn before_lead(self, mut text: &[u8]) -> usize {
+        while let Some(rest) =
+            text.strip_suffix(BOM).or(text.strip_suffix(&[0]).filter(|_| self.has_holes))
+        {
+            text = rest;
+        }
+        text.len()
     }
 
     #[inline(always)]
@@ -59,7 +89,7 @@ impl Framing {
     }
 
     pub fn quoting(self) -> Option<Quoting> {
-        self.csv.map(|delimiter| Quoting::new(delimiter, self.terminator))
+        self.csv.filter(|it| it.has_quotes()).map(|dialect| Quoting::new(dialect, self.terminator))
     }
 
     /// At the start of a record.
@@ -104,6 +134,9 @@ impl Cutter {
     /// Passes all of `piece`.
     pub fn last_end(&mut self, piece: &[u8]) -> Option<usize> {
         let Some(quoting) = &mut self.quoting else { return self.framing.last_end(piece) };
+        if quoting.pass_unquoted(piece) {
+            return self.framing.last_end(piece);
+        }
         let later = |last, next: (usize, u64)| if next.1 == 0 { last } else { next };
         let (at, ends) = quoting.ends(piece).fold((0, 0), later);
         Some(at + ends.checked_ilog2()? as usize)

@@ -1,19 +1,14 @@
 //! The header of an input: its leading comments, and then a number of records.
 
-use std::io::{self, BufRead, BufReader, Read};
-
-use super::file::read_error;
+use super::framing::BOM;
+use super::lookahead::{Lookahead, PIECE};
+use super::names_row::WantedNames;
 use super::overlong::Overlong;
 use super::source::Name;
 use super::{Framing, Reader};
 use crate::error::{Error, ErrorKind, Result};
-use crate::system::KIB;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
-
-const BOM: &[u8] = b"\xef\xbb\xbf";
-/// A line is read in pieces of this size, so that a header of any length takes no memory.
-const PIECE: usize = 4 * KIB;
 
 /// Gets the bytes of a header as they are read, with a terminator after the last line too.
 pub type Print<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
@@ -25,6 +20,7 @@ pub struct Heading {
     pub records: u64,
     /// Whether empty lines are no records, so that a header never ends with one.
     pub skips_empty: bool,
+    pub names: WantedNames,
 }
 
 impl Heading {
@@ -59,14 +55,33 @@ impl HeldHeader {
     }
 }
 
+/// Enough of the last line of a header that is not a table's to know it when it comes again.
+#[derive(Clone, Copy, PartialEq)]
+pub struct HeaderLine {
+    pub start: [u8; 2],
+    pub length: u16,
+    checksum: [u8; 4],
+}
+
+impl HeaderLine {
+    pub fn of(line: &[u8]) -> Option<Self> {
+        Some(Self {
+            start: *line.first_chunk()?,
+            length: line.len().try_into().ok()?,
+            checksum: crc32c::crc32c(line).to_le_bytes(),
+        })
+    }
+}
+
+#[derive(Default)]
 pub struct Taken {
     pub lines: u64,
     pub bytes: u64,
-    /// Of CSV, the last record, if the header has all its records.
-    pub names: Option<Vec<u8>>,
+    /// Of CSV, the last record and how it is written, if the header has all its records.
+    pub names: Option<(Vec<u8>, Framing)>,
+    pub last_line: Option<HeaderLine>,
     /// Whether the input was found to have no byte at all.
     pub was_empty: bool,
-    pub rest: Reader,
 }
 
 impl Heading {
@@ -74,74 +89,131 @@ impl Heading {
         self.comment.is_none() && self.records == 0
     }
 
+    /// Passes a hole and the header, and returns the rest of `reader` too.
     pub(super) fn take(
         &self,
         context: &Context,
         (name, framing): (&Name, Framing),
         reader: Reader,
         print: Print,
-    ) -> Result<Taken> {
-        if self.is_none() {
-            return Ok(Taken { lines: 0, bytes: 0, names: None, was_empty: false, rest: reader });
+    ) -> Result<(Taken, Reader)> {
+        if self.is_none() && !framing.has_holes {
+            return Ok((Taken::default(), reader));
         }
-        let terminator = framing.terminator;
-        let mut reader = BufReader::with_capacity(PIECE, reader);
-        let longest = (PIECE + self.comment.as_ref().map_or(0, Vec::len)) as u64;
-        // Whether the input has ended.
-        let mut read = |piece: &mut Vec<u8>| {
-            piece.clear();
-            context.monitor.proceed()?;
-            let outcome = reader.by_ref().take(longest).read_until(terminator, piece);
-            let length = outcome.map_err(|cause| read_error(name, cause))? as u64;
-            Ok(length < longest && piece.last() != Some(&terminator))
-        };
-        let (mut lines, mut bytes, mut wanted, mut piece) = (0, 0, self.records, Vec::new());
-        let (mut comment, mut has_ended, mut names) = (self.comment.as_deref(), false, None);
-        while !has_ended && (comment.is_some() || wanted > 0) {
-            has_ended = read(&mut piece)?;
-            let text = piece.strip_prefix(BOM).filter(|_| lines == 0).unwrap_or(&piece);
-            let is_empty = self.skips_empty
-                && text
-                    .strip_suffix(&[terminator])
-                    .is_some_and(|line| framing.content(line).is_empty());
-            comment = comment
-                .filter(|prefix| is_empty || text.starts_with(prefix) || piece.starts_with(prefix));
-            if piece.is_empty() || (comment.is_none() && wanted == 0) {
-                break;
-            }
-            let is_record = comment.is_none();
-            wanted -= u64::from(is_record && !(is_empty && wanted == 1));
-            names = (framing.csv.is_some() && is_record && wanted == 0).then(Vec::new);
-            let csv = framing.csv.filter(|_| is_record);
-            let mut cutter = Framing { words: false, csv, ..framing }.cutter();
-            let overlong = Overlong { name, line: lines + 1, framing };
-            loop {
-                print(&piece)?;
-                bytes += piece.len() as u64;
-                lines += u64::from(has_ended || piece.last() == Some(&terminator));
-                let end = cutter.first_end(&piece);
-                if let Some(names) = &mut names {
-                    names.extend(&piece[..end.unwrap_or(piece.len())]);
-                    if names.len() > context.record_limit {
-                        return Err(overlong.refuse_at_least(context, names.len() as u64));
-                    }
-                }
-                if has_ended && cutter.is_within_quotes() {
-                    return Err(overlong.refuse_open_quote());
-                } else if has_ended {
-                    print(&[terminator])?;
-                }
-                if has_ended || end.is_some() {
-                    break;
-                }
-                has_ended = read(&mut piece)?;
-            }
-            piece.clear();
+        let text = Lookahead::new(context, name, reader);
+        let mut header =
+            HeaderReader { context, name, framing, text, print, taken: Taken::default() };
+        if framing.has_holes {
+            header.pass_hole()?;
         }
-        let (was_empty, first_record) = (lines == 0 && piece.is_empty(), io::Cursor::new(piece));
-        // A terminal would wait for its end of input a second time.
-        let rest: Reader =
-            if has_ended { Box::new(first_record) } else { Box::new(first_record.chain(reader)) };
-        Ok(Taken { lines, bytes, names, was_empty, rest })
+        if self.comment.is_some() {
+            header.pass_leading(self.comment.as_deref(), self.skips_empty)?;
+        }
+        let mut wanted = self.records;
+        while wanted > 1 && header.pass_record(framing, None)? {
+            wanted -= 1;
+        }
+        if wanted == 1 {
+            header.pass_leading(None, self.skips_empty)?;
+            header.pass_names(&self.names, self.records == 1)?;
+        }
+        let HeaderReader { mut taken, text, .. } = header;
+        taken.was_empty = taken.lines == 0 && text.ahead().is_empty();
+        Ok((taken, text.into_rest()))
+    }
+}
+
+struct HeaderReader<'a, 'p> {
+    context: &'a Context,
+    name: &'a Name,
+    framing: Framing,
+    text: Lookahead<'a>,
+    print: Print<'p>,
+    taken: Taken,
+}
+
+impl HeaderReader<'_, '_> {
+    fn pass_hole(&mut self) -> Result<()> {
+        while self.text.ahead().is_empty() && self.text.read_more()? {
+            let ahead = self.text.ahead();
+            // A hole can have gigabytes, and this test of a whole piece is vector code.
+            let zeros = match ahead.iter().fold(0, |any, byte| any | byte) {
+                0 => ahead.len(),
+                _ => ahead.iter().take_while(|&&byte| byte == 0).count(),
+            };
+            self.text.pass(zeros);
+            self.taken.bytes += zeros as u64;
+        }
+        Ok(())
+    }
+
+    /// Passes the lines that start with `comment`, and with `skips_empty` the empty ones.
+    fn pass_leading(&mut self, comment: Option<&[u8]>, skips_empty: bool) -> Result<()> {
+        let (framing, least) = (self.framing, BOM.len() + comment.map_or(0, <[u8]>::len).max(2));
+        loop {
+            let line = self.text.line(framing.terminator, least)?;
+            let text = line.strip_prefix(BOM).filter(|_| self.taken.lines == 0).unwrap_or(line);
+            let is_empty = (text.strip_suffix(&[framing.terminator]))
+                .is_some_and(|line| skips_empty && framing.content(line).is_empty());
+            let is_comment = comment.is_some_and(|it| text.starts_with(it) || line.starts_with(it));
+            if !(is_empty || is_comment) || !self.pass_line()? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Passes the last record of the header, and whatever stands above the names of a table.
+    fn pass_names(&mut self, wanted: &WantedNames, may_look_below: bool) -> Result<()> {
+        let framing = self.framing;
+        if framing.csv.is_none() {
+            let line = self.text.line(framing.terminator, PIECE)?;
+            let line = line.strip_suffix(&[framing.terminator]).filter(|it| it.len() < PIECE);
+            self.taken.last_line = line.and_then(|line| HeaderLine::of(framing.content(line)));
+            return self.pass_line().map(drop);
+        }
+        let row = wanted.find(&mut self.text, framing, may_look_below)?;
+        for _ in 0..row.lines_above {
+            self.pass_line()?;
+        }
+        let (mut names, framing) = (Vec::new(), Framing { csv: Some(row.dialect), ..framing });
+        if self.pass_record(framing, Some(&mut names))? {
+            self.taken.names = Some((names, framing));
+        }
+        Ok(())
+    }
+
+    fn pass_line(&mut self) -> Result<bool> {
+        self.pass_record(Framing { csv: None, ..self.framing }, None)
+    }
+
+    /// Prints the next record and adds it to `kept`. Returns false if there is none.
+    fn pass_record(&mut self, framing: Framing, mut kept: Option<&mut Vec<u8>>) -> Result<bool> {
+        let Self { context, name, text, print, taken, .. } = self;
+        let overlong = Overlong { name, line: taken.lines + 1, framing };
+        let (mut cutter, start) = (Framing { words: false, ..framing }.cutter(), taken.bytes);
+        while !text.ahead().is_empty() || text.read_more()? {
+            let end = cutter.first_end(text.ahead());
+            let piece = &text.ahead()[..end.map_or(text.ahead().len(), |end| end + 1)];
+            print(piece)?;
+            taken.bytes += piece.len() as u64;
+            taken.lines += framing.count_lines(piece);
+            if let Some(kept) = &mut kept {
+                kept.extend(&piece[..end.unwrap_or(piece.len())]);
+                if kept.len() > context.record_limit {
+                    return Err(overlong.refuse_at_least(context, kept.len() as u64));
+                }
+            }
+            text.pass(piece.len());
+            if end.is_some() {
+                return Ok(true);
+            }
+        }
+        if cutter.is_within_quotes() {
+            return Err(overlong.refuse_open_quote());
+        } else if taken.bytes > start {
+            taken.lines += 1;
+            print(&[framing.terminator])?;
+        }
+        Ok(taken.bytes > start)
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::encoding::read_some;
 use super::overlong::Overlong;
+use super::rows::Note;
 use super::source::{Body, Name, Source};
-use super::{Cutter, Framing, Layout, csv};
+use super::{Cutter, Framing, Layout, Oddities, RowChecks, csv};
 use crate::error::Result;
 use crate::system::checked_spill::CheckedSpill;
 use crate::system::context::Context;
@@ -29,11 +30,34 @@ struct Opened {
     number: u64,
     /// Whether a last line with no terminator is only the start of one.
     is_cut: Box<dyn Fn() -> io::Result<bool>>,
+    /// `None` unless the lines have a header or are a table, and are read for the first time.
+    table: Option<Box<CheckedTable>>,
+}
+
+struct CheckedTable {
+    checks: RowChecks,
+    oddities: Arc<Oddities>,
+    index: usize,
+}
+
+impl CheckedTable {
+    fn of(source: &Source, layout: &Layout) -> Option<Box<Self>> {
+        if layout.framing.csv.is_none() && layout.heading.is_none() {
+            return None;
+        }
+        let comment = layout.heading.comment.as_deref().map(Arc::from);
+        let checks = RowChecks::new(layout.framing, source.header(), comment);
+        Some(Box::new(Self {
+            checks,
+            oddities: layout.oddities.clone(),
+            index: source.index as usize,
+        }))
+    }
 }
 
 impl Opened {
     fn new(name: Name, reader: Box<dyn Read>, number: u64) -> Self {
-        Self { name, reader, number, is_cut: Box::new(|| Ok(false)) }
+        Self { name, reader, number, is_cut: Box::new(|| Ok(false)), table: None }
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
@@ -42,22 +66,24 @@ impl Opened {
 }
 
 impl Unread {
-    pub(super) fn of_source(source: Source, layout: Arc<Layout>) -> Self {
-        let (stored, framing) = (source.stored(), layout.framing);
+    pub(super) fn of_source(source: Source, layout: Arc<Layout>, framing: Framing) -> Self {
+        let stored = source.stored();
         let length = matches!(source.body, Body::File(_)).then_some(stored.end - stored.start);
         let decoder_memory =
             source.live_stream().map_or(0, |stream| stream.lock().packing.memory());
         let open = move || {
             if let Some(stream) = source.live_stream() {
                 let text = stream.lock().take_text(&layout, &source)?;
-                return Ok(Opened::new(source.name.clone(), text, source.header().lines));
+                let opened = Opened::new(source.name.clone(), text, source.header().lines);
+                return Ok(Opened { table: CheckedTable::of(&source, &layout), ..opened });
             }
+            let table = CheckedTable::of(&source, &layout);
             let (number, Source { name, body, .. }) = (source.header().lines, source);
             let Body::File(file) = body else { unreachable!("a plain input is no tally") };
             let handle = file.open(&name)?;
             let reader = Box::new(file.reader_from(handle.clone(), stored.start));
             let is_cut = Box::new(move || file.last_record_is_cut(&handle));
-            Ok(Opened { name, reader, number, is_cut })
+            Ok(Opened { name, reader, number, is_cut, table })
         };
         Self { framing, length, decoder_memory, open: Box::new(open) }
     }
@@ -115,6 +141,24 @@ impl Lines {
         self.input.number + 1
     }
 
+    /// Notes what is doubtful about the line that was loaded, if it is a row of a table. `more` makes
+    /// the checks of the caller.
+    #[inline(always)]
+    pub fn check_row(&self, more: impl FnOnce(&[u8], Note)) {
+        let Some(table) = &self.input.table else { return };
+        let (row, name, line) =
+            (self.framing.content(self.line()), &self.input.name, self.number());
+        let note: Note = &mut |notice, why| {
+            table
+                .oddities
+                .note_record(notice, table.index, || format!("line {line} of {name}: {}", why()));
+        };
+        if !table.checks.check_start(row, note) {
+            table.checks.check_cells(row, note);
+            more(row, note);
+        }
+    }
+
     /// Is done with the line that was loaded.
     #[inline(always)]
     pub fn pass(&mut self) {
@@ -131,9 +175,11 @@ impl Lines {
             let found = self.cutter.first_end(&self.buffer[self.end..self.filled]);
             self.end = found.map_or(self.filled, |at| self.end + at);
             if found.is_some() && self.end - self.start <= context.record_limit {
-                if self.framing.csv.is_none()
-                    || csv::is_sortable(self.line(), self.framing, &self.input.name)?
-                {
+                if self.framing.csv.is_none() {
+                    return Ok(Loaded::Line);
+                }
+                self.start += self.framing.lead(self.line());
+                if csv::is_sortable(self.line(), self.framing, &self.input.name)? {
                     return Ok(Loaded::Line);
                 }
                 self.pass();

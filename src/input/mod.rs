@@ -6,25 +6,32 @@ mod codec;
 mod columns;
 pub mod csv;
 mod decoder;
+mod directory;
 mod discover;
 mod encoded;
 mod encoding;
 mod file;
+mod foreign;
 mod framing;
 mod heading;
 mod layout;
 mod lines;
 mod locator;
+mod lookahead;
+mod names_row;
+mod oddities;
 mod overlong;
 mod pass;
 mod piece;
 mod plain;
 mod positions;
 mod replay;
+mod rows;
 mod sample;
 mod schedule;
 mod source;
 mod sources;
+mod stamp;
 mod stored;
 mod stream;
 #[cfg(test)]
@@ -38,17 +45,21 @@ use std::path::PathBuf;
 pub use buffer::{Block, PADDING};
 #[cfg(test)]
 pub use codec::samples;
-pub use columns::Columns;
-pub use framing::{Cutter, Framing};
+pub use columns::{Columns, Likeness};
+pub use directory::FileChoice;
+pub use framing::{BOM, Cutter, Framing};
 pub use heading::{Heading, HeldHeader};
-pub use layout::Layout;
+pub use layout::{Header, Layout};
 pub use lines::{Lines, Loaded, Unread};
 pub use locator::Locator;
+pub use names_row::WantedNames;
+pub use oddities::{Oddities, Oddity};
 pub use overlong::refuse_pushed;
 pub use pass::{Origin, Place};
 pub use piece::Piece;
 pub use positions::{Positions, too_much};
 pub use replay::{Reading, Replay, Rereading};
+pub use rows::{Note, RowChecks};
 pub use schedule::BlockOrder;
 pub use source::Name;
 pub use sources::Sources;
@@ -75,6 +86,7 @@ pub struct Input {
     /// A directory does not stand for these files.
     outputs: OutputIdentities,
     decompresses: bool,
+    choice: FileChoice,
 }
 
 /// The files that a job writes.
@@ -133,7 +145,7 @@ impl Input {
         Self::of(Opening::Reader(Box::new(reader)))
     }
 
-    /// With `false`, bytes that look compressed or like a tally are text like any others.
+    /// With `false`, bytes that look compressed, like a tally or like an archive are text like any others.
     ///
     /// ```
     /// # use linemill::*;
@@ -146,8 +158,47 @@ impl Input {
         Self { decompresses, ..self }
     }
 
+    /// Takes only those files under a directory whose names match `glob`, or another given here.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directory = tempfile::tempdir().unwrap();
+    /// # let logs = directory.path();
+    /// std::fs::write(logs.join("monday.log"), "fig\n").unwrap();
+    /// std::fs::write(logs.join("README.md"), "These are\nthe logs.\n").unwrap();
+    /// assert_eq!(Count::new().totals([Input::path(logs).include("*.log")])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn include(mut self, glob: &str) -> Self {
+        self.choice.globs.push(glob.into());
+        self
+    }
+
+    /// Reads what the symbolic links under a directory point to.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    /// # let [blobs, snapshot] = [directories[0].path(), directories[1].path()];
+    /// std::fs::write(blobs.join("1f3a"), "fig\n").unwrap();
+    /// std::os::unix::fs::symlink(blobs.join("1f3a"), snapshot.join("fruit.txt")).unwrap();
+    /// assert_eq!(Count::new().totals([Input::path(snapshot)])?.records, 0);
+    /// assert_eq!(Count::new().totals([Input::path(snapshot).follow_links(true)])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn follow_links(mut self, follows: bool) -> Self {
+        self.choice.follows_links = follows;
+        self
+    }
+
+    pub(crate) fn choosing(self, choice: FileChoice) -> Self {
+        Self { choice, ..self }
+    }
+
     fn of(opening: Opening) -> Self {
-        Self { opening, outputs: [None; 2], decompresses: true }
+        Self { opening, outputs: [None; 2], decompresses: true, choice: FileChoice::default() }
     }
 
     fn name(&self) -> Name {
@@ -161,6 +212,11 @@ impl Input {
     pub(crate) fn without(self, outputs: OutputIdentities) -> Self {
         Self { outputs, ..self }
     }
+}
+
+/// Whether an input that starts with `head` would be decompressed.
+pub fn is_compressed(head: &[u8]) -> bool {
+    codec::Codec::of(head).is_some()
 }
 
 impl fmt::Debug for Input {

@@ -3,11 +3,11 @@
 use indicatif::HumanBytes;
 
 use super::source::Name;
-use super::{Cutter, Framing};
+use super::{Cutter, Framing, csv};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::MIB;
 use crate::system::context::{Context, LONGEST_RECORD, RECORDS_PER_CAP};
-use crate::system::display::memory_flag;
+use crate::system::display::size_and_limit;
 
 /// The record is measured no further than this past the limit, for it may never end.
 const MEASURED_EXCESS: u64 = 256 * MIB as u64;
@@ -30,10 +30,9 @@ impl Overlong<'_> {
     }
 
     pub fn refuse_open_quote(&self) -> Error {
-        let Self { name, line, .. } = self;
+        let (Self { name, line, .. }, remedy) = (self, csv::quote_remedy(self.framing));
         let message = format!(
-            "cannot read {name}: a quote in the record that starts in line {line} is never closed; \
-            close it, or use -d without --csv if quotes are data"
+            "cannot read {name}: a quote in the record that starts in line {line} is never closed; {remedy}"
         );
         Error::new(ErrorKind::Invalid, message)
     }
@@ -60,16 +59,15 @@ impl Overlong<'_> {
     fn describe(&self, context: &Context, length: u64, qualifier: &str) -> Error {
         let Self { name, line, framing } = self;
         let record = if framing.words { "a word in line" } else { "line" };
-        let (size, limit) = (HumanBytes(length), HumanBytes(context.record_limit as u64));
-        let needed = context.cap_for_record(length);
+        let [size, limit] = size_and_limit(length, context.record_limit);
         let remedy = if length > LONGEST_RECORD as u64 {
             "no --memory raises that limit, so split it".into()
-        } else if needed <= context.memory_cap {
-            format!("{} would hold it, on a machine that has as much", memory_flag(needed))
         } else {
-            format!("use {qualifier}{}", memory_flag(needed))
+            let advice = context.advise_cap(context.cap_for_record(length));
+            advice.replacen("--memory", &format!("{qualifier}--memory"), 1)
         };
-        let doubt = if framing.csv.is_some() { "if no quote is left open there, " } else { "" };
+        let doubt =
+            if framing.quoting().is_some() { "if no quote is left open there, " } else { "" };
         let message = format!(
             "cannot read {name}: {record} {line} is {qualifier}{size} long, over the limit of {limit}; {doubt}{remedy}"
         );
@@ -81,8 +79,8 @@ impl Overlong<'_> {
 #[cold]
 pub fn refuse_pushed(context: &Context, action: &str, record: &[u8]) -> Error {
     let length = record.len() as u64;
-    let [size, limit, needed] =
-        [length, context.record_limit as u64, length * RECORDS_PER_CAP].map(HumanBytes);
+    let [size, limit] = size_and_limit(length, context.record_limit);
+    let needed = HumanBytes((length * RECORDS_PER_CAP).next_multiple_of(MIB as u64));
     let message = format!(
         "cannot {action} that is {size} long, over the limit of {limit}; it needs a memory cap of {needed}"
     );

@@ -47,13 +47,16 @@ pub struct Origin<'a> {
     pub index: usize,
     pub name: &'a Name,
     pub header: &'a Header,
+    /// Whether it is the first source of an input, which may be a directory of many.
+    pub starts_operand: bool,
     /// How much text after the header is before the block.
     pub before: u64,
 }
 
 impl<'a> Origin<'a> {
     pub(super) fn new(sources: &'a [Source], index: usize, before: u64) -> Self {
-        Self { index, name: &sources[index].name, header: sources[index].header(), before }
+        let source @ Source { name, starts_operand, .. } = &sources[index];
+        Self { index, name, header: source.header(), starts_operand: *starts_operand, before }
     }
 }
 
@@ -98,7 +101,8 @@ impl Pass<'_> {
         let _carried = context.budget.lease(self.replay.carry_memory())?;
         let long = LongBuffer::new(context)?;
         let relay = |left: &Range<u64>| Relay::new(context, left.start);
-        let relays: Vec<_> = stored.iter().filter(|_| framing.csv.is_some()).map(relay).collect();
+        let relays: Vec<_> =
+            stored.iter().filter(|_| framing.quoting().is_some()).map(relay).collect();
         let is_packed =
             |stream: &Mutex<Stream>| matches!(stream.lock().packing, Packing::Packed { .. });
         let has_decoders = sources.iter().filter_map(Source::live_stream).any(is_packed);
@@ -147,6 +151,7 @@ impl Pass<'_> {
                 let (number, mut records_before) = (buffer.number, 0);
                 if let Some(numbering) = &numbering {
                     let is_numbered = self.order == BlockOrder::Numbered;
+                    let framing = source.header().framing(*framing);
                     let records = if is_numbered { framing.count_records(block.text()) } else { 0 };
                     let mut turn = numbering.take(number)?;
                     (records_before, *turn) = (*turn, *turn + records);

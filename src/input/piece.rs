@@ -11,14 +11,12 @@ use serde::{Deserialize, Serialize};
 use super::file::read_error;
 use super::layout::Header;
 use super::source::{Body, Name, Source};
-use super::{Framing, Input, Replay, Sources};
+use super::{Framing, Input, Replay, Sources, stamp};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::KIB;
 use crate::system::context::Context;
 use crate::system::fs::File;
 
-/// How much of each end of a file tells it from another.
-const MARGIN: u64 = 4 * KIB as u64;
 const READ_SIZE: u64 = 64 * KIB as u64;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -81,10 +79,7 @@ impl Piece {
 
 /// Times and inodes would differ between copies of one file.
 fn fingerprint(path: &Path, length: u64) -> io::Result<u32> {
-    let (file, mut margin) = (File::open(path)?, vec![0; length.min(MARGIN) as usize]);
-    [0, length.saturating_sub(MARGIN)].into_iter().try_fold(0, |sum, offset| {
-        file.read_exact_at(&mut margin, offset).map(|()| crc32c::crc32c_append(sum, &margin))
-    })
+    stamp::margins(&File::open(path)?, length).map(|margins| crc32c::crc32c(&margins))
 }
 
 /// Text that no pass reads.
@@ -102,6 +97,21 @@ impl Stretch {
             None
         })?;
         Ok(lines)
+    }
+
+    /// Whether the first line that is not empty has a tab. It is `None` if there is no such line.
+    pub fn starts_with_tab(&self, name: &Name) -> Result<Option<bool>> {
+        let (mut has_text, mut has_tab) = (false, false);
+        self.read(name, |offset, bytes| {
+            let end = bytes.iter().position(|&byte| {
+                let is_end = byte == self.framing.terminator;
+                (has_text, has_tab) =
+                    (has_text | (!is_end && byte != b'\r'), has_tab | (byte == b'\t'));
+                is_end && has_text
+            });
+            end.map(|_| offset)
+        })?;
+        Ok(has_text.then_some(has_tab))
     }
 
     fn first_end(&self, name: &Name) -> Result<Option<u64>> {
@@ -162,10 +172,10 @@ impl Replay {
             let (name, stored) = (&source.name, source.stored());
             let (path, starts, whole_volume) = match (name, &source.body) {
                 (Name::Path(path), Body::File(_)) => {
-                    let volume = self.framing.csv.map(|_| stored.end - stored.start);
+                    let volume = self.framing.quoting().map(|_| stored.end - stored.start);
                     (path, stored, volume)
                 }
-                (Name::Path(path), Body::Encoded(file)) => {
+                (Name::Path(path), Body::Encoded(_, file)) => {
                     (path, 0..file.size(), Some(file.about_left()))
                 }
                 (Name::Path(path), Body::Tally(tally)) => {

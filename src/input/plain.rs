@@ -25,7 +25,7 @@ impl Replay {
 
     /// Each input by itself, and the lease on the memory of that list.
     pub fn into_unread(self) -> (Vec<Unread>, Lease) {
-        let unread = |source| Unread::of_source(source, self.layout.clone());
+        let unread = |source| Unread::of_source(source, self.layout.clone(), self.framing);
         (self.sources.into_iter().map(unread).collect(), self.list)
     }
 }

@@ -9,7 +9,7 @@ use crate::tally::COUNT_LIMIT;
 
 /// Gives each source its first provisional position.
 pub(super) fn set_room_aside(sources: &mut [Source]) -> Result<()> {
-    let is_stream = |source: &&Source| matches!(source.body, Body::Stream(_) | Body::Encoded(_));
+    let is_stream = |source: &&Source| matches!(source.body, Body::Stream(_) | Body::Encoded(..));
     let streams = sources.iter().filter(is_stream).count();
     let mut end = 0u64;
     for source in sources {
@@ -17,7 +17,7 @@ pub(super) fn set_room_aside(sources: &mut [Source]) -> Result<()> {
             // The last record may yet get a terminator.
             Body::File(file) => file.text.end - file.text.start + 1,
             Body::Tally(tally) => tally.span(),
-            Body::Stream(_) | Body::Encoded(_) => COUNT_LIMIT / 2 / streams as u64,
+            Body::Stream(_) | Body::Encoded(..) => COUNT_LIMIT / 2 / streams as u64,
         };
         source.room = end..end + room;
         end = Some(source.room.end).filter(|&end| end < COUNT_LIMIT).ok_or_else(too_much)?;

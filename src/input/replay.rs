@@ -95,7 +95,7 @@ impl Replay {
             + self.context.threads * Buffer::memory(&self.context)
             + self.carry_memory()
             + self.decoder_memory()
-            + self.framing.csv.map_or(0, |_| self.sources.len() * size_of::<Relay>())
+            + self.framing.quoting().map_or(0, |_| self.sources.len() * size_of::<Relay>())
     }
 
     /// What streams lease as they are opened.
@@ -241,7 +241,7 @@ impl Replay {
             let [digest, bytes, given_back] =
                 [digest, bytes, given_back].map(AtomicU64::into_inner);
             let is_whole = match &mut source.body {
-                Body::Encoded(file) => file.rewind(if repeatable { 0 } else { given_back }),
+                Body::Encoded(_, file) => file.rewind(if repeatable { 0 } else { given_back }),
                 _ => left.is_empty(),
             };
             has_ended &= is_whole;
@@ -253,7 +253,7 @@ impl Replay {
             let stored = source.stored();
             match &source.body {
                 _ if repeatable => {}
-                Body::Encoded(_) => {}
+                Body::Encoded(..) => {}
                 Body::Stream(stream) if left.is_empty() && !copies_streams => {
                     if given_back == Outcome::NONE_GIVEN_BACK {
                         stream.copy.clear();

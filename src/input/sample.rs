@@ -65,7 +65,8 @@ impl Replay {
                 (text_bytes, file_bytes) = (text_bytes + read, file_bytes + file.take_progress());
                 self.context.monitor.advance(read as usize)?;
                 let filled = carried + read as usize;
-                let end = self.framing.cutter().last_end(&buffer[..filled]);
+                let framing = self.sources[index].header().framing(self.framing);
+                let end = framing.cutter().last_end(&buffer[..filled]);
                 let length = end.map_or(0, |end| end + 1);
                 number = number.wrapping_add(1);
                 let origin = Origin::new(&self.sources, index, 0);
@@ -135,7 +136,8 @@ impl Replay {
         skip: u64,
         buffer: &mut [u8],
     ) -> Option<Range<usize>> {
-        let (source, framing) = (&self.sources[source], self.framing);
+        let source = &self.sources[source];
+        let framing = source.header().framing(self.framing);
         let (text, offset) = (source.stored(), source.unconsumed().start + skip);
         Stored::open(&self.context, source, framing, text.end).ok()?.read(buffer, offset).ok()?;
         let start = if offset == text.start { 0 } else { framing.first_end(buffer)? + 1 };

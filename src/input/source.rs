@@ -10,7 +10,6 @@ use parking_lot::Mutex;
 
 use super::Reader;
 use super::encoded::EncodedFile;
-use super::encoding::{self, Form};
 use super::file::RegularFile;
 use super::heading::Print;
 use super::layout::{Header, Layout};
@@ -61,6 +60,10 @@ pub struct Source {
     pub name: Name,
     pub body: Body,
     pub detects: Detection,
+    /// Its place in its list.
+    pub index: u32,
+    /// Whether it is the first source of an input, which may be a directory of many.
+    pub starts_operand: bool,
     /// Of a stream, once it is opened.
     pub header: OnceLock<Header>,
     /// Stored records that start before this offset are used up, and no later pass sees them.
@@ -77,7 +80,7 @@ pub struct Source {
 
 pub enum Body {
     File(RegularFile),
-    Encoded(Box<EncodedFile>),
+    Encoded(RegularFile, Box<EncodedFile>),
     Stream(Box<CopiedStream>),
     Tally(Arc<TallyFile>),
 }
@@ -95,6 +98,8 @@ impl Source {
             name,
             body,
             detects,
+            index: 0,
+            starts_operand: false,
             header,
             consumed: 0,
             dropped: 0,
@@ -106,17 +111,18 @@ impl Source {
 
     /// Acts on a file's first bytes and takes its header. A stream does so when it is first read.
     pub fn settle(mut self, layout: &Layout, print: Print) -> Result<Self> {
-        let Body::File(mut file) = self.body else { return Ok(self) };
-        let packing =
-            if self.detects.compression { Packing::of(file.head()) } else { Packing::Plain };
-        match (packing, encoding::recognise(file.head(), layout.framing, &self.name)?) {
-            (Packing::Plain, Form::Bytes { bom_length }) => file.text.start += bom_length as u64,
-            _ => {
-                let body = Body::Encoded(Box::new(EncodedFile::new(file, packing)));
-                return Ok(Self { body, ..self });
-            }
-        }
-        let text = (!layout.heading.is_none()).then(|| file.open(&self.name)).transpose()?;
+        let Body::File(file) = &self.body else { return Ok(self) };
+        let packing = if self.detects.compression { file.packing } else { Packing::Plain };
+        let lead = file.form.lead(&self, layout)?.filter(|_| matches!(packing, Packing::Plain));
+        let Body::File(mut file) = self.body else { unreachable!("it was a file just now") };
+        let Some(lead) = lead else {
+            let encoded = Box::new(EncodedFile::new(&file, packing, layout.progress.clone()));
+            return Ok(Self { body: Body::Encoded(file, encoded), ..self });
+        };
+        file.text.start += lead as u64;
+        let has_header =
+            !layout.heading.is_none() || (layout.framing.has_holes && file.may_have_a_hole);
+        let text = has_header.then(|| file.open(&self.name)).transpose()?;
         let text = text.map(|handle| Box::new(file.reader_from(handle, file.text.start)));
         self.body = Body::File(file);
         text.map(|text| layout.take_header(&self, text, print)).transpose()?;
@@ -129,15 +135,21 @@ impl Source {
 
     /// Empty until a stream is opened.
     pub fn header(&self) -> &Header {
-        static NONE: Header =
-            Header { lines: 0, bytes: 0, columns: None, was_empty: false, skipped: None };
+        static NONE: Header = Header {
+            lines: 0,
+            bytes: 0,
+            columns: None,
+            last_line: None,
+            was_empty: false,
+            skipped: None,
+        };
         self.header.get().unwrap_or(&NONE)
     }
 
     /// The bytes of a stream that has no reader yet.
     pub fn open(&self) -> Result<Reader> {
         match (&self.body, &self.name) {
-            (Body::Encoded(encoded), name) => encoded.open(name),
+            (Body::Encoded(file, encoded), name) => encoded.open(file, name),
             (_, name @ Name::Path(path)) => {
                 let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
                 file.deepen_pipe();
@@ -150,8 +162,8 @@ impl Source {
     /// A stream shows to be a tally only once it has been read.
     pub fn tally(&self) -> Option<Arc<TallyFile>> {
         match &self.body {
-            Body::File(_) | Body::Encoded(_) => None,
-            Body::Stream(stream) => stream.rest.lock().tally.clone(),
+            Body::File(_) | Body::Encoded(..) => None,
+            Body::Stream(stream) => stream.rest.lock().tally(),
             Body::Tally(tally) => Some(tally.clone()),
         }
     }
@@ -161,7 +173,7 @@ impl Source {
         match &self.body {
             Body::File(file) => file.text.clone(),
             Body::Stream(stream) => 0..stream.copy.length(),
-            Body::Encoded(_) | Body::Tally(_) => 0..0,
+            Body::Encoded(..) | Body::Tally(_) => 0..0,
         }
     }
 
@@ -172,7 +184,7 @@ impl Source {
     }
 
     pub fn encoded(&self) -> Option<&EncodedFile> {
-        if let Body::Encoded(encoded) = &self.body { Some(encoded) } else { None }
+        if let Body::Encoded(_, encoded) = &self.body { Some(encoded) } else { None }
     }
 
     /// Where a pipe's text is kept for later passes.
@@ -184,7 +196,7 @@ impl Source {
     pub fn live_stream(&self) -> Option<&Mutex<Stream>> {
         let stream = match &self.body {
             Body::Stream(stream) => &stream.rest,
-            Body::Encoded(encoded) => &encoded.stream,
+            Body::Encoded(_, encoded) => &encoded.stream,
             Body::File(_) | Body::Tally(_) => return None,
         };
         Some(stream).filter(|stream| !stream.lock().has_ended())

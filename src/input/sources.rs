@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::discover::Discovery;
 use super::heading::Print;
 use super::source::{Body, Name, Source};
-use super::{Input, Layout, Replay, positions};
+use super::{Framing, Input, Layout, Replay, positions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::budget::Lease;
 use crate::system::context::Context;
@@ -35,7 +35,8 @@ impl Sources {
             let (sources, list) = discovery.next_list(inputs)?;
             Ok(Self { context: context.clone(), sources, list })
         };
-        lists.into_iter().map(open).collect()
+        let lists = lists.into_iter().map(open).collect::<Result<_>>()?;
+        discovery.finish().map(|()| lists)
     }
 
     /// The tally that `input` is.
@@ -88,7 +89,10 @@ impl Sources {
         };
         let mut sources: Vec<_> = sources.into_iter().map(settle).collect::<Result<_>>()?;
         positions::set_room_aside(&mut sources)?;
-        let (framing, layout) = (layout.framing, Arc::new(layout));
+        // Records that are printed together have one dialect, which is that of the first header.
+        let dialect = layout.printed_columns().map(|(_, columns)| columns.dialect);
+        let framing = Framing { csv: dialect.or(layout.framing.csv), ..layout.framing };
+        let layout = Arc::new(layout);
         Ok(Replay {
             context,
             framing,

@@ -70,8 +70,9 @@ impl<'a> Stored<'a> {
         let store = match &source.body {
             Body::File(file) => Store::File(file, file.open(&source.name)?),
             Body::Stream(stream) => Store::Copy(&stream.copy),
-            Body::Encoded(_) | Body::Tally(_) => unreachable!("it has no stored text"),
+            Body::Encoded(..) | Body::Tally(_) => unreachable!("it has no stored text"),
         };
+        let framing = source.header().framing(framing);
         Ok(Self { context, source, store, text: source.stored().start..end, framing })
     }
 
@@ -81,8 +82,13 @@ impl<'a> Stored<'a> {
         let (buffer, name) = (&mut buffer[..length], &self.source.name);
         match &self.store {
             Store::Copy(copy) => copy.read_at(buffer, offset)?,
-            Store::File(_, file) => {
-                file.read_exact_at(buffer, offset).map_err(|cause| read_error(name, cause))?
+            Store::File(file, handle) => {
+                let is_last = offset + length as u64 == self.text.end;
+                let check = |()| if is_last { file.check(handle) } else { Ok(()) };
+                handle
+                    .read_exact_at(buffer, offset)
+                    .and_then(check)
+                    .map_err(|it| read_error(name, it))?
             }
         }
         self.context.monitor.note_read(length);

@@ -5,9 +5,8 @@ use indicatif::HumanBytes;
 use super::codec::{self, Codec};
 use super::source::{Name, Source};
 use crate::error::{Error, ErrorKind, Result};
-use crate::system::MIB;
 use crate::system::context::{Context, LEAST_MEMORY};
-use crate::system::display::memory_flag;
+use crate::system::{KIB, MIB};
 
 /// Decoders work side by side as far as one part in this many of the cap holds them.
 const PARTS_PER_DECODERS: u64 = 4;
@@ -21,12 +20,18 @@ pub const LEAST_TABLES: usize = MIB;
 pub enum Packing {
     Unknown,
     Plain,
-    Packed { codec: Codec, memory: usize },
+    /// The memory is in KiB, since thousands of files each keep one of these.
+    Packed {
+        codec: Codec,
+        kibibytes: u32,
+    },
 }
 
 impl Packing {
     pub fn of(head: &[u8]) -> Self {
-        let packed = |codec: Codec| Self::Packed { codec, memory: codec.usual_memory(head) };
+        let kibibytes = |codec: Codec| codec.usual_memory(head).div_ceil(KIB).try_into();
+        let packed =
+            |codec| Self::Packed { codec, kibibytes: kibibytes(codec).unwrap_or(u32::MAX) };
         Codec::of(head).map_or(Self::Plain, packed)
     }
 
@@ -34,7 +39,7 @@ impl Packing {
         match self {
             Self::Unknown => codec::LEAST_MEMORY,
             Self::Plain => 0,
-            Self::Packed { memory, .. } => memory,
+            Self::Packed { kibibytes, .. } => (kibibytes as usize).saturating_mul(KIB),
         }
     }
 
@@ -71,7 +76,9 @@ impl Windows {
 /// Refuses the largest window, unless there is room for it beside `pass_memory`, which includes it.
 pub fn check_room(context: &Context, sources: &[Source], pass_memory: usize) -> Result<()> {
     let window = |source: &Source| match source.live_stream()?.lock().packing {
-        Packing::Packed { codec, memory } => Some((memory, codec, source.name.clone())),
+        packing @ Packing::Packed { codec, .. } => {
+            Some((packing.memory(), codec, source.name.clone()))
+        }
         Packing::Unknown | Packing::Plain => None,
     };
     let Some((memory, codec, name)) = sources.iter().filter_map(window).max_by_key(|each| each.0)
@@ -81,20 +88,21 @@ pub fn check_room(context: &Context, sources: &[Source], pass_memory: usize) -> 
     let is_over_half = memory.saturating_sub(MIB) as u64 > context.usable_cap / 2;
     if is_over_half || pass_memory.saturating_add(LEAST_TABLES) > context.budget.available() {
         let cap = (memory as u64).saturating_mul(3).saturating_add(LEAST_MEMORY);
-        return Err(refuse(&name, codec, memory, cap.max(context.memory_cap + LEAST_MEMORY)));
+        return Err(refuse(context, &name, codec, memory, cap));
     }
     Ok(())
 }
 
 pub fn refuse_late_window(context: &Context, name: &Name, codec: Codec, memory: usize) -> Error {
     let cap = (memory as u64).saturating_mul(PARTS_PER_LATE_WINDOW).saturating_add(LEAST_MEMORY);
-    refuse(name, codec, memory, cap.max(context.memory_cap + LEAST_MEMORY))
+    refuse(context, name, codec, memory, cap)
 }
 
-fn refuse(name: &Name, codec: Codec, memory: usize, cap: u64) -> Error {
-    let (codec, size, remedy) = (codec.name(), HumanBytes(memory as u64), memory_flag(cap));
+fn refuse(context: &Context, name: &Name, codec: Codec, memory: usize, cap: u64) -> Error {
+    let remedy = context.advise_cap(cap.max(context.usable_cap + LEAST_MEMORY));
+    let (codec, size) = (codec.name(), HumanBytes(memory as u64));
     let message = format!(
-        "cannot read {name}: its {codec} window takes {size}, more than the memory cap can spare; use {remedy}"
+        "cannot read {name}: its {codec} window takes {size}, more than the memory cap can spare; {remedy}"
     );
     Error::new(ErrorKind::Memory, message)
 }

@@ -32,7 +32,7 @@ pub fn warn_of_too_little_room(
     let scale = input.stored_bytes() as f64 / sampled_bytes.max(1) as f64;
     let bytes = least_run_bytes(keys, scale.max(1.0));
     if let Some(warning) = space.expect(bytes).filter(|_| bytes > memory as u64) {
-        (context.notify)(&warning);
+        context.notifier.inform(warning);
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ pub mod first;
 mod forecast;
 pub mod generate;
 pub mod key_bytes;
-mod keys;
+pub mod keys;
 mod query;
 mod rounds;
 pub mod row;

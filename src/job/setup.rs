@@ -9,7 +9,7 @@ use proptest::test_runner::{Config, RngSeed};
 use tempfile::NamedTempFile;
 
 use crate::error::Result;
-use crate::input::Framing;
+use crate::input::{BOM, Framing};
 use crate::job::filter::Outputs;
 use crate::run::Seen;
 use crate::system::context::{Context, LEAST_MEMORY};
@@ -40,12 +40,15 @@ pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<Record<'a>> {
         let mut offset = 0;
         for ended in text.split_inclusive(is_end) {
             let bytes = &ended[..ended.len() - usize::from(ended.last().is_some_and(is_end))];
+            let marks = bytes.chunks(BOM.len()).take_while(|&chunk| !raw && chunk == BOM).count();
+            let (lead, bytes) = bytes.split_at(marks * BOM.len());
+            (position, offset) = (position + lead.len() as u64, offset + lead.len());
             let key = bytes.strip_suffix(b"\r").filter(|_| strips_return).unwrap_or(bytes);
             if !words || !key.is_empty() {
                 records.push(Record { bytes, key, position, text: index, offset });
             }
             position += bytes.len() as u64 + 1;
-            offset += ended.len();
+            offset += ended.len() - lead.len();
         }
     }
     records

@@ -107,6 +107,7 @@ impl Key {
             is_zero_terminated,
             trims,
             url,
+            lists_logged_paths: self.has_logged_path(),
             folds,
             handling,
             ..Self::default()

@@ -1,5 +1,7 @@
 //! Keys as jobs get them, and the records that they came from.
 
+use std::ops::Range;
+
 use super::HashedKey;
 use crate::run::{Counted, Decimal};
 
@@ -40,6 +42,13 @@ pub struct Span {
     pub ordinal: u32,
 }
 
+impl Span {
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.length as usize
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Records<'a> {
     pub block: &'a [u8],
@@ -52,7 +61,7 @@ pub struct Records<'a> {
     pub spans: Option<&'a [Span]>,
     /// The term of each key, if the job has a sum.
     pub terms: &'a [Decimal],
-    /// The records among them that have no key and are printed.
+    /// The records among them that have no key, if the job prints records.
     pub keyless: &'a [Span],
 }
 

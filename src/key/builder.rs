@@ -3,7 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::input::{Framing, Heading};
+use super::fields::list;
+use crate::input::csv::CsvDialect;
+use crate::input::{Framing, Heading, WantedNames};
 
 /// How a job cuts its input into records and takes a key from each.
 ///
@@ -37,6 +39,8 @@ pub struct Key {
     pub(super) regex: Option<String>,
     pub(super) trims: bool,
     pub(super) url: Option<UrlPart>,
+    /// Whether lines hold the paths of a web log, though they are not in its syntax.
+    pub(super) lists_logged_paths: bool,
     pub(super) folds: bool,
     pub(super) filters: Filters,
     pub(super) sum: Option<String>,
@@ -53,6 +57,7 @@ pub enum Syntax {
     Lines,
     Words,
     Csv,
+    Tsv,
     Json,
     Log,
 }
@@ -165,6 +170,20 @@ impl Key {
     /// ```
     pub fn csv() -> Self {
         Self { syntax: Syntax::Csv, ..Self::default() }
+    }
+
+    /// Lines with tabs between their cells and a header in each input. Quotes are data.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"id\tname\n1\t\"Fig\n"[..]);
+    /// let key = Key::tsv().fields("name");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "\"Fig");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn tsv() -> Self {
+        Self { syntax: Syntax::Tsv, ..Self::default() }
     }
 
     /// Records of JSON Lines. Fields are paths, such as `user.emails.0`.
@@ -448,22 +467,39 @@ impl Key {
 
     pub(crate) fn framing(&self) -> Framing {
         let delimiter = if let Some(Delimiter::Byte(byte)) = self.delimiter { byte } else { b',' };
-        let (words, csv) = (self.syntax == Syntax::Words, self.syntax == Syntax::Csv);
-        Framing { raw: self.is_raw, words, csv: csv.then_some(delimiter), ..Framing::LINES }
+        let csv = match self.syntax {
+            Syntax::Csv => Some(CsvDialect::quoted(delimiter)),
+            Syntax::Tsv => Some(CsvDialect::TSV),
+            _ => None,
+        };
+        let (raw, words) = (self.is_raw, self.syntax == Syntax::Words);
+        let has_holes =
+            matches!(self.syntax, Syntax::Json | Syntax::Log) && !raw && !self.is_zero_terminated;
+        Framing { raw, words, csv, has_holes, ..Framing::LINES }
             .zero_terminated(self.is_zero_terminated)
     }
 
+    /// The header of each input, without the names that a [`Recipe`](super::Recipe) asks of it.
     pub(crate) fn heading(&self) -> Heading {
+        let may_choose_delimiter = self.syntax == Syntax::Csv && self.delimiter.is_none();
         Heading {
             comment: self.handling.comment.clone(),
-            records: self.handling.header.unwrap_or((self.syntax == Syntax::Csv).into()),
+            records: self.handling.header.unwrap_or(self.framing().csv.is_some().into()),
             skips_empty: self.is_structured(),
+            names: WantedNames { columns: Vec::new(), may_choose_delimiter },
         }
     }
 
     /// Whether records have a syntax, which an empty line lacks.
     pub(super) fn is_structured(&self) -> bool {
-        matches!(self.syntax, Syntax::Csv | Syntax::Json | Syntax::Log)
+        !matches!(self.syntax, Syntax::Lines | Syntax::Words)
+    }
+
+    /// Whether the key has the path of a request, in which two leading slashes start no host.
+    pub(super) fn has_logged_path(&self) -> bool {
+        let has_path = |fields: &String| list::items(fields).iter().any(|field| field == "path");
+        self.lists_logged_paths
+            || (self.syntax == Syntax::Log && self.fields.as_ref().is_some_and(has_path))
     }
 
     pub(super) fn changes_fields(&self) -> bool {

@@ -2,12 +2,17 @@
 
 mod agreement;
 mod batch;
+mod books;
 mod builder;
+mod closing;
 pub mod compound;
 mod condition;
+mod doubt;
 mod extractor;
 mod fields;
+mod findings;
 mod hash;
+mod inspector;
 mod ledger;
 mod normal;
 mod number;
@@ -15,17 +20,22 @@ mod options;
 mod pattern;
 mod picker;
 mod recipe;
+mod rows;
 mod shape;
 mod splitter;
 pub mod terminators;
 mod tray;
+mod url;
 mod workshop;
 
 pub use agreement::{Agreement, Others};
 pub use batch::{BATCH_SIZE, Batch, Next, Records, Span};
 pub use builder::{Key, UrlPart};
+pub use closing::Label;
 pub use hash::Hasher;
-pub use ledger::{Label, Ledger};
+pub use inspector::Inspector;
+pub use ledger::Ledger;
+pub use number::is_no_value;
 pub use recipe::{Recipe, Role};
 pub use shape::KeyShape;
 pub use splitter::Splitter;
@@ -41,6 +51,11 @@ pub struct HashedKey {
 }
 
 impl HashedKey {
+    #[inline(always)]
+    fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.start as usize + self.length as usize
+    }
+
     #[inline(always)]
     pub fn bytes(self, text: &[u8]) -> &[u8] {
         &text[self.start as usize..][..self.length as usize]

@@ -3,22 +3,27 @@
 use std::fmt;
 
 use icu_casemap::CaseMapper;
-use memchr::{memchr, memchr2, memrchr};
 use writeable::Writeable;
 
 use super::builder::{Key, UrlPart};
-use super::compound;
+use super::{compound, url};
 
 #[derive(Clone, Copy)]
 pub struct Normaliser {
     trims: bool,
     url: Option<UrlPart>,
+    takes_paths: bool,
     folds: bool,
 }
 
 impl Normaliser {
     pub fn of(key: &Key) -> Self {
-        Self { trims: key.trims, url: key.url, folds: key.folds }
+        Self {
+            trims: key.trims,
+            url: key.url,
+            takes_paths: key.has_logged_path(),
+            folds: key.folds,
+        }
     }
 
     /// Whether [`Self::write`] changes anything.
@@ -30,7 +35,7 @@ impl Normaliser {
     #[inline(always)]
     pub fn narrow(self, field: &[u8]) -> Option<&[u8]> {
         let field = if self.trims { field.trim_ascii() } else { field };
-        self.url.map_or(Some(field), |part| url_part(field, part))
+        self.url.map_or(Some(field), |part| url::part(field, part, self.takes_paths))
     }
 
     #[inline]
@@ -55,27 +60,6 @@ impl Normaliser {
             written.make_ascii_lowercase();
         }
     }
-}
-
-fn url_part(url: &[u8], part: UrlPart) -> Option<&[u8]> {
-    let url = &url[..memchr2(b'?', b'#', url).unwrap_or(url.len())];
-    if part == UrlPart::NoQuery {
-        return Some(url);
-    }
-    let is_of_scheme = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-    let scheme = url.iter().take_while(is_of_scheme).count();
-    let marked = url[scheme..].strip_prefix(b"://").or(url.strip_prefix(b"//"));
-    let rest = marked.unwrap_or(url);
-    let (authority, path) = rest.split_at(memchr(b'/', rest).unwrap_or(rest.len()));
-    if part == UrlPart::Path {
-        // `example.org/a` starts with a host, and `images/a` or `index.html` does not.
-        let looks_like_host = memchr2(b'.', b':', authority).is_some() && authority[0] != b'.';
-        let has_host = marked.is_some() || (looks_like_host && !path.is_empty());
-        return Some(if has_host { path } else { url });
-    }
-    let host = &authority[memrchr(b'@', authority).map_or(0, |at| at + 1)..];
-    let port = memrchr(b':', host).filter(|_| !host.ends_with(b"]"));
-    Some(&host[..port.unwrap_or(host.len())]).filter(|host| !host.is_empty())
 }
 
 /// Bytes that are written as far as there is room, and counted beyond that.

@@ -82,6 +82,12 @@ impl<'a> Number<'a> {
     }
 }
 
+/// Whether `text` is one of the usual ways to write that a number is missing.
+#[inline]
+pub fn is_no_value(text: &[u8]) -> bool {
+    matches!(text.trim_ascii(), b"" | b"-" | b"null")
+}
+
 fn take_sign(text: &[u8]) -> (bool, &[u8]) {
     match text {
         [sign @ (b'+' | b'-'), rest @ ..] => (*sign == b'-', rest),

@@ -5,9 +5,10 @@ use crate::error::Result;
 use crate::system::display::Visible;
 use crate::tally::{SUM_OPTION, TallyFile};
 
-const SYNTAXES: [(Syntax, &str); 4] = [
+const SYNTAXES: [(Syntax, &str); 5] = [
     (Syntax::Words, "--words"),
     (Syntax::Csv, "--csv"),
+    (Syntax::Tsv, "--tsv"),
     (Syntax::Json, "--json"),
     (Syntax::Log, "--log"),
 ];
@@ -31,6 +32,7 @@ impl Key {
         SYNTAXES.iter().for_each(|(syntax, flag)| add(flag, &switch(*syntax == self.syntax)));
         match self.delimiter {
             Some(Delimiter::Byte(b',')) if self.syntax == Syntax::Csv => {}
+            Some(Delimiter::Byte(b'\t')) if self.syntax == Syntax::Tsv => {}
             Some(Delimiter::Byte(byte)) => add("--delimiter=", &[spell(byte)]),
             blanks => add(BLANKS, &switch(blanks.is_some())),
         }

@@ -6,17 +6,18 @@
 use parking_lot::Mutex;
 
 use super::batch::{Next, Span};
+use super::condition::refuse_condition;
 use super::extractor::{Extractor, Miss};
-use super::fields::Record;
-use super::ledger::{Findings, Spot};
-use super::recipe::Role;
-use super::terminators;
+use super::fields::{Positions, Record, log_time};
+use super::findings::{Opening, Sign};
+use super::inspector::{Cut, Inspector, Noted};
 use super::tray::{Delivery, Tray};
 use super::workshop::{Scratch, Workshop, too_long};
 use crate::error::{ErrorKind, Result};
 use crate::input::{Block, Origin};
 use crate::run::Decimal;
 use crate::system::display::Excerpt;
+use crate::system::notice::Notice;
 
 pub struct Picker<'a> {
     workshop: &'a Workshop<'a>,
@@ -24,11 +25,11 @@ pub struct Picker<'a> {
     extractor: Extractor,
     scratch: Scratch,
     tray: Tray,
-    /// The source whose columns the extractor knows.
-    source: Option<usize>,
-    /// The ledger has had the block's records before this offset from an earlier pass.
-    fresh: usize,
-    findings: Findings,
+    inspector: Inspector<'a>,
+    /// Most records show what the last did, so these two are kept for the block at hand. One has the bytes that
+    /// the last time ended with, and the other the number of the last test that dropped a record.
+    last_zone: Option<([u8; log_time::ZONE], Noted)>,
+    last_test: Option<(u32, Noted)>,
 }
 
 impl<'a> Picker<'a> {
@@ -41,9 +42,9 @@ impl<'a> Picker<'a> {
             extractor: Extractor::new(recipe),
             scratch: workshop.scratch()?,
             tray: Tray::new(context, batch_size, recipe.shape.has_sums)?,
-            source: None,
-            fresh: 0,
-            findings: Findings::default(),
+            inspector: workshop.inspector(),
+            last_zone: None,
+            last_test: None,
         }))
     }
 
@@ -55,55 +56,82 @@ impl<'a> Picker<'a> {
         ends: &mut [u32],
         to: &mut Delivery,
     ) -> Result<u64> {
-        let Workshop { recipe, ledger, .. } = *self.workshop;
-        let (text, framing) = (block.text(), recipe.framing);
-        if !text.is_empty() && self.source.replace(origin.index) != Some(origin.index) {
+        let (recipe, text) = (self.workshop.recipe, block.text());
+        if self.inspector.begin(origin, text) {
             self.extractor.recipe.bind(origin)?;
         }
-        self.fresh = ledger.map_or(text.len(), |ledger| ledger.known(origin, text.len()));
-        let (mut searched, mut start, mut ordinal, mut lines) = (0, 0, 0, 0);
+        (self.last_zone, self.last_test) = (None, None);
+        let (framing, time) = (self.inspector.framing(), recipe.time);
         let keeps_empty =
             (framing.raw || recipe.role.numbers_records()) && !recipe.key.is_structured();
+        let (mut searched, mut start, mut ordinal, mut watches_tabs) = (0, 0, 0, None);
         while searched < text.len() {
-            let (found, next) = terminators::find(block, searched, framing, ends);
-            let from = std::mem::replace(&mut searched, next);
-            // Only a stretch with more lines than records has a record of several lines.
-            let stretch_lines = (framing.csv.is_some() || framing.words)
-                .then(|| framing.count_lines(&text[from..searched]));
-            let may_span_lines = stretch_lines != Some(found as u64);
-            lines += stretch_lines.unwrap_or(found as u64);
-            for &end in &ends[..found] {
+            let cut = self.inspector.cut(block, searched, ends);
+            let (ends, from) = (&ends[..cut.count], start as usize);
+            searched = cut.next;
+            self.extractor.expect_ascii(self.inspector.is_ascii());
+            if watches_tabs.is_none() {
+                watches_tabs = self.open(block, origin, from, ends);
+            }
+            let doubts_tabs = watches_tabs == Some(true)
+                && Positions::tabs_may_differ(
+                    &text[from..ends.last().map_or(from, |&end| end as usize + 1)],
+                );
+            let doubts_all = doubts_tabs || cut.has_doubtful_cells;
+            for &end in ends {
                 let length = framing.content(&text[start as usize..end as usize]).len();
-                let span = Span { start, length: length as u32, ordinal };
-                let record = Record { padded: &block.padded[start as usize..], length };
+                let mut span = Span { start, length: length as u32, ordinal };
                 (start, ordinal) = (end + 1, ordinal + u32::from(length > 0 || !framing.words));
-                if length == 0 && (framing.words || !keeps_empty) {
+                let is_doubtful = doubts_all
+                    || (cut.has_doubtful_starts
+                        && self.inspector.doubts_start(block, span.range()));
+                if is_doubtful {
+                    let lead = framing.lead(&text[span.range()]) as u32;
+                    (span.start, span.length) = (span.start + lead, span.length - lead);
+                }
+                if span.length == 0 && (framing.words || !keeps_empty) {
                     continue;
                 }
-                if self.findings.objection.is_none() && length > 0 {
-                    self.findings.objection = Some(recipe.objection(origin, record));
+                let record = Record::at(block, span.range());
+                let miss = self.take(record, span, cut.may_span_lines, to)?;
+                if is_doubtful || !self.extractor.signs.is_empty() {
+                    self.inspect(block, span, miss, cut, doubts_tabs);
                 }
-                if let Some(miss) = self.take(record, span, may_span_lines, to)? {
-                    self.note(miss, record, span, to)?;
-                } else if framing
-                    .csv
-                    .is_some_and(|delimiter| record.bytes().iter().all(|&byte| byte == delimiter))
-                {
-                    self.note_empty_row(&text[..span.start as usize]);
+                match (miss, time) {
+                    (Some(miss), _) => self.note(miss, record, span, to)?,
+                    (None, Some(slot)) => {
+                        self.note_offset(text, span, self.extractor.written(slot, record))
+                    }
+                    (None, None) => {}
                 }
             }
         }
         self.tray.flush(Next::Block, to)?;
-        let mut findings = std::mem::take(&mut self.findings);
-        if let Some(ledger) = ledger.filter(|_| self.fresh < text.len()) {
-            findings.has_keys = to.keys > 0;
-            findings.lines = match self.fresh {
-                0 => lines,
-                fresh => framing.count_lines(&text[fresh..]),
-            };
-            ledger.enter(origin, self.fresh..text.len(), findings)?;
-        }
-        Ok(ordinal.into())
+        self.inspector.findings.has_keys = to.keys > 0;
+        self.inspector.finish(origin, text).map(|()| ordinal.into())
+    }
+
+    /// Judges the first of these records that is not empty, if there is one, as the start of its source.
+    /// Returns whether tabs must be watched.
+    fn open(
+        &mut self,
+        block: Block,
+        origin: Origin,
+        mut start: usize,
+        ends: &[u32],
+    ) -> Option<bool> {
+        let (recipe, framing) = (self.workshop.recipe, self.inspector.framing());
+        let record = ends.iter().find_map(|&end| {
+            let from = std::mem::replace(&mut start, end as usize + 1);
+            let content = framing.content(&block.padded[from..end as usize]);
+            let range = from + framing.lead(content)..from + content.len();
+            (!range.is_empty()).then(|| Record::at(block, range))
+        })?;
+        let objection = recipe.objection(origin, record);
+        let has_tab = recipe.guesses_blanks() && record.bytes().contains(&b'\t');
+        let may_start_with_tab =
+            self.inspector.note_opening(origin, Opening { objection, has_tab });
+        Some(may_start_with_tab && recipe.guesses_blanks())
     }
 
     #[inline(always)]
@@ -114,7 +142,7 @@ impl<'a> Picker<'a> {
         may_span_lines: bool,
         to: &mut Delivery,
     ) -> Result<Option<Miss>> {
-        let term = match self.extractor.admit(record, may_span_lines, self.scratch.rooms().field) {
+        let term = match self.extractor.admit(record, may_span_lines, self.scratch.rooms()) {
             Err(Miss::NoRoom(_)) => self.admit_long(record),
             outcome => outcome,
         };
@@ -127,7 +155,7 @@ impl<'a> Picker<'a> {
 
     #[cold]
     fn admit_long(&mut self, record: Record) -> Result<Decimal, Miss> {
-        self.extractor.admit(record, false, self.long.lock().rooms().field)
+        self.extractor.admit(record, false, self.long.lock().rooms())
     }
 
     #[inline(always)]
@@ -188,27 +216,80 @@ impl<'a> Picker<'a> {
         outcome.map(|miss| miss.filter(|miss| !has_key || matches!(miss, Miss::NoRoom(_))))
     }
 
-    #[inline(always)]
-    fn note(&mut self, miss: Miss, record: Record, span: Span, to: &mut Delivery) -> Result<()> {
-        if let Miss::Filtered = miss {
-            self.findings.has_filtered = true;
-            return Ok(());
+    /// Takes a closer look at the record that was taken last. What a filter drops can mislead nobody, but
+    /// a condition may have tested the wrong field.
+    #[inline(never)]
+    fn inspect(
+        &mut self,
+        block: Block,
+        span: Span,
+        miss: Option<Miss>,
+        cut: Cut,
+        doubts_tabs: bool,
+    ) {
+        let Self { extractor, inspector, .. } = self;
+        let (text, record) = (block.text(), Record::at(block, span.range()));
+        // A record that needed the long scratch was admitted twice.
+        extractor.signs.sort_unstable();
+        extractor.signs.dedup_by_key(|(sign, _)| *sign);
+        for &(sign, condition) in &extractor.signs {
+            inspector
+                .note(sign, text, span.range(), || extractor.explain_sign(sign, condition, record));
         }
-        self.note_rare(miss, record, span, to)
+        extractor.signs.clear();
+        let is_kept = !matches!(miss, Some(Miss::Filtered(_)));
+        if span.length == 0
+            || miss.is_some_and(Miss::is_before_fields)
+            || (is_kept && inspector.check_start(text, span.range()))
+        {
+            return;
+        }
+        if cut.has_doubtful_cells {
+            inspector.check_cells(text, span.range());
+        }
+        let mut note = |notice, why: &dyn Fn() -> String| {
+            inspector.note(Sign::Notice(notice), text, span.range(), why);
+        };
+        if doubts_tabs && Positions::tabs_differ(record) {
+            note(Notice::TabsDiffer, &|| Excerpt(record.bytes()).to_string());
+        }
+        // A spreadsheet saves a blank row as one of empty cells, which is also how data may look.
+        if let (None, Some(dialect)) = (miss, extractor.recipe.framing.csv)
+            && record.bytes().iter().all(|&byte| byte == dialect.delimiter)
+        {
+            note(Notice::BlankRow, &|| "all its cells are empty".into());
+        }
     }
 
-    /// A spreadsheet saves a blank row as one of empty cells, which is also how data may look.
-    #[cold]
-    fn note_empty_row(&mut self, earlier: &[u8]) {
-        if let Some(earlier) = earlier.get(self.fresh..) {
-            let line = || self.workshop.recipe.framing.count_lines(earlier);
-            let spot = || Spot {
-                line: line(),
-                why: "all its cells are empty".into(),
-                record: String::new(),
-            };
-            self.findings.empty_row.get_or_insert_with(spot);
+    #[inline(always)]
+    fn note_offset(&mut self, text: &[u8], span: Span, time: &[u8]) {
+        let Some(&zone) = time.last_chunk() else { return };
+        match self.last_zone {
+            Some((last, noted)) if last == zone => self.inspector.note_again(noted),
+            _ => self.last_zone = self.note_new_offset(text, span, time).map(|noted| (zone, noted)),
         }
+    }
+
+    #[cold]
+    fn note_new_offset(&mut self, text: &[u8], span: Span, time: &[u8]) -> Option<Noted> {
+        let sign = Sign::Offset((log_time::offset(time)? / 15) as i8);
+        self.inspector.note(sign, text, span.range(), || format!("its time is {}", Excerpt(time)))
+    }
+
+    #[inline(always)]
+    fn note(&mut self, miss: Miss, record: Record, span: Span, to: &mut Delivery) -> Result<()> {
+        let Miss::Filtered(test) = miss else { return self.note_rare(miss, record, span, to) };
+        match self.last_test {
+            _ if span.length == 0 => {}
+            Some((last, noted)) if last == test => self.inspector.note_again(noted),
+            _ => {
+                let why = || self.extractor.explain(miss, record);
+                let noted =
+                    self.inspector.note(Sign::Dropped(test), to.records.block, span.range(), why);
+                self.last_test = noted.map(|noted| (test, noted));
+            }
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -219,33 +300,23 @@ impl<'a> Picker<'a> {
         span: Span,
         to: &mut Delivery,
     ) -> Result<()> {
-        let Workshop { context, recipe, .. } = *self.workshop;
-        let (findings, start) = (&mut self.findings, span.start as usize);
-        let is_keyless = matches!(miss, Miss::Absent(_) | Miss::Keyless(_) | Miss::Unsound(_));
-        // An empty line is nothing to report.
-        if start >= self.fresh && record.length > 0 {
-            let spot = || Spot {
-                line: recipe.framing.count_lines(&to.records.block[self.fresh..start]),
-                why: match miss {
-                    Miss::NoRoom(length) => too_long(context, length),
-                    miss => self.extractor.explain(miss, record),
-                },
-                record: Excerpt(record.bytes()).to_string(),
-            };
-            findings.has_parsed |= !matches!(miss, Miss::Unsound(_));
-            findings.keyless += u64::from(is_keyless);
-            match miss {
-                Miss::Untested(_) => _ = findings.untested.get_or_insert_with(spot),
-                Miss::NoRoom(_) => {
-                    _ = findings.fault.get_or_insert_with(|| (ErrorKind::Memory, spot()))
-                }
-                _ if is_keyless => _ = findings.first_keyless.get_or_insert_with(spot),
-                _ => _ = findings.fault.get_or_insert_with(|| (ErrorKind::Invalid, spot())),
+        let (Workshop { context, recipe, .. }, text) = (self.workshop, to.records.block);
+        let (keyless, why) =
+            (self.extractor.keyless_sign(miss), || self.extractor.explain(miss, record));
+        match (miss, keyless) {
+            (Miss::Misspelt(index), _) => return Err(refuse_condition(&recipe.conditions[index])),
+            // An empty line is nothing to report.
+            _ if span.length == 0 => {}
+            (_, Some(sign)) => _ = self.inspector.note(sign, text, span.range(), why),
+            (Miss::NoRoom(length), _) => {
+                let why = || too_long(context, length);
+                self.inspector.note_fault(ErrorKind::Memory, text, span.range(), why);
             }
+            _ => self.inspector.note_fault(ErrorKind::Invalid, text, span.range(), why),
         }
         // No condition holds for a record that cannot be parsed.
-        let is_excluded = matches!(miss, Miss::Unsound(_)) && !recipe.conditions.is_empty();
-        if is_keyless && !is_excluded && recipe.role == Role::Printed {
+        let is_excluded = keyless == Some(Sign::Unsound) && !recipe.conditions.is_empty();
+        if keyless.is_some() && !is_excluded && recipe.role.prints() {
             self.tray.add_keyless(span, to)?;
         }
         Ok(())

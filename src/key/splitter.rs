@@ -2,10 +2,11 @@
 //! branches predictable and lets the next step prefetch.
 
 use super::batch::{Batch, Next, Records, Span};
+use super::inspector::Inspector;
 use super::picker::Picker;
 use super::tray::Delivery;
 use super::workshop::Workshop;
-use super::{HashedKey, Hasher, retain, terminators};
+use super::{HashedKey, Hasher, retain};
 use crate::error::Result;
 use crate::input::{Block, Framing, Origin};
 
@@ -17,6 +18,8 @@ pub struct Splitter<'a> {
     /// Records are either their own keys, or go through a picker.
     keys: Vec<HashedKey>,
     picker: Option<Picker<'a>>,
+    /// A picker has one of its own.
+    inspector: Inspector<'a>,
     /// How many keys it has given out.
     pub total: u64,
     /// How many records have had a number.
@@ -40,6 +43,7 @@ impl<'a> Splitter<'a> {
             ends: vec![0; batch_size],
             keys: vec![HashedKey::default(); if picker.is_none() { batch_size } else { 0 }],
             picker,
+            inspector: workshop.inspector(),
             total: 0,
             numbered: 0,
             first_has_return: false,
@@ -68,11 +72,15 @@ impl<'a> Splitter<'a> {
             return Ok(to.digest);
         }
         let (mut searched, mut start, mut digest) = (0, 0, 0u64);
+        self.inspector.begin(origin, text);
         loop {
-            let found;
-            (found, searched) = terminators::find(block, searched, self.framing, &mut self.ends);
-            let count = self.locate_keys(text, start, found);
-            start = self.ends[..found].last().map_or(start, |end| end + 1);
+            let cut = self.inspector.cut(block, searched, &mut self.ends);
+            let mut count = self.locate_keys(text, start, cut.count);
+            if cut.has_doubtful_starts {
+                count = self.check_starts(block, count);
+            }
+            (start, searched) =
+                (self.ends[..cut.count].last().map_or(start, |end| end + 1), cut.next);
             let keys = &mut self.keys[..count];
             digest = digest.wrapping_add(self.hasher.hash_all(block.padded, keys));
             if self.numbers_records {
@@ -83,7 +91,7 @@ impl<'a> Splitter<'a> {
             let next = if searched == block.length { Next::Block } else { Next::Batch };
             receive(Batch { text, keys, weight: 1, records, next })?;
             if next == Next::Block {
-                return Ok(digest);
+                return self.inspector.finish(origin, text).map(|()| digest);
             }
             records.first_number += count as u64;
         }
@@ -108,7 +116,37 @@ impl<'a> Splitter<'a> {
             (key.start, key.length, next) = (next, length, end + 1);
             has_empty |= length == 0;
         }
+        if has_empty { self.drop_empty(found) } else { found }
+    }
+
+    /// Returns how many of the first `count` keys are left.
+    fn drop_empty(&mut self, count: usize) -> usize {
         let keeps_empty = (self.framing.raw || self.numbers_records) && !self.framing.words;
-        if keeps_empty || !has_empty { found } else { retain(keys, |key, _| key.length > 0).len() }
+        if keeps_empty {
+            count
+        } else {
+            retain(&mut self.keys[..count], |key, _| key.length > 0).len()
+        }
+    }
+
+    /// Cuts the leads off the first `count` keys and notes stray headers. Returns how many are left.
+    fn check_starts(&mut self, block: Block, count: usize) -> usize {
+        let (text, mut has_empty) = (block.text(), false);
+        let length = self.inspector.doubtful_length();
+        for key in self.keys[..count]
+            .iter_mut()
+            .filter(|key| length.is_none_or(|it| it == key.length as usize))
+        {
+            if self.inspector.doubts_start(block, key.range()) {
+                let lead = self.framing.lead(key.bytes(text)) as u32;
+                // A word that has been given a number must stay.
+                if lead < key.length || !(self.framing.words && self.numbers_records) {
+                    (key.start, key.length) = (key.start + lead, key.length - lead);
+                }
+                has_empty |= key.length == 0;
+                self.inspector.check_start(text, key.range());
+            }
+        }
+        if has_empty { self.drop_empty(count) } else { count }
     }
 }

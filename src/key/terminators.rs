@@ -1,18 +1,25 @@
 //! Finds the ends of many records at a time; a search per record would cost more than a short line.
 
-use crate::input::csv::Quoting;
-use crate::input::{Block, Framing};
+use crate::input::{BOM, Block, Framing};
 use crate::system::chunk::Chunk;
 
 /// Bytes searched in one step, and so the most ends that a step can find.
 pub const STEP: usize = 64;
 
+pub struct Found {
+    /// How many ends were noted.
+    pub count: usize,
+    /// Where the search goes on.
+    pub next: usize,
+    /// This is false only if the text that was searched has no byte order mark.
+    pub may_have_bom: bool,
+    /// This is true only if that text is ASCII.
+    pub is_ascii: bool,
+}
+
 /// Notes the offsets of the terminators from `from` on, until the block ends or `ends` is nearly
-/// full. Returns how many it noted and where to go on. `ends` must be longer than [`STEP`].
-pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (usize, usize) {
-    if let Some(quoting) = framing.quoting() {
-        return find_outside_quotes(block, from, quoting, ends);
-    }
+/// full. It knows nothing of quotes. `ends` must be longer than [`STEP`].
+pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> Found {
     #[cfg(vectors = "x86_64")]
     if crate::system::cpu::has_avx512() {
         // SAFETY: the processor has the features.
@@ -26,7 +33,7 @@ pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (u
     find_by_bits(block, from, framing, ends)
 }
 
-fn find_by_bits(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (usize, usize) {
+fn find_by_bits(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> Found {
     #[cfg(vectors = "x86_64")]
     if crate::system::cpu::has_avx2() {
         // SAFETY: the processor has the features.
@@ -40,43 +47,36 @@ fn find_by_bits(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -
     find_portable(block, from, framing, ends)
 }
 
-/// It stops only where a record starts, so that it need not remember whether a quote is open.
-fn find_outside_quotes(
-    block: Block,
-    from: usize,
-    mut quoting: Quoting,
-    ends: &mut [u32],
-) -> (usize, usize) {
-    let mut found = 0;
-    for at in (from..block.length).step_by(STEP) {
-        if found + STEP > ends.len() {
-            return (found, ends[found - 1] as usize + 1);
-        }
-        let mut bits = quoting.step(&block.padded[at..], block.length - at).ends;
-        while bits != 0 {
-            ends[found] = at as u32 + bits.trailing_zeros();
-            (found, bits) = (found + 1, bits & (bits - 1));
-        }
-    }
-    (found, block.length)
-}
-
-fn find_portable(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> (usize, usize) {
-    note_ends(block, from, ends, note_bits, |step| {
-        let step = Chunk::<4>::load(step);
-        let spaces = if framing.words { &b" \t\n\x0b\x0c\r"[..] } else { &[] };
-        spaces.iter().fold(step.equal_to(framing.terminator), |ends, &it| ends | step.equal_to(it))
-    })
+#[expect(clippy::redundant_closure, reason = "a function that is passed by name is not inlined")]
+fn find_portable(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> Found {
+    let mut may_have_bom = false;
+    let (count, next) = note_ends(
+        block,
+        from,
+        ends,
+        #[inline(always)]
+        |room, mask, position| note_bits(room, mask, position),
+        |step| {
+            let step = Chunk::<4>::load(step);
+            may_have_bom |= !framing.raw && step.equal_to(BOM[0]) != 0;
+            let spaces = if framing.words { &b" \t\n\x0b\x0c\r"[..] } else { &[] };
+            spaces
+                .iter()
+                .fold(step.equal_to(framing.terminator), |ends, &it| ends | step.equal_to(it))
+        },
+    );
+    Found { count, next, may_have_bom, is_ascii: false }
 }
 
 #[cfg(vectors = "x86_64")]
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+#[expect(clippy::redundant_closure, reason = "a function that is passed by name is not inlined")]
 fn find_avx2<const WORDS: bool>(
     block: Block,
     from: usize,
     framing: Framing,
     ends: &mut [u32],
-) -> (usize, usize) {
+) -> Found {
     use std::arch::x86_64::*;
 
     let all = |byte: u8| _mm256_set1_epi8(byte as i8);
@@ -89,10 +89,26 @@ fn find_avx2<const WORDS: bool>(
         }
         u64::from(_mm256_movemask_epi8(ends) as u32)
     };
-    note_ends(block, from, ends, note_bits, |step| {
-        let [low, high] = bytemuck::cast::<_, [__m256i; 2]>(*step);
-        ends_in(low) | ends_in(high) << 32
-    })
+    let mut highest = all(0);
+    let (count, next) = note_ends(
+        block,
+        from,
+        ends,
+        #[inline(always)]
+        |room, mask, position| note_bits(room, mask, position),
+        |step| {
+            let [low, high] = bytemuck::cast::<_, [__m256i; 2]>(*step);
+            highest = _mm256_max_epu8(highest, _mm256_max_epu8(low, high));
+            ends_in(low) | ends_in(high) << 32
+        },
+    );
+    let is_high = _mm256_cmpeq_epi8(highest, _mm256_max_epu8(highest, all(BOM[0])));
+    Found {
+        count,
+        next,
+        may_have_bom: _mm256_movemask_epi8(is_high) != 0,
+        is_ascii: _mm256_movemask_epi8(highest) == 0,
+    }
 }
 
 #[cfg(vectors = "x86_64")]
@@ -102,7 +118,7 @@ fn find_avx512<const WORDS: bool>(
     from: usize,
     framing: Framing,
     ends: &mut [u32],
-) -> (usize, usize) {
+) -> Found {
     use std::arch::x86_64::*;
 
     use bytemuck::cast;
@@ -122,15 +138,23 @@ fn find_avx512<const WORDS: bool>(
             (1..4).for_each(|quarter| room[quarter] = offsets(quarter));
         }
     };
-    note_ends(block, from, ends, note, |step| {
+    let mut highest = all(0);
+    let (count, next) = note_ends(block, from, ends, note, |step| {
         let bytes = cast(*step);
+        highest = _mm512_max_epu8(highest, bytes);
         let mut ends = _mm512_cmpeq_epi8_mask(bytes, all(framing.terminator));
         if WORDS {
             ends |= _mm512_cmple_epu8_mask(_mm512_sub_epi8(bytes, all(b'\t')), all(b'\r' - b'\t'));
             ends |= _mm512_cmpeq_epi8_mask(bytes, all(b' '));
         }
         ends
-    })
+    });
+    Found {
+        count,
+        next,
+        may_have_bom: _mm512_cmpge_epu8_mask(highest, all(BOM[0])) != 0,
+        is_ascii: _mm512_movepi8_mask(highest) == 0,
+    }
 }
 
 /// Writing a few offsets too many is cheaper than a branch on how many there are.
@@ -163,7 +187,7 @@ fn note_ends(
     from: usize,
     ends: &mut [u32],
     note: impl Fn(&mut [u32], u64, u32),
-    ends_in: impl Fn(&[u8; STEP]) -> u64,
+    mut ends_in: impl FnMut(&[u8; STEP]) -> u64,
 ) -> (usize, usize) {
     let (mut found, mut position) = (0, from);
     let steps = block.padded[from..block.length + STEP - 1].as_chunks::<STEP>().0;
@@ -200,10 +224,11 @@ mod tests {
             for kernel in [find, find_by_bits, find_portable] {
                 let (mut all, mut from, mut ends) = (Vec::new(), 0, [0; STEP + 9]);
                 while from < length {
-                    let found;
-                    (found, from) =
-                        kernel(Block { padded: &padded, length }, from, framing, &mut ends);
-                    all.extend_from_slice(&ends[..found]);
+                    let found = kernel(Block { padded: &padded, length }, from, framing, &mut ends);
+                    assert!(found.may_have_bom || !padded[from..found.next].contains(&BOM[0]));
+                    assert!(!found.is_ascii || padded[from..found.next].is_ascii());
+                    all.extend_from_slice(&ends[..found.count]);
+                    from = found.next;
                 }
                 assert_eq!(all, model);
             }

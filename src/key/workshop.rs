@@ -1,16 +1,16 @@
 //! The memory in which fields are decoded and keys are put together.
 
-use indicatif::HumanBytes;
 use parking_lot::Mutex;
 
 use super::builder::Syntax;
 use super::extractor::{Extractor, Rooms};
+use super::inspector::Inspector;
 use super::ledger::Ledger;
 use super::recipe::Recipe;
 use super::tray::Tray;
 use crate::error::Result;
 use crate::system::context::Context;
-use crate::system::display::memory_flag;
+use crate::system::display::size_and_limit;
 use crate::system::pages::Pages;
 
 /// A field that is decoded, or a key that is rebuilt, may take this part of what a record may.
@@ -20,26 +20,43 @@ const LEAST_ROOM: usize = 32;
 
 pub struct Scratch {
     pages: Pages,
-    field_size: usize,
+    sizes: Sizes,
+}
+
+/// The sizes of the [`Rooms`].
+#[derive(Clone, Copy)]
+struct Sizes {
+    field: usize,
+    key: usize,
+    haystack: usize,
+}
+
+impl Sizes {
+    fn new(recipe: &Recipe, each: usize) -> Self {
+        let decodes = matches!(recipe.key.syntax, Syntax::Csv | Syntax::Json);
+        Self {
+            field: if decodes { each } else { LEAST_ROOM },
+            key: if Extractor::rebuilds(recipe) { each } else { 0 },
+            haystack: if recipe.has_wildcards { each } else { 0 },
+        }
+    }
+
+    fn total(self) -> usize {
+        self.field + self.key + self.haystack
+    }
 }
 
 impl Scratch {
-    fn sizes(recipe: &Recipe, each: usize) -> (usize, usize) {
-        let decodes = matches!(recipe.key.syntax, Syntax::Csv | Syntax::Json);
-        (
-            if decodes { each } else { LEAST_ROOM },
-            if Extractor::rebuilds(recipe) { each } else { 0 },
-        )
-    }
-
-    fn new(context: &Context, (field_size, key_size): (usize, usize)) -> Result<Self> {
-        Ok(Self { pages: Pages::new(&context.budget, field_size + key_size)?, field_size })
+    fn new(context: &Context, sizes: Sizes) -> Result<Self> {
+        Ok(Self { pages: Pages::new(&context.budget, sizes.total())?, sizes })
     }
 
     #[inline(always)]
     pub fn rooms(&mut self) -> Rooms<'_> {
-        let (field, key) = self.pages.split_at_mut(self.field_size);
-        Rooms { field, key }
+        // A split that cannot panic costs nothing where its room is not used.
+        let (field, rest) = self.pages.split_at_mut_checked(self.sizes.field).unwrap_or_default();
+        let (key, haystack) = rest.split_at_mut_checked(self.sizes.key).unwrap_or_default();
+        Rooms { field, key, haystack }
     }
 }
 
@@ -56,14 +73,13 @@ pub struct Workshop<'a> {
 impl<'a> Workshop<'a> {
     /// With a picker for each thread.
     pub fn memory(context: &Context, recipe: &Recipe) -> usize {
-        let [(own_field, own_key), (long_field, long_key)] = Self::sizes(context, recipe);
-        let picker = own_field + own_key + Tray::memory(context);
-        if recipe.is_plain { 0 } else { long_field + long_key + context.threads * picker }
+        let [own, long] = Self::sizes(context, recipe).map(Sizes::total);
+        if recipe.is_plain { 0 } else { long + context.threads * (own + Tray::memory(context)) }
     }
 
-    fn sizes(context: &Context, recipe: &Recipe) -> [(usize, usize); 2] {
+    fn sizes(context: &Context, recipe: &Recipe) -> [Sizes; 2] {
         let sizes = [context.tuning.block_size / 4, context.record_limit / PARTS_PER_LONG_KEY];
-        sizes.map(|each| Scratch::sizes(recipe, each))
+        sizes.map(|each| Sizes::new(recipe, each))
     }
 
     pub fn new(
@@ -75,6 +91,10 @@ impl<'a> Workshop<'a> {
         Ok(Self { context, recipe, ledger, long: (!recipe.is_plain).then(long).transpose()? })
     }
 
+    pub(super) fn inspector(&self) -> Inspector<'a> {
+        Inspector::new(self.recipe.framing, &self.recipe.key.heading(), self.ledger)
+    }
+
     /// For one thread.
     pub(super) fn scratch(&self) -> Result<Scratch> {
         Scratch::new(self.context, Self::sizes(self.context, self.recipe)[0])
@@ -83,7 +103,7 @@ impl<'a> Workshop<'a> {
 
 /// Why a key that takes `length` bytes fits in no scratch.
 pub fn too_long(context: &Context, length: usize) -> String {
-    let limit = HumanBytes((context.record_limit / PARTS_PER_LONG_KEY) as u64);
-    let remedy = memory_flag(context.cap_for_record((length * PARTS_PER_LONG_KEY) as u64));
-    format!("its key takes {}, over the limit of {limit}; use {remedy}", HumanBytes(length as u64))
+    let [size, limit] = size_and_limit(length as u64, context.record_limit / PARTS_PER_LONG_KEY);
+    let remedy = context.advise_cap(context.cap_for_record((length * PARTS_PER_LONG_KEY) as u64));
+    format!("its key takes {size}, over the limit of {limit}; {remedy}")
 }

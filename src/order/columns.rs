@@ -4,10 +4,19 @@ use std::borrow::Cow;
 
 use super::fields::Extent;
 use super::spec::{KeySpec, Letters, Position};
-use crate::input::{Columns, Framing, csv};
+use crate::input::{Columns, Framing, Likeness, csv};
 use crate::key::compound;
 
 impl KeySpec {
+    /// For each column that `text` names, the names that it may have.
+    pub fn column_names(text: &str) -> Vec<Vec<String>> {
+        let names = |text| Vec::from_iter(readings(text).map(|(name, _)| name.to_owned()));
+        let is_name = |text: &&str| Position::parse(text).is_err();
+        let ends = text.split_once(',').map_or(vec![text], |(start, end)| vec![start, end]);
+        // A comma may also be part of one name.
+        ends.into_iter().filter(is_name).map(|end| [names(end), names(text)].concat()).collect()
+    }
+
     /// Either end of `text` may be the name of a column, and a name alone is that column only.
     pub fn parse_for_csv(text: &str, columns: Option<&Columns>) -> Result<Self, String> {
         let key = match (named(text, columns), text.split_once(',')) {
@@ -47,30 +56,35 @@ fn named<'a>(text: &'a str, columns: Option<&Columns>) -> Result<Option<(usize, 
         return Ok(None);
     }
     let columns = columns.ok_or("without a header, columns have only positions; write a number")?;
+    let known = |likeness| readings(text).find(|(name, _)| columns.has(name, likeness));
+    let known = known(Likeness::Exact).or_else(|| known(Likeness::Loose));
     let text = text.strip_prefix('=').unwrap_or(text);
-    let cuts = (0..=text.len()).rev().filter_map(|at| text.split_at_checked(at));
-    let mut readings = cuts
-        .map(|(name, rest)| (name, rest.strip_prefix(':').unwrap_or(rest)))
-        .filter(|(_, letters)| Letters::parse(letters).is_some());
-    let known = readings.find(|(name, _)| columns.names().any(|other| *other == *name.as_bytes()));
     let (name, letters) = known.unwrap_or(text.rsplit_once(':').unwrap_or((text, "")));
     Ok(Some((columns.find(name, "-t")? + 1, letters)))
 }
 
+/// Each way to cut `text` into a name and letters, with the longest name first.
+fn readings(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let text = text.strip_prefix('=').unwrap_or(text);
+    let cuts = (0..=text.len()).rev().filter_map(|at| text.split_at_checked(at));
+    // A column with no name must be asked for with a colon, or any word of ordering letters would name it.
+    cuts.filter(|(name, rest)| !name.is_empty() || rest.is_empty() || rest.starts_with(':'))
+        .map(|(name, rest)| (name, rest.strip_prefix(':').unwrap_or(rest)))
+        .filter(|(_, letters)| Letters::parse(letters).is_some())
+}
+
 /// The value of one column, or the [compound] of several. Empty ones at the end count as absent.
 pub fn key_of(record: &[u8], extent: Extent, framing: Framing) -> Cow<'_, [u8]> {
-    let (record, delimiter) = (framing.content(record), framing.csv.expect("only CSV has columns"));
+    let (record, dialect) = (framing.content(record), framing.csv.expect("only CSV has columns"));
     let count = extent.end.map_or(usize::MAX, |end| end.field.saturating_add(1));
-    let cells =
-        csv::Cells::new(record, record.len(), delimiter).take(count).skip(extent.start.field);
-    let mut cells = cells.map(|cell| &record[cell]);
+    let mut cells = dialect.cells(record).take(count).skip(extent.start.field);
     if count.saturating_sub(extent.start.field) == 1 {
-        return cells.next().map_or(Cow::Borrowed(&[]), csv::value);
+        return cells.next().map_or(Cow::Borrowed(&[]), |cell| dialect.value(cell));
     }
     let mut key = Vec::with_capacity(record.len() + 1);
     for cell in cells {
         let mut push = |text: &[u8]| compound::escape(text, |piece| key.extend_from_slice(piece));
-        match csv::plain_value(cell) {
+        match if dialect.has_quotes() { csv::plain_value(cell) } else { Some(cell) } {
             Some(value) => push(value),
             None => _ = csv::unquote(cell, push),
         }

@@ -1,5 +1,6 @@
 //! One key of an order: where it lies, and by which rule it becomes a code.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
@@ -10,6 +11,7 @@ use super::number::Decimal;
 use super::spec::KeySpec;
 use super::{columns, float, version};
 use crate::input::Framing;
+use crate::key::{compound, is_no_value};
 
 const MONTHS: &[u8; 36] = b"JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC";
 
@@ -90,7 +92,25 @@ impl SortKey {
     fn encode_columns(&self, record: &[u8], framing: Framing, code: &mut Code) {
         let key = columns::key_of(record, self.extent, framing);
         let key = &key[if self.extent.start.skips_blanks { skip_blanks(&key, 0) } else { 0 }..];
-        self.encode_start(key, key.len(), code);
+        if self.rule != Rule::Decimal {
+            return self.encode_start(key, key.len(), code);
+        }
+        let (number, start) = (Decimal::parse(key), code.length);
+        code.doubts_number |= key
+            .get(number.length)
+            .is_some_and(|&next| next != compound::SEPARATOR || number.length == 0);
+        number.encode(code);
+        code.finish(start, self.is_reversed);
+    }
+
+    /// The cell of `record` that this key reads as a decimal, if that is more or less than a decimal.
+    #[inline]
+    pub fn misread_number<'a>(&self, record: &'a [u8]) -> Option<Cow<'a, [u8]>> {
+        let framing = self.csv.filter(|_| self.rule == Rule::Decimal)?;
+        let dialect = framing.csv?;
+        let cell =
+            dialect.value(dialect.cells(framing.content(record)).nth(self.extent.start.field)?);
+        Some(cell).filter(|cell| !is_decimal(cell))
     }
 
     /// For the key `text[..length]`.
@@ -178,6 +198,10 @@ impl SortKey {
         let start = skip_blanks(&line[..end], start);
         start..start + length(&line[start..end])
     }
+}
+
+fn is_decimal(cell: &[u8]) -> bool {
+    Decimal::parse(cell).length == cell.trim_ascii_end().len() || is_no_value(cell)
 }
 
 /// From 0.

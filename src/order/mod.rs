@@ -28,8 +28,10 @@ use self::code::Code;
 use self::key::{Rule, SortKey};
 pub use self::spec::{KeySpec, Letters, Position, take_number};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::Framing;
+use crate::input::{Framing, Note};
 use crate::run::bytes::COLUMN;
+use crate::system::display::Excerpt;
+use crate::system::notice::Notice;
 
 /// An order as it is asked for.
 #[derive(Clone, Debug, Default)]
@@ -118,6 +120,18 @@ impl Order {
     /// greater than the room, it is about what the entry needs. It is faster if `text` goes on.
     #[inline]
     pub fn encode(&self, text: &[u8], length: usize, position: u64, room: &mut [u8]) -> usize {
+        self.encode_with_doubt(text, length, position, room).0
+    }
+
+    /// The same, and whether [`Self::check_numbers`] may find something in the line.
+    #[inline]
+    pub fn encode_with_doubt(
+        &self,
+        text: &[u8],
+        length: usize,
+        position: u64,
+        room: &mut [u8],
+    ) -> (usize, bool) {
         let (mut code, mut omitted) = (Code::new(room), 0..0);
         for (index, key) in self.keys.iter().enumerate() {
             let place = key.encode(text, length, &mut code);
@@ -131,7 +145,7 @@ impl Order {
                 let start = code.length;
                 code.push_text(text, length);
                 code.finish(start, true);
-                return code.length;
+                return (code.length, code.doubts_number);
             }
             Ties::InputOrder => {
                 (code.length..self.padded(code.length)).for_each(|_| code.push(0));
@@ -142,7 +156,16 @@ impl Order {
         }
         code.extend_start(text, omitted.start);
         code.extend_start(&text[omitted.end..], length - omitted.end);
-        code.length
+        (code.length, code.doubts_number)
+    }
+
+    /// Notes a row of a table in which a key with the letter `n` meets what is no decimal.
+    pub fn check_numbers(&self, row: &[u8], note: Note) {
+        if let Some(cell) = self.keys.iter().find_map(|key| key.misread_number(row)) {
+            note(Notice::NotANumber, &|| {
+                format!("it has {}, and n reads only digits, a minus and a point", Excerpt(&cell))
+            });
+        }
     }
 
     /// A merge knows how many whole columns two entries share, so a group must end with one.

@@ -68,7 +68,7 @@ impl Fence {
     }
 
     /// How the block's first key compares with `key`, if the prefix is enough to tell.
-    fn compare(&self, key: &[u8]) -> Option<Ordering> {
+    pub fn compare(&self, key: &[u8]) -> Option<Ordering> {
         let is_cut = usize::from(self.0[Self::LENGTH]) > Self::LONGEST_PREFIX;
         match key.strip_prefix(self.prefix()) {
             Some([]) if is_cut => Some(Ordering::Greater),

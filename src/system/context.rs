@@ -12,6 +12,7 @@ use super::budget::Budget;
 use super::checkpoint::{Checkpoint, Opened, SPARE_OVERHEAD};
 use super::display::memory_flag;
 use super::monitor::Monitor;
+use super::notice::Notifier;
 use super::resources::Resources;
 use super::temp::TempSpace;
 use super::tuning::Tuning;
@@ -42,8 +43,6 @@ const CHECKPOINT_DESCRIPTORS: usize = 4;
 const BLOCKS_PER_THREAD: usize = 128;
 const SMALLEST_BLOCK: usize = 32 * KIB;
 
-pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
-
 #[derive(Clone)]
 pub struct Context {
     pub memory_cap: u64,
@@ -60,7 +59,7 @@ pub struct Context {
     pub temp: Arc<TempSpace>,
     pub checkpoint: Option<Arc<Checkpoint>>,
     pub monitor: Arc<Monitor>,
-    pub notify: Notify,
+    pub notifier: Notifier,
     pub tuning: Tuning,
 }
 
@@ -76,9 +75,9 @@ impl Context {
         let cap = usize::try_from(memory_cap).unwrap_or(usize::MAX);
         // A cap above what there is to use would only end in swapping or a kill.
         let cap = cap.min(limits::usable_memory().max(least).try_into().unwrap_or(usize::MAX));
-        let notify = resources.notify.clone().unwrap_or_else(|| Arc::new(|_| ()));
+        let notifier = resources.notifier();
         let mut tuning = resources.tuning;
-        let open = |request| Opened::new(request, resources.overhead, &tuning, &notify);
+        let open = |request| Opened::new(request, resources.overhead, &tuning, &notifier);
         let opened = resources.checkpoint.as_ref().map(open).transpose()?;
         let overhead = opened.as_ref().map_or(resources.overhead, Opened::overhead);
         let usable = cap - overhead - JOB_RESERVE - cap / 256;
@@ -107,7 +106,7 @@ impl Context {
         let temp_files = (1 + more_files).min(2 * threads).min(MOST_TEMP_FILES);
 
         let monitor = Arc::new(Monitor::new(resources.progress.clone(), resources.cancel.clone()));
-        let start = |it: Opened| it.start(temp_files, &tuning, monitor.clone(), notify.clone());
+        let start = |it: Opened| it.start(temp_files, &tuning, monitor.clone(), notifier.clone());
         let checkpoint = opened.map(start).transpose()?.map(Arc::new);
         tuning.hash_seed = checkpoint.as_ref().map(|it| it.seed).or(tuning.hash_seed);
         Ok(Self {
@@ -125,7 +124,7 @@ impl Context {
             )),
             checkpoint,
             monitor,
-            notify,
+            notifier,
             tuning,
         })
     }
@@ -137,9 +136,22 @@ impl Context {
 
     /// The cap to advise for a record of `length` bytes that is over the limit.
     pub fn cap_for_record(&self, length: u64) -> u64 {
-        let needed = length * RECORDS_PER_CAP;
-        // Otherwise the limit was lowered to make room.
-        if needed > self.usable_cap { needed } else { self.memory_cap.saturating_add(LEAST_MEMORY) }
+        let needed = length.saturating_mul(RECORDS_PER_CAP);
+        let usual_limit = (self.usable_cap / RECORDS_PER_CAP).min(LONGEST_RECORD as u64);
+        // What has crowded the limit down under this cap could halve it once under a higher one.
+        let is_crowded = (self.record_limit as u64) < usual_limit;
+        if is_crowded { needed.max(self.usable_cap).saturating_mul(2) } else { needed }
+    }
+
+    /// Words the remedy for a job that needs a cap of `needed` bytes.
+    pub fn advise_cap(&self, needed: u64) -> String {
+        match memory_flag(needed.max(self.usable_cap + MIB as u64)) {
+            // The machine or its limits have lowered the cap, so a higher flag alone would not help.
+            flag if self.usable_cap < self.memory_cap => {
+                format!("{flag} would hold it, on a machine that has as much")
+            }
+            flag => format!("use {flag}"),
+        }
     }
 
     #[cfg(test)]

@@ -36,7 +36,22 @@ pub fn has_avx2() -> bool {
         && is_x86_feature_detected!("popcnt")
 }
 
-/// The same for those marked `avx512`. Asking for VBMI2 leaves out the early processors that lower
+/// Runs `work`, which must be marked `inline(always)`, as code for AVX2 if the processor has it.
+#[inline(always)]
+pub fn with_avx2<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(vectors = "x86_64")]
+    if has_avx2() {
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        fn run<T>(work: impl FnOnce() -> T) -> T {
+            work()
+        }
+        // SAFETY: the processor has the features.
+        return unsafe { run(work) };
+    }
+    work()
+}
+
+/// Whether the kernels marked `avx512` may run here. Asking for VBMI2 leaves out the early processors that lower
 /// their clock for such code.
 #[cfg(vectors = "x86_64")]
 pub fn has_avx512() -> bool {

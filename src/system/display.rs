@@ -4,6 +4,8 @@ use std::fmt::{self, Display, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use indicatif::{HumanBytes, HumanCount};
+
 use super::MIB;
 
 /// Shows bytes so that a terminal prints them and obeys none of them.
@@ -55,6 +57,16 @@ pub fn memory_flag(bytes: u64) -> String {
     match bytes.div_ceil(MIB as u64) {
         mebibytes if mebibytes % 1024 == 0 => format!("--memory {}G", mebibytes / 1024),
         mebibytes => format!("--memory {mebibytes}M"),
+    }
+}
+
+/// Shows a size and the limit that it is over, in bytes if they would round to the same figure.
+pub fn size_and_limit(size: u64, limit: usize) -> [String; 2] {
+    match [size, limit as u64].map(|bytes| HumanBytes(bytes).to_string()) {
+        [one, other] if one == other => {
+            [size, limit as u64].map(|bytes| format!("{} bytes", HumanCount(bytes)))
+        }
+        rounded => rounded,
     }
 }
 

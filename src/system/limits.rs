@@ -58,11 +58,17 @@ fn control_group_limit(mount: &Path, memberships: &str) -> Option<u64> {
                 files
                     .extend(["memory.max", "memory.high"].map(|name| mount.join(group).join(name)));
             } else if controllers.split(',').any(|name| name == "memory") {
-                files.push(mount.join("memory").join(group).join("memory.limit_in_bytes"));
+                let names = ["memory.limit_in_bytes", "memory.stat"];
+                files.extend(names.map(|name| mount.join("memory").join(group).join(name)));
             }
         }
     }
-    let limit = |file: PathBuf| read_to_string(file).ok()?.trim().parse().ok();
+    let limit = |file: PathBuf| {
+        let text = read_to_string(file).ok()?;
+        // Only this line of `memory.stat` tells of an ancestor that the mount hides.
+        let inherited = text.lines().find_map(|it| it.strip_prefix("hierarchical_memory_limit "));
+        inherited.unwrap_or(&text).trim().parse().ok()
+    };
     files.into_iter().filter_map(limit).min()
 }
 
@@ -111,5 +117,14 @@ mod tests {
     fn a_version_1_container_sees_its_group_at_the_root() {
         let files = [("memory/memory.limit_in_bytes", "4096\n")];
         assert_eq!(limit("5:cpu:/a\n4:memory:/docker/a\n", &files), Some(4096));
+    }
+
+    #[test]
+    fn the_limit_of_a_hidden_ancestor_counts() {
+        let files = [
+            ("memory/memory.limit_in_bytes", "9223372036854771712\n"),
+            ("memory/memory.stat", "cache 5\nhierarchical_memory_limit 8192\ntotal_rss 7\n"),
+        ];
+        assert_eq!(limit("4:memory:/ecs/task/a\n", &files), Some(8192));
     }
 }

@@ -13,6 +13,7 @@ pub mod display;
 pub mod fs;
 pub mod limits;
 pub mod monitor;
+pub mod notice;
 pub mod output_file;
 pub mod pages;
 mod parallel;

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::compressor::Compressor;
 use super::display::quoted;
-use super::fs::{self, Draft, File, Identity};
+use super::fs::{self, Draft, File, Identity, Unpublished};
+use super::notice::{Message, Notice};
 use crate::error::{Error, Result};
 
 pub struct OutputFile {
     name: String,
     target: Target,
     pub compressor: Option<Compressor>,
+    is_synced: bool,
 }
 
 enum Target {
@@ -31,7 +33,7 @@ impl OutputFile {
 
     fn new(name: String, target: io::Result<Target>) -> Result<Self> {
         let target = target.map_err(|cause| write_error(&name, cause))?;
-        Ok(Self { name, target, compressor: None })
+        Ok(Self { name, target, compressor: None, is_synced: false })
     }
 
     pub fn is_terminal(&self) -> bool {
@@ -56,6 +58,12 @@ impl OutputFile {
         if let Target::Replace { draft, .. } = &self.target { draft.name() } else { None }
     }
 
+    /// Warns if the file cannot be replaced in one step.
+    pub fn warning(&self) -> Option<Message> {
+        let Target::Replace { draft, .. } = &self.target else { return None };
+        Some(Notice::InPlace.about(format!("{} {}", self.name, draft.bar_to_renaming?)))
+    }
+
     /// Writes all of `bytes`.
     pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
         self.write_all(bytes).map_err(|cause| write_error(&self.name, cause))
@@ -67,21 +75,18 @@ impl OutputFile {
         move |cause| write_error(&name, cause)
     }
 
-    /// Does the part of [`Self::commit`] that may well fail, for a job with more than one output.
+    /// Ends the writing. This is the part of [`Self::commit`] that takes long and may well fail.
     pub fn sync(&mut self) -> Result<()> {
-        self.finish()?;
-        match &self.target {
-            Target::Direct(_) => Ok(()),
-            Target::Replace { draft, .. } => {
-                draft.file.sync().map_err(|cause| write_error(&self.name, cause))
-            }
+        if std::mem::replace(&mut self.is_synced, true) {
+            return Ok(());
         }
-    }
-
-    fn finish(&mut self) -> Result<()> {
-        let finished =
-            self.compressor.take().map(|compressor| compressor.finish(self.target.file()));
-        finished.unwrap_or(Ok(())).map_err(self.explainer())
+        let (failed, is_draft) = (self.explainer(), matches!(self.target, Target::Replace { .. }));
+        let file = self.target.file();
+        self.compressor.take().map_or(Ok(()), |it| it.finish(file)).map_err(&failed)?;
+        if is_draft {
+            file.sync().map_err(&failed)?;
+        }
+        file.confirm_writes().map_err(failed)
     }
 
     /// Whether one of the two would replace what the other has written.
@@ -101,13 +106,15 @@ impl OutputFile {
 
     /// Without this call, a file keeps its old content.
     pub fn commit(mut self) -> Result<()> {
-        self.finish()?;
-        match self.target {
-            Target::Direct(_) => Ok(()),
-            Target::Replace { draft, path } => {
-                draft.publish(&path).map_err(|cause| write_error(&self.name, cause))
+        self.sync()?;
+        let Target::Replace { draft, path } = self.target else { return Ok(()) };
+        draft.publish(&path).map_err(|Unpublished { cause, kept }| match kept {
+            None => write_error(&self.name, cause),
+            Some(kept) => {
+                let remedy = format!("the whole answer is in {}, so move that", quoted(&kept));
+                Error::io_with_remedy(format_args!("replace {}", self.name), cause, &remedy)
             }
-        }
+        })
     }
 }
 
@@ -132,27 +139,26 @@ impl Target {
         {
             path = directory_of(&path).join(target);
         }
-        if let Some(old) = &old {
-            // A rename would get past the file's own permissions, so ask for them.
-            let file = File::open_to_write(&path)?;
-            if !old.is_file() || is_descriptor(&path) {
-                return Ok(Self::Direct(file));
+        // A rename would get past the file's own permissions, so ask for them.
+        let old = old.map(|old| File::open_to_write(&path).map(|file| (file, old))).transpose()?;
+        match old {
+            Some((file, old)) if !old.is_file() || is_descriptor(&path) => Ok(Self::Direct(file)),
+            Some((_, old)) if old.permissions().readonly() => {
+                Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"))
             }
-            if old.permissions().readonly() {
-                return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+            _ => {
+                let old = old.as_ref().map(|(file, metadata)| (file, metadata));
+                Ok(Self::Replace { draft: Draft::create(directory_of(&path), old)?, path })
             }
         }
-        let draft = Draft::create(directory_of(&path))?;
-        if let Some(old) = &old {
-            draft.resemble(old)?;
-        }
-        Ok(Self::Replace { draft, path })
     }
 }
 
 /// `/dev/stdout` and its like stand for a file that the caller holds open: it must not be replaced.
+/// A path such as `/proc/self/cwd/x` only leads through `/proc`, so the real directory decides.
 fn is_descriptor(path: &Path) -> bool {
-    path.starts_with("/dev/fd") || path.starts_with("/proc")
+    fs::canonicalize(directory_of(path))
+        .is_ok_and(|directory| directory.starts_with("/dev/fd") || directory.starts_with("/proc"))
 }
 
 fn directory_of(path: &Path) -> &Path {

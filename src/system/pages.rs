@@ -6,7 +6,7 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicU64;
 
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::{MmapMut, MmapOptions, MmapRaw};
 
 use super::MIB;
 use super::budget::{Budget, Lease};
@@ -69,13 +69,17 @@ impl DerefMut for Pages {
 }
 
 /// Pages that many threads update at once.
-pub struct AtomicWords(Pages);
+pub struct AtomicWords {
+    // A raw mapping gives a pointer that may be written through, which one from a slice may not.
+    map: MmapRaw,
+    _lease: Lease,
+}
 
 impl AtomicWords {
     pub fn new(budget: &Budget, words: usize) -> Result<Self> {
         let pages = Pages::new(budget, words * size_of::<u64>())?;
         pages.prefer_huge_pages();
-        Ok(Self(pages))
+        Ok(Self { map: pages.map.into(), _lease: pages.lease })
     }
 }
 
@@ -83,9 +87,9 @@ impl Deref for AtomicWords {
     type Target = [AtomicU64];
 
     fn deref(&self) -> &[AtomicU64] {
-        let map = &self.0.map;
+        let (start, words) = (self.map.as_mut_ptr(), self.map.len() / size_of::<u64>());
         // SAFETY: the mapping is page-aligned, writable and zeroed, it lives as long as `self`,
         // and its bytes are reached through this view alone.
-        unsafe { std::slice::from_raw_parts(map.as_ptr().cast(), map.len() / size_of::<u64>()) }
+        unsafe { std::slice::from_raw_parts(start.cast(), words) }
     }
 }

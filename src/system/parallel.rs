@@ -6,10 +6,13 @@ use std::thread;
 use parking_lot::Mutex;
 
 use super::context::Context;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 
 impl Context {
     /// Runs `work` on each state, each on its own thread. The first failure stops the others.
+    ///
+    /// If a thread cannot start, the caller does that work after its own. So no work may wait for
+    /// another that has not begun.
     pub fn in_parallel<S: Send>(
         &self,
         states: impl IntoIterator<Item = S>,
@@ -27,19 +30,24 @@ impl Context {
         let Some(own) = states.next() else {
             return Ok(());
         };
+        // A thread that cannot start drops its closure, so the states wait outside.
+        let waiting = Vec::from_iter(states.map(|state| Mutex::new(Some(state))));
+        let run_waiting = &|slot: &Mutex<Option<S>>| {
+            let state = slot.lock().take();
+            state.map_or(Ok(()), run)
+        };
         let outcomes: Vec<Result<()>> = thread::scope(|scope| {
-            let spawn = |state| {
-                thread::Builder::new().spawn_scoped(scope, move || run(state)).map_err(|cause| {
-                    self.monitor.abandon();
-                    Error::io_with_remedy("start a thread", cause, "lower --threads")
-                })
+            let spawn = |slot| {
+                let helper = thread::Builder::new().spawn_scoped(scope, move || run_waiting(slot));
+                helper.map_err(|_| slot)
             };
-            let helpers: Vec<_> = states.map(spawn).collect();
+            let helpers: Vec<_> = waiting.iter().map(spawn).collect();
             let own = run(own);
-            let joined = helpers
-                .into_iter()
-                .map(|helper| helper?.join().unwrap_or_else(|panic| resume_unwind(panic)));
-            joined.chain([own]).collect()
+            let finished = helpers.into_iter().map(|helper| match helper {
+                Ok(helper) => helper.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                Err(slot) => run_waiting(slot),
+            });
+            finished.chain([own]).collect()
         });
         // Workers that were stopped say "cancelled"; the cause is the one that does not.
         let errors = outcomes.into_iter().filter_map(Result::err);

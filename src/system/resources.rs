@@ -6,9 +6,12 @@ use std::sync::Arc;
 
 use super::cancel::Cancel;
 use super::checkpoint::Request;
-use super::context::{LEAST_MEMORY, Notify};
+use super::context::LEAST_MEMORY;
+use super::notice::{Message, Notifier};
 use super::progress::{Progress, ProgressCallback};
 use super::tuning::Tuning;
+
+type NoticeCallback = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// The memory, threads and temporary space of a job. None of them changes its answer.
 ///
@@ -29,7 +32,8 @@ pub struct Resources {
     pub(crate) cancel: Option<Cancel>,
     /// Memory outside the job that also counts against the cap: the command's own.
     pub(crate) overhead: usize,
-    pub(crate) notify: Option<Notify>,
+    pub(crate) notify: Option<NoticeCallback>,
+    pub(crate) denies_notices: bool,
     pub(crate) checkpoint: Option<Request>,
     pub(crate) tuning: Tuning,
 }
@@ -121,6 +125,21 @@ impl Resources {
         self
     }
 
+    /// Makes every notice about the options or the input an error, as `--strict=all` does.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = || [Input::reader(&b"fruit,kilos\nfig,2,5\n"[..])];
+    /// let job = Count::new().key(Key::csv().fields("kilos"));
+    /// assert!(job.totals(sales()).is_ok());
+    /// let error = job.resources(Resources::new().deny_notices(true)).totals(sales()).unwrap_err();
+    /// assert!(error.to_string().contains("more cells than the header"));
+    /// ```
+    pub fn deny_notices(mut self, deny: bool) -> Self {
+        self.denies_notices = deny;
+        self
+    }
+
     /// Lets `cancel` stop the job.
     ///
     /// ```
@@ -133,6 +152,14 @@ impl Resources {
     pub fn cancel(mut self, cancel: Cancel) -> Self {
         self.cancel = Some(cancel);
         self
+    }
+
+    pub(super) fn notifier(&self) -> Notifier {
+        let callback = self.notify.clone();
+        let listener = move |message: Message| {
+            callback.iter().for_each(|callback| callback(&message.to_string()));
+        };
+        Notifier::new(listener, self.denies_notices)
     }
 
     pub(crate) fn least_memory(&self) -> u64 {

@@ -1,5 +1,6 @@
 //! What a job has done, for `--stats`.
 
+use std::ops::AddAssign;
 use std::time::Duration;
 
 #[derive(Clone, Debug, Default)]
@@ -9,10 +10,28 @@ pub struct Stats {
     pub records: u64,
     /// The records without a key.
     pub skipped: u64,
+    /// The records that `--match`, `--exclude` and `--where` have dropped.
+    pub filtered: u64,
+    /// This is `None` unless the job picks records.
+    pub picked: Option<Picked>,
     pub passes: u32,
     pub bytes_read: u64,
     pub bytes_spilled: u64,
     pub phases: Vec<(&'static str, Duration)>,
+}
+
+/// What became of the records that passed the filters.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Picked {
+    pub printed: u64,
+    pub removed: u64,
+}
+
+impl AddAssign for Picked {
+    fn add_assign(&mut self, more: Self) {
+        self.printed += more.printed;
+        self.removed += more.removed;
+    }
 }
 
 impl Stats {

@@ -3,9 +3,8 @@
 //! A tally is a [`Sequence`], so it merges as a run does. Each entry is checked against the footer's
 //! figures and the key before it, and the first of a block against its fence.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
-
-use indicatif::HumanBytes;
 
 use super::TallyFile;
 use super::block::{Columns, Header};
@@ -16,9 +15,9 @@ use crate::run::index::{self, Fence, Index, Indexed};
 use crate::run::rebuild::Rebuild;
 use crate::run::{BOOKKEEPING, Counted, Cursor, Seen, Sequence, Shape, Step, Summed};
 use crate::system::budget::Lease;
-use crate::system::context::{Context, RECORDS_PER_CAP};
+use crate::system::context::Context;
 use crate::system::cpu::CACHE_LINE;
-use crate::system::display::memory_flag;
+use crate::system::display::size_and_limit;
 use crate::system::monitor::Monitor;
 use crate::system::pages::Pages;
 
@@ -36,10 +35,10 @@ impl TallyFile {
         if longest <= context.record_limit as u64 {
             return Ok(());
         }
-        let (size, limit) = (HumanBytes(longest), HumanBytes(context.record_limit as u64));
-        let (name, remedy) = (self.name(), memory_flag(longest.saturating_mul(RECORDS_PER_CAP)));
+        let [size, limit] = size_and_limit(longest, context.record_limit);
+        let (name, remedy) = (self.name(), context.advise_cap(context.cap_for_record(longest)));
         let message = format!(
-            "cannot read {name}: the tally has a key that is {size} long, over the limit of {limit}; use {remedy}"
+            "cannot read {name}: the tally has a key that is {size} long, over the limit of {limit}; {remedy}"
         );
         Err(Error::new(ErrorKind::Memory, message))
     }
@@ -207,6 +206,15 @@ impl TallyReader {
         Ok(Some(entry))
     }
 
+    /// Whether `target` lies ahead, and is not known to be in a later block.
+    fn may_reach(&self, target: &[u8]) -> Result<bool> {
+        let index = &self.tally.file.index;
+        let is_ahead = self.key_length.is_some() && self.current_key() < target;
+        Ok(is_ahead
+            && (self.next_fence == index.fences
+                || index.fence(self.next_fence)?.compare(target).is_none_or(Ordering::is_gt)))
+    }
+
     fn current_key(&self) -> &[u8] {
         &self.buffer[self.key_start..][..self.key_length.unwrap_or(0)]
     }
@@ -226,6 +234,15 @@ impl<V: Counted> Cursor<V> for TallyReader {
     }
 
     fn seek(&mut self, target: &[u8]) -> Result<Option<V>> {
+        // To walk on costs less than to decode the block again.
+        let mut goes_on = self.may_reach(target)?;
+        while goes_on {
+            goes_on = self.columns.has_entry();
+            match self.advance()? {
+                Some(step) if step.key < target => {}
+                step => return Ok(step.map(|step| step.value)),
+            }
+        }
         index::seek(self, target)
     }
 

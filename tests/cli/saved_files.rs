@@ -31,9 +31,9 @@ fn rows_of_empty_cells_are_counted_and_told() {
 fn what_is_ambiguous_names_the_option_that_helps() {
     let shell = Shell::new();
     for (text, flags, phrases) in [
-        ("id;city\n1;Oslo\n", "--csv -f city", ["no column 'city'", "-d ';'"]),
+        ("id;city\n1;Oslo\n", "--csv -d , -f city", ["no column 'city'", "-d ';'"]),
         ("id;city\n1;Oslo\n", "--csv -f 1", ["one column", "-d ';'"]),
-        ("Report\nid,city\n1,Oslo\n", "--csv -f city", ["'Report'", "--header=N"]),
+        ("Report,May\nid,city\n1,Oslo\n", "--csv -f city", ["'Report'", "--header=N"]),
         ("Report,\nid,city\n1,Oslo\n", "--csv -f 2", ["title", "--header=N"]),
         ("id,city\n", "--csv -f town", ["no column 'town'", "'id', 'city'"]),
         ("id,id\n1,2\n", "--csv -f id", ["two columns", "position"]),

@@ -82,11 +82,28 @@ impl Shell {
         (text(stdout), notice)
     }
 
+    /// Asserts what a script prints, and that it gives one notice, which has all of `phrases`.
+    #[track_caller]
+    pub fn assert_notes(&self, script: &str, expected: &str, phrases: &[&str]) {
+        let (printed, notice) = self.output_and_notice(script);
+        assert_eq!((&*printed, notice.lines().count()), (expected, 1), "{script}: {notice}");
+        assert!(phrases.iter().all(|phrase| notice.contains(phrase)), "{script}: {notice}");
+    }
+
+    /// The same for a script that ends in the flags of its command. Under `--strict=all` it must fail.
+    #[track_caller]
+    pub fn assert_notes_unless_strict(&self, script: &str, expected: &str, phrases: &[&str]) {
+        self.assert_notes(script, expected, phrases);
+        let status = self.run(&format!("{script} --strict=all")).status;
+        assert_eq!(status.code(), Some(2), "{script}");
+    }
+
     /// The report of a script that ends in `--stats=json`.
     #[track_caller]
     pub fn stats(&self, script: &str) -> Value {
         let report = text(self.run(script).stderr);
-        serde_json::from_str(&report).unwrap_or_else(|_| panic!("{script}: {report}"))
+        let report = report.strip_suffix("linemill ended with 0\n").unwrap_or(&report);
+        serde_json::from_str(report).unwrap_or_else(|_| panic!("{script}: {report}"))
     }
 
     /// Asserts that a script prints no result, leaves no file, and exits 2 with all of `phrases`.

@@ -80,7 +80,8 @@ fn headers_and_comments_stay_on_top_once() {
     shell.write("two", "name\r\na\r\n");
     let sorted = "\u{feff}# made today\r\n#\r\nname\r\n#late\r\na\r\nb\r\n";
     for inputs in ["empty one two", "<(cat empty) <(cat one) <(cat two)", "- two < one"] {
-        assert_eq!(shell.output(&format!("linemill sort --comment '#' --header {inputs}")), sorted);
+        let script = format!("linemill sort --comment '#' --header {inputs}");
+        shell.assert_notes(&script, sorted, &["1 comment", "line 5"]);
     }
     assert_eq!(shell.output("printf '#c\\nb\\na' | linemill sort --comment '#'"), "#c\na\nb\n");
     assert_eq!(shell.output("printf 'b\\na' | linemill sort --header=9"), "b\na\n");

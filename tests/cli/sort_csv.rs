@@ -37,7 +37,7 @@ fn columns_go_by_name_or_position_and_compare_without_their_quotes() {
 fn the_delimiter_that_a_message_advises_is_understood() {
     let shell = Shell::new();
     shell.write("tabs", "a\tb\n1\tz\n2\ty\n");
-    shell.assert_refuses("linemill sort --csv -k b tabs", &[r"-t '\t'"]);
+    shell.assert_refuses("linemill sort --csv -k 2 tabs", &[r"-t '\t'"]);
     assert_eq!(shell.output(r"linemill sort -t '\t' --csv -k b tabs"), "a\tb\n2\ty\n1\tz\n");
 }
 
@@ -60,7 +60,7 @@ fn a_wrong_column_or_quote_is_refused_before_anything_is_printed() {
         ("-k name:x rows", "only the letters"),
         ("-k 1.2 rows", "whole columns"),
         ("--header=0 -k name rows", "write a number"),
-        ("-k b semicolons", "-t ';'"),
+        ("-k 1 semicolons", "-t ';'"),
         ("rows open", "headers differ"),
         ("open -o out", "quote"),
     ] {

@@ -1,6 +1,6 @@
 //! `sort`: how its command line is read.
 
-use crate::shell::{Shell, text};
+use crate::shell::Shell;
 
 fn shell() -> Shell {
     let shell = Shell::new();
@@ -41,14 +41,38 @@ fn the_largest_buffer_size_is_the_cap() {
 }
 
 #[test]
-fn a_link_named_sort_sorts_and_says_that_it_ignores_the_locale() {
+fn a_link_named_sort_sorts() {
     let shell = shell();
     shell.output("ln -s $(type -P linemill) sort");
     assert_eq!(shell.output("./sort -k2 f; LC_ALL=C.UTF-8 ./sort -c f"), "b 10\na 2\n");
     assert!(shell.output("./sort --version").starts_with("sort (linemill) "));
-    let output = shell.run("LC_ALL= LANG=en_US.UTF-8 ./sort f");
-    assert!(output.status.success() && text(output.stderr).contains("not by LANG=en_US.UTF-8"));
     shell.output("LC_ALL= LANG=en_US.UTF-8 linemill sort f");
+}
+
+#[test]
+fn under_a_language_the_call_goes_to_the_next_sort_if_that_can_take_it() {
+    let shell = shell();
+    shell.write("other", "#!/bin/sh\necho other \"$@\"\n");
+    shell.output(
+        "mkdir link copy next; ln -s $(type -P linemill) link/sort; cp link/sort copy/sort
+        mv other next/sort; chmod +x next/sort; gzip -k f",
+    );
+    let call = |locale: &str, path: &str, words: &str| {
+        format!("LC_ALL= LANG=C {locale} PATH={path} sort {words}")
+    };
+    for locale in ["LANG=en_US.UTF-8", "LC_NUMERIC=de_DE", "LC_TIME=fr_FR", "LC_COLLATE=sv_SE"] {
+        assert_eq!(shell.output(&call(locale, "link:copy:next", "-rT . f")), "other -rT . f\n");
+    }
+    assert_eq!(shell.output(&call("LC_CTYPE=de_DE", "link:next", "f")), "a 2\nb 10\n");
+    for (path, words) in [
+        ("link:copy", "f"),
+        ("link:next", "--memory 20M f"),
+        ("link:next", "-j1 f"),
+        ("link:next", "f.gz"),
+        ("link:next", "< f.gz"),
+    ] {
+        shell.assert_notes(&call("LANG=en_US", path, words), "a 2\nb 10\n", &["not by LANG=en_US"]);
+    }
 }
 
 #[test]

@@ -48,6 +48,7 @@ fn inject(
                 Err(error) => assert!(hit.is_some() && check(fault, error), "{case}: {error}"),
             }
             bench.assert_whole_or_untouched(&trial, &expected, case);
+            bench.remove_kept_draft(&trial, &expected, case);
             assert_eq!(
                 (bench.names_in(""), bench.names_in("temp")),
                 (names.clone(), vec![]),

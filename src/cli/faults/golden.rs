@@ -5,15 +5,16 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Bench, Fault};
-use crate::cli::fuzz::golden::{self, JOBS};
+use crate::cli::fuzz::golden::{self, JOBS, LATEST_FORMAT};
 use crate::cli::trial::Trial;
 use crate::system::tuning::Tuning;
 
 #[test]
-fn a_job_goes_on_from_a_checkpoint_of_format_1() {
-    for (number, (name, command, ..)) in JOBS.into_iter().enumerate() {
+fn a_job_goes_on_from_a_checkpoint_of_each_format() {
+    let jobs_of = |format| JOBS.into_iter().enumerate().map(move |job| (format, job));
+    for (format, (number, (name, command, ..))) in (1..=LATEST_FORMAT).flat_map(jobs_of) {
         let bench = Bench::new();
-        golden::unpack(number, &bench.disk.path(""));
+        golden::unpack(format, number, &bench.disk.path(""));
         let expected = bench.expected(command);
         let read = |trial: &Trial| trial.progress.iter().filter(|it| it.phase != "merge").count();
         let [resumed, anew] = [(); 2].map(|()| {
@@ -30,7 +31,8 @@ fn a_job_goes_on_from_a_checkpoint_of_format_1() {
 #[ignore = "run it once for a new format"]
 fn write_golden_checkpoints() {
     for (number, (name, ..)) in JOBS.into_iter().enumerate() {
-        let (target, mut attempts) = (golden::path_of(name), (0..).map(|it| 150 + it * 10));
+        let (target, mut attempts) =
+            (golden::path_of(LATEST_FORMAT, name), (0..).map(|it| 150 + it * 10));
         assert!(!target.exists(), "a golden checkpoint is never written again");
         let bench = loop {
             let bench = Bench::new();

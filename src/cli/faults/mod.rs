@@ -139,6 +139,17 @@ impl Bench {
         self.answer(&trial)
     }
 
+    /// An answer that could not take its place stays whole, under the name that the error gives.
+    #[track_caller]
+    fn remove_kept_draft(&self, trial: &Trial, expected: &Answer, case: &str) {
+        let message = trial.outcome.as_ref().err().map(ToString::to_string).unwrap_or_default();
+        if let Some((_, rest)) = message.split_once("the whole answer is in '") {
+            let path = rest.split('\'').next().unwrap();
+            assert!(expected.outputs.contains(&fs::read(path).unwrap().into()), "{case}");
+            fs::remove_file(path).unwrap();
+        }
+    }
+
     #[track_caller]
     fn assert_whole_or_untouched(&self, trial: &Trial, expected: &Answer, case: &str) {
         for (output, whole) in self.answer(trial).outputs.iter().zip(&expected.outputs) {

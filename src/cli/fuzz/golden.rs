@@ -17,12 +17,15 @@ pub const JOBS: [(&str, &str, Option<&str>, &str); 7] = [
     ("sort", "sort -s -t/ -k2n -k1,1Vr @text @text.zst", None, "read"),
 ];
 
-fn golden() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden/checkpoint-1")
+/// The format that is written today. Each up to it has its checkpoints.
+pub const LATEST_FORMAT: u32 = 2;
+
+fn golden(format: u32) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/checkpoint-{format}"))
 }
 
-pub fn path_of(job: &str) -> PathBuf {
-    golden().join(job)
+pub fn path_of(format: u32, job: &str) -> PathBuf {
+    golden(format).join(job)
 }
 
 /// A checkout gives files new times.
@@ -31,15 +34,15 @@ pub fn tuning() -> Tuning {
 }
 
 pub fn write_inputs(directory: &Path) {
-    let packed = fs::read(golden().join("text.zst")).unwrap();
+    let packed = fs::read(golden(1).join("text.zst")).unwrap();
     fs::write(directory.join("text"), zstd::decode_all(&packed[..]).unwrap()).unwrap();
     fs::write(directory.join("text.zst"), packed).unwrap();
 }
 
 /// Puts the inputs of that job into `directory`, and its checkpoint into `kept` there. Returns the
 /// path of the manifest.
-pub fn unpack(job: usize, directory: &Path) -> PathBuf {
-    let source = path_of(JOBS[job].0);
+pub fn unpack(format: u32, job: usize, directory: &Path) -> PathBuf {
+    let source = path_of(format, JOBS[job].0);
     let target = |name| directory.join(format!("kept/linemill-checkpoint.{name}"));
     write_inputs(directory);
     fs::create_dir_all(directory.join("kept")).unwrap();

@@ -13,6 +13,7 @@ use super::size::{parse_count, parse_memory, parse_size};
 use super::sort::{values, words};
 use crate::error::Result;
 use crate::input::Framing;
+use crate::input::csv::CsvDialect;
 use crate::order::{KeySpec, OrderSpec};
 use crate::system::context::{Context, LEAST_MEMORY};
 use crate::system::monitor::Monitor;
@@ -77,7 +78,8 @@ fn checkpoint(choice: u8, manifest: &[u8]) {
     if crate::system::checkpoint::is_a_manifest(&sealed) {
         let (job, directory) =
             (usize::from(choice) % golden::JOBS.len(), tempfile::tempdir().unwrap());
-        std::fs::write(golden::unpack(job, directory.path()), sealed).unwrap();
+        std::fs::write(golden::unpack(golden::LATEST_FORMAT, job, directory.path()), sealed)
+            .unwrap();
         golden::run(job, directory.path(), golden::tuning());
     }
 }
@@ -94,7 +96,8 @@ fn log(choice: u8, text: &[u8]) -> Result<()> {
 /// The first line has keys. Entries must compare as `-m` compares lines, and give their lines back.
 fn sort_keys(choice: u8, text: &[u8]) -> Option<()> {
     let (mut lines, is_set) = (text.split_str("\n"), |bit: u8| choice >> bit & 1 == 1);
-    let csv = is_set(0).then_some(Framing { csv: Some(b','), ..Framing::LINES });
+    let csv =
+        is_set(0).then_some(Framing { csv: Some(CsvDialect::quoted(b',')), ..Framing::LINES });
     let parse =
         |key| if is_set(0) { KeySpec::parse_for_csv(key, None) } else { KeySpec::parse(key) };
     let keys = lines.next()?.to_str().ok()?.split_whitespace().take(4).map(parse);

@@ -12,10 +12,11 @@ use crate::cli::keys::prefix;
 use crate::cli::session::CommonFlags;
 use crate::cli::size::parse_count;
 use crate::input::Framing;
+use crate::input::csv::CsvDialect;
 use crate::order::{Letters, OrderSpec};
 
 /// The long flags that GNU lacks. They take no abbreviation, so that all of GNU's stay unambiguous.
-pub const OWN_FLAGS: [&str; 10] = [
+pub const OWN_FLAGS: [&str; 12] = [
     "checkpoint",
     "comment",
     "csv",
@@ -24,8 +25,10 @@ pub const OWN_FLAGS: [&str; 10] = [
     "no-decompress",
     "progress",
     "stats",
+    "strict",
     "temp-dir",
     "threads",
+    "tsv",
 ];
 /// The flags that may be repeated only with the same value.
 pub const SINGLE_FLAGS: [&str; 4] =
@@ -34,7 +37,7 @@ pub const SINGLE_FLAGS: [&str; 4] =
 const EXAMPLES: &str = "\
 A KEY is START[,END], and each is FIELD[.BYTE][LETTERS], counted from 1. The letters are \
 those of the ordering flags, and a key that has any takes none of the flags. With no END it runs to \
-the end of the line. With --csv, a KEY may be NAME[:LETTERS], which is that column.
+the end of the line. With --csv or --tsv, a KEY may be NAME[:LETTERS], which is that column.
 
 Examples:
   linemill sort urls.txt -o urls.txt
@@ -162,6 +165,14 @@ pub struct SortFlags {
     #[arg(long, help_heading = "Input")]
     pub csv: bool,
 
+    /// The same, with tabs between cells and no quoting
+    #[arg(long, conflicts_with = "csv", help_heading = "Input")]
+    tsv: bool,
+
+    /// Make every notice an error
+    #[arg(long, value_name = "all", num_args = 0..=1, require_equals = true, default_missing_value = "all", value_parser = ["all"], hide_possible_values = true, help_heading = "Input")]
+    pub strict: Option<String>,
+
     /// Read gzip, zstd, xz and bzip2 as text, whatever their first bytes
     #[arg(long, help_heading = "Input")]
     pub no_decompress: bool,
@@ -172,7 +183,7 @@ pub struct SortFlags {
 
     /// The same for the leading lines that start with PREFIX; --header counts from after them
     #[arg(long, value_name = "PREFIX", value_parser = OsStringValueParser::new().try_map(prefix), help_heading = "Input")]
-    pub comment: Option<Box<[u8]>>,
+    pub comment: Vec<Box<[u8]>>,
 
     #[command(flatten)]
     pub common: CommonFlags,
@@ -195,6 +206,10 @@ pub struct SortFlags {
     /// Accepted and ignored
     #[arg(long, value_name = "PROGRAM", help_heading = "Resources")]
     compress_program: Option<OsString>,
+
+    /// Whether a flag was given that GNU lacks.
+    #[arg(skip)]
+    pub has_own_flag: bool,
 }
 
 impl SortFlags {
@@ -218,7 +233,7 @@ impl SortFlags {
         };
         OrderSpec {
             keys: Vec::new(),
-            csv: self.csv.then(|| self.framing()),
+            csv: Some(self.framing()).filter(|framing| framing.csv.is_some()),
             letters: flags.into_iter().fold(Letters::default(), add),
             separator: self.field_separator,
             is_stable: self.stable,
@@ -227,8 +242,9 @@ impl SortFlags {
     }
 
     pub fn framing(&self) -> Framing {
-        let csv = self.csv.then(|| self.field_separator.unwrap_or(b','));
-        Framing { raw: !self.csv, csv, ..Framing::LINES }.zero_terminated(self.zero_terminated)
+        let csv = self.csv.then(|| CsvDialect::quoted(self.field_separator.unwrap_or(b',')));
+        let csv = csv.or(self.tsv.then_some(CsvDialect::TSV));
+        Framing { raw: csv.is_none(), csv, ..Framing::LINES }.zero_terminated(self.zero_terminated)
     }
 
     pub fn checks(&self, how: Check) -> bool {
@@ -252,8 +268,13 @@ impl SortFlags {
                 "--checkpoint and a merge or a check, which have no runs to keep",
             ),
             (self.debug && self.csv, "--debug and --csv"),
+            (self.debug && self.tsv, "--debug and --tsv"),
             (
-                self.framing().csv.is_some_and(|byte| b"\"\r\n\0".contains(&byte)),
+                self.tsv && self.field_separator.is_some_and(|byte| byte != b'\t'),
+                "--tsv and that separator",
+            ),
+            (
+                self.framing().csv.is_some_and(|it| b"\"\r\n\0".contains(&it.delimiter)),
                 "--csv and that separator",
             ),
             (self.debug && has_output, "--debug and -o"),

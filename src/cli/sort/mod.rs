@@ -3,30 +3,30 @@
 #[cfg(test)]
 mod differential;
 mod flags;
+mod handover;
 mod printer;
 mod task;
 pub(super) mod values;
 pub(super) mod words;
 
-use std::env;
 use std::ffi::OsString;
 use std::fs::Metadata;
-use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub use self::flags::SortFlags;
 use self::task::{Mode, Task};
 use self::values::Check;
 use self::words::Dialect;
+use super::cautions::{Cautions, Content};
 use super::session::CommonFlags;
 use crate::Resources;
 use crate::error::Result;
-use crate::input::Heading;
-use crate::system::compressor::looks_compressed;
+use crate::input::{Heading, WantedNames};
+use crate::order::KeySpec;
 use crate::system::context::Context;
-use crate::system::display::{Visible, quoted};
 use crate::system::fs;
+use crate::system::notice::Notice;
 use crate::system::output_file::OutputFile;
 use crate::system::tuning::Tuning;
 
@@ -34,26 +34,18 @@ use crate::system::tuning::Tuning;
 pub fn invocation(
     mut words: impl Iterator<Item = OsString>,
 ) -> Option<Result<SortFlags, clap::Error>> {
-    if Path::new(&words.next()?).ends_with("sort") {
-        warn_of_the_locale();
-    } else if words.next()? != "sort" {
+    let stands_in = Path::new(&words.next()?).ends_with("sort");
+    if !stands_in && words.next()? != "sort" {
         return None;
     }
-    Some(words::parse(words, Dialect::of_environment()))
-}
-
-/// Whoever calls plain `sort` may expect the order of their language.
-fn warn_of_the_locale() {
-    let setting = |name| Some((name, env::var_os(name).filter(|locale| !locale.is_empty())?));
-    if let Some((name, locale)) = ["LC_ALL", "LC_COLLATE", "LANG"].into_iter().find_map(setting)
-        && !matches!(locale.as_bytes(), b"C" | b"POSIX" | [b'C', b'.', ..])
-    {
-        let locale = Visible(locale.as_bytes());
-        let _ = writeln!(
-            io::stderr(),
-            "linemill: sort orders by bytes, not by {name}={locale}; set LC_ALL=C to agree to that"
-        );
-    }
+    let words = Vec::from_iter(words);
+    Some(words::parse(words.iter().cloned(), Dialect::of_environment()).map(|mut flags| {
+        if let Some(setting) = stands_in.then(handover::language).flatten() {
+            handover::hand_over(&flags, &words);
+            flags.common.cautions.messages.push(Notice::Locale.about(setting));
+        }
+        flags
+    }))
 }
 
 /// Such a sort needs one thread, and asking how many there may be would take a tenth of its time.
@@ -70,32 +62,41 @@ impl SortFlags {
         // SAFETY: the default action runs no code.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
         let (task, common, adjust) = self.into_parts()?;
-        let output = common.output.clone();
         let open = |_: &Context, path: Option<&Path>| {
             path.map_or_else(OutputFile::stdout, OutputFile::create)
         };
-        common.run_with(adjust, open, |session| {
-            if let Some(name) = output.as_deref().filter(|path| looks_compressed(path)).map(quoted)
-            {
-                (session.context.notify)(&format!(
-                    "{name} will hold plain text, whatever its name"
-                ));
-            }
-            task.run(session, &mut io::stderr())
-        })
+        common.run_with(adjust, open, |session| task.run(session, &mut io::stderr()))
     }
 
     fn into_parts(mut self) -> Result<(Task, CommonFlags, impl FnOnce(&mut Resources))> {
         let check = [Check::Aloud, Check::Quietly].into_iter().find(|&how| self.checks(how));
+        let is_table = self.framing().csv.is_some();
+        let content = if self.csv { Content::CsvRecords } else { Content::Lines };
+        self.common.cautions = Cautions {
+            is_strict: self.strict.is_some(),
+            ..std::mem::take(&mut self.common.cautions)
+        }
+        .once("--comment", &self.comment)
+        .plain_output(self.common.output.as_deref(), content);
+        let names = WantedNames {
+            columns: self
+                .keys
+                .iter()
+                .filter(|_| is_table)
+                .flat_map(|key| KeySpec::column_names(key))
+                .collect(),
+            may_choose_delimiter: self.csv && self.field_separator.is_none(),
+        };
         let mut task = Task {
             mode: check.map_or(if self.merge { Mode::Merge } else { Mode::Sort }, Mode::Check),
             spec: self.order(),
             is_debug: self.debug,
             framing: self.framing(),
             heading: Heading {
-                comment: self.comment.map(Vec::from),
-                records: self.header.unwrap_or(self.csv.into()),
-                skips_empty: self.csv,
+                comment: self.comment.pop().map(Vec::from),
+                records: self.header.unwrap_or(is_table.into()),
+                skips_empty: is_table,
+                names,
             },
             keys: self.keys,
             decompresses: !self.no_decompress,
@@ -105,7 +106,8 @@ impl SortFlags {
             list: self.files0_from,
         };
         if self.checkpoint.checkpoint.is_some() {
-            self.common.request = self.checkpoint.request(task.options()?);
+            let options = task.options()?.switch("--strict=all", self.strict.is_some());
+            self.common.request = self.checkpoint.request(options);
         }
         let threads = self.common.threads.or(self.parallel.pop());
         self.common.threads = match task.mode {

@@ -9,7 +9,7 @@ use super::printer::LinePrinter;
 use super::values::Check;
 use crate::cli::checkpoint::Options;
 use crate::cli::inputs::{input_at, is_stdin, names_in};
-use crate::cli::rows::record_writer;
+use crate::cli::rows::{record_writer, top_of_records};
 use crate::cli::session::Session;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Framing, Heading, HeldHeader, Input, Lines, Replay};
@@ -19,6 +19,7 @@ use crate::output::TerminalSafe;
 use crate::system::context::Context;
 use crate::system::display::quoted;
 use crate::system::fs::File;
+use crate::system::notice::Notice;
 use crate::system::tuning::random_seed;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +57,11 @@ impl Task {
             .switch("-s", self.spec.is_stable)
             .switch("-u", self.spec.is_unique)
             .switch("-z", self.framing.terminator == 0)
-            .switch("--csv", self.framing.csv.is_some())
+            .and(
+                self.framing
+                    .csv
+                    .map(|dialect| if dialect.has_quotes() { "--csv" } else { "--tsv" }.into()),
+            )
             .switch("--no-decompress", !self.decompresses)
             .values("--random-source", self.salt)
             .and(self.heading.options()))
@@ -80,16 +85,23 @@ impl Task {
                     quoted(&second)
                 )));
             }
-            let (order, sources) = self.open(context, [Ok(name.clone())], &mut |_| Ok(()))?;
+            let (order, sources) =
+                self.open(context, [Ok(name.clone())], false, &mut |_| Ok(()))?;
+            let oddities = sources.layout.oddities.clone();
             let disorder = check(context, &order, sources.into_unread().0.remove(0))?;
+            oddities.report(context)?;
             session.close_progress();
             if let (Some(lines), Check::Aloud) = (&disorder, how) {
                 let _ = report_disorder(report, &name, lines, terminator);
             }
             return Ok(disorder.is_none());
         }
-        let (order, sources) =
-            self.open(context, names, &mut record_writer(&mut session.output, terminator))?;
+        let (order, sources) = self.open(
+            context,
+            names,
+            session.is_for_python,
+            &mut record_writer(&mut session.output, terminator),
+        )?;
         print_in_order(session, sources, &order, self.mode, self.is_debug).map(|()| true)
     }
 
@@ -98,6 +110,7 @@ impl Task {
         &mut self,
         context: &Context,
         names: impl IntoIterator<Item = Result<PathBuf>>,
+        is_for_python: bool,
         print: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<(Order, Replay)> {
         let (layout, decompresses) = ((self.framing, take(&mut self.heading)), self.decompresses);
@@ -111,7 +124,10 @@ impl Task {
         let (header, sources) =
             HeldHeader::of(context, |hold| Replay::of_plain(context, inputs, layout, hold))?;
         let columns = sources.layout.printed_columns();
-        if let Some((name, columns)) = columns.as_ref().filter(|_| self.spec.separator.is_none())
+        self.spec.csv = Some(sources.framing);
+        if let Some((name, columns)) = columns
+            .as_ref()
+            .filter(|(_, columns)| self.spec.separator.is_none() && columns.dialect.has_quotes())
             && let Some(advice) = columns.delimiter_advice("-t", None)
         {
             return Err(invalid(format!(
@@ -126,7 +142,7 @@ impl Task {
             None if has_header => Ok(KeySpec::parse(key).unwrap_or_default()),
             None => KeySpec::parse_for_csv(key, None),
         })?;
-        print(&header.bytes)?;
+        print(&top_of_records(&sources, &header.bytes, is_for_python))?;
         Ok((order, sources))
     }
 
@@ -143,7 +159,9 @@ impl Task {
             (None, None) => Ok(context.tuning.hash_seed.unwrap_or_else(random_seed)),
         })?;
         if self.is_debug {
-            self.spec.doubts().iter().for_each(|doubt| (context.notify)(doubt));
+            for doubt in self.spec.doubts() {
+                context.notifier.inform(Notice::Debug.about(doubt));
+            }
         }
         Ok(order)
     }
@@ -180,9 +198,10 @@ fn print_in_order(
     if mode == Mode::Merge {
         session.close_progress_before_output();
         let mut printer = LinePrinter::new(&mut session.output, framing.terminator, debug);
+        let oddities = sources.layout.oddities.clone();
         let (inputs, _list) = sources.into_unread();
         Merger { context, order, framing }.merge(inputs, |line| printer.print(line))?;
-        return printer.finish();
+        return oddities.report(context).and_then(|()| printer.finish());
     }
     let is_line_by_line = is_debug || session.output.is_terminal();
     let collectors = Collector::read(context, order, sources)?;

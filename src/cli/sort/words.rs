@@ -45,16 +45,17 @@ pub fn parse(
         words: words.peekable(),
         flags: Vec::new(),
         files: Vec::new(),
+        has_own_flag: false,
     };
-    let (outcome, Reader { mut flags, files, .. }) = (reader.read(), reader);
+    let (outcome, Reader { mut flags, files, has_own_flag, .. }) = (reader.read(), reader);
     spell_out_tabs(&mut flags);
     // The flags before a bad one count first, as `--help` does.
     let mut matches = command.try_get_matches_from_mut(flags)?;
     outcome.map_err(|message| command.error(ErrorKind::InvalidValue, message))?;
     let mut flags = SortFlags::from_arg_matches_mut(&mut matches)?;
-    flags.files = files;
+    (flags.files, flags.has_own_flag) = (files, has_own_flag);
     // The keys of CSV can be judged only beside the header.
-    for key in flags.keys.iter().filter(|_| !flags.csv) {
+    for key in flags.keys.iter().filter(|_| flags.framing().csv.is_none()) {
         let refuse = |why| command.error(ErrorKind::InvalidValue, KeySpec::refuse(key, why));
         KeySpec::parse(key).map_err(refuse)?;
     }
@@ -69,7 +70,7 @@ pub fn parse(
 /// With `--csv`, which GNU lacks, `-t '\t'` is a tab. Without it that is an error, as in GNU. clap
 /// parses each value by itself, so it cannot tell the two apart.
 fn spell_out_tabs(flags: &mut [OsString]) {
-    if flags.iter().any(|flag| flag == "--csv") {
+    if flags.iter().any(|flag| flag == "--csv" || flag == "--tsv") {
         let tabs = flags.iter_mut().filter(|flag| *flag == r"--field-separator=\t");
         tabs.for_each(|flag| *flag = "--field-separator=\t".into());
     }
@@ -82,6 +83,7 @@ struct Reader<'a, W: Iterator> {
     /// Each is `-x`, `--name` or `--name=value`.
     flags: Vec<OsString>,
     files: Vec<PathBuf>,
+    has_own_flag: bool,
 }
 
 impl<'a, W: Iterator<Item = OsString>> Reader<'a, W> {
@@ -120,6 +122,7 @@ impl<'a, W: Iterator<Item = OsString>> Reader<'a, W> {
             [] => format!("there is no flag --{}", Visible(name.as_bytes())),
             _ => format!("--{name} could be --{}; write more of it", begun.join(" or --")),
         })?;
+        self.has_own_flag |= OWN_FLAGS.contains(&name);
         let arg = self.command.get_arguments().find(|arg| names(arg).contains(&name));
         self.add(arg.expect("the name is that of a flag"), value)
     }
@@ -139,6 +142,7 @@ impl<'a, W: Iterator<Item = OsString>> Reader<'a, W> {
                 .get_arguments()
                 .find(|arg| arg.get_short() == Some(char::from(*letter)));
             let arg = arg.ok_or_else(|| format!("there is no flag -{}", Visible(&[*letter])))?;
+            self.has_own_flag |= *letter == b'j';
             if arg.get_action().takes_values() {
                 return self.add(arg, Some(rest).filter(|rest| !rest.is_empty()));
             }

@@ -6,7 +6,7 @@ use super::inbox::{Inbox, Source};
 use super::{Goal, Question, Step, frame};
 use crate::error::Result;
 use crate::group::Groups;
-use crate::input::{Locator, Piece, Positions, too_much};
+use crate::input::{Locator, Oddities, Piece, Positions, too_much};
 use crate::job::bounds::Bounds;
 use crate::job::count::{Listing, Rows, Totals, write_tally};
 use crate::job::first::Singles;
@@ -64,18 +64,24 @@ impl Step {
     /// Says once what the tasks have to say, with lines numbered from the start of their files.
     fn close_books(&self, inbox: &Inbox) -> Result<()> {
         let notices = BTreeSet::from_iter(inbox.reports.iter().flat_map(|report| &report.notices));
-        notices.into_iter().for_each(|notice| (self.context.notify)(notice));
+        let mut notices = self.job.notices.iter().chain(notices);
+        notices.try_for_each(|message| self.context.notifier.give(message.clone()))?;
         let file_of = |source: &Source| source.piece.as_ref().map_or(0, |piece| piece.file);
         let mut files = Vec::from_iter(sources(inbox));
         files.dedup_by_key(|source| file_of(source));
-        let mut ledger = Ledger::new(&self.context, &self.recipe, files.len())?;
+        let (mut ledger, oddities) =
+            (Ledger::new(&self.context, files.len(), false)?, Oddities::default());
         for report in &inbox.reports {
+            let files = Vec::from_iter(report.sources.iter().map(file_of));
+            oddities.append(&report.oddities, &files).ok_or_else(frame::damaged)?;
             if let Some(books) = &report.books {
-                let files = Vec::from_iter(report.sources.iter().map(file_of));
                 ledger.append(books, &files).ok_or_else(frame::damaged)?;
             }
         }
-        ledger.close(&self.context, &self.recipe, |file| files[file].label.clone())
+        oddities.report(&self.context)?;
+        ledger.close(&self.context, &self.recipe, self.job.has_tallies, &|file| {
+            files[file].label.clone()
+        })
     }
 
     fn list<V: Measured>(

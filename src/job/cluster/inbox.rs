@@ -1,5 +1,7 @@
 //! All that a step has been sent, and the check that no part of it is missing or there twice.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Step;
@@ -8,7 +10,7 @@ use super::frame::{FrameReader, FrameWriter, Kind, damaged, decode, encode};
 use super::proof::add_counters;
 use crate::error::{Error, ErrorKind, Result};
 use crate::group::Groups;
-use crate::input::Piece;
+use crate::input::{Oddity, Piece};
 use crate::job::count::Totals;
 use crate::job::row::Scale;
 use crate::key::Label;
@@ -16,6 +18,7 @@ use crate::run::{Pile, Value};
 use crate::sieve::WideSieve;
 use crate::system::budget::Lease;
 use crate::system::context::Context;
+use crate::system::notice::{Message, Notice};
 
 /// What a scan has read. It reaches the last step unchanged.
 #[derive(Serialize, Deserialize)]
@@ -25,7 +28,8 @@ pub struct Report {
     pub digest: u64,
     pub sources: Vec<Source>,
     pub books: Option<Vec<u8>>,
-    pub notices: Vec<String>,
+    pub notices: Vec<Message>,
+    pub oddities: BTreeMap<Notice, Oddity>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -40,6 +40,7 @@ use crate::error::Result;
 use crate::key::{Key, Recipe, Role};
 use crate::system::budget::Lease;
 use crate::system::context::Context;
+use crate::system::notice::Message;
 
 /// What a command asks. Every step is told it anew.
 #[derive(Clone)]
@@ -66,6 +67,11 @@ pub enum Goal {
 struct Job {
     /// The options of the tally that the key was taken from.
     model: Option<Vec<String>>,
+    has_tallies: bool,
+    /// The notices of the first step, which the last one gives.
+    notices: Vec<Message>,
+    /// The name of an input that the output will replace.
+    replaced_input: Option<String>,
     seed: u64,
     /// `None` if each task brings its own text.
     extent: Option<Extent>,
@@ -108,6 +114,9 @@ impl Step {
         let (job, _job): (Job, _) = frames.expect(context, Kind::Job)?;
         let (mut context, mut question) = (context.clone(), question.clone());
         context.tuning.hash_seed = Some(job.seed);
+        if let Some(name) = &job.replaced_input {
+            context.notifier.replaced_input.get_or_init(|| name.clone());
+        }
         question.key = question.key.settled(job.model.as_deref()).ok_or_else(frame::damaged)?;
         let recipe = Recipe::new(&context, &question.key, question.role)?;
         question.query.has_sums = recipe.shape.has_sums;

@@ -45,6 +45,7 @@ pub fn plan(
 ) -> Result<()> {
     let mut context = context.clone();
     let seed = *context.tuning.hash_seed.get_or_insert_with(random_seed);
+    let notices = context.notifier.hold();
     let is_piped = matches!(text, Text::Piped(_));
     let keys = open(&context, question, text)?;
     let shape = &keys.recipe.shape;
@@ -59,6 +60,9 @@ pub fn plan(
     let extent = (!is_piped).then_some(Extent { tasks: tasks.len() as u32, volume });
     let job = Job {
         model: (question.key.yields && keys.tally_bytes() > 0).then(|| keys.key().options()),
+        has_tallies: keys.tally_bytes() > 0,
+        notices: std::mem::take(&mut notices.lock()),
+        replaced_input: context.notifier.replaced_input.get().cloned(),
         seed,
         extent,
         shards: shards(extent, spread).min(Packer::most_shards(&context)),

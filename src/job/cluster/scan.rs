@@ -2,9 +2,6 @@
 
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
 
 use super::entries::Packer;
 use super::frame::{FrameWriter, Kind, damaged};
@@ -31,9 +28,7 @@ pub fn piped(key: &Key, text: Box<dyn Read + Send>, task: u32) -> (Input, Range<
 impl Step {
     /// After the job's frame comes that of `task`, or its text.
     pub fn scan(mut self, task: u32, mut out: FrameWriter) -> Result<()> {
-        let notices = Arc::new(Mutex::new(Vec::new()));
-        let noted = notices.clone();
-        self.context.notify = Arc::new(move |notice| noted.lock().push(notice.to_owned()));
+        let notices = self.context.notifier.hold();
         let (mut keys, pieces) = self.open(task)?;
         let (shard, sent) = self.count(&mut keys, task, &mut out)?;
 
@@ -49,6 +44,7 @@ impl Step {
             digest: keys.input.digest,
             sources: keys.input.extents().enumerate().map(source).collect(),
             books: keys.books(),
+            oddities: keys.input.layout.oddities.list(),
             notices: std::mem::take(&mut notices.lock()),
         };
         Inbox::of(report).forward(out, shard, sent)

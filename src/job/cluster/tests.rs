@@ -234,5 +234,5 @@ fn an_error_counts_lines_from_the_start_of_the_file() {
 
     let text = ["a\n".repeat(2 * MIB), "x".repeat(2 * MIB + 1), "\na\n".into()].concat();
     let error = failure(Count::new().question(), text.as_bytes(), |_, _| ());
-    assert!(error.to_string().contains("line 2097153 is 2.00 MiB long"), "{error}");
+    assert!(error.to_string().contains("line 2097153 is 2,097,153 bytes long"), "{error}");
 }

@@ -10,10 +10,8 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::key::{Key, Role};
 use crate::system::context::Context;
+use crate::system::notice::Notice;
 use crate::system::resources::Resources;
-
-const REST_COMES_LATER: &str = "the distinct lines no longer fit in memory, \
-so the rest will be printed when the input ends; a higher --memory holds more";
 
 /// Drops repeated records and keeps the order, exactly, within a memory cap.
 ///
@@ -180,7 +178,7 @@ impl Dedup {
         let is_live = keys.input.length().is_none();
         let when_full = || {
             if is_live {
-                (context.notify)(REST_COMES_LATER);
+                context.notifier.inform(Notice::RestComesLater.about(""));
             }
         };
         let filter = Filter { context, phase: "filter", outputs: &mut outputs };

@@ -15,7 +15,7 @@ use self::printer::{Printer, Printing};
 use super::keys::Keys;
 use crate::error::Result;
 use crate::input::{BlockOrder, Reading};
-use crate::key::{BATCH_SIZE, Batch, Next, Splitter};
+use crate::key::{BATCH_SIZE, Batch, Next, Role, Splitter};
 use crate::system::context::Context;
 use crate::system::turns::{Turn, Turns};
 
@@ -89,10 +89,11 @@ impl Filter<'_, '_> {
         let Self { context, phase, outputs } = self;
         let _batches = context.budget.lease(context.threads * Self::batch_memory(context, keys))?;
         let (batch_size, framing) = (Self::batch_size(context), keys.recipe.framing);
+        let role = keys.recipe.role;
         let judging = Turns::new(&context.monitor, shared);
         let printing = Turns::new(&context.monitor, Printing::new(outputs));
         let worker = |_| {
-            let printer = Printer::new(context, framing, &printing)?;
+            let printer = Printer::new(context, framing, role == Role::Printed, &printing)?;
             Ok((J::default(), vec![false; batch_size], Vec::with_capacity(batch_size), printer))
         };
         let mut workers: Vec<_> = (0..context.threads).map(worker).collect::<Result<_>>()?;
@@ -122,12 +123,16 @@ impl Filter<'_, '_> {
                 }
                 printer.add(records, &keys[..decided], verdicts, undecided)
             })?;
+            let undecided = undecided.map(|start| framing.before_lead(&block.text()[..start]));
             printer.finish(undecided, |start| place.give_back(block, start))?;
             Ok(digest)
         })?;
 
         drop(workers);
-        let Printing { records, has_stopped, .. } = printing.into_inner();
+        let Printing { records, picked, has_stopped, .. } = printing.into_inner();
+        if role.prints() {
+            context.monitor.update_stats(|stats| *stats.picked.get_or_insert_default() += picked);
+        }
         keys.note_used_up(records, has_ended && !has_stopped);
         Ok(has_ended && !has_stopped)
     }

@@ -6,6 +6,7 @@ use crate::key::{HashedKey, Records, Span};
 use crate::run::bytes::{COPY_SLACK, copy_start};
 use crate::system::context::Context;
 use crate::system::pages::Pages;
+use crate::system::stats::Picked;
 use crate::system::turns::{Output, Turns};
 
 /// Each takes records with their terminators. A long one comes apart from its terminator.
@@ -20,13 +21,14 @@ pub(super) struct Printing<'a, 'o> {
     outputs: &'a mut Outputs<'o>,
     /// How many records are done with.
     pub records: u64,
+    pub picked: Picked,
     /// Whether a record was left to the next pass, so that all later ones must be.
     pub has_stopped: bool,
 }
 
 impl<'a, 'o> Printing<'a, 'o> {
     pub fn new(outputs: &'a mut Outputs<'o>) -> Self {
-        Self { outputs, records: 0, has_stopped: false }
+        Self { outputs, records: 0, picked: Picked::default(), has_stopped: false }
     }
 
     fn output(&mut self, verdict: bool) -> &mut Option<Output<'o>> {
@@ -52,10 +54,13 @@ struct Tray {
 pub(super) struct Printer<'t, 'a, 'o> {
     turns: &'t Turns<'t, Printing<'a, 'o>>,
     framing: Framing,
+    /// The verdict on a record without a key.
+    keeps_keyless: bool,
     /// One for each output.
     trays: Vec<Tray>,
     block: u64,
     records: u64,
+    picked: Picked,
 }
 
 impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
@@ -72,6 +77,7 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
     pub fn new(
         context: &Context,
         framing: Framing,
+        keeps_keyless: bool,
         turns: &'t Turns<'t, Printing<'a, 'o>>,
     ) -> Result<Self> {
         let mut trays = Vec::new();
@@ -81,11 +87,19 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
                 trays.push(Tray { verdict, buffer, filled: 0 });
             }
         }
-        Ok(Self { turns, framing, trays, block: 0, records: 0 })
+        Ok(Self {
+            turns,
+            framing,
+            keeps_keyless,
+            trays,
+            block: 0,
+            records: 0,
+            picked: Picked::default(),
+        })
     }
 
     pub fn begin(&mut self, block: u64) {
-        (self.block, self.records) = (block, 0);
+        (self.block, self.records, self.picked) = (block, 0, Picked::default());
     }
 
     /// The records of `keys`, and those without a key that start before `undecided`.
@@ -105,7 +119,7 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
         for keyless in records.keyless.iter().take_while(is_due) {
             let earlier = spans.partition_point(|span| span.start < keyless.start);
             self.sort_out(records.block, &spans[..earlier], verdicts, place)?;
-            self.sort_out(records.block, &[*keyless], &[true], place)?;
+            self.sort_out(records.block, &[*keyless], &[self.keeps_keyless], place)?;
             (spans, verdicts) = (&spans[earlier..], &verdicts[earlier..]);
         }
         self.sort_out(records.block, spans, verdicts, place)
@@ -120,6 +134,12 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
         place: impl Fn(R) -> (u32, u32),
     ) -> Result<()> {
         let (terminator, strips_return) = (self.framing.terminator, self.framing.strips_return());
+        // Sums of few enough verdicts fit in bytes, which vector code adds fastest.
+        let kept = |some: &[bool]| {
+            u64::from(some.iter().map(|&it| u8::from(it)).fold(0, u8::wrapping_add))
+        };
+        let printed = verdicts[..records.len()].chunks(192).map(kept).sum();
+        self.picked += Picked { printed, removed: records.len() as u64 - printed };
         for tray in &mut self.trays {
             let (buffer, mut filled) = (&mut *tray.buffer, tray.filled);
             for (chunk, verdicts) in records.chunks(u64::BITS as usize).zip(verdicts.chunks(64)) {
@@ -164,6 +184,7 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
             give_back(0)?;
         } else {
             turn.records += self.records;
+            turn.picked += self.picked;
             turn.has_stopped = undecided.map(give_back).transpose()?.is_some();
         }
         turn.pass();

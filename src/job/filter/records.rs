@@ -76,7 +76,7 @@ impl Records {
 
     /// What the iterator must know of the input that is printed. The lease stays with `keys`.
     pub(crate) fn take_layout(keys: &mut Keys) -> (Framing, Vec<u8>) {
-        (keys.recipe.framing, std::mem::take(&mut keys.header.bytes))
+        (keys.input.framing, std::mem::take(&mut keys.header.bytes))
     }
 
     /// The header of the first input, with its terminators. It is not among the records.

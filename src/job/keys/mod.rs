@@ -7,6 +7,8 @@ mod part;
 mod resumable;
 mod sizes;
 
+use std::sync::Arc;
+
 use crate::error::Result;
 use crate::group::Roster;
 use crate::input::{Block, BlockOrder, HeldHeader, Place, Reading, Replay};
@@ -16,10 +18,8 @@ use crate::key::{
 use crate::run::{Pile, Sequence};
 use crate::system::budget::Lease;
 use crate::system::context::Context;
+use crate::system::notice::Notice;
 use crate::tally::Placed;
-
-const ONLY_RETURNS: &str = "the input is one line with carriage returns in it; \
-if they end its lines, pipe it through `tr '\\r' '\\n'`";
 
 pub struct Keys {
     context: Context,
@@ -28,11 +28,11 @@ pub struct Keys {
     /// Of the first input, if its records are printed.
     pub header: HeldHeader,
     agreement: Agreement,
-    /// `None` once it has had all the text, or if every record is its own key.
+    /// `None` once it has had all the text, or if the recipe needs none.
     ledger: Option<Ledger>,
     /// Whether other tasks read the rest of the input, so that the ledger is not for it to close.
     is_part: bool,
-    _patterns: Lease,
+    _patterns: Arc<Lease>,
     hasher: Hasher,
     /// The keys of the input's start, once they have outgrown memory; `input` is then the rest.
     head: Vec<Pile<u64>>,
@@ -178,23 +178,23 @@ impl Keys {
             && splitters.clone().any(|splitter| splitter.first_has_return)
             && !std::mem::replace(&mut self.has_warned, true)
         {
-            (self.context.notify)(ONLY_RETURNS);
+            self.context.notifier.give(Notice::OnlyReturns.about(""))?;
         }
         drop(splitting);
         drop(workshop);
-        if let Some((ledger, checkpoint)) =
-            self.ledger.as_ref().zip(self.context.checkpoint.as_ref())
-        {
-            checkpoint.set_ledger(ledger.encode());
-        }
+        self.ledger.iter().for_each(|ledger| ledger.save(&self.context));
         if has_ended && self.ledger.is_some() {
             self.check_columns()?;
         }
-        if let Some(ledger) = self.ledger.take_if(|_| has_ended && !self.is_part) {
-            ledger
-                .close(&self.context, &self.recipe, |index| Label::of(self.input.origin(index)))?;
+        self.admit_tallies()?;
+        if has_ended && !self.is_part {
+            self.input.layout.oddities.report(&self.context)?;
+            if let Some(ledger) = self.ledger.take() {
+                let label = |index| Label::of(self.input.origin(index));
+                ledger.close(&self.context, &self.recipe, !self.tallies.is_empty(), &label)?;
+            }
         }
-        self.admit_tallies().map(|()| has_ended)
+        Ok(has_ended)
     }
 
     /// After [`Self::read_text`] has used up `records` and given the rest back.

@@ -1,11 +1,36 @@
 //! From a job's inputs to its keys, and the checks on the tallies among them.
 
+use std::sync::Arc;
+
 use super::Keys;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{HeldHeader, Input, Layout, Sources, too_much};
 use crate::key::{Agreement, Hasher, Key, KeyShape, Ledger, Others, Recipe, Role, Workshop};
+use crate::system::budget::Lease;
 use crate::system::context::Context;
 use crate::tally::{COUNT_LIMIT, Placed};
+
+/// How an operand is keyed. The sets of a job are read one after another, so they share one.
+#[derive(Clone)]
+pub(super) struct Keying {
+    agreement: Agreement,
+    recipe: Recipe,
+    patterns: Arc<Lease>,
+    hasher: Hasher,
+}
+
+impl Keying {
+    pub fn new(
+        context: &Context,
+        agreement: Agreement,
+        hasher: Hasher,
+        role: Role,
+    ) -> Result<Self> {
+        let recipe = Recipe::new(context, &agreement.key, role)?;
+        let patterns = Arc::new(context.budget.lease(recipe.memory)?);
+        Ok(Self { agreement, recipe, patterns, hasher })
+    }
+}
 
 impl Keys {
     /// If `key` yields, text is keyed as the tallies among the inputs were.
@@ -23,7 +48,11 @@ impl Keys {
         let may_have_a_model = key.yields && !matches!(role, Role::Located | Role::Printed);
         let tally = if may_have_a_model { Sources::first_tally(&lists)? } else { None };
         let (agreement, [sources]) = (Agreement::new(key, tally.as_deref(), role)?, lists);
-        Self::new(context, sources, agreement, Hasher::new(&context.tuning), role)
+        Self::new(
+            context,
+            sources,
+            Keying::new(context, agreement, Hasher::new(&context.tuning), role)?,
+        )
     }
 
     /// The first of `operands` has `role`, and the others are sets. All are hashed alike.
@@ -40,35 +69,34 @@ impl Keys {
         let tally = Sources::first_tally(&lists[1..])?;
         let (agreement, hasher) =
             (Agreement::new(key, tally.as_deref(), role)?, Hasher::new(&context.tuning));
-        let printed = Self::new(context, lists.remove(0), agreement, hasher.clone(), role)?;
+        let printed = Self::new(
+            context,
+            lists.remove(0),
+            Keying::new(context, agreement, hasher.clone(), role)?,
+        )?;
         let agreement = printed.agreement.for_sets(others, printed.recipe.shape.is_compound);
-        let mut all = vec![printed];
+        let (mut all, keying) =
+            (vec![printed], Keying::new(context, agreement, hasher, Role::Set)?);
         for sources in lists {
-            all.push(Self::new(context, sources, agreement.clone(), hasher.clone(), Role::Set)?);
+            all.push(Self::new(context, sources, keying.clone())?);
         }
         all.last().map_or(Ok(()), |set| check_arity(&all[0].recipe.shape, &set.recipe.shape))?;
         Ok(all)
     }
 
-    pub(super) fn new(
-        context: &Context,
-        sources: Sources,
-        agreement: Agreement,
-        hasher: Hasher,
-        role: Role,
-    ) -> Result<Self> {
-        let recipe = Recipe::new(context, &agreement.key, role)?;
-        let layout = Layout::new(context, recipe.framing, agreement.key.heading(), role.prints());
+    pub(super) fn new(context: &Context, sources: Sources, keying: Keying) -> Result<Self> {
+        let (role, Keying { agreement, recipe, patterns, hasher }) = (keying.recipe.role, keying);
+        let layout = Layout::new(context, recipe.framing, recipe.heading(), role.prints());
         let (header, mut input) = HeldHeader::of(context, |hold| {
             sources.into_replay(layout, role.prints().then_some(hold))
         })?;
         input.keeps_streams = role == Role::Located;
-        let ledger = || Ledger::new(context, &recipe, input.count() as usize);
+        let ledger = || Ledger::resume(context, input.count() as usize, recipe.is_strict());
         let mut keys = Self {
             context: context.clone(),
-            ledger: (!recipe.is_plain).then(ledger).transpose()?,
+            ledger: recipe.needs_ledger().then(ledger).transpose()?.flatten(),
             is_part: false,
-            _patterns: context.budget.lease(recipe.memory)?,
+            _patterns: patterns,
             input,
             recipe,
             header,

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Keys;
+use super::open::Keying;
 use crate::error::Result;
 use crate::input::{Input, Piece, Sources};
 use crate::key::{Agreement, Hasher, Key, Ledger, Role};
@@ -38,7 +39,8 @@ impl Keys {
 
     fn part(context: &Context, sources: Sources, key: &Key, role: Role) -> Result<Self> {
         let (agreement, hasher) = (Agreement::new(key, None, role)?, Hasher::new(&context.tuning));
-        Ok(Self { is_part: true, ..Self::new(context, sources, agreement, hasher, role)? })
+        let keying = Keying::new(context, agreement, hasher, role)?;
+        Ok(Self { is_part: true, ..Self::new(context, sources, keying)? })
     }
 
     /// After its one pass, for [`Ledger::append`].

@@ -26,7 +26,7 @@ pub fn check(context: &Context, order: &Order, input: Unread) -> Result<Option<L
         if !previous.replace(context, order, head.keyed())? {
             return Err(exhausted());
         }
-        head.lines.pass();
+        head.pass(order);
     };
     context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
     Ok((!is_sorted).then_some(head.lines))

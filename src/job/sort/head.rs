@@ -49,6 +49,13 @@ impl Head {
         }
         Ok(loaded)
     }
+
+    /// Is done with the line that was loaded. A line may be loaded twice, so it is checked only now.
+    #[inline(always)]
+    pub fn pass(&mut self, order: &Order) {
+        self.lines.check_row(|row, note| order.check_numbers(row, note));
+        self.lines.pass();
+    }
 }
 
 /// A copy of as much of a line as its successor is compared with.

@@ -2,14 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use indicatif::HumanBytes;
-
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::Replay;
 use crate::job::forecast::warn_of_too_little_room;
 use crate::order::Order;
 use crate::system::context::Context;
-use crate::system::display::{Visible, memory_flag};
+use crate::system::display::{Visible, size_and_limit};
 use crate::system::{KIB, MIB};
 
 /// An entry may be this many times as long as a line, and a little more for the ends of its codes.
@@ -86,14 +84,14 @@ pub fn entry_limit(context: &Context) -> usize {
 #[cold]
 pub fn refuse_entry(context: &Context, line: &[u8], length: usize) -> Error {
     let start = Visible(&line[..line.len().min(40)]);
-    let [size, limit] = [length, entry_limit(context)].map(|bytes| HumanBytes(bytes as u64));
+    let [size, limit] = size_and_limit(length as u64, entry_limit(context));
     let remedy = match length > u32::MAX as usize {
         true => "use fewer keys".into(),
         false => {
             let to_read = context.cap_for_record(length.div_ceil(LINES_PER_ENTRY) as u64);
             // With a little to spare, since the command's own memory varies.
             let to_merge = beside_entries(context) + 2 * length + MIB;
-            format!("use {}", memory_flag(to_read.max(to_merge as u64)))
+            context.advise_cap(to_read.max(to_merge as u64))
         }
     };
     let message = format!(

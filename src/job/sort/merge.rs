@@ -132,7 +132,7 @@ impl Merger<'_> {
             if !emit(head.keyed())? {
                 return put_back(heads);
             }
-            head.lines.pass();
+            head.pass(order);
             match head.load(context, order)? {
                 Loaded::Line => {}
                 Loaded::End => winners[node] = None,

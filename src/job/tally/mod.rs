@@ -38,8 +38,17 @@ pub struct Tally {
     pub(crate) shape: KeyShape,
     /// For the keys that are asked for.
     recipe: Recipe,
-    /// Opened by the first lookup.
-    cursor: Option<Box<dyn Cursor<Summed>>>,
+    /// The first lookup opens it.
+    search: Option<Search>,
+}
+
+/// Where the last lookup has left off.
+struct Search {
+    /// It is at the first key that is not below `target`.
+    cursor: Box<dyn Cursor<Summed>>,
+    target: Vec<u8>,
+    /// This is `None` if the tally has no such key.
+    value: Option<Summed>,
 }
 
 impl Tally {
@@ -69,7 +78,7 @@ impl Tally {
         let key = Key::of(&file)?;
         let shape = Recipe::new(context, &key, Role::Counted)?.shape;
         let recipe = Recipe::new(context, &key.listed(shape.is_compound), Role::Counted)?;
-        Ok(Self { context: context.clone(), file, key, shape, recipe, cursor: None })
+        Ok(Self { context: context.clone(), file, key, shape, recipe, search: None })
     }
 
     /// How its keys were made. Another job can take a copy, to key text in the same way.
@@ -121,7 +130,7 @@ impl Tally {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn lookup(&mut self, key: impl AsRef<[u8]>) -> Result<u64> {
-        Ok(self.find(key.as_ref())?.1.map_or(0, Amount::whole))
+        Ok(self.find_all([key.as_ref()])?[0].1.map_or(0, Amount::whole))
     }
 
     /// The exact sum of `key`, if the tally has sums and that key.
@@ -138,20 +147,46 @@ impl Tally {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn lookup_sum(&mut self, key: impl AsRef<[u8]>) -> Result<Option<Sum>> {
-        Ok(self.find(key.as_ref())?.1.and_then(Amount::sum))
+        Ok(self.find_all([key.as_ref()])?[0].1.and_then(Amount::sum))
     }
 
-    /// The key that `text` stands for, and its amount if the tally has it.
-    pub(crate) fn find(&mut self, text: &[u8]) -> Result<(Vec<u8>, Option<Amount>)> {
-        let Some(key) = self.recipe.key_of(text) else { return Ok((text.into(), None)) };
-        let cursor = match &mut self.cursor {
-            Some(cursor) => cursor,
-            none => none.insert(Placed { file: self.file.clone(), base: 0 }.open(&self.context)?),
+    /// The key that each of `texts` stands for, and its amount if the tally has it.
+    pub(crate) fn find_all<'a>(
+        &mut self,
+        texts: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<Vec<(Vec<u8>, Option<Amount>)>> {
+        let (mut found, mut wanted) = (Vec::new(), Vec::new());
+        for (index, text) in texts.into_iter().enumerate() {
+            let key = self.recipe.key_of(text);
+            wanted.extend(key.is_some().then_some(index));
+            found.push((key.unwrap_or_else(|| text.into()), None));
+        }
+        // In ascending order, each block is decoded once.
+        wanted.sort_by_key(|&index| &found[index].0);
+        for index in wanted {
+            found[index].1 = self.find(&found[index].0)?;
+        }
+        Ok(found)
+    }
+
+    fn find(&mut self, key: &[u8]) -> Result<Option<Amount>> {
+        // After a failure the cursor is not where it seems, so it is put back only on success.
+        let search = match self.search.take() {
+            Some(last)
+                if *last.target <= *key && (last.value.is_none() || key <= last.cursor.key()) =>
+            {
+                last
+            }
+            last => {
+                let open = || Placed { file: self.file.clone(), base: 0 }.open(&self.context);
+                let mut cursor = last.map_or_else(open, |last| Ok(last.cursor))?;
+                Search { value: cursor.seek(key)?, cursor, target: key.into() }
+            }
         };
-        let value = cursor.seek(&key)?.filter(|_| cursor.key() == key);
+        let Search { cursor, value, .. } = self.search.insert(search);
         let amount =
             |value: Summed| if self.shape.has_sums { value.amount() } else { value.seen.amount() };
-        Ok((key, value.map(amount)))
+        Ok(value.filter(|_| cursor.key() == key).map(amount))
     }
 
     /// Reads the whole tally, and fails if any byte of it is not as it was written.

@@ -1,8 +1,5 @@
 //! The steps of a cluster against one machine: the same rows, notices and errors.
 
-use std::sync::Arc;
-
-use parking_lot::Mutex;
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -19,11 +16,10 @@ type Alone<'a> = &'a dyn Fn(&Context) -> Result<Answer>;
 
 /// The rows or the error of `job`, and its notices.
 fn heard(context: &Context, job: impl FnOnce(&Context) -> Result<String>) -> (String, Vec<String>) {
-    let notices = Arc::new(Mutex::new(Vec::new()));
-    let noted = notices.clone();
-    let notify = Arc::new(move |notice: &str| noted.lock().push(notice.to_owned()));
-    let said = job(&Context { notify, ..context.clone() }).unwrap_or_else(|it| it.to_string());
-    (said, notices.lock().clone())
+    let mut context = context.clone();
+    let notices = context.notifier.hold();
+    let said = job(&context).unwrap_or_else(|it| it.to_string());
+    (said, notices.lock().iter().map(ToString::to_string).collect())
 }
 
 fn shown(given: Answer) -> Result<String> {

@@ -57,7 +57,7 @@ impl Choices {
         };
         let fields = ["g", "k"].map(|name| self.field(name));
         let key = key.fields(&fields[usize::from(!self.has_group)..].join(","));
-        // No value has a query, so the part is all of it.
+        // No value has a query, so the part is all of it but the blanks around it.
         let key = if self.folds { key.ignore_case(true).url(UrlPart::NoQuery) } else { key };
         if self.filters { key.condition(&format!("{}>=1.5", self.field("n"))) } else { key }
     }
@@ -68,7 +68,7 @@ impl Choices {
 
     pub fn key_of(self, row: &Row) -> Option<Vec<String>> {
         let fields = [&row.group, row.key.as_ref()?].into_iter().skip((!self.has_group).into());
-        let fold = |field: &String| field.to_lowercase().replace('ß', "ss");
+        let fold = |field: &String| field.trim_ascii().to_lowercase().replace('ß', "ss");
         Some(fields.map(|field| if self.folds { fold(field) } else { field.clone() }).collect())
     }
 }

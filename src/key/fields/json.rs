@@ -9,7 +9,6 @@ use super::list::position;
 use super::{Cell, Form, Record};
 use crate::system::chunk::find;
 
-const DEEPEST_PATH: usize = 64;
 const DEEPEST_VALUE: usize = 1024;
 const UNSOUND: &str = "it is not JSON";
 const TOO_DEEP: &str = "it is nested more than 1024 deep";
@@ -30,21 +29,7 @@ pub struct Paths {
 }
 
 impl Paths {
-    pub fn add(&mut self, path: &str, slot: usize) -> Result<(), String> {
-        let mut names = vec![Vec::new()];
-        let mut bytes = path.bytes().peekable();
-        while let Some(byte) = bytes.next() {
-            let escaped = bytes.next_if(|next| byte == b'\\' && matches!(next, b'.' | b'\\'));
-            match (byte, names.last_mut()) {
-                (b'.', _) | (_, None) => names.push(Vec::new()),
-                (_, Some(name)) => name.push(escaped.unwrap_or(byte)),
-            }
-        }
-        if names.len() > DEEPEST_PATH || names.iter().any(Vec::is_empty) {
-            return Err(format!(
-                r"write up to {DEEPEST_PATH} names with dots between them, as in user.emails.0, and \. for a dot in a name"
-            ));
-        }
+    pub fn add(&mut self, names: Vec<Vec<u8>>, slot: usize) {
         let end = names.into_iter().fold(self, |node, name| {
             node.inner_slots.push(slot);
             let known = node.children.iter().position(|child| child.name == name);
@@ -56,7 +41,6 @@ impl Paths {
             &mut node.children[place]
         });
         end.slots.push(slot);
-        Ok(())
     }
 
     pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Scanned {
@@ -65,18 +49,22 @@ impl Paths {
         if scanner.next().is_none() { Ok(()) } else { Err(UNSOUND) }
     }
 
-    /// Whether an input that starts with `record` is one document, rather than a value on each line.
-    pub fn starts_a_document(&self, record: Record) -> bool {
-        let is_sound = || Self::default().parse(record, &mut []).is_ok();
-        let has_index = self.children.iter().any(|child| child.index.is_some());
-        match record.bytes().trim_ascii() {
-            b"{" | b"[" => true,
-            [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => {
-                !has_index || !is_sound()
-            }
-            _ => false,
-        }
+    pub fn starts_with_index(&self) -> bool {
+        self.children.iter().any(|child| child.index.is_some())
     }
+}
+
+/// Whether `record` is two or more whole objects or arrays.
+#[cold]
+pub fn is_several_values(record: Record) -> bool {
+    let (mut scanner, mut count) = (Scanner { record, at: 0 }, 0);
+    while let Some(first) = scanner.peek() {
+        if !matches!(first, b'{' | b'[') || scanner.skip_nested().is_err() {
+            return false;
+        }
+        count += 1;
+    }
+    count > 1
 }
 
 struct Scanner<'a> {
@@ -313,13 +301,14 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
+    use crate::key::fields::json_fields::names;
 
     #[test]
     fn lines_are_sound_and_hold_what_serde_json_finds_however_they_are_damaged() {
         let sound = br#"{"a": {"b":[-0.5e+1, "x\u00e9\n\ud834\udd1e\\"]}, "c":[true,{},null], "\u0061b":"\"", "c":[[10]]}"#;
         let (mut random, mut paths) = (fastrand::Rng::with_seed(11), Paths::default());
         let wanted = ["a.b.0", "a.b.1", "ab", "c.0", "c.2", "a"];
-        wanted.iter().enumerate().for_each(|(slot, path)| paths.add(path, slot).unwrap());
+        wanted.iter().enumerate().for_each(|(slot, path)| paths.add(names(path).unwrap(), slot));
         for _ in 0..100_000 {
             let mut line = sound.to_vec();
             for _ in 0..random.u8(..3) {

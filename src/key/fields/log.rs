@@ -6,7 +6,9 @@
 
 use std::ops::Range;
 
-use super::{Cell, Form, Record};
+use super::log_head::{Head, client};
+use super::log_time::is_a_time;
+use super::{Cell, Form, Kind, Record};
 use crate::system::chunk::find;
 
 /// In the order in which a line has them.
@@ -24,8 +26,8 @@ const BYTES: usize = 9;
 const REFERER: usize = 10;
 const AGENT: usize = 11;
 
-const MONTHS: &[u8; 36] = b"JanFebMarAprMayJunJulAugSepOctNovDec";
-const LOGGED_TIME: &[u8; 20] = b"00/Mmm/0000:00:00:00";
+/// The length of `25/Dec/2026:14:05:01 +0100`.
+const USUAL_TIME: usize = 26;
 /// How much of `2026-12-25T14:05:01` the time, the day, the hour and the minute are.
 const TIME_LENGTHS: [u8; 4] = [19, 10, 13, 16];
 
@@ -46,8 +48,29 @@ impl LogFields {
         Ok(())
     }
 
-    #[inline]
+    pub fn kind(field: &str) -> Kind {
+        match NAMES.iter().position(|name| *name == field) {
+            Some(index @ TIME..METHOD) => Kind::Time(TIME_LENGTHS[index - TIME]),
+            Some(STATUS) => Kind::Number,
+            Some(BYTES) => Kind::Size,
+            _ => Kind::Text,
+        }
+    }
+
+    #[inline(always)]
     pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), &'static str> {
+        // A job that wants only the client needs none of the table below.
+        if let [(IP, slot)] = self.wanted[..]
+            && let Some((ip, ..)) = usual_head(record, true)
+        {
+            cells[slot] = Cell::new(ip, Form::Plain);
+            return Ok(());
+        }
+        self.parse_any(record, cells)
+    }
+
+    #[inline(never)]
+    fn parse_any(&self, record: Record, cells: &mut [Cell]) -> Result<(), &'static str> {
         let mut found = [Cell::ABSENT; NAMES.len()];
         self.scan(record, &mut found).ok_or("it is not a line of a common or combined log")?;
         self.wanted.iter().for_each(|&(index, slot)| cells[slot] = found[index]);
@@ -63,18 +86,21 @@ impl LogFields {
         if is_done(IP) {
             return Some(());
         }
-        found[IP] = plain(line.up_to(b' ').filter(|ip| !ip.is_empty())?);
-        if is_done(USER) {
-            return Some(());
-        }
-        line.up_to(b' ')?;
-        // A user's name may have spaces.
-        let user = line.up_to(b'[').filter(|user| text[user.clone()].ends_with(b" "))?;
-        found[USER] = plain(user.start..user.end - 1);
-        if is_done(TIME) {
-            return Some(());
-        }
-        let time = line.up_to(b']')?;
+        let time = match usual_head(record, self.mask & 1 << IP != 0) {
+            Some((ip, user, time)) => {
+                (found[IP], found[USER], line.at) = (plain(ip), plain(user), time.end + 1);
+                time
+            }
+            None => {
+                let Head { ip, user, time } = Head::of(text)?;
+                [found[IP], found[USER]] =
+                    [ip, user].map(|place| place.map_or(Cell::ABSENT, plain));
+                let Some(time) = time else { return is_done(USER).then_some(()) };
+                line.at = time.end + 1;
+                line.pass_extra_spaces();
+                time
+            }
+        };
         if self.mask >> TIME & 0b1111 != 0 {
             is_a_time(&text[time.clone()]).then_some(())?;
             let cells = TIME_LENGTHS.map(|length| Cell::new(time.clone(), Form::Time(length)));
@@ -102,6 +128,34 @@ impl LogFields {
     }
 }
 
+/// The client, the user and the time of a line that starts as nearly all do.
+#[inline(always)]
+fn usual_head(
+    record: Record,
+    wants_ip: bool,
+) -> Option<(Range<usize>, Range<usize>, Range<usize>)> {
+    let (text, mut line) = (record.bytes(), Line { record, at: 0 });
+    let stop = find(record.padded, 0..record.length, |chunk| {
+        chunk.equal_to(b' ') | chunk.equal_to(b':') | chunk.equal_to(b',')
+    });
+    line.at = stop.filter(|&stop| stop > 0 || text[0] != b' ')?;
+    let is_plain = text[line.at] == b' ';
+    let end = if is_plain { line.at } else { line.up_to(b' ')?.end };
+    let open = if text[end..].starts_with(b" - - [") {
+        end + 5
+    } else {
+        line.at = text[end..].starts_with(b" - ").then_some(end + 3)?;
+        line.up_to(b'[').filter(|user| text[user.clone()].ends_with(b" "))?.end
+    };
+    let time = open + 1..open + 1 + USUAL_TIME;
+    text.get(time.end..)?.starts_with(b"] \"").then_some(())?;
+    Some((
+        if is_plain || !wants_ip { 0..end } else { client(text, 0..end) },
+        end + 3..open - 1,
+        time,
+    ))
+}
+
 struct Line<'a> {
     record: Record<'a>,
     at: usize,
@@ -114,6 +168,12 @@ impl Line<'_> {
         let end =
             find(self.record.padded, self.at..self.record.length, |chunk| chunk.equal_to(end))?;
         Some(std::mem::replace(&mut self.at, end + 1)..end)
+    }
+
+    /// Passes all but the last of the spaces that come next.
+    fn pass_extra_spaces(&mut self) {
+        let spaces = self.record.bytes()[self.at..].iter().take_while(|&&byte| byte == b' ');
+        self.at += spaces.count().saturating_sub(1);
     }
 
     #[inline(always)]
@@ -164,28 +224,4 @@ fn split_request(record: Record, request: Range<usize>) -> Option<(Range<usize>,
     };
     let path = request.start + method + 1;
     Some((request.start..path - 1, path..path + length))
-}
-
-#[inline]
-fn month(time: &[u8]) -> Option<u8> {
-    Some(MONTHS.as_chunks::<3>().0.iter().position(|name| *name == time[3..6])? as u8 + 1)
-}
-
-#[inline]
-fn is_a_time(text: &[u8]) -> bool {
-    let fits = |all, (&byte, &model): (&u8, &u8)| {
-        all & ((model >= b'A') | (byte == model) | (model == b'0') & byte.is_ascii_digit())
-    };
-    (text.first_chunk::<{ LOGGED_TIME.len() }>())
-        .is_some_and(|time| time.iter().zip(LOGGED_TIME).fold(true, fits) && month(time).is_some())
-}
-
-/// For a time that [`LogFields::parse`] has found.
-pub fn iso_time(logged: &[u8]) -> [u8; 19] {
-    let (mut time, month) = (*b"0000-00-00T00:00:00", month(logged).unwrap_or(0));
-    time[..4].copy_from_slice(&logged[7..11]);
-    time[5..7].copy_from_slice(&[b'0' + month / 10, b'0' + month % 10]);
-    time[8..10].copy_from_slice(&logged[..2]);
-    time[11..].copy_from_slice(&logged[12..20]);
-    time
 }

@@ -1,18 +1,22 @@
 //! Finds the fields that a job needs in a record of any syntax.
 
 mod json;
+mod json_fields;
 pub mod list;
 mod log;
+mod log_head;
+pub mod log_time;
 mod positions;
 
 use std::ops::Range;
 
-use self::json::Paths;
+use self::json_fields::JsonFields;
 use self::log::LogFields;
 pub use self::positions::Positions;
 use super::builder::{Key, Syntax};
+use super::extractor::Miss;
 use super::normal::Draft;
-use crate::input::csv;
+use crate::input::{Block, Framing, csv};
 
 /// A record without its line ending.
 #[derive(Clone, Copy)]
@@ -23,6 +27,11 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    #[inline(always)]
+    pub fn at(block: Block<'a>, range: Range<usize>) -> Self {
+        Self { padded: &block.padded[range.start..], length: range.end - range.start }
+    }
+
     #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
         &self.padded[..self.length]
@@ -50,12 +59,28 @@ pub enum Form {
     Time(u8),
 }
 
+/// What a field is known to hold before any record is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Text,
+    Number,
+    /// A number, for which a dash means 0.
+    Size,
+    /// This many bytes of a time.
+    Time(u8),
+}
+
 impl Cell {
     pub const ABSENT: Self = Self { start: 0, end: 0, form: Form::Absent };
 
     #[inline(always)]
     fn new(place: Range<usize>, form: Form) -> Self {
         Self { start: place.start as u32, end: place.end as u32, form }
+    }
+
+    #[inline(always)]
+    pub fn written(self, record: Record<'_>) -> &[u8] {
+        &record.padded[self.start as usize..self.end as usize]
     }
 
     /// What it holds, if anything. If that is to be decoded and `room` is too small, the room it needs.
@@ -65,7 +90,7 @@ impl Cell {
         record: Record<'a>,
         room: &'a mut [u8],
     ) -> Result<Option<&'a [u8]>, usize> {
-        let bytes = &record.padded[self.start as usize..self.end as usize];
+        let bytes = self.written(record);
         match self.form {
             Form::Plain => Ok(Some(bytes)),
             Form::Absent | Form::Null => Ok(None),
@@ -80,7 +105,7 @@ impl Cell {
 fn decode<'a>(form: Form, bytes: &[u8], room: &'a mut [u8]) -> Result<&'a [u8], usize> {
     let mut draft = Draft::new(room, false);
     match form {
-        Form::Time(length) => draft.push(&log::iso_time(bytes)[..length.into()]),
+        Form::Time(length) => draft.push(&log_time::iso_time(bytes)[..length.into()]),
         Form::Escaped => json::unescape(bytes, |piece| draft.push(piece)),
         _ => _ = csv::unquote(bytes, |piece| draft.push(piece)),
     }
@@ -91,16 +116,18 @@ fn decode<'a>(form: Form, bytes: &[u8], room: &'a mut [u8]) -> Result<&'a [u8], 
 #[derive(Clone)]
 pub enum Parser {
     Positions(Positions),
-    Json(Paths),
+    Json(JsonFields),
     Log(LogFields),
 }
 
 impl Parser {
     pub fn new(key: &Key) -> Self {
         match key.syntax {
-            Syntax::Json => Self::Json(Paths::default()),
+            Syntax::Json => Self::Json(JsonFields::default()),
             Syntax::Log => Self::Log(LogFields::default()),
-            Syntax::Lines | Syntax::Words | Syntax::Csv => Self::Positions(Positions::new(key)),
+            Syntax::Lines | Syntax::Words | Syntax::Csv | Syntax::Tsv => {
+                Self::Positions(Positions::new(key))
+            }
         }
     }
 
@@ -112,16 +139,26 @@ impl Parser {
         }
     }
 
+    pub fn kind(&self, field: &str) -> Kind {
+        if let Self::Log(_) = self { LogFields::kind(field) } else { Kind::Text }
+    }
+
+    /// The framing of the input that is being read, since each table may have a dialect of its own.
+    pub fn framing(&self, usual: Framing) -> Framing {
+        let Self::Positions(positions) = self else { return usual };
+        Framing { csv: positions.dialect().or(usual.csv), ..usual }
+    }
+
     /// Fills all of `cells`, or says how the record is unsound.
     #[inline(always)]
-    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), &'static str> {
+    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Miss> {
         match self {
             Self::Positions(positions) => {
                 positions.parse(record, cells);
                 Ok(())
             }
-            Self::Json(paths) => paths.parse(record, cells),
-            Self::Log(fields) => fields.parse(record, cells),
+            Self::Json(fields) => fields.parse(record, cells),
+            Self::Log(fields) => fields.parse(record, cells).map_err(Miss::Unsound),
         }
     }
 }

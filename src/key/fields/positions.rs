@@ -4,15 +4,29 @@ use std::ops::Range;
 
 use super::list::position;
 use super::{Cell, Form, Record};
-use crate::input::{Columns, csv};
+use crate::input::Columns;
+use crate::input::csv::{CellStyle, Cells, CsvDialect};
 use crate::key::builder::{Delimiter, Key};
 use crate::system::chunk::find;
+use crate::system::cpu;
 
 #[derive(Clone, Copy)]
 enum Split {
     Blanks,
     At(u8),
+    /// Each style of quoted cells has its own variant, so that its loop has no test for the other.
     Csv(u8),
+    Padded(u8),
+}
+
+impl From<CsvDialect> for Split {
+    fn from(CsvDialect { delimiter, style }: CsvDialect) -> Self {
+        match style {
+            CellStyle::Quoted => Self::Csv(delimiter),
+            CellStyle::Padded => Self::Padded(delimiter),
+            CellStyle::Unquoted => Self::At(delimiter),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -28,11 +42,11 @@ pub struct Positions {
 impl Positions {
     pub fn new(key: &Key) -> Self {
         let split = match (key.framing().csv, key.delimiter) {
-            (Some(delimiter), _) => Split::Csv(delimiter),
+            (Some(dialect), _) => dialect.into(),
             (None, Some(Delimiter::Byte(delimiter))) => Split::At(delimiter),
             (None, _) => Split::Blanks,
         };
-        let has_names = matches!(split, Split::Csv(_)) && key.heading().records > 0;
+        let has_names = key.framing().csv.is_some() && key.heading().records > 0;
         Self { split, has_names, from_start: Vec::new(), from_end: Vec::new(), names: Vec::new() }
     }
 
@@ -45,7 +59,7 @@ impl Positions {
                 self.names.push((field.strip_prefix('=').unwrap_or(field).into(), slot))
             }
             _ => {
-                let remedy = "write a position, as in 2 or -1; a name needs --json, --log, or --csv with a header";
+                let remedy = "write a position, as in 2 or -1; a name needs --json, --log, or --csv or --tsv with a header";
                 return Err(remedy.into());
             }
         }
@@ -53,8 +67,23 @@ impl Positions {
         Ok(())
     }
 
+    /// The names of columns that are asked for.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.names.iter().map(|(name, _)| name)
+    }
+
+    /// How the cells are quoted, if they are.
+    pub fn dialect(&self) -> Option<CsvDialect> {
+        match self.split {
+            Split::Csv(delimiter) => Some(CsvDialect::quoted(delimiter)),
+            Split::Padded(delimiter) => Some(CsvDialect::padded(delimiter)),
+            Split::Blanks | Split::At(_) => None,
+        }
+    }
+
     /// Finds the names in the header of the input that comes next.
     pub fn bind(&mut self, columns: &Columns) -> Result<(), String> {
+        self.split = columns.dialect.into();
         self.from_start.retain(|(_, slot)| self.names.iter().all(|(_, named)| named != slot));
         for (name, slot) in &self.names {
             self.from_start.push((columns.find(name, "-d")?, *slot));
@@ -69,13 +98,15 @@ impl Positions {
             Split::Blanks => self.pick(between_blanks(record), Form::Plain, cells),
             Split::At(delimiter) => self.pick(between(record, delimiter), Form::Plain, cells),
             Split::Csv(delimiter) => {
-                self.pick(
-                    csv::Cells::new(record.padded, record.length, delimiter),
-                    Form::Csv,
-                    cells,
-                );
+                self.pick(cells_of(record, CsvDialect::quoted(delimiter)), Form::Csv, cells)
             }
+            Split::Padded(delimiter) => self.pick_padded(record, delimiter, cells),
         }
+    }
+
+    #[inline(never)]
+    fn pick_padded(&self, record: Record, delimiter: u8, cells: &mut [Cell]) {
+        self.pick(cells_of(record, CsvDialect::padded(delimiter)), Form::Csv, cells);
     }
 
     #[inline(always)]
@@ -114,17 +145,40 @@ impl Positions {
             Split::Blanks => (&mut between_blanks(record), Form::Plain),
             Split::At(delimiter) => (&mut between(record, delimiter), Form::Plain),
             Split::Csv(delimiter) => {
-                (&mut csv::Cells::new(record.padded, record.length, delimiter), Form::Csv)
+                (&mut cells_of(record, CsvDialect::quoted(delimiter)), Form::Csv)
+            }
+            Split::Padded(delimiter) => {
+                (&mut cells_of(record, CsvDialect::padded(delimiter)), Form::Csv)
             }
         };
         all.skip(index)
             .try_fold(0, |count, place| visit(Cell::new(place, form)).map(|()| count + 1))
     }
 
-    /// Whether `record` has tabs, and they make other fields than runs of blanks do.
+    /// Whether tabs make other fields of `record` than runs of blanks do.
     pub fn tabs_differ(record: Record) -> bool {
-        record.bytes().contains(&b'\t') && !between(record, b'\t').eq(between_blanks(record))
+        !between(record, b'\t').eq(between_blanks(record))
     }
+
+    /// This is false only if [`Self::tabs_differ`] holds for none of the whole `records`.
+    pub fn tabs_may_differ(records: &[u8]) -> bool {
+        // A return before its newline is the one pair of control bytes that a clean table has.
+        let is_doubtful = |(&byte, &next): (&u8, &u8)| {
+            (byte == b' ') | ((byte.max(next) <= b'\r') & (byte != b'\r'))
+        };
+        let pairs = records.iter().zip(records.get(1..).unwrap_or_default());
+        records.starts_with(b"\t")
+            || records.ends_with(b"\0")
+            || cpu::with_avx2(
+                #[inline(always)]
+                || pairs.fold(false, |any, pair| any | is_doubtful(pair)),
+            )
+    }
+}
+
+#[inline(always)]
+fn cells_of(record: Record<'_>, dialect: CsvDialect) -> Cells<'_> {
+    Cells::new(record.padded, record.length, dialect)
 }
 
 #[inline(always)]
@@ -139,15 +193,29 @@ fn between(record: Record<'_>, delimiter: u8) -> impl Iterator<Item = Range<usiz
 }
 
 #[inline(always)]
-fn between_blanks(record: Record<'_>) -> impl Iterator<Item = Range<usize>> + Clone {
-    let mut end = 0;
-    std::iter::from_fn(move || {
-        let is_text = |byte: &u8| !matches!(byte, b' ' | b'\t' | b'\n');
-        let start = end + record.bytes()[end..].iter().position(is_text)?;
+fn between_blanks(record: Record<'_>) -> BetweenBlanks<'_> {
+    BetweenBlanks { record, end: 0 }
+}
+
+/// A closure in its place would be called for each field, and not inlined.
+#[derive(Clone)]
+struct BetweenBlanks<'a> {
+    record: Record<'a>,
+    /// Where the last field ended.
+    end: usize,
+}
+
+impl Iterator for BetweenBlanks<'_> {
+    type Item = Range<usize>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let (record, is_text) = (self.record, |byte: &u8| !matches!(byte, b' ' | b'\t' | b'\n'));
+        let start = self.end + record.bytes()[self.end..].iter().position(is_text)?;
         let blank = find(record.padded, start..record.length, |chunk| {
             chunk.equal_to(b' ') | chunk.equal_to(b'\t') | chunk.equal_to(b'\n')
         });
-        end = blank.unwrap_or(record.length);
-        Some(start..end)
-    })
+        self.end = blank.unwrap_or(record.length);
+        Some(start..self.end)
+    }
 }

@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex};
 
 use super::directory::{Directory, LATEST, SYNCED};
 use super::manifest::Manifest;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::system::KIB;
 use crate::system::fs::File;
 use crate::system::spill::Snapshot;
@@ -61,7 +61,7 @@ impl Journal {
     }
 
     /// From now on, syncs what has changed after each `pause`.
-    pub fn start_syncing(self: Arc<Self>, pause: Duration) -> Result<()> {
+    pub fn start_syncing(self: Arc<Self>, pause: Duration) {
         // An earlier process may have synced these.
         let mut in_synced = self.state.lock().in_latest.clone();
         let work = move || {
@@ -75,10 +75,8 @@ impl Journal {
                 }
             }
         };
-        let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(work);
-        thread
-            .map(drop)
-            .map_err(|cause| Error::io_with_remedy("start a thread", cause, "lower --threads"))
+        // Without this thread the checkpoint still outlasts a kill, though not a power cut.
+        let _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(work);
     }
 
     fn next_change(&self, pause: Duration) -> Option<(Vec<u8>, Vec<Snapshot>)> {

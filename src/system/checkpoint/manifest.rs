@@ -6,7 +6,7 @@ use crate::system::spill::Snapshot;
 use crate::system::temp::{Span, TempSpace};
 
 const MARK: &[u8] = b"linemill checkpoint\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// `S` stands for some bytes of the run files.
 #[derive(Default, Serialize, Deserialize)]
@@ -63,11 +63,20 @@ impl Manifest<Vec<Span>> {
         let is_sound = *sum == crc32c::crc32c(bytes).to_le_bytes();
         match bytes.strip_prefix(MARK).filter(|_| is_sound).and_then(<[u8]>::split_first_chunk) {
             Some((&version, body)) => match u32::from_le_bytes(version) {
+                1 => postcard::from_bytes(body).map(Self::migrate).map_err(|_| Flaw::Damaged),
                 VERSION => postcard::from_bytes(body).map_err(|_| Flaw::Damaged),
                 version => Err(Flaw::TooNew(version)),
             },
             None => Err(Flaw::Damaged),
         }
+    }
+
+    /// Format 1 differs only in its ledger, which did not start with the number of its format.
+    fn migrate(mut self) -> Self {
+        if !self.ledger.is_empty() {
+            self.ledger.insert(0, 1);
+        }
+        self
     }
 
     /// Whether run files of these `lengths` hold all that it lists.

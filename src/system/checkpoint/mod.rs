@@ -17,8 +17,8 @@ use self::journal::Journal;
 pub use self::manifest::Pass;
 use self::open::START_ANEW;
 pub use self::open::{Opened, Request, SPARE_OVERHEAD};
-use super::context::Notify;
 use super::display::quoted;
+use super::notice::{Notice, Notifier};
 use super::spill::Snapshot;
 use super::temp::TempSpace;
 use crate::error::{ErrorKind, Result};
@@ -37,7 +37,7 @@ pub struct Checkpoint {
     pub seed: u64,
     journal: Arc<Journal>,
     is_new: bool,
-    notify: Notify,
+    notifier: Notifier,
     _lock: Lock,
 }
 
@@ -57,7 +57,7 @@ impl Checkpoint {
             return Err(directory.refuse(ErrorKind::Changed, format!("{why}; {START_ANEW}")));
         }
         if self.has_progress() {
-            (self.notify)(&format!("going on from the checkpoint {}", quoted(&directory.0)));
+            self.notifier.inform(Notice::Resumed.about(quoted(&directory.0)));
         }
         self.journal.record(|manifest| manifest.stamps = stamps)
     }
@@ -105,10 +105,8 @@ impl Checkpoint {
         self.journal.close();
         let directory = &self.journal.directory;
         if let Err(cause) = directory.clear() {
-            (self.notify)(&format!(
-                "cannot empty the checkpoint {}: {cause}",
-                quoted(&directory.0)
-            ));
+            let detail = format!("{}: {cause}", quoted(&directory.0));
+            self.notifier.inform(Notice::CheckpointLeft.about(detail));
         }
     }
 }

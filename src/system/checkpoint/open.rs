@@ -10,9 +10,10 @@ use super::directory::{Directory, LATEST, Lock, SYNCED};
 use super::journal::Journal;
 use super::manifest::{Flaw, Manifest};
 use crate::error::{ErrorKind, Result};
-use crate::system::context::{MOST_TEMP_FILES, Notify};
+use crate::system::context::MOST_TEMP_FILES;
 use crate::system::display::{Visible, quoted};
 use crate::system::monitor::Monitor;
+use crate::system::notice::{Notice, Notifier};
 use crate::system::temp::{Span, TempSpace};
 use crate::system::tuning::{Tuning, random_seed};
 use crate::system::{KIB, MIB, fs};
@@ -43,12 +44,12 @@ impl Opened {
         request: &Request,
         overhead: usize,
         tuning: &Tuning,
-        notify: &Notify,
+        notifier: &Notifier,
     ) -> Result<Self> {
         let directory = Directory(request.directory.clone());
         let lock = directory.lock()?;
         let boot = fs::boot(&directory.0);
-        let found = find_manifest(&directory, boot.as_deref(), notify)?;
+        let found = find_manifest(&directory, boot.as_deref(), notifier)?;
         let is_new = found.is_none();
         if is_new {
             directory.clear().map_err(|cause| directory.explain(cause))?;
@@ -81,7 +82,7 @@ impl Opened {
         files: usize,
         tuning: &Tuning,
         monitor: Arc<Monitor>,
-        notify: Notify,
+        notifier: Notifier,
     ) -> Result<Checkpoint> {
         let Self { directory, lock, mut manifest, is_new } = self;
         if is_new {
@@ -99,8 +100,8 @@ impl Opened {
         let pause = if manifest.boot.is_some() { tuning.sync_pause } else { Duration::ZERO };
         let (seed, files) = (manifest.seed, files.into_iter().map(|(file, _)| file).collect());
         let journal = Arc::new(Journal::new(directory, files, manifest.adopt(&space)));
-        let checkpoint = Checkpoint { space, seed, journal, is_new, notify, _lock: lock };
-        checkpoint.journal.clone().start_syncing(pause)?;
+        let checkpoint = Checkpoint { space, seed, journal, is_new, notifier, _lock: lock };
+        checkpoint.journal.clone().start_syncing(pause);
         Ok(checkpoint)
     }
 }
@@ -109,7 +110,7 @@ impl Opened {
 fn find_manifest(
     directory: &Directory,
     boot: Option<&str>,
-    notify: &Notify,
+    notifier: &Notifier,
 ) -> Result<Option<Manifest<Vec<Span>>>> {
     let (explain, mut loss) = (|cause| directory.explain(cause), None);
     for name in [LATEST, SYNCED] {
@@ -135,7 +136,7 @@ fn find_manifest(
         }
     }
     if let Some(loss) = loss {
-        notify(&format!("the checkpoint {} {loss}, so the job starts anew", quoted(&directory.0)));
+        notifier.inform(Notice::CheckpointLost.about(format!("{} {loss}", quoted(&directory.0))));
     }
     Ok(None)
 }

@@ -1,17 +1,19 @@
 //! A file that takes its place in a directory only once it is whole.
 
-use std::fs::{self, Metadata, Permissions};
-use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{self, Metadata, OpenOptions, Permissions};
+use std::io::{self, SeekFrom};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
-use super::{File, Operation};
+use super::{File, Operation, access};
 
 const PREFIX: &str = ".linemill-";
 /// As any new file: the umask narrows it.
-const MODE: u32 = 0o666;
+const NEW_MODE: u32 = 0o666;
+/// A draft is private until it has the permissions of the file that it replaces.
+const PRIVATE_MODE: u32 = 0o600;
 const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 
 pub struct Draft {
@@ -19,21 +21,39 @@ pub struct Draft {
     directory: PathBuf,
     /// `None` where the system can name a file afterwards, so that a kill leaves nothing.
     name: Option<TempPath>,
+    /// Why the draft will be copied into the old file, and not renamed over it.
+    pub bar_to_renaming: Option<&'static str>,
+}
+
+/// A whole draft that could not take its place.
+pub struct Unpublished {
+    pub cause: io::Error,
+    /// Where the draft stays, unless it could not even be named.
+    pub kept: Option<PathBuf>,
 }
 
 impl Draft {
-    pub fn create(directory: &Path) -> io::Result<Self> {
-        let mut name = None;
+    /// `old` is the file that the draft will replace.
+    pub fn create(directory: &Path, old: Option<(&File, &Metadata)>) -> io::Result<Self> {
+        let (mut name, mode) = (None, if old.is_some() { PRIVATE_MODE } else { NEW_MODE });
         let create_named = || {
             let mut builder = tempfile::Builder::new();
-            builder.prefix(PREFIX).permissions(Permissions::from_mode(MODE));
+            builder.prefix(PREFIX).permissions(Permissions::from_mode(mode));
             let (file, path) = builder.tempfile_in(directory)?.into_parts();
             name = Some(path);
             Ok(file)
         };
-        let file = File::at(directory, Operation::Create, || create_unnamed(directory))
+        let file = File::at(directory, Operation::Create, || create_unnamed(directory, mode))
             .or_else(|_| File::at(directory, Operation::Create, create_named))?;
-        Ok(Self { file, directory: directory.to_owned(), name })
+        let bar_to_renaming = match old {
+            None => None,
+            Some((old, metadata)) => match access::bar_to_renaming(&old.inner, metadata, directory)
+            {
+                None => access::copy(&old.inner, metadata, &file.inner)?,
+                bar => bar,
+            },
+        };
+        Ok(Self { file, directory: directory.to_owned(), name, bar_to_renaming })
     }
 
     /// The file that a signal would leave behind.
@@ -41,43 +61,67 @@ impl Draft {
         self.name.as_deref()
     }
 
-    /// Takes the mode of the file that it will replace, and its owner if this user may give it.
-    pub fn resemble(&self, old: &Metadata) -> io::Result<()> {
-        let _ = std::os::unix::fs::fchown(&self.file.inner, None, Some(old.gid()));
-        let _ = std::os::unix::fs::fchown(&self.file.inner, Some(old.uid()), None);
-        self.file.inner.set_permissions(old.permissions())
+    /// Puts a draft that has been synced at `path`.
+    pub fn publish(mut self, path: &Path) -> Result<(), Unpublished> {
+        let may_rename = self.bar_to_renaming.is_none();
+        let outcome = if self.name.is_none() && may_rename && link(&self.file, path).is_ok() {
+            Ok(())
+        } else {
+            // A link cannot replace a file, and a copy can be cut short, so both need a name first.
+            match self.take_a_name().and_then(|()| self.rename_if(may_rename, path)) {
+                Err(cause) if is_a_refusal(&cause) => self.copy_into(path),
+                outcome => outcome,
+            }
+        };
+        super::try_to_sync_names(&self.directory);
+        let kept = || self.name?.keep().ok();
+        outcome.map_err(|cause| Unpublished { cause, kept: kept() })
     }
 
-    pub fn publish(self, path: &Path) -> io::Result<()> {
-        self.file.sync()?;
-        let name = match self.name {
-            Some(name) => Some(name),
-            None if link(&self.file, path).is_ok() => None,
-            // A link cannot replace a file, so the draft gets a name of its own first.
-            None => Some(
-                tempfile::Builder::new()
-                    .prefix(PREFIX)
-                    .make_in(&self.directory, |name| link(&self.file, name))?
-                    .into_temp_path(),
-            ),
-        };
-        if let Some(mut name) = name {
-            super::rename(&name, path)?;
-            name.disable_cleanup(true);
+    fn take_a_name(&mut self) -> io::Result<()> {
+        if self.name.is_none() {
+            let mut builder = tempfile::Builder::new();
+            let named =
+                builder.prefix(PREFIX).make_in(&self.directory, |it| link(&self.file, it))?;
+            self.name = Some(named.into_temp_path());
         }
-        super::try_to_sync_names(&self.directory);
         Ok(())
+    }
+
+    fn rename_if(&mut self, may_rename: bool, path: &Path) -> io::Result<()> {
+        let name = self.name.as_mut().filter(|_| may_rename);
+        let name = name.ok_or(io::Error::from_raw_os_error(libc::ENOTSUP))?;
+        super::rename(name, path)?;
+        name.disable_cleanup(true);
+        Ok(())
+    }
+
+    fn copy_into(&mut self, path: &Path) -> io::Result<()> {
+        // A sticky directory may refuse to open another's file with the flag that creates one.
+        let mut options = OpenOptions::new();
+        options.write(true).truncate(true).create(!path.exists());
+        let mut target = File::at(path, Operation::Open, || options.open(path))?;
+        self.file.seek(SeekFrom::Start(0))?;
+        io::copy(&mut self.file, &mut target)?;
+        target.sync().and_then(|()| target.confirm_writes())
     }
 }
 
-fn create_unnamed(directory: &Path) -> io::Result<fs::File> {
+/// Whether the file system will not link or rename there, though it may well let a file be written.
+fn is_a_refusal(cause: &io::Error) -> bool {
+    use io::ErrorKind::{CrossesDevices, ResourceBusy};
+    super::is_unsupported(cause) || matches!(cause.kind(), CrossesDevices | ResourceBusy)
+}
+
+fn create_unnamed(directory: &Path, mode: u32) -> io::Result<fs::File> {
     #[cfg(target_os = "linux")]
     if Path::new(OWN_DESCRIPTORS).is_dir() {
         use std::os::unix::fs::OpenOptionsExt;
-        let mut options = fs::OpenOptions::new();
-        return options.write(true).mode(MODE).custom_flags(libc::O_TMPFILE).open(directory);
+        let mut options = OpenOptions::new();
+        options.read(true).write(true).mode(mode);
+        return options.custom_flags(libc::O_TMPFILE).open(directory);
     }
-    let _ = directory;
+    let _ = (directory, mode);
     Err(io::ErrorKind::Unsupported.into())
 }
 

@@ -2,25 +2,28 @@
 //!
 //! Each asks its [`Probe`] first, which is nothing outside the tests.
 
+mod access;
 mod draft;
 #[cfg(test)]
 pub mod faults;
 #[cfg(not(test))]
 mod probe;
+mod stream;
 
 use std::fs::{self, Metadata, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-pub use std::fs::read_link;
+pub use std::fs::{canonicalize, read_link};
 
-pub use self::draft::Draft;
+pub use self::draft::{Draft, Unpublished};
 #[cfg(test)]
 use self::faults::Probe;
 #[cfg(not(test))]
 use self::probe::Probe;
+pub use self::stream::Blocking;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Operation {
@@ -30,6 +33,7 @@ pub enum Operation {
     Read,
     Write,
     Sync,
+    Close,
     Rename,
     Remove,
 }
@@ -114,19 +118,28 @@ impl File {
     }
 
     /// Returns false if another holds the lock. The kernel lifts it however the process ends.
+    /// Where the file system has no locks, every caller gets one.
     pub fn try_lock(&self) -> io::Result<bool> {
         use rustix::fs::{FlockOperation, flock};
         match flock(&self.inner, FlockOperation::NonBlockingLockExclusive) {
             Err(rustix::io::Errno::WOULDBLOCK) => Ok(false),
-            outcome => Ok(outcome.map(|()| true)?),
+            Err(rustix::io::Errno::NOLCK) => Ok(true),
+            outcome => if_supported(outcome.map_err(io::Error::from)).map(|()| true),
         }
     }
 
     pub fn sync(&self) -> io::Result<()> {
-        self.probe.allow(Operation::Sync)?;
+        if_supported(self.probe.allow(Operation::Sync))?;
         #[cfg(target_os = "linux")]
-        self.write_back_in_steps()?;
-        self.inner.sync_all().inspect(|()| self.probe.synced(&self.inner))
+        if_supported(self.write_back_in_steps())?;
+        if_supported(self.inner.sync_all()).inspect(|()| self.probe.synced(&self.inner))
+    }
+
+    /// Fails if a write was lost. NFS and mounted buckets tell that only when a descriptor is closed,
+    /// so this closes a duplicate.
+    pub fn confirm_writes(&self) -> io::Result<()> {
+        self.probe.allow(Operation::Close)?;
+        close(self.inner.try_clone()?.into_raw_fd())
     }
 
     /// No signal ends a wait for the disk, so each wait must be short.
@@ -142,10 +155,8 @@ impl File {
                 let flags = flags | SYNC_FILE_RANGE_WRITE;
                 // SAFETY: it takes only numbers.
                 if unsafe { libc::sync_file_range(descriptor, start as _, STEP as _, flags) } != 0 {
-                    let cause = io::Error::last_os_error();
-                    // The kernel reports a failed write only once.
-                    let is_unknown = cause.kind() == io::ErrorKind::Unsupported;
-                    return if is_unknown { Ok(()) } else { Err(cause) };
+                    // The kernel reports a failed write only once, so the error must not be dropped.
+                    return Err(io::Error::last_os_error());
                 }
             }
         }
@@ -185,13 +196,13 @@ impl File {
 impl Read for File {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.probe.allow(Operation::Read)?;
-        self.inner.read(buffer)
+        Blocking(&self.inner).read(buffer)
     }
 }
 
 impl Write for File {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        (&self.inner).write(&self.probe.written(&self.inner, bytes, None)?)
+        Blocking(&self.inner).write(&self.probe.written(&self.inner, bytes, None)?)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -239,6 +250,35 @@ pub fn if_found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         outcome => outcome.map(Some),
     }
+}
+
+/// Whether the file system, or a sandbox, does not offer the operation at all.
+fn is_unsupported(cause: &io::Error) -> bool {
+    let codes =
+        [libc::EINVAL, libc::ENOSYS, libc::ENOTSUP, libc::EOPNOTSUPP, libc::EPERM, libc::ESPIPE];
+    cause.raw_os_error().is_some_and(|code| codes.contains(&code))
+}
+
+/// Passes over the failure of an operation that the job can do without.
+fn if_supported(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|cause| if is_unsupported(&cause) { Ok(()) } else { Err(cause) })
+}
+
+/// Closes standard output, which nothing may use afterwards.
+pub fn close_stdout() -> io::Result<()> {
+    close(libc::STDOUT_FILENO)
+}
+
+fn close(descriptor: libc::c_int) -> io::Result<()> {
+    // SAFETY: the callers give up the descriptor.
+    match unsafe { libc::close(descriptor) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+pub fn is_writable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
 /// Makes the names in `directory` last. Some directories can be neither read nor synced.

@@ -12,6 +12,7 @@ use super::{Directory, TempSpace};
 use crate::error::{Error, ErrorKind};
 use crate::system::display::quoted;
 use crate::system::fs;
+use crate::system::notice::{Message, Notice};
 
 /// The unit of [`MetadataExt::blocks`].
 const SECTOR: u64 = 512;
@@ -25,13 +26,14 @@ impl TempSpace {
     }
 
     /// Notes that the job will write `bytes` or more, and returns a warning if they cannot fit.
-    pub fn expect(&self, bytes: u64) -> Option<String> {
+    pub fn expect(&self, bytes: u64) -> Option<Message> {
         self.forecast.store(bytes, Relaxed);
         // The forecast comes from a sample, so it must miss by a margin.
         let free = self.free_space().filter(|&free| free < bytes / 4 * 3)?;
         let (needed, free, place) = (HumanBytes(bytes), HumanBytes(free), self.name(..));
         let remedy = self.how_to_make_room();
-        Some(format!("this job needs {needed} or more in {place}, and {free} is free; {remedy}"))
+        let detail = format!("{needed} or more in {place}, and {free} is free; {remedy}");
+        Some(Notice::TooLittleRoom.about(detail))
     }
 
     /// The error for bytes that are not what was written.

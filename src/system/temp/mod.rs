@@ -212,7 +212,7 @@ fn default_directory() -> PathBuf {
     if let Some(chosen) = std::env::var_os("TMPDIR").filter(|chosen| !chosen.is_empty()) {
         return chosen.into();
     }
-    let on_disk = |path: &&Path| path.is_dir() && !fs::is_memory_backed(path);
     let usual = ["/tmp", "/var/tmp"].map(Path::new);
-    usual.into_iter().find(on_disk).unwrap_or(usual[0]).to_owned()
+    let writable = usual.into_iter().filter(|path| path.is_dir() && fs::is_writable(path));
+    writable.min_by_key(|path| fs::is_memory_backed(path)).unwrap_or(usual[0]).to_owned()
 }

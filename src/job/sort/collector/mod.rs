@@ -3,14 +3,15 @@
 //! Equal entries are stored once, with their count.
 
 mod rounds;
+mod rows;
 
 use super::memory::{Division, entry_limit, forecast, refuse_entry};
 use super::oversized::Oversized;
 use crate::error::Result;
 use crate::group::Arena;
-use crate::input::{Block, BlockOrder, Framing, Place, Reading, Replay, csv};
+use crate::input::{Block, BlockOrder, Framing, Place, Reading, Replay};
 use crate::job::rounds::Totals;
-use crate::key::{BATCH_SIZE, terminators};
+use crate::key::{BATCH_SIZE, Inspector, Label, Ledger, terminators};
 use crate::order::Order;
 use crate::run::{Pile, Sorted};
 use crate::system::KIB;
@@ -28,12 +29,58 @@ pub struct Collector {
     entry_limit: usize,
     pub(super) records: u64,
     longest_line: usize,
+    /// Whether the last line may have a cell that was misread as a number.
+    doubts_number: bool,
 }
 
 /// All entries, ready for their last merge.
 pub struct Collected {
     pub sorted: Sorted<u64>,
     pub longest_line: usize,
+}
+
+/// What filling collectors from an input takes.
+struct Reader<'a> {
+    context: &'a Context,
+    order: &'a Order,
+    input: &'a mut Replay,
+    ledger: Option<&'a Ledger>,
+}
+
+impl Reader<'_> {
+    /// Calls `when_due` if a run has been written or is about to be. Returns whether the input ended.
+    fn fill(
+        &mut self,
+        reading: Reading,
+        collectors: &mut [Collector],
+        when_due: &(dyn Fn() + Sync),
+    ) -> Result<bool> {
+        let Self { context, order, ledger, .. } = *self;
+        let framing = self.input.framing;
+        let inspector = || Inspector::new(framing, &self.input.layout.heading, ledger);
+        let mut workers =
+            Vec::from_iter(collectors.iter_mut().map(|collector| (collector, inspector())));
+        let has_ended = self.input.read(
+            reading,
+            BlockOrder::Any,
+            &mut workers,
+            |(collector, inspector), block, place| {
+                let written = collector.pile.bytes();
+                match ledger.is_some() || framing.csv.is_some() {
+                    true => collector.add_rows(context, order, block, place, inspector)?,
+                    false => collector.add_lines(context, order, block, place, framing)?,
+                }
+                collector.note_growth();
+                let has_spilled = collector.pile.bytes() > written || collector.oversized.is_some();
+                if has_spilled || collector.arena.is_nearly_full() {
+                    when_due();
+                }
+                Ok(0)
+            },
+        )?;
+        ledger.iter().for_each(|ledger| ledger.save(context));
+        Ok(has_ended)
+    }
 }
 
 impl Collector {
@@ -57,12 +104,16 @@ impl Collector {
             entry_limit: entry_limit(context),
             records: 0,
             longest_line: 0,
+            doubts_number: false,
         })
     }
 
     /// Reads all of `input`, with a collector for each thread that it can keep busy.
     pub fn read(context: &Context, order: &Order, mut input: Replay) -> Result<Vec<Self>> {
         input.peek()?;
+        let has_rows = input.framing.csv.is_some() || !input.layout.heading.is_none();
+        let ledger = || Ledger::resume(context, input.count() as usize, false);
+        let ledger = has_rows.then(ledger).transpose()?.flatten();
         input.make_room(|_| 0)?;
         let blocks =
             input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);
@@ -73,36 +124,16 @@ impl Collector {
         let memory = memory.saturating_sub(threads * KIB);
         let mut collectors = Self::several(context, threads, memory, input.length())?;
         context.monitor.begin("read", input.workload());
+        let mut reader = Reader { context, order, input: &mut input, ledger: ledger.as_ref() };
         match &context.checkpoint {
-            Some(checkpoint) => {
-                Self::read_in_rounds((context, checkpoint), order, &mut input, &mut collectors)?;
-            }
-            None => {
-                _ = Self::fill(context, order, &mut input, Reading::LAST, &mut collectors, &|| ())?
-            }
+            Some(checkpoint) => reader.read_in_rounds(checkpoint, &mut collectors)?,
+            None => _ = reader.fill(Reading::LAST, &mut collectors, &|| ())?,
         }
+        input.layout.oddities.report(context)?;
+        ledger.map_or(Ok(()), |ledger| {
+            ledger.report(context, &|index| Label::of(input.origin(index)))
+        })?;
         Ok(collectors)
-    }
-
-    /// Calls `when_due` if a run has been written or is about to be. Returns whether the input ended.
-    fn fill(
-        context: &Context,
-        order: &Order,
-        input: &mut Replay,
-        reading: Reading,
-        collectors: &mut [Self],
-        when_due: &(dyn Fn() + Sync),
-    ) -> Result<bool> {
-        let framing = input.framing;
-        input.read(reading, BlockOrder::Any, collectors, |collector, block, place| {
-            let written = collector.pile.bytes();
-            collector.add_block(context, order, block, place, framing)?;
-            let has_spilled = collector.pile.bytes() > written || collector.oversized.is_some();
-            if has_spilled || collector.arena.is_nearly_full() {
-                when_due();
-            }
-            Ok(0)
-        })
     }
 
     fn totals(collectors: &[Self]) -> Totals {
@@ -112,7 +143,7 @@ impl Collector {
         }
     }
 
-    fn add_block(
+    fn add_lines(
         &mut self,
         context: &Context,
         order: &Order,
@@ -122,19 +153,19 @@ impl Collector {
     ) -> Result<()> {
         let (mut ends, mut start, mut searched) = ([0; BATCH_SIZE], 0, 0);
         while searched < block.length {
-            let found;
-            (found, searched) = terminators::find(block, searched, framing, &mut ends);
-            for end in ends[..found].iter().map(|&end| end as usize) {
-                let (text, position) = (&block.padded[start..], place.position + start as u64);
-                if framing.csv.is_none()
-                    || csv::is_sortable(&text[..end - start], framing, place.origin.name)?
-                {
-                    self.add(context, order, text, end - start, position)?;
-                }
+            let found = terminators::find(block, searched, framing, &mut ends);
+            for end in ends[..found.count].iter().map(|&end| end as usize) {
+                self.add(
+                    context,
+                    order,
+                    &block.padded[start..],
+                    end - start,
+                    place.position + start as u64,
+                )?;
                 start = end + 1;
             }
+            searched = found.next;
         }
-        self.note_growth();
         Ok(())
     }
 
@@ -176,7 +207,11 @@ impl Collector {
                 .map(drop)
                 .ok_or(length);
         }
-        let write = |room: &mut [u8]| order.encode(text, length, position, room);
+        let write = |room: &mut [u8]| {
+            let needed;
+            (needed, self.doubts_number) = order.encode_with_doubt(text, length, position, room);
+            needed
+        };
         self.arena.push_written(self.entry_limit, (), write)
     }
 

@@ -2,44 +2,46 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::Collector;
+use super::{Collector, Reader};
 use crate::error::Result;
 use crate::group::Arena;
-use crate::input::{Reading, Replay};
+use crate::input::Reading;
 use crate::job::rounds::{Rounds, Totals};
 use crate::order::Order;
 use crate::system::checkpoint::Checkpoint;
 use crate::system::context::Context;
 
-impl Collector {
+impl Reader<'_> {
     pub(super) fn read_in_rounds(
-        (context, checkpoint): (&Context, &Checkpoint),
-        order: &Order,
-        input: &mut Replay,
-        collectors: &mut Vec<Self>,
+        &mut self,
+        checkpoint: &Checkpoint,
+        collectors: &mut Vec<Collector>,
     ) -> Result<()> {
+        let Self { context, order, .. } = *self;
         let (mut earlier, mut has_ended) = (Vec::new(), false);
         let (mut rounds, saved) =
-            Rounds::begin((context, checkpoint), ("lines", &[]), input, &mut earlier)?;
+            Rounds::begin((context, checkpoint), ("lines", &[]), self.input, &mut earlier)?;
         let Totals { records, longest_record } = saved.unwrap_or_default();
         (collectors[0].records, collectors[0].longest_line) = (records, longest_record);
         while !has_ended {
             let is_due = AtomicBool::new(false);
             let (reading, end_round) =
                 (Reading::Round(&|| is_due.load(Relaxed)), &|| is_due.store(true, Relaxed));
-            has_ended = Self::fill(context, order, input, reading, collectors, end_round)?;
+            has_ended = self.fill(reading, collectors, end_round)?;
             if is_due.load(Relaxed) || rounds.has_stake() {
-                Self::spill_all(context, order, collectors)?;
+                Collector::spill_all(context, order, collectors)?;
                 let piles = collectors.iter().map(|collector| collector.pile.snapshot()).collect();
-                rounds.save(input, Self::totals(collectors), piles)?;
+                rounds.save(self.input, Collector::totals(collectors), piles)?;
             }
         }
         for pile in earlier {
-            collectors.push(Self { pile, ..Self::new(context, 0)? });
+            collectors.push(Collector { pile, ..Collector::new(context, 0)? });
         }
         Ok(())
     }
+}
 
+impl Collector {
     /// Afterwards the piles hold every line.
     fn spill_all(context: &Context, order: &Order, collectors: &mut [Self]) -> Result<()> {
         let busy = collectors.iter_mut().filter(|collector| collector.arena.count() > 0);

@@ -1,0 +1,102 @@
+//! Formats that are not text. Counting their bytes as lines would give an answer that looks right
+//! and means nothing.
+
+/// A header of tar has this length, and every other format shows sooner.
+pub const TAR_HEADER: usize = 512;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Foreign {
+    Utf32,
+    Zip,
+    Tar,
+    SevenZip,
+    Rar,
+    Lz4,
+    Lzma,
+    Lzip,
+    Compress,
+    Snappy,
+    Parquet,
+    Arrow,
+    Avro,
+    Sqlite,
+    DuckDb,
+    Workbook,
+}
+
+impl Foreign {
+    pub fn of(head: &[u8]) -> Option<Self> {
+        // Where a mark is a word, a byte that no text has must follow it.
+        let is_binary = |byte: &u8| matches!(byte, 1..=8 | 0x0e..=0x1a | 0x1c);
+        Some(match head {
+            [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Self::Utf32,
+            [b'P', b'K', 3, 4, ..] => Self::Zip,
+            _ if is_tar(head) => Self::Tar,
+            [b'7', b'z', 0xbc, 0xaf, 0x27, 0x1c, ..] => Self::SevenZip,
+            [b'R', b'a', b'r', b'!', 0x1a, 7, ..] => Self::Rar,
+            [4, 0x22, 0x4d, 0x18, ..] | [2, 0x21, 0x4c, 0x18, ..] => Self::Lz4,
+            // The usual properties come first, then the sizes of the dictionary and the content.
+            [0x5d, 0, 0, _, _, _, _, _, _, _, _, 0, 0, 0, ..]
+            | [0x5d, 0, _, _, _, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, ..] => Self::Lzma,
+            [b'L', b'Z', b'I', b'P', 1, ..] => Self::Lzip,
+            [0x1f, 0x9d, 0x89..=0x90, ..] => Self::Compress,
+            _ if head.starts_with(b"\xff\x06\0\0sNaPpY") => Self::Snappy,
+            [b'P', b'A', b'R', b'1', next, ..] if is_binary(next) => Self::Parquet,
+            _ if head.starts_with(b"ARROW1\0\0") || head.starts_with(b"FEA1\0\0\0\0") => {
+                Self::Arrow
+            }
+            // A stream of Arrow has no mark but this one before the length of its first message.
+            [0xff, 0xff, 0xff, 0xff, _, _, _, 0, _, 0, 0, 0, ..] => Self::Arrow,
+            [b'O', b'b', b'j', 1, count, ..] if is_binary(count) => Self::Avro,
+            _ if head.starts_with(b"SQLite format 3\0") => Self::Sqlite,
+            [_, _, _, _, _, _, _, _, b'D', b'U', b'C', b'K', _, 0, 0, 0, ..] => Self::DuckDb,
+            [0xd0, 0xcf, 0x11, 0xe0, 0xa1, 0xb1, 0x1a, 0xe1, ..] => Self::Workbook,
+            _ => return None,
+        })
+    }
+
+    /// What it is, and how to get its text.
+    pub fn describe(self) -> [&'static str; 2] {
+        match self {
+            Self::Utf32 => ["UTF-32", "pipe it through `iconv -f UTF-32 -t UTF-8`"],
+            Self::Zip => [
+                "a zip archive or a workbook",
+                "pipe it through `unzip -p`, or save the sheet as CSV",
+            ],
+            Self::Tar => ["a tar archive", "unpack it, or pipe in `tar -xOf FILE`"],
+            Self::SevenZip => ["a 7z archive", "unpack it, or pipe in `7z x -so FILE`"],
+            Self::Rar => ["a RAR archive", "unpack it, or pipe in `unrar p -inul FILE`"],
+            Self::Lz4 => ["compressed with lz4", "pipe it through `lz4 -dc`"],
+            Self::Lzma => ["compressed with lzma", "pipe it through `xz -dc`"],
+            Self::Lzip => ["compressed with lzip", "pipe it through `lzip -dc`"],
+            Self::Compress => ["packed with compress", "pipe it through `gzip -dc`"],
+            Self::Snappy => ["compressed with Snappy", "pipe it through `snzip -dc`"],
+            Self::Parquet => [
+                "a Parquet file",
+                "pipe in `duckdb -csv -c \"from read_parquet('FILE')\"`, with --csv",
+            ],
+            Self::Arrow => ["an Arrow file", "write it as CSV with `pyarrow.csv.write_csv`"],
+            Self::Avro => ["an Avro file", "pipe in `avro-tools tojson FILE`, with --json"],
+            Self::Sqlite => [
+                "an SQLite database",
+                "pipe in `sqlite3 -csv -header FILE 'select * from TABLE'`, with --csv",
+            ],
+            Self::DuckDb => {
+                ["a DuckDB database", "pipe in `duckdb -csv FILE 'from TABLE'`, with --csv"]
+            }
+            Self::Workbook => ["an old Excel workbook or Office document", "save the sheet as CSV"],
+        }
+    }
+}
+
+/// The oldest tar has no mark, but every header has its checksum, in octal.
+fn is_tar(head: &[u8]) -> bool {
+    let Some(header) = head.get(..TAR_HEADER).filter(|header| header[500..].contains(&0)) else {
+        return false;
+    };
+    let field = &header[148..156];
+    let sum = |bytes: &[u8]| bytes.iter().map(|&byte| u32::from(byte)).sum::<u32>();
+    let digits = str::from_utf8(field).unwrap_or_default().trim_matches([' ', '\0']);
+    // The checksum counts its own field as blanks.
+    u32::from_str_radix(digits, 8) == Ok(sum(header) - sum(field) + sum(&[b' '; 8]))
+}
