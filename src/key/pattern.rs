@@ -15,6 +15,7 @@ const BACKTRACKER: usize = 256 * KIB;
 const FULL_CACHES: usize = 4;
 /// A haystack has this byte, which UTF-8 never uses, in place of each that is not UTF-8.
 const STAND_IN: u8 = 0xff;
+const OPERATORS: [char; 9] = ['.', '+', '*', '?', '(', '[', '{', '^', '$'];
 const TOO_LARGE: &str = "it is too large for the memory cap; raise --memory";
 
 /// Each thread should use a clone of its own.
@@ -135,25 +136,20 @@ impl Patterns {
 /// An expression before it is parsed, which is what takes the most memory.
 enum Source<'a> {
     /// A list of plain words needs no parser. Such lists are the longest expressions that people write.
-    Words(Vec<&'a str>),
+    Words(Vec<String>),
     Other(&'a str),
 }
 
 impl<'a> Source<'a> {
     fn of(text: &'a str) -> Self {
-        let is_plain = |letter| !r"\.+*?()[]{}^$".contains(letter);
-        if text.chars().all(is_plain) {
-            Self::Words(text.split('|').collect())
-        } else {
-            Self::Other(text)
-        }
+        words(text).map_or(Self::Other(text), Self::Words)
     }
 
     /// About the most that compiling takes, besides an automaton within its limit. The figures are measured.
     fn peak_memory(&self) -> usize {
         match self {
             Self::Words(words) => {
-                let mut sorted = words.clone();
+                let mut sorted = Vec::from_iter(words.iter().map(String::as_str));
                 sorted.sort_unstable();
                 let shared = |pair: &[&str]| {
                     pair[0].bytes().zip(pair[1].bytes()).take_while(|(a, b)| a == b).count()
@@ -163,10 +159,30 @@ impl<'a> Source<'a> {
                 260 * words.len() + 100 * trie_nodes
             }
             Self::Other(text) => {
-                let is_large_class =
-                    |pair: &&[u8]| matches!(pair, [b'\\', b'w' | b'W' | b'p' | b'P']);
-                300 * text.len()
-                    + 8 * KIB * text.as_bytes().windows(2).filter(is_large_class).count()
+                let pairs = |is_wanted: fn(&&[u8]) -> bool| {
+                    text.as_bytes().windows(2).filter(is_wanted).count()
+                };
+                let operators = text.matches(OPERATORS).count();
+                let large_classes =
+                    pairs(|pair| matches!(pair, [b'\\', b'w' | b'W' | b'p' | b'P']));
+                // To fold the case of a wide class lists every letter in it.
+                let folds = text.split("(?").skip(1).any(|flags| {
+                    flags.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'i')
+                });
+                let wide_classes = pairs(|pair| {
+                    matches!(
+                        pair,
+                        [b'\\', b'w' | b'W' | b'p' | b'P' | b'S' | b'D'] | [b'-', b'\\' | 0xe0..]
+                    )
+                });
+                let folded = if folds
+                    && (text.contains('[') || text.contains(r"\p") || text.contains(r"\P"))
+                {
+                    wide_classes
+                } else {
+                    0
+                };
+                150 * text.len() + 400 * operators + 8 * KIB * large_classes + 48 * KIB * folded
             }
         }
     }
@@ -187,6 +203,23 @@ impl<'a> Source<'a> {
             format!(r"{cause}; put a \ before a character that is meant as it is")
         })
     }
+}
+
+/// The words of `text`, if it is only a list of them with `|` between.
+fn words(text: &str) -> Option<Vec<String>> {
+    let (mut words, mut word, mut letters) = (Vec::new(), String::new(), text.chars());
+    while let Some(letter) = letters.next() {
+        match letter {
+            '|' => words.push(std::mem::take(&mut word)),
+            '\\' => {
+                word.push(letters.next().filter(|&it| regex_syntax::is_escapeable_character(it))?)
+            }
+            _ if OPERATORS.contains(&letter) || "]})".contains(letter) => return None,
+            _ => word.push(letter),
+        }
+    }
+    words.push(word);
+    Some(words)
 }
 
 /// A class is a wildcard if it is made by leaving characters out, and so has even the unassigned ones.

@@ -138,9 +138,11 @@ impl Context {
     pub fn cap_for_record(&self, length: u64) -> u64 {
         let needed = length.saturating_mul(RECORDS_PER_CAP);
         let usual_limit = (self.usable_cap / RECORDS_PER_CAP).min(LONGEST_RECORD as u64);
+        // A cap that is only a little higher may bring another thread, which would crowd the limit down.
+        let least = self.usable_cap + MEMORY_PER_THREAD as u64;
         // What has crowded the limit down under this cap could halve it once under a higher one.
         let is_crowded = (self.record_limit as u64) < usual_limit;
-        if is_crowded { needed.max(self.usable_cap).saturating_mul(2) } else { needed }
+        if is_crowded { needed.max(self.usable_cap).saturating_mul(2) } else { needed.max(least) }
     }
 
     /// Words the remedy for a job that needs a cap of `needed` bytes.

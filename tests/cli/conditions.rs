@@ -53,6 +53,7 @@ fn a_misspelt_condition_shows_the_right_spelling() {
         ("--log log", "bytes>1M", "plain digits"),
         ("--log log", "status>=5xx", "plain digits"),
         ("--log log", "time>yesterday", "2026-12-25T14:05:01"),
+        ("--log log", "hour>14", "2026-12-25T14:05:01"),
         ("--csv sheet", "k=a and v>5", "--where 'k=a' --where 'v>5'"),
         ("--json json", "v>0 or k=b", "would ask for both"),
     ] {

@@ -45,15 +45,16 @@ fn a_line_of_another_log_has_no_client() {
         "Mar  3 00:00:00 web1 newsyslog[71]: logfile turned over",
         r#"2026/03/03 10:00:01 [error] 7#7: *1 open() "/a" failed, client: 192.0.2.9"#,
         r#"[Tue Mar 03 10:00:01.1 2026] [core:error] [client 192.0.2.9:4] "x" not found"#,
-        r#"Mar  3 10:00:01 lb haproxy[1]: 192.0.2.9:33317 [03/Mar/2026:10:00:01.655] in s/1 200 "GET / HTTP/1.1""#,
+        r#"Mar  3 10:00:01 10.0.0.2 haproxy[1]: 192.0.2.9:33317 [03/Mar/2026:10:00:01.655] in s/1 200 "GET / HTTP/1.1""#,
         r#"https 2026-03-03T10:00:01Z app/lb/1 192.0.2.9:2817 10.0.0.1:80 0 200 "GET / HTTP/1.1""#,
+        r#"10.0.0.2 proxy[1]: 192.0.2.9 [03/Mar/2026:10:00:01 +0000] "GET / HTTP/1.1" 200"#,
         "app - INFO - started [main]",
     ];
     shell.write("log", format!("192.0.2.1 - - {TAIL}\n{}\n", others.join("\n")));
     shell.assert_notes_unless_strict(
         "linemill count --log -f ip log",
         "1\t192.0.2.1\n",
-        &["left out 6", "line 2"],
+        &["left out 7", "line 2"],
     );
 }
 

@@ -25,6 +25,9 @@ fn a_long_expression_is_compiled_or_refused_under_the_cap() {
     let count = "echo 100005 | linemill count --memory 16M --match";
     let stats = shell.stats(&format!(r#"{count} "$(seq -s'|' 100001 112000)" --stats=json"#));
     assert!(stats["records"] == 1 && stats["peak_memory"].as_u64().unwrap() <= 16 << 20, "{stats}");
+    let hosts =
+        r#"echo 77.org | linemill count --memory 16M --match "$(seq -f '%g\.org' -s'|' 5000)""#;
+    assert_eq!(shell.output(hosts), "1\t77.org\n");
     // Under this limit, to parse the expression would end the process.
     let classes = format!(r#"ulimit -v 120000; {count} "$(printf '\\w%.0s' {{1..40000}})""#);
     shell.assert_refuses(&classes, &["too large", "--memory"]);

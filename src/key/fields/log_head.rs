@@ -33,9 +33,13 @@ impl Head {
         let has_three_words = words(before).nth(2).is_some();
         let word = match has_no_prefix {
             true => Some(first.clone()),
-            false => before_ident(before, has_request)
-                .or_else(|| starts_with_address().then(|| first.clone()))
-                .or_else(|| third_last(before, is_time && has_request)),
+            false => before_ident(before, has_request).or_else(|| {
+                let has_own_ident = || third_last(before).filter(|_| is_time && has_request);
+                let word = starts_with_address().then(|| first.clone()).or_else(has_own_ident)?;
+                // Syslog has the address of a host, and then the name of a program with a colon.
+                let rest = &before[word.end..];
+                words(rest).next().is_none_or(|next| !rest[next].ends_with(b":")).then_some(word)
+            }),
         };
         if !has_three_words && !starts_with_address() {
             return None;
@@ -107,10 +111,10 @@ fn before_ident(before: &[u8], may_be_a_name: bool) -> Option<Range<usize>> {
 }
 
 /// The client of a line with an ident of its own.
-fn third_last(before: &[u8], may_be_a_name: bool) -> Option<Range<usize>> {
+fn third_last(before: &[u8]) -> Option<Range<usize>> {
     let count = words(before).count();
     let word = words(before).nth(count.checked_sub(3)?)?;
-    ((count == 3 && may_be_a_name) || is_address(before, word.clone())).then_some(word)
+    (count == 3 || is_address(before, word.clone())).then_some(word)
 }
 
 /// Proxies add their addresses after the client's, with commas between.

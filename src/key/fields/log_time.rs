@@ -9,6 +9,7 @@ const MONTHS: &[u8; 36] = b"JanFebMarAprMayJunJulAugSepOctNovDec";
 /// In these models a 0 stands for any digit, and a letter for any byte.
 const LOGGED: &[u8; 20] = b"00/Mmm/0000:00:00:00";
 const ISO: &[u8; 19] = b"0000-00-00T00:00:00";
+const EARLIEST_YEAR: u16 = 1970;
 /// The offset of a time lies within this many bytes of its end.
 pub const ZONE: usize = 6;
 
@@ -102,7 +103,10 @@ impl TimeValue {
                 && it.as_bytes().get(10).is_none_or(|&it| it == b'T')
         };
         if is_iso(text) {
-            return Some(Self { iso: text.into(), offset: None });
+            // A bare number such as 14 or 1430 is meant as an hour, and would be below every year.
+            let is_a_date = text.parse::<u16>().is_err()
+                || text.parse().is_ok_and(|year: u16| year >= EARLIEST_YEAR);
+            return is_a_date.then(|| Self { iso: text.into(), offset: None });
         }
         let text = text.trim_start_matches('[').trim_end_matches(']');
         let (day, rest) = match (text.split_at_checked(11), text.split_at_checked(10)?) {
