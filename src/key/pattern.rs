@@ -182,7 +182,15 @@ impl<'a> Source<'a> {
                 } else {
                     0
                 };
-                150 * text.len() + 400 * operators + 8 * KIB * large_classes + 48 * KIB * folded
+                let small_classes =
+                    pairs(|pair| matches!(pair, [b'\\', b'd' | b'D' | b's' | b'S']));
+                // Each letter that is folded becomes a class.
+                let per_byte = if folds { 450 } else { 150 };
+                per_byte * text.len()
+                    + 400 * operators
+                    + KIB * small_classes
+                    + 8 * KIB * large_classes
+                    + 48 * KIB * folded
             }
         }
     }

@@ -6,6 +6,7 @@ use std::io::Error;
 
 use super::{Bench, Job, RESUMABLE, moments};
 use crate::ErrorKind;
+use crate::system::fs::Operation;
 use crate::system::fs::faults::Fault;
 
 const OTHERS: [Job; 16] = [
@@ -143,4 +144,20 @@ fn a_job_that_cannot_fit_warns_and_then_says_what_it_needed() {
             trial.notices
         );
     }
+}
+
+#[test]
+fn a_job_goes_on_where_syncs_and_renames_are_not_supported() {
+    let (bench, command) = (Bench::new(), "dedup @few");
+    let (expected, mut met) = (bench.expected(command), Vec::new());
+    for number in 0.. {
+        bench.disk.set(Fault::Fail(number, libc::ENOSYS));
+        let trial = bench.run((command, None));
+        let Some(operation) = bench.disk.hit() else { break };
+        if matches!(operation, Operation::Sync | Operation::Rename) {
+            assert!(trial.outcome.is_ok() && bench.answer(&trial) == expected, "{trial:?}");
+            met.push(operation);
+        }
+    }
+    assert!(met.contains(&Operation::Sync) && met.contains(&Operation::Rename));
 }
