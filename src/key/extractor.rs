@@ -120,7 +120,7 @@ impl Extractor {
     ) -> Result<Decimal, Miss> {
         let Recipe { framing, matching, excluding, parser, conditions, sum, .. } = &mut self.recipe;
         let bytes = record.bytes();
-        if may_span_lines && csv::has_runaway_quote(bytes, parser.framing(*framing)) {
+        if may_span_lines && csv::has_runaway_quote(bytes, *framing) {
             return Err(Miss::RunawayQuote);
         }
         if let Some(pattern) = matching
@@ -256,7 +256,7 @@ impl Extractor {
             Miss::Absent(slot) => self.describe(slot, record),
             Miss::Keyless(why) | Miss::Unsound(why) | Miss::Joined(why) => why.into(),
             Miss::RunawayQuote => {
-                let remedy = csv::quote_remedy(self.recipe.parser.framing(self.recipe.framing));
+                let remedy = csv::quote_remedy(self.recipe.framing);
                 format!("a quote is not closed, and would swallow the lines after it; {remedy}")
             }
             Miss::Term(why) => {

@@ -224,6 +224,7 @@ impl Recipe {
         else {
             return Ok(());
         };
+        self.framing = origin.header.framing(self.framing);
         for doubt in self.conditions.iter_mut().filter_map(|condition| condition.doubt.as_mut()) {
             if let Proviso::Column { name, is_there } = &mut doubt.proviso {
                 *is_there = columns.has(name, Likeness::Loose);

@@ -136,3 +136,13 @@ fn a_json_name_may_have_the_dots_of_a_path() {
     shell.write("joined", "{\"a\":1}\n{\"a\":2}{\"a\":3}\n");
     shell.assert_refuses("linemill count --json -f a joined", &["line 2", "jq -c ."]);
 }
+
+#[test]
+fn a_blank_row_is_noted_whichever_delimiter_its_table_has() {
+    let shell = Shell::new();
+    for delimiter in [",", ";", "|"] {
+        shell.write("table", "a,b\n1,2\n,\n".replace(',', delimiter));
+        let script = "linemill count --csv -f a table";
+        shell.assert_notes_unless_strict(script, "1\t\n1\t1\n", &["1 blank row", "line 3"]);
+    }
+}

@@ -16,7 +16,7 @@ pub use self::positions::Positions;
 use super::builder::{Key, Syntax};
 use super::extractor::Miss;
 use super::normal::Draft;
-use crate::input::{Block, Framing, csv};
+use crate::input::{Block, csv};
 
 /// A record without its line ending.
 #[derive(Clone, Copy)]
@@ -141,12 +141,6 @@ impl Parser {
 
     pub fn kind(&self, field: &str) -> Kind {
         if let Self::Log(_) = self { LogFields::kind(field) } else { Kind::Text }
-    }
-
-    /// The framing of the input that is being read, since each table may have a dialect of its own.
-    pub fn framing(&self, usual: Framing) -> Framing {
-        let Self::Positions(positions) = self else { return usual };
-        Framing { csv: positions.dialect().or(usual.csv), ..usual }
     }
 
     /// Fills all of `cells`, or says how the record is unsound.

@@ -72,15 +72,6 @@ impl Positions {
         self.names.iter().map(|(name, _)| name)
     }
 
-    /// How the cells are quoted, if they are.
-    pub fn dialect(&self) -> Option<CsvDialect> {
-        match self.split {
-            Split::Csv(delimiter) => Some(CsvDialect::quoted(delimiter)),
-            Split::Padded(delimiter) => Some(CsvDialect::padded(delimiter)),
-            Split::Blanks | Split::At(_) => None,
-        }
-    }
-
     /// Finds the names in the header of the input that comes next.
     pub fn bind(&mut self, columns: &Columns) -> Result<(), String> {
         self.split = columns.dialect.into();
