@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::output::Format;
 use crate::system::compressor::looks_compressed;
-use crate::system::display::{Visible, quoted};
+use crate::system::display::{quoted, shell_word};
 use crate::system::notice::{Message, Notice};
 
 /// The endings of formats that no command writes.
@@ -49,8 +49,7 @@ impl Cautions {
 
     /// The same for a flag that takes a list of fields.
     pub fn one_list(self, flag: &str, lists: &[String]) -> Self {
-        let remedy =
-            || format!("for all of them write {flag} '{}'", Visible(lists.join(",").as_bytes()));
+        let remedy = || format!("for all of them write {flag} {}", shell_word(&lists.join(",")));
         self.once_or(flag, lists, remedy)
     }
 

@@ -6,7 +6,7 @@ use super::condition::Clause;
 use super::fields::Kind;
 use super::fields::log_time::TimeValue;
 use super::number::Number;
-use crate::system::display::Visible;
+use crate::system::display::shell_word;
 
 #[derive(Clone)]
 pub struct Doubt {
@@ -57,8 +57,7 @@ impl Doubt {
 
 /// Spells a condition so that it can be pasted into a shell.
 fn flag(field: &str, operator: &str, value: &str) -> String {
-    let condition = format!("{field}{operator}{value}").replace('\'', r"'\''");
-    format!("--where '{}'", Visible(condition.as_bytes()))
+    format!("--where {}", shell_word(&format!("{field}{operator}{value}")))
 }
 
 /// If the value goes on with a conjunction and another test: the field of that, and the advice.

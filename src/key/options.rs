@@ -2,7 +2,7 @@
 
 use super::builder::{Delimiter, Key, Syntax, UrlPart};
 use crate::error::Result;
-use crate::system::display::Visible;
+use crate::system::display::{Visible, shell_word};
 use crate::tally::{SUM_OPTION, TallyFile};
 
 const SYNTAXES: [(Syntax, &str); 5] = [
@@ -126,7 +126,7 @@ fn quote_value(option: String) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"=,._-/:".contains(&byte);
     match option.split_once('=') {
         Some((flag, value)) if !value.bytes().all(is_plain) => {
-            format!("{flag}='{}'", Visible(value.replace('\'', r"'\''").as_bytes()))
+            format!("{flag}={}", shell_word(value))
         }
         _ => option,
     }

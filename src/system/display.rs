@@ -52,6 +52,11 @@ pub fn quoted(path: &Path) -> String {
     format!("'{}'", Visible(path.as_os_str().as_bytes()))
 }
 
+/// Spells `text` as one word that can be pasted into a shell.
+pub fn shell_word(text: &str) -> String {
+    format!("'{}'", Visible(text.replace('\'', r"'\''").as_bytes()))
+}
+
 /// The least value of `--memory`, in whole mebibytes, that gives `bytes`.
 pub fn memory_flag(bytes: u64) -> String {
     match bytes.div_ceil(MIB as u64) {
