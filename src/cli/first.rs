@@ -105,8 +105,7 @@ fn write_row(
 ) -> io::Result<()> {
     if let Some(Position { path, line, offset }) = position {
         let path = path.as_ref().map_or(&b"-"[..], |path| path.as_os_str().as_bytes());
-        let could_forge_a_row = path.contains(&b'\t') || path.contains(&shape.terminator);
-        if escapes_paths || could_forge_a_row {
+        if escapes_paths || shape.could_forge_a_row(path) {
             write_plain_field(out, path)
         } else {
             out.write_all(path)

@@ -62,10 +62,8 @@ impl LookupCommand {
             let mut out = BufWriter::new(printer.headed(&mut session.output));
             for (row, (key, amount)) in rows.zip(&found) {
                 // A key that the tally has is printed as `count` prints it.
-                let could_forge_a_row = amount.is_none()
-                    && (key.contains(&b'\t') || key.contains(&tally.shape.terminator));
-                let printer = if could_forge_a_row && matches!(format, Format::Plain | Format::Uniq)
-                {
+                let needs_escapes = amount.is_none() && tally.shape.could_forge_a_row(key);
+                let printer = if needs_escapes && matches!(format, Format::Plain | Format::Uniq) {
                     &escaping
                 } else {
                     &printer

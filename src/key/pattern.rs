@@ -5,6 +5,7 @@ use regex_automata::nfa::thompson::WhichCaptures;
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Capture, Class, Hir, HirKind, Repetition};
 
+use crate::run::bytes::common_prefix;
 use crate::system::budget::Budget;
 use crate::system::context::Context;
 use crate::system::{KIB, MIB};
@@ -149,11 +150,9 @@ impl<'a> Source<'a> {
     fn peak_memory(&self) -> usize {
         match self {
             Self::Words(words) => {
-                let mut sorted = Vec::from_iter(words.iter().map(String::as_str));
+                let mut sorted = Vec::from_iter(words.iter().map(String::as_bytes));
                 sorted.sort_unstable();
-                let shared = |pair: &[&str]| {
-                    pair[0].bytes().zip(pair[1].bytes()).take_while(|(a, b)| a == b).count()
-                };
+                let shared = |pair: &[&[u8]]| common_prefix(pair[0], pair[1]);
                 let trie_nodes = words.iter().map(|word| word.len()).sum::<usize>()
                     - sorted.windows(2).map(shared).sum::<usize>();
                 260 * words.len() + 100 * trie_nodes

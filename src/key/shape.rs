@@ -16,6 +16,11 @@ pub struct KeyShape {
 }
 
 impl KeyShape {
+    /// Whether `text`, printed as it is, would end a field or a row of plain output.
+    pub fn could_forge_a_row(&self, text: &[u8]) -> bool {
+        text.contains(&b'\t') || text.contains(&self.terminator)
+    }
+
     /// With every field escaped and each row on a line, as the Python package reads rows.
     pub fn escaped(self) -> Self {
         Self { is_escaped: true, terminator: b'\n', ..self }

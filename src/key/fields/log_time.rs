@@ -63,13 +63,15 @@ fn parse_offset(zone: &[u8]) -> Option<i16> {
         _ => return None,
     };
     let [a, b, c, d] = digits.map(|digit| i16::from(digit) - i16::from(b'0'));
-    let minutes =
-        Some(()).filter(|()| fits(&digits, b"0000")).map(|()| 60 * (10 * a + b) + 10 * c + d);
-    let minutes = minutes.filter(|&minutes| minutes < 24 * 60)?;
-    [(b'+', minutes), (b'-', -minutes)]
-        .into_iter()
-        .find(|(it, _)| *it == sign)
-        .map(|(_, minutes)| minutes)
+    if !fits(&digits, b"0000") {
+        return None;
+    }
+    let minutes = 60 * (10 * a + b) + 10 * c + d;
+    match sign {
+        b'+' if minutes < 24 * 60 => Some(minutes),
+        b'-' if minutes < 24 * 60 => Some(-minutes),
+        _ => None,
+    }
 }
 
 /// As [`iso_time`], but in the zone that is `wanted` minutes ahead of UTC. A time with no offset stays.
