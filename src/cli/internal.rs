@@ -1,10 +1,9 @@
 //! `linemill internal`: what the Python package asks of the binary. Only the package of the same
 //! version may, so none of this is part of the command's interface.
 
-use std::env;
 use std::ffi::OsString;
-use std::io;
 use std::process::ExitCode;
+use std::{env, io};
 
 use clap::{Parser, Subcommand, value_parser};
 
@@ -14,7 +13,7 @@ use super::session::{CommonFlags, Session};
 use super::{Command, count, first, say, top};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::cluster::{
-    self, Answer, FrameReader, FrameWriter, MOST_TASKS, Question, Scope, Spread, Step, Text,
+    Answer, FrameReader, FrameWriter, MOST_TASKS, Question, Scope, Spread, Step, Text, plan_job,
 };
 use crate::output::Format;
 use crate::system::display::Excerpt;
@@ -136,7 +135,7 @@ impl StepName {
                     let text =
                         if piped { Text::Piped(Box::new(stdin()?)) } else { Text::Files(files) };
                     let spread = Spread { slots, tasks, shards };
-                    return cluster::plan(context, &question, (text, spread), out);
+                    return plan_job(context, &question, (text, spread), out);
                 }
                 Self::Scan { task } => return begin()?.scan(task, out),
                 Self::Merge { shard } => return begin()?.merge(shard, out),

@@ -3,8 +3,8 @@
 //! Keys first meet a table of the thread's own, which combines the frequent ones with no lock. When
 //! that table fills without having combined much, keys go straight to the shards for a while.
 
-use super::Grouper;
 use super::arena::Entry;
+use super::grouper::Grouper;
 use super::table::{Item, Table};
 use crate::error::Result;
 use crate::key::HashedKey;

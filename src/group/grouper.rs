@@ -4,12 +4,14 @@
 //! shards can be merged side by side.
 
 use std::ops::RangeInclusive;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 
+use super::feeder::Feeder;
+use super::groups::Groups;
 use super::table::{Item, Table};
-use super::{Feeder, Groups};
 use crate::error::Result;
 use crate::run::{Pile, Value};
 use crate::system::MIB;

@@ -11,11 +11,11 @@ mod sort;
 mod sorted_arena;
 mod table;
 
-pub use arena::{Address, Arena, Entry};
-pub use feeder::Feeder;
-pub use grouper::Grouper;
-pub use groups::Groups;
-pub use roster::Roster;
+pub use self::arena::{Address, Arena, Entry};
+pub use self::feeder::Feeder;
+pub use self::grouper::Grouper;
+pub use self::groups::Groups;
+pub use self::roster::Roster;
 
 /// About what a table takes for one counted key of this length.
 pub fn memory_per_key(key_length: f64) -> f64 {

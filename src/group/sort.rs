@@ -99,7 +99,7 @@ fn pack(key: &[u8], address: Address) -> Item {
 
 #[cfg(test)]
 mod tests {
-    use crate::group::Arena;
+    use super::super::arena::Arena;
     use crate::system::context::Context;
 
     #[test]

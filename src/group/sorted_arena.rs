@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Arena, Entry};
+use super::arena::{Arena, Entry};
 use crate::error::Result;
 use crate::run::bytes::common_prefix;
 use crate::run::index::Fence;

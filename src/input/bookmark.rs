@@ -42,7 +42,7 @@ impl Mark {
 }
 
 impl Replay {
-    /// Begins a pass for [`Reading::Round`](super::Reading::Round). No input may be a pipe.
+    /// Begins a pass for [`Reading::Round`](super::replay::Reading::Round). No input may be a pipe.
     pub fn begin_rounds(&mut self) {
         self.marks = self.sources.iter().map(Mark::at_start).collect();
     }

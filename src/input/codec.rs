@@ -3,7 +3,8 @@
 use std::io;
 
 use liblzma::stream as xz;
-use zstd::stream::raw::{self as zstd_raw, Operation};
+use zstd::stream::raw as zstd_raw;
+use zstd::stream::raw::Operation;
 
 use crate::system::{KIB, MIB};
 
@@ -189,29 +190,5 @@ impl Engine {
             Self::Xz(engine) => (engine.total_in(), engine.total_out()),
             Self::Bzip2(engine) => (engine.total_in(), engine.total_out()),
         }
-    }
-}
-
-#[cfg(test)]
-pub mod samples {
-    use std::io::Read;
-
-    pub const CODECS: [&str; 4] = ["gzip", "zstd", "xz", "bzip2"];
-
-    /// With a small window, and a checksum.
-    pub fn compress(codec: &str, text: &[u8]) -> Vec<u8> {
-        let mut encoder: Box<dyn Read> = match codec {
-            "gzip" => Box::new(flate2::read::GzEncoder::new(text, flate2::Compression::fast())),
-            "xz" => Box::new(liblzma::read::XzEncoder::new(text, 0)),
-            "bzip2" => Box::new(bzip2::read::BzEncoder::new(text, bzip2::Compression::fast())),
-            _ => {
-                let mut encoder = zstd::stream::read::Encoder::new(text, 1).unwrap();
-                encoder.include_checksum(true).unwrap();
-                Box::new(encoder)
-            }
-        };
-        let mut packed = Vec::new();
-        encoder.read_to_end(&mut packed).unwrap();
-        packed
     }
 }

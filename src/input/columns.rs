@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-use super::Framing;
 use super::csv::{self, CsvDialect};
+use super::framing::Framing;
 use super::source::Name;
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::budget::Lease;

@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use memchr::memchr;
 
-use super::{Framing, Name};
+use super::framing::Framing;
+use super::source::Name;
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::chunk::{Chunk, WIDTH, first_bits};
 use crate::system::display::Excerpt;

@@ -8,10 +8,12 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Reader;
 use super::codec::{self, Codec, Engine, MEMBER_HEAD, Next, Step};
+use super::layout::Layout;
+use super::oddities::Oddities;
 use super::source::{Name, Source};
 use super::windows::refuse_late_window;
-use super::{Layout, Oddities, Reader};
 use crate::error::{Error, ErrorKind};
 use crate::system::KIB;
 use crate::system::budget::Lease;

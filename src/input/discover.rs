@@ -19,12 +19,11 @@ use super::stream::Stream;
 use super::windows::Packing;
 use super::{Input, Opening, OutputIdentities, Reader};
 use crate::error::{Error, ErrorKind, Result};
-use crate::system::KIB;
 use crate::system::budget::Lease;
 use crate::system::checked_spill::CheckedSpill;
-use crate::system::checkpoint;
 use crate::system::context::Context;
 use crate::system::fs::{self, File, Identity};
+use crate::system::{KIB, checkpoint};
 use crate::tally::{self, END_MARK, TallyFile};
 
 /// What a source takes besides its path: its entry, its handle, and its places in a pass.

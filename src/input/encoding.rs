@@ -4,12 +4,13 @@ use std::io::{self, BufReader, Read};
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::Reader;
 use super::codec::{Codec, MEMBER_HEAD};
 use super::decoder::Decoder;
 use super::file::read_error;
 use super::foreign::{Foreign, TAR_HEADER};
+use super::layout::Layout;
 use super::source::{Name, Source};
-use super::{Layout, Reader};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::notice::Notice;
 use crate::tally;

@@ -5,12 +5,13 @@ use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 
+use super::Reader;
 use super::columns::Columns;
+use super::framing::Framing;
 use super::heading::{HeaderLine, Heading, Print, Taken};
 use super::oddities::Oddities;
 use super::piece::Stretch;
 use super::source::{Name, Source};
-use super::{Framing, Reader};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::context::Context;
 use crate::system::display::Excerpt;

@@ -3,11 +3,14 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
+use super::csv;
 use super::encoding::read_some;
+use super::framing::{Cutter, Framing};
+use super::layout::Layout;
+use super::oddities::Oddities;
 use super::overlong::Overlong;
-use super::rows::Note;
+use super::rows::{Note, RowChecks};
 use super::source::{Body, Name, Source};
-use super::{Cutter, Framing, Layout, Oddities, RowChecks, csv};
 use crate::error::Result;
 use crate::system::checked_spill::CheckedSpill;
 use crate::system::context::Context;

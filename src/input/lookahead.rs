@@ -3,9 +3,10 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
+use super::Reader;
 use super::encoding::read_some;
+use super::framing::Framing;
 use super::source::Name;
-use super::{Framing, Reader};
 use crate::error::Result;
 use crate::system::KIB;
 use crate::system::context::Context;

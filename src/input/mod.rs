@@ -28,6 +28,8 @@ mod positions;
 mod replay;
 mod rows;
 mod sample;
+#[cfg(test)]
+pub mod samples;
 mod schedule;
 mod source;
 mod sources;
@@ -42,28 +44,25 @@ use std::fmt;
 use std::io::Read;
 use std::path::PathBuf;
 
-pub use buffer::{Block, PADDING};
-#[cfg(test)]
-pub use codec::samples;
-pub use columns::{Columns, Likeness};
-pub use directory::FileChoice;
-pub use framing::{BOM, Cutter, Framing};
-pub use heading::{Heading, HeldHeader};
-pub use layout::{Header, Layout};
-pub use lines::{Lines, Loaded, Unread};
-pub use locator::Locator;
-pub use names_row::WantedNames;
-pub use oddities::{Oddities, Oddity};
-pub use overlong::refuse_pushed;
-pub use pass::{Origin, Place};
-pub use piece::Piece;
-pub use positions::{Positions, too_much};
-pub use replay::{Reading, Replay, Rereading};
-pub use rows::{Note, RowChecks};
-pub use schedule::BlockOrder;
-pub use source::Name;
-pub use sources::Sources;
-
+pub use self::buffer::{Block, PADDING};
+pub use self::columns::{Columns, Likeness};
+pub use self::directory::FileChoice;
+pub use self::framing::{BOM, Framing};
+pub use self::heading::{Heading, HeldHeader};
+pub use self::layout::{Header, Layout};
+pub use self::lines::{Lines, Loaded, Unread};
+pub use self::locator::Locator;
+pub use self::names_row::WantedNames;
+pub use self::oddities::{Oddities, Oddity};
+pub use self::overlong::refuse_pushed;
+pub use self::pass::{Origin, Place};
+pub use self::piece::Piece;
+pub use self::positions::{Positions, too_much};
+pub use self::replay::{Reading, Replay, Rereading};
+pub use self::rows::{Note, RowChecks};
+pub use self::schedule::BlockOrder;
+pub use self::source::Name;
+pub use self::sources::Sources;
 use crate::system::fs::Identity;
 
 type Reader = Box<dyn Read + Send>;

@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use super::Framing;
 use super::columns::{Likeness, USUAL_DELIMITERS};
 use super::csv::{CellStyle, CsvDialect};
+use super::framing::Framing;
 use super::lookahead::Lookahead;
 use crate::error::Result;
 

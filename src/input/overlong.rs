@@ -2,8 +2,9 @@
 
 use indicatif::HumanBytes;
 
+use super::csv;
+use super::framing::{Cutter, Framing};
 use super::source::Name;
-use super::{Cutter, Framing, csv};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::MIB;
 use crate::system::context::{Context, LONGEST_RECORD, RECORDS_PER_CAP};

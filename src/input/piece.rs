@@ -9,9 +9,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::file::read_error;
+use super::framing::Framing;
 use super::layout::Header;
+use super::replay::Replay;
 use super::source::{Body, Name, Source};
-use super::{Framing, Input, Replay, Sources, stamp};
+use super::sources::Sources;
+use super::{Input, stamp};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::KIB;
 use crate::system::context::Context;

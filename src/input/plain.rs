@@ -1,9 +1,13 @@
 //! The inputs of `sort`: files and pipes that are never tallies.
 
+use super::Input;
 use super::discover::Discovery;
+use super::framing::Framing;
 use super::heading::{Heading, Print};
+use super::layout::Layout;
 use super::lines::Unread;
-use super::{Framing, Input, Layout, Replay, Sources};
+use super::replay::Replay;
+use super::sources::Sources;
 use crate::error::Result;
 use crate::system::budget::Lease;
 use crate::system::context::Context;

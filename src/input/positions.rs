@@ -40,7 +40,7 @@ pub struct Positions {
 }
 
 impl Positions {
-    /// From the [extents](super::Replay::extents) of all sources.
+    /// From the [extents](super::replay::Replay::extents) of all sources.
     pub fn new(extents: impl Iterator<Item = (u64, u64)>) -> Self {
         let mut span = 0;
         let start = |(provisional, length): (u64, u64)| {

@@ -5,11 +5,14 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::bookmark::Mark;
 use super::buffer::{Block, Buffer, LongBuffer};
 use super::encoded::EncodedFile;
+use super::framing::Framing;
+use super::layout::Layout;
 use super::pass::{Origin, Outcome, Pass, Place};
 use super::positions::too_much;
 use super::schedule::BlockOrder;
@@ -17,7 +20,6 @@ use super::source::{Body, Source};
 use super::stored::Relay;
 use super::stream::Pace;
 use super::windows::{self, Packing, Windows};
-use super::{Framing, Layout};
 use crate::error::Result;
 use crate::system::KIB;
 use crate::system::budget::Lease;

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use super::columns::Columns;
 use super::csv::unquote;
+use super::framing::{BOM, Framing};
 use super::heading::HeaderLine;
-use super::{BOM, Columns, Framing, Header};
+use super::layout::Header;
 use crate::system::display::Excerpt;
 use crate::system::notice::Notice;
 

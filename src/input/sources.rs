@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use super::discover::Discovery;
+use super::framing::Framing;
 use super::heading::Print;
+use super::layout::Layout;
+use super::replay::Replay;
 use super::source::{Body, Name, Source};
-use super::{Framing, Input, Layout, Replay, positions};
+use super::{Input, positions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::system::budget::Lease;
 use crate::system::context::Context;

@@ -8,9 +8,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Framing;
 use super::buffer::Buffer;
 use super::file::{RegularFile, read_error};
+use super::framing::Framing;
 use super::overlong::Overlong;
 use super::source::{Body, Source};
 use crate::error::{Error, Result};

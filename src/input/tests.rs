@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tempfile::tempdir;
 
-use super::codec::samples::{CODECS, compress};
+use super::samples::{CODECS, compress};
 use super::*;
 use crate::error::{ErrorKind, Result};
 use crate::system::context::Context;

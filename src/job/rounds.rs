@@ -4,7 +4,8 @@
 //! the checkpoint notes those beside a bookmark. So what is saved stands for exactly the input before
 //! the bookmark.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crc32c::crc32c_append;
 

@@ -8,15 +8,18 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::NamedTempFile;
 
+use super::count::Count;
+use super::entry::Entry;
+use super::filter::Outputs;
 use crate::error::Result;
-use crate::input::{BOM, Framing};
-use crate::job::filter::Outputs;
+use crate::input::{BOM, Framing, Input};
+use crate::key::Key;
 use crate::run::Seen;
 use crate::system::context::{Context, LEAST_MEMORY};
+use crate::system::resources::Resources;
 use crate::system::stats::Stats;
 use crate::system::tuning::Tuning;
 use crate::system::{KIB, MIB};
-use crate::{Count, Entry, Input, Key, Resources};
 
 pub type Answer = Vec<(u64, Vec<u8>)>;
 

@@ -479,7 +479,7 @@ impl Key {
             .zero_terminated(self.is_zero_terminated)
     }
 
-    /// The header of each input, without the names that a [`Recipe`](super::Recipe) asks of it.
+    /// The header of each input, without the names that a [`Recipe`](super::recipe::Recipe) asks of it.
     pub(crate) fn heading(&self) -> Heading {
         let may_choose_delimiter = self.syntax == Syntax::Csv && self.delimiter.is_none();
         Heading {

@@ -1,6 +1,7 @@
 //! `--where 'FIELD OP VALUE'`
 
-use std::cmp::Ordering::{self, Equal, Greater, Less};
+use std::cmp::Ordering;
+use std::cmp::Ordering::{Equal, Greater, Less};
 use std::fmt::{self, Display};
 
 use super::doubt::{Doubt, Proviso, Weight};

@@ -28,18 +28,18 @@ mod tray;
 mod url;
 mod workshop;
 
-pub use agreement::{Agreement, Others};
-pub use batch::{BATCH_SIZE, Batch, Next, Records, Span};
-pub use builder::{Key, UrlPart};
-pub use closing::Label;
-pub use hash::Hasher;
-pub use inspector::Inspector;
-pub use ledger::Ledger;
-pub use number::is_no_value;
-pub use recipe::{Recipe, Role};
-pub use shape::KeyShape;
-pub use splitter::Splitter;
-pub use workshop::Workshop;
+pub use self::agreement::{Agreement, Others};
+pub use self::batch::{BATCH_SIZE, Batch, Next, Records, Span};
+pub use self::builder::{Key, UrlPart};
+pub use self::closing::Label;
+pub use self::hash::Hasher;
+pub use self::inspector::Inspector;
+pub use self::ledger::Ledger;
+pub use self::number::is_no_value;
+pub use self::recipe::{Recipe, Role};
+pub use self::shape::KeyShape;
+pub use self::splitter::Splitter;
+pub use self::workshop::Workshop;
 
 /// Where a key lies in the text of its batch, and its hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]

@@ -2,11 +2,12 @@
 //! branches predictable and lets the next step prefetch.
 
 use super::batch::{Batch, Next, Records, Span};
+use super::hash::Hasher;
 use super::inspector::Inspector;
 use super::picker::Picker;
 use super::tray::Delivery;
 use super::workshop::Workshop;
-use super::{HashedKey, Hasher, retain};
+use super::{HashedKey, retain};
 use crate::error::Result;
 use crate::input::{Block, Framing, Origin};
 

@@ -1,7 +1,8 @@
 //! Gathers keys that were taken from records, and gives them out as batches.
 
+use super::HashedKey;
 use super::batch::{BATCH_SIZE, Batch, Next, Records, Span};
-use super::{HashedKey, Hasher};
+use super::hash::Hasher;
 use crate::error::Result;
 use crate::input::PADDING;
 use crate::run::Decimal;

@@ -3,9 +3,10 @@
 use std::io::{self, Write};
 
 use super::fields::{write_fields, write_joined};
+use super::plain::write_plain_key;
 use super::table::TableLayout;
 use super::terminal::TerminalSafe;
-use super::{Format, csv, json, plain};
+use super::{Format, csv, json};
 use crate::job::row::{Row, Scale};
 use crate::key::{KeyShape, compound};
 use crate::run::Amount;
@@ -101,7 +102,7 @@ impl CountPrinter {
         let write = |out: &mut W, key| match format {
             Format::Csv => write_fields(out, shape, key, b",", csv::write_field),
             Format::Table => write_fields(out, shape, key, b"\t", write_visibly),
-            _ => plain::write_key(out, shape, key),
+            _ => write_plain_key(out, shape, key),
         };
         if let Some(group) = row.group {
             write(out, group)?;

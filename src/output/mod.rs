@@ -8,9 +8,9 @@ mod plain;
 mod table;
 mod terminal;
 
-pub use counts::{CountPrinter, Layout};
-pub use plain::{write_field as write_plain_field, write_key as write_plain_key};
-pub use terminal::{TerminalSafe, show_line, show_records};
+pub use self::counts::{CountPrinter, Layout};
+pub use self::plain::{write_plain_field, write_plain_key};
+pub use self::terminal::{TerminalSafe, show_line, show_records};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

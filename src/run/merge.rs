@@ -6,7 +6,8 @@
 //! host of a URL, is never compared again.
 
 use super::bytes::{COLUMN, column, common_prefix, common_prefix_from};
-use super::{Cursor, Freeing, Step, Value};
+use super::value::Value;
+use super::{Cursor, Freeing, Step};
 use crate::error::Result;
 
 /// How many bytes a key shares with the others of its group, in whole columns. The start of a key may

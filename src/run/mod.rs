@@ -19,17 +19,16 @@ mod tests;
 mod value;
 mod writer;
 
-pub use amount::Amount;
-pub use decimal::Decimal;
-pub use merge::{GroupLength, Merge};
-pub use pile::Pile;
-pub use previous::PreviousKey;
-pub use slices::SliceWriter;
-pub use sorted::Sorted;
-pub use sum::Sum;
-pub use value::{Counted, Measured, Occurrence, Seen, Summed, Value};
-
+pub use self::amount::Amount;
+pub use self::decimal::Decimal;
 use self::index::Fence;
+pub use self::merge::{GroupLength, Merge};
+pub use self::pile::Pile;
+pub use self::previous::PreviousKey;
+pub use self::slices::SliceWriter;
+pub use self::sorted::Sorted;
+pub use self::sum::Sum;
+pub use self::value::{Counted, Measured, Occurrence, Seen, Summed, Value};
 use crate::error::Result;
 use crate::system::KIB;
 use crate::system::context::Context;

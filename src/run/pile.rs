@@ -6,9 +6,11 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+use super::Sequence;
+use super::merge::Merge;
 use super::reader::{Run, reader_memory};
+use super::value::Value;
 use super::writer::RunWriter;
-use super::{Merge, Sequence, Value};
 use crate::error::Result;
 use crate::system::budget::exhausted;
 use crate::system::context::Context;

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::bytes::{COLUMN, COPY_SLACK, copy_start, load_column, take_varint};
 use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, check_block};
 use super::index::{self, Fence, Index, Indexed};
 use super::rebuild::Rebuild;
+use super::value::Value;
 use super::writer::WRITE_SIZE;
-use super::{BOOKKEEPING, Cursor, Freeing, Sequence, Shape, Step, Value};
+use super::{BOOKKEEPING, Cursor, Freeing, Sequence, Shape, Step};
 use crate::error::Result;
 use crate::system::budget::Lease;
 use crate::system::context::Context;

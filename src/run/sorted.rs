@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::pile::Demand;
-use super::{Cursor, Merge, Pile, Sequence, Shape, Value};
+use super::merge::Merge;
+use super::pile::{Demand, Pile};
+use super::value::Value;
+use super::{Cursor, Sequence, Shape};
 use crate::error::Result;
 use crate::system::context::Context;
 

@@ -1,7 +1,8 @@
 //! What a run stores beside each key.
 
+use super::amount::Amount;
 use super::bytes::{MAX_VARINT, put_varint, take_varint};
-use super::{Amount, Decimal};
+use super::decimal::Decimal;
 
 pub trait Value: bytemuck::Pod + Send + Sync {
     /// The most bytes that [`Self::encode`] writes.

@@ -6,9 +6,8 @@
 mod narrow;
 mod wide;
 
-pub use narrow::NarrowSieve;
-pub use wide::{WideSieve, WideSifter};
-
+pub use self::narrow::NarrowSieve;
+pub use self::wide::{WideSieve, WideSifter};
 #[cfg(test)]
 use crate::key::HashedKey;
 

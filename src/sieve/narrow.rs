@@ -5,7 +5,8 @@
 //! rarely inflate each other. One word means one cache miss and one compare-and-swap; a lost update
 //! would break the bound. A full counter means "any count".
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::place;
 use crate::error::Result;

@@ -3,7 +3,8 @@
 //! Candidates pass through to be counted exactly; every other key only adds to a counter. Each
 //! thread adds to a copy that stays in its cache, and the copies are summed before any test.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashTable;
 

@@ -1,6 +1,7 @@
 //! Bits that many threads set at once.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::budget::Budget;
 use super::cpu::prefetch;

@@ -1,7 +1,8 @@
 //! The books of the memory cap: whatever is large is leased here before it is allocated.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::KIB;
 use crate::error::{Error, ErrorKind, Result};

@@ -1,7 +1,8 @@
 //! How a caller stops a running job.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Stops a job from another thread, or from its progress callback. Clones share one switch.
 ///

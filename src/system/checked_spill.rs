@@ -160,9 +160,9 @@ impl Write for &CheckedSpill {
 
 #[cfg(test)]
 mod tests {
+    use super::super::context::Context;
     use super::*;
-    use crate::ErrorKind;
-    use crate::system::context::Context;
+    use crate::error::ErrorKind;
 
     #[test]
     fn any_range_reads_back_beside_a_pending_claim_and_shows_a_changed_byte() {

@@ -21,7 +21,7 @@ pub mod progress;
 pub mod resources;
 pub mod spill;
 pub mod stats;
-pub mod temp;
+mod temp;
 pub mod tuning;
 pub mod turns;
 

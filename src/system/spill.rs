@@ -178,8 +178,8 @@ impl Spill {
 
 #[cfg(test)]
 mod tests {
+    use super::super::context::Context;
     use super::*;
-    use crate::system::context::Context;
 
     #[test]
     fn interleaved_spills_read_back_across_extents() {

@@ -9,10 +9,12 @@ mod reader;
 pub mod specification;
 mod writer;
 
-pub use file::TallyFile;
-pub use frame::{END_MARK, resembles_a_start};
-pub use reader::Placed;
-pub use writer::{WRITER_MEMORY, write};
+pub use self::file::TallyFile;
+pub use self::frame::{END_MARK, resembles_a_start};
+pub use self::reader::Placed;
+#[cfg(test)]
+pub use self::specification::{checksum, decode};
+pub use self::writer::{WRITER_MEMORY, write};
 
 /// With this option, each entry has a sum after its count.
 pub const SUM_OPTION: &str = "--sum=";

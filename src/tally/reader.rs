@@ -6,8 +6,8 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::TallyFile;
 use super::block::{Columns, Header};
+use super::file::TallyFile;
 use super::frame::{Footer, Summary};
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::bytes::is_sealed;

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Bench, Fault};
+use super::Bench;
 use crate::cli::fuzz::golden::{self, JOBS, LATEST_FORMAT};
 use crate::cli::trial::Trial;
+use crate::system::fs::faults::Fault;
 use crate::system::tuning::Tuning;
 
 #[test]

@@ -4,10 +4,10 @@ mod failures;
 mod golden;
 mod kills;
 
-use std::io::{PipeReader, Write};
+use std::io::{self, PipeReader, Write};
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use fastrand::Rng;
 

@@ -1,6 +1,6 @@
 //! What the fuzzers in `fuzz/` call. Each target takes any bytes, and panics if a parser is at fault.
 
-pub(super) mod golden;
+pub mod golden;
 
 use std::ffi::OsStr;
 use std::io::Cursor;

@@ -1,15 +1,14 @@
 //! Whoever calls plain `sort` under a language's locale expects that language's order, and so do `comm` and
 //! `join`. Such a call goes to the system's own `sort` where that can take it.
 
-use std::env;
 use std::ffi::OsString;
-use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, io};
 
-use super::SortFlags;
+use super::flags::SortFlags;
 use crate::cli::inputs::{is_stdin, names_in};
 use crate::input::is_compressed;
 use crate::system::display::Visible;

@@ -6,8 +6,8 @@ mod flags;
 mod handover;
 mod printer;
 mod task;
-pub(super) mod values;
-pub(super) mod words;
+pub mod values;
+pub mod words;
 
 use std::ffi::OsString;
 use std::fs::Metadata;

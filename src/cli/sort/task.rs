@@ -13,7 +13,7 @@ use crate::cli::rows::{record_writer, top_of_records};
 use crate::cli::session::Session;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Framing, Heading, HeldHeader, Input, Lines, Replay};
-use crate::job::sort::{Collector, Merger, check};
+use crate::job::sort::{Collector, Merger, check_order};
 use crate::order::{KeySpec, Order, OrderSpec};
 use crate::output::TerminalSafe;
 use crate::system::context::Context;
@@ -88,7 +88,7 @@ impl Task {
             let (order, sources) =
                 self.open(context, [Ok(name.clone())], false, &mut |_| Ok(()))?;
             let oddities = sources.layout.oddities.clone();
-            let disorder = check(context, &order, sources.into_unread().0.remove(0))?;
+            let disorder = check_order(context, &order, sources.into_unread().0.remove(0))?;
             oddities.report(context)?;
             session.close_progress();
             if let (Some(lines), Check::Aloud) = (&disorder, how) {

@@ -33,7 +33,7 @@ use serde::{Deserialize, Serialize};
 pub use self::answer::{Answer, Scope};
 use self::frame::Kind;
 pub use self::frame::{FrameReader, FrameWriter};
-pub use self::plan::{MOST_TASKS, Spread, Text, plan};
+pub use self::plan::{MOST_TASKS, Spread, Text, plan_job};
 use self::proof::{Candidates, Suspects};
 use super::query::Query;
 use crate::error::Result;

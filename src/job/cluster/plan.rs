@@ -37,7 +37,7 @@ pub struct Spread {
 }
 
 /// Writes the course, the job, and a frame for each task.
-pub fn plan(
+pub fn plan_job(
     context: &Context,
     question: &Question,
     (text, spread): (Text, Spread),

@@ -6,7 +6,10 @@ use fastrand::Rng;
 use proptest::prelude::*;
 use serde::Deserialize;
 
-use super::{Answer, FrameReader, FrameWriter, Question, Scope, Spread, Step, Text, plan};
+use super::answer::{Answer, Scope};
+use super::frame::{FrameReader, FrameWriter};
+use super::plan::{Spread, Text, plan_job};
+use super::{Question, Step};
 use crate::error::Result;
 use crate::input::Input;
 use crate::system::context::Context;
@@ -53,7 +56,7 @@ impl Scheduler<'_> {
         let sample = |texts: &Vec<Vec<u8>>| Text::Piped(Box::new(Cursor::new(texts[0].clone())));
         let text = texts.as_ref().map_or(Text::Files(&mut files), sample);
         let mut frames =
-            written(|out| plan(self.context, &self.question, (text, self.spread), out))?;
+            written(|out| plan_job(self.context, &self.question, (text, self.spread), out))?;
         let tasks = texts.unwrap_or_else(|| frames.split_off(2));
 
         let (mut passes, mut moved, mut job) = (0, 0, frames[1].clone());

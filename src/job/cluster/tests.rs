@@ -4,8 +4,10 @@ use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::sample::select;
 
+use super::answer::Answer as Given;
+use super::plan::Spread;
 use super::scheduler::{Frame, Outcome, Scheduler, Source, any_spread};
-use super::{Answer as Given, Goal, Question, Spread};
+use super::{Goal, Question};
 use crate::error::{ErrorKind, Result};
 use crate::job::setup::*;
 use crate::system::MIB;

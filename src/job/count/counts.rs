@@ -11,7 +11,7 @@ use crate::job::row::Row;
 use crate::job::selection::Ranked;
 use crate::run::{Measured, Merge, Sorted, Summed, Value};
 
-/// The keys that [`Count`](super::Count) or a [`Counter`](super::Counter) counted, in order.
+/// The keys that [`Count`](crate::Count) or a [`Counter`](crate::Counter) counted, in order.
 ///
 /// They may be read from temporary files or tallies, so each step can fail; it ends after an error.
 ///

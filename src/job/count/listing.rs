@@ -21,7 +21,7 @@ pub struct Listing {
     pub(in crate::job) threads: usize,
 }
 
-pub(in crate::job) enum Rows {
+pub enum Rows {
     ByKey(Sorted<u64>, Bounds),
     SumsByKey(Sorted<Summed>, Bounds),
     ByCount(Ranked),

@@ -9,12 +9,10 @@ mod totals;
 
 use std::path::Path;
 
-pub use counter::Counter;
-pub use counts::Counts;
-pub use listing::Listing;
-pub use totals::Totals;
-
-pub(super) use self::listing::Rows;
+pub use self::counter::Counter;
+pub use self::counts::Counts;
+pub use self::listing::{Listing, Rows};
+pub use self::totals::Totals;
 use super::bounds::Bounds;
 use super::cluster::{Goal, Question};
 use super::keys::Keys;

@@ -6,12 +6,11 @@ mod marks;
 mod printer;
 mod records;
 
-pub use intake::Intake;
-pub use marks::{Marker, Marks};
-pub use printer::Outputs;
-pub use records::Records;
-
+pub use self::intake::Intake;
+pub use self::marks::{Marker, Marks};
+pub use self::printer::Outputs;
 use self::printer::{Printer, Printing};
+pub use self::records::Records;
 use super::keys::Keys;
 use crate::error::Result;
 use crate::input::{BlockOrder, Reading};

@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
 
-use super::Outputs;
+use super::printer::Outputs;
 use crate::error::{Error, Result};
 use crate::input::Framing;
 use crate::job::keys::Keys;

@@ -6,12 +6,12 @@ mod strike;
 #[cfg(test)]
 mod tests;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-pub use single::{Position, Single};
-pub use singles::Singles;
-
+pub use self::single::{Position, Single};
 use self::singles::Found;
+pub use self::singles::Singles;
 use self::strike::strike;
 use super::cluster::{Goal, Question};
 use super::filter::{Filter, Intake, Outputs};

@@ -55,7 +55,7 @@ impl Single {
         &self.key
     }
 
-    /// Where it is, if [`First::positions`](super::First::positions) asked for that.
+    /// Where it is, if [`First::positions`](crate::First::positions) asked for that.
     ///
     /// ```
     /// # use linemill::*;

@@ -13,7 +13,7 @@ use crate::key::KeyShape;
 use crate::run::{Merge, Occurrence};
 use crate::system::bitmap::Bitmap;
 
-/// The keys that [`First`](super::First) found, in input order.
+/// The keys that [`First`](crate::First) found, in input order.
 ///
 /// They may be read from temporary files, so each step can fail; it ends after an error.
 ///

@@ -3,13 +3,14 @@
 //! Further sets tick the keys that they share with the first, so none of them is held. If the first
 //! does not fit after all, the keys so far go on to the [join](super::join).
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Operands, Sets};
-use crate::Dedup;
 use crate::error::Result;
 use crate::group::Roster;
 use crate::input::Reading;
+use crate::job::dedup::Dedup;
 use crate::job::filter::{Filter, Hearing, Intake, Outputs};
 use crate::job::keys::Keys;
 use crate::system::bitmap::Bitmap;

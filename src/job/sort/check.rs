@@ -8,7 +8,7 @@ use crate::system::budget::exhausted;
 use crate::system::context::Context;
 
 /// The input at its first line that is out of order, if it has one.
-pub fn check(context: &Context, order: &Order, input: Unread) -> Result<Option<Lines>> {
+pub fn check_order(context: &Context, order: &Order, input: Unread) -> Result<Option<Lines>> {
     context.monitor.note_plan("check", "each line is compared with the one before");
     context.monitor.begin("check", input.length);
     let mut head = Head::open(context, input, context.tuning.block_size)?;

@@ -45,7 +45,7 @@ impl Collected {
     }
 }
 
-/// The records of a [`Sort`](super::Sort) or a [`Sorter`](super::Sorter), in order and without
+/// The records of a [`Sort`](crate::Sort) or a [`Sorter`](crate::Sorter), in order and without
 /// terminators.
 ///
 /// They may be read from temporary files, so each step can fail; it ends after an error.

@@ -11,12 +11,11 @@ mod sorter;
 #[cfg(test)]
 mod tests;
 
-pub use check::check;
-pub use collector::Collector;
-pub use listing::SortedRecords;
-pub use merge::{Merger, WRITE_BUFFER};
-pub use sorter::Sorter;
-
+pub use self::check::check_order;
+pub use self::collector::Collector;
+pub use self::listing::SortedRecords;
+pub use self::merge::{Merger, WRITE_BUFFER};
+pub use self::sorter::Sorter;
 use crate::error::Result;
 use crate::input::{Framing, Heading, Input, Replay};
 use crate::order::{KeySpec, Order, OrderSpec};

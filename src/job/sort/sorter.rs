@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use super::Sort;
 use super::collector::Collector;
-use super::{Sort, SortedRecords};
+use super::listing::SortedRecords;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::refuse_pushed;
 use crate::order::Order;

@@ -187,7 +187,7 @@ proptest! {
         let expected = lines.windows(2).position(|pair| model.compare(&pair[0], &pair[1]) > allowed);
         let text = [lines.iter().flat_map(|line| [line, &b"\n"[..]]).flatten().copied().collect()];
         let ((found, _), _) = run(setup, &model, (&text, 0), |context, order, sources| {
-            Ok(check(context, order, sources.into_unread().0.remove(0))?.map(|lines| lines.number()))
+            Ok(check_order(context, order, sources.into_unread().0.remove(0))?.map(|lines| lines.number()))
         });
         prop_assert_eq!(found, expected.map(|index| index as u64 + 2));
     }

@@ -7,7 +7,7 @@ use tempfile::NamedTempFile;
 
 use super::*;
 use crate::job::setup::{Answer, Arrival, Setup, collect, lines, model, model_counts};
-use crate::tally::specification::{checksum, decode};
+use crate::tally::{checksum, decode};
 use crate::{Count, Error, ErrorKind, Top};
 
 /// Written once, in blocks of 300 bytes, and never to be written again.

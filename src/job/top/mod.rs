@@ -8,10 +8,10 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-pub use ranking::Ranking;
-pub(super) use {floor::Floor, sample::Sample};
-
+pub use self::floor::Floor;
 use self::plan::Plan;
+pub use self::ranking::Ranking;
+pub use self::sample::Sample;
 use self::search::Search;
 use super::cluster::{Goal, Question};
 use super::keys::Keys;

@@ -10,7 +10,7 @@ use crate::job::selection::Ranked;
 use crate::key::KeyShape;
 use crate::run::Merge;
 
-/// The keys that [`Top`](super::Top) found, in order.
+/// The keys that [`Top`](crate::Top) found, in order.
 ///
 /// A ranking too large for memory is read from temporary files, so each step can fail; it ends
 /// after an error.

@@ -6,11 +6,14 @@ use proptest::sample::select;
 use super::table::{Choices, Table};
 use super::{answer, any_choices, any_setup};
 use crate::error::Result;
+use crate::input::Input;
 use crate::job::cluster::Answer;
 use crate::job::cluster::scheduler::{Scheduler, Source, any_spread};
+use crate::job::count::Count;
+use crate::job::first::First;
 use crate::job::setup::{Arrival, Setup, seeded};
+use crate::job::top::Top;
 use crate::system::context::Context;
-use crate::{Count, First, Input, Top};
 
 type Alone<'a> = &'a dyn Fn(&Context) -> Result<Answer>;
 

@@ -4,8 +4,14 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::error::ErrorKind;
+use crate::input::Input;
+use crate::job::count::Count;
+use crate::job::dedup::Dedup;
 use crate::job::setup::{Arrival, Setup, collect, lines, model_counts};
-use crate::{Count, Dedup, ErrorKind, Input, Key, Resources, Top};
+use crate::job::top::Top;
+use crate::key::Key;
+use crate::system::resources::Resources;
 
 fn words() -> Key {
     Key::record().function(|line, emit| line.split(|&byte| byte == b'/').for_each(emit))

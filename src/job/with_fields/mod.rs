@@ -10,9 +10,15 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use self::table::{Choices, Row, Syntax, Table};
+use super::count::{Count, Order};
+use super::dedup::{Dedup, Keep};
+use super::entry::Entry;
+use super::first::First;
+use super::key_bytes::KeyBytes;
+use super::sets::Sets;
 use super::setup::{self, Setup, gather, seeded};
+use super::top::Top;
 use crate::error::Result;
-use crate::{Count, Dedup, Entry, First, Keep, KeyBytes, Order, Sets, Top};
 
 type Fields = Vec<String>;
 

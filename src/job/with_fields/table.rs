@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use crate::input::samples::{CODECS, compress};
-use crate::{Key, UrlPart};
+use crate::key::{Key, UrlPart};
 
 const PIECES: [&str; 16] =
     ["", "a", "A", "b", "1", "23", ",", "\"", " ", "\\", "ß", "ss", "\u{1}", "\t", "\n", "\r\n"];

@@ -300,8 +300,8 @@ fn spells(escaped: &[u8], name: &[u8]) -> bool {
 mod tests {
     use serde_json::Value;
 
+    use super::super::json_fields::names;
     use super::*;
-    use crate::key::fields::json_fields::names;
 
     #[test]
     fn lines_are_sound_and_hold_what_serde_json_finds_however_they_are_damaged() {

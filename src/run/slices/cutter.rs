@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::error::Result;
-use crate::run::{GroupLength, Sorted, Value};
+use crate::run::merge::GroupLength;
+use crate::run::sorted::Sorted;
+use crate::run::value::Value;
 
 pub struct Slice {
     pub number: u64,

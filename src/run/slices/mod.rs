@@ -10,12 +10,15 @@ mod writer;
 use std::io;
 
 use parking_lot::Mutex;
-pub use writer::SliceWriter;
 
 use self::cutter::{Cutter, Slice};
 use self::writer::ROW_ROOM;
+pub use self::writer::SliceWriter;
+use super::Freeing;
+use super::merge::{GroupLength, Merge};
 use super::pile::MOST_READERS;
-use super::{Freeing, GroupLength, Merge, Sorted, Value};
+use super::sorted::Sorted;
+use super::value::Value;
 use crate::error::{Error, Result};
 use crate::system::MIB;
 use crate::system::pages::Pages;

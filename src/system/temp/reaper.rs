@@ -1,7 +1,8 @@
 //! Frees parts of temporary files on a thread of its own. That can wait for the disk for seconds,
 //! which would hold up a merge and every thread whose turn is later.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread;

@@ -3,7 +3,8 @@
 //! The smallest operand fills a sieve, which keeps from the grouper the keys that cannot matter. All
 //! the tags of a key go to one shard, so that one thread meets them in order.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::TAG;
 use crate::error::Result;

@@ -1,6 +1,7 @@
 //! Collects under a checkpoint, in rounds that each end with every line in a run.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Collector, Reader};
 use crate::error::Result;
