@@ -55,7 +55,7 @@ pub use self::locator::Locator;
 pub use self::names_row::WantedNames;
 pub use self::oddities::{Oddities, Oddity};
 pub use self::overlong::refuse_pushed;
-pub use self::pass::{Origin, Place};
+pub use self::pass::{BlockSink, Origin, Place};
 pub use self::piece::Piece;
 pub use self::positions::{Positions, too_much};
 pub use self::replay::{Reading, Replay, Rereading};

@@ -19,6 +19,12 @@ use crate::system::checked_spill::CheckedSpill;
 use crate::system::pages::Pages;
 use crate::system::turns::Turns;
 
+/// Takes the blocks that one thread reads, and returns a digest of each block's records.
+///
+/// The sum of a source's digests must not depend on where its blocks are cut, because a different
+/// sum in a later pass is taken to mean that the source has changed.
+pub type BlockSink<'a> = Box<dyn FnMut(Block, &Place) -> Result<u64> + Send + 'a>;
+
 pub(super) struct Pass<'a> {
     pub replay: &'a Replay,
     pub order: BlockOrder,
@@ -52,23 +58,24 @@ pub struct Origin<'a> {
     pub starts_operand: bool,
     /// How much text after the header is before the block.
     pub before: u64,
+    /// The provisional position of the block's first record. It is 0 in a sample.
+    pub position: u64,
+    /// How many records the earlier blocks of a numbered pass hold. It is 0 in any other pass.
+    pub records_before: u64,
 }
 
 impl<'a> Origin<'a> {
     pub(super) fn new(sources: &'a [Source], index: usize, before: u64) -> Self {
         let source @ Source { name, starts_operand, .. } = &sources[index];
-        Self { index, name, header: source.header(), starts_operand: *starts_operand, before }
+        let (header, starts_operand) = (source.header(), *starts_operand);
+        Self { index, name, header, starts_operand, before, position: 0, records_before: 0 }
     }
 }
 
 /// Where a block lies in its pass.
 pub struct Place<'a> {
-    /// The provisional position of its first record.
-    pub position: u64,
     /// How many blocks of this pass are before it. Only in input order.
     pub number: u64,
-    /// How many records they hold. Only in a numbered pass.
-    pub records_before: u64,
     pub origin: Origin<'a>,
     outcome: &'a Outcome,
     /// Where records go that are given back, unless they can be read again as they are.
@@ -92,11 +99,10 @@ impl Place<'_> {
 impl Pass<'_> {
     /// Reads `stored` and the live streams. Returns for each source the offsets that it left of
     /// `stored`, and the outcome.
-    pub fn run<W: Send>(
+    pub fn run(
         &self,
         stored: Vec<Range<u64>>,
-        workers: &mut [W],
-        visit: impl Fn(&mut W, Block, &Place) -> Result<u64> + Sync,
+        sinks: Vec<BlockSink>,
     ) -> Result<Vec<(Range<u64>, Outcome)>> {
         let Replay { context, framing, sources, .. } = self.replay;
         let _carried = context.budget.lease(self.replay.carry_memory())?;
@@ -123,7 +129,7 @@ impl Pass<'_> {
         // numbered. If not, the turns still keep the long buffer for the earliest block.
         let numbering = (self.order != BlockOrder::Any).then(|| Turns::new(&context.monitor, 0));
 
-        context.in_parallel(workers, |worker| {
+        context.in_parallel(sinks, |mut sink| {
             let mut buffer = Buffer::new(context, &long, numbering.as_ref())?;
             let mut open: Option<(usize, Stored)> = None;
             while goes_on()
@@ -159,15 +165,17 @@ impl Pass<'_> {
                     turn.pass();
                 }
                 let place = Place {
-                    position: source.room.start + before,
                     number,
-                    records_before,
-                    origin: Origin::new(sources, index, before),
+                    origin: Origin {
+                        position: source.room.start + before,
+                        records_before,
+                        ..Origin::new(sources, index, before)
+                    },
                     outcome,
                     copy: source.copy().filter(|_| !self.copies_streams),
                     has_stopped: &has_stopped,
                 };
-                outcome.digest.fetch_add(visit(worker, block, &place)?, Relaxed);
+                outcome.digest.fetch_add(sink(block, &place)?, Relaxed);
                 let length = block.length;
                 outcome.bytes.fetch_add(length as u64, Relaxed);
                 buffer.release();

@@ -13,7 +13,7 @@ use super::buffer::{Block, Buffer, LongBuffer};
 use super::encoded::EncodedFile;
 use super::framing::Framing;
 use super::layout::Layout;
-use super::pass::{Origin, Outcome, Pass, Place};
+use super::pass::{BlockSink, Origin, Outcome, Pass, Place};
 use super::positions::too_much;
 use super::schedule::BlockOrder;
 use super::source::{Body, Source};
@@ -200,18 +200,13 @@ impl Replay {
         self.live_pipes().is_empty().then(|| self.seekable_bytes() + encoded.sum::<u64>())
     }
 
-    /// Gives every block to one of `workers`, each on its own thread.
-    ///
-    /// `visit` returns a digest of the block's records. The sum of a source's digests must not
-    /// depend on where its blocks are cut: that is how a change between passes shows.
-    ///
-    /// Returns whether it got to the end of the input.
-    pub fn read<W: Send>(
+    /// Gives every block to one of `sinks`, each on its own thread. Returns whether the pass got to the
+    /// end of the input.
+    pub fn read(
         &mut self,
         reading: Reading,
         order: BlockOrder,
-        workers: &mut [W],
-        visit: impl Fn(&mut W, Block, &Place) -> Result<u64> + Sync,
+        sinks: Vec<BlockSink>,
     ) -> Result<bool> {
         let (repeatable, stop): (_, &(dyn Fn() -> bool + Sync)) = match reading {
             Reading::Repeatable => (true, &|| false),
@@ -230,7 +225,7 @@ impl Replay {
         let stored = self.sources.iter().enumerate().map(left).collect();
         let streams = self.live_streams();
         let pass = Pass { replay: self, order, pace, copies_streams, streams, stop };
-        let outcomes = pass.run(stored, workers, visit)?;
+        let outcomes = pass.run(stored, sinks)?;
         if is_round { self.end_round(outcomes) } else { self.end_pass(outcomes, repeatable) }
     }
 
@@ -285,10 +280,11 @@ impl Replay {
             streams: self.live_pipes(),
             stop,
         };
-        pass.run(Vec::new(), &mut vec![(); self.context.threads], |(), block, _| {
+        let count = |block: Block, _: &Place| -> Result<u64> {
             copied.fetch_add(block.length as u64, Relaxed);
             Ok(0)
-        })?;
-        Ok(())
+        };
+        let sinks = self.context.per_thread(|| Ok(Box::new(count) as BlockSink))?;
+        pass.run(Vec::new(), sinks).map(drop)
     }
 }

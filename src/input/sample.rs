@@ -24,17 +24,13 @@ impl Replay {
     ///
     /// The spots come in an order that is well spread wherever `visit` breaks off. A sample is
     /// only a hint, so it passes over what it cannot read and the records that a spot cuts.
-    pub fn sample(
-        &self,
-        bytes: u64,
-        mut visit: impl FnMut(u16, Block, Origin) -> Result<ControlFlow<()>>,
-    ) -> Result<()> {
+    pub fn sample(&self, bytes: u64, visit: Visit) -> Result<()> {
         let spot_size = SPOT_SIZE.min(self.context.tuning.block_size);
         let mut buffer = Pages::new(&self.context.budget, spot_size + PADDING)?;
         let seekable_share = self.seekable_bytes() as f64 / self.stored_bytes().max(1) as f64;
         let from_spots = (bytes as f64 * seekable_share) as u64;
-        self.sample_heads(bytes.saturating_sub(from_spots), &mut buffer, &mut visit)?;
-        self.sample_spots(from_spots, &mut buffer, &mut visit)
+        self.sample_heads(bytes.saturating_sub(from_spots), &mut buffer, visit)?;
+        self.sample_spots(from_spots, &mut buffer, visit)
     }
 
     /// Also learns how much text the compressed files hold.

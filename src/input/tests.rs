@@ -4,6 +4,7 @@ use std::path::Path;
 
 use tempfile::tempdir;
 
+use super::pass::BlockSink;
 use super::samples::{CODECS, compress};
 use super::*;
 use crate::error::{ErrorKind, Result};
@@ -23,10 +24,13 @@ fn open(context: &Context, inputs: impl IntoIterator<Item = Input>) -> Result<Re
 /// The lines of one pass, sorted, since threads take blocks in any order.
 fn read(replay: &mut Replay, reading: Reading) -> Result<Vec<String>> {
     let mut seen = vec![Vec::new(); 3];
-    replay.read(reading, BlockOrder::Any, &mut seen, |seen, block, _| {
-        seen.extend(block.text());
-        Ok(block.text().iter().map(|&byte| u64::from(byte)).sum())
-    })?;
+    let sinks = seen.iter_mut().map(|seen| -> BlockSink {
+        Box::new(|block, _| {
+            seen.extend(block.text());
+            Ok(block.text().iter().map(|&byte| u64::from(byte)).sum())
+        })
+    });
+    replay.read(reading, BlockOrder::Any, sinks.collect())?;
     Ok(sorted_lines(&String::from_utf8(seen.concat()).unwrap()))
 }
 

@@ -18,7 +18,7 @@ pub fn warn_of_too_little_room(
     context: &Context,
     input: &Replay,
     memory: usize,
-    sample: impl FnOnce(u64, &mut Arena<()>) -> Result<u64>,
+    sample: &mut dyn FnMut(u64, &mut Arena<()>) -> Result<u64>,
 ) -> Result<()> {
     let (space, length) = (context.lasting_space(), input.stored_bytes());
     let is_resumed = context.checkpoint.as_ref().is_some_and(|saved| saved.has_progress());

@@ -1,5 +1,6 @@
 //! The commands, each a short composition of input, sieves and the grouper.
 
+mod aggregate;
 mod bounds;
 pub mod cluster;
 pub mod count;

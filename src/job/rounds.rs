@@ -53,10 +53,34 @@ impl<'a> Pace<'a> {
     }
 }
 
+/// Names a pass in a checkpoint, and holds what the pass fills besides its runs.
+#[derive(Clone, Copy)]
+pub struct PassState<'a> {
+    /// The label must name all that the pass depends on, apart from the input, the options and the seed.
+    pub label: &'a str,
+    /// The words of the sieve or bitmap that the pass fills. It is empty if there is none.
+    pub image: &'a [AtomicU64],
+}
+
+/// What a pass does in each of its rounds.
+pub trait RoundWork {
+    /// Reads until a run is due. Returns whether the input has ended.
+    fn read_round(&mut self) -> Result<bool>;
+
+    /// Whether the pass has outgrown memory, so that even its last round goes to disk.
+    fn has_runs(&self) -> bool;
+
+    /// Moves all that is in memory to runs, and returns every run that this process has written for the pass.
+    fn spill(&mut self) -> Result<Vec<Snapshot>>;
+
+    fn totals(&self) -> Totals;
+
+    fn bookmark(&self) -> Vec<u8>;
+}
+
 pub struct Rounds<'a> {
     checkpoint: &'a Checkpoint,
     label: &'a str,
-    /// The words that the pass fills, if it fills any.
     image: &'a [AtomicU64],
     /// The piles that the pass did not write in this process.
     earlier: Vec<Snapshot>,
@@ -75,8 +99,9 @@ impl<'a> Rounds<'a> {
     /// If the checkpoint has a pass of this `label`, moves `input` to its bookmark, restores `image`,
     /// puts its piles in place of `earlier`, and returns its counts.
     pub fn begin<V: Value>(
-        (context, checkpoint): (&Context, &'a Checkpoint),
-        (label, image): (&'a str, &'a [AtomicU64]),
+        context: &Context,
+        checkpoint: &'a Checkpoint,
+        PassState { label, image }: PassState<'a>,
         input: &mut Replay,
         earlier: &mut Vec<Pile<V>>,
     ) -> Result<(Self, Option<Totals>)> {
@@ -98,14 +123,27 @@ impl<'a> Rounds<'a> {
         Ok((Self { checkpoint, label, image, earlier, bookmark }, totals))
     }
 
+    /// Reads the rest of the input, and saves the checkpoint after each round.
+    pub fn run(mut self, work: &mut dyn RoundWork) -> Result<()> {
+        loop {
+            let has_ended = work.read_round()?;
+            if !has_ended || self.has_stake() || work.has_runs() {
+                let piles = work.spill()?;
+                self.save(work.bookmark(), work.totals(), piles)?;
+            }
+            if has_ended {
+                return Ok(());
+            }
+        }
+    }
+
     /// Whether there is more to save than the tables of the last round. If not, those may stay in memory.
-    pub fn has_stake(&self) -> bool {
+    fn has_stake(&self) -> bool {
         self.bookmark.is_some() || !self.earlier.is_empty() || !self.image.is_empty()
     }
 
     /// `piles` must hold all that the rounds of this process have read.
-    pub fn save(&mut self, input: &Replay, totals: Totals, mut piles: Vec<Snapshot>) -> Result<()> {
-        let bookmark = input.bookmark();
+    fn save(&mut self, bookmark: Vec<u8>, totals: Totals, mut piles: Vec<Snapshot>) -> Result<()> {
         if self.bookmark.replace(bookmark.clone()).as_ref() == Some(&bookmark) {
             return Ok(());
         }

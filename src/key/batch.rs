@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::HashedKey;
+use crate::error::Result;
 use crate::run::{Counted, Decimal};
 
 pub const BATCH_SIZE: usize = 1024;
@@ -22,6 +23,28 @@ impl<'a> Batch<'a> {
         Self { text, keys, weight, records: Records::default(), next: Next::Block }
     }
 }
+
+/// Takes the batches of one thread.
+///
+/// A scan calls a sink once for each batch, through `dyn`, so the scan is compiled once. The loop over
+/// the keys of a batch is inside the sink, where it is compiled for its job.
+pub trait BatchSink: Send {
+    fn push(&mut self, batch: Batch) -> Result<()>;
+
+    /// Passes on whatever the sink has held back. A scan calls this at the end of a pass or round.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<F: FnMut(Batch) -> Result<()> + Send> BatchSink for F {
+    fn push(&mut self, batch: Batch) -> Result<()> {
+        self(batch)
+    }
+}
+
+/// One sink for each thread.
+pub type BatchSinks<'a> = Vec<Box<dyn BatchSink + 'a>>;
 
 /// What follows a batch.
 #[derive(Clone, Copy, PartialEq)]

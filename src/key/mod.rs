@@ -29,7 +29,7 @@ mod url;
 mod workshop;
 
 pub use self::agreement::{Agreement, Others};
-pub use self::batch::{BATCH_SIZE, Batch, Next, Records, Span};
+pub use self::batch::{BATCH_SIZE, Batch, BatchSink, BatchSinks, Next, Records, Span};
 pub use self::builder::{Key, UrlPart};
 pub use self::closing::Label;
 pub use self::hash::Hasher;

@@ -11,6 +11,7 @@ use super::{HashedKey, retain};
 use crate::error::Result;
 use crate::input::{Block, Framing, Origin};
 
+#[repr(align(128))]
 pub struct Splitter<'a> {
     framing: Framing,
     hasher: Hasher,
@@ -55,18 +56,18 @@ impl<'a> Splitter<'a> {
     pub fn split(
         &mut self,
         block: Block,
-        (origin, position, records_before): (Origin, u64, u64),
-        mut receive: impl FnMut(Batch) -> Result<()>,
+        origin: Origin,
+        receive: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<u64> {
-        let (text, first_number) = (block.text(), records_before + 1);
+        let (text, position, first_number) =
+            (block.text(), origin.position, origin.records_before + 1);
         let mut records = Records { block: text, position, first_number, ..Records::default() };
         if self.numbered == 0 && !text.is_empty() {
             let first = text.split(|&byte| byte == self.framing.terminator).next().unwrap_or(text);
             self.first_has_return = self.framing.content(first).contains(&b'\r');
         }
         if let Some(picker) = &mut self.picker {
-            let (hasher, numbers_records, receive) =
-                (&self.hasher, self.numbers_records, &mut receive);
+            let (hasher, numbers_records) = (&self.hasher, self.numbers_records);
             let mut to = Delivery { records, hasher, receive, numbers_records, digest: 0, keys: 0 };
             self.numbered += picker.pick(block, origin, &mut self.ends, &mut to)?;
             self.total += to.keys;

@@ -9,6 +9,11 @@ use super::context::Context;
 use crate::error::{ErrorKind, Result};
 
 impl Context {
+    /// Makes one value for each thread of the job.
+    pub fn per_thread<T>(&self, make: impl FnMut() -> Result<T>) -> Result<Vec<T>> {
+        std::iter::repeat_with(make).take(self.threads).collect()
+    }
+
     /// Runs `work` on each state, each on its own thread. The first failure stops the others.
     ///
     /// If a thread cannot start, the caller does that work after its own. So no work may wait for
@@ -18,40 +23,11 @@ impl Context {
         states: impl IntoIterator<Item = S>,
         work: impl Fn(S) -> Result<()> + Sync,
     ) -> Result<()> {
-        let run = &|state| {
-            let outcome = catch_unwind(AssertUnwindSafe(|| work(state)));
-            // After a panic too, or the others could wait for their turn forever.
-            if !matches!(outcome, Ok(Ok(()))) {
-                self.monitor.abandon();
-            }
-            outcome.unwrap_or_else(|panic| resume_unwind(panic))
-        };
-        let mut states = states.into_iter();
-        let Some(own) = states.next() else {
-            return Ok(());
-        };
-        // A thread that cannot start drops its closure, so the states wait outside.
-        let waiting = Vec::from_iter(states.map(|state| Mutex::new(Some(state))));
-        let run_waiting = &|slot: &Mutex<Option<S>>| {
-            let state = slot.lock().take();
-            state.map_or(Ok(()), run)
-        };
-        let outcomes: Vec<Result<()>> = thread::scope(|scope| {
-            let spawn = |slot| {
-                let helper = thread::Builder::new().spawn_scoped(scope, move || run_waiting(slot));
-                helper.map_err(|_| slot)
-            };
-            let helpers: Vec<_> = waiting.iter().map(spawn).collect();
-            let own = run(own);
-            let finished = helpers.into_iter().map(|helper| match helper {
-                Ok(helper) => helper.join().unwrap_or_else(|panic| resume_unwind(panic)),
-                Err(slot) => run_waiting(slot),
-            });
-            finished.chain([own]).collect()
-        });
-        // Workers that were stopped say "cancelled"; the cause is the one that does not.
-        let errors = outcomes.into_iter().filter_map(Result::err);
-        errors.min_by_key(|error| error.kind() == ErrorKind::Cancelled).map_or(Ok(()), Err)
+        let states = Vec::from_iter(states.into_iter().map(|state| Mutex::new(Some(state))));
+        self.run_threads(states.len(), &|thread| {
+            let state = states[thread].lock().take();
+            state.map_or(Ok(()), &work)
+        })
     }
 
     /// Gives each of `tasks` to whichever of `workers` is free.
@@ -70,5 +46,36 @@ impl Context {
             }
             Ok(())
         })
+    }
+
+    /// Calls `work` with each number below `count`. This function is not generic, so the code that
+    /// starts threads is in the binary only once.
+    fn run_threads(&self, count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+        if count == 0 {
+            return Ok(());
+        }
+        let run = &|number| {
+            let outcome = catch_unwind(AssertUnwindSafe(|| work(number)));
+            // A panic stops the other threads too, or they could wait for their turn forever.
+            if !matches!(outcome, Ok(Ok(()))) {
+                self.monitor.abandon();
+            }
+            outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        };
+        let outcomes: Vec<Result<()>> = thread::scope(|scope| {
+            let spawn = |number| {
+                thread::Builder::new().spawn_scoped(scope, move || run(number)).map_err(|_| number)
+            };
+            let helpers: Vec<_> = (1..count).map(spawn).collect();
+            let own = run(0);
+            let finished = helpers.into_iter().map(|helper| match helper {
+                Ok(helper) => helper.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                Err(number) => run(number),
+            });
+            finished.chain([own]).collect()
+        });
+        // Workers that were stopped say "cancelled", so the cause is the error that says otherwise.
+        let errors = outcomes.into_iter().filter_map(Result::err);
+        errors.min_by_key(|error| error.kind() == ErrorKind::Cancelled).map_or(Ok(()), Err)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::inbox::{Inbox, Source};
+use super::part::open_pieces;
 use super::{Goal, Question, Step, frame};
 use crate::error::Result;
 use crate::group::Groups;
@@ -138,8 +139,7 @@ impl Step {
         let mut files = Vec::from_iter(sources(inbox).filter_map(|source| source.piece.clone()));
         files.dedup_by_key(|piece| piece.file);
         let files = Vec::from_iter(files.into_iter().map(Piece::into_whole_file));
-        let Question { key, role, decompresses, .. } = &self.question;
-        Keys::open_pieces(&self.context, (&files, *decompresses), key, *role)
+        open_pieces(&self.context, &self.question, &files)
     }
 }
 

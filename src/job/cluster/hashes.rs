@@ -7,10 +7,11 @@ use super::{Plan, Step};
 use crate::error::Result;
 use crate::group::{Grouper, Groups};
 use crate::input::Reading;
-use crate::job::keys::Keys;
+use crate::job::aggregate::{GroupInput, group_sinks};
+use crate::job::keys::{KeyPass, Keys};
 use crate::job::selection::Ranked;
 use crate::job::top::Ranking;
-use crate::key::HashedKey;
+use crate::key::{Batch, HashedKey};
 use crate::sieve::USED_BITS;
 
 const UNUSED_BITS: u32 = USED_BITS.trailing_zeros();
@@ -19,9 +20,8 @@ const HASH_BYTES: usize = (USED_BITS.count_ones() / u8::BITS) as usize;
 impl Step {
     pub(super) fn count_hashes(&self, keys: &mut Keys) -> Result<Groups<u64>> {
         let (context, grouper) = (&self.context, Grouper::new(&self.context, keys.spare_memory())?);
-        let worker = |_| Ok((grouper.feeder()?, Vec::new()));
-        let mut workers: Vec<_> = (0..context.threads).map(worker).collect::<Result<_>>()?;
-        keys.scan("count", Reading::LAST, &mut workers, |(feeder, text), batch| {
+        let mut text = Vec::new();
+        let mapper = move |batch: Batch, out: &mut GroupInput<u64>| {
             text.clear();
             for key in batch.keys.iter_mut() {
                 let (start, used) = (text.len() as u32, key.hash & USED_BITS);
@@ -29,9 +29,12 @@ impl Step {
                 // Equal keys must have one hash, so it is made of these bits alone.
                 *key = HashedKey { start, length: HASH_BYTES as u32, hash: used >> UNUSED_BITS };
             }
-            feeder.add(&grouper, text, batch.keys, |_, _| batch.weight)
-        })?;
-        context.in_parallel(workers, |(mut feeder, _)| feeder.flush(&grouper))?;
+            out.add(&text, batch.keys, |_, _| batch.weight)
+        };
+        keys.scan(
+            KeyPass::new("count", Reading::LAST),
+            group_sinks(&grouper, vec![mapper; context.threads])?,
+        )?;
         grouper.finish()
     }
 

@@ -20,6 +20,7 @@ mod frame;
 mod hashes;
 mod inbox;
 mod merge;
+mod part;
 mod plan;
 mod proof;
 mod scan;

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use super::entries::Packer;
 use super::frame::{FrameWriter, Kind, encode};
-use super::scan::piped;
+use super::part::open_piped;
 use super::{Extent, Goal, Job, Plan, Question};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{Input, Piece, Sources};
@@ -59,8 +59,9 @@ pub fn plan_job(
     let tasks = if is_piped { Vec::new() } else { deal(pieces, volume, spread) };
     let extent = (!is_piped).then_some(Extent { tasks: tasks.len() as u32, volume });
     let job = Job {
-        model: (question.key.yields && keys.tally_bytes() > 0).then(|| keys.key().options()),
-        has_tallies: keys.tally_bytes() > 0,
+        model: (question.key.yields && keys.counted.tally_bytes() > 0)
+            .then(|| keys.key().options()),
+        has_tallies: keys.counted.tally_bytes() > 0,
         notices: std::mem::take(&mut notices.lock()),
         replaced_input: context.notifier.replaced_input.get().cloned(),
         seed,
@@ -90,7 +91,7 @@ fn open(context: &Context, question: &Question, text: Text) -> Result<Keys> {
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         Text::Piped(sample) => {
-            let mut keys = Keys::open_stream(context, piped(key, sample, 0), key, *role)?;
+            let mut keys = open_piped(context, question, sample, 0)?;
             keys.copy_streams(None)?;
             keys
         }

@@ -1,30 +1,21 @@
 //! The step that reads text: it counts one task's keys, and sends each to its shard.
 
-use std::io::{self, Read};
+use std::io;
 use std::ops::Range;
 
 use super::entries::Packer;
 use super::frame::{FrameWriter, Kind, damaged};
 use super::inbox::{Inbox, Report, Source};
-use super::plan::MOST_TASKS;
+use super::part::{open_pieces, open_piped};
 use super::proof::send_counters;
-use super::{Goal, Plan, Question, Step};
+use super::{Goal, Plan, Step};
 use crate::error::Result;
 use crate::group::Groups;
-use crate::input::{Input, Piece, Reading};
+use crate::input::{Piece, Reading};
+use crate::job::aggregate::{count_all, count_candidates, count_where};
 use crate::job::keys::Keys;
-use crate::key::{Key, Label};
+use crate::key::Label;
 use crate::run::{Counted, Occurrence, Seen, Summed, Value};
-use crate::tally::COUNT_LIMIT;
-
-/// The text that `task` brings, and its provisional positions.
-pub fn piped(key: &Key, text: Box<dyn Read + Send>, task: u32) -> (Input, Range<u64>) {
-    // After a byte order mark, nothing is made of the bytes that a task happens to start with.
-    let mark = if key.framing().raw { "" } else { "\u{feff}" };
-    let room = COUNT_LIMIT / 2 / u64::from(MOST_TASKS);
-    let start = u64::from(task) * room;
-    (Input::reader(mark.as_bytes().chain(text)).decompress(false), start..start + room)
-}
 
 impl Step {
     /// After the job's frame comes that of `task`, or its text.
@@ -52,11 +43,11 @@ impl Step {
     }
 
     fn open(&mut self, task: u32) -> Result<(Keys, Vec<Piece>)> {
-        let Self { context, question: Question { key, role, query, decompresses, .. }, .. } = self;
-        let wants_input = query.limit > 0;
+        let Self { context, question, .. } = self;
+        let wants_input = question.query.limit > 0;
         if self.job.extent.is_none() {
             let text = if wants_input { self.frames.take_rest() } else { Box::new(io::empty()) };
-            return Ok((Keys::open_stream(context, piped(key, text, task), key, *role)?, vec![]));
+            return Ok((open_piped(context, question, text, task)?, vec![]));
         }
         let ((number, mut pieces), _): ((u32, Vec<Piece>), _) =
             self.frames.expect(context, Kind::Task)?;
@@ -64,7 +55,7 @@ impl Step {
             return Err(damaged());
         }
         pieces.retain(|_| wants_input);
-        Ok((Keys::open_pieces(context, (&pieces, *decompresses), key, *role)?, pieces))
+        Ok((open_pieces(context, question, &pieces)?, pieces))
     }
 
     /// Returns the shard for the report, and how much it has sent.
@@ -73,14 +64,15 @@ impl Step {
         let sent = match (&self.job.plan, self.question.goal) {
             (Plan::Proof(candidates), _) => {
                 let sieve = candidates.sieve(context)?;
-                let groups = keys.count_candidates(&sieve, Reading::LAST)?;
+                let groups = count_candidates(keys, &sieve, Reading::LAST)?;
                 let entries = self.send_all(groups, task..task + 1, out)?;
                 return send_counters(context, sieve, out, task).map(|()| (task, entries + 1));
             }
             (Plan::Suspects(suspects), _) => {
                 let (sieve, floor) = (suspects.sieve(context)?, suspects.floor);
-                let pass = ("suspects", Reading::LAST);
-                let groups = keys.count_where(pass, |batch| sieve.suspects(batch.keys, floor))?;
+                let groups = count_where(keys, "suspects", Reading::LAST, &|batch| {
+                    sieve.suspects(batch.keys, floor)
+                })?;
                 self.send_all(groups, all, out)
             }
             (Plan::Hashes { .. }, _) => self.send_all(self.count_hashes(keys)?, all, out),
@@ -93,7 +85,7 @@ impl Step {
     }
 
     fn shard<V: Counted>(&self, keys: &mut Keys, out: &mut FrameWriter) -> Result<u64> {
-        self.send_all(keys.count_all::<V>()?, 0..self.job.shards, out)
+        self.send_all(count_all::<V>(keys)?, 0..self.job.shards, out)
     }
 
     /// Returns how many keys there were.

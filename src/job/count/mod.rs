@@ -13,6 +13,7 @@ pub use self::counter::Counter;
 pub use self::counts::Counts;
 pub use self::listing::{Listing, Rows};
 pub use self::totals::Totals;
+use super::aggregate::count_all;
 use super::bounds::Bounds;
 use super::cluster::{Goal, Question};
 use super::keys::Keys;
@@ -313,15 +314,14 @@ impl Count {
     ) -> Result<Keys> {
         self.bounds.check()?;
         let mut keys = Keys::open(context, inputs, &self.key, Role::Counted)?;
-        keys.peek()?;
-        keys.make_room(0)?;
+        keys.prepare(0)?;
         Ok(keys)
     }
 }
 
 fn group<V: Measured>(context: &Context, keys: &mut Keys) -> Result<Groups<V>> {
-    let groups = keys.count_all()?;
-    let (plan, reason) = match (groups.is_in_memory(), keys.tally_bytes()) {
+    let groups = count_all(keys)?;
+    let (plan, reason) = match (groups.is_in_memory(), keys.counted.tally_bytes()) {
         (true, _) => ("table", "the keys fit in memory"),
         (false, 0) if context.checkpoint.is_some() => {
             ("runs", "a checkpoint saves the keys in runs")

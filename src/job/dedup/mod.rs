@@ -158,8 +158,7 @@ impl Dedup {
     }
 
     pub(crate) fn write(&self, context: &Context, mut keys: Keys, outputs: Outputs) -> Result<()> {
-        keys.peek()?;
-        keys.make_room(Filter::memory(context, &keys))?;
+        keys.prepare(Filter::memory(context, &keys))?;
         if self.keep == Keep::First {
             return self.write_new(context, Intake::new(context, [&keys])?, keys, outputs);
         }

@@ -5,9 +5,10 @@ use super::{Dedup, Keep};
 use crate::error::Result;
 use crate::group::{Grouper, Groups};
 use crate::input::{Reading, Rereading};
+use crate::job::aggregate::{GroupInput, group_sinks};
 use crate::job::filter::{Filter, Marks, Outputs};
-use crate::job::keys::Keys;
-use crate::key::BATCH_SIZE;
+use crate::job::keys::{KeyPass, Keys, estimate, fill_sieve};
+use crate::key::{BATCH_SIZE, Batch};
 use crate::run::{Counted, Occurrence};
 use crate::sieve::NarrowSieve;
 use crate::system::context::Context;
@@ -62,10 +63,10 @@ impl Dedup {
         let spare = keys.spare_memory() as u64;
         let (most, small) = (spare / PARTS_PER_SIEVE as u64, spare / PARTS_PER_SMALL_INPUT);
         keys.copy_streams(Some(small))?;
-        let records = keys.expected_keys()?;
+        let records = estimate::key_count(keys)?;
         let is_small = keys.input.length().is_some_and(|length| length <= small);
         let is_crowded = |records| records > most * MOST_RECORDS_PER_BYTE;
-        let pays = (!is_small || keys.head_records() > 0)
+        let pays = (!is_small || keys.counted.head_records > 0)
             && !records.is_some_and(is_crowded)
             && keys.input.rereading() != Rereading::Slow;
         if !self.forced_sieve.unwrap_or(pays) {
@@ -73,7 +74,7 @@ impl Dedup {
         }
         let bytes = records.map_or(most, |records| most.min(records * SIEVE_BYTES_PER_RECORD));
         let sieve = NarrowSieve::new(context, bytes as usize, 4)?;
-        keys.sift(&sieve)?;
+        fill_sieve(keys, &sieve)?;
         Ok(Some(sieve))
     }
 }
@@ -85,9 +86,8 @@ fn group(
     place: impl Fn(u64) -> u64 + Sync,
 ) -> Result<Groups<Occurrence>> {
     let grouper = Grouper::new(context, keys.spare_memory())?;
-    let worker = |_| Ok((grouper.feeder()?, vec![0; BATCH_SIZE]));
-    let mut workers: Vec<_> = (0..context.threads).map(worker).collect::<Result<_>>()?;
-    keys.scan_in_order("group", Reading::Repeatable, &mut workers, |(feeder, indices), batch| {
+    let (mut indices, place) = (vec![0; BATCH_SIZE], &place);
+    let mapper = move |batch: Batch, out: &mut GroupInput<Occurrence>| {
         let mut suspects = 0;
         let mut note = |index, may_repeat| {
             indices[suspects] = index;
@@ -100,13 +100,14 @@ fn group(
         for (suspect, &index) in indices[..suspects].iter().enumerate() {
             batch.keys[suspect] = batch.keys[index];
         }
-        feeder.add(&grouper, batch.text, &batch.keys[..suspects], |suspect, _| {
+        out.add(batch.text, &batch.keys[..suspects], |suspect, _| {
             match batch.records.first_number {
                 0 => Occurrence::new(1, PRINTED),
                 _ => Occurrence::new(1, place(batch.records.number(indices[suspect]))),
             }
         })
-    })?;
-    context.in_parallel(workers, |(mut feeder, _)| feeder.flush(&grouper))?;
+    };
+    let sinks = group_sinks(&grouper, vec![mapper; context.threads])?;
+    keys.scan(KeyPass::new("group", Reading::Repeatable).numbered(), sinks)?;
     grouper.finish()
 }

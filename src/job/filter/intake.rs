@@ -47,37 +47,44 @@ impl<V: Counted> Intake<V> {
         let (is_shared, pace) = (context.threads > 1, Pace::new(context, &[]));
         let is_due =
             || context.checkpoint.is_some() && pace.is_due(|| self.roster.read().occupied());
-        let pass = (Reading::ConsumingUntil(&is_due), BlockOrder::Input);
+        let reading = Reading::ConsumingUntil(&is_due);
         // While most keys are old, threads find that out side by side before their turn.
-        filter.run_with(pass, keys, false, |mostly_old: &mut bool, hearing| {
-            let Hearing { batch, verdicts, indices: chosen, turn } = hearing;
-            let value = |index, key: &HashedKey| batch.records.value(1, index, key);
-            chosen.clear();
-            if *mostly_old && is_shared {
-                self.choose(batch.text, batch.keys, value, verdicts, chosen);
-            } else {
-                chosen.extend(0..batch.keys.len() as u32);
-            }
-            verdicts.fill(false);
-            if chosen.is_empty() {
-                return Ok(None);
-            }
-            let mut is_full = turn.take()?;
-            if *is_full {
-                return Ok(Some(0));
-            }
-            let mut new_keys = 0;
-            let misfit = self.roster.write().add(batch.text, batch.keys, chosen, value, |index| {
-                verdicts[index] = true;
-                new_keys += 1;
-            });
-            *mostly_old = 2 * new_keys < batch.keys.len();
-            if misfit.is_some() {
-                *is_full = true;
-                when_full();
-            }
-            Ok(misfit)
-        })
+        filter.run_with(
+            reading,
+            BlockOrder::Input,
+            keys,
+            false,
+            |mostly_old: &mut bool, hearing| {
+                let Hearing { batch, verdicts, indices: chosen, turn } = hearing;
+                let value = |index, key: &HashedKey| batch.records.value(1, index, key);
+                chosen.clear();
+                if *mostly_old && is_shared {
+                    self.choose(batch.text, batch.keys, value, verdicts, chosen);
+                } else {
+                    chosen.extend(0..batch.keys.len() as u32);
+                }
+                verdicts.fill(false);
+                if chosen.is_empty() {
+                    return Ok(None);
+                }
+                let mut is_full = turn.take()?;
+                if *is_full {
+                    return Ok(Some(0));
+                }
+                let mut new_keys = 0;
+                let misfit =
+                    self.roster.write().add(batch.text, batch.keys, chosen, value, |index| {
+                        verdicts[index] = true;
+                        new_keys += 1;
+                    });
+                *mostly_old = 2 * new_keys < batch.keys.len();
+                if misfit.is_some() {
+                    *is_full = true;
+                    when_full();
+                }
+                Ok(misfit)
+            },
+        )
     }
 
     /// Lists the keys that may change the roster.

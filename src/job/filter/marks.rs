@@ -74,7 +74,7 @@ impl Marks {
                 (None, Some(List { next: next_number(&mut merge)?, merge }))
             }
         };
-        filter.run_with((Reading::LAST, BlockOrder::Numbered), keys, list, |(), hearing| {
+        filter.run_with(Reading::LAST, BlockOrder::Numbered, keys, list, |(), hearing| {
             let Hearing { batch, verdicts, turn, .. } = hearing;
             presume(batch.keys, verdicts);
             let numbers = (0..).map(|index| batch.records.number(index));

@@ -11,7 +11,7 @@ pub use self::marks::{Marker, Marks};
 pub use self::printer::Outputs;
 use self::printer::{Printer, Printing};
 pub use self::records::Records;
-use super::keys::Keys;
+use super::keys::{Keys, TextSink};
 use crate::error::Result;
 use crate::input::{BlockOrder, Reading};
 use crate::key::{BATCH_SIZE, Batch, Next, Role, Splitter};
@@ -74,13 +74,14 @@ impl Filter<'_, '_> {
         shared: S,
         judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
     ) -> Result<bool> {
-        self.run_with((Reading::LAST, BlockOrder::Input), keys, shared, judge)
+        self.run_with(Reading::LAST, BlockOrder::Input, keys, shared, judge)
     }
 
     /// A judge that goes by the numbers of records needs [`BlockOrder::Numbered`].
     fn run_with<S: Send, J: Default + Send>(
         self,
-        (reading, order): (Reading, BlockOrder),
+        reading: Reading,
+        order: BlockOrder,
         keys: &mut Keys,
         shared: S,
         judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
@@ -91,43 +92,42 @@ impl Filter<'_, '_> {
         let role = keys.recipe.role;
         let judging = Turns::new(&context.monitor, shared);
         let printing = Turns::new(&context.monitor, Printing::new(outputs));
-        let worker = |_| {
-            let printer = Printer::new(context, framing, role == Role::Printed, &printing)?;
-            Ok((J::default(), vec![false; batch_size], Vec::with_capacity(batch_size), printer))
-        };
-        let mut workers: Vec<_> = (0..context.threads).map(worker).collect::<Result<_>>()?;
-
-        context.monitor.begin(phase, keys.input.workload());
-        let pass = (reading, order, batch_size);
-        let has_ended = keys.read_text(pass, &mut workers, |worker, splitter, block, place| {
-            let (own, verdicts, indices, printer) = worker;
-            let mut undecided = None;
-            printer.begin(place.number);
-            let start = (place.origin, place.position, place.records_before);
-            let digest = splitter.split(block, start, |batch| {
-                let Batch { keys, records, next, .. } = batch;
-                let mut decided = 0;
-                if undecided.is_none() {
-                    let verdicts = &mut verdicts[..keys.len()];
-                    let turn = Ticket { turns: &judging, block: place.number };
-                    let batch = Batch { keys: &mut *keys, ..batch };
-                    let stop = judge(own, Hearing { batch, verdicts, indices, turn })?;
-                    undecided = stop.map(|index| records.start(index, &keys[index]) as usize);
-                    decided = stop.unwrap_or(keys.len());
-                }
-                match next {
-                    Next::Batch => {}
-                    Next::LongKey => drop(judging.take(place.number)?),
-                    Next::Block => judging.take(place.number)?.pass(),
-                }
-                printer.add(records, &keys[..decided], verdicts, undecided)
-            })?;
-            let undecided = undecided.map(|start| framing.before_lead(&block.text()[..start]));
-            printer.finish(undecided, |start| place.give_back(block, start))?;
-            Ok(digest)
+        let (judging, judge) = (&judging, &judge);
+        let sinks = context.per_thread(|| -> Result<TextSink> {
+            let mut printer = Printer::new(context, framing, role == Role::Printed, &printing)?;
+            let (mut own, mut verdicts, mut indices) =
+                (J::default(), vec![false; batch_size], Vec::with_capacity(batch_size));
+            Ok(Box::new(move |splitter, block, place| {
+                let mut undecided = None;
+                printer.begin(place.number);
+                let digest = splitter.split(block, place.origin, &mut |batch| {
+                    let Batch { keys, records, next, .. } = batch;
+                    let mut decided = 0;
+                    if undecided.is_none() {
+                        let verdicts = &mut verdicts[..keys.len()];
+                        let turn = Ticket { turns: judging, block: place.number };
+                        let batch = Batch { keys: &mut *keys, ..batch };
+                        let stop = judge(
+                            &mut own,
+                            Hearing { batch, verdicts, indices: &mut indices, turn },
+                        )?;
+                        undecided = stop.map(|index| records.start(index, &keys[index]) as usize);
+                        decided = stop.unwrap_or(keys.len());
+                    }
+                    match next {
+                        Next::Batch => {}
+                        Next::LongKey => drop(judging.take(place.number)?),
+                        Next::Block => judging.take(place.number)?.pass(),
+                    }
+                    printer.add(records, &keys[..decided], &verdicts, undecided)
+                })?;
+                let undecided = undecided.map(|start| framing.before_lead(&block.text()[..start]));
+                printer.finish(undecided, |start| place.give_back(block, start))?;
+                Ok(digest)
+            }))
         })?;
-
-        drop(workers);
+        context.monitor.begin(phase, keys.input.workload());
+        let has_ended = keys.read_text(reading, order, batch_size, sinks)?;
         let Printing { records, picked, has_stopped, .. } = printing.into_inner();
         if role.prints() {
             context.monitor.update_stats(|stats| *stats.picked.get_or_insert_default() += picked);

@@ -13,6 +13,7 @@ pub use self::single::{Position, Single};
 use self::singles::Found;
 pub use self::singles::Singles;
 use self::strike::strike;
+use super::aggregate::{count_all_after, has_counted_some};
 use super::cluster::{Goal, Question};
 use super::filter::{Filter, Intake, Outputs};
 use super::keys::Keys;
@@ -132,8 +133,7 @@ impl First {
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Singles> {
         let mut keys = Keys::open(context, inputs, &self.key, self.question().role)?;
-        keys.peek()?;
-        keys.make_room(Filter::memory(context, &keys))?;
+        keys.prepare(Filter::memory(context, &keys))?;
         let found = if self.limit == 0 { Found::Nothing } else { self.search(context, &mut keys)? };
         context.monitor.begin("print", None);
         let (shape, locator) =
@@ -152,10 +152,10 @@ impl First {
     fn search(&self, context: &Context, keys: &mut Keys) -> Result<Found> {
         const TALLIES: &str = "tallies are merged as they lie";
         const SAVED: &str = "a checkpoint saves the keys in runs";
-        if keys.tally_bytes() > 0 || keys.has_counted_some() {
+        if keys.counted.tally_bytes() > 0 || has_counted_some(context) {
             context
                 .monitor
-                .note_plan("runs", if keys.has_counted_some() { SAVED } else { TALLIES });
+                .note_plan("runs", if has_counted_some(context) { SAVED } else { TALLIES });
             return self.group(context, keys, Vec::new());
         }
         let intake = Intake::<Occurrence>::new(context, [&*keys])?;
@@ -175,7 +175,7 @@ impl First {
         let last_wanted = usize::try_from(self.limit - 1).unwrap_or(usize::MAX);
         let has_enough = || singles::survivors(&head, &struck, &mut 0).nth(last_wanted).is_some();
         // A tally from a pipe shows only once the text before it is read.
-        let has_tallies = keys.tally_bytes() > 0;
+        let has_tallies = keys.counted.tally_bytes() > 0;
         if !has_tallies && (fits || has_enough()) {
             let (plan, reason) = if fits {
                 ("table", "the keys fit in memory")
@@ -197,7 +197,7 @@ impl First {
         keys: &mut Keys,
         head: Vec<Pile<Occurrence>>,
     ) -> Result<Found> {
-        let groups = keys.count_all_after(head)?;
+        let groups = count_all_after(keys, head)?;
         // The merge keeps its memory while positions are looked for, and that decodes again.
         let _decoder = context.budget.lease(if self.positions {
             keys.input.file_decoder_memory()

@@ -3,7 +3,9 @@
 use super::singles::survivors;
 use crate::error::Result;
 use crate::group::Roster;
-use crate::job::keys::Keys;
+use crate::input::Reading;
+use crate::job::keys::{KeyPass, Keys, fill_image};
+use crate::job::rounds::PassState;
 use crate::key::{BATCH_SIZE, HashedKey};
 use crate::run::Occurrence;
 use crate::sieve::NarrowSieve;
@@ -20,7 +22,12 @@ pub fn strike(
     struck: &Bitmap,
 ) -> Result<()> {
     let sieve = sieve_of_survivors(context, keys, head, struck)?;
-    keys.scan_text("strike", struck.words(), |batch| {
+    let pass = KeyPass::new("strike", Reading::Repeatable).without_tallies();
+    let state = PassState {
+        label: &format!("strike {}", keys.counted.head_records),
+        image: struck.words(),
+    };
+    fill_image(keys, pass, state, &|batch| {
         let suspects = sieve.suspects(batch.keys, 1);
         head.find(batch.text, suspects, |_, entry| _ = struck.set(entry.address.into()));
     })

@@ -3,16 +3,18 @@
 use std::sync::Arc;
 
 use super::Keys;
+use super::counted::CountedKeys;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{HeldHeader, Input, Layout, Sources, too_much};
-use crate::key::{Agreement, Hasher, Key, KeyShape, Ledger, Others, Recipe, Role, Workshop};
+use crate::key::{Agreement, Hasher, Key, KeyShape, Label, Ledger, Others, Recipe, Role, Workshop};
 use crate::system::budget::Lease;
 use crate::system::context::Context;
+use crate::system::notice::Notice;
 use crate::tally::{COUNT_LIMIT, Placed};
 
 /// How an operand is keyed. The sets of a job are read one after another, so they share one.
 #[derive(Clone)]
-pub(super) struct Keying {
+struct Keying {
     agreement: Agreement,
     recipe: Recipe,
     patterns: Arc<Lease>,
@@ -20,12 +22,7 @@ pub(super) struct Keying {
 }
 
 impl Keying {
-    pub fn new(
-        context: &Context,
-        agreement: Agreement,
-        hasher: Hasher,
-        role: Role,
-    ) -> Result<Self> {
+    fn new(context: &Context, agreement: Agreement, hasher: Hasher, role: Role) -> Result<Self> {
         let recipe = Recipe::new(context, &agreement.key, role)?;
         let patterns = Arc::new(context.budget.lease(recipe.memory)?);
         Ok(Self { agreement, recipe, patterns, hasher })
@@ -59,7 +56,8 @@ impl Keys {
     pub fn open_operands(
         context: &Context,
         operands: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
-        (key, others): (&Key, &Others),
+        key: &Key,
+        others: &Others,
         role: Role,
     ) -> Result<Vec<Self>> {
         let mut lists = Sources::open_each(context, operands)?;
@@ -84,7 +82,15 @@ impl Keys {
         Ok(all)
     }
 
-    pub(super) fn new(context: &Context, sources: Sources, keying: Keying) -> Result<Self> {
+    /// Opens the part of a cluster's input that one task reads. `key` must not yield to a tally, since
+    /// it was settled with all the inputs in view.
+    pub fn of_part(context: &Context, sources: Sources, key: &Key, role: Role) -> Result<Self> {
+        let (agreement, hasher) = (Agreement::new(key, None, role)?, Hasher::new(&context.tuning));
+        let keying = Keying::new(context, agreement, hasher, role)?;
+        Ok(Self { is_part: true, ..Self::new(context, sources, keying)? })
+    }
+
+    fn new(context: &Context, sources: Sources, keying: Keying) -> Result<Self> {
         let (role, Keying { agreement, recipe, patterns, hasher }) = (keying.recipe.role, keying);
         let layout = Layout::new(context, recipe.framing, recipe.heading(), role.prints());
         let (header, mut input) = HeldHeader::of(context, |hold| {
@@ -102,17 +108,20 @@ impl Keys {
             header,
             agreement,
             hasher,
-            head: Vec::new(),
-            head_records: 0,
-            tallies: Vec::new(),
-            tally_records: 0,
+            counted: CountedKeys::default(),
             text_records: 0,
             numbered: 0,
-            has_warned: false,
+            has_warned_of_returns: false,
         };
         keys.check_columns()?;
         keys.admit_tallies()?;
         Ok(keys)
+    }
+
+    /// Makes the scan ready for passes whose job leases `reserved` more bytes while they run.
+    pub fn prepare(&mut self, reserved: usize) -> Result<()> {
+        self.peek()?;
+        self.make_room(reserved)
     }
 
     /// Waits for the first pipe to show what it holds, before a plan shares out the memory.
@@ -128,16 +137,59 @@ impl Keys {
         Ok(())
     }
 
+    /// Encodes what a task of a cluster has skipped, for [`Ledger::append`].
+    pub fn books(&self) -> Option<Vec<u8>> {
+        self.ledger.as_ref().map(Ledger::encode)
+    }
+
+    /// Gives a notice if the whole input is one line. Its caller has seen a carriage return in that line.
+    pub(super) fn check_line_ends(&mut self) -> Result<()> {
+        let Recipe { framing, .. } = self.recipe;
+        let is_one_line = self.numbered == 1 && self.counted.head_records == 0;
+        if is_one_line
+            && framing.strips_return()
+            && framing.csv.is_none()
+            && !self.has_warned_of_returns
+        {
+            self.has_warned_of_returns = true;
+            return self.context.notifier.give(Notice::OnlyReturns.about(""));
+        }
+        Ok(())
+    }
+
+    /// Checks the headers and tallies that a pass has found in streams, and at the end of the input gives
+    /// the notices.
+    pub(super) fn check_what_was_read(&mut self, has_ended: bool) -> Result<()> {
+        self.ledger.iter().for_each(|ledger| ledger.save(&self.context));
+        if has_ended && self.ledger.is_some() {
+            self.check_columns()?;
+        }
+        self.admit_tallies()?;
+        if has_ended && !self.is_part {
+            self.input.layout.oddities.report(&self.context)?;
+            if let Some(ledger) = self.ledger.take() {
+                let label = |index| Label::of(self.input.origin(index));
+                ledger.close(
+                    &self.context,
+                    &self.recipe,
+                    !self.counted.tallies.is_empty(),
+                    &label,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
     /// Checks the headers that are known so far, also those with no record under them.
-    pub(super) fn check_columns(&mut self) -> Result<()> {
+    fn check_columns(&mut self) -> Result<()> {
         let mut origins = (0..self.input.count() as usize).map(|index| self.input.origin(index));
         origins.try_for_each(|origin| self.recipe.bind(origin))
     }
 
     /// Checks the tallies that are known so far.
-    pub(super) fn admit_tallies(&mut self) -> Result<()> {
-        (self.tallies, self.tally_records) = (self.input.tallies()?, 0);
-        for Placed { file, .. } in &self.tallies {
+    pub fn admit_tallies(&mut self) -> Result<()> {
+        (self.counted.tallies, self.counted.tally_records) = (self.input.tallies()?, 0);
+        for Placed { file, .. } in &self.counted.tallies {
             if let Some((action, lack)) = match self.recipe.role {
                 Role::Printed | Role::Matched => Some(("print the lines of", "only their counts")),
                 Role::Located => Some(("give positions in", "no file names or line numbers")),
@@ -151,7 +203,7 @@ impl Keys {
             }
             self.agreement.check(file, self.recipe.role)?;
             file.check_fits(&self.context)?;
-            self.tally_records += file.summary().records;
+            self.counted.tally_records += file.summary().records;
             if self.records() >= COUNT_LIMIT {
                 return Err(too_much());
             }

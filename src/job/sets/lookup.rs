@@ -12,7 +12,8 @@ use crate::group::Roster;
 use crate::input::Reading;
 use crate::job::dedup::Dedup;
 use crate::job::filter::{Filter, Hearing, Intake, Outputs};
-use crate::job::keys::Keys;
+use crate::job::keys::{KeyPass, Keys};
+use crate::key::Batch;
 use crate::system::bitmap::Bitmap;
 use crate::system::context::Context;
 
@@ -79,16 +80,16 @@ fn load(context: &Context, intake: &Intake<()>, set: &mut Keys) -> Result<bool> 
         return Ok(false);
     }
     let fits = AtomicBool::new(true);
-    set.scan_tallies(&mut vec![Vec::new(); context.threads], |chosen, batch| {
-        chosen.clear();
-        chosen.extend(0..batch.keys.len() as u32);
+    let sink = |batch: Batch| {
         if fits.load(Relaxed) {
+            let chosen = &Vec::from_iter(0..batch.keys.len() as u32);
             let misfit =
                 intake.roster().write().add(batch.text, batch.keys, chosen, |_, _| (), |_| ());
             fits.fetch_and(misfit.is_none(), Relaxed);
         }
         Ok(())
-    })?;
+    };
+    set.scan_tallies(&mut context.per_thread(|| Ok(Box::new(sink) as _))?)?;
     Ok(fits.into_inner())
 }
 
@@ -100,14 +101,15 @@ fn tick(
     mut set: Keys,
 ) -> Result<Bitmap> {
     let ticks = roster.ticks(context)?;
-    set.scan("load", Reading::LAST, &mut vec![(); context.threads], |(), batch| {
+    let sink = |batch: Batch| {
         roster.find(batch.text, batch.keys, |_, entry| {
             if is_ticked(&earlier, entry.address) {
                 ticks.set(entry.address.into());
             }
         });
         Ok(())
-    })?;
+    };
+    set.scan(KeyPass::new("load", Reading::LAST), context.per_thread(|| Ok(Box::new(sink) as _))?)?;
     Ok(ticks)
 }
 

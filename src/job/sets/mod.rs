@@ -6,7 +6,7 @@ mod lookup;
 mod tests;
 
 use super::filter::{Filter, Outputs, Records};
-use super::keys::Keys;
+use super::keys::{Keys, estimate};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::Input;
 use crate::key::{Key, Others, Role};
@@ -199,7 +199,7 @@ impl Sets {
             Some(std::iter::from_fn(|| inputs.borrow_mut().next()).take(lengths[operand.min(1)]))
         });
         let role = if self.intersects { Role::Matched } else { Role::Printed };
-        let mut sets = Keys::open_operands(context, operands, (&self.key, &self.others), role)?;
+        let mut sets = Keys::open_operands(context, operands, &self.key, &self.others, role)?;
         if sets.len() < 2 {
             let verb = if self.intersects { "intersect" } else { "subtract" };
             let message = format!(
@@ -208,7 +208,7 @@ impl Sets {
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         let printed = sets.remove(0);
-        sets.sort_by_cached_key(|set| set.volume().unwrap_or(u64::MAX));
+        sets.sort_by_cached_key(|set| estimate::volume(set).unwrap_or(u64::MAX));
         Ok(Operands { printed, sets })
     }
 
@@ -220,15 +220,14 @@ impl Sets {
     ) -> Result<()> {
         let Operands { printed, sets } = &mut operands;
         // The writer of the printed pipe may be waiting until that of a set has been read.
-        if sets.iter().all(|set| set.volume().is_some()) {
+        if sets.iter().all(|set| estimate::volume(set).is_some()) {
             printed.peek()?;
         }
         for keys in sets.iter_mut().chain([&mut *printed]) {
             keys.make_room(Filter::memory(context, keys))?;
         }
-        let is_small = printed
-            .volume()
-            .zip(sets[0].volume())
+        let is_small = estimate::volume(printed)
+            .zip(estimate::volume(&sets[0]))
             .is_some_and(|(printed, set)| printed < set / SMALL_OPERAND);
         if self.forced_join.unwrap_or(is_small) {
             context.monitor.note_plan("marks", "the first input is much the smallest");

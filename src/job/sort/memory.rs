@@ -50,9 +50,9 @@ impl Division {
 
 /// Warns if what does not fit in `memory` cannot fit on disk.
 pub fn forecast(context: &Context, order: &Order, input: &Replay, memory: usize) -> Result<()> {
-    warn_of_too_little_room(context, input, memory, |bytes, arena| {
+    warn_of_too_little_room(context, input, memory, &mut |bytes, arena| {
         let mut sampled_bytes = 0;
-        input.sample(bytes, |_, block, _| {
+        input.sample(bytes, &mut |_, block, _| {
             let mut text = block.text();
             while let Some(length) = input.framing.cutter().first_end(text) {
                 let write = |room: &mut [u8]| match order.has_groups() {

@@ -160,8 +160,7 @@ impl Top {
     ) -> Result<Ranking> {
         let Question { key, role, query, .. } = self.question();
         let mut keys = Keys::open(context, inputs, &key, role)?;
-        keys.peek()?;
-        keys.make_room(0)?;
+        keys.prepare(0)?;
         let query = Query { has_sums: keys.recipe.shape.has_sums, ..query };
         Search::new(context, keys, query).run(context.tuning.forced_plan.map(Plan::named))
     }

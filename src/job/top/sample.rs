@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use crate::error::Result;
 use crate::group::memory_per_key;
-use crate::job::keys::Keys;
+use crate::job::keys::{Keys, estimate};
 use crate::sieve::USED_BITS;
 use crate::system::MIB;
 use crate::system::context::Context;
@@ -85,7 +85,7 @@ impl Sample {
         let mut pages = Pages::new(&context.budget, memory.next_multiple_of(size_of::<u64>()))?;
         let slots: &mut [u64] = bytemuck::cast_slice_mut(&mut pages);
         let (mut size, mut seen, mut key_bytes) = (0, 0, 0);
-        let sampled_bytes = keys.sample(bytes, |spot, batch| {
+        let sampled_bytes = estimate::sample(keys, bytes, &mut |spot, batch| {
             let batch = &*batch.keys;
             for (slot, key) in slots[size..].iter_mut().zip(batch) {
                 *slot = key.hash & USED_BITS | u64::from(spot);

@@ -11,7 +11,10 @@ use super::sample::{self, Sample};
 use crate::error::Result;
 use crate::group::Groups;
 use crate::input::Reading;
-use crate::job::keys::Keys;
+use crate::job::aggregate::{
+    count_all, count_candidates, count_where, count_while_in_memory, has_counted_some,
+};
+use crate::job::keys::{Keys, fill_sieve};
 use crate::job::query::Query;
 use crate::job::selection::Shortlist;
 use crate::run::{Measured, Summed};
@@ -60,7 +63,7 @@ impl<'a> Search<'a> {
         let Query { limit, least, has_sums, is_grouped, .. } = self.query;
         if has_sums {
             self.announce(Plan::Table, "--sum needs the sum of every key");
-            let groups = self.keys.count_all::<Summed>()?;
+            let groups = count_all::<Summed>(&mut self.keys)?;
             return self.rank_all(groups);
         }
         let is_long = limit > self.context.memory_cap / MEMORY_PER_RANK;
@@ -70,12 +73,13 @@ impl<'a> Search<'a> {
             return self.count_all();
         }
         match self.keys.input.length() {
-            _ if self.keys.has_counted_some() => {
+            _ if has_counted_some(self.context) => {
                 self.announce(Plan::Runs, "the checkpoint has begun to count every key");
                 self.count_all()
             }
             Some(length)
-                if length / TEXT_PER_TALLY < self.keys.tally_bytes() && forced.is_none() =>
+                if length / TEXT_PER_TALLY < self.keys.counted.tally_bytes()
+                    && forced.is_none() =>
             {
                 self.announce(Plan::Runs, "tallies are merged as they lie");
                 self.count_all()
@@ -102,7 +106,7 @@ impl<'a> Search<'a> {
             self.keys.copy_streams(None)?;
             sample = self.sample()?;
         }
-        let head_records = self.keys.head_records();
+        let head_records = self.keys.counted.head_records;
         let table_memory = if head_records > 0 { 0 } else { self.keys.spare_memory() };
         let (plan, reason) = match forced {
             Some(plan) if plan != Plan::Table || head_records == 0 => (plan, "forced".into()),
@@ -122,7 +126,7 @@ impl<'a> Search<'a> {
 
     /// If the keys stop fitting, what is counted is set aside and the rest gets a plan of its own.
     fn try_table(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
-        if let Some(groups) = self.keys.count_while_in_memory()? {
+        if let Some(groups) = count_while_in_memory(&mut self.keys)? {
             return self.rank_all(groups);
         }
         self.note("the keys did not fit");
@@ -133,7 +137,7 @@ impl<'a> Search<'a> {
     }
 
     fn count_all(&mut self) -> Result<Shortlist> {
-        let groups = self.keys.count_all::<u64>()?;
+        let groups = count_all::<u64>(&mut self.keys)?;
         self.rank_all(groups)
     }
 
@@ -152,7 +156,7 @@ impl<'a> Search<'a> {
             sample.wide_counters(),
             self.sieve_memory() / 2,
         )?;
-        let groups = self.keys.count_candidates(&sieve, Reading::Repeatable)?;
+        let groups = count_candidates(&mut self.keys, &sieve, Reading::Repeatable)?;
         let highest_bound = sieve.bounds().max().unwrap_or(0);
         let shortlist = self.select(groups, highest_bound + 1)?;
         if shortlist.is_proved() || highest_bound == 0 {
@@ -165,9 +169,10 @@ impl<'a> Search<'a> {
         let suspects_fit =
             suspect_records as f64 * sample.memory_per_key < self.keys.spare_memory() as f64;
         if suspects_fit || suspect_records < self.keys.records() / 64 {
-            let pass = (&*reaching(floor.count), Reading::LAST);
             let groups =
-                self.keys.count_where(pass, |batch| sieve.suspects(batch.keys, floor.count))?;
+                count_where(&mut self.keys, &reaching(floor.count), Reading::LAST, &|batch| {
+                    sieve.suspects(batch.keys, floor.count)
+                })?;
             return self.select(groups, 0);
         }
         drop(sieve);
@@ -182,17 +187,18 @@ impl<'a> Search<'a> {
     fn sieve_and_count(&mut self, sample: &Sample, mut floor: Option<Floor>) -> Result<Shortlist> {
         let known_count = floor.as_ref().map_or(0, |floor| floor.count);
         let (bytes, bits) =
-            sample.narrow_shape(self.keys.counted_records(), self.sieve_memory(), known_count);
+            sample.narrow_shape(self.keys.counted.records(), self.sieve_memory(), known_count);
         let sieve = NarrowSieve::new(self.context, bytes, bits)?;
-        self.keys.sift(&sieve)?;
+        fill_sieve(&mut self.keys, &sieve)?;
 
         if floor.is_none()
             && let Some(threshold) =
                 sample.threshold(&sieve, self.query.limit, self.keys.spare_memory())
         {
-            let pass = (&*reaching(threshold), Reading::Repeatable);
             let groups =
-                self.keys.count_where(pass, |batch| sieve.suspects(batch.keys, threshold))?;
+                count_where(&mut self.keys, &reaching(threshold), Reading::Repeatable, &|batch| {
+                    sieve.suspects(batch.keys, threshold)
+                })?;
             let shortlist = self.select(groups, threshold)?;
             if shortlist.is_proved() {
                 return Ok(shortlist);
@@ -202,8 +208,9 @@ impl<'a> Search<'a> {
         }
         let floor = floor.unwrap_or(Floor::LOWEST);
         if sample.is_selective(&sieve, floor.usual_threshold()) {
-            let pass = (&*floor.label(), Reading::LAST);
-            let groups = self.keys.count_where(pass, |batch| floor.contenders(&sieve, batch))?;
+            let groups = count_where(&mut self.keys, &floor.label(), Reading::LAST, &|batch| {
+                floor.contenders(&sieve, batch)
+            })?;
             return self.select(groups, 0);
         }
         drop(sieve);

@@ -8,9 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::TAG;
 use crate::error::Result;
-use crate::group::{Feeder, Grouper, Groups};
+use crate::group::{Grouper, Groups};
 use crate::input::Reading;
-use crate::job::keys::Keys;
+use crate::job::aggregate::{GroupInput, Mapper, group_sinks};
+use crate::job::keys::{KeyPass, Keys, estimate};
 use crate::job::sets::Sets;
 use crate::key::{BATCH_SIZE, Batch, HashedKey};
 use crate::run::bytes::COPY_SLACK;
@@ -43,94 +44,100 @@ impl Sets {
         printed: &mut Keys,
         mut sets: Vec<Keys>,
     ) -> Result<(Groups<()>, usize)> {
-        let size = |keys: &Keys| keys.volume().unwrap_or(u64::MAX);
+        let size = |keys: &Keys| estimate::volume(keys).unwrap_or(u64::MAX);
         let printed_is_smallest = size(printed) < size(&sets[0]);
-        let expected = if printed_is_smallest { &*printed } else { &sets[0] }.expected_keys()?;
+        let expected = estimate::key_count(if printed_is_smallest { printed } else { &sets[0] })?;
         let spare = sets.iter().chain([&*printed]).map(Keys::spare_memory).min().unwrap_or(0);
         let spare = spare.saturating_sub(context.threads * Tagger::MEMORY);
         let wanted = expected.map_or(u64::MAX, |keys| keys.saturating_mul(SIEVE_BYTES_PER_KEY));
         let sieve_memory = wanted.max(LEAST_SIEVE).min(spare as u64 / PARTS_PER_SIEVE) as usize;
-        let join = Join {
-            sieve: NarrowSieve::new(context, sieve_memory, 4)?,
-            grouper: Grouper::new(context, spare - sieve_memory)?,
-            longest: AtomicUsize::new(TAG),
-        };
-        let tagger = |_| Tagger::new(context, &join.grouper);
-        let mut taggers: Vec<_> = (0..context.threads).map(tagger).collect::<Result<_>>()?;
+        let sieve = NarrowSieve::new(context, sieve_memory, 4)?;
+        let (grouper, longest) =
+            (Grouper::new(context, spare - sieve_memory)?, AtomicUsize::new(TAG));
 
-        let first_record = sets.len() as u64;
-        let mut add_records = |taggers: &mut [Tagger], sieving| {
-            printed.scan_in_order("group", Reading::Repeatable, taggers, |tagger, batch| {
-                let records = batch.records;
-                join.add(tagger, batch, sieving, |index| first_record + records.number(index))
-            })
+        let add = |keys: &mut Keys, sieving, tag| {
+            let tagger = || {
+                let text = Pages::new(&context.budget, Tagger::MEMORY)?;
+                Ok(Tagger {
+                    sieve: &sieve,
+                    sieving,
+                    tag,
+                    longest: &longest,
+                    text,
+                    keys: Vec::new(),
+                    admitted: vec![0; BATCH_SIZE],
+                })
+            };
+            let pass = match tag {
+                Tag::Set(_) => KeyPass::new("group", Reading::LAST),
+                Tag::RecordFrom(_) => KeyPass::new("group", Reading::Repeatable).numbered(),
+            };
+            keys.scan(pass, group_sinks(&grouper, context.per_thread(tagger)?)?)
         };
+        let records = Tag::RecordFrom(sets.len() as u64);
         if printed_is_smallest {
-            add_records(&mut taggers, Sieving::Fill)?;
+            add(printed, Sieving::Fill, records)?;
         }
         for (number, mut set) in sets.drain(..).enumerate() {
             let sieving =
                 if number == 0 && !printed_is_smallest { Sieving::Fill } else { Sieving::Test };
-            set.scan("group", Reading::LAST, &mut taggers, |tagger, batch| {
-                join.add(tagger, batch, sieving, |_| number as u64)
-            })?;
+            add(&mut set, sieving, Tag::Set(number as u64))?;
         }
         if !printed_is_smallest {
             // The repeats of a key that is in no set must be found too.
             let wants_all = self.unique && !self.intersects;
-            add_records(&mut taggers, if wants_all { Sieving::Ignore } else { Sieving::Test })?;
+            add(printed, if wants_all { Sieving::Ignore } else { Sieving::Test }, records)?;
         }
-        context.in_parallel(taggers, |mut tagger| tagger.feeder.flush(&join.grouper))?;
-        drop(join.sieve);
-        Ok((join.grouper.finish()?, join.longest.into_inner()))
+        drop(sieve);
+        Ok((grouper.finish()?, longest.into_inner()))
     }
 }
 
-struct Join {
-    sieve: NarrowSieve,
-    grouper: Grouper<()>,
-    longest: AtomicUsize,
+/// What follows each key of an operand.
+#[derive(Clone, Copy)]
+enum Tag {
+    /// The number of the set.
+    Set(u64),
+    /// The number of the key's record, added to this.
+    RecordFrom(u64),
 }
 
-/// One thread's way into the grouper.
-struct Tagger {
-    feeder: Feeder<()>,
+/// Puts a tag after each key of one thread that may matter.
+struct Tagger<'a> {
+    sieve: &'a NarrowSieve,
+    sieving: Sieving,
+    tag: Tag,
+    /// The length of the longest tagged key of any thread.
+    longest: &'a AtomicUsize,
     text: Pages,
     keys: Vec<HashedKey>,
     admitted: Vec<usize>,
 }
 
-impl Tagger {
+impl Tagger<'_> {
     const MEMORY: usize = BATCH_BYTES + COPY_SLACK;
-
-    fn new(context: &Context, grouper: &Grouper<()>) -> Result<Self> {
-        let (feeder, text) = (grouper.feeder()?, Pages::new(&context.budget, Self::MEMORY)?);
-        Ok(Self { feeder, text, keys: Vec::new(), admitted: vec![0; BATCH_SIZE] })
-    }
 }
 
-impl Join {
-    fn add(
-        &self,
-        tagger: &mut Tagger,
-        batch: Batch,
-        sieving: Sieving,
-        tag: impl Fn(usize) -> u64,
-    ) -> Result<()> {
-        let Tagger { feeder, text, keys, admitted } = tagger;
+impl Mapper<()> for Tagger<'_> {
+    fn map(&mut self, batch: Batch, out: &mut GroupInput<()>) -> Result<()> {
+        let Self { sieve, text, keys, admitted, .. } = self;
         let mut count = 0;
         let mut admit = |index, may_matter| {
             admitted[count] = index;
             count += usize::from(may_matter);
         };
-        if sieving == Sieving::Test {
-            self.sieve.test(batch.keys, 1, admit);
+        if self.sieving == Sieving::Test {
+            sieve.test(batch.keys, 1, admit);
         } else {
             (0..batch.keys.len()).for_each(|index| admit(index, true));
         }
-        if sieving == Sieving::Fill {
-            self.sieve.add(batch.keys, 1);
+        if self.sieving == Sieving::Fill {
+            sieve.add(batch.keys, 1);
         }
+        let tag = |index| match self.tag {
+            Tag::Set(number) => number,
+            Tag::RecordFrom(first) => first + batch.records.number(index),
+        };
 
         let (mut filled, mut longest) = (0, 0);
         keys.clear();
@@ -141,15 +148,15 @@ impl Join {
             let length = parts.iter().map(|part| part.len()).sum();
             longest = longest.max(length);
             if length > BATCH_BYTES {
-                self.grouper.add_long(&parts, key.hash, ())?;
+                out.grouper.add_long(&parts, key.hash, ())?;
                 continue;
             }
             if filled + length > BATCH_BYTES {
-                feeder.add(&self.grouper, text, keys, |_, _| ())?;
+                out.add(text, keys, |_, _| ())?;
                 keys.clear();
                 filled = 0;
             }
-            let hash = self.grouper.in_same_shard(key.hash, tag);
+            let hash = out.grouper.in_same_shard(key.hash, tag);
             keys.push(HashedKey { start: filled as u32, length: length as u32, hash });
             for part in parts {
                 text[filled..][..part.len()].copy_from_slice(part);
@@ -159,6 +166,6 @@ impl Join {
         if longest > self.longest.load(Relaxed) {
             self.longest.fetch_max(longest, Relaxed);
         }
-        feeder.add(&self.grouper, text, keys, |_, _| ())
+        out.add(text, keys, |_, _| ())
     }
 }

@@ -5,11 +5,12 @@
 mod rounds;
 mod rows;
 
+use self::rounds::read_in_rounds;
 use super::memory::{Division, entry_limit, forecast, refuse_entry};
 use super::oversized::Oversized;
 use crate::error::Result;
 use crate::group::Arena;
-use crate::input::{Block, BlockOrder, Framing, Place, Reading, Replay};
+use crate::input::{Block, BlockOrder, BlockSink, Framing, Place, Reading, Replay};
 use crate::job::rounds::Totals;
 use crate::key::{BATCH_SIZE, Inspector, Label, Ledger, terminators};
 use crate::order::Order;
@@ -57,17 +58,13 @@ impl Reader<'_> {
     ) -> Result<bool> {
         let Self { context, order, ledger, .. } = *self;
         let framing = self.input.framing;
-        let inspector = || Inspector::new(framing, &self.input.layout.heading, ledger);
-        let mut workers =
-            Vec::from_iter(collectors.iter_mut().map(|collector| (collector, inspector())));
-        let has_ended = self.input.read(
-            reading,
-            BlockOrder::Any,
-            &mut workers,
-            |(collector, inspector), block, place| {
+        let layout = self.input.layout.clone();
+        let sinks = collectors.iter_mut().map(|collector| -> BlockSink {
+            let mut inspector = Inspector::new(framing, &layout.heading, ledger);
+            Box::new(move |block, place| {
                 let written = collector.pile.bytes();
                 match ledger.is_some() || framing.csv.is_some() {
-                    true => collector.add_rows(context, order, block, place, inspector)?,
+                    true => collector.add_rows(context, order, block, place, &mut inspector)?,
                     false => collector.add_lines(context, order, block, place, framing)?,
                 }
                 collector.note_growth();
@@ -76,8 +73,9 @@ impl Reader<'_> {
                     when_due();
                 }
                 Ok(0)
-            },
-        )?;
+            })
+        });
+        let has_ended = self.input.read(reading, BlockOrder::Any, sinks.collect())?;
         ledger.iter().for_each(|ledger| ledger.save(context));
         Ok(has_ended)
     }
@@ -126,7 +124,7 @@ impl Collector {
         context.monitor.begin("read", input.workload());
         let mut reader = Reader { context, order, input: &mut input, ledger: ledger.as_ref() };
         match &context.checkpoint {
-            Some(checkpoint) => reader.read_in_rounds(checkpoint, &mut collectors)?,
+            Some(checkpoint) => read_in_rounds(reader, checkpoint, &mut collectors)?,
             None => _ = reader.fill(Reading::LAST, &mut collectors, &|| ())?,
         }
         input.layout.oddities.report(context)?;
@@ -160,7 +158,7 @@ impl Collector {
                     order,
                     &block.padded[start..],
                     end - start,
-                    place.position + start as u64,
+                    place.origin.position + start as u64,
                 )?;
                 start = end + 1;
             }

@@ -40,7 +40,7 @@ impl Collector {
                     order,
                     &block.padded[start..],
                     end - start,
-                    place.position + start as u64,
+                    place.origin.position + start as u64,
                 )?;
                 if has_doubtful_start && inspector.check_start(text, row.clone()) {
                     continue;
