@@ -5,4 +5,4 @@ use std::sync::LazyLock;
 
 static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("TARGET").expect("set TARGET"));
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| linemill::cli::fuzz::run(&TARGET, bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| linemill::testing::fuzz::run(&TARGET, bytes));

@@ -33,42 +33,56 @@
 //! The library never prints, exits or installs a signal handler. Its cap covers what a job
 //! allocates, not the rest of your program.
 
-#[cfg(not(unix))]
-compile_error!("linemill needs a Unix-like system");
-
+mod agg;
+mod api;
+/// The body of the `linemill` binary. It is no part of the library's interface.
+#[doc(hidden)]
+pub mod cli;
+mod context;
 mod error;
+mod exec;
+mod format;
 mod group;
 mod input;
 mod job;
 mod key;
+mod message;
+mod notice;
 mod order;
 mod output;
 mod run;
 mod sieve;
-mod system;
+mod store;
+mod sys;
 mod tally;
-
-/// The body of the `linemill` binary. It is no part of the library's interface.
+#[cfg(any(test, fuzzing))]
 #[doc(hidden)]
-pub mod cli;
+pub mod testing;
 
+#[cfg(not(unix))]
+compile_error!("linemill needs a Unix-like system");
+
+pub use agg::Sum;
+pub use api::Entry;
+pub use api::KeyBytes;
+pub use api::Records;
+pub use api::Sorter;
+pub use api::Tally;
+pub use api::{Counter, Counts};
+pub use api::{Position, Single};
+pub use context::Resources;
 pub use error::{Error, ErrorKind};
+pub use exec::sorter::SortedRecords;
 pub use input::Input;
-pub use job::count::{Count, Counter, Counts, Order, Totals};
+pub use job::count::{Count, Order, Totals};
 pub use job::dedup::{Dedup, Keep};
-pub use job::entry::Entry;
-pub use job::filter::Records;
-pub use job::first::{First, Position, Single, Singles};
-pub use job::key_bytes::KeyBytes;
+pub use job::first::{First, Singles};
 pub use job::sets::Sets;
-pub use job::sort::{Sort, SortedRecords, Sorter};
-pub use job::tally::Tally;
+pub use job::sort::Sort;
 pub use job::top::{Ranking, Top};
 pub use key::{Key, UrlPart};
-pub use run::Sum;
-pub use system::cancel::Cancel;
-pub use system::progress::Progress;
-pub use system::resources::Resources;
+pub use sys::thread::cancel::Cancel;
+pub use sys::thread::progress::Progress;
 
 /// Programs may come to rely on these traits, which a private field could take away unnoticed.
 const _: () = {

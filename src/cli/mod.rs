@@ -1,36 +1,11 @@
 //! The command line: flags become jobs, and their results become output and an exit status.
 
-mod cautions;
-mod checkpoint;
-mod code;
-mod count;
-mod dedup;
-#[cfg(test)]
-mod faults;
-mod first;
-#[cfg(any(test, fuzzing))]
-pub mod fuzz;
-mod generate;
-mod heap;
-mod info;
-mod inputs;
-mod internal;
-mod keys;
-mod lookup;
-mod manual;
-mod picking;
-mod progress;
+mod command;
+pub(crate) mod flags;
+mod process;
 mod rows;
 mod session;
-mod sets;
-mod signals;
-mod size;
-mod sort;
-mod stats;
-mod top;
-#[cfg(any(test, fuzzing))]
-mod trial;
-mod usage;
+pub(crate) mod sort;
 
 use std::env;
 use std::ffi::OsString;
@@ -39,11 +14,25 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub use self::heap::Heap;
+use self::command::count::CountCommand;
+use self::command::dedup::{self, DedupCommand};
+use self::command::first::{self, FirstCommand};
+use self::command::generate::{self, GenerateCommand};
+use self::command::info::{self, InfoCommand};
+use self::command::internal;
+use self::command::lookup::{self, LookupCommand};
+use self::command::manual::{self, CompletionsCommand, ManCommand};
+use self::command::sets::{self, SetCommand};
+use self::command::top::{self, TopCommand};
+use self::flags::usage;
+use self::process::{heap, signals};
 use self::session::CommonFlags;
+use self::sort::flags::SortFlags;
 use crate::Sets;
 use crate::error::{Error, Result};
-use crate::system::fs::{self, Blocking};
+use crate::sys::fs::{self, Blocking};
+
+pub use self::process::heap::Heap;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,29 +44,29 @@ Examples:
 /// Exact answers about files far larger than memory
 #[derive(Parser)]
 #[command(name = "linemill", version, max_term_width = 100, after_help = EXAMPLES)]
-struct Arguments {
+pub(crate) struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    pub command: Command,
 }
 
 #[derive(Subcommand)]
-enum Command {
-    Top(top::TopCommand),
-    Count(count::CountCommand),
-    First(first::FirstCommand),
-    Dedup(dedup::DedupCommand),
+pub(crate) enum Command {
+    Top(TopCommand),
+    Count(CountCommand),
+    First(FirstCommand),
+    Dedup(DedupCommand),
     /// Print the lines of the first input that are in every other
     #[command(after_help = sets::INTERSECT_EXAMPLES, override_usage = "linemill intersect [OPTIONS] <A> <B>...")]
-    Intersect(sets::SetCommand),
+    Intersect(SetCommand),
     /// Print the lines of the first input that are in no other
     #[command(after_help = sets::SUBTRACT_EXAMPLES, override_usage = "linemill subtract [OPTIONS] <A> <B>...")]
-    Subtract(sets::SetCommand),
-    Sort(sort::SortFlags),
-    Info(info::InfoCommand),
-    Lookup(lookup::LookupCommand),
-    Generate(generate::GenerateCommand),
-    Completions(manual::CompletionsCommand),
-    Man(manual::ManCommand),
+    Subtract(SetCommand),
+    Sort(SortFlags),
+    Info(InfoCommand),
+    Lookup(LookupCommand),
+    Generate(GenerateCommand),
+    Completions(CompletionsCommand),
+    Man(ManCommand),
 }
 
 pub fn main() -> ExitCode {
@@ -131,7 +120,7 @@ fn prepare<W: Iterator<Item = OsString>>(words: impl Fn() -> W) -> Command {
     command
 }
 
-fn run(command: Command) -> Result<ExitCode> {
+pub(crate) fn run(command: Command) -> Result<ExitCode> {
     let success = |()| ExitCode::SUCCESS;
     let status = |found: bool| u8::from(!found).into();
     match command {

@@ -6,14 +6,14 @@ use serde_json::json;
 
 use super::session::Session;
 use crate::Totals;
+use crate::agg::Scale;
 use crate::error::Result;
+use crate::format::csv::CellStyle;
 use crate::input::Replay;
-use crate::input::csv::CellStyle;
-use crate::job::row::Scale;
 use crate::key::KeyShape;
 use crate::output::{CountPrinter, Format, Layout, show_records};
-use crate::system::KIB;
-use crate::system::output_file::OutputFile;
+use crate::store::output_file::OutputFile;
+use crate::sys::KIB;
 
 /// For an answer that one thread prints row by row.
 pub const ROW_BUFFER: usize = 64 * KIB;

@@ -8,18 +8,19 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::cautions::Cautions;
-use super::progress::{ProgressDisplay, When};
-use super::size::parse_memory;
-use super::stats::{self, StatsFormat};
-use super::{code, say, signals};
+use super::flags::notices::Cautions;
+use super::flags::size::parse_memory;
+use super::process::progress::{ProgressDisplay, When};
+use super::process::stats::{self, StatsFormat};
+use super::process::{code, signals};
+use super::say;
 use crate::Resources;
+use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::system::checkpoint::Request;
-use crate::system::compressor::{Compressor, looks_compressed};
-use crate::system::context::Context;
-use crate::system::fs;
-use crate::system::output_file::OutputFile;
+use crate::store::checkpoint::Request;
+use crate::store::compressor::{Compressor, looks_compressed};
+use crate::store::output_file::OutputFile;
+use crate::sys::fs;
 
 #[derive(Args)]
 pub struct CommonFlags {
@@ -99,7 +100,7 @@ impl CommonFlags {
         let mut resources = self.resources(display.clone());
         adjust(&mut resources);
         #[cfg(any(test, fuzzing))]
-        super::trial::adjust(&mut resources);
+        crate::testing::in_process::adjust(&mut resources);
         let context = Context::new(&resources)?;
         code::make_room(context.usable_cap);
         let is_for_python = self.is_for_python && self.output.is_none();

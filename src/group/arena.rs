@@ -12,12 +12,12 @@ use std::marker::PhantomData;
 
 use super::sort;
 use super::sorted_arena::Walk;
+use crate::context::Context;
 use crate::error::Result;
 use crate::run::bytes::copy_start;
 use crate::run::{Pile, Value};
-use crate::system::context::Context;
-use crate::system::cpu::{CACHE_LINE, prefetch};
-use crate::system::pages::{HUGE_PAGE, Pages};
+use crate::sys::memory::pages::{HUGE_PAGE, Pages};
+use crate::sys::simd::cpu::{CACHE_LINE, prefetch};
 
 pub const ALIGNMENT: usize = 8;
 /// One sort item, or two slots.

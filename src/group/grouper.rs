@@ -9,14 +9,14 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 
-use super::feeder::Feeder;
 use super::groups::Groups;
+use super::local::Feeder;
 use super::table::{Item, Table};
+use crate::context::Context;
 use crate::error::Result;
 use crate::run::{Pile, Value};
-use crate::system::MIB;
-use crate::system::context::Context;
-use crate::system::spill::Snapshot;
+use crate::store::spill::Snapshot;
+use crate::sys::MIB;
 
 /// The threads' own tables get one part in this many of the memory.
 const PARTS_PER_FRONT: usize = 8;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::arena::{Arena, Entry};
+use crate::context::Context;
 use crate::error::Result;
 use crate::run::{Pile, Sequence, Sorted, Value};
-use crate::system::context::Context;
 
 pub struct Groups<V> {
     /// One for each shard that has keys, unless they are in `piles`.

@@ -3,19 +3,19 @@
 //! It is every job's fallback, and only here are two keys declared equal, by their bytes.
 
 mod arena;
-mod feeder;
 mod grouper;
 mod groups;
-mod roster;
+mod insertion_order;
+mod local;
 mod sort;
 mod sorted_arena;
 mod table;
 
 pub use self::arena::{Address, Arena, Entry};
-pub use self::feeder::Feeder;
 pub use self::grouper::Grouper;
 pub use self::groups::Groups;
-pub use self::roster::Roster;
+pub use self::insertion_order::Roster;
+pub use self::local::Feeder;
 
 /// About what a table takes for one counted key of this length.
 pub fn memory_per_key(key_length: f64) -> f64 {

@@ -100,7 +100,7 @@ fn pack(key: &[u8], address: Address) -> Item {
 #[cfg(test)]
 mod tests {
     use super::super::arena::Arena;
-    use crate::system::context::Context;
+    use crate::context::Context;
 
     #[test]
     fn keys_come_out_in_byte_order() {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::arena::{Arena, Entry};
+use crate::context::Context;
 use crate::error::Result;
 use crate::run::bytes::common_prefix;
 use crate::run::index::Fence;
 use crate::run::{Cursor, Sequence, Shape, Step, Value};
-use crate::system::context::Context;
 
 const ENTRIES_PER_FENCE: usize = 64;
 

@@ -4,12 +4,12 @@
 //! finds the equal ones, and so tells whether to probe again.
 
 use super::arena::{ALIGNMENT, Address, Arena, Entry, INDEX_PER_ENTRY, prefetch_entry};
+use crate::context::Context;
 use crate::error::Result;
 use crate::key::HashedKey;
 use crate::run::bytes::same_bytes;
 use crate::run::{Pile, Value};
-use crate::system::context::Context;
-use crate::system::cpu::prefetch;
+use crate::sys::simd::cpu::prefetch;
 
 /// How many items ahead an entry is prefetched; its slot is, twice as far.
 const LOOKAHEAD: usize = 12;

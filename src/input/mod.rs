@@ -1,69 +1,37 @@
 //! Files, directories and pipes, as blocks of whole records that many threads take at once.
 
-mod bookmark;
-mod buffer;
-mod codec;
-mod columns;
-pub mod csv;
-mod decoder;
-mod directory;
-mod discover;
-mod encoded;
-mod encoding;
-mod file;
-mod foreign;
-mod framing;
-mod heading;
-mod layout;
-mod lines;
-mod locator;
-mod lookahead;
-mod names_row;
-mod oddities;
+mod decode;
+mod header;
+mod notices;
 mod overlong;
-mod pass;
-mod piece;
-mod plain;
-mod positions;
-mod replay;
-mod rows;
-mod sample;
-#[cfg(test)]
-pub mod samples;
-mod schedule;
+mod scan;
 mod source;
-mod sources;
-mod stamp;
-mod stored;
-mod stream;
 #[cfg(test)]
 mod tests;
-mod windows;
 
 use std::fmt;
 use std::io::Read;
 use std::path::PathBuf;
 
-pub use self::buffer::{Block, PADDING};
-pub use self::columns::{Columns, Likeness};
-pub use self::directory::FileChoice;
-pub use self::framing::{BOM, Framing};
-pub use self::heading::{Heading, HeldHeader};
-pub use self::layout::{Header, Layout};
-pub use self::lines::{Lines, Loaded, Unread};
-pub use self::locator::Locator;
-pub use self::names_row::WantedNames;
-pub use self::oddities::{Oddities, Oddity};
+use self::decode::codec;
+pub use self::header::layout::{Header, Layout};
+pub use self::header::names_row::WantedNames;
+pub use self::header::row_checks::{Note, RowChecks};
+pub use self::header::{Heading, HeldHeader};
+pub use self::notices::{Oddities, Oddity};
 pub use self::overlong::refuse_pushed;
-pub use self::pass::{BlockSink, Origin, Place};
-pub use self::piece::Piece;
-pub use self::positions::{Positions, too_much};
-pub use self::replay::{Reading, Replay, Rereading};
-pub use self::rows::{Note, RowChecks};
-pub use self::schedule::BlockOrder;
+pub use self::scan::buffer::{Block, PADDING};
+pub use self::scan::lines::{Lines, Loaded, Unread};
+pub use self::scan::locator::Locator;
+pub use self::scan::pass::{BlockSink, Origin, Place};
+pub use self::scan::positions::{Positions, too_much};
+pub use self::scan::schedule::BlockOrder;
+pub use self::scan::split::Piece;
+pub use self::scan::{Reading, Replay, Rereading};
 pub use self::source::Name;
-pub use self::sources::Sources;
-use crate::system::fs::Identity;
+pub use self::source::directory::FileChoice;
+pub use self::source::list::Sources;
+use crate::sys::fs::Identity;
 
 type Reader = Box<dyn Read + Send>;
 

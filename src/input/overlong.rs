@@ -2,13 +2,12 @@
 
 use indicatif::HumanBytes;
 
-use super::csv;
-use super::framing::{Cutter, Framing};
 use super::source::Name;
+use crate::context::{Context, LONGEST_RECORD, RECORDS_PER_CAP};
 use crate::error::{Error, ErrorKind, Result};
-use crate::system::MIB;
-use crate::system::context::{Context, LONGEST_RECORD, RECORDS_PER_CAP};
-use crate::system::display::size_and_limit;
+use crate::format::{Cutter, Framing, csv};
+use crate::message::display::size_and_limit;
+use crate::sys::MIB;
 
 /// The record is measured no further than this past the limit, for it may never end.
 const MEASURED_EXCESS: u64 = 256 * MIB as u64;

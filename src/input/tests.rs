@@ -4,11 +4,12 @@ use std::path::Path;
 
 use tempfile::tempdir;
 
-use super::pass::BlockSink;
-use super::samples::{CODECS, compress};
+use super::scan::pass::BlockSink;
 use super::*;
+use crate::context::Context;
 use crate::error::{ErrorKind, Result};
-use crate::system::context::Context;
+use crate::format::Framing;
+use crate::testing::compress::{CODECS, compress};
 
 fn context_with_blocks_of(block_size: usize) -> Context {
     let mut context = Context::for_tests();

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::HashedKey;
+use crate::agg::Decimal;
 use crate::error::Result;
-use crate::run::{Counted, Decimal};
+use crate::run::Counted;
 
 pub const BATCH_SIZE: usize = 1024;
 

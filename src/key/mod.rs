@@ -1,45 +1,29 @@
 //! From blocks of records to batches of hashed keys.
 
-mod agreement;
 mod batch;
-mod books;
-mod builder;
-mod closing;
 pub mod compound;
-mod condition;
-mod doubt;
-mod extractor;
-mod fields;
-mod findings;
+mod extract;
+mod filter;
 mod hash;
-mod inspector;
-mod ledger;
-mod normal;
-mod number;
-mod options;
-mod pattern;
-mod picker;
-mod recipe;
-mod rows;
+mod plan;
 mod shape;
-mod splitter;
-pub mod terminators;
-mod tray;
-mod url;
-mod workshop;
+mod skip_log;
+mod spec;
 
-pub use self::agreement::{Agreement, Others};
 pub use self::batch::{BATCH_SIZE, Batch, BatchSink, BatchSinks, Next, Records, Span};
-pub use self::builder::{Key, UrlPart};
-pub use self::closing::Label;
+pub use self::extract::extractor::Miss;
+pub use self::extract::key_batcher::Splitter;
+pub use self::extract::normaliser::Draft;
+pub use self::extract::record_scanner::Inspector;
+pub use self::extract::scratch::Workshop;
+pub use self::filter::number::is_no_value;
 pub use self::hash::Hasher;
-pub use self::inspector::Inspector;
-pub use self::ledger::Ledger;
-pub use self::number::is_no_value;
-pub use self::recipe::{Recipe, Role};
+pub use self::plan::{Recipe, Role};
 pub use self::shape::KeyShape;
-pub use self::splitter::Splitter;
-pub use self::workshop::Workshop;
+pub use self::skip_log::Ledger;
+pub use self::skip_log::report::Label;
+pub use self::spec::resolved::{Agreement, Others};
+pub use self::spec::{Delimiter, Key, Syntax, UrlPart};
 
 /// Where a key lies in the text of its batch, and its hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use super::fields::Extent;
 use super::spec::{KeySpec, Letters, Position};
-use crate::input::{Columns, Framing, Likeness, csv};
+use crate::format::csv::columns::{Columns, Likeness};
+use crate::format::{Framing, csv};
 use crate::key::compound;
 
 impl KeySpec {

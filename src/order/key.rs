@@ -10,7 +10,7 @@ use super::fields::{Extent, is_blank, skip_blanks};
 use super::number::Decimal;
 use super::spec::KeySpec;
 use super::{columns, float, version};
-use crate::input::Framing;
+use crate::format::Framing;
 use crate::key::{compound, is_no_value};
 
 const MONTHS: &[u8; 36] = b"JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC";

@@ -28,10 +28,11 @@ use self::code::Code;
 use self::key::{Rule, SortKey};
 pub use self::spec::{KeySpec, Letters, Position, take_number};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{Framing, Note};
+use crate::format::Framing;
+use crate::input::Note;
+use crate::message::display::Excerpt;
+use crate::notice::Notice;
 use crate::run::bytes::COLUMN;
-use crate::system::display::Excerpt;
-use crate::system::notice::Notice;
 
 /// An order as it is asked for.
 #[derive(Clone, Debug, Default)]

@@ -1,6 +1,6 @@
 //! Searches that are mostly short, where a call to `memchr` would cost more than the search.
 
-use crate::system::chunk::Chunk;
+use crate::sys::simd::chunk::Chunk;
 
 const STEP: usize = Chunk::<1>::WIDTH;
 /// After this many bytes the search is a long one.

@@ -2,7 +2,7 @@
 
 use super::fields::{Extent, Mark};
 use crate::error::{Error, ErrorKind};
-use crate::system::display::Visible;
+use crate::message::display::Visible;
 
 const LETTERS: &str = "bdfghiMnRrV";
 

@@ -7,10 +7,9 @@ use super::plain::write_plain_key;
 use super::table::TableLayout;
 use super::terminal::TerminalSafe;
 use super::{Format, csv, json};
-use crate::job::row::{Row, Scale};
+use crate::agg::{Amount, Row, Scale};
 use crate::key::{KeyShape, compound};
-use crate::run::Amount;
-use crate::system::display::Visible;
+use crate::message::display::Visible;
 
 const SMALL_COUNTS: &[u8] = b"0\t1\t2\t3\t4\t5\t6\t7\t8\t9\t";
 /// The width to which `uniq -c` pads a count.
@@ -154,8 +153,8 @@ fn write_visibly(out: &mut impl Write, field: &[u8]) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::context::Context;
     use crate::key::{Key, Recipe, Role};
-    use crate::system::context::Context;
 
     fn printed(format: Format, is_terminal: bool, rows: &[(u64, &[u8])]) -> String {
         let records = rows.iter().map(|(count, _)| count).sum();

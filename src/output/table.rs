@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use indicatif::HumanCount;
 
-use crate::job::row::Scale;
-use crate::run::{Amount, Decimal};
+use crate::agg::{Amount, Decimal, Scale};
 
 const BAR_CELLS: usize = 20;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use crate::system::display::Visible;
+use crate::message::display::Visible;
 
 /// Makes control characters other than tab visible. Each write must hold whole characters.
 pub struct TerminalSafe<W>(pub W);

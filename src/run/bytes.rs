@@ -120,7 +120,7 @@ pub fn seal(record: &mut [u8], place: u64) {
 pub fn is_sealed(record: &[u8], place: u64) -> bool {
     let is_sound = |(stored, rest): (&[u8; 4], _)| *stored == checksum(rest, place);
     #[cfg(fuzzing)]
-    let is_sound = |parts| is_sound(parts) || crate::cli::fuzz::ignores_checksums();
+    let is_sound = |parts| is_sound(parts) || crate::testing::fuzz::ignores_checksums();
     record.split_first_chunk().is_some_and(is_sound)
 }
 

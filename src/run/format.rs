@@ -20,9 +20,9 @@
 use super::bytes::{is_sealed, seal};
 use super::index::{Fence, Store};
 use crate::error::{Error, Result};
-use crate::system::KIB;
-use crate::system::cpu::CACHE_LINE;
-use crate::system::spill::Spill;
+use crate::store::spill::Spill;
+use crate::sys::KIB;
+use crate::sys::simd::cpu::CACHE_LINE;
 
 pub const BLOCK_SIZE: usize = 16 * KIB;
 pub const BLOCK_HEADER: usize = 7;

@@ -13,10 +13,10 @@ use std::sync::Arc;
 
 use super::bytes::{common_prefix, is_sealed, seal};
 use super::{Cursor, Step};
+use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::system::KIB;
-use crate::system::checked_spill::CheckedSpill;
-use crate::system::context::Context;
+use crate::store::checked_spill::CheckedSpill;
+use crate::sys::KIB;
 
 /// Bytes that were written once and can be read at any offset.
 pub trait Store: Send + Sync {

@@ -1,37 +1,30 @@
 //! Runs: sorted keys with a value each, on disk. Everything that a job groups or sorts goes
 //! through them.
 
-mod amount;
 pub mod bytes;
-mod decimal;
 mod format;
 pub mod index;
 mod merge;
-mod pile;
-mod previous;
+mod prefix_decoder;
+mod previous_key;
 mod reader;
-pub mod rebuild;
-mod slices;
-mod sorted;
-mod sum;
+mod run_set;
 #[cfg(test)]
 mod tests;
 mod value;
 mod writer;
 
-pub use self::amount::Amount;
-pub use self::decimal::Decimal;
 use self::index::Fence;
+pub use self::merge::inputs::Sorted;
+pub use self::merge::slices::SliceWriter;
 pub use self::merge::{GroupLength, Merge};
-pub use self::pile::Pile;
-pub use self::previous::PreviousKey;
-pub use self::slices::SliceWriter;
-pub use self::sorted::Sorted;
-pub use self::sum::Sum;
+pub use self::prefix_decoder::Rebuild;
+pub use self::previous_key::PreviousKey;
+pub use self::run_set::Pile;
 pub use self::value::{Counted, Measured, Occurrence, Seen, Summed, Value};
+use crate::context::Context;
 use crate::error::Result;
-use crate::system::KIB;
-use crate::system::context::Context;
+use crate::sys::KIB;
 
 /// What a cursor on disk takes on the heap, with its sequence and its places in a merge.
 pub const BOOKKEEPING: usize = KIB;

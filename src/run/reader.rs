@@ -8,17 +8,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::bytes::{COLUMN, COPY_SLACK, copy_start, load_column, take_varint};
 use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, check_block};
 use super::index::{self, Fence, Index, Indexed};
-use super::rebuild::Rebuild;
+use super::prefix_decoder::Rebuild;
 use super::value::Value;
 use super::writer::WRITE_SIZE;
 use super::{BOOKKEEPING, Cursor, Freeing, Sequence, Shape, Step};
+use crate::context::Context;
 use crate::error::Result;
-use crate::system::budget::Lease;
-use crate::system::context::Context;
-use crate::system::cpu::{CACHE_LINE, prefetch};
-use crate::system::monitor::Monitor;
-use crate::system::pages::Pages;
-use crate::system::spill::Spill;
+use crate::store::spill::Spill;
+use crate::sys::memory::budget::Lease;
+use crate::sys::memory::pages::Pages;
+use crate::sys::simd::cpu::{CACHE_LINE, prefetch};
+use crate::sys::thread::monitor::Monitor;
 
 const KEY_START: usize = BLOCK_SIZE + COPY_SLACK;
 /// A run that is read for the last time is freed in about this many steps.

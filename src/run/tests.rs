@@ -3,8 +3,8 @@ use std::io::{self, Write};
 
 use super::format::BLOCK_SIZE;
 use super::*;
+use crate::context::Context;
 use crate::error::{ErrorKind, Result};
-use crate::system::context::Context;
 
 type Counts = BTreeMap<Vec<u8>, u64>;
 

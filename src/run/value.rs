@@ -1,8 +1,7 @@
 //! What a run stores beside each key.
 
-use super::amount::Amount;
 use super::bytes::{MAX_VARINT, put_varint, take_varint};
-use super::decimal::Decimal;
+use crate::agg::{Amount, Decimal};
 
 pub trait Value: bytemuck::Pod + Send + Sync {
     /// The most bytes that [`Self::encode`] writes.

@@ -5,13 +5,13 @@ use std::marker::PhantomData;
 use super::bytes::{COPY_SLACK, MAX_VARINT, copy_start, put_varint};
 use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, seal_block};
 use super::index::{Fence, IndexWriter};
-use super::previous::PreviousKey;
+use super::previous_key::PreviousKey;
 use super::value::Value;
+use crate::context::Context;
 use crate::error::Result;
-use crate::system::KIB;
-use crate::system::context::Context;
-use crate::system::monitor::Monitor;
-use crate::system::spill::Spill;
+use crate::store::spill::Spill;
+use crate::sys::KIB;
+use crate::sys::thread::monitor::Monitor;
 
 /// Runs and the output of their merge are written in pieces of one size, so that the kernel can
 /// reuse for the one the pages that the other frees.
@@ -36,7 +36,7 @@ pub struct RunWriter<'a, V> {
 impl<'a, V: Value> RunWriter<'a, V> {
     const LONGEST_HEAD: usize = Head::SIZE + 2 * MAX_VARINT + V::MAX_ENCODED;
 
-    pub(super) fn new(context: &'a Context, spill: &'a Spill) -> Self {
+    pub fn new(context: &'a Context, spill: &'a Spill) -> Self {
         Self {
             spill,
             monitor: &context.monitor,
@@ -158,7 +158,7 @@ impl<'a, V: Value> RunWriter<'a, V> {
         self.monitor.proceed()
     }
 
-    pub(super) fn finish(mut self) -> Result<Footer> {
+    pub fn finish(mut self) -> Result<Footer> {
         self.seal(BlockKind::Entries)?;
         self.write()?;
         self.footer.fences = self.index.finish(|fences| self.spill.append(fences))?;

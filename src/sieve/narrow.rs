@@ -9,11 +9,11 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::place;
+use crate::context::Context;
 use crate::error::Result;
 use crate::key::{HashedKey, retain};
-use crate::system::context::Context;
-use crate::system::cpu::prefetch;
-use crate::system::pages::AtomicWords;
+use crate::sys::memory::pages::AtomicWords;
+use crate::sys::simd::cpu::prefetch;
 
 /// How many keys ahead a word is prefetched. A key takes a few nanoseconds, and a miss of both the
 /// cache and the TLB some hundreds.

@@ -9,11 +9,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use hashbrown::HashTable;
 
 use super::{USED_BITS, place};
+use crate::context::Context;
 use crate::error::Result;
 use crate::key::{HashedKey, retain};
-use crate::system::budget::Lease;
-use crate::system::context::Context;
-use crate::system::pages::{AtomicWords, Pages};
+use crate::sys::memory::budget::Lease;
+use crate::sys::memory::pages::{AtomicWords, Pages};
 
 /// Small enough that a thread's counter cannot overflow between flushes.
 const MOST_COUNTERS: usize = 1 << 22;

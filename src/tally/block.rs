@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use zstd::bulk::Compressor;
 
+use crate::agg::{Amount, Decimal};
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
-use crate::run::{Amount, Decimal, Measured, Seen, Summed};
-use crate::system::KIB;
+use crate::run::{Measured, Seen, Summed};
+use crate::sys::KIB;
 
 /// The limit of the format on a block, stored or unpacked.
 pub const LARGEST_BLOCK: usize = 1024 * KIB;

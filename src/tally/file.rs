@@ -12,7 +12,7 @@ use super::{COUNT_LIMIT, SUM_OPTION};
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::bytes::is_sealed;
 use crate::run::index::{Fence, Index, Store};
-use crate::system::KIB;
+use crate::sys::KIB;
 
 /// How far before the end of a file its footer is looked for, to explain why it is not at the end.
 const SEARCHED_TAIL: u64 = 4 * KIB as u64;

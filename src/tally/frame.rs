@@ -1,7 +1,7 @@
 //! The header and the footer of a tally.
 
 use crate::run::bytes::{is_sealed, seal};
-use crate::system::MIB;
+use crate::sys::MIB;
 
 /// Neither is valid UTF-8 or has a line ending, so no text holds them and no conversion hides them.
 pub const START_MARK: [u8; 8] = *b"\xf7LMT\0\xfa\x1a\x91";

@@ -9,17 +9,16 @@ use std::sync::Arc;
 use super::block::{Columns, Header};
 use super::file::TallyFile;
 use super::frame::{Footer, Summary};
+use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::display::size_and_limit;
 use crate::run::bytes::is_sealed;
 use crate::run::index::{self, Fence, Index, Indexed};
-use crate::run::rebuild::Rebuild;
-use crate::run::{BOOKKEEPING, Counted, Cursor, Seen, Sequence, Shape, Step, Summed};
-use crate::system::budget::Lease;
-use crate::system::context::Context;
-use crate::system::cpu::CACHE_LINE;
-use crate::system::display::size_and_limit;
-use crate::system::monitor::Monitor;
-use crate::system::pages::Pages;
+use crate::run::{BOOKKEEPING, Counted, Cursor, Rebuild, Seen, Sequence, Shape, Step, Summed};
+use crate::sys::memory::budget::Lease;
+use crate::sys::memory::pages::Pages;
+use crate::sys::simd::cpu::CACHE_LINE;
+use crate::sys::thread::monitor::Monitor;
 
 /// A tally among a job's inputs, whose positions count from `base`.
 #[derive(Clone)]

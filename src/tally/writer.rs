@@ -5,13 +5,13 @@ use parking_lot::Mutex;
 
 use super::block::{BlockBuilder, Packer};
 use super::frame::{Footer, Summary, encode_header};
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::run::bytes::seal;
 use crate::run::index::{Fence, IndexWriter};
 use crate::run::{Measured, Merge, PreviousKey, Seen};
-use crate::system::MIB;
-use crate::system::context::Context;
-use crate::system::turns::Turns;
+use crate::sys::MIB;
+use crate::sys::thread::turns::Turns;
 
 /// What one thread takes: a block's columns, the block packed, and the compressor's tables.
 pub const WRITER_MEMORY: usize = 2 * MIB;

@@ -7,12 +7,12 @@ use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ArgAction, Parser};
 
 use super::values::{self, Check};
-use crate::cli::checkpoint::CheckpointFlag;
-use crate::cli::keys::prefix;
+use crate::cli::flags::checkpoint::CheckpointFlag;
+use crate::cli::flags::keys::prefix;
+use crate::cli::flags::size::parse_count;
 use crate::cli::session::CommonFlags;
-use crate::cli::size::parse_count;
-use crate::input::Framing;
-use crate::input::csv::CsvDialect;
+use crate::format::Framing;
+use crate::format::csv::CsvDialect;
 use crate::order::{Letters, OrderSpec};
 
 /// The long flags that GNU lacks. They take no abbreviation, so that all of GNU's stay unambiguous.

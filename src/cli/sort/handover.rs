@@ -9,10 +9,10 @@ use std::process::Command;
 use std::{env, io};
 
 use super::flags::SortFlags;
-use crate::cli::inputs::{is_stdin, names_in};
+use crate::cli::flags::inputs::{is_stdin, names_in};
 use crate::input::is_compressed;
-use crate::system::display::Visible;
-use crate::system::fs::{self, File, Identity};
+use crate::message::display::Visible;
+use crate::sys::fs::{self, File, Identity};
 
 /// Lists the programs that the call has gone to, so that two copies of linemill cannot pass it to and fro.
 const TRIED: &str = "LINEMILL_SORTS_TRIED";

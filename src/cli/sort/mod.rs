@@ -1,8 +1,6 @@
 //! `linemill sort`
 
-#[cfg(test)]
-mod differential;
-mod flags;
+pub mod flags;
 mod handover;
 mod printer;
 mod task;
@@ -14,21 +12,21 @@ use std::fs::Metadata;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use self::flags::SortFlags;
+use self::flags::SortFlags;
 use self::task::{Mode, Task};
 use self::values::Check;
 use self::words::Dialect;
-use super::cautions::{Cautions, Content};
+use super::flags::notices::{Cautions, Content};
 use super::session::CommonFlags;
 use crate::Resources;
+use crate::context::Context;
 use crate::error::Result;
 use crate::input::{Heading, WantedNames};
+use crate::notice::Notice;
 use crate::order::KeySpec;
-use crate::system::context::Context;
-use crate::system::fs;
-use crate::system::notice::Notice;
-use crate::system::output_file::OutputFile;
-use crate::system::tuning::Tuning;
+use crate::store::output_file::OutputFile;
+use crate::sys::fs;
+use crate::sys::tuning::Tuning;
 
 /// The flags, if this process was started to sort.
 pub fn invocation(
@@ -68,7 +66,7 @@ impl SortFlags {
         common.run_with(adjust, open, |session| task.run(session, &mut io::stderr()))
     }
 
-    fn into_parts(mut self) -> Result<(Task, CommonFlags, impl FnOnce(&mut Resources))> {
+    pub fn into_parts(mut self) -> Result<(Task, CommonFlags, impl FnOnce(&mut Resources))> {
         let check = [Check::Aloud, Check::Quietly].into_iter().find(|&how| self.checks(how));
         let is_table = self.framing().csv.is_some();
         let content = if self.csv { Content::CsvRecords } else { Content::Lines };

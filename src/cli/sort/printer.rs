@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::job::sort::WRITE_BUFFER;
 use crate::order::Order;
 use crate::output::{TerminalSafe, show_line};
-use crate::system::output_file::OutputFile;
+use crate::store::output_file::OutputFile;
 
 pub struct LinePrinter<'a> {
     out: BufWriter<&'a mut OutputFile>,

@@ -7,20 +7,22 @@ use std::path::{Path, PathBuf};
 
 use super::printer::LinePrinter;
 use super::values::Check;
-use crate::cli::checkpoint::Options;
-use crate::cli::inputs::{input_at, is_stdin, names_in};
+use crate::cli::flags::checkpoint::Options;
+use crate::cli::flags::inputs::{input_at, is_stdin, names_in};
 use crate::cli::rows::{record_writer, top_of_records};
 use crate::cli::session::Session;
+use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{Framing, Heading, HeldHeader, Input, Lines, Replay};
-use crate::job::sort::{Collector, Merger, check_order};
+use crate::exec::sorter::Collector;
+use crate::format::Framing;
+use crate::input::{Heading, HeldHeader, Input, Lines, Replay};
+use crate::job::sort::{Merger, check_order};
+use crate::message::display::quoted;
+use crate::notice::Notice;
 use crate::order::{KeySpec, Order, OrderSpec};
 use crate::output::TerminalSafe;
-use crate::system::context::Context;
-use crate::system::display::quoted;
-use crate::system::fs::File;
-use crate::system::notice::Notice;
-use crate::system::tuning::random_seed;
+use crate::sys::fs::File;
+use crate::sys::tuning::random_seed;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {

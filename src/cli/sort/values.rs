@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 
 use crate::order::take_number;
-use crate::system::limits;
+use crate::sys::limits;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Check {

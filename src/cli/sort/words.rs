@@ -11,8 +11,8 @@ use clap::{Arg, Command, CommandFactory, FromArgMatches};
 
 use super::flags::{OWN_FLAGS, SINGLE_FLAGS, SortFlags};
 use super::values::complete;
+use crate::message::display::Visible;
 use crate::order::{KeySpec, Position};
-use crate::system::display::Visible;
 
 /// What the environment says about old spellings.
 #[derive(Clone, Copy, Debug, Default)]

@@ -12,42 +12,30 @@
 //! A step reads the job's frame and then others, and writes nothing until it has read them all. What
 //! it sends to a shard depends only on those, so any attempt at a task can stand for another.
 
-mod answer;
-mod choice;
-mod course;
-mod entries;
-mod frame;
-mod hashes;
-mod inbox;
-mod merge;
-mod part;
-mod plan;
-mod proof;
-mod scan;
-#[cfg(test)]
-pub mod scheduler;
+mod step;
 #[cfg(test)]
 mod tests;
+mod wire;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::answer::{Answer, Scope};
-use self::frame::Kind;
-pub use self::frame::{FrameReader, FrameWriter};
-pub use self::plan::{MOST_TASKS, Spread, Text, plan_job};
-use self::proof::{Candidates, Suspects};
-use super::query::Query;
+pub use self::step::answer::{Answer, Scope};
+pub use self::step::plan::{MOST_TASKS, Spread, Text, plan_job};
+use self::step::proof::{Candidates, Suspects};
+use self::wire::frame::{self, Kind};
+pub use self::wire::frame::{FrameReader, FrameWriter};
+use crate::context::Context;
 use crate::error::Result;
+use crate::exec::top_n::Query;
 use crate::key::{Key, Recipe, Role};
-use crate::system::budget::Lease;
-use crate::system::context::Context;
-use crate::system::notice::Message;
+use crate::notice::Message;
+use crate::sys::memory::budget::Lease;
 
 /// What a command asks. Every step is told it anew.
 #[derive(Clone)]
 pub struct Question {
     pub goal: Goal,
-    pub(super) key: Key,
+    pub key: Key,
     pub(super) role: Role,
     pub(super) query: Query,
     pub decompresses: bool,
@@ -140,7 +128,7 @@ impl Job {
 }
 
 impl Question {
-    pub(super) fn new(goal: Goal, key: Key, role: Role, query: Query) -> Self {
+    pub fn new(goal: Goal, key: Key, role: Role, query: Query) -> Self {
         Self { goal, key, role, query, decompresses: true }
     }
 

@@ -4,14 +4,14 @@ use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::answer::Answer as Given;
-use super::plan::Spread;
-use super::scheduler::{Frame, Outcome, Scheduler, Source, any_spread};
+use super::step::answer::Answer as Given;
+use super::step::plan::Spread;
 use super::{Goal, Question};
+use crate::context::Context;
 use crate::error::{ErrorKind, Result};
-use crate::job::setup::*;
-use crate::system::MIB;
-use crate::system::context::Context;
+use crate::sys::MIB;
+use crate::testing::scheduler::{Frame, Outcome, Scheduler, Source, any_spread};
+use crate::testing::setup::*;
 use crate::{Count, First, Input, Key, Order, Top, Totals};
 
 const FOUR_TASKS: Spread = Spread { slots: 2, tasks: Some(4), shards: Some(3) };

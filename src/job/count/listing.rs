@@ -2,14 +2,13 @@
 
 use std::io;
 
-use super::counts::Counts;
+use crate::agg::{Bounds, Row, Scale};
+use crate::api::Counts;
 use crate::error::Result;
-use crate::job::bounds::Bounds;
-use crate::job::row::{Row, Scale};
-use crate::job::selection::Ranked;
+use crate::exec::top_n::Ranked;
 use crate::key::KeyShape;
 use crate::run::{Measured, SliceWriter, Sorted, Summed};
-use crate::system::cpu::OwnLine;
+use crate::sys::simd::cpu::OwnLine;
 
 pub struct Listing {
     pub(in crate::job) rows: Rows,

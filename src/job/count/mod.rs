@@ -1,7 +1,5 @@
 //! `count`: every key with its count. It is the grouper and a merge, with no sieve.
 
-mod counter;
-mod counts;
 mod listing;
 #[cfg(test)]
 mod tests;
@@ -9,24 +7,21 @@ mod totals;
 
 use std::path::Path;
 
-pub use self::counter::Counter;
-pub use self::counts::Counts;
 pub use self::listing::{Listing, Rows};
 pub use self::totals::Totals;
-use super::aggregate::count_all;
-use super::bounds::Bounds;
 use super::cluster::{Goal, Question};
-use super::keys::Keys;
-use super::query::Query;
-use super::selection::Shortlist;
+use crate::agg::Bounds;
+use crate::api::Counts;
+use crate::context::{Context, Resources};
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec::aggregate::count_all;
+use crate::exec::scan::Keys;
+use crate::exec::top_n::{Query, Shortlist};
 use crate::group::Groups;
 use crate::input::{Input, Positions};
 use crate::key::{Key, Role};
 use crate::run::{Measured, Seen, Sorted, Summed};
-use crate::system::context::Context;
-use crate::system::output_file::OutputFile;
-use crate::system::resources::Resources;
+use crate::store::output_file::OutputFile;
 use crate::tally;
 
 /// Counts every key, exactly, within a memory cap.

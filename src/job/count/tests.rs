@@ -6,10 +6,11 @@ use fastrand::Rng;
 use proptest::prelude::*;
 
 use super::*;
-use crate::job::setup::*;
-use crate::run::Amount;
-use crate::system::stats::Stats;
+use crate::agg::Amount;
+use crate::api::Counter;
+use crate::sys::thread::stats::Stats;
 use crate::tally::specification;
+use crate::testing::setup::*;
 use crate::{Cancel, Tally};
 
 /// Asserts that the iterator, the rows that threads write and the totals agree with the model.

@@ -1,11 +1,11 @@
 //! The answer of `count --totals`.
 
+use crate::agg::Bounds;
+use crate::context::Context;
 use crate::error::Result;
 use crate::group::Groups;
-use crate::job::bounds::Bounds;
 use crate::run::Measured;
-use crate::system::context::Context;
-use crate::system::cpu::OwnLine;
+use crate::sys::simd::cpu::OwnLine;
 
 /// Exact figures over a set of counted keys.
 ///

@@ -4,14 +4,14 @@ mod passes;
 #[cfg(test)]
 mod tests;
 
-use super::filter::{Filter, Intake, Outputs, Records};
-use super::keys::Keys;
+use crate::api::Records;
+use crate::context::{Context, Resources};
 use crate::error::Result;
+use crate::exec::filter::{Filter, Intake, Outputs};
+use crate::exec::scan::Keys;
 use crate::input::Input;
 use crate::key::{Key, Role};
-use crate::system::context::Context;
-use crate::system::notice::Notice;
-use crate::system::resources::Resources;
+use crate::notice::Notice;
 
 /// Drops repeated records and keeps the order, exactly, within a memory cap.
 ///
@@ -30,7 +30,7 @@ pub struct Dedup {
     key: Key,
     resources: Resources,
     /// Tests force the sieve on and off.
-    pub(super) forced_sieve: Option<bool>,
+    pub(crate) forced_sieve: Option<bool>,
 }
 
 /// Which of the records with one key [`Dedup`] keeps.

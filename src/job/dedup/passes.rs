@@ -2,16 +2,16 @@
 //! their records, mark the number to keep for each, and read once more.
 
 use super::{Dedup, Keep};
+use crate::context::Context;
 use crate::error::Result;
+use crate::exec::aggregate::{GroupInput, group_sinks};
+use crate::exec::filter::{Filter, Marks, Outputs};
+use crate::exec::scan::{KeyPass, Keys, estimate, fill_sieve};
 use crate::group::{Grouper, Groups};
 use crate::input::{Reading, Rereading};
-use crate::job::aggregate::{GroupInput, group_sinks};
-use crate::job::filter::{Filter, Marks, Outputs};
-use crate::job::keys::{KeyPass, Keys, estimate, fill_sieve};
 use crate::key::{BATCH_SIZE, Batch};
 use crate::run::{Counted, Occurrence};
 use crate::sieve::NarrowSieve;
-use crate::system::context::Context;
 use crate::tally::COUNT_LIMIT;
 
 /// The sieve takes at most one part in this many of the memory.

@@ -8,8 +8,8 @@ use proptest::sample::select;
 
 use super::*;
 use crate::ErrorKind;
-use crate::job::setup::*;
-use crate::system::stats::Stats;
+use crate::sys::thread::stats::Stats;
+use crate::testing::setup::*;
 
 fn expected(texts: &[Vec<u8>], key: &Key, keep: Keep) -> [Vec<u8>; 2] {
     let records = model_records(texts, key);

@@ -1,6 +1,5 @@
 //! `first`: the earliest keys that occur exactly once.
 
-mod single;
 mod singles;
 mod strike;
 #[cfg(test)]
@@ -9,23 +8,21 @@ mod tests;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub use self::single::{Position, Single};
 use self::singles::Found;
 pub use self::singles::Singles;
 use self::strike::strike;
-use super::aggregate::{count_all_after, has_counted_some};
 use super::cluster::{Goal, Question};
-use super::filter::{Filter, Intake, Outputs};
-use super::keys::Keys;
-use super::query::Query;
-use super::selection::Shortlist;
+use crate::agg::Amount;
+use crate::context::{Context, Resources};
 use crate::error::Result;
+use crate::exec::aggregate::{count_all_after, has_counted_some};
+use crate::exec::filter::{Filter, Intake, Outputs};
+use crate::exec::scan::Keys;
+use crate::exec::top_n::{Query, Shortlist};
 use crate::group::{Groups, Roster};
 use crate::input::{Input, Locator};
 use crate::key::{Key, Role};
-use crate::run::{Amount, Occurrence, Pile};
-use crate::system::context::Context;
-use crate::system::resources::Resources;
+use crate::run::{Occurrence, Pile};
 
 /// Finds the earliest keys that occur exactly once, within a memory cap.
 ///

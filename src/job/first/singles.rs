@@ -2,16 +2,14 @@
 
 use std::fmt;
 
-use super::single::{Position, Single};
+use crate::api::{KeyBytes, Position, Single};
 use crate::error::Result;
+use crate::exec::top_n::{Query, Ranked};
 use crate::group::{Address, Entry, Roster};
 use crate::input::{Locator, Name};
-use crate::job::key_bytes::KeyBytes;
-use crate::job::query::Query;
-use crate::job::selection::Ranked;
 use crate::key::KeyShape;
 use crate::run::{Merge, Occurrence};
-use crate::system::bitmap::Bitmap;
+use crate::sys::memory::bitmap::Bitmap;
 
 /// The keys that [`First`](crate::First) found, in input order.
 ///

@@ -1,16 +1,16 @@
 //! Reads the text after the head, and strikes out the head's keys as they come again.
 
 use super::singles::survivors;
+use crate::context::Context;
 use crate::error::Result;
+use crate::exec::rounds::PassState;
+use crate::exec::scan::{KeyPass, Keys, fill_image};
 use crate::group::Roster;
 use crate::input::Reading;
-use crate::job::keys::{KeyPass, Keys, fill_image};
-use crate::job::rounds::PassState;
 use crate::key::{BATCH_SIZE, HashedKey};
 use crate::run::Occurrence;
 use crate::sieve::NarrowSieve;
-use crate::system::bitmap::Bitmap;
-use crate::system::context::Context;
+use crate::sys::memory::bitmap::Bitmap;
 
 /// About one other key in 100 then gets through to the head.
 const SIEVE_BYTES_PER_KEY: usize = 2;

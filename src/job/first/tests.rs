@@ -4,8 +4,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::job::setup::*;
-use crate::system::stats::Stats;
+use crate::api::Single;
+use crate::sys::thread::stats::Stats;
+use crate::testing::setup::*;
 
 /// A key, and if they were asked for its line, its offset and whether it has a path.
 type Row = (Vec<u8>, Option<(u64, u64, bool)>);

@@ -14,9 +14,9 @@ use memchr::memchr;
 use rapidhash::v3::rapidhash_v3;
 
 use self::power_law::PowerLaw;
+use crate::context::Context;
 use crate::error::Result;
-use crate::system::context::Context;
-use crate::system::turns::Turns;
+use crate::sys::thread::turns::Turns;
 
 const LINES_PER_CHUNK: usize = 4096;
 const LONGEST_LINE: usize = 192;

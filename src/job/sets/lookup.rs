@@ -7,15 +7,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Operands, Sets};
+use crate::context::Context;
 use crate::error::Result;
+use crate::exec::filter::{Filter, Hearing, Intake, Outputs};
+use crate::exec::scan::{KeyPass, Keys};
 use crate::group::Roster;
 use crate::input::Reading;
 use crate::job::dedup::Dedup;
-use crate::job::filter::{Filter, Hearing, Intake, Outputs};
-use crate::job::keys::{KeyPass, Keys};
 use crate::key::Batch;
-use crate::system::bitmap::Bitmap;
-use crate::system::context::Context;
+use crate::sys::memory::bitmap::Bitmap;
 
 impl Sets {
     pub(super) fn look_up(

@@ -5,13 +5,13 @@ mod lookup;
 #[cfg(test)]
 mod tests;
 
-use super::filter::{Filter, Outputs, Records};
-use super::keys::{Keys, estimate};
+use crate::api::Records;
+use crate::context::{Context, Resources};
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec::filter::{Filter, Outputs};
+use crate::exec::scan::{Keys, estimate};
 use crate::input::Input;
 use crate::key::{Key, Others, Role};
-use crate::system::context::Context;
-use crate::system::resources::Resources;
 
 /// A first operand this many times smaller than every set sieves the sets, which are then not held.
 const SMALL_OPERAND: u64 = 16;
@@ -37,7 +37,7 @@ pub struct Sets {
     others: Others,
     resources: Resources,
     /// Tests force each plan on every input.
-    pub(super) forced_join: Option<bool>,
+    pub(crate) forced_join: Option<bool>,
 }
 
 /// What a job reads.

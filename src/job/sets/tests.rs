@@ -4,8 +4,8 @@ use fastrand::Rng;
 use proptest::prelude::*;
 
 use super::*;
-use crate::job::setup::*;
-use crate::system::stats::Stats;
+use crate::sys::thread::stats::Stats;
+use crate::testing::setup::*;
 
 /// A tally has no empty line, unless it is raw.
 fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &Sets) -> [Vec<u8>; 2] {

@@ -1,11 +1,11 @@
 //! `sort -c`
 
-use super::head::{Head, Previous};
+use super::line_cursor::{Head, Previous};
+use crate::context::Context;
 use crate::error::Result;
 use crate::input::{Lines, Loaded, Unread};
 use crate::order::Order;
-use crate::system::budget::exhausted;
-use crate::system::context::Context;
+use crate::sys::memory::budget::exhausted;
 
 /// The input at its first line that is out of order, if it has one.
 pub fn check_order(context: &Context, order: &Order, input: Unread) -> Result<Option<Lines>> {

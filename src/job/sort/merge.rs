@@ -6,15 +6,16 @@
 
 use std::io::{BufWriter, Write};
 
-use super::head::{Head, Previous, SMALL_BUFFER};
+use super::line_cursor::{Head, Previous, SMALL_BUFFER};
+use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::input::{Framing, Loaded, Unread};
+use crate::format::Framing;
+use crate::input::{Loaded, Unread};
 use crate::order::Order;
 use crate::run::BOOKKEEPING;
-use crate::system::KIB;
-use crate::system::budget::exhausted;
-use crate::system::checked_spill::CheckedSpill;
-use crate::system::context::Context;
+use crate::store::checked_spill::CheckedSpill;
+use crate::sys::KIB;
+use crate::sys::memory::budget::exhausted;
 
 const LEAST_BUFFER: usize = 16 * KIB;
 /// Each is two memory mappings, and the kernel allows a process about 65,000.

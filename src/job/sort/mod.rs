@@ -1,26 +1,20 @@
 //! `sort`: lines become [entries](crate::order), and those are sorted in arenas and merged as runs.
 
 mod check;
-mod collector;
-mod head;
-mod listing;
-mod memory;
+mod line_cursor;
 mod merge;
-mod oversized;
-mod sorter;
 #[cfg(test)]
 mod tests;
 
 pub use self::check::check_order;
-pub use self::collector::Collector;
-pub use self::listing::SortedRecords;
 pub use self::merge::{Merger, WRITE_BUFFER};
-pub use self::sorter::Sorter;
+use crate::api::Sorter;
+use crate::context::{Context, Resources};
 use crate::error::Result;
-use crate::input::{Framing, Heading, Input, Replay};
+use crate::exec::sorter::{Collector, SortedRecords};
+use crate::format::Framing;
+use crate::input::{Heading, Input, Replay};
 use crate::order::{KeySpec, Order, OrderSpec};
-use crate::system::context::Context;
-use crate::system::resources::Resources;
 
 /// Sorts records as GNU `sort` does in the C locale, within a memory cap.
 ///

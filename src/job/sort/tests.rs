@@ -6,11 +6,11 @@ use fastrand::Rng;
 use proptest::prelude::*;
 
 use super::*;
-use crate::job::setup::{
+use crate::sys::MIB;
+use crate::sys::thread::stats::Stats;
+use crate::testing::setup::{
     Arrival, Setup, any_setup, any_texts, model_records, seeded, with_longest_lines,
 };
-use crate::system::MIB;
-use crate::system::stats::Stats;
 use crate::{Cancel, ErrorKind, Key};
 
 /// Fields end at this byte.
@@ -216,7 +216,7 @@ proptest! {
 
 #[test]
 fn what_fits_never_touches_the_disk() {
-    let texts = [crate::job::setup::lines(100_000, |line| line as u64 * 7919 % 1000)];
+    let texts = [crate::testing::setup::lines(100_000, |line| line as u64 * 7919 % 1000)];
     let sorted = Model::default().sort(lines_of(&texts));
     for arrival in [Arrival::Files, Arrival::Pipes] {
         for best_arena in [256 << 10, usize::MAX] {
@@ -232,7 +232,7 @@ fn what_fits_never_touches_the_disk() {
 #[test]
 fn runs_go_on_from_memory_to_disk_and_leave_room_for_the_longest_entries() {
     let numbers =
-        crate::job::setup::lines(500_000, |line| (line as u64).wrapping_mul(u64::MAX / 7919));
+        crate::testing::setup::lines(500_000, |line| (line as u64).wrapping_mul(u64::MAX / 7919));
     let (texts, mut setup) =
         ([[numbers, with_longest_lines(2)].concat()], Setup::new(Arrival::Pipes));
     setup.tuning.best_arena = MIB;

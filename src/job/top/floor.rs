@@ -1,7 +1,7 @@
 //! A place in the ranking that N keys are known to reach, so that any key below it can be dropped.
 
 use crate::error::Result;
-use crate::job::selection::{Ranked, start_of};
+use crate::exec::top_n::{Ranked, start_of};
 use crate::key::{Batch, HashedKey, retain};
 use crate::sieve::NarrowSieve;
 

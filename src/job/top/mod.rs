@@ -14,13 +14,12 @@ pub use self::ranking::Ranking;
 pub use self::sample::Sample;
 use self::search::Search;
 use super::cluster::{Goal, Question};
-use super::keys::Keys;
-use super::query::Query;
+use crate::context::{Context, Resources};
 use crate::error::Result;
+use crate::exec::scan::Keys;
+use crate::exec::top_n::Query;
 use crate::input::Input;
 use crate::key::{Key, Role};
-use crate::system::context::Context;
-use crate::system::resources::Resources;
 
 /// Finds the most frequent keys, exactly, within a memory cap.
 ///

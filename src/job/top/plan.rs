@@ -3,7 +3,7 @@
 use super::sample::Sample;
 use crate::input::Rereading;
 use crate::sieve::NarrowSieve;
-use crate::system::MIB;
+use crate::sys::MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Plan {

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
+use crate::agg::{Row, Scale};
+use crate::api::Entry;
 use crate::error::Result;
-use crate::job::entry::Entry;
-use crate::job::query::Query;
-use crate::job::row::{Row, Scale};
-use crate::job::selection::Ranked;
+use crate::exec::top_n::{Query, Ranked};
 use crate::key::KeyShape;
 use crate::run::Merge;
 

@@ -5,13 +5,13 @@
 
 use std::ops::ControlFlow;
 
+use crate::context::Context;
 use crate::error::Result;
+use crate::exec::scan::{Keys, estimate};
 use crate::group::memory_per_key;
-use crate::job::keys::{Keys, estimate};
 use crate::sieve::USED_BITS;
-use crate::system::MIB;
-use crate::system::context::Context;
-use crate::system::pages::Pages;
+use crate::sys::MIB;
+use crate::sys::memory::pages::Pages;
 
 /// The sample is one part in this many of the input, but no less than [`USUAL_BYTES`]…
 const PARTS_OF_A_LARGE_INPUT: u64 = 400;

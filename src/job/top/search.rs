@@ -8,19 +8,18 @@ use super::floor::Floor;
 use super::plan::Plan;
 use super::ranking::Ranking;
 use super::sample::{self, Sample};
+use crate::context::Context;
 use crate::error::Result;
-use crate::group::Groups;
-use crate::input::Reading;
-use crate::job::aggregate::{
+use crate::exec::aggregate::{
     count_all, count_candidates, count_where, count_while_in_memory, has_counted_some,
 };
-use crate::job::keys::{Keys, fill_sieve};
-use crate::job::query::Query;
-use crate::job::selection::Shortlist;
+use crate::exec::scan::{Keys, fill_sieve};
+use crate::exec::top_n::{Query, Shortlist};
+use crate::group::Groups;
+use crate::input::Reading;
 use crate::run::{Measured, Summed};
 use crate::sieve::{NarrowSieve, WideSieve};
-use crate::system::MIB;
-use crate::system::context::Context;
+use crate::sys::MIB;
 
 /// An input that is smaller than this is not worth a sample.
 const SMALL_INPUT: u64 = MIB as u64;

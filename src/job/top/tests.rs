@@ -4,10 +4,10 @@ use fastrand::Rng;
 use proptest::prelude::*;
 
 use super::*;
-use crate::job::setup::*;
-use crate::system::KIB;
-use crate::system::stats::Stats;
-use crate::system::tuning::Tuning;
+use crate::sys::KIB;
+use crate::sys::thread::stats::Stats;
+use crate::sys::tuning::Tuning;
+use crate::testing::setup::*;
 
 const PLANS: [Option<Plan>; 5] =
     [None, Some(Plan::Table), Some(Plan::Proof), Some(Plan::TwoPass), Some(Plan::Runs)];

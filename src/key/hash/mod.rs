@@ -12,7 +12,7 @@ mod avx512;
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
 use super::HashedKey;
-use crate::system::tuning::{Tuning, random_seed};
+use crate::sys::tuning::{Tuning, random_seed};
 
 const CHUNK: usize = 32;
 const CHUNKS: usize = 8;
@@ -74,7 +74,7 @@ impl Hasher {
     /// Fills in the hashes of `keys`, which lie in a padded block, and returns their sum.
     pub fn hash_all(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
         #[cfg(vectors = "x86_64")]
-        if crate::system::cpu::has_avx512() {
+        if crate::sys::simd::cpu::has_avx512() {
             // SAFETY: the processor has the features.
             return unsafe {
                 match usual_chunks(keys) {
@@ -89,7 +89,7 @@ impl Hasher {
 
     fn hash_one_by_one(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
         #[cfg(vectors = "x86_64")]
-        if crate::system::cpu::has_avx2() {
+        if crate::sys::simd::cpu::has_avx2() {
             // SAFETY: the processor has the features.
             return unsafe { self.hash_all_avx2(padded, keys) };
         }

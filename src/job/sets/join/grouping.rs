@@ -7,18 +7,18 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::TAG;
+use crate::context::Context;
 use crate::error::Result;
+use crate::exec::aggregate::{GroupInput, Mapper, group_sinks};
+use crate::exec::scan::{KeyPass, Keys, estimate};
 use crate::group::{Grouper, Groups};
 use crate::input::Reading;
-use crate::job::aggregate::{GroupInput, Mapper, group_sinks};
-use crate::job::keys::{KeyPass, Keys, estimate};
 use crate::job::sets::Sets;
 use crate::key::{BATCH_SIZE, Batch, HashedKey};
 use crate::run::bytes::COPY_SLACK;
 use crate::sieve::NarrowSieve;
-use crate::system::context::Context;
-use crate::system::pages::Pages;
-use crate::system::{KIB, MIB};
+use crate::sys::memory::pages::Pages;
+use crate::sys::{KIB, MIB};
 
 /// The sieve takes at most one part in this many of the memory.
 const PARTS_PER_SIEVE: u64 = 3;

@@ -12,10 +12,10 @@
 mod grouping;
 
 use super::{Operands, Sets};
+use crate::context::Context;
 use crate::error::Result;
-use crate::job::filter::{Filter, Marker, Marks, Outputs};
-use crate::system::context::Context;
-use crate::system::pages::Pages;
+use crate::exec::filter::{Filter, Marker, Marks, Outputs};
+use crate::sys::memory::pages::Pages;
 
 const TAG: usize = size_of::<u64>();
 

@@ -1,0 +1,41 @@
+//! `--min-count` and `--max-count`.
+
+use super::amount::Amount;
+use crate::error::{Error, ErrorKind, Result};
+
+/// The least and the most count or sum of the keys that a job gives.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    pub min: i128,
+    pub max: i128,
+}
+
+impl Bounds {
+    pub const ALL: Self = Self { min: i128::MIN, max: i128::MAX };
+
+    pub fn check(self) -> Result<()> {
+        let Self { min, max } = self;
+        if min > max {
+            let message =
+                format!("cannot count: no count is at least {min} and at most {max}; swap the two");
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        Ok(())
+    }
+
+    /// For a tally.
+    pub fn check_keeps_all(self, has_sums: bool) -> Result<()> {
+        if self.min > if has_sums { i128::MIN } else { 1 } || self.max < u64::MAX.into() {
+            let message = "cannot save only some keys: merging such tallies would give wrong counts; \
+                save them all, and filter when you read the tally";
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn contains(self, amount: Amount) -> bool {
+        let (floor, billionths) = amount.decimal().parts();
+        self.min <= floor && (floor, billionths) <= (self.max, 0)
+    }
+}

@@ -1,0 +1,83 @@
+//! One row of an answer.
+
+use super::key_bytes::KeyBytes;
+use crate::agg::{Amount, Row, Sum};
+
+/// A key and how often it occurred, or what its records add up to.
+///
+/// ```
+/// use linemill::{Input, Top};
+///
+/// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+/// let best = Top::new(1).run([fruit])?.next().unwrap()?;
+/// assert_eq!(format!("{} {}", best.count(), best.key().as_bstr()), "2 pear");
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    amount: Amount,
+    group: Option<KeyBytes>,
+    key: KeyBytes,
+}
+
+impl Entry {
+    pub(crate) fn new(Row { amount, group, key }: Row, is_compound: bool) -> Self {
+        let group = group.map(|group| KeyBytes::new(group, true));
+        Self { amount, group, key: KeyBytes::new(key, is_compound) }
+    }
+
+    /// How many records had this key. In a job with a [sum](Self::sum), the whole part of that, as
+    /// far as it fits.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let best = Top::new(1).run([fruit])?.next().unwrap()?;
+    /// assert_eq!(best.count(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn count(&self) -> u64 {
+        self.amount.whole()
+    }
+
+    /// The exact sum, if [`Key::sum`](crate::Key::sum) asked for one.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fig 2\nfig 0.5\n"[..]);
+    /// let key = Key::record().fields("1").sum("2");
+    /// let figs = Top::new(1).key(key).run([sales])?.next().unwrap()?;
+    /// assert_eq!((figs.sum().unwrap().to_string(), figs.count()), ("2.5".into(), 2));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn sum(&self) -> Option<Sum> {
+        self.amount.sum()
+    }
+
+    /// Its group, if [`Top::per`](crate::Top::per) asked for groups.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"day,fruit\nMonday,fig\n"[..]);
+    /// let job = Top::new(1).key(Key::csv().fields("fruit")).per("day");
+    /// let best = job.run([sales])?.next().unwrap()?;
+    /// assert_eq!(best.group().unwrap().as_bstr(), "Monday");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn group(&self) -> Option<&KeyBytes> {
+        self.group.as_ref()
+    }
+
+    /// The key, after it was normalised.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let best = Top::new(1).run([fruit])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "pear");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn key(&self) -> &KeyBytes {
+        &self.key
+    }
+}

@@ -1,0 +1,129 @@
+//! The answer of a job that prints records, as an iterator.
+
+use std::fmt;
+use std::panic::resume_unwind;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::thread::{self, JoinHandle};
+
+use parking_lot::Mutex;
+
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::exec::filter::Outputs;
+use crate::exec::scan::Keys;
+use crate::format::Framing;
+use crate::sys::KIB;
+use crate::sys::thread::monitor::Monitor;
+
+const PIECE_SIZE: usize = 64 * KIB;
+
+/// The records that [`Dedup`](crate::Dedup) or [`Sets`](crate::Sets) keep, in input order. Each is
+/// as it was read, without its terminator.
+///
+/// The job runs on threads of its own, a little ahead of the iterator, and stops when that is
+/// dropped. Each step can fail; it ends after an error.
+///
+/// ```
+/// use linemill::{Dedup, Input};
+///
+/// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
+/// let mut records = Dedup::new().run([fruit])?;
+/// assert_eq!(records.next().unwrap()?, b"pear");
+/// assert_eq!(records.next().unwrap()?, b"fig");
+/// assert!(records.next().is_none());
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[must_use]
+pub struct Records {
+    /// Only behind a lock can the iterator be shared between threads.
+    pieces: Mutex<Receiver<Vec<u8>>>,
+    piece: Vec<u8>,
+    taken: usize,
+    framing: Framing,
+    header: Vec<u8>,
+    job: Option<JoinHandle<Result<()>>>,
+    monitor: Arc<Monitor>,
+}
+
+impl Records {
+    pub(crate) fn of(
+        context: Context,
+        (framing, header): (Framing, Vec<u8>),
+        job: impl FnOnce(&Context, Outputs) -> Result<()> + Send + 'static,
+    ) -> Result<Self> {
+        let ((sender, pieces), monitor) = (sync_channel(1), context.monitor.clone());
+        let job = thread::Builder::new().spawn(move || {
+            let mut send = |records: &[u8]| {
+                // A send fails only once the job has been told to stop.
+                let _ =
+                    records.chunks(PIECE_SIZE).try_for_each(|piece| sender.send(piece.to_vec()));
+                context.monitor.proceed()
+            };
+            job(&context, Outputs { kept: Some(&mut send), removed: None })
+        });
+        let job = Some(job.map_err(|cause| Error::io("start a thread", cause))?);
+        Ok(Self {
+            pieces: Mutex::new(pieces),
+            piece: Vec::new(),
+            taken: 0,
+            framing,
+            header,
+            job,
+            monitor,
+        })
+    }
+
+    /// What the iterator must know of the input that is printed. The lease stays with `keys`.
+    pub(crate) fn take_layout(keys: &mut Keys) -> (Framing, Vec<u8>) {
+        (keys.input.framing, std::mem::take(&mut keys.header.bytes))
+    }
+
+    /// The header of the first input, with its terminators. It is not among the records.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fruit,kilos\nfig,2\n"[..]);
+    /// let records = Dedup::new().key(Key::csv()).run([sales])?;
+    /// assert_eq!(records.header(), b"fruit,kilos\n");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn header(&self) -> &[u8] {
+        &self.header
+    }
+}
+
+impl Iterator for Records {
+    type Item = Result<Vec<u8>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (mut record, mut cutter) = (Vec::new(), self.framing.cutter());
+        loop {
+            let rest = &self.piece[self.taken..];
+            if let Some(end) = cutter.first_end(rest) {
+                record.extend_from_slice(&rest[..end]);
+                self.taken += end + 1;
+                return Some(Ok(record));
+            }
+            record.extend_from_slice(rest);
+            (self.piece, self.taken) = (self.pieces.get_mut().recv().unwrap_or_default(), 0);
+            if self.piece.is_empty() {
+                let outcome = self.job.take()?.join().unwrap_or_else(|panic| resume_unwind(panic));
+                return outcome.err().map(Err);
+            }
+        }
+    }
+}
+
+impl Drop for Records {
+    /// It does not wait for the job, which may be waiting for a pipe.
+    fn drop(&mut self) {
+        self.monitor.abandon();
+    }
+}
+
+impl fmt::Debug for Records {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Records").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,174 @@
+//! `linemill internal`: what the Python package asks of the binary. Only the package of the same
+//! version may, so none of this is part of the command's interface.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::{env, io};
+
+use clap::{Parser, Subcommand, value_parser};
+
+use super::{count, first, top};
+use crate::cli::flags::inputs::InputFlags;
+use crate::cli::rows::describe_totals;
+use crate::cli::session::{CommonFlags, Session};
+use crate::cli::{Command, say};
+use crate::error::{Error, ErrorKind, Result};
+use crate::job::cluster::{
+    Answer, FrameReader, FrameWriter, MOST_TASKS, Question, Scope, Spread, Step, Text, plan_job,
+};
+use crate::message::display::Excerpt;
+use crate::output::Format;
+use crate::sys::fs::{self, File, Identity};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The words are `internal VERSION STEP … -- COMMAND …`.
+#[derive(Parser)]
+#[command(name = "linemill", no_binary_name = true)]
+pub struct Internal {
+    #[command(subcommand)]
+    step: StepName,
+}
+
+#[derive(Clone, Copy, Subcommand)]
+enum StepName {
+    /// The whole command, with its counts in the package's format
+    Run,
+    /// Fails as the last step would for its options and its output, and does nothing else
+    Check,
+    Plan {
+        #[arg(long, value_parser = value_parser!(u32).range(1..=i64::from(MOST_TASKS)))]
+        slots: u32,
+        #[arg(long, value_parser = value_parser!(u32).range(1..=i64::from(MOST_TASKS)))]
+        tasks: Option<u32>,
+        #[arg(long, value_parser = value_parser!(u32).range(1..))]
+        shards: Option<u32>,
+        /// Standard input is a sample of the text that the tasks will bring
+        #[arg(long)]
+        piped: bool,
+    },
+    Scan {
+        #[arg(value_parser = value_parser!(u32).range(..i64::from(MOST_TASKS)))]
+        task: u32,
+    },
+    Merge {
+        shard: u32,
+    },
+    Judge,
+    Answer,
+    /// The keys of one shard, straight from the scans
+    List,
+}
+
+/// A command that can be run in steps.
+pub struct Asked {
+    pub question: Question,
+    pub inputs: InputFlags,
+    pub format: Option<Format>,
+    pub common: CommonFlags,
+}
+
+/// The step and the words of its command, if this process was started for one.
+pub fn invocation() -> Option<Result<(Internal, Vec<OsString>)>> {
+    let mut words = env::args_os().skip(1);
+    let version = words.next().filter(|word| word == "internal").and(words.next())?;
+    crate::cli::process::signals::obey_termination();
+    if version != VERSION {
+        let message = format!(
+            "cannot work with the Python package of version {}: this binary is {VERSION}; \
+            install the same version on every machine",
+            Excerpt(version.as_encoded_bytes())
+        );
+        return Some(Err(Error::new(ErrorKind::Invalid, message)));
+    }
+    let internal = Internal::parse_from(words.by_ref().take_while(|word| word != "--"));
+    Some(Ok((internal, words.collect())))
+}
+
+impl Internal {
+    /// A program that ignores `SIGCHLD` never learns an exit status, so success is also said in a last line.
+    pub fn run(self, command: Command) -> Result<ExitCode> {
+        let status = self.run_step(command)?;
+        say(&format!("linemill ended with {}", u8::from(status != ExitCode::SUCCESS)));
+        Ok(status)
+    }
+
+    fn run_step(self, mut command: Command) -> Result<ExitCode> {
+        if let Some(common) = command.common() {
+            common.is_for_python = true;
+        }
+        let asked = match (self.step, command) {
+            (StepName::Run, command) => return crate::cli::run(command),
+            (_, Command::Top(command)) => command.into_asked(),
+            (_, Command::Count(command)) => command.into_asked()?,
+            (_, Command::First(command)) => command.into_asked(),
+            _ => return Err(Error::new(ErrorKind::Invalid, "cannot run that command in steps")),
+        };
+        self.step.run(asked).map(|()| ExitCode::SUCCESS)
+    }
+}
+
+impl StepName {
+    fn run(self, Asked { mut question, inputs, format, mut common }: Asked) -> Result<()> {
+        question.decompresses = inputs.decompresses();
+        if !matches!(self, Self::Check) {
+            common.cautions.messages.clear();
+        }
+        let output = common.output.take_if(|_| !matches!(self, Self::Answer));
+        if matches!(self, Self::Scan { .. } | Self::Merge { .. } | Self::List) {
+            end_with_parent();
+        }
+        common.run(|session| {
+            let context = &session.context.clone();
+            let begin = || Step::begin(context, &question, FrameReader::new(context, stdin()?)?);
+            session.output.deepen_pipe();
+            let out = FrameWriter::new(&mut session.output);
+            let scope = match self {
+                Self::Run => unreachable!("it is no step"),
+                Self::Check => {
+                    question.check(context)?;
+                    return crate::cli::session::open_output(context, output.as_deref()).map(drop);
+                }
+                Self::Plan { slots, tasks, shards, piped } => {
+                    let old_output = output.and_then(|path| fs::metadata(&path).ok());
+                    let files =
+                        &mut inputs.without([old_output.as_ref().map(Identity::of), None])?;
+                    let text =
+                        if piped { Text::Piped(Box::new(stdin()?)) } else { Text::Files(files) };
+                    let spread = Spread { slots, tasks, shards };
+                    return plan_job(context, &question, (text, spread), out);
+                }
+                Self::Scan { task } => return begin()?.scan(task, out),
+                Self::Merge { shard } => return begin()?.merge(shard, out),
+                Self::Judge => return begin()?.judge(out),
+                Self::Answer => Scope::Whole,
+                Self::List => Scope::Shard,
+            };
+            drop(out);
+            let answer = begin()?.answer(scope, &mut |bytes| session.output.put(bytes))?;
+            print(answer, format, session)
+        })
+    }
+}
+
+fn print(answer: Answer, format: Option<Format>, session: &mut Session) -> Result<()> {
+    match answer {
+        Answer::Ranking(ranking) => top::print(ranking, format, session),
+        Answer::Singles(singles) => first::print(*singles, session).map(drop),
+        Answer::Listing(listing) => count::print(listing, format, session),
+        Answer::Totals(totals) => session.output.put(describe_totals(totals).as_bytes()),
+        Answer::Saved => Ok(()),
+    }
+}
+
+fn stdin() -> Result<File> {
+    let file = File::duplicate(io::stdin()).map_err(|it| Error::io("read standard input", it))?;
+    file.deepen_pipe();
+    Ok(file)
+}
+
+/// A task that is cancelled, or whose executor dies, would otherwise work on until it writes.
+fn end_with_parent() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::TERM));
+}

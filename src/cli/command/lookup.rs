@@ -1,0 +1,76 @@
+//! `linemill lookup`
+
+use std::ffi::OsString;
+use std::io::{BufWriter, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::Tally;
+use crate::agg::{Amount, Row, Scale};
+use crate::cli::flags::inputs::input_at;
+use crate::cli::flags::notices::{Cautions, Content};
+use crate::cli::session::CommonFlags;
+use crate::error::Result;
+use crate::output::Format;
+
+const EXAMPLES: &str = "\
+Examples:
+  linemill lookup monday.tally https://example.com/
+  linemill lookup --format json words.tally apple pear -- --dashed";
+
+/// Print the count of each KEY in a tally, reading only the blocks that hold them
+///
+/// A key that is absent has the count 0, and makes the exit status 1.
+#[derive(Args)]
+#[command(after_help = EXAMPLES, args_override_self = true)]
+pub struct LookupCommand {
+    /// A file that `count --save` wrote; `-` is standard input
+    tally: PathBuf,
+
+    /// The keys, with tabs between their fields; put `--` before one that starts with a dash
+    #[arg(value_name = "KEY", required = true, allow_negative_numbers = true)]
+    keys: Vec<OsString>,
+
+    /// How to print the counts [default: plain]
+    #[arg(long, help_heading = "Output")]
+    format: Option<Format>,
+
+    #[command(flatten)]
+    pub common: CommonFlags,
+}
+
+impl LookupCommand {
+    /// Returns whether the tally has every key.
+    pub fn run(mut self) -> Result<bool> {
+        let format = self.format.unwrap_or(Format::Plain);
+        self.common.cautions =
+            Cautions::default().output(self.common.output.as_deref(), Content::Counts(format));
+        self.common.run(|session| {
+            let mut tally = Tally::open_in(&session.context, input_at(self.tally))?;
+            let found = tally.find_all(self.keys.iter().map(|key| key.as_bytes()))?;
+            session.close_progress();
+
+            let rows =
+                found.iter().map(|(key, amount)| Row::new(amount.unwrap_or(Amount::Count(0)), key));
+            let scale = Scale::of_some(rows.clone().map(|row| row.amount));
+            let [printer, escaping] = [&tally.shape, &tally.shape.clone().escaped()]
+                .map(|shape| session.printer(format, shape, tally.totals().records, scale));
+            let failed = session.output.explainer();
+            let mut out = BufWriter::new(printer.headed(&mut session.output));
+            for (row, (key, amount)) in rows.zip(&found) {
+                // A key that the tally has is printed as `count` prints it.
+                let needs_escapes = amount.is_none() && tally.shape.could_forge_a_row(key);
+                let printer = if needs_escapes && matches!(format, Format::Plain | Format::Uniq) {
+                    &escaping
+                } else {
+                    &printer
+                };
+                printer.write_row(&mut out, row).map_err(&failed)?;
+            }
+            out.flush().map_err(failed)?;
+            Ok(found.iter().all(|(_, amount)| amount.is_some()))
+        })
+    }
+}

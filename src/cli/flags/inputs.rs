@@ -1,0 +1,117 @@
+//! The flags that say what to read.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::keys::KeyFlags;
+use crate::Input;
+use crate::cli::session::Session;
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::{FileChoice, OutputIdentities};
+use crate::message::display::quoted;
+use crate::store::output_file::OutputFile;
+use crate::sys::fs::File;
+
+/// No system takes a longer path, so a longer name means that the list is something else.
+const LONGEST_NAME: u64 = 4096;
+
+#[derive(Args)]
+pub struct InputFlags {
+    /// Files, tallies, directories or pipes; `-` or nothing is standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Read the names of the inputs from LIST, each ended by NUL; `-` is standard input
+    #[arg(long, value_name = "LIST", conflicts_with = "files", help_heading = "Input")]
+    files0_from: Option<PathBuf>,
+
+    /// Under a directory, read only the files whose names match GLOB, or that of another --include
+    #[arg(long, value_name = "GLOB", help_heading = "Input")]
+    include: Vec<String>,
+
+    /// Under a directory, read what symbolic links point to
+    #[arg(long, help_heading = "Input")]
+    follow_links: bool,
+
+    /// Read compressed files, archives and tallies as text, whatever their first bytes
+    #[arg(long, help_heading = "Input")]
+    no_decompress: bool,
+
+    #[command(flatten)]
+    pub keys: KeyFlags,
+}
+
+impl InputFlags {
+    /// For a checkpoint.
+    pub fn options(&self) -> impl Iterator<Item = String> {
+        let decoding = self.no_decompress.then(|| "--no-decompress".into());
+        let strictness = self.keys.cautions().is_strict.then(|| "--strict=all".into());
+        self.keys.key(None).all_options().into_iter().chain(decoding).chain(strictness)
+    }
+
+    pub fn decompresses(&self) -> bool {
+        !self.no_decompress
+    }
+
+    /// A directory among them does not stand for an output.
+    pub fn into_inputs(
+        self,
+        session: &Session,
+    ) -> Result<impl Iterator<Item = Result<Input>> + use<>> {
+        self.without([
+            session.output.identity(),
+            session.second_output.as_ref().and_then(OutputFile::identity),
+        ])
+    }
+
+    pub fn without(
+        self,
+        outputs: OutputIdentities,
+    ) -> Result<impl Iterator<Item = Result<Input>> + use<>> {
+        let decompresses = self.decompresses();
+        let paths: Box<dyn Iterator<Item = Result<PathBuf>>> = match self.files0_from {
+            Some(list) => Box::new(names_in(list)?),
+            None if self.files.is_empty() => Box::new(std::iter::once(Ok("-".into()))),
+            None => Box::new(self.files.into_iter().map(Ok)),
+        };
+        let choice = FileChoice { globs: self.include, follows_links: self.follow_links };
+        let input = move |path| {
+            input_at(path).decompress(decompresses).choosing(choice.clone()).without(outputs)
+        };
+        Ok(paths.map(move |path| path.map(&input)))
+    }
+}
+
+pub fn input_at(path: PathBuf) -> Input {
+    if is_stdin(&path) { Input::stdin() } else { Input::path(path) }
+}
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Reads the names one at a time, so that a list too long for the cap is refused before it is held.
+pub fn names_in(list: PathBuf) -> Result<impl Iterator<Item = Result<PathBuf>>> {
+    let action = format!("read the list {}", quoted(&list));
+    let file = if is_stdin(&list) { File::duplicate(io::stdin()) } else { File::open(&list) };
+    let mut reader = BufReader::new(file.map_err(|cause| Error::io(&action, cause))?);
+    Ok(std::iter::from_fn(move || {
+        let mut name = Vec::new();
+        let length = match reader.by_ref().take(LONGEST_NAME + 1).read_until(0, &mut name) {
+            Ok(0) => return None,
+            Ok(length) => length - usize::from(name.pop_if(|last| *last == 0).is_some()),
+            Err(cause) => return Some(Err(Error::io(&action, cause))),
+        };
+        if !(1..=LONGEST_NAME).contains(&(length as u64)) {
+            let message = format!(
+                "cannot {action}: a name is empty or too long; end each with one NUL, as `find -print0` does"
+            );
+            return Some(Err(Error::new(ErrorKind::Invalid, message)));
+        }
+        Some(Ok(OsString::from_vec(name).into()))
+    }))
+}

@@ -1,0 +1,215 @@
+//! The flags that say what records and keys are.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{ArgGroup, Args, ValueEnum};
+
+use super::notices::{Cautions, Content, Strictness};
+use super::size::parse_count;
+use crate::{Key, UrlPart};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("syntax").args(["csv", "tsv", "json", "log", "words"]))]
+pub struct KeyFlags {
+    /// Take the first N records (1) of each input for a header, which is printed once or not at all
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = parse_count, help_heading = "Input")]
+    header: Option<u64>,
+
+    /// The same for the leading lines that start with PREFIX; --header counts from after them
+    #[arg(long, value_name = "PREFIX", value_parser = OsStringValueParser::new().try_map(prefix), allow_hyphen_values = true, help_heading = "Input")]
+    comment: Vec<Box<[u8]>>,
+
+    /// Take every byte as it is: keep a BOM, carriage returns and empty lines, and decode no UTF-16
+    #[arg(long, help_heading = "Input")]
+    raw: bool,
+
+    /// End lines with NUL, in the input and the output
+    #[arg(short = 'z', long, help_heading = "Input")]
+    zero_terminated: bool,
+
+    /// Take these fields as the key, as in 2,5 or -1 or 3-; names with --csv, --tsv, --json and --log
+    #[arg(
+        short,
+        long,
+        visible_alias = "field",
+        value_name = "LIST",
+        allow_hyphen_values = true,
+        help_heading = "Keys"
+    )]
+    fields: Vec<String>,
+
+    /// Split fields at BYTE, such as ';' or '\t' [default: blanks, or a comma with --csv]
+    #[arg(short, long, value_name = "BYTE", value_parser = OsStringValueParser::new().try_map(delimiter), allow_hyphen_values = true, help_heading = "Keys")]
+    delimiter: Vec<Delimiter>,
+
+    /// Read CSV, with a header in each input unless --header=0
+    #[arg(long, help_heading = "Keys")]
+    csv: bool,
+
+    /// The same, with tabs between cells and no quoting
+    #[arg(long, help_heading = "Keys")]
+    tsv: bool,
+
+    /// Read JSON Lines; a field is a path, as in user.emails.0
+    #[arg(long, help_heading = "Keys")]
+    json: bool,
+
+    /// Read a web log, with the fields ip user time day hour minute method path status bytes referer agent
+    #[arg(long, help_heading = "Keys")]
+    log: bool,
+
+    /// Take each word for a line: each run of bytes that are not ASCII whitespace
+    #[arg(long, help_heading = "Keys")]
+    words: bool,
+
+    /// Take the capture groups of the first match, or else the match
+    #[arg(
+        short = 'e',
+        long,
+        value_name = "REGEX",
+        allow_hyphen_values = true,
+        help_heading = "Keys"
+    )]
+    regex: Vec<String>,
+
+    /// Drop whitespace from both ends of each field
+    #[arg(long, help_heading = "Keys")]
+    trim: bool,
+
+    /// Keep only this part of a URL
+    #[arg(long, value_name = "PART", help_heading = "Keys")]
+    url: Vec<Part>,
+
+    /// Fold the case of the key, by the rules of Unicode
+    #[arg(short, long, help_heading = "Keys")]
+    ignore_case: bool,
+
+    /// Make a record without a key an error, or with =all every notice
+    #[arg(long, value_name = "WHAT", num_args = 0..=1, require_equals = true, default_missing_value = "keys", hide_possible_values = true, help_heading = "Keys")]
+    strict: Vec<Strictness>,
+
+    /// Keep only the records in which REGEX, or that of another --match, finds a match
+    #[arg(
+        long = "match",
+        value_name = "REGEX",
+        allow_hyphen_values = true,
+        help_heading = "Filters"
+    )]
+    matching: Vec<String>,
+
+    /// Drop the records in which REGEX finds a match
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Filters")]
+    exclude: Vec<String>,
+
+    /// Keep only the records for which TEST holds, as in 'status>=500'; with = != < <= > >= ~ !~
+    #[arg(
+        long = "where",
+        value_name = "TEST",
+        allow_hyphen_values = true,
+        help_heading = "Filters"
+    )]
+    conditions: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Delimiter {
+    Byte(u8),
+    Blanks,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// In lower case, without user and port
+    Host,
+    /// From after the host up to ? or #
+    Path,
+    /// All before ? or #
+    NoQuery,
+}
+
+impl KeyFlags {
+    /// If no flag says how to make keys, it yields to a tally.
+    pub fn key(&self, sum: Option<&String>) -> Key {
+        let syntaxes = [
+            (self.csv, Key::csv()),
+            (self.tsv, Key::tsv()),
+            (self.json, Key::json()),
+            (self.log, Key::log()),
+            (self.words, Key::words()),
+        ];
+        let mut key =
+            syntaxes.into_iter().find(|(is_set, _)| *is_set).map_or(Key::record(), |(_, key)| key);
+        key = key
+            .raw(self.raw)
+            .zero_terminated(self.zero_terminated)
+            .trim(self.trim)
+            .ignore_case(self.ignore_case);
+        key = self.delimiter.iter().fold(key, |key, delimiter| match *delimiter {
+            Delimiter::Byte(byte) => key.delimiter(byte),
+            Delimiter::Blanks => key.blanks(),
+        });
+        key = self.fields.iter().map(String::as_str).fold(key, Key::fields);
+        key = self.regex.iter().map(String::as_str).fold(key, Key::regex);
+        key = self.url.iter().copied().map(UrlPart::from).fold(key, Key::url);
+        key = self.matching.iter().map(String::as_str).fold(key, Key::matching);
+        key = self.exclude.iter().map(String::as_str).fold(key, Key::excluding);
+        key = self.conditions.iter().map(String::as_str).fold(key, Key::condition);
+        key = sum.map(String::as_str).into_iter().fold(key, Key::sum);
+        key.yields = key == Key::record();
+
+        key = self.header.into_iter().fold(key, Key::header);
+        self.comment.iter().cloned().fold(key, Key::comment).strict(!self.strict.is_empty())
+    }
+
+    pub fn cautions(&self) -> Cautions {
+        Cautions { is_strict: self.strict.contains(&Strictness::All), messages: Vec::new() }
+            .one_list("-f", &self.fields)
+            .once_or("-e", &self.regex, || "write one regex with | or with several groups".into())
+            .once_or("--comment", &self.comment, || "--exclude drops other lines".into())
+            .once("-d", &self.delimiter)
+            .once("--url", &self.url)
+    }
+
+    /// What an output of its records holds.
+    pub fn content(&self) -> Content {
+        let known = [
+            (self.csv, Content::CsvRecords),
+            (self.json, Content::JsonRecords),
+            (self.tsv || self.log, Content::OtherRecords),
+        ];
+        known.into_iter().find(|(is_set, _)| *is_set).map_or(Content::Lines, |(_, content)| content)
+    }
+}
+
+impl From<Part> for UrlPart {
+    fn from(part: Part) -> Self {
+        match part {
+            Part::Host => Self::Host,
+            Part::Path => Self::Path,
+            Part::NoQuery => Self::NoQuery,
+        }
+    }
+}
+
+fn delimiter(text: OsString) -> Result<Delimiter, &'static str> {
+    let from_hex = |digits: &[u8]| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+    let byte = match text.as_bytes() {
+        b"blanks" => return Ok(Delimiter::Blanks),
+        &[byte] => Some(byte),
+        br"\t" => Some(b'\t'),
+        br"\0" => Some(0),
+        [b'\\', b'x', digits @ ..] => from_hex(digits),
+        _ => None,
+    };
+    byte.map(Delimiter::Byte).ok_or(r"write one byte, '\t', '\x1f' or blanks; -e takes a regex")
+}
+
+pub fn prefix(text: OsString) -> Result<Box<[u8]>, &'static str> {
+    if text.is_empty() {
+        Err("write what comments start with, as in '#'")
+    } else {
+        Ok(text.into_vec().into())
+    }
+}

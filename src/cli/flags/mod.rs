@@ -1,0 +1,8 @@
+//! The flags that several commands share.
+
+pub mod checkpoint;
+pub mod inputs;
+pub mod keys;
+pub mod notices;
+pub mod size;
+pub mod usage;

@@ -1,0 +1,120 @@
+//! The notices that a command line calls for, before any input is read.
+
+use std::path::Path;
+
+use crate::message::display::{quoted, shell_word};
+use crate::notice::{Message, Notice};
+use crate::output::Format;
+use crate::store::compressor::looks_compressed;
+
+/// The endings of formats that no command writes.
+const FOREIGN_ENDINGS: [&str; 20] = [
+    "7z", "arrow", "avro", "br", "bz2", "feather", "gz", "gzip", "lz4", "lzma", "parquet",
+    "sqlite", "tar", "tgz", "xls", "xlsx", "xz", "zip", "zst", "zstd",
+];
+
+/// What an output will hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Content {
+    /// Lines of which nothing is known.
+    Lines,
+    CsvRecords,
+    JsonRecords,
+    /// Records that are neither CSV nor JSON.
+    OtherRecords,
+    Counts(Format),
+    Tally,
+}
+
+#[derive(Default)]
+pub struct Cautions {
+    /// Whether every notice is an error.
+    pub is_strict: bool,
+    pub messages: Vec<Message>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Strictness {
+    /// A record without a key is an error
+    Keys,
+    /// So is every other notice about the options or the input
+    All,
+}
+
+impl Cautions {
+    /// Notes a flag that takes one value and was given different ones.
+    pub fn once<T: PartialEq>(self, flag: &str, values: &[T]) -> Self {
+        self.once_or(flag, values, || "give it once".into())
+    }
+
+    /// The same for a flag that takes a list of fields.
+    pub fn one_list(self, flag: &str, lists: &[String]) -> Self {
+        let remedy = || format!("for all of them write {flag} {}", shell_word(&lists.join(",")));
+        self.once_or(flag, lists, remedy)
+    }
+
+    pub fn once_or<T: PartialEq>(
+        mut self,
+        flag: &str,
+        values: &[T],
+        remedy: impl FnOnce() -> String,
+    ) -> Self {
+        if values.iter().any(|value| Some(value) != values.last()) {
+            let detail = format!("{flag}; {}", remedy());
+            self.messages.push(Notice::RepeatedFlag.times(values.len() as u64, detail));
+        }
+        self
+    }
+
+    /// Notes an output whose name promises something other than `content`, compressed if its name asks.
+    pub fn output(self, path: Option<&Path>, content: Content) -> Self {
+        let Some(path) = path else { return self };
+        let inner = path.file_stem().filter(|_| looks_compressed(path)).map_or(path, Path::new);
+        self.name(path, inner, content)
+    }
+
+    /// The same for an output that is never compressed.
+    pub fn plain_output(self, path: Option<&Path>, content: Content) -> Self {
+        path.into_iter().fold(self, |cautions, path| cautions.name(path, path, content))
+    }
+
+    /// `inner` is the part of `path` whose ending speaks of the content.
+    fn name(mut self, path: &Path, inner: &Path, content: Content) -> Self {
+        let ending = inner.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let truth =
+            truth(&ending, content).map(|truth| format!("{} will hold {truth}", quoted(path)));
+        self.messages.extend(truth.map(|truth| Notice::MisleadingName.about(truth)));
+        self
+    }
+}
+
+/// What an output will hold and the remedy, if its name has an `ending` that promises something else.
+fn truth(ending: &str, content: Content) -> Option<&'static str> {
+    let (is_foreign, is_json) =
+        (FOREIGN_ENDINGS.contains(&ending), matches!(ending, "json" | "jsonl" | "ndjson"));
+    let is_text = is_json || matches!(ending, "csv" | "tsv" | "txt");
+    Some(match content {
+        Content::Tally if is_foreign || is_text => {
+            "a tally; end the name with .tally, or use -o for text"
+        }
+        Content::Tally => return None,
+        _ if is_foreign => {
+            "plain text; pipe the output through the program that writes that format"
+        }
+        _ if ending == "tally" => "text; `count --save` writes a tally",
+        Content::Counts(format) if ending == "csv" && format != Format::Csv => {
+            "no CSV; add --format csv"
+        }
+        Content::Counts(format) if is_json && format != Format::Json => {
+            "no JSON; add --format json"
+        }
+        Content::Counts(Format::Csv | Format::Json) if ending == "tsv" => {
+            "no tabs; leave out --format"
+        }
+        Content::JsonRecords | Content::OtherRecords if ending == "csv" => {
+            "the records as they were read"
+        }
+        Content::CsvRecords | Content::OtherRecords if is_json => "the records as they were read",
+        _ => return None,
+    })
+}

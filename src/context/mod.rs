@@ -1,0 +1,166 @@
+//! A job's resources, resolved against the machine.
+//!
+//! The budget is the cap, less the process's own memory and fixed reserves for the job and for each
+//! thread. There are no more threads than memory and the limit on open files allow.
+
+mod parallel;
+mod resources;
+
+use std::sync::Arc;
+use std::thread;
+
+use indicatif::HumanBytes;
+
+pub use self::resources::Resources;
+use crate::error::{Error, ErrorKind, Result};
+use crate::message::display::memory_flag;
+use crate::notice::Notifier;
+use crate::store::checkpoint::{Checkpoint, Opened, SPARE_OVERHEAD};
+use crate::store::temp::TempSpace;
+use crate::sys::memory::budget::Budget;
+use crate::sys::thread::monitor::Monitor;
+use crate::sys::tuning::Tuning;
+use crate::sys::{KIB, MIB, limits};
+
+pub const LEAST_MEMORY: u64 = 16 * MIB as u64;
+/// A record may take one part in this many of the cap.
+pub const RECORDS_PER_CAP: u64 = 8;
+/// Keys are located by 32-bit offsets.
+pub const LONGEST_RECORD: usize = 2048 * MIB;
+
+/// Not leased: code that is paged in later, the allocator's slack, small collections and the reaper's
+/// thread. The kernel maps code around each fault too, so this must grow with the binary.
+const JOB_RESERVE: usize = 2304 * KIB;
+/// Not leased: a thread's stack, its batches of keys and the buffers of its run writer.
+const THREAD_RESERVE: usize = 416 * KIB;
+/// Each thread needs this much of the cap, so that most of it is left for keys.
+const MEMORY_PER_THREAD: usize = 4 * MIB;
+/// In each temporary directory.
+pub const MOST_TEMP_FILES: usize = 16;
+/// Standard streams, the output and whatever else the process holds.
+const RESERVED_DESCRIPTORS: usize = 8;
+/// A lock, two manifests and the first run file.
+const CHECKPOINT_DESCRIPTORS: usize = 4;
+/// Threads wait for each other's last blocks whenever a checkpoint saves, so a thread's memory should
+/// hold this many.
+const BLOCKS_PER_THREAD: usize = 128;
+const SMALLEST_BLOCK: usize = 32 * KIB;
+
+#[derive(Clone)]
+pub struct Context {
+    pub memory_cap: u64,
+    /// The cap, or what the machine has if that is less.
+    pub usable_cap: u64,
+    /// What the command's own memory takes of that.
+    pub overhead: usize,
+    pub budget: Budget,
+    pub threads: usize,
+    /// The longest record, without its terminator.
+    pub record_limit: usize,
+    /// How many input files may stay open for the whole job.
+    pub open_file_limit: usize,
+    pub temp: Arc<TempSpace>,
+    pub checkpoint: Option<Arc<Checkpoint>>,
+    pub monitor: Arc<Monitor>,
+    pub notifier: Notifier,
+    pub tuning: Tuning,
+}
+
+impl Context {
+    pub fn new(resources: &Resources) -> Result<Self> {
+        let memory_cap = resources.memory.unwrap_or((limits::memory() / 4).max(LEAST_MEMORY));
+        let least = resources.least_memory();
+        if memory_cap < least {
+            let (cap, remedy) = (HumanBytes(memory_cap), memory_flag(least));
+            let message = format!("cannot run in {cap} of memory; use {remedy} or more");
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        let cap = usize::try_from(memory_cap).unwrap_or(usize::MAX);
+        // A cap above what there is to use would only end in swapping or a kill.
+        let cap = cap.min(limits::usable_memory().max(least).try_into().unwrap_or(usize::MAX));
+        let notifier = resources.notifier();
+        let mut tuning = resources.tuning;
+        let open = |request| Opened::new(request, resources.overhead, &tuning, &notifier);
+        let opened = resources.checkpoint.as_ref().map(open).transpose()?;
+        let overhead = opened.as_ref().map_or(resources.overhead, Opened::overhead);
+        let usable = cap - overhead - JOB_RESERVE - cap / 256;
+
+        let checkpoints = usize::from(opened.is_some());
+        let spare_descriptors = limits::open_files().saturating_sub(
+            RESERVED_DESCRIPTORS + resources.temp_dirs.len() + checkpoints * CHECKPOINT_DESCRIPTORS,
+        );
+        let wanted_threads = match resources.threads {
+            0 => thread::available_parallelism().map_or(1, usize::from),
+            threads => threads,
+        };
+        // What a checkpoint holds back must not cost a thread.
+        let affordable = (usable + checkpoints * SPARE_OVERHEAD) / MEMORY_PER_THREAD;
+        // Half of the descriptors stay open; a thread may hold a file and a stream besides.
+        let threads = wanted_threads.min(affordable).min(spare_descriptors / 4).max(1);
+
+        if opened.is_some() {
+            let fitting = 1 << (usable / threads / BLOCKS_PER_THREAD).max(SMALLEST_BLOCK).ilog2();
+            tuning.block_size = tuning.block_size.min(fitting);
+        }
+
+        // Of the other half, what the threads leave may go to more temporary files.
+        let directories = resources.temp_dirs.len().max(1) + checkpoints;
+        let more_files = (spare_descriptors / 2).saturating_sub(2 * threads) / directories;
+        let temp_files = (1 + more_files).min(2 * threads).min(MOST_TEMP_FILES);
+
+        let monitor = Arc::new(Monitor::new(resources.progress.clone(), resources.cancel.clone()));
+        let start = |it: Opened| it.start(temp_files, &tuning, monitor.clone(), notifier.clone());
+        let checkpoint = opened.map(start).transpose()?.map(Arc::new);
+        tuning.hash_seed = checkpoint.as_ref().map(|it| it.seed).or(tuning.hash_seed);
+        Ok(Self {
+            memory_cap,
+            usable_cap: cap as u64,
+            overhead,
+            budget: Budget::new(usable - threads * THREAD_RESERVE),
+            threads,
+            record_limit: (cap / RECORDS_PER_CAP as usize).min(LONGEST_RECORD),
+            open_file_limit: spare_descriptors / 2,
+            temp: Arc::new(TempSpace::new(
+                resources.temp_dirs.clone(),
+                temp_files,
+                monitor.clone(),
+            )),
+            checkpoint,
+            monitor,
+            notifier,
+            tuning,
+        })
+    }
+
+    /// Where the runs of a pass go.
+    pub fn lasting_space(&self) -> &Arc<TempSpace> {
+        self.checkpoint.as_ref().map_or(&self.temp, |checkpoint| &checkpoint.space)
+    }
+
+    /// The cap to advise for a record of `length` bytes that is over the limit.
+    pub fn cap_for_record(&self, length: u64) -> u64 {
+        let needed = length.saturating_mul(RECORDS_PER_CAP);
+        let usual_limit = (self.usable_cap / RECORDS_PER_CAP).min(LONGEST_RECORD as u64);
+        // A cap that is only a little higher may bring another thread, which would crowd the limit down.
+        let least = self.usable_cap + MEMORY_PER_THREAD as u64;
+        // What has crowded the limit down under this cap could halve it once under a higher one.
+        let is_crowded = (self.record_limit as u64) < usual_limit;
+        if is_crowded { needed.max(self.usable_cap).saturating_mul(2) } else { needed.max(least) }
+    }
+
+    /// Words the remedy for a job that needs a cap of `needed` bytes.
+    pub fn advise_cap(&self, needed: u64) -> String {
+        match memory_flag(needed.max(self.usable_cap + MIB as u64)) {
+            // The machine or its limits have lowered the cap, so a higher flag alone would not help.
+            flag if self.usable_cap < self.memory_cap => {
+                format!("{flag} would hold it, on a machine that has as much")
+            }
+            flag => format!("use {flag}"),
+        }
+    }
+
+    #[cfg(test)]
+    pub fn for_tests() -> Self {
+        Self::new(&Resources::new().memory(64 << 20).threads(3)).unwrap()
+    }
+}

@@ -1,0 +1,206 @@
+//! The passes that feed keys to the grouper.
+//!
+//! A job says only how a batch becomes keys and values, in a [`Mapper`]. The threads, their tables and the
+//! checkpoint are the same for every job.
+
+use std::sync::Arc;
+
+use super::rounds::PassState;
+use super::scan::{KeyPass, Keys, estimate, scan_resumably};
+use crate::context::Context;
+use crate::error::Result;
+use crate::group::{Feeder, Grouper, Groups};
+use crate::input::Reading;
+use crate::key::{Batch, BatchSink, BatchSinks, HashedKey};
+use crate::run::{Counted, Pile, Value};
+use crate::sieve::{WideSieve, WideSifter};
+
+/// The label under which a checkpoint saves the pass that counts every key.
+const ALL_KEYS: &str = "keys";
+
+/// Turns one thread's batches into the keys and values that are grouped.
+pub trait Mapper<V>: Send {
+    fn map(&mut self, batch: Batch, out: &mut GroupInput<V>) -> Result<()>;
+
+    /// Passes on whatever the mapper has held back, such as the counts for a sieve.
+    fn flush(&mut self) {}
+}
+
+impl<V, F: FnMut(Batch, &mut GroupInput<V>) -> Result<()> + Send> Mapper<V> for F {
+    fn map(&mut self, batch: Batch, out: &mut GroupInput<V>) -> Result<()> {
+        self(batch, out)
+    }
+}
+
+/// Picks those keys of a batch that a pass counts.
+pub type Admit<'a> = &'a (dyn for<'k> Fn(Batch<'k>) -> &'k mut [HashedKey] + Sync);
+
+/// One thread's way into the grouper.
+pub struct GroupInput<'a, V> {
+    pub grouper: &'a Grouper<V>,
+    feeder: Feeder<V>,
+}
+
+impl<V: Value> GroupInput<'_, V> {
+    /// Adds each of `keys`, which lie in `text`, with the value for its index.
+    pub fn add(
+        &mut self,
+        text: &[u8],
+        keys: &[HashedKey],
+        value: impl Fn(usize, &HashedKey) -> V,
+    ) -> Result<()> {
+        if keys.is_empty() { Ok(()) } else { self.feeder.add(self.grouper, text, keys, value) }
+    }
+}
+
+struct GroupSink<'a, V, M> {
+    mapper: M,
+    input: GroupInput<'a, V>,
+}
+
+impl<V: Value, M: Mapper<V>> BatchSink for GroupSink<'_, V, M> {
+    fn push(&mut self, batch: Batch) -> Result<()> {
+        self.mapper.map(batch, &mut self.input)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.mapper.flush();
+        self.input.feeder.flush(self.input.grouper)
+    }
+}
+
+/// Makes the sinks through which a pass fills `grouper`. There must be one mapper for each thread.
+pub fn group_sinks<'a, V: Value>(
+    grouper: &'a Grouper<V>,
+    mappers: Vec<impl Mapper<V> + 'a>,
+) -> Result<BatchSinks<'a>> {
+    let sink = |mapper| {
+        Ok(Box::new(GroupSink { mapper, input: GroupInput { grouper, feeder: grouper.feeder()? } })
+            as _)
+    };
+    mappers.into_iter().map(sink).collect()
+}
+
+/// Whether an earlier process has saved a part of [`count_all`].
+pub fn has_counted_some(context: &Context) -> bool {
+    context.checkpoint.as_ref().is_some_and(|saved| saved.pass(ALL_KEYS).is_some())
+}
+
+/// Makes the last pass, which counts every key.
+pub fn count_all<V: Counted>(keys: &mut Keys) -> Result<Groups<V>> {
+    count_all_after(keys, Vec::new())
+}
+
+/// Does what [`count_all`] does, for a scan whose start is used up. `earlier` holds the keys of that start.
+pub fn count_all_after<V: Counted>(
+    keys: &mut Keys,
+    mut earlier: Vec<Pile<V>>,
+) -> Result<Groups<V>> {
+    estimate::check_disk_space(keys)?;
+    let grouper = Grouper::new(&keys.context, keys.spare_memory())?;
+    add_all(keys, &grouper, Reading::LAST, &mut earlier)?;
+    join_tallies(keys, grouper.finish()?.preceded_by(&keys.context, earlier)?)
+}
+
+/// Counts every key, or stops once the keys no longer fit in memory and returns `None`. What was read by
+/// then becomes the head of the scan, so a pipe is copied to temporary space only from there on.
+pub fn count_while_in_memory(keys: &mut Keys) -> Result<Option<Groups<u64>>> {
+    if keys.context.checkpoint.is_some() {
+        return count_all(keys).map(Some);
+    }
+    let grouper = Grouper::new(&keys.context, keys.spare_memory())?;
+    add_all(
+        keys,
+        &grouper,
+        Reading::ConsumingUntil(&|| grouper.has_overflowed()),
+        &mut Vec::new(),
+    )?;
+    let groups = grouper.finish()?;
+    if groups.is_in_memory() || keys.input.length() == Some(0) {
+        return join_tallies(keys, groups).map(Some);
+    }
+    keys.set_counted_head(groups.into_piles());
+    // The next pass only finishes this one, so the two count as one.
+    keys.context.monitor.update_stats(|stats| stats.passes -= 1);
+    Ok(None)
+}
+
+/// Makes a pass that counts the keys that `admit` lets through. `label` describes some keys for the
+/// checkpoint, and `admit` must let through at least those.
+pub fn count_where(
+    keys: &mut Keys,
+    label: &str,
+    reading: Reading,
+    admit: Admit,
+) -> Result<Groups<u64>> {
+    let mapper = |batch: Batch, out: &mut GroupInput<u64>| {
+        let Batch { text, weight, .. } = batch;
+        out.add(text, admit(batch), |_, _| weight)
+    };
+    let mappers = vec![mapper; keys.context.threads];
+    count_some(keys, PassState { label, image: &[] }, reading, mappers)
+}
+
+/// Makes a pass that counts the candidates of `sieve`, and adds all other keys to the sieve.
+pub fn count_candidates(
+    keys: &mut Keys,
+    sieve: &WideSieve,
+    reading: Reading,
+) -> Result<Groups<u64>> {
+    let label = &format!("proof {} {:x}", sieve.totals().len(), sieve.candidates_digest());
+    let mappers = keys.context.per_thread(|| sieve.sifter(&keys.context).map(CandidateMapper))?;
+    count_some(keys, PassState { label, image: sieve.totals() }, reading, mappers)
+}
+
+struct CandidateMapper<'a>(WideSifter<'a>);
+
+impl Mapper<u64> for CandidateMapper<'_> {
+    fn map(&mut self, batch: Batch, out: &mut GroupInput<u64>) -> Result<()> {
+        out.add(batch.text, self.0.sift(batch.keys, batch.weight), |_, _| batch.weight)
+    }
+
+    fn flush(&mut self) {
+        self.0.flush();
+    }
+}
+
+fn count_some(
+    keys: &mut Keys,
+    state: PassState,
+    reading: Reading,
+    mappers: Vec<impl Mapper<u64>>,
+) -> Result<Groups<u64>> {
+    let (grouper, mut earlier) = (Grouper::new(&keys.context, keys.spare_memory())?, Vec::new());
+    let sinks = group_sinks(&grouper, mappers)?;
+    scan_resumably(
+        keys,
+        KeyPass::new("count", reading),
+        state,
+        sinks,
+        Some(&grouper),
+        &mut earlier,
+    )?;
+    grouper.finish()?.preceded_by(&keys.context, earlier)
+}
+
+fn add_all<V: Counted>(
+    keys: &mut Keys,
+    grouper: &Grouper<V>,
+    reading: Reading,
+    earlier: &mut Vec<Pile<V>>,
+) -> Result<()> {
+    let mapper = |Batch { text, keys, weight, records, .. }: Batch, out: &mut GroupInput<V>| {
+        out.add(text, keys, |index, key| records.value(weight, index, key))
+    };
+    let sinks = group_sinks(grouper, vec![mapper; keys.context.threads])?;
+    let (pass, state) = (
+        KeyPass::new("count", reading).without_tallies(),
+        PassState { label: ALL_KEYS, image: &[] },
+    );
+    scan_resumably(keys, pass, state, sinks, Some(grouper), earlier)
+}
+
+fn join_tallies<V: Counted>(keys: &Keys, groups: Groups<V>) -> Result<Groups<V>> {
+    let sequences = keys.counted.tallies.iter().map(|tally| Arc::new(tally.clone()) as _);
+    groups.joined_by(&keys.context, sequences.collect())
+}

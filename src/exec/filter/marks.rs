@@ -1,0 +1,126 @@
+//! Numbers of records, marked in any order and read back in input order.
+//!
+//! They are bits if those fit in memory, and otherwise keys that are sorted through runs.
+
+use super::{Filter, Hearing};
+use crate::context::Context;
+use crate::error::Result;
+use crate::exec::scan::Keys;
+use crate::group::{Arena, Groups};
+use crate::input::{BlockOrder, Reading};
+use crate::key::HashedKey;
+use crate::run::{Merge, Pile};
+use crate::sys::memory::bitmap::{BitSetter, Bitmap};
+
+/// Any more would crowd out the merge that makes the marks, or the pass that reads them.
+const PARTS_PER_MARKS: usize = 4;
+
+pub enum Marks {
+    Bits(Bitmap),
+    /// One for each thread.
+    Lists(Vec<(Arena<()>, Pile<()>)>),
+}
+
+/// One thread's way to mark. Its marks are complete once it is dropped.
+#[repr(align(128))]
+pub enum Marker<'a> {
+    Bits(BitSetter<'a>),
+    List(&'a Context, &'a mut (Arena<()>, Pile<()>)),
+}
+
+/// Marks in ascending order, which threads read in turn.
+struct List {
+    merge: Merge<()>,
+    /// Past every record once there is none.
+    next: u64,
+}
+
+impl Marks {
+    /// For the records that `keys` has left. They leave `reserved` bytes free, and most of the rest.
+    pub fn new(context: &Context, keys: &Keys, reserved: usize) -> Result<Self> {
+        let free = context.budget.available().saturating_sub(reserved);
+        let memory = free.min(context.tuning.structure_limit) / PARTS_PER_MARKS;
+        let bits = keys.records_left() + 1;
+        if Bitmap::memory(bits) <= memory as u64 {
+            return Bitmap::new(&context.budget, bits).map(Self::Bits);
+        }
+        let list = |_| Ok((Arena::new(context, memory / context.threads)?, Pile::new(context)));
+        (0..context.threads).map(list).collect::<Result<_>>().map(Self::Lists)
+    }
+
+    pub fn markers<'a>(&'a mut self, context: &'a Context) -> Vec<Marker<'a>> {
+        match self {
+            Self::Bits(bits) => (0..context.threads).map(|_| Marker::Bits(bits.setter())).collect(),
+            Self::Lists(lists) => {
+                lists.iter_mut().map(|list| Marker::List(context, list)).collect()
+            }
+        }
+    }
+
+    /// The last pass. `presume` gives each key a verdict, and a mark turns that round.
+    pub fn apply(
+        self,
+        filter: Filter,
+        keys: &mut Keys,
+        presume: impl Fn(&[HashedKey], &mut [bool]) + Sync,
+    ) -> Result<()> {
+        let context = filter.context;
+        let (bits, list) = match self {
+            Self::Bits(bits) => (Some(bits), None),
+            Self::Lists(lists) => {
+                let reserved = keys.pass_memory() + Filter::memory(context, keys);
+                let sorted = Groups::new(context, lists)?.into_sorted(context, reserved)?;
+                let mut merge = sorted.into_merge()?;
+                (None, Some(List { next: next_number(&mut merge)?, merge }))
+            }
+        };
+        filter.run_with(Reading::LAST, BlockOrder::Numbered, keys, list, |(), hearing| {
+            let Hearing { batch, verdicts, turn, .. } = hearing;
+            presume(batch.keys, verdicts);
+            let numbers = (0..).map(|index| batch.records.number(index));
+            let verdicts = verdicts.iter_mut().zip(numbers);
+            if let Some(bits) = &bits {
+                verdicts.for_each(|(verdict, number)| *verdict ^= bits.get(number));
+            } else if let Some(list) = &mut *turn.take()? {
+                list.turn_round(verdicts)?;
+            }
+            Ok(None)
+        })?;
+        Ok(())
+    }
+}
+
+impl Marker<'_> {
+    #[inline]
+    pub fn mark(&mut self, number: u64) -> Result<()> {
+        match self {
+            Self::Bits(setter) => setter.set(number),
+            Self::List(context, (arena, pile)) => {
+                while arena.push_joined(&[&number.to_be_bytes()], ()).is_none() {
+                    arena.spill(context, pile)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl List {
+    fn turn_round<'v>(
+        &mut self,
+        verdicts: impl Iterator<Item = (&'v mut bool, u64)>,
+    ) -> Result<()> {
+        for (verdict, number) in verdicts {
+            if number == self.next {
+                *verdict ^= true;
+                self.next = next_number(&mut self.merge)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn next_number(merge: &mut Merge<()>) -> Result<u64> {
+    let number = merge.next()?.and_then(|(key, ())| key.first_chunk().copied());
+    Ok(number.map_or(u64::MAX, u64::from_be_bytes))
+}

@@ -1,0 +1,193 @@
+//! Gathers the judged records of a block, and writes them when the blocks before it are written.
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::format::Framing;
+use crate::key::{HashedKey, Records, Span};
+use crate::run::bytes::{COPY_SLACK, copy_start};
+use crate::sys::memory::pages::Pages;
+use crate::sys::thread::stats::Picked;
+use crate::sys::thread::turns::{Output, Turns};
+
+/// Each takes records with their terminators. A long one comes apart from its terminator.
+#[derive(Default)]
+pub struct Outputs<'a> {
+    pub kept: Option<Output<'a>>,
+    pub removed: Option<Output<'a>>,
+}
+
+/// What printers share.
+pub(super) struct Printing<'a, 'o> {
+    outputs: &'a mut Outputs<'o>,
+    /// How many records are done with.
+    pub records: u64,
+    pub picked: Picked,
+    /// Whether a record was left to the next pass, so that all later ones must be.
+    pub has_stopped: bool,
+}
+
+impl<'a, 'o> Printing<'a, 'o> {
+    pub fn new(outputs: &'a mut Outputs<'o>) -> Self {
+        Self { outputs, records: 0, picked: Picked::default(), has_stopped: false }
+    }
+
+    fn output(&mut self, verdict: bool) -> &mut Option<Output<'o>> {
+        if verdict { &mut self.outputs.kept } else { &mut self.outputs.removed }
+    }
+
+    fn write(&mut self, verdict: bool, bytes: &[u8]) -> Result<()> {
+        match (self.has_stopped, self.output(verdict)) {
+            (false, Some(output)) if !bytes.is_empty() => output(bytes),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The records with one verdict.
+struct Tray {
+    verdict: bool,
+    buffer: Pages,
+    filled: usize,
+}
+
+#[repr(align(128))]
+pub(super) struct Printer<'t, 'a, 'o> {
+    turns: &'t Turns<'t, Printing<'a, 'o>>,
+    framing: Framing,
+    /// The verdict on a record without a key.
+    keeps_keyless: bool,
+    /// One for each output.
+    trays: Vec<Tray>,
+    block: u64,
+    records: u64,
+    picked: Picked,
+}
+
+impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
+    pub fn memory(context: &Context) -> usize {
+        2 * Self::tray_size(context)
+    }
+
+    /// A block with the end of its last record, unless that is long.
+    fn tray_size(context: &Context) -> usize {
+        context.tuning.block_size / 8 * 9 + 2 * COPY_SLACK
+    }
+
+    /// Before the first turn is passed.
+    pub fn new(
+        context: &Context,
+        framing: Framing,
+        keeps_keyless: bool,
+        turns: &'t Turns<'t, Printing<'a, 'o>>,
+    ) -> Result<Self> {
+        let mut trays = Vec::new();
+        for verdict in [true, false] {
+            if turns.take(0)?.output(verdict).is_some() {
+                let buffer = Pages::new(&context.budget, Self::tray_size(context))?;
+                trays.push(Tray { verdict, buffer, filled: 0 });
+            }
+        }
+        Ok(Self {
+            turns,
+            framing,
+            keeps_keyless,
+            trays,
+            block: 0,
+            records: 0,
+            picked: Picked::default(),
+        })
+    }
+
+    pub fn begin(&mut self, block: u64) {
+        (self.block, self.records, self.picked) = (block, 0, Picked::default());
+    }
+
+    /// The records of `keys`, and those without a key that start before `undecided`.
+    pub fn add(
+        &mut self,
+        records: Records,
+        keys: &[HashedKey],
+        mut verdicts: &[bool],
+        undecided: Option<usize>,
+    ) -> Result<()> {
+        self.records += keys.len() as u64;
+        let Some(spans) = records.spans else {
+            return self.sort_out(records.block, keys, verdicts, |key| (key.start, key.length));
+        };
+        let (mut spans, place) = (&spans[..keys.len()], |span: Span| (span.start, span.length));
+        let is_due = |span: &&Span| undecided.is_none_or(|start| (span.start as usize) < start);
+        for keyless in records.keyless.iter().take_while(is_due) {
+            let earlier = spans.partition_point(|span| span.start < keyless.start);
+            self.sort_out(records.block, &spans[..earlier], verdicts, place)?;
+            self.sort_out(records.block, &[*keyless], &[self.keeps_keyless], place)?;
+            (spans, verdicts) = (&spans[earlier..], &verdicts[earlier..]);
+        }
+        self.sort_out(records.block, spans, verdicts, place)
+    }
+
+    /// `place` gives the start and the length of a record in `text`.
+    fn sort_out<R: Copy>(
+        &mut self,
+        text: &[u8],
+        records: &[R],
+        verdicts: &[bool],
+        place: impl Fn(R) -> (u32, u32),
+    ) -> Result<()> {
+        let (terminator, strips_return) = (self.framing.terminator, self.framing.strips_return());
+        // Sums of few enough verdicts fit in bytes, which vector code adds fastest.
+        let kept = |some: &[bool]| {
+            u64::from(some.iter().map(|&it| u8::from(it)).fold(0, u8::wrapping_add))
+        };
+        let printed = verdicts[..records.len()].chunks(192).map(kept).sum();
+        self.picked += Picked { printed, removed: records.len() as u64 - printed };
+        for tray in &mut self.trays {
+            let (buffer, mut filled) = (&mut *tray.buffer, tray.filled);
+            for (chunk, verdicts) in records.chunks(u64::BITS as usize).zip(verdicts.chunks(64)) {
+                // As bits, so that no branch depends on a single verdict.
+                let is_ours = |&verdict: &bool| u64::from(verdict == tray.verdict);
+                let mut ours = (verdicts[..chunk.len()].iter().rev())
+                    .fold(0, |later, verdict| later << 1 | is_ours(verdict));
+                while ours != 0 {
+                    let (start, length) = place(chunk[ours.trailing_zeros() as usize]);
+                    ours &= ours - 1;
+                    let (record, length) = (&text[start as usize..], length as usize);
+                    let length = length + usize::from(strips_return & (record[length] == b'\r'));
+                    if filled + length >= buffer.len() {
+                        let mut turn = self.turns.take(self.block)?;
+                        turn.write(tray.verdict, &buffer[..std::mem::take(&mut filled)])?;
+                        turn.write(tray.verdict, &record[..length])?;
+                    } else {
+                        copy_start(&mut buffer[filled..], record, length);
+                        filled += length;
+                    }
+                    buffer[filled] = terminator;
+                    filled += 1;
+                }
+            }
+            tray.filled = filled;
+        }
+        Ok(())
+    }
+
+    /// Writes the rest and passes the turn. `give_back` gets the offset in the block from which
+    /// records are left to the next pass, if any are.
+    pub fn finish(
+        &mut self,
+        undecided: Option<usize>,
+        give_back: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<()> {
+        let mut turn = self.turns.take(self.block)?;
+        for tray in &mut self.trays {
+            turn.write(tray.verdict, &tray.buffer[..std::mem::take(&mut tray.filled)])?;
+        }
+        if turn.has_stopped {
+            give_back(0)?;
+        } else {
+            turn.records += self.records;
+            turn.picked += self.picked;
+            turn.has_stopped = undecided.map(give_back).transpose()?.is_some();
+        }
+        turn.pass();
+        Ok(())
+    }
+}

@@ -1,0 +1,9 @@
+//! The operators that jobs are composed of.
+
+pub mod aggregate;
+pub mod filter;
+mod forecast;
+pub mod rounds;
+pub mod scan;
+pub mod sorter;
+pub mod top_n;

@@ -1,0 +1,192 @@
+//! A pass that a checkpoint can resume is made in rounds.
+//!
+//! A round ends when a run is due. Every thread then finishes its block, all tables become runs, and
+//! the checkpoint notes those beside a bookmark. So what is saved stands for exactly the input before
+//! the bookmark.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crc32c::crc32c_append;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::Replay;
+use crate::run::{Pile, Value};
+use crate::store::checkpoint::{Checkpoint, Pass};
+use crate::store::spill::{Snapshot, Spill};
+use crate::sys::{KIB, MIB};
+use crate::tally::COUNT_LIMIT;
+
+/// If no table fills, a round ends once it has read so much that to save is cheap beside that.
+const SHORTEST_ROUND: u64 = 128 * MIB as u64;
+const INPUT_PER_TABLE_BYTE: u64 = 256;
+const INPUT_PER_IMAGE_BYTE: u64 = 64;
+const WORD: usize = size_of::<u64>();
+const WORDS_PER_WRITE: usize = 128 * KIB / WORD;
+
+/// Tells when a round has read enough.
+pub struct Pace<'a> {
+    context: &'a Context,
+    start: u64,
+    image_bytes: u64,
+    /// Until it has read this much, there is no need to ask what the tables hold.
+    next_look: AtomicU64,
+}
+
+impl<'a> Pace<'a> {
+    /// For a round that starts now.
+    pub fn new(context: &'a Context, image: &[AtomicU64]) -> Self {
+        let (start, image_bytes) = (context.monitor.bytes_read(), size_of_val(image) as u64);
+        Self { context, start, image_bytes, next_look: AtomicU64::new(0) }
+    }
+
+    pub fn is_due(&self, table_bytes: impl FnOnce() -> usize) -> bool {
+        let read = self.context.monitor.bytes_read() - self.start;
+        if read >= self.next_look.load(Relaxed) {
+            let worthwhile = INPUT_PER_TABLE_BYTE * table_bytes() as u64
+                + INPUT_PER_IMAGE_BYTE * self.image_bytes;
+            let length = worthwhile.max(SHORTEST_ROUND).min(self.context.tuning.round_limit);
+            self.next_look.store(length, Relaxed);
+        }
+        read >= self.next_look.load(Relaxed)
+    }
+}
+
+/// Names a pass in a checkpoint, and holds what the pass fills besides its runs.
+#[derive(Clone, Copy)]
+pub struct PassState<'a> {
+    /// The label must name all that the pass depends on, apart from the input, the options and the seed.
+    pub label: &'a str,
+    /// The words of the sieve or bitmap that the pass fills. It is empty if there is none.
+    pub image: &'a [AtomicU64],
+}
+
+/// What a pass does in each of its rounds.
+pub trait RoundWork {
+    /// Reads until a run is due. Returns whether the input has ended.
+    fn read_round(&mut self) -> Result<bool>;
+
+    /// Whether the pass has outgrown memory, so that even its last round goes to disk.
+    fn has_runs(&self) -> bool;
+
+    /// Moves all that is in memory to runs, and returns every run that this process has written for the pass.
+    fn spill(&mut self) -> Result<Vec<Snapshot>>;
+
+    fn totals(&self) -> Totals;
+
+    fn bookmark(&self) -> Vec<u8>;
+}
+
+pub struct Rounds<'a> {
+    checkpoint: &'a Checkpoint,
+    label: &'a str,
+    image: &'a [AtomicU64],
+    /// The piles that the pass did not write in this process.
+    earlier: Vec<Snapshot>,
+    /// Of the last save, by any process.
+    bookmark: Option<Vec<u8>>,
+}
+
+/// What a pass has counted.
+#[derive(Clone, Copy, Default)]
+pub struct Totals {
+    pub records: u64,
+    pub longest_record: usize,
+}
+
+impl<'a> Rounds<'a> {
+    /// If the checkpoint has a pass of this `label`, moves `input` to its bookmark, restores `image`,
+    /// puts its piles in place of `earlier`, and returns its counts.
+    pub fn begin<V: Value>(
+        context: &Context,
+        checkpoint: &'a Checkpoint,
+        PassState { label, image }: PassState<'a>,
+        input: &mut Replay,
+        earlier: &mut Vec<Pile<V>>,
+    ) -> Result<(Self, Option<Totals>)> {
+        let (mut bookmark, mut totals) = (None, None);
+        input.begin_rounds();
+        if let Some(pass) = checkpoint.pass(label) {
+            let Pass { records, longest_record, .. } = pass;
+            if records >= COUNT_LIMIT || longest_record > u32::MAX as usize {
+                return Err(checkpoint.space.damaged());
+            }
+            restore_image(checkpoint, pass.image, image)?;
+            let restore = |snapshot| Pile::restore(context, snapshot);
+            *earlier = pass.piles.into_iter().map(restore).collect::<Result<_>>()?;
+            input.resume_rounds(&pass.bookmark)?;
+            (bookmark, totals) = (Some(pass.bookmark), Some(Totals { records, longest_record }));
+        }
+        let mut earlier = Vec::from_iter(earlier.iter().map(Pile::snapshot));
+        earlier.retain(|pile| !pile.is_empty());
+        Ok((Self { checkpoint, label, image, earlier, bookmark }, totals))
+    }
+
+    /// Reads the rest of the input, and saves the checkpoint after each round.
+    pub fn run(mut self, work: &mut dyn RoundWork) -> Result<()> {
+        loop {
+            let has_ended = work.read_round()?;
+            if !has_ended || self.has_stake() || work.has_runs() {
+                let piles = work.spill()?;
+                self.save(work.bookmark(), work.totals(), piles)?;
+            }
+            if has_ended {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Whether there is more to save than the tables of the last round. If not, those may stay in memory.
+    fn has_stake(&self) -> bool {
+        self.bookmark.is_some() || !self.earlier.is_empty() || !self.image.is_empty()
+    }
+
+    /// `piles` must hold all that the rounds of this process have read.
+    fn save(&mut self, bookmark: Vec<u8>, totals: Totals, mut piles: Vec<Snapshot>) -> Result<()> {
+        if self.bookmark.replace(bookmark.clone()).as_ref() == Some(&bookmark) {
+            return Ok(());
+        }
+        piles.retain(|pile| !pile.is_empty());
+        piles.extend_from_slice(&self.earlier);
+        let image = (!self.image.is_empty()).then(|| self.write_image()).transpose()?;
+        let (label, Totals { records, longest_record }) = (self.label.into(), totals);
+        self.checkpoint.save(Pass { label, bookmark, records, longest_record, piles, image })
+    }
+
+    fn write_image(&self) -> Result<(Snapshot, u32)> {
+        let (spill, mut sum, mut buffer) = (Spill::new(&self.checkpoint.space), 0, Vec::new());
+        for words in self.image.chunks(WORDS_PER_WRITE) {
+            buffer.clear();
+            buffer.extend(words.iter().map(|word| word.load(Relaxed).to_le_bytes()));
+            sum = crc32c_append(sum, buffer.as_flattened());
+            spill.append(buffer.as_flattened())?;
+        }
+        Ok((spill.snapshot(), sum))
+    }
+}
+
+fn restore_image(
+    checkpoint: &Checkpoint,
+    saved: Option<(Snapshot, u32)>,
+    image: &[AtomicU64],
+) -> Result<()> {
+    let (space, mut sum, mut buffer) = (&checkpoint.space, 0, Vec::new());
+    let (spill, expected) = match saved {
+        Some((snapshot, sum)) => (Spill::restore(space, snapshot), sum),
+        None => (Spill::new(space), 0),
+    };
+    if spill.length() != size_of_val(image) as u64 {
+        return Err(space.damaged());
+    }
+    for (words, offset) in image.chunks(WORDS_PER_WRITE).zip((0..).step_by(WORDS_PER_WRITE * WORD))
+    {
+        buffer.resize(words.len(), [0; WORD]);
+        spill.read_at(buffer.as_flattened_mut(), offset)?;
+        sum = crc32c_append(sum, buffer.as_flattened());
+        for (word, bytes) in words.iter().zip(&buffer) {
+            word.store(u64::from_le_bytes(*bytes), Relaxed);
+        }
+    }
+    if sum == expected { Ok(()) } else { Err(space.damaged()) }
+}

@@ -1,0 +1,113 @@
+//! Keys that were counted before a pass began, given out as a pass gives out those of text.
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::PADDING;
+use crate::key::{BATCH_SIZE, Batch, BatchSink, BatchSinks, HashedKey, Hasher};
+use crate::run::{Cursor, Pile, Sequence, Step};
+use crate::sys::KIB;
+use crate::tally::Placed;
+
+/// The most text of a batch.
+const BATCH_BYTES: usize = 32 * KIB;
+
+#[derive(Default)]
+pub struct CountedKeys {
+    /// The keys of the start of the input, once they have outgrown memory. Passes read only the rest of the text.
+    pub(super) head: Vec<Pile<u64>>,
+    pub head_records: u64,
+    pub tallies: Vec<Placed>,
+    pub(super) tally_records: u64,
+}
+
+impl CountedKeys {
+    /// How many records these keys stand for.
+    pub fn records(&self) -> u64 {
+        self.head_records + self.tally_records
+    }
+
+    pub fn tally_bytes(&self) -> u64 {
+        self.tallies.iter().map(|tally| tally.file.length()).sum()
+    }
+
+    pub(super) fn head_bytes(&self) -> u64 {
+        self.head.iter().map(Pile::bytes).sum()
+    }
+
+    /// The most memory that it takes to read one of the tallies.
+    pub(super) fn tally_reader_memory(&self) -> usize {
+        self.tallies
+            .iter()
+            .map(|tally| Sequence::<u64>::shape(tally).reader_memory)
+            .max()
+            .unwrap_or(0)
+    }
+
+    pub(super) fn replay_head(
+        &self,
+        context: &Context,
+        hasher: &Hasher,
+        sinks: &mut BatchSinks,
+    ) -> Result<()> {
+        let reader_memory = self.head.iter().map(Pile::reader_memory).max().unwrap_or(0);
+        context.share_out(
+            self.head.iter().flat_map(Pile::runs),
+            affordable(context, sinks, reader_memory),
+            |sink, run| replay(run?.open(context)?, hasher, &mut ***sink),
+        )
+    }
+
+    pub(super) fn replay_tallies(
+        &self,
+        context: &Context,
+        hasher: &Hasher,
+        sinks: &mut BatchSinks,
+    ) -> Result<()> {
+        context.share_out(
+            &self.tallies,
+            affordable(context, sinks, self.tally_reader_memory()),
+            |sink, tally| replay(tally.open(context)?, hasher, &mut ***sink),
+        )
+    }
+}
+
+/// Returns as many of `sinks` as can each have a reader, and none if there is nothing to read.
+fn affordable<'a, S>(context: &Context, sinks: &'a mut [S], reader_memory: usize) -> &'a mut [S] {
+    let readers = context
+        .budget
+        .available()
+        .checked_div(reader_memory)
+        .map_or(0, |readers| readers.clamp(1, sinks.len()));
+    &mut sinks[..readers]
+}
+
+/// Gives `sink` each key of `cursor`, with its count as its weight.
+fn replay(
+    mut cursor: Box<dyn Cursor<u64>>,
+    hasher: &Hasher,
+    sink: &mut dyn BatchSink,
+) -> Result<()> {
+    let mut give =
+        |text: &[u8], keys: &mut [HashedKey], weight| sink.push(Batch::counted(text, keys, weight));
+    // A batch has one weight, so only the keys that occurred once are gathered.
+    let (mut text, mut singles) = (Vec::with_capacity(2 * BATCH_BYTES + PADDING), Vec::new());
+    loop {
+        let step = cursor.advance()?;
+        if step.is_none() || text.len() > BATCH_BYTES || singles.len() == BATCH_SIZE {
+            text.resize(text.len() + PADDING, 0);
+            hasher.hash_all(&text, &mut singles);
+            give(&text, &mut singles, 1)?;
+            text.clear();
+            singles.clear();
+        }
+        let Some(Step { key, value: weight, .. }) = step else { return Ok(()) };
+        let length = key.len() as u32;
+        if weight == 1 && key.len() <= BATCH_BYTES {
+            singles.push(HashedKey { start: text.len() as u32, length, hash: 0 });
+            text.extend_from_slice(key);
+        } else {
+            let hash = hasher.hash(key);
+            give(key, &mut [HashedKey { start: 0, length, hash }], weight)?;
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! All the keys of a job's input, as often as a plan wants to go through them.
+
+mod counted;
+pub mod estimate;
+mod open;
+mod resumable;
+
+use std::sync::Arc;
+
+use self::counted::CountedKeys;
+pub use self::resumable::{fill_image, fill_sieve, scan_resumably};
+use crate::context::Context;
+use crate::error::Result;
+use crate::group::Roster;
+use crate::input::{Block, BlockOrder, BlockSink, HeldHeader, Place, Reading, Replay};
+use crate::key::{
+    Agreement, BATCH_SIZE, BatchSinks, Hasher, Key, Ledger, Recipe, Role, Splitter, Workshop,
+};
+use crate::run::Pile;
+use crate::sys::memory::budget::Lease;
+
+/// Takes the blocks that one thread reads, with that thread's way to split them into batches. It returns the
+/// digest that the splitting gave.
+pub type TextSink<'a> = Box<dyn FnMut(&mut Splitter, Block, &Place) -> Result<u64> + Send + 'a>;
+
+/// A job calls [`Self::open`], then [`Self::prepare`], and then makes any number of passes.
+pub struct Keys {
+    pub context: Context,
+    pub input: Replay,
+    pub recipe: Recipe,
+    /// The header of the first input. It is empty unless the job prints records.
+    pub header: HeldHeader,
+    /// The keys that a pass gives out besides those of the text.
+    pub counted: CountedKeys,
+    agreement: Agreement,
+    /// This is `None` once all the text has been entered, or if no record can call for a notice.
+    ledger: Option<Ledger>,
+    /// Whether other tasks read the rest of the input. The job's last step then gives the notices.
+    is_part: bool,
+    _patterns: Arc<Lease>,
+    hasher: Hasher,
+    /// How many records of text the last pass saw, together with those of the head.
+    text_records: u64,
+    /// How many records the last pass gave a number.
+    numbered: u64,
+    has_warned_of_returns: bool,
+}
+
+/// How one pass goes through the input.
+#[derive(Clone, Copy)]
+pub struct KeyPass<'a> {
+    /// The name under which progress is shown.
+    phase: &'static str,
+    reading: Reading<'a>,
+    order: BlockOrder,
+    replays_tallies: bool,
+}
+
+impl<'a> KeyPass<'a> {
+    /// A pass over every key, in no particular order.
+    pub fn new(phase: &'static str, reading: Reading<'a>) -> Self {
+        Self { phase, reading, order: BlockOrder::Any, replays_tallies: true }
+    }
+
+    /// Gives each batch the numbers of its records.
+    pub fn numbered(self) -> Self {
+        Self { order: BlockOrder::Numbered, ..self }
+    }
+
+    /// Leaves out the tallies. They are sorted already, so a merge can take them as they are.
+    pub fn without_tallies(self) -> Self {
+        Self { replays_tallies: false, ..self }
+    }
+}
+
+impl Keys {
+    pub fn key(&self) -> &Key {
+        &self.agreement.key
+    }
+
+    /// Hashes `key` as every pass does.
+    pub fn hash(&self, key: &[u8]) -> u64 {
+        self.hasher.hash(key)
+    }
+
+    /// How many records the last pass saw, in text and in tallies.
+    pub fn records(&self) -> u64 {
+        self.text_records.saturating_add(self.counted.tally_records)
+    }
+
+    /// How many records follow the head, with a key or not. It is known once a pass has numbered them.
+    pub fn records_left(&self) -> u64 {
+        self.numbered
+    }
+
+    /// How much memory a pass over the text leases.
+    pub fn pass_memory(&self) -> usize {
+        self.input.pass_memory() + Workshop::memory(&self.context, &self.recipe)
+    }
+
+    /// How much memory a pass leaves for sieves and tables.
+    pub fn spare_memory(&self) -> usize {
+        let pass_memory = self.pass_memory().max(self.counted.tally_reader_memory());
+        self.context.budget.available().saturating_sub(pass_memory)
+    }
+
+    /// Copies `bytes` more of the streams to temporary space, or with `None` all of them.
+    pub fn copy_streams(&mut self, bytes: Option<u64>) -> Result<()> {
+        if self.input.length().is_none() {
+            self.context.monitor.begin("copy", bytes);
+            self.input.copy_ahead(bytes.unwrap_or(u64::MAX))?;
+        }
+        Ok(())
+    }
+
+    /// Makes one pass, which gives every key to one of `sinks` and then flushes them.
+    pub fn scan(&mut self, pass: KeyPass, mut sinks: BatchSinks) -> Result<()> {
+        self.begin(pass);
+        self.counted.replay_head(&self.context, &self.hasher, &mut sinks)?;
+        self.read_keys(pass, &mut sinks)?;
+        if pass.replays_tallies {
+            self.scan_tallies(&mut sinks)?;
+        }
+        self.update_stats(true);
+        self.flush(&mut sinks)
+    }
+
+    /// Gives `sinks` only the keys of the tallies.
+    pub fn scan_tallies(&self, sinks: &mut BatchSinks) -> Result<()> {
+        self.counted.replay_tallies(&self.context, &self.hasher, sinks)
+    }
+
+    fn flush(&self, sinks: &mut BatchSinks) -> Result<()> {
+        self.context.in_parallel(sinks, |sink| sink.flush())
+    }
+
+    fn begin(&self, pass: KeyPass) {
+        let tally_bytes = if pass.replays_tallies { self.counted.tally_bytes() } else { 0 };
+        let other_bytes = tally_bytes + self.counted.head_bytes();
+        self.context
+            .monitor
+            .begin(pass.phase, self.input.workload().map(|length| length + other_bytes));
+    }
+
+    fn read_keys(&mut self, pass: KeyPass, sinks: &mut BatchSinks) -> Result<bool> {
+        let sinks = sinks.iter_mut().map(|sink| -> TextSink {
+            Box::new(|splitter, block, place| {
+                splitter.split(block, place.origin, &mut |batch| sink.push(batch))
+            })
+        });
+        self.read_text(pass.reading, pass.order, BATCH_SIZE, sinks.collect())
+    }
+
+    /// Gives each block of text to one of `sinks`. Returns whether the pass got to the end.
+    pub fn read_text(
+        &mut self,
+        reading: Reading,
+        order: BlockOrder,
+        batch_size: usize,
+        sinks: Vec<TextSink>,
+    ) -> Result<bool> {
+        let workshop = Workshop::new(&self.context, &self.recipe, self.ledger.as_ref())?;
+        let mut splitters = self
+            .context
+            .per_thread(|| Splitter::new(&workshop, self.hasher.clone(), batch_size))?;
+        let sinks =
+            sinks.into_iter().zip(&mut splitters).map(|(mut sink, splitter)| -> BlockSink {
+                Box::new(move |block, place| sink(splitter, block, place))
+            });
+        let has_ended = self.input.read(reading, order, sinks.collect())?;
+
+        self.text_records = self.counted.head_records
+            + splitters.iter().map(|splitter| splitter.total).sum::<u64>();
+        self.numbered = splitters.iter().map(|splitter| splitter.numbered).sum();
+        let first_has_return = splitters.iter().any(|splitter| splitter.first_has_return);
+        drop(splitters);
+        drop(workshop);
+        if first_has_return && (has_ended || !matches!(reading, Reading::Round(_))) {
+            self.check_line_ends()?;
+        }
+        self.check_what_was_read(has_ended).map(|()| has_ended)
+    }
+
+    /// Notes that [`Self::read_text`] has used up `records` and given the rest back.
+    pub fn note_used_up(&mut self, records: u64, is_whole_pass: bool) {
+        self.counted.head_records += records;
+        self.text_records = self.counted.head_records;
+        self.update_stats(is_whole_pass);
+    }
+
+    /// Makes `runs` the head. They must hold the keys of all the text that the last pass has used up.
+    pub fn set_counted_head(&mut self, runs: Vec<Pile<u64>>) {
+        (self.counted.head, self.counted.head_records) = (runs, self.text_records);
+    }
+
+    /// Makes later passes give out `keys` once each, in place of the text that is used up.
+    pub fn set_head(&mut self, keys: Roster<()>) -> Result<()> {
+        self.counted.head = vec![keys.into_pile(&self.context, |()| 1)?];
+        Ok(())
+    }
+
+    fn update_stats(&self, is_whole_pass: bool) {
+        if self.recipe.role != Role::Set {
+            self.context.monitor.update_stats(|stats| {
+                stats.records = self.records();
+                stats.passes += u32::from(is_whole_pass);
+            });
+        }
+    }
+}

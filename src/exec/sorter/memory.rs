@@ -1,0 +1,101 @@
+//! How a sort divides its memory, and the longest entry that this leaves room for.
+
+use std::ops::ControlFlow;
+
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::exec::forecast::warn_of_too_little_room;
+use crate::input::Replay;
+use crate::message::display::{Visible, size_and_limit};
+use crate::order::Order;
+use crate::sys::{KIB, MIB};
+
+/// An entry may be this many times as long as a line, and a little more for the ends of its codes.
+const LINES_PER_ENTRY: usize = 2;
+/// The job's reserves and buffers, while it merges the two longest entries.
+const MERGE_RESERVE: usize = 4 * MIB;
+/// An arena is made larger than is best rather than give many more runs than this.
+const USUAL_RUNS: u64 = 128;
+/// A pipe is taken to hold this many times the cap.
+const CAPS_PER_PIPE: u64 = 4;
+
+/// A huge arena is slow to read in sorted order, and its entries take more room than in a run. So
+/// under a high cap the arenas stay small, and the first runs lie in memory.
+pub struct Division {
+    /// For each thread.
+    pub arena: usize,
+    pub runs: usize,
+}
+
+impl Division {
+    pub fn new(context: &Context, threads: usize, memory: usize, length: Option<u64>) -> Self {
+        let expected = length.unwrap_or(context.memory_cap.saturating_mul(CAPS_PER_PIPE));
+        let whole = memory / threads;
+        let arena = (expected / USUAL_RUNS).max(context.tuning.best_arena as u64).min(whole as u64)
+            as usize;
+        // Runs in memory cannot give way to a merge, which may need two of the longest entries.
+        let spare = context.budget.available().saturating_sub(2 * entry_limit(context) + MIB);
+        let runs = spare.min((whole - arena) * threads);
+        // An input that may fit in whole arenas, but not in those runs, must not go to disk for that.
+        match length {
+            // Its runs must go to its directory.
+            _ if context.checkpoint.is_some() => Self { arena, runs: 0 },
+            Some(length) if (runs as u64 / 3 * 2..memory as u64).contains(&length) => {
+                Self { arena: whole, runs: 0 }
+            }
+            _ => Self { arena, runs },
+        }
+    }
+}
+
+/// Warns if what does not fit in `memory` cannot fit on disk.
+pub fn forecast(context: &Context, order: &Order, input: &Replay, memory: usize) -> Result<()> {
+    warn_of_too_little_room(context, input, memory, &mut |bytes, arena| {
+        let mut sampled_bytes = 0;
+        input.sample(bytes, &mut |_, block, _| {
+            let mut text = block.text();
+            while let Some(length) = input.framing.cutter().first_end(text) {
+                let write = |room: &mut [u8]| match order.has_groups() {
+                    true => order.encode_keys(&text[..length], room),
+                    false => order.encode(text, length, 0, room),
+                };
+                if arena.push_written(entry_limit(context), (), write).is_err() {
+                    return Ok(ControlFlow::Break(()));
+                }
+                (text, sampled_bytes) = (&text[length + 1..], sampled_bytes + length as u64 + 1);
+            }
+            Ok(ControlFlow::Continue(()))
+        })?;
+        Ok(sampled_bytes)
+    })
+}
+
+/// What a merge of the two longest entries must leave of the cap.
+fn beside_entries(context: &Context) -> usize {
+    context.overhead + MERGE_RESERVE
+}
+
+pub fn entry_limit(context: &Context) -> usize {
+    let mergeable = (context.usable_cap as usize - beside_entries(context)) / 2;
+    (LINES_PER_ENTRY * context.record_limit + KIB).min(mergeable).min(u32::MAX as usize)
+}
+
+/// The error for a line whose entry takes `length` bytes.
+#[cold]
+pub fn refuse_entry(context: &Context, line: &[u8], length: usize) -> Error {
+    let start = Visible(&line[..line.len().min(40)]);
+    let [size, limit] = size_and_limit(length as u64, entry_limit(context));
+    let remedy = match length > u32::MAX as usize {
+        true => "use fewer keys".into(),
+        false => {
+            let to_read = context.cap_for_record(length.div_ceil(LINES_PER_ENTRY) as u64);
+            // With a little to spare, since the command's own memory varies.
+            let to_merge = beside_entries(context) + 2 * length + MIB;
+            context.advise_cap(to_read.max(to_merge as u64))
+        }
+    };
+    let message = format!(
+        "cannot sort the line that starts with '{start}': with its keys it takes {size}, over the limit of {limit}; {remedy}"
+    );
+    Error::new(ErrorKind::Memory, message)
+}

@@ -1,0 +1,289 @@
+//! The first half of a sort: each thread turns lines into entries, and full arenas into runs.
+//!
+//! Equal entries are stored once, with their count.
+
+mod listing;
+mod memory;
+mod oversized;
+mod rounds;
+mod rows;
+
+pub use self::listing::SortedRecords;
+use self::memory::{Division, forecast};
+pub use self::memory::{entry_limit, refuse_entry};
+use self::oversized::Oversized;
+use self::rounds::read_in_rounds;
+use super::rounds::Totals;
+use crate::context::Context;
+use crate::error::Result;
+use crate::format::{Framing, terminators};
+use crate::group::Arena;
+use crate::input::{Block, BlockOrder, BlockSink, Place, Reading, Replay};
+use crate::key::{BATCH_SIZE, Inspector, Label, Ledger};
+use crate::order::Order;
+use crate::run::{Pile, Sorted};
+use crate::sys::KIB;
+
+/// The last arenas stay in memory if each thread can still afford this many times the readers of
+/// the runs, which covers its slice of the output.
+const SLICE_PER_READER: usize = 16;
+
+#[repr(align(128))]
+pub struct Collector {
+    arena: Arena<()>,
+    pile: Pile<u64>,
+    oversized: Option<Oversized>,
+    entry_limit: usize,
+    pub records: u64,
+    longest_line: usize,
+    /// Whether the last line may have a cell that was misread as a number.
+    doubts_number: bool,
+}
+
+/// All entries, ready for their last merge.
+pub struct Collected {
+    pub sorted: Sorted<u64>,
+    pub longest_line: usize,
+}
+
+/// What filling collectors from an input takes.
+struct Reader<'a> {
+    context: &'a Context,
+    order: &'a Order,
+    input: &'a mut Replay,
+    ledger: Option<&'a Ledger>,
+}
+
+impl Reader<'_> {
+    /// Calls `when_due` if a run has been written or is about to be. Returns whether the input ended.
+    fn fill(
+        &mut self,
+        reading: Reading,
+        collectors: &mut [Collector],
+        when_due: &(dyn Fn() + Sync),
+    ) -> Result<bool> {
+        let Self { context, order, ledger, .. } = *self;
+        let framing = self.input.framing;
+        let layout = self.input.layout.clone();
+        let sinks = collectors.iter_mut().map(|collector| -> BlockSink {
+            let mut inspector = Inspector::new(framing, &layout.heading, ledger);
+            Box::new(move |block, place| {
+                let written = collector.pile.bytes();
+                match ledger.is_some() || framing.csv.is_some() {
+                    true => collector.add_rows(context, order, block, place, &mut inspector)?,
+                    false => collector.add_lines(context, order, block, place, framing)?,
+                }
+                collector.note_growth();
+                let has_spilled = collector.pile.bytes() > written || collector.oversized.is_some();
+                if has_spilled || collector.arena.is_nearly_full() {
+                    when_due();
+                }
+                Ok(0)
+            })
+        });
+        let has_ended = self.input.read(reading, BlockOrder::Any, sinks.collect())?;
+        ledger.iter().for_each(|ledger| ledger.save(context));
+        Ok(has_ended)
+    }
+}
+
+impl Collector {
+    /// One for each of `threads`, which share `memory`. `length` is that of the input.
+    pub fn several(
+        context: &Context,
+        threads: usize,
+        memory: usize,
+        length: Option<u64>,
+    ) -> Result<Vec<Self>> {
+        let Division { arena, runs } = Division::new(context, threads, memory, length);
+        context.temp.lend(&context.budget, runs);
+        (0..threads).map(|_| Self::new(context, arena)).collect()
+    }
+
+    fn new(context: &Context, memory: usize) -> Result<Self> {
+        Ok(Self {
+            arena: Arena::new(context, memory)?,
+            pile: Pile::lasting(context),
+            oversized: None,
+            entry_limit: entry_limit(context),
+            records: 0,
+            longest_line: 0,
+            doubts_number: false,
+        })
+    }
+
+    /// Reads all of `input`, with a collector for each thread that it can keep busy.
+    pub fn read(context: &Context, order: &Order, mut input: Replay) -> Result<Vec<Self>> {
+        input.peek()?;
+        let has_rows = input.framing.csv.is_some() || !input.layout.heading.is_none();
+        let ledger = || Ledger::resume(context, input.count() as usize, false);
+        let ledger = has_rows.then(ledger).transpose()?.flatten();
+        input.make_room(|_| 0)?;
+        let blocks =
+            input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);
+        let threads = blocks.clamp(1, context.threads as u64) as usize;
+        let memory = context.budget.available().saturating_sub(input.pass_memory());
+        forecast(context, order, &input, memory)?;
+        // A round that ends takes a little, to let go of the arenas.
+        let memory = memory.saturating_sub(threads * KIB);
+        let mut collectors = Self::several(context, threads, memory, input.length())?;
+        context.monitor.begin("read", input.workload());
+        let mut reader = Reader { context, order, input: &mut input, ledger: ledger.as_ref() };
+        match &context.checkpoint {
+            Some(checkpoint) => read_in_rounds(reader, checkpoint, &mut collectors)?,
+            None => _ = reader.fill(Reading::LAST, &mut collectors, &|| ())?,
+        }
+        input.layout.oddities.report(context)?;
+        ledger.map_or(Ok(()), |ledger| {
+            ledger.report(context, &|index| Label::of(input.origin(index)))
+        })?;
+        Ok(collectors)
+    }
+
+    fn totals(collectors: &[Self]) -> Totals {
+        Totals {
+            records: collectors.iter().map(|each| each.records).sum(),
+            longest_record: collectors.iter().map(|each| each.longest_line).max().unwrap_or(0),
+        }
+    }
+
+    fn add_lines(
+        &mut self,
+        context: &Context,
+        order: &Order,
+        block: Block,
+        place: &Place,
+        framing: Framing,
+    ) -> Result<()> {
+        let (mut ends, mut start, mut searched) = ([0; BATCH_SIZE], 0, 0);
+        while searched < block.length {
+            let found = terminators::find(block, searched, framing, &mut ends);
+            for end in ends[..found.count].iter().map(|&end| end as usize) {
+                self.add(
+                    context,
+                    order,
+                    &block.padded[start..],
+                    end - start,
+                    place.origin.position + start as u64,
+                )?;
+                start = end + 1;
+            }
+            searched = found.next;
+        }
+        Ok(())
+    }
+
+    /// Adds the line `text[..length]`. It is faster if `text` goes on past it.
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        context: &Context,
+        order: &Order,
+        text: &[u8],
+        length: usize,
+        position: u64,
+    ) -> Result<()> {
+        self.records += 1;
+        self.longest_line = self.longest_line.max(length);
+        match self.push(order, text, length, position) {
+            Ok(()) => Ok(()),
+            Err(_) => self.make_room_for(context, order, &text[..length], position),
+        }
+    }
+
+    /// To be called now and then while lines are added.
+    pub fn note_growth(&mut self) {
+        self.arena.note_touched(self.arena.count());
+    }
+
+    #[inline(always)]
+    fn push(
+        &mut self,
+        order: &Order,
+        text: &[u8],
+        length: usize,
+        position: u64,
+    ) -> Result<(), usize> {
+        if order.is_plain() {
+            return self
+                .arena
+                .push(self.arena.count() + 1, text, length, 0, ())
+                .map(drop)
+                .ok_or(length);
+        }
+        let write = |room: &mut [u8]| {
+            let needed;
+            (needed, self.doubts_number) = order.encode_with_doubt(text, length, position, room);
+            needed
+        };
+        self.arena.push_written(self.entry_limit, (), write)
+    }
+
+    #[cold]
+    fn make_room_for(
+        &mut self,
+        context: &Context,
+        order: &Order,
+        line: &[u8],
+        position: u64,
+    ) -> Result<()> {
+        self.spill(context, order)?;
+        match self.push(order, line, line.len(), position) {
+            Ok(()) => Ok(()),
+            Err(length) if length > self.entry_limit => Err(refuse_entry(context, line, length)),
+            Err(_) => {
+                self.oversized.get_or_insert_with(|| Oversized::new(context)).push(line, position)
+            }
+        }
+    }
+
+    fn spill(&mut self, context: &Context, order: &Order) -> Result<()> {
+        let group_length = |entry: &[u8]| order.group_length(entry);
+        self.arena.spill_as(context, &mut self.pile, |()| 1, group_length).map(drop)
+    }
+
+    /// `copies_lines` leaves room for a copy of the longest line.
+    pub fn finish(
+        context: &Context,
+        order: &Order,
+        mut collectors: Vec<Self>,
+        copies_lines: bool,
+    ) -> Result<Collected> {
+        let Totals { records, longest_record: longest_line } = Self::totals(&collectors);
+        context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
+        let reserved = if copies_lines { longest_line } else { Sorted::<u64>::WRITER_MEMORY };
+        let oversized: Vec<_> =
+            collectors.iter_mut().filter_map(|each| each.oversized.take()).collect();
+
+        collectors.iter_mut().for_each(|collector| collector.arena.settle());
+        let readers: usize = collectors.iter().map(|each| each.pile.merge_memory()).sum();
+        let merge_memory = reserved + readers * SLICE_PER_READER * context.threads;
+        let keeps_arenas = oversized.is_empty() && merge_memory <= context.budget.available();
+        context.monitor.begin("sort", None);
+        let busy = collectors.iter_mut().filter(|collector| collector.arena.count() > 0);
+        context.in_parallel(busy, |collector| {
+            if !keeps_arenas {
+                return collector.spill(context, order);
+            }
+            collector.arena.sort();
+            Ok(())
+        })?;
+        context.temp.lend(&context.budget, 0);
+
+        let (mut piles, mut sequences) = (Vec::new(), Vec::new());
+        for Self { arena, pile, .. } in collectors {
+            sequences.extend((arena.count() > 0).then(|| arena.into_sequence(|()| 1)));
+            piles.push(pile);
+        }
+        for lines in oversized {
+            lines.into_runs(context, order, longest_line, &mut piles[0])?;
+        }
+        let is_resumed = context.checkpoint.is_some() && piles.iter().any(|pile| !pile.is_empty());
+        match context.monitor.bytes_spilled() == 0 && !is_resumed {
+            true => context.monitor.note_plan("memory", "the lines fit in memory"),
+            false => context.monitor.note_plan("runs", "the lines do not fit in memory"),
+        }
+        let memory = context.budget.available().saturating_sub(reserved);
+        Ok(Collected { sorted: Sorted::new(context, piles, sequences, memory)?, longest_line })
+    }
+}

@@ -1,0 +1,48 @@
+//! Lines whose entries are larger than a thread's arena. They wait in temporary space, each after its
+//! length and position, until the memory of all threads is free.
+
+use super::memory::{entry_limit, refuse_entry};
+use crate::context::Context;
+use crate::error::Result;
+use crate::order::Order;
+use crate::run::Pile;
+use crate::store::checked_spill::CheckedSpill;
+use crate::sys::memory::pages::Pages;
+
+pub struct Oversized(CheckedSpill);
+
+impl Oversized {
+    pub fn new(context: &Context) -> Self {
+        Self(CheckedSpill::new(&context.temp))
+    }
+
+    pub fn push(&self, line: &[u8], position: u64) -> Result<()> {
+        self.0.append(bytemuck::bytes_of(&[line.len() as u64, position]))?;
+        self.0.append(line)
+    }
+
+    /// A run for each line.
+    pub fn into_runs(
+        self,
+        context: &Context,
+        order: &Order,
+        longest: usize,
+        pile: &mut Pile<u64>,
+    ) -> Result<()> {
+        let mut line = Pages::new(&context.budget, longest)?;
+        let mut entry = Pages::new(&context.budget, entry_limit(context))?;
+        let mut offset = 0;
+        while offset < self.0.length() {
+            let mut head = [0u64; 2];
+            self.0.read_at(bytemuck::bytes_of_mut(&mut head), offset)?;
+            let [length, position] = head;
+            let line = &mut line[..length as usize];
+            self.0.read_at(line, offset + size_of_val(&head) as u64)?;
+            offset += size_of_val(&head) as u64 + length;
+            let length = order.encode(line, line.len(), position, &mut entry);
+            let entry = entry.get(..length).ok_or_else(|| refuse_entry(context, line, length))?;
+            pile.write_run(context, |writer| writer.push_joined(&[entry], 1))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,164 @@
+//! Picks the first N of a stream of counted keys, for any N.
+//!
+//! Each thread keeps ranked keys in an arena. At about 2N it drops all but the first N, and the last of
+//! those is a cutoff that turns most later keys away. If N keys do not fit, the arena becomes a run.
+
+mod query;
+
+pub use self::query::Query;
+use self::query::Rank;
+use crate::agg::{Amount, Scale};
+use crate::context::Context;
+use crate::error::Result;
+use crate::group::{Arena, Groups};
+use crate::run::{Measured, Pile, Sorted, Value};
+
+/// Keys that share more than this with the cutoff are kept until the next pruning.
+const CUTOFF_LENGTH: usize = 512;
+/// With a small N, prune no more often than this.
+const LEAST_SLACK: u64 = 1024;
+
+/// Ranked keys, which may go on past the first N.
+pub struct Ranked {
+    pub sorted: Sorted<()>,
+    pub query: Query,
+    pub scale: Scale,
+}
+
+/// The first N of some groups, not yet merged.
+pub struct Shortlist {
+    query: Query,
+    selections: Vec<Selection>,
+}
+
+impl Shortlist {
+    /// `bar` is a count above that of every key that is not in `groups`.
+    pub fn new<V: Measured>(
+        context: &Context,
+        groups: Groups<V>,
+        query: Query,
+        bar: u64,
+    ) -> Result<Self> {
+        Self::by(context, groups, query, bar, |value| Some(value.amount()))
+    }
+
+    /// Ranks keys by what `measure` makes of their values, in place of counts.
+    pub fn by<V: Value>(
+        context: &Context,
+        groups: Groups<V>,
+        query: Query,
+        bar: u64,
+        measure: impl Fn(V) -> Option<Amount> + Sync,
+    ) -> Result<Self> {
+        let reserved = groups.least_memory().max(Sorted::<()>::WRITER_MEMORY);
+        let spare = context.budget.available().saturating_sub(reserved);
+        let memory = if groups.is_in_memory() { spare } else { spare / 2 } / context.threads;
+        // No key can be dropped for being behind those of other groups.
+        let each = Query { limit: if query.is_grouped { u64::MAX } else { query.limit }, ..query };
+        let selection = |_| Selection::new(context, each, bar, memory);
+        let mut selections: Vec<_> = (0..context.threads).map(selection).collect::<Result<_>>()?;
+        groups.visit(context, &mut selections, |selection, key, value| {
+            measure(value).map_or(Ok(()), |amount| selection.offer(context, key, amount))
+        })?;
+        Ok(Self { query, selections })
+    }
+
+    /// Whether N keys reach the bar, so that no key outside the groups can belong in the answer.
+    pub fn is_proved(&self) -> bool {
+        self.selections.iter().map(|selection| selection.reached_bar).sum::<u64>()
+            >= self.query.limit
+    }
+
+    pub fn into_sorted(mut self, context: &Context) -> Result<Ranked> {
+        let scale = self.selections.iter().fold(Scale::default(), |all, one| all.join(one.scale));
+        let has_spilled = self.selections.iter().any(|selection| !selection.pile.is_empty());
+        if has_spilled {
+            // The rest is about to be spilled too, and only its first N are worth that.
+            context.in_parallel(&mut self.selections, |selection| {
+                selection.prune();
+                Ok(())
+            })?;
+        }
+        let shards = self.selections.into_iter().map(|selection| (selection.arena, selection.pile));
+        Ok(Ranked {
+            sorted: Groups::new(context, shards.collect())?.into_listed(context)?,
+            query: self.query,
+            scale,
+        })
+    }
+}
+
+/// One thread's best keys.
+#[repr(align(128))]
+struct Selection {
+    query: Query,
+    arena: Arena<()>,
+    pile: Pile<()>,
+    /// The rank and the start of a key that N - 1 others are known to beat.
+    cutoff: Option<(Rank, Vec<u8>)>,
+    bar: u64,
+    reached_bar: u64,
+    scale: Scale,
+}
+
+impl Selection {
+    fn new(context: &Context, query: Query, bar: u64, memory: usize) -> Result<Self> {
+        let (arena, pile) = (Arena::new(context, memory)?, Pile::new(context));
+        Ok(Self { query, arena, pile, cutoff: None, bar, reached_bar: 0, scale: Scale::default() })
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, context: &Context, key: &[u8], amount: Amount) -> Result<()> {
+        if !self.scale.admit(amount, self.query.bounds) {
+            return Ok(());
+        }
+        self.reached_bar += u64::from(amount.whole() >= self.bar);
+        let rank = self.query.rank(amount);
+        match &self.cutoff {
+            Some((worst_rank, worst_key)) if (rank, start_of(key)) > (*worst_rank, worst_key) => {
+                Ok(())
+            }
+            _ => self.query.ranked(rank, key, |parts| self.keep(context, parts)),
+        }
+    }
+
+    fn keep(&mut self, context: &Context, parts: &[&[u8]]) -> Result<()> {
+        let limit = self.query.limit;
+        if self.arena.count() as u64 >= limit.saturating_add(limit.max(LEAST_SLACK)) {
+            self.prune();
+        }
+        if self.push(parts) {
+            return Ok(());
+        }
+        self.prune();
+        // Pruning again and again for a little room would take quadratic time.
+        if self.arena.occupied() <= self.arena.size() / 4 * 3 && self.push(parts) {
+            return Ok(());
+        }
+        self.arena.spill(context, &mut self.pile)?;
+        if self.push(parts) {
+            return Ok(());
+        }
+        self.pile.write_run(context, |writer| writer.push_joined(parts, ()))
+    }
+
+    fn push(&mut self, parts: &[&[u8]]) -> bool {
+        self.arena.push_joined(parts, ()).is_some()
+    }
+
+    /// Drops all but the first N.
+    fn prune(&mut self) {
+        if self.arena.count() as u64 <= self.query.limit {
+            return;
+        }
+        let limit = self.query.limit as usize;
+        self.arena.sort();
+        let last = self.query.unrank(self.arena.sorted(limit - 1).key);
+        self.cutoff = Some((self.query.rank(last.amount), start_of(last.key).to_vec()));
+        self.arena.keep_least(limit);
+    }
+}
+
+pub fn start_of(key: &[u8]) -> &[u8] {
+    &key[..key.len().min(CUTOFF_LENGTH)]
+}

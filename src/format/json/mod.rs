@@ -1,0 +1,130 @@
+//! The fields of a line of JSON: paths, and members whose names have the dots of a path in them.
+
+pub mod scanner;
+
+use memchr::memmem::Finder;
+
+use self::scanner::Paths;
+use super::{Cell, Form, Record};
+use crate::key::Miss;
+
+const DEEPEST_PATH: usize = 64;
+/// In a path of up to this many names, each dot is tried both ways. A longer one is tried only as one name.
+const MOST_TRIED: usize = 6;
+const JOINED: &str =
+    "it has several JSON values with no line break between them; pipe the input through `jq -c .`";
+
+#[derive(Clone, Default)]
+pub struct JsonFields {
+    paths: Paths,
+    dotted: Vec<Dotted>,
+}
+
+/// The other readings of a path with dots.
+#[derive(Clone)]
+struct Dotted {
+    slot: usize,
+    /// A record with none of these, each two names with their dot, fits no reading.
+    clues: Vec<Finder<'static>>,
+    /// Each fills slot 0.
+    readings: Vec<Paths>,
+}
+
+impl Dotted {
+    fn new(names: &[Vec<u8>], slot: usize) -> Self {
+        let clue = |pair: &[Vec<u8>]| {
+            let pair = pair.join(&b'.');
+            // Some writers escape other bytes, and an empty clue is in every record.
+            let is_never_escaped =
+                pair.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-@$ ".contains(byte));
+            Finder::new(if is_never_escaped { &pair[..] } else { &[] }).into_owned()
+        };
+        // A bit of `joins` is set for each dot that is part of a name.
+        let reading = |joins: u64| {
+            let mut joined = vec![names[0].clone()];
+            for (dot, name) in names[1..].iter().enumerate() {
+                match joined.last_mut().filter(|_| joins >> dot & 1 == 1) {
+                    Some(last) => last.extend([b'.'].iter().chain(name)),
+                    None => joined.push(name.clone()),
+                }
+            }
+            let mut reading = Paths::default();
+            reading.add(joined, 0);
+            reading
+        };
+        let all = (1 << (names.len() - 1)) - 1;
+        let tried = if names.len() <= MOST_TRIED { 1 } else { all }..=all;
+        Self {
+            slot,
+            clues: names.windows(2).map(clue).collect(),
+            readings: tried.rev().map(reading).collect(),
+        }
+    }
+
+    /// Looks for the value in a sound record in which the path has found nothing.
+    #[inline(never)]
+    fn find(&self, record: Record) -> Option<Cell> {
+        self.clues.iter().find_map(|clue| clue.find(record.bytes()))?;
+        self.readings.iter().find_map(|reading| {
+            let mut cell = [Cell::ABSENT];
+            reading.parse(record, &mut cell).ok()?;
+            Some(cell[0]).filter(|cell| cell.form != Form::Absent)
+        })
+    }
+}
+
+impl JsonFields {
+    pub fn add(&mut self, path: &str, slot: usize) -> Result<(), String> {
+        let names = names(path)?;
+        self.dotted.extend((names.len() > 1).then(|| Dotted::new(&names, slot)));
+        self.paths.add(names, slot);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Miss> {
+        self.paths.parse(record, cells).map_err(|why| {
+            if scanner::is_several_values(record) {
+                Miss::Joined(JOINED)
+            } else {
+                Miss::Unsound(why)
+            }
+        })?;
+        for dotted in &self.dotted {
+            if cells[dotted.slot].form == Form::Absent {
+                cells[dotted.slot] = dotted.find(record).unwrap_or(Cell::ABSENT);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether an input that starts with `record` is one document, rather than a value on each line.
+    pub fn starts_a_document(&self, record: Record) -> bool {
+        let is_sound = || Paths::default().parse(record, &mut []).is_ok();
+        match record.bytes().trim_ascii() {
+            b"{" | b"[" => true,
+            [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => {
+                !self.paths.starts_with_index() || !is_sound()
+            }
+            _ => false,
+        }
+    }
+}
+
+pub(super) fn names(path: &str) -> Result<Vec<Vec<u8>>, String> {
+    let mut names = vec![Vec::new()];
+    let mut bytes = path.bytes().peekable();
+    while let Some(byte) = bytes.next() {
+        let escaped = bytes.next_if(|next| byte == b'\\' && matches!(next, b'.' | b'\\'));
+        match (byte, names.last_mut()) {
+            (b'.', _) | (_, None) => names.push(Vec::new()),
+            (_, Some(name)) => name.push(escaped.unwrap_or(byte)),
+        }
+    }
+    if names.len() > DEEPEST_PATH || names.iter().any(Vec::is_empty) {
+        return Err(format!(
+            r"write up to {DEEPEST_PATH} names with dots between them, as in user.emails.0, and \. for a dot in a name"
+        ));
+    }
+    Ok(names)
+}

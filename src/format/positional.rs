@@ -1,0 +1,212 @@
+//! Fields that follow one another: between blanks, between delimiters, or in CSV.
+
+use std::ops::Range;
+
+use super::csv::columns::Columns;
+use super::csv::{CellStyle, Cells, CsvDialect};
+use super::list::position;
+use super::{Cell, Form, Record};
+use crate::key::{Delimiter, Key};
+use crate::sys::simd::chunk::find;
+use crate::sys::simd::cpu;
+
+#[derive(Clone, Copy)]
+enum Split {
+    Blanks,
+    At(u8),
+    /// Each style of quoted cells has its own variant, so that its loop has no test for the other.
+    Csv(u8),
+    Padded(u8),
+}
+
+impl From<CsvDialect> for Split {
+    fn from(CsvDialect { delimiter, style }: CsvDialect) -> Self {
+        match style {
+            CellStyle::Quoted => Self::Csv(delimiter),
+            CellStyle::Padded => Self::Padded(delimiter),
+            CellStyle::Unquoted => Self::At(delimiter),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Positions {
+    split: Split,
+    has_names: bool,
+    /// Indices with their slots, ascending. Those of `names` are among them once they are found.
+    from_start: Vec<(usize, usize)>,
+    from_end: Vec<(usize, usize)>,
+    names: Vec<(String, usize)>,
+}
+
+impl Positions {
+    pub fn new(key: &Key) -> Self {
+        let split = match (key.framing().csv, key.delimiter) {
+            (Some(dialect), _) => dialect.into(),
+            (None, Some(Delimiter::Byte(delimiter))) => Split::At(delimiter),
+            (None, _) => Split::Blanks,
+        };
+        let has_names = key.framing().csv.is_some() && key.heading().records > 0;
+        Self { split, has_names, from_start: Vec::new(), from_end: Vec::new(), names: Vec::new() }
+    }
+
+    pub fn add(&mut self, field: &str, slot: usize) -> Result<(), String> {
+        match (position(field), field.strip_prefix('-').and_then(position)) {
+            (Some(0), _) | (_, Some(0)) => return Err("fields count from 1".into()),
+            (Some(position), _) => self.from_start.push((position - 1, slot)),
+            (_, Some(position)) => self.from_end.push((position - 1, slot)),
+            _ if self.has_names => {
+                self.names.push((field.strip_prefix('=').unwrap_or(field).into(), slot))
+            }
+            _ => {
+                let remedy = "write a position, as in 2 or -1; a name needs --json, --log, or --csv or --tsv with a header";
+                return Err(remedy.into());
+            }
+        }
+        self.from_start.sort_unstable();
+        Ok(())
+    }
+
+    /// The names of columns that are asked for.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        self.names.iter().map(|(name, _)| name)
+    }
+
+    /// Finds the names in the header of the input that comes next.
+    pub fn bind(&mut self, columns: &Columns) -> Result<(), String> {
+        self.split = columns.dialect.into();
+        self.from_start.retain(|(_, slot)| self.names.iter().all(|(_, named)| named != slot));
+        for (name, slot) in &self.names {
+            self.from_start.push((columns.find(name, "-d")?, *slot));
+        }
+        self.from_start.sort_unstable();
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn parse(&self, record: Record, cells: &mut [Cell]) {
+        match self.split {
+            Split::Blanks => self.pick(between_blanks(record), Form::Plain, cells),
+            Split::At(delimiter) => self.pick(between(record, delimiter), Form::Plain, cells),
+            Split::Csv(delimiter) => {
+                self.pick(cells_of(record, CsvDialect::quoted(delimiter)), Form::Csv, cells)
+            }
+            Split::Padded(delimiter) => self.pick_padded(record, delimiter, cells),
+        }
+    }
+
+    #[inline(never)]
+    fn pick_padded(&self, record: Record, delimiter: u8, cells: &mut [Cell]) {
+        self.pick(cells_of(record, CsvDialect::padded(delimiter)), Form::Csv, cells);
+    }
+
+    #[inline(always)]
+    fn pick(
+        &self,
+        all: impl Iterator<Item = Range<usize>> + Clone,
+        form: Form,
+        cells: &mut [Cell],
+    ) {
+        let cell = |place: Option<_>| place.map_or(Cell::ABSENT, |place| Cell::new(place, form));
+        let (mut rest, mut passed, mut latest) = (all.clone(), 0, Cell::ABSENT);
+        for &(index, slot) in &self.from_start {
+            if index >= passed {
+                (latest, passed) = (cell(rest.nth(index - passed)), index + 1);
+            }
+            cells[slot] = latest;
+        }
+        for &(index, slot) in &self.from_end {
+            // One walk is ahead of the other, and stops both at the end.
+            let last = match index {
+                0 => all.clone().last(),
+                _ => all.clone().skip(index).zip(all.clone()).last().map(|(_, behind)| behind),
+            };
+            cells[slot] = cell(last);
+        }
+    }
+
+    /// Visits the fields from `index` on.
+    pub fn each_from<E>(
+        &self,
+        record: Record,
+        index: usize,
+        mut visit: impl FnMut(Cell) -> Result<(), E>,
+    ) -> Result<usize, E> {
+        let (all, form): (&mut dyn Iterator<Item = Range<usize>>, _) = match self.split {
+            Split::Blanks => (&mut between_blanks(record), Form::Plain),
+            Split::At(delimiter) => (&mut between(record, delimiter), Form::Plain),
+            Split::Csv(delimiter) => {
+                (&mut cells_of(record, CsvDialect::quoted(delimiter)), Form::Csv)
+            }
+            Split::Padded(delimiter) => {
+                (&mut cells_of(record, CsvDialect::padded(delimiter)), Form::Csv)
+            }
+        };
+        all.skip(index)
+            .try_fold(0, |count, place| visit(Cell::new(place, form)).map(|()| count + 1))
+    }
+
+    /// Whether tabs make other fields of `record` than runs of blanks do.
+    pub fn tabs_differ(record: Record) -> bool {
+        !between(record, b'\t').eq(between_blanks(record))
+    }
+
+    /// This is false only if [`Self::tabs_differ`] holds for none of the whole `records`.
+    pub fn tabs_may_differ(records: &[u8]) -> bool {
+        // A return before its newline is the one pair of control bytes that a clean table has.
+        let is_doubtful = |(&byte, &next): (&u8, &u8)| {
+            (byte == b' ') | ((byte.max(next) <= b'\r') & (byte != b'\r'))
+        };
+        let pairs = records.iter().zip(records.get(1..).unwrap_or_default());
+        records.starts_with(b"\t")
+            || records.ends_with(b"\0")
+            || cpu::with_avx2(
+                #[inline(always)]
+                || pairs.fold(false, |any, pair| any | is_doubtful(pair)),
+            )
+    }
+}
+
+#[inline(always)]
+fn cells_of(record: Record<'_>, dialect: CsvDialect) -> Cells<'_> {
+    Cells::new(record.padded, record.length, dialect)
+}
+
+#[inline(always)]
+fn between(record: Record<'_>, delimiter: u8) -> impl Iterator<Item = Range<usize>> + Clone {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let start = Some(next).filter(|&start| start <= record.length)?;
+        let end = find(record.padded, start..record.length, |chunk| chunk.equal_to(delimiter));
+        next = end.unwrap_or(record.length) + 1;
+        Some(start..next - 1)
+    })
+}
+
+#[inline(always)]
+fn between_blanks(record: Record<'_>) -> BetweenBlanks<'_> {
+    BetweenBlanks { record, end: 0 }
+}
+
+/// A closure in its place would be called for each field, and not inlined.
+#[derive(Clone)]
+struct BetweenBlanks<'a> {
+    record: Record<'a>,
+    /// Where the last field ended.
+    end: usize,
+}
+
+impl Iterator for BetweenBlanks<'_> {
+    type Item = Range<usize>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let (record, is_text) = (self.record, |byte: &u8| !matches!(byte, b' ' | b'\t' | b'\n'));
+        let start = self.end + record.bytes()[self.end..].iter().position(is_text)?;
+        let blank = find(record.padded, start..record.length, |chunk| {
+            chunk.equal_to(b' ') | chunk.equal_to(b'\t') | chunk.equal_to(b'\n')
+        });
+        self.end = blank.unwrap_or(record.length);
+        Some(start..self.end)
+    }
+}

@@ -1,0 +1,85 @@
+//! One table that keeps keys in the order of their arrival, and tells whether it holds a key.
+//!
+//! It never spills by itself: a job that finds it full turns to the grouper.
+
+use super::arena::{ALIGNMENT, Address, Entry};
+use super::table::{Item, Table};
+use crate::context::Context;
+use crate::error::Result;
+use crate::key::HashedKey;
+use crate::run::{Pile, Value};
+use crate::sys::memory::bitmap::Bitmap;
+
+/// Keys are added this many at a time.
+const ITEMS: usize = 1024;
+/// One part in this many of the memory is left for two sets of [`Roster::ticks`], or for one
+/// and a sieve.
+const PARTS_PER_TICKS: usize = 30;
+
+pub struct Roster<V> {
+    table: Table<V>,
+    items: Vec<Item<V>>,
+}
+
+impl<V: Value> Roster<V> {
+    pub fn new(context: &Context, memory: usize) -> Result<Self> {
+        let table = Table::new(context, memory - memory / PARTS_PER_TICKS)?;
+        Ok(Self { table, items: Vec::new() })
+    }
+
+    /// Adds the keys at the indices `chosen` in order, and tells `is_new` of those that it did not
+    /// hold. Returns the index of the first key that does not fit.
+    pub fn add(
+        &mut self,
+        text: &[u8],
+        keys: &[HashedKey],
+        chosen: &[u32],
+        value: impl Fn(usize, &HashedKey) -> V,
+        mut is_new: impl FnMut(usize),
+    ) -> Option<usize> {
+        for chosen in chosen.chunks(ITEMS) {
+            let keys = chosen.iter().map(|&index| (index as usize, &keys[index as usize]));
+            self.items.clear();
+            self.items.extend(keys.map(|(index, key)| Item::new(key, value(index, key))));
+            let rest = self.table.probe(text, &self.items, |item| is_new(chosen[item] as usize));
+            if !rest.is_empty() {
+                return Some(chosen[chosen.len() - rest.len()] as usize);
+            }
+        }
+        None
+    }
+
+    /// Gives `found` the index and the entry of each of `keys` that it holds, in order.
+    #[inline]
+    pub fn find(&self, text: &[u8], keys: &[HashedKey], found: impl FnMut(usize, Entry<V>)) {
+        self.table.find(text, keys, found);
+    }
+
+    pub fn occupied(&self) -> usize {
+        self.table.arena().occupied()
+    }
+
+    /// A clear bit for the address of each entry. No key may be added after.
+    pub fn ticks(&self, context: &Context) -> Result<Bitmap> {
+        Bitmap::new(&context.budget, (self.table.arena().entries().len() / ALIGNMENT) as u64)
+    }
+
+    /// The entries in the order of their arrival, from `cursor` on. It starts at 0 and moves along.
+    pub fn entries<'a>(&'a self, cursor: &mut Address) -> impl Iterator<Item = Entry<'a, V>> {
+        let entries = self.table.arena().entries();
+        std::iter::from_fn(move || {
+            let entry = (*cursor as usize * ALIGNMENT < entries.len())
+                .then(|| Entry::<V>::at(entries, *cursor))?;
+            *cursor += (Entry::<V>::size(entry.key.len()) / ALIGNMENT) as Address;
+            Some(entry)
+        })
+    }
+
+    /// The keys as one run, each with what `convert` makes of its value.
+    pub fn into_pile<W: Value>(self, context: &Context, convert: fn(V) -> W) -> Result<Pile<W>> {
+        context.monitor.begin("spill", None);
+        let mut pile = Pile::lasting(context);
+        self.table.into_arena().spill_as(context, &mut pile, convert, |_| None)?;
+        Ok(pile)
+    }
+}

@@ -1,0 +1,194 @@
+//! The kinds of compression: how each is known, what its window takes, and one step of decoding.
+
+use std::io;
+
+use liblzma::stream as xz;
+use zstd::stream::raw as zstd_raw;
+use zstd::stream::raw::Operation;
+
+use crate::sys::{KIB, MIB};
+
+/// Enough of a member to tell the size of its window.
+pub const MEMBER_HEAD: usize = 32;
+/// What any decoder takes besides a window: its input and its tables.
+pub const LEAST_MEMORY: usize = 160 * KIB;
+/// zstd keeps three blocks beside its window.
+const ZSTD_BUFFERS: usize = 480 * KIB;
+/// The windows of zstd and xz at their default levels.
+const USUAL_ZSTD_WINDOW: usize = 2 * MIB;
+const USUAL_XZ_WINDOW: usize = 8 * MIB;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Codec {
+    Gzip,
+    Zstd,
+    Xz,
+    Bzip2,
+}
+
+impl Codec {
+    pub fn of(head: &[u8]) -> Option<Self> {
+        Some(match head {
+            [0x1f, 0x8b] | [0x1f, 0x8b, 8, ..] => Self::Gzip,
+            // The second is a frame to be skipped, as pzstd writes one first.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
+            [0xfd, b'7', b'z', b'X', b'Z', ..] => Self::Xz,
+            // Text may start with `BZh9`, so the mark of a block or of the end must follow.
+            [b'B', b'Z', b'h', b'1'..=b'9', rest @ ..]
+                if rest.starts_with(b"1AY&SY") || rest.starts_with(b"\x17rE8P\x90") =>
+            {
+                Self::Bzip2
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "gzip",
+            Self::Zstd => "zstd",
+            Self::Xz => "xz",
+            Self::Bzip2 => "bzip2",
+        }
+    }
+
+    /// Whether decoding it once more takes longer than writing its text to disk.
+    pub fn is_slow(self) -> bool {
+        matches!(self, Self::Xz | Self::Bzip2)
+    }
+
+    /// What it takes to decode the member that starts with `head`.
+    pub fn memory(self, head: &[u8]) -> usize {
+        LEAST_MEMORY.saturating_add(match self {
+            Self::Gzip => 0,
+            Self::Zstd => zstd_window(head).unwrap_or(0).saturating_add(ZSTD_BUFFERS),
+            Self::Xz => xz_window(head).unwrap_or(0),
+            Self::Bzip2 => usize::from(head[3] - b'0') * 400_000,
+        })
+    }
+
+    /// The same, with room for the later members of an input whose first is small.
+    pub fn usual_memory(self, head: &[u8]) -> usize {
+        let later = match self {
+            Self::Zstd => USUAL_ZSTD_WINDOW + ZSTD_BUFFERS,
+            Self::Xz if xz_window(head).is_none() => USUAL_XZ_WINDOW,
+            _ => 0,
+        };
+        self.memory(head).max(LEAST_MEMORY + later)
+    }
+}
+
+/// From the header of a frame (RFC 8878, 3.1.1.1). It is no larger than the content.
+fn zstd_window(head: &[u8]) -> Option<usize> {
+    const SINGLE_SEGMENT: u8 = 0x20;
+    let [0x28, _, _, _, flags, descriptor, ..] = *head else { return None };
+    let base = 1u64 << (10 + (descriptor >> 3));
+    let window = (flags & SINGLE_SEGMENT == 0).then(|| base + base / 8 * u64::from(descriptor & 7));
+    let content = zstd::zstd_safe::get_frame_content_size(head).ok()?;
+    window.into_iter().chain(content).min().map(|bytes| bytes.try_into().unwrap_or(usize::MAX))
+}
+
+/// Whether the zstd frame that starts with `head` names a dictionary that it was compressed with.
+pub fn needs_dictionary(head: &[u8]) -> bool {
+    zstd::zstd_safe::get_dict_id_from_frame(head).is_some()
+}
+
+/// Whether the gzip member that starts with `head` is a block of BGZF, which names its size in an
+/// extra field. A whole file of such blocks ends with an empty one.
+pub fn is_bgzf_block(head: &[u8]) -> bool {
+    matches!(head, [0x1f, 0x8b, 8, 4, _, _, _, _, _, _, _, _, b'B', b'C', 2, 0, ..])
+}
+
+fn xz_window(head: &[u8]) -> Option<usize> {
+    let mut stream = xz::Stream::new_stream_decoder(1, 0).ok()?;
+    let outcome = stream.process(head, &mut [], xz::Action::Run);
+    (outcome == Err(xz::Error::MemLimit)).then(|| raise_limit(&mut stream))
+}
+
+/// Raises the limit of a decoder that has met it, and returns the new one. The library tells what it
+/// needs only by refusing a lower limit.
+fn raise_limit(stream: &mut xz::Stream) -> usize {
+    let (mut refused, mut enough) = (0, 1 << 33);
+    while enough - refused > 4 * KIB as u64 {
+        let limit = u64::midpoint(refused, enough);
+        *if stream.set_memlimit(limit).is_ok() { &mut enough } else { &mut refused } = limit;
+    }
+    stream.memlimit().try_into().unwrap_or(usize::MAX)
+}
+
+pub enum Engine {
+    Gzip(flate2::Decompress),
+    /// With the input that its next block takes. Given more, it decodes two blocks in one step and none
+    /// in the next, and the thread that takes them cannot keep pace.
+    Zstd(zstd_raw::Decoder<'static>, usize),
+    Xz(xz::Stream),
+    Bzip2(bzip2::Decompress),
+}
+
+pub struct Step {
+    pub read: usize,
+    pub written: usize,
+    pub next: Next,
+}
+
+#[derive(PartialEq)]
+pub enum Next {
+    More,
+    MemberEnd,
+    /// The next step takes this much memory in all.
+    Memory(usize),
+}
+
+impl Engine {
+    /// For one member, or with zstd for any number.
+    pub fn new(codec: Codec) -> io::Result<Self> {
+        Ok(match codec {
+            Codec::Gzip => Self::Gzip(flate2::Decompress::new_gzip(15)),
+            Codec::Zstd => {
+                let mut decoder = zstd_raw::Decoder::new()?;
+                let largest = usize::BITS.min(32) - 1 - u32::from(usize::BITS == 32);
+                decoder.set_parameter(zstd_raw::DParameter::WindowLogMax(largest))?;
+                Self::Zstd(decoder, MEMBER_HEAD)
+            }
+            Codec::Xz => Self::Xz(xz::Stream::new_stream_decoder(1, 0)?),
+            Codec::Bzip2 => Self::Bzip2(bzip2::Decompress::new(false)),
+        })
+    }
+
+    pub fn step(&mut self, input: &[u8], output: &mut [u8]) -> io::Result<Step> {
+        let before = self.totals();
+        let ends = |has_ended| if has_ended { Next::MemberEnd } else { Next::More };
+        let next = match self {
+            Self::Gzip(engine) => {
+                let status = engine.decompress(input, output, flate2::FlushDecompress::None)?;
+                ends(status == flate2::Status::StreamEnd)
+            }
+            Self::Zstd(engine, wanted) => {
+                let status = engine.run_on_buffers(&input[..input.len().min(*wanted)], output)?;
+                *wanted = status.remaining.max(MEMBER_HEAD);
+                let (read, written) = (status.bytes_read, status.bytes_written);
+                return Ok(Step { read, written, next: ends(status.remaining == 0) });
+            }
+            Self::Xz(engine) => match engine.process(input, output, xz::Action::Run) {
+                Err(xz::Error::MemLimit) => Next::Memory(LEAST_MEMORY + raise_limit(engine)),
+                status => ends(status? == xz::Status::StreamEnd),
+            },
+            Self::Bzip2(engine) => {
+                let status = engine.decompress(input, output).map_err(io::Error::other)?;
+                ends(status == bzip2::Status::StreamEnd)
+            }
+        };
+        let after = self.totals();
+        let [read, written] = [after.0 - before.0, after.1 - before.1].map(|bytes| bytes as usize);
+        Ok(Step { read, written, next })
+    }
+
+    fn totals(&self) -> (u64, u64) {
+        match self {
+            Self::Gzip(engine) => (engine.total_in(), engine.total_out()),
+            Self::Zstd(..) => (0, 0),
+            Self::Xz(engine) => (engine.total_in(), engine.total_out()),
+            Self::Bzip2(engine) => (engine.total_in(), engine.total_out()),
+        }
+    }
+}

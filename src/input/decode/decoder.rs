@@ -1,0 +1,170 @@
+//! The text of a compressed input of any number of members, with its window leased from the budget.
+//!
+//! Each member names its own codec and window, so the lease may grow in mid-stream. Zeros between
+//! members are padding.
+
+use std::fmt::Display;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::budget::refuse_late_window;
+use super::codec::{self, Codec, Engine, MEMBER_HEAD, Next, Step};
+use crate::context::Context;
+use crate::error::{Error, ErrorKind};
+use crate::input::Reader;
+use crate::input::header::layout::Layout;
+use crate::input::notices::Oddities;
+use crate::input::source::{Name, Source};
+use crate::notice::Notice;
+use crate::sys::KIB;
+use crate::sys::memory::budget::Lease;
+
+const INPUT_SIZE: usize = 64 * KIB;
+
+pub struct Decoder {
+    context: Context,
+    name: Name,
+    index: usize,
+    oddities: Arc<Oddities>,
+    /// `None` at its end.
+    source: Option<Reader>,
+    input: Box<[u8]>,
+    unread: Range<usize>,
+    codec: Codec,
+    engine: Option<Engine>,
+    is_within_member: bool,
+    /// Whether the latest member is a block of BGZF, and whether it has had any text.
+    is_bgzf: bool,
+    has_written: bool,
+    leases: Vec<Lease>,
+    leased: usize,
+}
+
+impl Decoder {
+    /// Decodes `bytes`, which are those of `source`.
+    pub fn new(layout: &Layout, source: &Source, codec: Codec, bytes: Reader) -> Self {
+        Self {
+            context: layout.context.clone(),
+            name: source.name.clone(),
+            index: source.index as usize,
+            oddities: layout.oddities.clone(),
+            source: Some(bytes),
+            input: vec![0; INPUT_SIZE].into(),
+            unread: 0..0,
+            codec,
+            engine: None,
+            is_within_member: false,
+            is_bgzf: false,
+            has_written: false,
+            leases: Vec::new(),
+            leased: 0,
+        }
+    }
+
+    /// Returns false at the end of the input.
+    fn refill(&mut self) -> io::Result<bool> {
+        let Some(source) = &mut self.source else { return Ok(false) };
+        self.context.monitor.proceed().map_err(io::Error::other)?;
+        self.input.copy_within(self.unread.clone(), 0);
+        self.unread = 0..self.unread.len();
+        match source.read(&mut self.input[self.unread.end..])? {
+            0 => self.source = None,
+            read => self.unread.end += read,
+        }
+        Ok(self.source.is_some())
+    }
+
+    /// Returns false if only padding is left.
+    fn begin_member(&mut self) -> io::Result<bool> {
+        loop {
+            let zeros = self.input[self.unread.clone()].iter().take_while(|&&byte| byte == 0);
+            self.unread.start += zeros.count();
+            if self.unread.len() >= MEMBER_HEAD || !self.refill()? {
+                break;
+            }
+        }
+        let head = &self.input[self.unread.clone()];
+        let head = &head[..head.len().min(MEMBER_HEAD)];
+        if head.is_empty() {
+            if self.is_bgzf && self.has_written {
+                self.oddities.note_input(Notice::CutBgzf, self.index, || self.name.to_string());
+            }
+            return Ok(false);
+        }
+        let codec = Codec::of(head).ok_or_else(|| self.refuse("is followed by other bytes"))?;
+        if codec == Codec::Zstd && codec::needs_dictionary(head) {
+            let fault = "needs a dictionary; pipe it through `zstd -dc -D DICTIONARY`";
+            return Err(self.fail(ErrorKind::Invalid, fault));
+        }
+        (self.is_bgzf, self.has_written) = (codec::is_bgzf_block(head), false);
+        let memory = codec.memory(head);
+        // A new zstd decoder for each small frame would take longer than the frames.
+        if (codec, self.codec) != (Codec::Zstd, Codec::Zstd) || memory > self.leased {
+            self.engine = None;
+        }
+        self.codec = codec;
+        self.lease(memory)?;
+        if self.engine.is_none() {
+            self.engine = Some(Engine::new(codec)?);
+        }
+        self.is_within_member = true;
+        Ok(true)
+    }
+
+    fn lease(&mut self, memory: usize) -> io::Result<()> {
+        if memory > self.leased {
+            let more = self.context.budget.lease(memory - self.leased);
+            let refuse = |_| refuse_late_window(&self.context, &self.name, self.codec, memory);
+            self.leases.push(more.map_err(refuse).map_err(io::Error::other)?);
+            self.leased = memory;
+        }
+        Ok(())
+    }
+
+    fn refuse(&self, fault: impl Display) -> io::Error {
+        self.fail(ErrorKind::Corrupt, format_args!("{fault}; get a whole copy of the file"))
+    }
+
+    /// Tells a lack of memory from damage. The zstd library does so only in its words.
+    fn explain(&self, cause: io::Error) -> io::Error {
+        let words = cause.to_string();
+        if !words.contains("memory") && !words.contains("llocat") {
+            return self.refuse(format_args!("is damaged ({cause})"));
+        }
+        let tool = if self.codec == Codec::Zstd { "zstd --long=31" } else { self.codec.name() };
+        let fault = format!(
+            "needs more memory than the system gives ({cause}); pipe it through `{tool} -dc`"
+        );
+        self.fail(ErrorKind::Memory, fault)
+    }
+
+    fn fail(&self, kind: ErrorKind, fault: impl Display) -> io::Error {
+        let (name, codec) = (&self.name, self.codec.name());
+        io::Error::other(Error::new(kind, format!("cannot read {name}: its {codec} data {fault}")))
+    }
+}
+
+impl Read for Decoder {
+    fn read(&mut self, text: &mut [u8]) -> io::Result<usize> {
+        while !text.is_empty() && (self.is_within_member || self.begin_member()?) {
+            let engine = self.engine.as_mut().expect("a member has begun");
+            let step = engine.step(&self.input[self.unread.clone()], text);
+            let Step { read, written, next } = step.map_err(|cause| self.explain(cause))?;
+            self.unread.start += read;
+            match next {
+                Next::MemberEnd => self.is_within_member = false,
+                Next::Memory(memory) => self.lease(memory)?,
+                Next::More if read + written == 0 && !self.refill()? => {
+                    return Err(self.refuse("is cut short"));
+                }
+                Next::More => {}
+            }
+            if written > 0 {
+                self.has_written = true;
+                return Ok(written);
+            }
+        }
+        Ok(0)
+    }
+}

@@ -1,0 +1,144 @@
+//! What the first bytes of an input say about the rest.
+
+use std::io::{self, BufReader, Read};
+
+use encoding_rs::{Encoding, UTF_8};
+
+use super::codec::{Codec, MEMBER_HEAD};
+use super::decoder::Decoder;
+use super::foreign::{Foreign, TAR_HEADER};
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::Reader;
+use crate::input::header::layout::Layout;
+use crate::input::source::file::read_error;
+use crate::input::source::{Name, Source};
+use crate::notice::Notice;
+use crate::tally;
+
+/// Enough to tell every form but tar.
+const SHORT_HEAD: usize = 16;
+pub const HEAD_LENGTH: usize = TAR_HEADER;
+
+/// What the first bytes of an input that is not compressed show it to be.
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// Records start after this many bytes.
+    Bytes {
+        bom_length: u8,
+    },
+    Utf16,
+    Foreign(Foreign),
+}
+
+impl Form {
+    pub fn of(head: &[u8]) -> Self {
+        match (Foreign::of(head), Encoding::for_bom(head)) {
+            (Some(foreign), _) => Self::Foreign(foreign),
+            (_, Some((encoding, _))) if encoding != UTF_8 => Self::Utf16,
+            (_, bom) => Self::Bytes { bom_length: bom.map_or(0, |(_, length)| length as u8) },
+        }
+    }
+
+    /// How many bytes of `source` come before its records, or `None` if it must be decoded.
+    pub fn lead(self, source: &Source, layout: &Layout) -> Result<Option<usize>> {
+        let (name, is_raw) = (&source.name, layout.framing.raw);
+        match self {
+            Self::Foreign(foreign) => {
+                let [form, remedy] = foreign.describe();
+                let is_checked = source.detects.compression;
+                if !is_raw && (is_checked || matches!(foreign, Foreign::Utf32 | Foreign::Zip)) {
+                    return Err(refuse(name, form, remedy));
+                } else if is_checked {
+                    let place = || format!("{name}, which is {form}; {remedy}");
+                    layout.oddities.note_input(Notice::NotText, source.index as usize, place);
+                }
+                Ok(Some(0))
+            }
+            _ if is_raw => Ok(Some(0)),
+            Self::Bytes { bom_length } => Ok(Some(bom_length.into())),
+            Self::Utf16 => Ok(None),
+        }
+    }
+}
+
+fn refuse(name: &Name, form: &str, remedy: &str) -> Error {
+    Error::new(ErrorKind::Invalid, format!("cannot read {name}: it is {form}; {remedy}"))
+}
+
+/// The first bytes of a stream, and the rest of it.
+pub struct Peeked {
+    pub head: Vec<u8>,
+    pub rest: Reader,
+}
+
+impl Peeked {
+    pub fn new(mut rest: Reader, name: &Name) -> Result<Self> {
+        let (mut head, mut filled) = (vec![0; HEAD_LENGTH], 0);
+        while !is_enough(&head[..filled]) {
+            match read_some(&mut rest, &mut head[filled..], name)? {
+                // A terminal would wait for its end of input a second time.
+                0 => {
+                    rest = Box::new(io::empty());
+                    break;
+                }
+                read => filled += read,
+            }
+        }
+        head.truncate(filled);
+        Ok(Self { head, rest })
+    }
+
+    fn into_reader(self) -> Reader {
+        Box::new(io::Cursor::new(self.head).chain(self.rest))
+    }
+
+    /// Decompressed, decoded, and without a byte order mark.
+    pub fn into_text(mut self, layout: &Layout, source: &Source) -> Result<Reader> {
+        let name = &source.name;
+        if let Some(codec) = Codec::of(&self.head).filter(|_| source.detects.compression) {
+            self =
+                Self::new(Box::new(Decoder::new(layout, source, codec, self.into_reader())), name)?;
+            let remedy = format!("pipe it through `{} -dc`", codec.name());
+            if Codec::of(&self.head).is_some() {
+                return Err(refuse(name, "compressed twice", &remedy));
+            } else if source.detects.tallies && tally::resembles_a_start(&self.head) {
+                return Err(refuse(name, "a compressed tally", &remedy));
+            }
+        }
+        Ok(match Form::of(&self.head).lead(source, layout)? {
+            Some(lead) => {
+                self.head.drain(..lead);
+                self.into_reader()
+            }
+            // The buffer spares the decoder reads that are shorter than a character.
+            None => {
+                Box::new(BufReader::new(encoding_rs_io::DecodeReaderBytes::new(self.into_reader())))
+            }
+        })
+    }
+}
+
+/// Whether `head` tells the form of its input. A slow writer's first record must not wait for more.
+fn is_enough(head: &[u8]) -> bool {
+    if Codec::of(head).is_some() {
+        return head.len() >= MEMBER_HEAD;
+    }
+    let is_end = |byte: &u8| matches!(byte, b'\0' | b' ' | b'\t'..=b'\r');
+    // A tar starts with a name and NULs after it, and text with no end in it has no record yet.
+    let may_be_tar = !head.contains(&b'\n')
+        && (head.windows(2).any(|pair| pair == [0, 0]) || !head.iter().any(is_end));
+    // No other form starts with a record of plain text.
+    let ends_a_record =
+        head.last().is_some_and(is_end) && head != [0] && str::from_utf8(head).is_ok();
+    head.len() == HEAD_LENGTH || (!may_be_tar && (head.len() >= SHORT_HEAD || ends_a_record))
+}
+
+/// One read, again if a signal cuts it short.
+pub fn read_some(reader: &mut impl Read, buffer: &mut [u8], name: &Name) -> Result<usize> {
+    loop {
+        match reader.read(buffer) {
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            outcome => return outcome.map_err(|cause| read_error(name, cause)),
+        }
+    }
+}

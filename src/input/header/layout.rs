@@ -1,0 +1,113 @@
+//! How all the inputs of a list are laid out, and the header that each turns out to have.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::Mutex;
+
+use super::{HeaderLine, Heading, Print, Taken};
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::Framing;
+use crate::format::csv::columns::Columns;
+use crate::input::Reader;
+use crate::input::notices::Oddities;
+use crate::input::scan::split::Stretch;
+use crate::input::source::{Name, Source};
+use crate::message::display::Excerpt;
+
+/// Offsets in the text of a source count from after its header.
+#[derive(Default)]
+pub struct Header {
+    pub lines: u64,
+    pub bytes: u64,
+    pub columns: Option<Arc<Columns>>,
+    pub last_line: Option<HeaderLine>,
+    /// Whether the input was found to have no byte at all.
+    pub was_empty: bool,
+    /// The text after it that is before this piece of its file.
+    pub skipped: Option<Box<Stretch>>,
+}
+
+impl Header {
+    /// How the records under it are framed, since each table may have a dialect of its own.
+    pub fn framing(&self, usual: Framing) -> Framing {
+        Framing { csv: self.columns.as_ref().map(|columns| columns.dialect).or(usual.csv), ..usual }
+    }
+
+    /// That takes a read of all of it, so only an error asks.
+    pub fn skipped_lines(&self, name: &Name) -> Result<u64> {
+        self.skipped.as_ref().map_or(Ok(0), |skipped| skipped.lines(name))
+    }
+}
+
+pub struct Layout {
+    pub context: Context,
+    pub framing: Framing,
+    pub heading: Heading,
+    pub oddities: Arc<Oddities>,
+    /// Counts the bytes that are read of the files that must be decoded.
+    pub progress: Arc<AtomicU64>,
+    /// Whether records are printed under one header, so that all must have the same columns.
+    is_printed: bool,
+    /// The columns that the next input is likely to have, and who had them.
+    latest: Mutex<Option<(Name, Arc<Columns>)>>,
+}
+
+impl Layout {
+    pub fn new(context: &Context, framing: Framing, heading: Heading, is_printed: bool) -> Self {
+        let (context, oddities, progress) = (context.clone(), Arc::default(), Arc::default());
+        Self { context, framing, heading, oddities, progress, is_printed, latest: Mutex::new(None) }
+    }
+
+    /// Notes the header of `source`, whose text is `text`, and returns the rest.
+    pub fn take_header(&self, source: &Source, text: Reader, print: Print) -> Result<Reader> {
+        let (Taken { lines, bytes, names, last_line, was_empty }, rest) =
+            self.heading.take(&self.context, (&source.name, self.framing), text, print)?;
+        if source.header.get().is_none() {
+            let columns =
+                |(record, framing): (Vec<u8>, _)| self.columns(&source.name, &record, framing);
+            let columns = names.map(columns).transpose()?;
+            let header = Header { lines, bytes, columns, last_line, was_empty, skipped: None };
+            source.header.get_or_init(|| header);
+        }
+        Ok(rest)
+    }
+
+    /// Those of the first input that has any, in a layout that is printed.
+    pub fn printed_columns(&self) -> Option<(Name, Arc<Columns>)> {
+        self.latest.lock().clone().filter(|_| self.is_printed)
+    }
+
+    fn columns(&self, name: &Name, record: &[u8], framing: Framing) -> Result<Arc<Columns>> {
+        let (mut latest, record) = (self.latest.lock(), framing.content(record));
+        match &*latest {
+            Some((_, columns))
+                if Some(columns.dialect) == framing.csv && columns.are_those_of(record) =>
+            {
+                Ok(columns.clone())
+            }
+            Some((other, columns)) if self.is_printed => {
+                let its = Columns::new(&self.context, name, framing, record)?;
+                let difference = match its.dialect == columns.dialect {
+                    true => format!(
+                        "headers differ ({columns} against {its}); give them the same columns in the same order"
+                    ),
+                    false => format!(
+                        "delimiters differ ({} against {}); save them with the same one",
+                        Excerpt(columns.record()),
+                        Excerpt(its.record())
+                    ),
+                };
+                let message = format!(
+                    "cannot print the records of {other} and {name} together: their {difference}"
+                );
+                Err(Error::new(ErrorKind::Invalid, message))
+            }
+            _ => {
+                let columns = Arc::new(Columns::new(&self.context, name, framing, record)?);
+                Ok(latest.insert((name.clone(), columns)).1.clone())
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! How far a pass has come, when it is made in rounds.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Replay;
+use super::pass::Outcome;
+use crate::error::Result;
+use crate::input::source::stream::Stream;
+use crate::input::source::{Body, Source};
+
+/// Of one source.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Mark {
+    /// The records that start before this offset are read: in the file, or in its decoded text.
+    pub next: u64,
+    /// Their text.
+    pub seen: u64,
+    pub has_ended: bool,
+    /// Unknown once another process has read some of them.
+    #[serde(skip)]
+    pub digest: Option<u64>,
+}
+
+impl Mark {
+    fn at_start(source: &Source) -> Self {
+        let next = source.encoded().map_or(source.unconsumed().start, |file| file.consumed);
+        Self { next, seen: 0, has_ended: false, digest: Some(0) }
+    }
+
+    fn fits(&self, source: &Source) -> bool {
+        let stored = source.stored();
+        match source.encoded() {
+            Some(_) => self.next.max(self.seen) < source.room.end - source.room.start,
+            None => {
+                (stored.start..=stored.end).contains(&self.next)
+                    && self.seen <= stored.end - stored.start + 1
+            }
+        }
+    }
+}
+
+impl Replay {
+    /// Begins a pass for [`Reading::Round`](super::Reading::Round). No input may be a pipe.
+    pub fn begin_rounds(&mut self) {
+        self.marks = self.sources.iter().map(Mark::at_start).collect();
+    }
+
+    pub fn bookmark(&self) -> Vec<u8> {
+        postcard::to_stdvec(&self.marks).expect("a vector takes every write")
+    }
+
+    /// Returns whether it was the last.
+    pub(super) fn end_round(&mut self, outcomes: Vec<(Range<u64>, Outcome)>) -> Result<bool> {
+        for ((source, mark), (left, outcome)) in
+            self.sources.iter().zip(&mut self.marks).zip(outcomes)
+        {
+            mark.seen += outcome.bytes.into_inner();
+            mark.digest = mark.digest.map(|sum| sum.wrapping_add(outcome.digest.into_inner()));
+            (mark.next, mark.has_ended) = match source.encoded().map(|file| file.stream.lock()) {
+                Some(stream) => (mark.next.max(stream.bytes()), stream.has_ended()),
+                None => (left.start.min(left.end), left.is_empty()),
+            };
+        }
+        if !self.marks.iter().all(|mark| mark.has_ended) {
+            return Ok(false);
+        }
+        for (source, mark) in self.sources.iter_mut().zip(&self.marks) {
+            if source.digest.zip(mark.digest).is_some_and(|(earlier, digest)| earlier != digest) {
+                return Err(source.name.changed());
+            }
+            (source.digest, source.bytes_seen) = (mark.digest, mark.seen);
+            if let Body::Encoded(_, file) = &mut source.body {
+                file.rewind(0);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Makes the next round start at a [`Self::bookmark`] of the same files.
+    pub fn resume_rounds(&mut self, bookmark: &[u8]) -> Result<()> {
+        let fit = |marks: &Vec<Mark>| {
+            marks.len() == self.sources.len()
+                && marks.iter().zip(&self.sources).all(|(mark, source)| mark.fits(source))
+        };
+        let marks = postcard::from_bytes(bookmark).ok().filter(fit);
+        self.marks = marks.ok_or_else(|| self.context.lasting_space().damaged())?;
+        for (source, mark) in self.sources.iter().zip(&self.marks) {
+            let mut done = mark.next.saturating_sub(source.unconsumed().start);
+            if let Some(file) = source.encoded() {
+                let mut stream = file.stream.lock();
+                *stream = Stream::of_file(file.packing, mark.next);
+                if mark.has_ended {
+                    // Its header may name the columns of the answer.
+                    stream.open(&self.layout, source, &mut |_| Ok(()))?;
+                    stream.end_unread();
+                }
+                // One that has not ended is decoded again up to its mark.
+                done = if mark.has_ended { file.size() } else { 0 };
+            }
+            self.context.monitor.advance(done as usize)?;
+        }
+        Ok(())
+    }
+}

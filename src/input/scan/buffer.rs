@@ -1,0 +1,109 @@
+//! The memory that a thread reads into.
+
+use std::ops::{Deref, DerefMut, Range};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::sys::memory::pages::Pages;
+use crate::sys::simd::cpu::CACHE_LINE;
+use crate::sys::thread::turns::Turns;
+
+/// Vector code may load this many bytes past the end of a block.
+pub const PADDING: usize = 256;
+
+/// Whole records, each with its terminator.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    /// The records, then at least [`PADDING`] bytes of no meaning.
+    pub padded: &'a [u8],
+    pub length: usize,
+}
+
+impl<'a> Block<'a> {
+    pub fn text(self) -> &'a [u8] {
+        &self.padded[..self.length]
+    }
+}
+
+/// One buffer for the longest record allowed, which threads take in turn: a cap could not afford
+/// one each.
+pub struct LongBuffer(Mutex<Pages>);
+
+impl LongBuffer {
+    pub fn memory(context: &Context) -> usize {
+        context.record_limit + Buffer::memory(context)
+    }
+
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self(Mutex::new(Pages::new(&context.budget, Self::memory(context))?)))
+    }
+}
+
+/// A thread's own buffer, or the long one while a record needs it.
+pub struct Buffer<'a> {
+    own: Pages,
+    long: &'a LongBuffer,
+    borrowed: Option<MutexGuard<'a, Pages>>,
+    /// In input order, the turns that blocks pass once they are read.
+    turns: Option<&'a Turns<'a, u64>>,
+    /// The number of the block that is being read.
+    pub number: u64,
+}
+
+impl<'a> Buffer<'a> {
+    /// A block with a lead before it, as much again to finish its last record, and a terminator.
+    pub fn memory(context: &Context) -> usize {
+        CACHE_LINE + 2 * context.tuning.block_size + 1 + PADDING
+    }
+
+    pub fn new(
+        context: &Context,
+        long: &'a LongBuffer,
+        turns: Option<&'a Turns<'a, u64>>,
+    ) -> Result<Self> {
+        let own = Pages::new(&context.budget, Self::memory(context))?;
+        Ok(Self { own, long, borrowed: None, turns, number: 0 })
+    }
+
+    /// Makes room for `more` bytes and a terminator after the first `filled`, which are kept.
+    pub fn reserve(&mut self, filled: usize, more: usize) -> Result<()> {
+        if self.borrowed.is_none() && filled + more + 1 + PADDING > self.own.len() {
+            // This block will wait for the earlier ones, so none of them may wait for the buffer.
+            self.turns.map(|turns| turns.take(self.number)).transpose()?;
+            let mut long = self.long.0.lock();
+            long[..filled].copy_from_slice(&self.own[..filled]);
+            self.borrowed = Some(long);
+        }
+        Ok(())
+    }
+
+    /// Its own pages, unless it is in the long buffer.
+    pub fn own(&mut self) -> Option<&mut Pages> {
+        self.borrowed.is_none().then_some(&mut self.own)
+    }
+
+    /// Forgets the content, and lets another thread have the long buffer.
+    pub fn release(&mut self) {
+        self.borrowed = None;
+    }
+
+    pub fn block(&self, records: Range<usize>) -> Block<'_> {
+        Block { padded: &self[records.start..records.end + PADDING], length: records.len() }
+    }
+}
+
+impl Deref for Buffer<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.borrowed.as_deref().unwrap_or(&self.own)
+    }
+}
+
+impl DerefMut for Buffer<'_> {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        self.borrowed.as_deref_mut().unwrap_or(&mut self.own)
+    }
+}

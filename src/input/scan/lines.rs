@@ -1,0 +1,253 @@
+//! One input, line by line on one thread, for jobs that compare neighbours.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::format::{Cutter, Framing, csv};
+use crate::input::decode::encoding::read_some;
+use crate::input::header::layout::Layout;
+use crate::input::header::row_checks::{Note, RowChecks};
+use crate::input::notices::Oddities;
+use crate::input::overlong::Overlong;
+use crate::input::source::{Body, Name, Source};
+use crate::store::checked_spill::CheckedSpill;
+use crate::sys::memory::pages::Pages;
+
+/// Lines that take no buffer yet, and no descriptor unless they had one.
+pub struct Unread {
+    framing: Framing,
+    /// How many bytes they are, if that is known.
+    pub length: Option<u64>,
+    /// What its decoder is expected to take.
+    pub decoder_memory: usize,
+    open: Box<dyn FnOnce() -> Result<Opened>>,
+}
+
+struct Opened {
+    name: Name,
+    reader: Box<dyn Read>,
+    /// How many lines are before the next.
+    number: u64,
+    /// Whether a last line with no terminator is only the start of one.
+    is_cut: Box<dyn Fn() -> io::Result<bool>>,
+    /// `None` unless the lines have a header or are a table, and are read for the first time.
+    table: Option<Box<CheckedTable>>,
+}
+
+struct CheckedTable {
+    checks: RowChecks,
+    oddities: Arc<Oddities>,
+    index: usize,
+}
+
+impl CheckedTable {
+    fn of(source: &Source, layout: &Layout) -> Option<Box<Self>> {
+        if layout.framing.csv.is_none() && layout.heading.is_none() {
+            return None;
+        }
+        let comment = layout.heading.comment.as_deref().map(Arc::from);
+        let checks = RowChecks::new(layout.framing, source.header(), comment);
+        Some(Box::new(Self {
+            checks,
+            oddities: layout.oddities.clone(),
+            index: source.index as usize,
+        }))
+    }
+}
+
+impl Opened {
+    fn new(name: Name, reader: Box<dyn Read>, number: u64) -> Self {
+        Self { name, reader, number, is_cut: Box::new(|| Ok(false)), table: None }
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        read_some(&mut self.reader, buffer, &self.name)
+    }
+}
+
+impl Unread {
+    pub(super) fn of_source(source: Source, layout: Arc<Layout>, framing: Framing) -> Self {
+        let stored = source.stored();
+        let length = matches!(source.body, Body::File(_)).then_some(stored.end - stored.start);
+        let decoder_memory =
+            source.live_stream().map_or(0, |stream| stream.lock().packing.memory());
+        let open = move || {
+            if let Some(stream) = source.live_stream() {
+                let text = stream.lock().take_text(&layout, &source)?;
+                let opened = Opened::new(source.name.clone(), text, source.header().lines);
+                return Ok(Opened { table: CheckedTable::of(&source, &layout), ..opened });
+            }
+            let table = CheckedTable::of(&source, &layout);
+            let (number, Source { name, body, .. }) = (source.header().lines, source);
+            let Body::File(file) = body else { unreachable!("a plain input is no tally") };
+            let handle = file.open(&name)?;
+            let reader = Box::new(file.reader_from(handle.clone(), stored.start));
+            let is_cut = Box::new(move || file.last_record_is_cut(&handle));
+            Ok(Opened { name, reader, number, is_cut, table })
+        };
+        Self { framing, length, decoder_memory, open: Box::new(open) }
+    }
+
+    pub fn of_spill(spill: CheckedSpill, framing: Framing) -> Self {
+        let length = Some(spill.length());
+        let open = || Ok(Opened::new(Name::Reader, Box::new(spill.into_reader()), 0));
+        Self { framing, length, decoder_memory: 0, open: Box::new(open) }
+    }
+
+    pub fn open(self, context: &Context, buffer_size: usize) -> Result<Lines> {
+        let (buffer, input) = (Pages::new(&context.budget, buffer_size)?, (self.open)()?);
+        Ok(Lines {
+            input,
+            framing: self.framing,
+            cutter: self.framing.cutter(),
+            buffer,
+            start: 0,
+            end: 0,
+            filled: 0,
+            is_drained: false,
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Loaded {
+    Line,
+    End,
+    /// The next line needs more memory than is free.
+    Starved,
+}
+
+pub struct Lines {
+    input: Opened,
+    framing: Framing,
+    cutter: Cutter,
+    /// `buffer[start..filled]` is not yet passed, and no record ends before `end`.
+    buffer: Pages,
+    start: usize,
+    end: usize,
+    filled: usize,
+    is_drained: bool,
+}
+
+impl Lines {
+    /// The line that was loaded, without its terminator.
+    #[inline(always)]
+    pub fn line(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// The number of that line, from 1.
+    pub fn number(&self) -> u64 {
+        self.input.number + 1
+    }
+
+    /// Notes what is doubtful about the line that was loaded, if it is a row of a table. `more` makes
+    /// the checks of the caller.
+    #[inline(always)]
+    pub fn check_row(&self, more: impl FnOnce(&[u8], Note)) {
+        let Some(table) = &self.input.table else { return };
+        let (row, name, line) =
+            (self.framing.content(self.line()), &self.input.name, self.number());
+        let note: Note = &mut |notice, why| {
+            table
+                .oddities
+                .note_record(notice, table.index, || format!("line {line} of {name}: {}", why()));
+        };
+        if !table.checks.check_start(row, note) {
+            table.checks.check_cells(row, note);
+            more(row, note);
+        }
+    }
+
+    /// Is done with the line that was loaded.
+    #[inline(always)]
+    pub fn pass(&mut self) {
+        let within =
+            if self.framing.csv.is_some() { self.framing.count_lines(self.line()) } else { 0 };
+        self.end += 1;
+        self.start = self.end;
+        self.input.number += 1 + within;
+    }
+
+    #[inline(always)]
+    pub fn load(&mut self, context: &Context) -> Result<Loaded> {
+        loop {
+            let found = self.cutter.first_end(&self.buffer[self.end..self.filled]);
+            self.end = found.map_or(self.filled, |at| self.end + at);
+            if found.is_some() && self.end - self.start <= context.record_limit {
+                if self.framing.csv.is_none() {
+                    return Ok(Loaded::Line);
+                }
+                self.start += self.framing.lead(self.line());
+                if csv::is_sortable(self.line(), self.framing, &self.input.name)? {
+                    return Ok(Loaded::Line);
+                }
+                self.pass();
+                continue;
+            }
+            if let Some(stop) = self.refill(context)? {
+                return Ok(stop);
+            }
+        }
+    }
+
+    #[cold]
+    fn refill(&mut self, context: &Context) -> Result<Option<Loaded>> {
+        let length = self.end - self.start;
+        let name = self.input.name.clone();
+        let overlong = Overlong { name: &name, line: self.number(), framing: self.framing };
+        if length > context.record_limit {
+            if self.end < self.filled {
+                return Err(overlong.refuse(context, length as u64));
+            }
+            let read = |scratch: &mut [u8]| self.input.read(scratch);
+            return Err(overlong.measure(
+                context,
+                (length as u64, self.cutter),
+                &mut self.buffer,
+                read,
+            ));
+        }
+        if self.is_drained {
+            return Ok(Some(Loaded::End));
+        }
+        if length == self.buffer.len() {
+            let size = if 2 * length < context.record_limit {
+                2 * length
+            } else {
+                context.record_limit + 1
+            };
+            if !self.buffer.grow(&context.budget, size, length)? {
+                return Ok(Some(Loaded::Starved));
+            }
+        } else if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+        }
+        let read = self.input.read(&mut self.buffer[length..])?;
+        (self.start, self.end, self.filled, self.is_drained) =
+            (0, length, length + read, read == 0);
+        if self.is_drained && length > 0 {
+            let is_cut =
+                (self.input.is_cut)().map_err(|cause| self.input.name.unreadable(cause))?;
+            if !is_cut && self.cutter.is_within_quotes() {
+                return Err(overlong.refuse_open_quote());
+            }
+            self.buffer[length] = self.framing.terminator;
+            (self.end, self.filled) = if is_cut { (0, 0) } else { (length, length + 1) };
+        }
+        context.monitor.note_read(read);
+        context.monitor.advance(read).map(|()| None)
+    }
+
+    /// Frees the buffer: what it holds waits in temporary space.
+    pub fn put_back(self, context: &Context) -> Result<Unread> {
+        let Self { mut input, framing, buffer, start, filled, is_drained, .. } = self;
+        let held = CheckedSpill::new(&context.temp);
+        held.append(&buffer[start..filled])?;
+        let rest = if is_drained { Box::new(io::empty()) } else { input.reader };
+        input.reader = Box::new(held.into_reader().chain(rest));
+        Ok(Unread { framing, length: None, decoder_memory: 0, open: Box::new(|| Ok(input)) })
+    }
+}

@@ -1,0 +1,65 @@
+//! From a position back to its file and line. Lines are counted only here, as far as is needed.
+
+use super::Replay;
+use crate::error::Result;
+use crate::input::Reader;
+use crate::input::decode::encoding::read_some;
+use crate::input::source::Name;
+use crate::input::source::stored::Stored;
+use crate::input::source::stream::Stream;
+use crate::sys::KIB;
+
+const READ_SIZE: usize = 64 * KIB;
+
+pub struct Locator {
+    replay: Replay,
+    source: usize,
+    /// How much text of the source has been read, and the line, from 1, that this ends in.
+    offset: u64,
+    line: u64,
+    buffer: Vec<u8>,
+    /// The rest of a source that must be decoded.
+    decoded: Option<Reader>,
+}
+
+impl Locator {
+    /// `replay` must have kept its streams.
+    pub fn new(replay: Replay) -> Self {
+        Self { replay, source: 0, offset: 0, line: 1, buffer: vec![0; READ_SIZE], decoded: None }
+    }
+
+    /// The source, line and offset of a provisional position. Positions must ascend.
+    pub fn locate(&mut self, position: u64) -> Result<(&Name, u64, u64)> {
+        let Replay { context, framing, layout, sources, .. } = &self.replay;
+        while !sources[self.source].room.contains(&position) {
+            (self.source, self.offset, self.line, self.decoded) = (self.source + 1, 0, 1, None);
+        }
+        let source = &sources[self.source];
+        let (text, offset) = (source.stored(), position - source.room.start);
+        let mut stored = None;
+        match (source.encoded(), &self.decoded) {
+            (Some(file), None) => {
+                self.decoded = Some(Stream::of_file(file.packing, 0).take_text(layout, source)?);
+            }
+            (Some(_), Some(_)) => {}
+            (None, _) => stored = Some(Stored::open(context, source, *framing, text.end)?),
+        }
+        while self.offset < offset {
+            let piece = &mut self.buffer[..(offset - self.offset).min(READ_SIZE as u64) as usize];
+            let read = match (&stored, &mut self.decoded) {
+                (Some(stored), _) => stored.read(piece, text.start + self.offset)?,
+                (_, decoded) => {
+                    read_some(decoded.as_mut().expect("it is open"), piece, &source.name)?
+                }
+            };
+            if read == 0 {
+                return Err(source.name.changed());
+            }
+            self.offset += read as u64;
+            self.line += framing.count_lines(&piece[..read]);
+            context.monitor.advance(read)?;
+        }
+        let header = source.header();
+        Ok((&source.name, header.lines + self.line, header.bytes + offset))
+    }
+}

@@ -1,0 +1,301 @@
+//! Passes over the whole input. Files are read again and checked; pipes are copied aside.
+//!
+//! A repeatable pass keeps a digest of each source, which the next must match. A consuming pass moves
+//! each source's start past what it has used, so that one plan can leave the rest to another.
+
+mod bookmark;
+pub mod buffer;
+pub mod lines;
+pub mod locator;
+pub mod pass;
+mod plain;
+pub mod positions;
+mod sample;
+pub mod schedule;
+pub mod split;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use self::bookmark::Mark;
+use self::buffer::{Block, Buffer, LongBuffer};
+use self::pass::{BlockSink, Origin, Outcome, Pass, Place};
+use self::positions::too_much;
+use self::schedule::BlockOrder;
+use super::decode::budget::{self, Packing, Windows};
+use super::header::layout::Layout;
+use super::source::encoded::EncodedFile;
+use super::source::stored::Relay;
+use super::source::stream::Pace;
+use super::source::{Body, Source};
+use crate::context::Context;
+use crate::error::Result;
+use crate::format::Framing;
+use crate::sys::KIB;
+use crate::sys::memory::budget::Lease;
+use crate::tally::Placed;
+
+/// For the columns of streams that are opened in mid-pass.
+const COLUMNS_MEMORY: usize = 64 * KIB;
+
+const LEAST_RECORD_LIMIT: usize = 256 * KIB;
+
+/// What one more pass costs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rereading {
+    Cheap,
+    /// It decodes files again.
+    Dear,
+    /// And that takes longer than to sort their keys on disk.
+    Slow,
+}
+
+#[derive(Clone, Copy)]
+pub enum Reading<'a> {
+    /// Another pass may follow and will see the same records.
+    Repeatable,
+    /// Ends at the next block once the function says so, or once records are given back. Later
+    /// passes see only what it left.
+    ConsumingUntil(&'a (dyn Fn() -> bool + Sync)),
+    /// A part of a repeatable pass. It starts where the last ended, and ends once the function says so.
+    Round(&'a (dyn Fn() -> bool + Sync)),
+}
+
+impl Reading<'_> {
+    pub const LAST: Reading<'static> = Reading::ConsumingUntil(&|| false);
+}
+
+pub struct Replay {
+    /// Its limit on records may be lower than the job's.
+    pub context: Context,
+    pub framing: Framing,
+    pub layout: Arc<Layout>,
+    pub sources: Vec<Source>,
+    /// Whether even a consuming pass copies streams aside.
+    pub keeps_streams: bool,
+    /// Of the last pass that was made in rounds.
+    pub(super) marks: Vec<Mark>,
+    /// Of all the text of the last pass that was not.
+    pub digest: u64,
+    pub list: Lease,
+}
+
+impl Replay {
+    /// The tallies among the inputs, which are no part of a pass. A pass may find more in streams.
+    pub fn tallies(&self) -> Result<Vec<Placed>> {
+        let place = |source: &Source| {
+            let (file, Range { start: base, end }) = (source.tally()?, source.room.clone());
+            Some(if file.span() <= end - base {
+                Ok(Placed { file, base })
+            } else {
+                Err(too_much())
+            })
+        };
+        self.sources.iter().filter_map(place).collect()
+    }
+
+    /// After a whole pass: the first provisional position of each source, and the length of its text.
+    pub fn extents(&self) -> impl Iterator<Item = (u64, u64)> {
+        let span = |source: &Source| source.tally().map_or(source.bytes_seen, |it| it.span());
+        self.sources.iter().map(move |source| (source.room.start, span(source)))
+    }
+
+    /// What a pass leases. Whoever takes the rest of the budget must leave this much.
+    pub fn pass_memory(&self) -> usize {
+        LongBuffer::memory(&self.context)
+            + self.context.threads * Buffer::memory(&self.context)
+            + self.carry_memory()
+            + self.decoder_memory()
+            + self.framing.quoting().map_or(0, |_| self.sources.len() * size_of::<Relay>())
+    }
+
+    /// What streams lease as they are opened.
+    pub fn decoder_memory(&self) -> usize {
+        let has_columns = self.framing.csv.is_some() && !self.live_streams().is_empty();
+        Windows::of(&self.context, &self.sources).memory + usize::from(has_columns) * COLUMNS_MEMORY
+    }
+
+    /// The most that it takes to decode one of the files.
+    pub fn file_decoder_memory(&self) -> usize {
+        self.encoded().map(|file| file.packing.memory()).max().unwrap_or(0)
+    }
+
+    /// Waits for the first bytes of the first pipe, which tell what its decoder takes.
+    pub fn peek(&self) -> Result<()> {
+        let first = self.sources.iter().find(|source| source.copy().is_some());
+        if let Some((stream, source)) = first.and_then(Source::live_stream).zip(first) {
+            stream.lock().peek(&self.context, source)?;
+        }
+        Ok(())
+    }
+
+    /// Sees that a pass fits beside what `reserved` asks for. Under a low cap, the room that is kept
+    /// for a long record gives way, since few inputs have one. Fails if a decoder still does not fit.
+    pub fn make_room(&mut self, reserved: impl Fn(&Context) -> usize) -> Result<()> {
+        let needed = |replay: &Self| replay.pass_memory().saturating_add(reserved(&replay.context));
+        while needed(self) > self.context.budget.available().saturating_sub(budget::LEAST_TABLES)
+            && self.context.record_limit > LEAST_RECORD_LIMIT
+        {
+            self.context.record_limit /= 2;
+        }
+        budget::check_room(&self.context, &self.sources, needed(self))
+    }
+
+    pub fn rereading(&self) -> Rereading {
+        let cost = |file: &EncodedFile| match file.packing {
+            Packing::Packed { codec, .. } if codec.is_slow() => Rereading::Slow,
+            _ => Rereading::Dear,
+        };
+        // A small compressed file beside large plain ones does not decide.
+        let encoded_bytes: u64 = self.encoded().map(EncodedFile::about_left).sum();
+        let cost =
+            self.encoded().map(cost).max().filter(|_| 8 * encoded_bytes > self.stored_bytes());
+        cost.unwrap_or(Rereading::Cheap)
+    }
+
+    fn encoded(&self) -> impl Iterator<Item = &EncodedFile> {
+        self.sources.iter().filter_map(Source::encoded)
+    }
+
+    /// The name and the header of a source. That of a stream is empty until it is read.
+    pub fn origin(&self, index: usize) -> Origin<'_> {
+        Origin::new(&self.sources, index, 0)
+    }
+
+    /// Each open stream keeps the start of a record between blocks.
+    pub(super) fn carry_memory(&self) -> usize {
+        self.live_streams().len().min(self.context.threads) * self.context.tuning.block_size
+    }
+
+    fn live_streams(&self) -> Vec<usize> {
+        (0..self.sources.len())
+            .filter(|&index| self.sources[index].live_stream().is_some())
+            .collect()
+    }
+
+    fn live_pipes(&self) -> Vec<usize> {
+        let mut streams = self.live_streams();
+        streams.retain(|&index| self.sources[index].copy().is_some());
+        streams
+    }
+
+    /// The bytes of the next pass that can be read at any offset.
+    pub(super) fn seekable_bytes(&self) -> u64 {
+        self.sources.iter().map(Source::unconsumed).map(|range| range.end - range.start).sum()
+    }
+
+    /// About the bytes of the next pass that are in files, or copied aside already.
+    pub fn stored_bytes(&self) -> u64 {
+        self.seekable_bytes() + self.encoded().map(EncodedFile::about_left).sum::<u64>()
+    }
+
+    /// How many files, streams and tallies there are.
+    pub fn count(&self) -> u64 {
+        self.sources.len() as u64
+    }
+
+    /// About the bytes of the next pass, unless a pipe has yet to end. Only an empty pass has 0.
+    pub fn length(&self) -> Option<u64> {
+        self.live_pipes().is_empty().then(|| self.stored_bytes())
+    }
+
+    pub fn exact_length(&self) -> Option<u64> {
+        self.length().filter(|_| self.encoded().all(|file| file.exactly_left().is_some()))
+    }
+
+    /// What the next pass reports as its progress: files count as they lie on disk.
+    pub fn workload(&self) -> Option<u64> {
+        let encoded = self.encoded().filter(|file| file.about_left() > 0).map(EncodedFile::size);
+        self.live_pipes().is_empty().then(|| self.seekable_bytes() + encoded.sum::<u64>())
+    }
+
+    /// Gives every block to one of `sinks`, each on its own thread. Returns whether the pass got to the
+    /// end of the input.
+    pub fn read(
+        &mut self,
+        reading: Reading,
+        order: BlockOrder,
+        sinks: Vec<BlockSink>,
+    ) -> Result<bool> {
+        let (repeatable, stop): (_, &(dyn Fn() -> bool + Sync)) = match reading {
+            Reading::Repeatable => (true, &|| false),
+            Reading::ConsumingUntil(stop) => (false, stop),
+            Reading::Round(stop) => (true, stop),
+        };
+        // Only such a pass prints as it reads.
+        let is_prompt = order != BlockOrder::Any && !repeatable;
+        let pace = if is_prompt { Pace::Promptly } else { Pace::WhenFull };
+        let copies_streams = repeatable || self.keeps_streams;
+        let is_round = matches!(reading, Reading::Round(_));
+        let left = |(index, source): (usize, &Source)| match is_round {
+            true => self.marks[index].next.min(source.stored().end)..source.stored().end,
+            false => source.unconsumed(),
+        };
+        let stored = self.sources.iter().enumerate().map(left).collect();
+        let streams = self.live_streams();
+        let pass = Pass { replay: self, order, pace, copies_streams, streams, stop };
+        let outcomes = pass.run(stored, sinks)?;
+        if is_round { self.end_round(outcomes) } else { self.end_pass(outcomes, repeatable) }
+    }
+
+    fn end_pass(&mut self, outcomes: Vec<(Range<u64>, Outcome)>, repeatable: bool) -> Result<bool> {
+        let copies_streams = repeatable || self.keeps_streams;
+        let mut has_ended = self.live_pipes().is_empty();
+        self.digest = 0;
+        for (source, (left, outcome)) in self.sources.iter_mut().zip(outcomes) {
+            let Outcome { digest, bytes, given_back } = outcome;
+            let [digest, bytes, given_back] =
+                [digest, bytes, given_back].map(AtomicU64::into_inner);
+            let is_whole = match &mut source.body {
+                Body::Encoded(_, file) => file.rewind(if repeatable { 0 } else { given_back }),
+                _ => left.is_empty(),
+            };
+            has_ended &= is_whole;
+            self.digest = self.digest.wrapping_add(digest);
+            if is_whole && source.digest.is_some_and(|earlier| earlier != digest) {
+                return Err(source.name.changed());
+            }
+            (source.digest, source.bytes_seen) = (repeatable.then_some(digest), bytes);
+            let stored = source.stored();
+            match &source.body {
+                _ if repeatable => {}
+                Body::Encoded(..) => {}
+                Body::Stream(stream) if left.is_empty() && !copies_streams => {
+                    if given_back == Outcome::NONE_GIVEN_BACK {
+                        stream.copy.clear();
+                    }
+                    source.dropped = stream.rest.lock().bytes() - stream.copy.length();
+                    source.consumed = 0;
+                }
+                _ => {
+                    let unread = if left.is_empty() { stored.end } else { left.start };
+                    source.consumed = unread.min(stored.start.saturating_add(given_back));
+                }
+            }
+        }
+        Ok(has_ended)
+    }
+
+    /// Copies about `bytes` more of the pipes aside, where they can be sampled.
+    pub fn copy_ahead(&mut self, bytes: u64) -> Result<()> {
+        let copied = AtomicU64::new(0);
+        let stop = &|| copied.load(Relaxed) >= bytes;
+        let (order, pace) = (BlockOrder::Any, Pace::WhenFull);
+        let pass = Pass {
+            replay: self,
+            order,
+            pace,
+            copies_streams: true,
+            streams: self.live_pipes(),
+            stop,
+        };
+        let count = |block: Block, _: &Place| -> Result<u64> {
+            copied.fetch_add(block.length as u64, Relaxed);
+            Ok(0)
+        };
+        let sinks = self.context.per_thread(|| Ok(Box::new(count) as BlockSink))?;
+        pass.run(Vec::new(), sinks).map(drop)
+    }
+}

@@ -1,0 +1,223 @@
+//! One pass: threads take blocks from the schedule, read them and visit them.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use parking_lot::Mutex;
+
+use super::Replay;
+use super::buffer::{Block, Buffer, LongBuffer};
+use super::schedule::{BlockOrder, Fetched, Schedule, Task, Turn};
+use crate::error::Result;
+use crate::input::decode::budget::{Packing, Windows};
+use crate::input::header::layout::Header;
+use crate::input::source::stored::{Relay, Stored};
+use crate::input::source::stream::{Pace, Stream};
+use crate::input::source::{Name, Source};
+use crate::store::checked_spill::CheckedSpill;
+use crate::sys::memory::pages::Pages;
+use crate::sys::thread::turns::Turns;
+
+/// Takes the blocks that one thread reads, and returns a digest of each block's records.
+///
+/// The sum of a source's digests must not depend on where its blocks are cut, because a different
+/// sum in a later pass is taken to mean that the source has changed.
+pub type BlockSink<'a> = Box<dyn FnMut(Block, &Place) -> Result<u64> + Send + 'a>;
+
+pub(super) struct Pass<'a> {
+    pub replay: &'a Replay,
+    pub order: BlockOrder,
+    pub pace: Pace,
+    pub copies_streams: bool,
+    /// The sources whose streams are read.
+    pub streams: Vec<usize>,
+    pub stop: &'a (dyn Fn() -> bool + Sync),
+}
+
+/// What a pass has learnt of one source.
+pub(super) struct Outcome {
+    pub digest: AtomicU64,
+    pub bytes: AtomicU64,
+    /// How much text is before the first record that was given back.
+    pub given_back: AtomicU64,
+}
+
+impl Outcome {
+    pub const NONE_GIVEN_BACK: u64 = u64::MAX;
+}
+
+/// Where a block lies in its source.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    /// Which source that is.
+    pub index: usize,
+    pub name: &'a Name,
+    pub header: &'a Header,
+    /// Whether it is the first source of an input, which may be a directory of many.
+    pub starts_operand: bool,
+    /// How much text after the header is before the block.
+    pub before: u64,
+    /// The provisional position of the block's first record. It is 0 in a sample.
+    pub position: u64,
+    /// How many records the earlier blocks of a numbered pass hold. It is 0 in any other pass.
+    pub records_before: u64,
+}
+
+impl<'a> Origin<'a> {
+    pub fn new(sources: &'a [Source], index: usize, before: u64) -> Self {
+        let source @ Source { name, starts_operand, .. } = &sources[index];
+        let (header, starts_operand) = (source.header(), *starts_operand);
+        Self { index, name, header, starts_operand, before, position: 0, records_before: 0 }
+    }
+}
+
+/// Where a block lies in its pass.
+pub struct Place<'a> {
+    /// How many blocks of this pass are before it. Only in input order.
+    pub number: u64,
+    pub origin: Origin<'a>,
+    outcome: &'a Outcome,
+    /// Where records go that are given back, unless they can be read again as they are.
+    copy: Option<&'a CheckedSpill>,
+    has_stopped: &'a AtomicBool,
+}
+
+impl Place<'_> {
+    /// Ends a consuming pass, and leaves the records of `block` from `start` on to the next one.
+    /// Every later block of the pass must then be given back whole, in order.
+    pub fn give_back(&self, block: Block, start: usize) -> Result<()> {
+        self.has_stopped.store(true, Relaxed);
+        if start == block.length {
+            return Ok(());
+        }
+        self.outcome.given_back.fetch_min(self.origin.before + start as u64, Relaxed);
+        self.copy.map_or(Ok(()), |copy| copy.append(&block.text()[start..]))
+    }
+}
+
+impl Pass<'_> {
+    /// Reads `stored` and the live streams. Returns for each source the offsets that it left of
+    /// `stored`, and the outcome.
+    pub fn run(
+        &self,
+        stored: Vec<Range<u64>>,
+        sinks: Vec<BlockSink>,
+    ) -> Result<Vec<(Range<u64>, Outcome)>> {
+        let Replay { context, framing, sources, .. } = self.replay;
+        let _carried = context.budget.lease(self.replay.carry_memory())?;
+        let long = LongBuffer::new(context)?;
+        let relay = |left: &Range<u64>| Relay::new(context, left.start);
+        let relays: Vec<_> =
+            stored.iter().filter(|_| framing.quoting().is_some()).map(relay).collect();
+        let is_packed =
+            |stream: &Mutex<Stream>| matches!(stream.lock().packing, Packing::Packed { .. });
+        let has_decoders = sources.iter().filter_map(Source::live_stream).any(is_packed);
+        let lent = has_decoders.then(|| Pages::new(&context.budget, 0)).transpose()?;
+        let decoders = (Windows::of(context, sources).seats, lent);
+        let (streams, block_size) = (self.streams.clone(), context.tuning.block_size);
+        let schedule = Schedule::new(stored, streams, self.order, block_size, decoders);
+        let outcome = |_| Outcome {
+            digest: 0.into(),
+            bytes: 0.into(),
+            given_back: Outcome::NONE_GIVEN_BACK.into(),
+        };
+        let outcomes: Vec<_> = sources.iter().map(outcome).collect();
+        let has_stopped = AtomicBool::new(false);
+        let goes_on = || !(self.stop)() && !has_stopped.load(Relaxed);
+        // A block has its turn once it is read, and adds its records to the sum if they are
+        // numbered. If not, the turns still keep the long buffer for the earliest block.
+        let numbering = (self.order != BlockOrder::Any).then(|| Turns::new(&context.monitor, 0));
+
+        context.in_parallel(sinks, |mut sink| {
+            let mut buffer = Buffer::new(context, &long, numbering.as_ref())?;
+            let mut open: Option<(usize, Stored)> = None;
+            while goes_on()
+                && let Some((number, task)) = schedule.next(buffer.own().expect("it was released"))
+            {
+                buffer.number = number;
+                let Fetched { source: index, records, before, copy_offset } = match task {
+                    Task::Stream(turn) => self.read_stream(turn, &mut buffer, goes_on)?,
+                    Task::Read(block) => block,
+                    Task::Stored { source, starts, end } => {
+                        let stored = match open.take().filter(|(opened, _)| *opened == source) {
+                            Some((_, stored)) => stored,
+                            None => Stored::open(context, &sources[source], *framing, end)?,
+                        };
+                        let stored = &open.insert((source, stored)).1;
+                        let (records, before) =
+                            stored.read_block(starts, relays.get(source), &mut buffer)?;
+                        Fetched { source, records, before, copy_offset: None }
+                    }
+                };
+                let (source, outcome, block) =
+                    (&sources[index], &outcomes[index], buffer.block(records));
+                if let Some((copy, offset)) = source.copy().zip(copy_offset) {
+                    copy.fulfil(block.text(), offset)?;
+                }
+                let (number, mut records_before) = (buffer.number, 0);
+                if let Some(numbering) = &numbering {
+                    let is_numbered = self.order == BlockOrder::Numbered;
+                    let framing = source.header().framing(*framing);
+                    let records = if is_numbered { framing.count_records(block.text()) } else { 0 };
+                    let mut turn = numbering.take(number)?;
+                    (records_before, *turn) = (*turn, *turn + records);
+                    turn.pass();
+                }
+                let place = Place {
+                    number,
+                    origin: Origin {
+                        position: source.room.start + before,
+                        records_before,
+                        ..Origin::new(sources, index, before)
+                    },
+                    outcome,
+                    copy: source.copy().filter(|_| !self.copies_streams),
+                    has_stopped: &has_stopped,
+                };
+                outcome.digest.fetch_add(sink(block, &place)?, Relaxed);
+                let length = block.length;
+                outcome.bytes.fetch_add(length as u64, Relaxed);
+                buffer.release();
+                let progress = source.encoded().map(|file| file.take_progress() as usize);
+                context.monitor.advance(progress.unwrap_or(length))?;
+            }
+            Ok(())
+        })?;
+        let mut remainder = schedule.into_remainder();
+        for (left, relay) in remainder.iter_mut().zip(relays) {
+            left.start = left.start.max(relay.into_offset());
+        }
+        Ok(remainder.into_iter().zip(outcomes).collect())
+    }
+
+    /// Reads blocks for as long as other threads take them, and returns the last.
+    fn read_stream(
+        &self,
+        mut turn: Turn,
+        buffer: &mut Buffer,
+        goes_on: impl Fn() -> bool,
+    ) -> Result<Fetched> {
+        let source = &self.replay.sources[turn.source];
+        let stream = source.live_stream().expect("only live streams are scheduled");
+        // A file is never long in coming.
+        let pace = if source.encoded().is_some() { Pace::WhenFull } else { self.pace };
+        loop {
+            let (records, before) = stream.lock().read_block(self.replay, source, pace, buffer)?;
+            // Claiming the place in turn keeps the order; the slow write then runs in parallel.
+            let copy = source.copy().filter(|_| self.copies_streams);
+            let copy_offset = copy.map(|copy| copy.claim(&buffer[records.clone()])).transpose()?;
+            let (number, block) =
+                (buffer.number, Fetched { source: turn.source, records, before, copy_offset });
+            turn.has_more = source.live_stream().is_some();
+            match buffer
+                .own()
+                .filter(|_| goes_on())
+                .and_then(|own| turn.hand_over(number, &block, own))
+            {
+                Some(next) => buffer.number = next,
+                None => return Ok(block),
+            }
+        }
+    }
+}

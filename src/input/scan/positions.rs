@@ -1,0 +1,59 @@
+//! The position of a record: its offset in the text of all inputs, laid end to end.
+//!
+//! A stream's length is known only at its end. So a pass sets room aside for each source and gives
+//! out provisional positions, which have the right order, and the gaps are closed afterwards.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::source::{Body, Source};
+use crate::tally::COUNT_LIMIT;
+
+/// Gives each source its first provisional position.
+pub fn set_room_aside(sources: &mut [Source]) -> Result<()> {
+    let is_stream = |source: &&Source| matches!(source.body, Body::Stream(_) | Body::Encoded(..));
+    let streams = sources.iter().filter(is_stream).count();
+    let mut end = 0u64;
+    for source in sources {
+        let room = match &source.body {
+            // The last record may yet get a terminator.
+            Body::File(file) => file.text.end - file.text.start + 1,
+            Body::Tally(tally) => tally.span(),
+            Body::Stream(_) | Body::Encoded(..) => COUNT_LIMIT / 2 / streams as u64,
+        };
+        source.room = end..end + room;
+        end = Some(source.room.end).filter(|&end| end < COUNT_LIMIT).ok_or_else(too_much)?;
+    }
+    Ok(())
+}
+
+pub fn too_much() -> Error {
+    let message = "cannot add up these tallies: they stand for more text than 63 bits can count; \
+        check that none is merged over and over";
+    Error::new(ErrorKind::Invalid, message)
+}
+
+/// Turns provisional positions into final ones.
+pub struct Positions {
+    /// The provisional and the final start of each source.
+    starts: Vec<(u64, u64)>,
+    /// The length of all the text.
+    pub span: u64,
+}
+
+impl Positions {
+    /// From the [extents](super::Replay::extents) of all sources.
+    pub fn new(extents: impl Iterator<Item = (u64, u64)>) -> Self {
+        let mut span = 0;
+        let start = |(provisional, length): (u64, u64)| {
+            span += length;
+            (provisional, span - length)
+        };
+        Self { starts: extents.map(start).collect(), span }
+    }
+
+    #[inline]
+    pub fn locate(&self, provisional: u64) -> u64 {
+        let source = self.starts.partition_point(|(start, _)| *start <= provisional) - 1;
+        let (provisional_start, start) = self.starts[source];
+        start + (provisional - provisional_start)
+    }
+}

@@ -1,0 +1,142 @@
+//! Blocks from all over the stored input and from the start of decoded files, for the planner.
+
+use std::io::{self, Read};
+use std::ops::{ControlFlow, Range};
+
+use super::Replay;
+use super::buffer::{Block, PADDING};
+use super::pass::Origin;
+use crate::error::Result;
+use crate::input::source::stored::Stored;
+use crate::input::source::stream::Stream;
+use crate::sys::KIB;
+use crate::sys::memory::pages::Pages;
+
+const SPOT_SIZE: usize = 64 * KIB;
+const MOST_SPOTS: u64 = 4096;
+/// The start of at most this many files is decoded.
+const MOST_HEADS: usize = 16;
+
+type Visit<'a> = &'a mut dyn FnMut(u16, Block, Origin) -> Result<ControlFlow<()>>;
+
+impl Replay {
+    /// Visits about `bytes` of input from spots that do not overlap, each with its number.
+    ///
+    /// The spots come in an order that is well spread wherever `visit` breaks off. A sample is
+    /// only a hint, so it passes over what it cannot read and the records that a spot cuts.
+    pub fn sample(&self, bytes: u64, visit: Visit) -> Result<()> {
+        let spot_size = SPOT_SIZE.min(self.context.tuning.block_size);
+        let mut buffer = Pages::new(&self.context.budget, spot_size + PADDING)?;
+        let seekable_share = self.seekable_bytes() as f64 / self.stored_bytes().max(1) as f64;
+        let from_spots = (bytes as f64 * seekable_share) as u64;
+        self.sample_heads(bytes.saturating_sub(from_spots), &mut buffer, visit)?;
+        self.sample_spots(from_spots, &mut buffer, visit)
+    }
+
+    /// Also learns how much text the compressed files hold.
+    fn sample_heads(&self, bytes: u64, buffer: &mut [u8], visit: Visit) -> Result<()> {
+        let files = self.sources.iter().enumerate();
+        let mut files: Vec<_> =
+            files.filter_map(|(index, source)| Some((index, source.encoded()?))).collect();
+        files.retain(|(_, file)| file.about_left() > 0);
+        let chosen = files.iter().step_by(files.len().div_ceil(MOST_HEADS).max(1));
+        let size = buffer.len() - PADDING;
+        let spots = (bytes / (size * chosen.len().max(1)) as u64).clamp(1, MOST_SPOTS);
+        let (mut number, mut text_bytes, mut file_bytes) = (MOST_SPOTS as u16, 0, 0);
+        'files: for &(index, file) in chosen {
+            // Its own stream may hold a decoder already, and there may be no room for two.
+            *file.stream.lock() = Stream::of_file(file.packing, file.consumed);
+            file.take_progress();
+            let mut stream = Stream::of_file(file.packing, 0);
+            let Ok(mut text) = stream.take_text(&self.layout, &self.sources[index]) else {
+                continue;
+            };
+            let mut carried = 0;
+            for _ in 0..spots {
+                let mut room = &mut buffer[carried..size];
+                let wanted = room.len() as u64;
+                let Ok(read @ 1..) = io::copy(&mut text.by_ref().take(wanted), &mut room) else {
+                    break;
+                };
+                (text_bytes, file_bytes) = (text_bytes + read, file_bytes + file.take_progress());
+                self.context.monitor.advance(read as usize)?;
+                let filled = carried + read as usize;
+                let framing = self.sources[index].header().framing(self.framing);
+                let end = framing.cutter().last_end(&buffer[..filled]);
+                let length = end.map_or(0, |end| end + 1);
+                number = number.wrapping_add(1);
+                let origin = Origin::new(&self.sources, index, 0);
+                if visit(number, Block { padded: buffer, length }, origin)?.is_break() {
+                    break 'files;
+                }
+                buffer.copy_within(length..filled, 0);
+                carried = if end.is_some() { filled - length } else { 0 };
+            }
+        }
+        if file_bytes > 0 {
+            let expansion = text_bytes as f64 / file_bytes as f64;
+            files.iter().for_each(|(_, file)| file.note_expansion(expansion));
+        }
+        Ok(())
+    }
+
+    fn sample_spots(&self, bytes: u64, buffer: &mut [u8], visit: Visit) -> Result<()> {
+        let spot_size = buffer.len() - PADDING;
+        let spans = self.spans();
+        let total = spans.last().map_or(0, |span| span.end);
+        let spots = (bytes.min(total) / spot_size as u64).clamp(1, MOST_SPOTS);
+        let stretch = total / spots;
+        // Spots at a fixed stride would fall into step with an input that repeats itself.
+        let mut jitter = fastrand::Rng::with_seed(total);
+
+        let scattered =
+            (0..MOST_SPOTS).map(|n| n.reverse_bits() >> (u64::BITS - MOST_SPOTS.ilog2()));
+        for spot in scattered.filter(|&spot| spot < spots) {
+            let mut position =
+                spot * stretch + jitter.u64(..=stretch.saturating_sub(spot_size as u64));
+            let end = (position + spot_size as u64).min(total);
+            while position < end {
+                let source = spans.partition_point(|span| span.end <= position);
+                let length = (end.min(spans[source].end) - position) as usize;
+                let records = self.read_whole_records(
+                    source,
+                    position - spans[source].start,
+                    &mut buffer[..length],
+                );
+                position += length as u64;
+                self.context.monitor.advance(length)?;
+                let Some(records) = records else { continue };
+                let block = Block { padded: &buffer[records.start..], length: records.len() };
+                if visit(spot as u16, block, Origin::new(&self.sources, source, 0))?.is_break() {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Where each source lies when all are laid end to end.
+    fn spans(&self) -> Vec<Range<u64>> {
+        let mut end = 0;
+        let span = |range: Range<u64>| {
+            let start = end;
+            end += range.end - range.start;
+            start..end
+        };
+        self.sources.iter().map(|source| source.unconsumed()).map(span).collect()
+    }
+
+    fn read_whole_records(
+        &self,
+        source: usize,
+        skip: u64,
+        buffer: &mut [u8],
+    ) -> Option<Range<usize>> {
+        let source = &self.sources[source];
+        let framing = source.header().framing(self.framing);
+        let (text, offset) = (source.stored(), source.unconsumed().start + skip);
+        Stored::open(&self.context, source, framing, text.end).ok()?.read(buffer, offset).ok()?;
+        let start = if offset == text.start { 0 } else { framing.first_end(buffer)? + 1 };
+        Some(start..start + framing.cutter().last_end(&buffer[start..])? + 1)
+    }
+}

@@ -1,0 +1,208 @@
+//! Hands out the work of one pass.
+//!
+//! A decoder is slow on a core whose cache lacks its window. So one idle thread stays awake and lends
+//! its buffer, and the thread that decodes swaps each full buffer for that and goes on.
+
+use std::mem::swap;
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::sys::memory::pages::Pages;
+
+/// How long that thread stays awake.
+const WAKEFULNESS: Duration = Duration::from_millis(1);
+const SPINS_PER_YIELD: usize = 1000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum BlockOrder {
+    /// Streams go first and side by side, so that their writers never wait on a file.
+    Any,
+    /// Blocks are numbered as they lie in the input.
+    Input,
+    /// So are records, which costs a look at each block before it is split.
+    Numbered,
+}
+
+pub enum Task<'a> {
+    /// The records of a source that start at these offsets, in text that goes on until `end`.
+    Stored {
+        source: usize,
+        starts: Range<u64>,
+        end: u64,
+    },
+    Stream(Turn<'a>),
+    /// Another thread has read it, into what is now this one's buffer.
+    Read(Fetched),
+}
+
+/// A block in a buffer.
+#[derive(Clone)]
+pub struct Fetched {
+    pub source: usize,
+    pub records: Range<usize>,
+    /// How much text of the source is before them.
+    pub before: u64,
+    /// Where in the copy of their stream they are still to be written.
+    pub copy_offset: Option<u64>,
+}
+
+/// The sole right to read the next block of a stream. Dropping it passes the stream on.
+pub struct Turn<'a> {
+    schedule: &'a Schedule,
+    pub source: usize,
+    /// Left false, as after a failure, the stream is not handed out again.
+    pub has_more: bool,
+}
+
+impl Turn<'_> {
+    /// If a thread is waiting for it, gives that one `block`, which lies in `buffer`. Returns the
+    /// number of the next block, which this turn then stands for.
+    pub fn hand_over(&mut self, number: u64, block: &Fetched, buffer: &mut Pages) -> Option<u64> {
+        let state = &mut *self.schedule.state.lock();
+        let is_wanted = self.has_more && state.has_watcher && state.parcel.is_none();
+        swap(state.lent.as_mut().filter(|_| is_wanted)?, buffer);
+        (state.parcel, self.has_more) = (Some((number, block.clone())), false);
+        self.schedule.returns.fetch_add(1, Relaxed);
+        state.handed_out += 1;
+        Some(state.handed_out - 1)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        let mut state = self.schedule.state.lock();
+        state.busy_streams -= 1;
+        state.idle_streams.extend(self.has_more.then_some(self.source));
+        self.schedule.returns.fetch_add(1, Relaxed);
+        if self.has_more {
+            self.schedule.stream_returned.notify_one();
+        } else {
+            self.schedule.stream_returned.notify_all();
+        }
+    }
+}
+
+pub struct Schedule {
+    order: BlockOrder,
+    block_size: u64,
+    /// How many streams may be open at once.
+    seats: usize,
+    state: Mutex<State>,
+    stream_returned: Condvar,
+    /// Counts that and each handing over, for the thread that stays awake.
+    returns: AtomicU64,
+}
+
+struct State {
+    /// For each source, the offsets that are not handed out yet.
+    stored: Vec<Range<u64>>,
+    /// The sources before this one have none left.
+    current: usize,
+    /// A stack, so that no more streams are open than there are threads.
+    idle_streams: Vec<usize>,
+    busy_streams: usize,
+    has_watcher: bool,
+    /// The watcher's buffer, or else pages of no size. `None` if no stream has a decoder.
+    lent: Option<Pages>,
+    /// What has come for the watcher, with its number.
+    parcel: Option<(u64, Fetched)>,
+    handed_out: u64,
+}
+
+impl Schedule {
+    pub fn new(
+        stored: Vec<Range<u64>>,
+        mut streams: Vec<usize>,
+        order: BlockOrder,
+        block_size: usize,
+        (seats, lent): (usize, Option<Pages>),
+    ) -> Self {
+        streams.reverse();
+        let state = State {
+            stored,
+            current: 0,
+            idle_streams: streams,
+            busy_streams: 0,
+            has_watcher: false,
+            lent,
+            parcel: None,
+            handed_out: 0,
+        };
+        Self {
+            order,
+            seats,
+            block_size: block_size as u64,
+            state: Mutex::new(state),
+            stream_returned: Condvar::new(),
+            returns: AtomicU64::new(0),
+        }
+    }
+
+    /// The next task with its number. Waits if all that is due is a stream that is being read.
+    pub fn next(&self, buffer: &mut Pages) -> Option<(u64, Task<'_>)> {
+        let (mut state, is_ordered) = (self.state.lock(), self.order != BlockOrder::Any);
+        let mut may_watch = state.lent.is_some();
+        let task = loop {
+            let has_watcher = state.has_watcher;
+            let State { stored, current, idle_streams, busy_streams, .. } = &mut *state;
+            let is_due = |&mut stream: &mut usize| {
+                *busy_streams < self.seats
+                    && (!is_ordered || (stream == *current && stored[stream].is_empty()))
+            };
+            if let Some(source) = idle_streams.pop_if(is_due) {
+                *busy_streams += 1;
+                break Task::Stream(Turn { schedule: self, source, has_more: false });
+            }
+            match stored.get_mut(*current) {
+                Some(left) if !left.is_empty() => {
+                    // Aligned blocks touch the fewest pages.
+                    let starts = left.start
+                        ..(left.start + 1).next_multiple_of(self.block_size).min(left.end);
+                    left.start = starts.end;
+                    break Task::Stored { source: *current, starts, end: left.end };
+                }
+                Some(_) if !is_ordered || *busy_streams == 0 => *current += 1,
+                None if *busy_streams == 0 => return None,
+                _ if may_watch && !has_watcher => {
+                    state.has_watcher = true;
+                    state.lent.iter_mut().for_each(|lent| swap(lent, buffer));
+                    let returns = self.returns.load(Relaxed);
+                    may_watch = MutexGuard::unlocked(&mut state, || self.watch(returns));
+                    state.lent.iter_mut().for_each(|lent| swap(lent, buffer));
+                    state.has_watcher = false;
+                    if let Some((number, block)) = state.parcel.take() {
+                        return Some((number, Task::Read(block)));
+                    }
+                }
+                _ => self.stream_returned.wait(&mut state),
+            }
+        };
+        state.handed_out += 1;
+        Some((state.handed_out - 1, task))
+    }
+
+    /// Returns whether a stream or a block came in time.
+    fn watch(&self, returns: u64) -> bool {
+        let start = Instant::now();
+        while start.elapsed() < WAKEFULNESS {
+            for _ in 0..SPINS_PER_YIELD {
+                if self.returns.load(Relaxed) != returns {
+                    return true;
+                }
+                std::hint::spin_loop();
+            }
+            // The decoder may be waiting for this very core.
+            std::thread::yield_now();
+        }
+        false
+    }
+
+    /// For each source, the stored offsets that no thread took.
+    pub fn into_remainder(self) -> Vec<Range<u64>> {
+        self.state.into_inner().stored
+    }
+}

@@ -1,0 +1,232 @@
+//! A stretch of a file, as one machine describes it for another to read.
+
+use std::ffi::OsString;
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Replay;
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::Framing;
+use crate::input::Input;
+use crate::input::header::layout::Header;
+use crate::input::source::file::read_error;
+use crate::input::source::list::Sources;
+use crate::input::source::{Body, Name, Source, stamp};
+use crate::sys::KIB;
+use crate::sys::fs::File;
+
+const READ_SIZE: u64 = 64 * KIB as u64;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Piece {
+    /// The number of its file among those of the job.
+    pub file: usize,
+    path: OsString,
+    length: u64,
+    fingerprint: u32,
+    /// The provisional positions of the whole file.
+    room: Range<u64>,
+    /// Its records are those that start at these offsets.
+    starts: Range<u64>,
+    /// About the bytes of its text, if it can be read only as a whole.
+    whole_volume: Option<u64>,
+}
+
+impl Piece {
+    pub fn volume(&self) -> u64 {
+        self.whole_volume.unwrap_or(self.starts.end - self.starts.start)
+    }
+
+    /// Takes off its first `bytes`, if it can be cut and is longer.
+    pub fn take_start(&mut self, bytes: u64) -> Option<Self> {
+        let cut = self.starts.start.saturating_add(bytes);
+        (self.whole_volume.is_none() && cut < self.starts.end).then(|| Self {
+            starts: std::mem::replace(&mut self.starts.start, cut)..cut,
+            ..self.clone()
+        })
+    }
+
+    pub fn into_whole_file(self) -> Self {
+        Self { starts: 0..self.length, ..self }
+    }
+
+    fn name(&self) -> Name {
+        Name::Path(self.path.clone().into())
+    }
+
+    fn differs(&self) -> Error {
+        let message = format!(
+            "cannot read {}: it is not the file that the job began with; \
+            see that nothing rewrites it, and that every machine has the same one",
+            self.name()
+        );
+        Error::new(ErrorKind::Changed, message)
+    }
+
+    fn check(&self) -> Result<()> {
+        let remedy = "every machine of the job must see it at that path";
+        match fingerprint(self.path.as_ref(), self.length) {
+            Ok(fingerprint) if fingerprint == self.fingerprint => Ok(()),
+            Err(cause) if cause.kind() != io::ErrorKind::UnexpectedEof => {
+                Err(Error::io_with_remedy(format_args!("read {}", self.name()), cause, remedy))
+            }
+            _ => Err(self.differs()),
+        }
+    }
+}
+
+/// Times and inodes would differ between copies of one file.
+fn fingerprint(path: &Path, length: u64) -> io::Result<u32> {
+    stamp::margins(&File::open(path)?, length).map(|margins| crc32c::crc32c(&margins))
+}
+
+/// Text that no pass reads.
+pub struct Stretch {
+    file: Arc<File>,
+    text: Range<u64>,
+    framing: Framing,
+}
+
+impl Stretch {
+    pub fn lines(&self, name: &Name) -> Result<u64> {
+        let mut lines = 0;
+        self.read(name, |_, bytes| {
+            lines += self.framing.count_lines(bytes);
+            None
+        })?;
+        Ok(lines)
+    }
+
+    /// Whether the first line that is not empty has a tab. It is `None` if there is no such line.
+    pub fn starts_with_tab(&self, name: &Name) -> Result<Option<bool>> {
+        let (mut has_text, mut has_tab) = (false, false);
+        self.read(name, |offset, bytes| {
+            let end = bytes.iter().position(|&byte| {
+                let is_end = byte == self.framing.terminator;
+                (has_text, has_tab) =
+                    (has_text | (!is_end && byte != b'\r'), has_tab | (byte == b'\t'));
+                is_end && has_text
+            });
+            end.map(|_| offset)
+        })?;
+        Ok(has_text.then_some(has_tab))
+    }
+
+    fn first_end(&self, name: &Name) -> Result<Option<u64>> {
+        self.read(name, |offset, bytes| Some(offset + self.framing.first_end(bytes)? as u64))
+    }
+
+    /// Until `visit` finds an offset.
+    fn read(
+        &self,
+        name: &Name,
+        mut visit: impl FnMut(u64, &[u8]) -> Option<u64>,
+    ) -> Result<Option<u64>> {
+        let mut buffer = Vec::new();
+        for offset in self.text.clone().step_by(READ_SIZE as usize) {
+            buffer.resize((self.text.end - offset).min(READ_SIZE) as usize, 0);
+            self.file.read_exact_at(&mut buffer, offset).map_err(|it| read_error(name, it))?;
+            if let found @ Some(_) = visit(offset, &buffer) {
+                return Ok(found);
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Sources {
+    /// Other machines could not read a pipe or a device.
+    pub fn refuse_streams(&self) -> Result<()> {
+        let is_local = |it: &&Source| it.copy().is_some() || !matches!(it.name, Name::Path(_));
+        self.sources.iter().find(is_local).map_or(Ok(()), |Source { name, .. }| {
+            let message = format!(
+                "cannot share out {name}: it is not a regular file; save it to one that every machine sees"
+            );
+            Err(Error::new(ErrorKind::Invalid, message))
+        })
+    }
+
+    /// The files of `pieces`, each held to the length that it had when the job began.
+    pub fn of_pieces(context: &Context, pieces: &[Piece], decompresses: bool) -> Result<Self> {
+        let input = |piece: &Piece| {
+            piece.check().map(|()| Input::path(&piece.path).decompress(decompresses))
+        };
+        let mut list = Self::open(context, pieces.iter().map(input))?;
+        for (source, piece) in list.sources.iter_mut().zip(pieces) {
+            match &mut source.body {
+                Body::File(file) => file.text.end = piece.length,
+                Body::Tally(tally) if tally.length() == piece.length => {}
+                _ => return Err(piece.differs()),
+            }
+        }
+        Ok(list)
+    }
+}
+
+impl Replay {
+    /// Each input as one piece.
+    pub fn pieces(&self) -> Result<Vec<Piece>> {
+        let piece = |(file, source): (usize, &Source)| {
+            let (name, stored) = (&source.name, source.stored());
+            let (path, starts, whole_volume) = match (name, &source.body) {
+                (Name::Path(path), Body::File(_)) => {
+                    let volume = self.framing.quoting().map(|_| stored.end - stored.start);
+                    (path, stored, volume)
+                }
+                (Name::Path(path), Body::Encoded(_, file)) => {
+                    (path, 0..file.size(), Some(file.about_left()))
+                }
+                (Name::Path(path), Body::Tally(tally)) => {
+                    (path, 0..tally.length(), Some(tally.summary().key_bytes))
+                }
+                _ => unreachable!("streams are refused first"),
+            };
+            let length = starts.end;
+            let fingerprint = fingerprint(path, length).map_err(|it| read_error(name, it))?;
+            let (path, room) = (path.into(), source.room.clone());
+            Ok(Piece { file, path, length, fingerprint, room, starts, whole_volume })
+        };
+        self.sources.iter().enumerate().map(piece).collect()
+    }
+
+    /// Leaves of each source of [`Sources::of_pieces`] only its piece.
+    pub fn narrow(&mut self, pieces: &[Piece]) -> Result<()> {
+        for (source, piece) in self.sources.iter_mut().zip(pieces) {
+            source.room = piece.room.clone();
+            let Body::File(file) = &mut source.body else { continue };
+            let (name, whole, handle) = (&source.name, file.text.clone(), file.open(&source.name)?);
+            let stretch = |text| Stretch { file: handle.clone(), text, framing: self.framing };
+            let Range { start, end } = piece.starts;
+            let first = match start > whole.start {
+                true => stretch(start - 1..end - 1).first_end(name)?.map(|at| at + 1),
+                false => Some(whole.start),
+            };
+            file.text = match first {
+                None => start..start,
+                Some(first) if end >= whole.end => first..whole.end,
+                Some(first) => {
+                    // The pass refuses a longer record when it gets there.
+                    let limit = whole.end.min(end + self.context.record_limit as u64);
+                    first..stretch(end - 1..limit).first_end(name)?.map_or(whole.end, |at| at + 1)
+                }
+            };
+            if file.text.start > whole.start {
+                source.room.start += file.text.start - whole.start;
+                let skipped = Some(Box::new(stretch(whole.start..file.text.start)));
+                source.header =
+                    Header { skipped, ..source.header.take().unwrap_or_default() }.into();
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the only source these provisional positions.
+    pub fn place(&mut self, room: Range<u64>) {
+        self.sources.iter_mut().for_each(|source| source.room = room.clone());
+    }
+}

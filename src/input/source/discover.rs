@@ -1,0 +1,268 @@
+//! Turns the inputs that a caller names into files and streams, and fails early on a bad one.
+
+use std::collections::HashMap;
+use std::fs::Metadata;
+use std::io::{self, SeekFrom};
+use std::mem::take;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+
+use super::directory::Lister;
+use super::encoded::EncodedFile;
+use super::file::RegularFile;
+use super::stamp::{self, Stamp};
+use super::stream::Stream;
+use super::{Body, CopiedStream, Detection, Name, Source};
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::decode::budget::Packing;
+use crate::input::decode::encoding::{Form, HEAD_LENGTH};
+use crate::input::{Input, Opening, OutputIdentities, Reader};
+use crate::store::checked_spill::CheckedSpill;
+use crate::store::checkpoint;
+use crate::sys::KIB;
+use crate::sys::fs::{self, File, Identity};
+use crate::sys::memory::budget::Lease;
+use crate::tally::{self, END_MARK, TallyFile};
+
+/// What a source takes besides its path: its entry, its handle, and its places in a pass.
+const SOURCE_MEMORY: usize = size_of::<Source>() + 160;
+/// For the small allocations that go with a large one.
+const HEAP_SLACK: usize = 32;
+/// What a job holds for each list; a set command can have thousands.
+const LIST_MEMORY: usize = 2 * KIB;
+/// The list of inputs must leave one part in this many of the budget.
+const PARTS_PER_REST: usize = 3;
+
+pub struct Discovery<'a> {
+    context: &'a Context,
+    /// Whether a tally is bytes like any others, and a directory an error.
+    pub is_plain: bool,
+    /// For the input that is being added.
+    detects: Detection,
+    outputs: OutputIdentities,
+    lister: Lister,
+    sources: Vec<Source>,
+    /// One for each of them, if there is a checkpoint.
+    stamps: Vec<u64>,
+    /// The streams so far, each with the list that it is in.
+    streams: HashMap<Identity, usize>,
+    lists: usize,
+    open_files: usize,
+    memory: usize,
+}
+
+impl<'a> Discovery<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        let (sources, streams) = (Vec::new(), HashMap::new());
+        let detects = Detection { compression: true, tallies: true };
+        Self {
+            context,
+            is_plain: false,
+            detects,
+            outputs: [None; 2],
+            lister: Lister::default(),
+            sources,
+            stamps: Vec::new(),
+            streams,
+            lists: 0,
+            open_files: 0,
+            memory: 0,
+        }
+    }
+
+    /// A list of sources, and the lease on its memory.
+    pub fn next_list(
+        &mut self,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<(Vec<Source>, Lease)> {
+        self.charge(LIST_MEMORY)?;
+        for input in inputs {
+            let input = input?;
+            let compression = input.decompresses;
+            self.detects = Detection { compression, tallies: compression && !self.is_plain };
+            self.outputs = input.outputs;
+            self.lister.choose(input.choice)?;
+            let first = self.sources.len();
+            match input.opening {
+                Opening::Path(path) => self.add_path(path)?,
+                Opening::Stdin => self.add_stdin()?,
+                Opening::Reader(reader) => self.add_stream(Name::Reader, Some(reader))?,
+            }
+            for (index, source) in self.sources.iter_mut().enumerate().skip(first) {
+                (source.index, source.starts_operand) = (index as u32, index == first);
+            }
+        }
+        if let Some(checkpoint) = &self.context.checkpoint {
+            // It comes out of the rest, so that a checkpoint leaves the limit on files as it is.
+            self.memory += self.stamps.len() * checkpoint::MEMORY_PER_INPUT;
+            checkpoint.bind(take(&mut self.stamps), |index| &self.sources[index].name)?;
+        }
+        self.lists += 1;
+        self.sources.shrink_to_fit();
+        let lease = self.context.budget.lease_for_heap(take(&mut self.memory))?;
+        Ok((take(&mut self.sources), lease))
+    }
+
+    /// Gives the notices about directories, once every list is made.
+    pub fn finish(self) -> Result<()> {
+        self.lister.report(self.context)
+    }
+
+    /// Two readers of one pipe would tear its lines, so a list that names it twice reads it once.
+    fn is_new_stream(&mut self, name: &Name, metadata: &Metadata) -> Result<bool> {
+        match self.streams.insert(Identity::of(metadata), self.lists) {
+            // `/dev/null` is empty however often it is read.
+            Some(list) if list != self.lists && !metadata.file_type().is_char_device() => {
+                let message = format!(
+                    "cannot read {name} for two operands: it can be read only once; save it to a file"
+                );
+                Err(Error::new(ErrorKind::Invalid, message))
+            }
+            earlier => Ok(earlier.is_none()),
+        }
+    }
+
+    fn add_path(&mut self, path: PathBuf) -> Result<()> {
+        let name = Name::Path(path.clone());
+        let metadata = fs::metadata(&path).map_err(|cause| name.unreadable(cause))?;
+        if metadata.is_dir() && self.is_plain {
+            Err(name.unreadable(io::ErrorKind::IsADirectory.into()))
+        } else if metadata.is_dir() {
+            let (mut lister, outputs) = (take(&mut self.lister), self.outputs);
+            let paths = lister.list(&path, |path| self.charge_for(path))?;
+            self.lister = lister;
+            paths.into_iter().try_for_each(|path| self.open_file(path, &outputs))
+        } else if metadata.is_file() {
+            self.charge_for(&path)?;
+            self.lister.note_file(&path);
+            self.open_file(path, &[])
+        } else if self.is_new_stream(&name, &metadata)? {
+            self.charge_for(&path)?;
+            self.add_stream(name, None)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn charge_for(&mut self, path: &Path) -> Result<()> {
+        self.charge(SOURCE_MEMORY + path.as_os_str().len())
+    }
+
+    fn charge(&mut self, bytes: usize) -> Result<()> {
+        self.memory += bytes;
+        let available = self.context.budget.available();
+        if self.memory > available - available / PARTS_PER_REST {
+            let message = "cannot list this many input files under the memory cap; raise --memory";
+            return Err(Error::new(ErrorKind::Memory, message));
+        }
+        Ok(())
+    }
+
+    fn open_file(&mut self, path: PathBuf, unless: &[Option<Identity>]) -> Result<()> {
+        let opened = File::open(&path).and_then(|file| Ok((file.metadata()?, file)));
+        let name = Name::Path(path);
+        let (metadata, file) = opened.map_err(|cause| name.unreadable(cause))?;
+        if unless.contains(&Some(Identity::of(&metadata))) {
+            return Ok(());
+        }
+        self.add_file(name, file, &metadata, 0)
+    }
+
+    fn add_stdin(&mut self) -> Result<()> {
+        let unreadable = |cause| Name::Stdin.unreadable(cause);
+        let file = File::duplicate(io::stdin()).map_err(unreadable)?;
+        let metadata = file.metadata().map_err(unreadable)?;
+        if !self.is_new_stream(&Name::Stdin, &metadata)? {
+            Ok(())
+        } else if metadata.is_file() {
+            let start = file.seek(SeekFrom::Current(0)).map_err(unreadable)?;
+            self.add_file(Name::Stdin, file, &metadata, start)
+        } else {
+            file.deepen_pipe();
+            self.add_stream(Name::Stdin, Some(Box::new(file)))
+        }
+    }
+
+    fn add_file(&mut self, name: Name, file: File, metadata: &Metadata, start: u64) -> Result<()> {
+        let end = metadata.len().max(start);
+        let mut margins = Vec::new();
+        // Files under /proc and /sys claim a length that is not theirs.
+        let probe = match end - start {
+            0 => file.read_exact_at(&mut [0], end),
+            _ => stamp::margins(&file, end).map(|read| margins = read),
+        };
+        let ends_as_claimed = match probe {
+            Ok(()) => end > start,
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => end == start,
+            Err(cause) if cause.kind() == io::ErrorKind::NotSeekable => false,
+            Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => false,
+            Err(cause) => return Err(name.unreadable(cause)),
+        };
+        let keep_open =
+            matches!(name, Name::Stdin) || self.open_files < self.context.open_file_limit;
+        self.open_files += usize::from(keep_open);
+        if !ends_as_claimed {
+            return self.add_stream(name, keep_open.then(|| Box::new(file) as _));
+        }
+        if self.context.checkpoint.is_some() {
+            self.stamps.push(checkpoint_stamp(metadata, start, self.context.tuning.stamps_times));
+        }
+        let head = &mut [0; HEAD_LENGTH][..(end - start).min(HEAD_LENGTH as u64) as usize];
+        match start {
+            0 => head.copy_from_slice(&margins[..head.len()]),
+            _ => file.read_exact_at(head, start).map_err(|cause| name.unreadable(cause))?,
+        }
+        // As after any reader, whoever shares standard input finds it used up.
+        file.seek(SeekFrom::Start(end)).map_err(|cause| name.unreadable(cause))?;
+        let (stamp, identity) = (Stamp::new(metadata, &margins), Identity::of(metadata));
+        let file = RegularFile::new(start..end, head, stamp, identity, keep_open.then_some(file));
+        // By its end too, so that a tally whose start was overwritten is not counted as text.
+        let has_end_mark = head.len() >= END_MARK.len() && margins.ends_with(&END_MARK);
+        if self.detects.tallies && (tally::resembles_a_start(head) || has_end_mark) {
+            let tally = file.into_tally(name.clone())?;
+            self.charge(tally_memory(&tally))?;
+            self.sources.push(Source::new(name, Body::Tally(tally), self.detects));
+            return Ok(());
+        }
+        if end > start && self.outputs.contains(&Some(identity)) {
+            self.context.notifier.replaced_input.get_or_init(|| name.to_string());
+        }
+        if matches!(file.form, Form::Utf16) || !matches!(file.packing, Packing::Plain) {
+            self.charge(size_of::<EncodedFile>() + HEAP_SLACK)?;
+        }
+        self.sources.push(Source::new(name, Body::File(file), self.detects));
+        Ok(())
+    }
+
+    fn add_stream(&mut self, name: Name, reader: Option<Reader>) -> Result<()> {
+        if self.context.checkpoint.is_some() {
+            let message = format!(
+                "cannot keep a checkpoint of {name}: it is not a regular file, so it cannot be read again; \
+                save it to one, or leave out --checkpoint"
+            );
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        self.charge(size_of::<CopiedStream>() + 2 * HEAP_SLACK)?;
+        let packing = if self.detects.compression { Packing::Unknown } else { Packing::Plain };
+        let (copy, rest) = (CheckedSpill::new(&self.context.temp), Stream::new(reader, packing));
+        let body = Body::Stream(Box::new(CopiedStream { copy, rest: Mutex::new(rest) }));
+        self.sources.push(Source::new(name, body, self.detects));
+        Ok(())
+    }
+}
+
+/// It changes with any write to the file: no program can set the time of the last change back.
+fn checkpoint_stamp(file: &Metadata, start: u64, has_times: bool) -> u64 {
+    let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
+    let history = times.map(i64::cast_unsigned).into_iter().chain([file.ino()]);
+    let facts = [file.len(), start].into_iter().chain(history.filter(|_| has_times));
+    rapidhash::v3::rapidhash_v3(&Vec::from_iter(facts.flat_map(u64::to_le_bytes)))
+}
+
+fn tally_memory(tally: &TallyFile) -> usize {
+    let options = tally.options.iter().map(|option| 2 * size_of::<String>() + option.len());
+    4 * size_of::<TallyFile>() + 2 * tally.name().len() + options.sum::<usize>()
+}

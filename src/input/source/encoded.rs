@@ -1,0 +1,98 @@
+//! A file that is compressed or in UTF-16. It is read in order like a pipe, but each pass decodes it
+//! anew, so it needs no copy.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use super::Name;
+use super::file::RegularFile;
+use super::stream::Stream;
+use crate::error::Result;
+use crate::input::Reader;
+use crate::input::decode::budget::Packing;
+
+/// How much text a compressed byte is taken to hold, until a sample tells.
+const USUAL_EXPANSION: f32 = 5.0;
+
+/// How far such a file has been decoded. It is small, since a job may list ten thousand.
+pub struct EncodedFile {
+    size: u64,
+    pub packing: Packing,
+    pub stream: Mutex<Stream>,
+    /// Records that start before this offset are used up.
+    pub consumed: u64,
+    /// The bytes of text, once a pass has seen them all.
+    length: Option<u64>,
+    expansion: Mutex<f32>,
+    /// The bytes that were read of the files of its list since it was last asked.
+    progress: Arc<AtomicU64>,
+}
+
+impl EncodedFile {
+    pub fn new(file: &RegularFile, packing: Packing, progress: Arc<AtomicU64>) -> Self {
+        let expansion = if matches!(packing, Packing::Plain) { 0.5 } else { USUAL_EXPANSION };
+        Self {
+            size: file.text.end - file.text.start,
+            packing,
+            stream: Mutex::new(Stream::of_file(packing, 0)),
+            consumed: 0,
+            length: None,
+            expansion: Mutex::new(expansion),
+            progress,
+        }
+    }
+
+    /// The bytes of `file` as they are.
+    pub fn open(&self, file: &RegularFile, name: &Name) -> Result<Reader> {
+        let reader = file.reader_from(file.open(name)?, file.text.start);
+        Ok(Box::new(Metered(reader, self.progress.clone())))
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn take_progress(&self) -> u64 {
+        self.progress.swap(0, Relaxed)
+    }
+
+    /// Sets how many bytes of text there seem to be for each byte of the file.
+    pub fn note_expansion(&self, expansion: f64) {
+        *self.expansion.lock() = expansion as f32;
+    }
+
+    /// The bytes of text that the next pass reads, if they are known.
+    pub fn exactly_left(&self) -> Option<u64> {
+        self.length.map(|length| length - self.consumed)
+    }
+
+    pub fn about_left(&self) -> u64 {
+        let expected = (self.size() as f64 * f64::from(*self.expansion.lock())) as u64;
+        self.exactly_left().unwrap_or(expected.saturating_sub(self.consumed).max(expected / 8 + 1))
+    }
+
+    /// After a pass that has used up the text before `used`, or all that it read if that is less.
+    /// Returns whether the pass got to the end.
+    pub fn rewind(&mut self, used: u64) -> bool {
+        let stream = self.stream.get_mut();
+        let has_ended = stream.has_ended();
+        self.consumed = self.consumed.max(used.min(stream.bytes()));
+        self.length = self.length.or(has_ended.then(|| stream.bytes()));
+        if !has_ended || self.consumed < stream.bytes() {
+            *stream = Stream::of_file(self.packing, self.consumed);
+        }
+        has_ended
+    }
+}
+
+struct Metered<R>(R, Arc<AtomicU64>);
+
+impl<R: Read> Read for Metered<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&read| _ = self.1.fetch_add(read as u64, Relaxed))
+    }
+}

@@ -1,0 +1,110 @@
+//! A job's inputs before it knows how to read their text, since a tally among them may tell it.
+
+use std::sync::Arc;
+
+use super::discover::Discovery;
+use super::{Body, Name, Source};
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::Framing;
+use crate::input::Input;
+use crate::input::header::Print;
+use crate::input::header::layout::Layout;
+use crate::input::scan::{Replay, positions};
+use crate::sys::memory::budget::Lease;
+use crate::tally::TallyFile;
+
+pub struct Sources {
+    pub context: Context,
+    pub sources: Vec<Source>,
+    pub list: Lease,
+}
+
+impl Sources {
+    pub fn open(
+        context: &Context,
+        inputs: impl IntoIterator<Item = Result<Input>>,
+    ) -> Result<Self> {
+        Ok(Self::open_each(context, [inputs])?.remove(0))
+    }
+
+    /// Lists of inputs that one job reads apart from each other.
+    pub fn open_each(
+        context: &Context,
+        lists: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
+    ) -> Result<Vec<Self>> {
+        let mut discovery = Discovery::new(context);
+        let open = |inputs| {
+            let (sources, list) = discovery.next_list(inputs)?;
+            Ok(Self { context: context.clone(), sources, list })
+        };
+        let lists = lists.into_iter().map(open).collect::<Result<_>>()?;
+        discovery.finish().map(|()| lists)
+    }
+
+    /// The tally that `input` is.
+    pub fn only_tally(context: &Context, input: Input) -> Result<Arc<TallyFile>> {
+        let name = input.name();
+        let is_directory = matches!(&name, Name::Path(path) if path.is_dir());
+        let tally = if is_directory {
+            None
+        } else {
+            Self::first_tally(&[Self::open(context, [Ok(input)])?])?
+        };
+        tally.ok_or_else(|| {
+            let message = format!(
+                "cannot read {name}: it is not a tally; make one with `linemill count --save`"
+            );
+            Error::new(ErrorKind::Invalid, message)
+        })
+    }
+
+    /// The first tally in a file, or else the one in the first stream. Later streams are left alone,
+    /// since their writer may be waiting until the first has been read.
+    pub fn first_tally(lists: &[Self]) -> Result<Option<Arc<TallyFile>>> {
+        if let Some(tally) = lists.iter().flat_map(|list| &list.sources).find_map(Source::tally) {
+            return Ok(Some(tally));
+        }
+        for Self { context, sources, .. } in lists {
+            for source in sources {
+                if let Body::Stream(stream) = &source.body {
+                    stream.rest.lock().peek(context, source)?;
+                    return Ok(source.tally());
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Gives `print`, if there is one, the header of the first input that is not empty.
+    pub fn into_replay(self, layout: Layout, mut print: Option<Print>) -> Result<Replay> {
+        let Self { context, sources, list } = self;
+        print = print.filter(|_| !layout.heading.is_none());
+        let settle = |source: Source| {
+            let mut print_due = |bytes: &[u8]| print.as_mut().map_or(Ok(()), |print| print(bytes));
+            let source = source.settle(&layout, &mut print_due)?;
+            // A later stream stays shut, since its writer may be waiting for an earlier one.
+            if let (Some(stream), Some(print)) = (source.live_stream(), &mut print) {
+                stream.lock().open(&layout, &source, print)?;
+            }
+            print = print.take().filter(|_| source.header().was_empty);
+            Ok(source)
+        };
+        let mut sources: Vec<_> = sources.into_iter().map(settle).collect::<Result<_>>()?;
+        positions::set_room_aside(&mut sources)?;
+        // Records that are printed together have one dialect, which is that of the first header.
+        let dialect = layout.printed_columns().map(|(_, columns)| columns.dialect);
+        let framing = Framing { csv: dialect.or(layout.framing.csv), ..layout.framing };
+        let layout = Arc::new(layout);
+        Ok(Replay {
+            context,
+            framing,
+            layout,
+            sources,
+            keeps_streams: false,
+            marks: Vec::new(),
+            digest: 0,
+            list,
+        })
+    }
+}

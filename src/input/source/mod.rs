@@ -1,0 +1,213 @@
+//! One file or stream of a job's input.
+
+pub mod directory;
+pub mod discover;
+pub mod encoded;
+pub mod file;
+pub mod list;
+pub mod stamp;
+pub mod stored;
+pub mod stream;
+
+use std::fmt::{self, Display};
+use std::io;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use self::encoded::EncodedFile;
+use self::file::RegularFile;
+use self::stream::Stream;
+use super::Reader;
+use super::decode::budget::Packing;
+use super::header::Print;
+use super::header::layout::{Header, Layout};
+use crate::error::{Error, ErrorKind, Result};
+use crate::message::display::quoted;
+use crate::store::checked_spill::CheckedSpill;
+use crate::sys::fs::File;
+use crate::tally::TallyFile;
+
+#[derive(Clone)]
+pub enum Name {
+    Path(PathBuf),
+    Stdin,
+    Reader,
+}
+
+impl Display for Name {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path(path) => out.write_str(&quoted(path)),
+            Self::Stdin => out.write_str("standard input"),
+            Self::Reader => out.write_str("the input"),
+        }
+    }
+}
+
+impl Name {
+    pub fn unreadable(&self, cause: io::Error) -> Error {
+        Error::io(format_args!("read {self}"), cause)
+    }
+
+    pub fn changed(&self) -> Error {
+        let message = format!("cannot read {self}: it changed during the job; run again on a copy");
+        Error::new(ErrorKind::Changed, message)
+    }
+}
+
+/// What the first bytes of a source may show it to be.
+#[derive(Clone, Copy)]
+pub struct Detection {
+    pub compression: bool,
+    pub tallies: bool,
+}
+
+pub struct Source {
+    pub name: Name,
+    pub body: Body,
+    pub detects: Detection,
+    /// Its place in its list.
+    pub index: u32,
+    /// Whether it is the first source of an input, which may be a directory of many.
+    pub starts_operand: bool,
+    /// Of a stream, once it is opened.
+    pub header: OnceLock<Header>,
+    /// Stored records that start before this offset are used up, and no later pass sees them.
+    pub consumed: u64,
+    /// The text of a stream that was used up and is not in its copy.
+    pub dropped: u64,
+    /// What the first whole pass saw, for later passes to match.
+    pub digest: Option<u64>,
+    /// The provisional positions of its records.
+    pub room: Range<u64>,
+    /// The text of the last pass, with its last terminator.
+    pub bytes_seen: u64,
+}
+
+pub enum Body {
+    File(RegularFile),
+    Encoded(RegularFile, Box<EncodedFile>),
+    Stream(Box<CopiedStream>),
+    Tally(Arc<TallyFile>),
+}
+
+/// What has been copied aside, and then what is still to come.
+pub struct CopiedStream {
+    pub copy: CheckedSpill,
+    pub rest: Mutex<Stream>,
+}
+
+impl Source {
+    pub fn new(name: Name, body: Body, detects: Detection) -> Self {
+        let (header, room) = (OnceLock::new(), 0..0);
+        Self {
+            name,
+            body,
+            detects,
+            index: 0,
+            starts_operand: false,
+            header,
+            consumed: 0,
+            dropped: 0,
+            digest: None,
+            room,
+            bytes_seen: 0,
+        }
+    }
+
+    /// Acts on a file's first bytes and takes its header. A stream does so when it is first read.
+    pub fn settle(mut self, layout: &Layout, print: Print) -> Result<Self> {
+        let Body::File(file) = &self.body else { return Ok(self) };
+        let packing = if self.detects.compression { file.packing } else { Packing::Plain };
+        let lead = file.form.lead(&self, layout)?.filter(|_| matches!(packing, Packing::Plain));
+        let Body::File(mut file) = self.body else { unreachable!("it was a file just now") };
+        let Some(lead) = lead else {
+            let encoded = Box::new(EncodedFile::new(&file, packing, layout.progress.clone()));
+            return Ok(Self { body: Body::Encoded(file, encoded), ..self });
+        };
+        file.text.start += lead as u64;
+        let has_header =
+            !layout.heading.is_none() || (layout.framing.has_holes && file.may_have_a_hole);
+        let text = has_header.then(|| file.open(&self.name)).transpose()?;
+        let text = text.map(|handle| Box::new(file.reader_from(handle, file.text.start)));
+        self.body = Body::File(file);
+        text.map(|text| layout.take_header(&self, text, print)).transpose()?;
+        let header_bytes = self.header().bytes;
+        if let Body::File(file) = &mut self.body {
+            file.text.start += header_bytes;
+        }
+        Ok(self)
+    }
+
+    /// Empty until a stream is opened.
+    pub fn header(&self) -> &Header {
+        static NONE: Header = Header {
+            lines: 0,
+            bytes: 0,
+            columns: None,
+            last_line: None,
+            was_empty: false,
+            skipped: None,
+        };
+        self.header.get().unwrap_or(&NONE)
+    }
+
+    /// The bytes of a stream that has no reader yet.
+    pub fn open(&self) -> Result<Reader> {
+        match (&self.body, &self.name) {
+            (Body::Encoded(file, encoded), name) => encoded.open(file, name),
+            (_, name @ Name::Path(path)) => {
+                let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
+                file.deepen_pipe();
+                Ok(Box::new(file))
+            }
+            _ => unreachable!("a stream with no path comes with its reader"),
+        }
+    }
+
+    /// A stream shows to be a tally only once it has been read.
+    pub fn tally(&self) -> Option<Arc<TallyFile>> {
+        match &self.body {
+            Body::File(_) | Body::Encoded(..) => None,
+            Body::Stream(stream) => stream.rest.lock().tally(),
+            Body::Tally(tally) => Some(tally.clone()),
+        }
+    }
+
+    /// The bytes that can be read at any offset. A record starts at the first of them.
+    pub fn stored(&self) -> Range<u64> {
+        match &self.body {
+            Body::File(file) => file.text.clone(),
+            Body::Stream(stream) => 0..stream.copy.length(),
+            Body::Encoded(..) | Body::Tally(_) => 0..0,
+        }
+    }
+
+    /// The offsets at which the stored records of the next pass start.
+    pub fn unconsumed(&self) -> Range<u64> {
+        let stored = self.stored();
+        stored.start.max(self.consumed)..stored.end
+    }
+
+    pub fn encoded(&self) -> Option<&EncodedFile> {
+        if let Body::Encoded(_, encoded) = &self.body { Some(encoded) } else { None }
+    }
+
+    /// Where a pipe's text is kept for later passes.
+    pub fn copy(&self) -> Option<&CheckedSpill> {
+        if let Body::Stream(stream) = &self.body { Some(&stream.copy) } else { None }
+    }
+
+    /// What is read in order, if any of it is left.
+    pub fn live_stream(&self) -> Option<&Mutex<Stream>> {
+        let stream = match &self.body {
+            Body::Stream(stream) => &stream.rest,
+            Body::Encoded(_, encoded) => &encoded.stream,
+            Body::File(_) | Body::Tally(_) => return None,
+        };
+        Some(stream).filter(|stream| !stream.lock().has_ended())
+    }
+}

@@ -1,0 +1,206 @@
+//! Blocks of a file or of a stream's copy, read at any offset by any thread.
+//!
+//! A record belongs to the block that it starts in, so threads need not agree on anything: each
+//! skips the end of the record before and reads on to finish its own last one. In CSV a terminator
+//! may be within quotes, so there a block only guesses its first record, until the block before
+//! tells where its own last one ended.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::file::{RegularFile, read_error};
+use super::{Body, Source};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::format::Framing;
+use crate::input::overlong::Overlong;
+use crate::input::scan::buffer::Buffer;
+use crate::store::checked_spill::CheckedSpill;
+use crate::sys::fs::File;
+use crate::sys::simd::cpu::CACHE_LINE;
+use crate::sys::thread::turns::Turns;
+use crate::sys::{KIB, MIB};
+
+/// Read along with a block, which nearly always finishes its last record.
+const LOOKAHEAD: usize = KIB / 2;
+/// The kernel heeds a hint only up to a limit of the device, which is seldom lower than this.
+const READ_AHEAD_STEP: u64 = 512 * KIB as u64;
+const FURTHEST_READ_AHEAD: u64 = 1024 * MIB as u64;
+
+/// Hands the offset of the next CSV record from each block of a source to the next.
+pub struct Relay<'a> {
+    turns: Turns<'a, u64>,
+    first_block: u64,
+}
+
+impl<'a> Relay<'a> {
+    /// For blocks from `start` on, where a record starts.
+    pub fn new(context: &'a Context, start: u64) -> Self {
+        let first_block = start / context.tuning.block_size as u64;
+        Self { turns: Turns::new(&context.monitor, start), first_block }
+    }
+
+    /// Where the first record starts that was not read.
+    pub fn into_offset(self) -> u64 {
+        self.turns.into_inner()
+    }
+}
+
+pub struct Stored<'a> {
+    context: &'a Context,
+    source: &'a Source,
+    store: Store<'a>,
+    text: Range<u64>,
+    framing: Framing,
+}
+
+enum Store<'a> {
+    File(&'a RegularFile, Arc<File>),
+    Copy(&'a CheckedSpill),
+}
+
+impl<'a> Stored<'a> {
+    /// Reads nothing from `end` on, where a copy may be growing.
+    pub fn open(
+        context: &'a Context,
+        source: &'a Source,
+        framing: Framing,
+        end: u64,
+    ) -> Result<Self> {
+        let store = match &source.body {
+            Body::File(file) => Store::File(file, file.open(&source.name)?),
+            Body::Stream(stream) => Store::Copy(&stream.copy),
+            Body::Encoded(..) | Body::Tally(_) => unreachable!("it has no stored text"),
+        };
+        let framing = source.header().framing(framing);
+        Ok(Self { context, source, store, text: source.stored().start..end, framing })
+    }
+
+    /// Fills `buffer` from `offset`, or as much of it as the text has left.
+    pub fn read(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        let length = (self.text.end - offset).min(buffer.len() as u64) as usize;
+        let (buffer, name) = (&mut buffer[..length], &self.source.name);
+        match &self.store {
+            Store::Copy(copy) => copy.read_at(buffer, offset)?,
+            Store::File(file, handle) => {
+                let is_last = offset + length as u64 == self.text.end;
+                let check = |()| if is_last { file.check(handle) } else { Ok(()) };
+                handle
+                    .read_exact_at(buffer, offset)
+                    .and_then(check)
+                    .map_err(|it| read_error(name, it))?
+            }
+        }
+        self.context.monitor.note_read(length);
+        Ok(length)
+    }
+
+    /// Reads the records that start within `starts`, and returns where in `buffer` they lie
+    /// and how much text is before them.
+    pub fn read_block(
+        &self,
+        starts: Range<u64>,
+        relay: Option<&Relay>,
+        buffer: &mut Buffer,
+    ) -> Result<(Range<usize>, u64)> {
+        self.read_ahead(starts.start);
+        let block_size = self.context.tuning.block_size;
+        // The byte before the block tells whether a record starts on its first byte.
+        let from = starts.start - u64::from(starts.start > self.text.start);
+        let lead = (from % CACHE_LINE as u64) as usize;
+        // The offset in the text that the start of the buffer stands for.
+        let origin = from - lead as u64;
+        let last = (starts.end - 1 - origin) as usize;
+        let mut step = LOOKAHEAD.min(block_size);
+        let mut filled = lead + self.read(&mut buffer[lead..=last + step], from)?;
+
+        let scan = |first: usize| {
+            let mut cutter = self.framing.cutter();
+            (first, first + cutter.last_end(&buffer[first..last]).map_or(0, |at| at + 1), cutter)
+        };
+        let mut found = match self.framing.first_end(&buffer[lead..last]) {
+            _ if from == starts.start => Some(scan(lead)),
+            end => end.map(|end| scan(lead + end + 1)),
+        };
+        let number = starts.start / block_size as u64;
+        let turn = relay.map(|relay| relay.turns.take(number - relay.first_block)).transpose()?;
+        if let Some(&start) = turn.as_deref() {
+            let first = (start < starts.end).then(|| (start - origin) as usize);
+            if first != found.map(|(guess, ..)| guess) {
+                found = first.map(scan);
+            }
+        }
+        let pass_on = |next: Option<u64>| {
+            if let Some(mut turn) = turn {
+                *turn = next.unwrap_or(*turn).min(self.text.end);
+                turn.pass();
+            }
+        };
+        let Some((first, last_record, mut cutter)) = found else {
+            pass_on(None);
+            return Ok((0..0, 0));
+        };
+        let mut searched = last;
+        let end = loop {
+            let end = cutter.first_end(&buffer[searched..filled]).map(|at| searched + at);
+            let is_last = end.is_none() && origin + filled as u64 == self.text.end;
+            if is_last && self.last_record_is_cut()? {
+                break last_record;
+            }
+            if end.unwrap_or(filled) - last_record > self.context.record_limit
+                || (is_last && cutter.is_within_quotes())
+            {
+                return Err(self.refuse(origin + last_record as u64, &mut buffer[..block_size])?);
+            }
+            if let Some(end) = end {
+                break end + 1;
+            } else if is_last {
+                buffer[filled] = self.framing.terminator;
+                break filled + 1;
+            }
+            step = (4 * step).min(block_size);
+            buffer.reserve(filled, step)?;
+            searched = filled;
+            filled += self.read(&mut buffer[filled..][..step], origin + filled as u64)?;
+        };
+        // Nothing follows a record that was cut.
+        pass_on(Some(if end == last_record { self.text.end } else { origin + end as u64 }));
+        Ok((first..end, self.source.dropped + origin + first as u64 - self.text.start))
+    }
+
+    /// A job that spills stops reading while it sorts, so the disk is told what comes after that.
+    fn read_ahead(&self, offset: u64) {
+        if let Store::File(_, file) = &self.store
+            && offset.is_multiple_of(READ_AHEAD_STEP)
+            && self.context.monitor.bytes_spilled() > 0
+        {
+            let distance = self.context.memory_cap.min(FURTHEST_READ_AHEAD);
+            file.read_ahead(offset + distance.next_multiple_of(READ_AHEAD_STEP), READ_AHEAD_STEP);
+        }
+    }
+
+    fn last_record_is_cut(&self) -> Result<bool> {
+        match &self.store {
+            Store::Copy(_) => Ok(false),
+            Store::File(file, handle) => {
+                file.last_record_is_cut(handle).map_err(|cause| self.source.name.unreadable(cause))
+            }
+        }
+    }
+
+    /// The error for the record at `start`. Lines are numbered only now, when it matters.
+    #[cold]
+    fn refuse(&self, start: u64, scratch: &mut [u8]) -> Result<Error> {
+        let (header, mut offset) = (self.source.header(), self.text.start);
+        let mut line = header.lines + header.skipped_lines(&self.source.name)? + 1;
+        while offset < start {
+            let wanted = (start - offset).min(scratch.len() as u64) as usize;
+            offset += self.read(&mut scratch[..wanted], offset)? as u64;
+            line += self.framing.count_lines(&scratch[..wanted]);
+        }
+        let overlong = Overlong { name: &self.source.name, line, framing: self.framing };
+        Ok(overlong.measure(self.context, (0, self.framing.cutter()), scratch, |scratch| {
+            self.read(scratch, offset).inspect(|filled| offset += *filled as u64)
+        }))
+    }
+}

@@ -1,0 +1,236 @@
+//! Blocks of an input that can be read only in order: a pipe, a device, a file that is decoded.
+//!
+//! A block ends with its last whole record, and the rest is carried to the next. A stream that turns
+//! out to be a tally is copied to temporary space, since a tally is read at any offset.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Name, Source};
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::Reader;
+use crate::input::decode::budget::Packing;
+use crate::input::decode::encoding::{Peeked, read_some};
+use crate::input::header::Print;
+use crate::input::header::layout::Layout;
+use crate::input::overlong::Overlong;
+use crate::input::scan::Replay;
+use crate::input::scan::buffer::Buffer;
+use crate::store::checked_spill::CheckedSpill;
+use crate::sys::KIB;
+use crate::sys::simd::cpu::CACHE_LINE;
+use crate::tally::{self, TallyFile};
+
+/// It is small until it is opened, since a job may list ten thousand.
+pub struct Stream {
+    state: State,
+    pub packing: Packing,
+    /// How much text an earlier pass has used up.
+    used: u64,
+    /// What the blocks so far have held.
+    bytes: u64,
+}
+
+enum State {
+    /// A path is not opened until the first read, since opening a named pipe waits for its writer.
+    Fresh(Option<Box<Reader>>),
+    Peeked(Box<Peeked>),
+    Reading(Box<OpenText>),
+    /// It held a tally in place of text, which is now in temporary space.
+    Tally(Arc<TallyFile>),
+    Ended,
+}
+
+struct OpenText {
+    /// `None` at its end, when `carried` may still hold a last record.
+    reader: Option<Reader>,
+    /// The start of the record that the last block could not finish; shorter than a block.
+    carried: Vec<u8>,
+    /// What the header and the blocks so far have held.
+    lines: u64,
+}
+
+/// When a block of a stream is given out.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    WhenFull,
+    /// As soon as it has a whole record, since the next may be long in coming.
+    Promptly,
+}
+
+impl Stream {
+    /// With no `reader`, its source opens it.
+    pub fn new(reader: Option<Reader>, packing: Packing) -> Self {
+        Self { state: State::Fresh(reader.map(Box::new)), packing, used: 0, bytes: 0 }
+    }
+
+    /// It starts after `used` bytes of text.
+    pub fn of_file(packing: Packing, used: u64) -> Self {
+        Self { used, ..Self::new(None, packing) }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.state, State::Tally(_) | State::Ended)
+    }
+
+    pub fn tally(&self) -> Option<Arc<TallyFile>> {
+        if let State::Tally(tally) = &self.state { Some(tally.clone()) } else { None }
+    }
+
+    /// For a stream whose text is known to be all used up.
+    pub fn end_unread(&mut self) {
+        (self.state, self.bytes) = (State::Ended, self.used);
+    }
+
+    /// The text that has been given out.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// About what its decoder holds now.
+    pub fn decoder_memory(&self) -> usize {
+        match &self.state {
+            State::Reading(text) if text.reader.is_some() => self.packing.memory(),
+            _ => 0,
+        }
+    }
+
+    /// Reads whole records, and returns where in `buffer` they lie and how much text is before them.
+    pub fn read_block(
+        &mut self,
+        replay: &Replay,
+        source: &Source,
+        pace: Pace,
+        buffer: &mut Buffer,
+    ) -> Result<(Range<usize>, u64)> {
+        let (Replay { context, layout, .. }, name) = (replay, &source.name);
+        let block_size = context.tuning.block_size;
+        self.open(layout, source, &mut |_| Ok(()))?;
+        let State::Reading(text) = &mut self.state else { return Ok((0..0, self.bytes)) };
+        let framing = source.header().framing(replay.framing);
+        while self.bytes < self.used {
+            let scratch = &mut buffer[..(self.used - self.bytes).min(block_size as u64) as usize];
+            if text.fill(context, name, Pace::WhenFull, scratch)? < scratch.len() {
+                return Err(name.changed());
+            }
+            text.lines += framing.count_lines(scratch);
+            self.bytes += scratch.len() as u64;
+        }
+        let overlong = Overlong { name, line: text.lines + 1, framing };
+        let first = (self.bytes % CACHE_LINE as u64) as usize;
+        let (mut filled, mut cutter) = (first + text.carried.len(), framing.cutter());
+        buffer[first..filled].copy_from_slice(&text.carried);
+        cutter.last_end(&std::mem::take(&mut text.carried));
+        let end = loop {
+            buffer.reserve(filled, block_size)?;
+            let searched = filled;
+            filled += text.fill(context, name, pace, &mut buffer[filled..][..block_size])?;
+            match cutter.first_end(&buffer[searched..filled]).map(|at| searched + at + 1) {
+                Some(end) if end - 1 - first > context.record_limit => {
+                    return Err(overlong.refuse(context, (end - 1 - first) as u64));
+                }
+                Some(end) => {
+                    break end + cutter.last_end(&buffer[end..filled]).map_or(0, |at| at + 1);
+                }
+                None if filled - first > context.record_limit => {
+                    let read = |scratch: &mut [u8]| text.fill(context, name, pace, scratch);
+                    let known = ((filled - first) as u64, cutter);
+                    return Err(overlong.measure(context, known, &mut buffer[..block_size], read));
+                }
+                None if text.reader.is_some() => {}
+                None if filled == first => break first,
+                None if cutter.is_within_quotes() => return Err(overlong.refuse_open_quote()),
+                None => {
+                    buffer[filled] = framing.terminator;
+                    filled += 1;
+                    break filled;
+                }
+            }
+        };
+        text.carried = buffer[end..filled].to_vec();
+        text.lines += framing.count_lines(&buffer[first..end]);
+        if text.reader.is_none() && text.carried.is_empty() {
+            self.state = State::Ended;
+        }
+        let before = self.bytes;
+        self.bytes += (end - first) as u64;
+        Ok((first..end, before))
+    }
+
+    /// Goes to the first record, unless it is past that, and gives the header to `print`.
+    pub fn open(&mut self, layout: &Layout, source: &Source, print: Print) -> Result<()> {
+        self.peek(&layout.context, source)?;
+        self.state = match std::mem::replace(&mut self.state, State::Ended) {
+            State::Peeked(peeked) => {
+                let records =
+                    layout.take_header(source, peeked.into_text(layout, source)?, print)?;
+                State::Reading(Box::new(OpenText::new(records, source.header().lines)))
+            }
+            other => other,
+        };
+        Ok(())
+    }
+
+    /// In place of its blocks: the text after the header.
+    pub fn take_text(&mut self, layout: &Layout, source: &Source) -> Result<Reader> {
+        self.open(layout, source, &mut |_| Ok(()))?;
+        match std::mem::replace(&mut self.state, State::Ended) {
+            State::Reading(text) => Ok(text.reader.expect("no block has been read")),
+            _ => unreachable!("it is text, and no block has been read"),
+        }
+    }
+
+    /// Reads the first bytes, and all the rest if they are a tally's.
+    pub fn peek(&mut self, context: &Context, source: &Source) -> Result<()> {
+        let State::Fresh(reader) = &mut self.state else { return Ok(()) };
+        let reader = reader.take().map_or_else(|| source.open(), |reader| Ok(*reader))?;
+        let (name, peeked) = (&source.name, Peeked::new(reader, &source.name)?);
+        if source.detects.compression {
+            self.packing = Packing::of(&peeked.head);
+        }
+        if !source.detects.tallies || !tally::resembles_a_start(&peeked.head) {
+            self.state = State::Peeked(Box::new(peeked));
+            return Ok(());
+        }
+        let (copy, mut buffer) = (CheckedSpill::new(&context.temp), vec![0; 64 * KIB]);
+        copy.append(&peeked.head)?;
+        let mut rest = OpenText::new(peeked.rest, 0);
+        while rest.reader.is_some() {
+            let filled = rest.fill(context, name, Pace::WhenFull, &mut buffer)?;
+            copy.append(&buffer[..filled])?;
+        }
+        let length = copy.length();
+        let read = move |buffer: &mut [u8], offset| copy.read_at(buffer, offset);
+        self.state = State::Tally(TallyFile::open(name, length, read)?);
+        Ok(())
+    }
+}
+
+impl OpenText {
+    fn new(reader: Reader, lines: u64) -> Self {
+        Self { reader: Some(reader), carried: Vec::new(), lines }
+    }
+
+    /// Fills `buffer`, or promptly some of it, unless the stream ends first.
+    fn fill(
+        &mut self,
+        context: &Context,
+        name: &Name,
+        pace: Pace,
+        buffer: &mut [u8],
+    ) -> Result<usize> {
+        let (enough, mut filled) = (if pace == Pace::Promptly { 1 } else { buffer.len() }, 0);
+        while filled < enough
+            && let Some(reader) = &mut self.reader
+        {
+            context.monitor.proceed()?;
+            match read_some(reader, &mut buffer[filled..], name)? {
+                0 => self.reader = None,
+                read => filled += read,
+            }
+        }
+        context.monitor.note_read(filled);
+        Ok(filled)
+    }
+}

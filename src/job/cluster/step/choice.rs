@@ -1,0 +1,55 @@
+//! Chooses the first plan from a sample. A poor choice costs time, never exactness.
+
+use super::proof::Candidates;
+use crate::context::Context;
+use crate::error::Result;
+use crate::exec::scan::Keys;
+use crate::group::memory_per_key;
+use crate::input::Rereading;
+use crate::job::cluster::{Goal, Plan, Question};
+use crate::job::top::Sample;
+
+/// Shorter keys move about as fast as their hashes.
+const LEAST_KEY_FOR_HASHES: f64 = 24.0;
+/// Keys that repeat more often than this are mostly combined before they move.
+const HIGHEST_MEAN_COUNT: f64 = 16.0;
+/// For each hash that is listed.
+const MEMORY_PER_HASH: usize = 512;
+
+impl Plan {
+    /// With `is_sample`, `keys` are no more than a sample themselves.
+    pub(super) fn choose(
+        context: &Context,
+        Question { goal, query, .. }: &Question,
+        keys: &Keys,
+        is_sample: bool,
+    ) -> Result<Self> {
+        let needs_every_key = query.least || query.is_grouped || keys.recipe.shape.has_sums;
+        if *goal != Goal::Top || query.limit == 0 || needs_every_key {
+            return Ok(Self::AllKeys);
+        }
+        let sample = match is_sample {
+            true => Sample::of_bytes(context, keys, query.limit, keys.input.stored_bytes())?,
+            false => Sample::take(context, keys, query.limit)?,
+        };
+        // Far more than N, to get past the ties at the Nth count.
+        let memory = keys.spare_memory();
+        let affordable =
+            memory.min(context.tuning.structure_limit.saturating_mul(16)) / MEMORY_PER_HASH;
+        let listed = query.limit.saturating_mul(64).saturating_add(4096).min(affordable as u64);
+        let hashes_pay = listed / 8 > query.limit
+            && sample.distinct > (64.0 * listed as f64).max(sample.records / HIGHEST_MEAN_COUNT)
+            && sample.memory_per_key > memory_per_key(LEAST_KEY_FOR_HASHES)
+            && !sample.is_nearly_unique
+            && keys.input.rereading() != Rereading::Slow;
+        let is_chosen = |name, pays| context.tuning.forced_plan.map_or(pays, |plan| plan == name);
+        Ok(if is_chosen("proof", sample.has_frequent_keys()) {
+            let size = (sample.wide_counters(), memory);
+            Self::Proof(Candidates::new(context, sample.candidates.hashes, size, u64::MAX))
+        } else if is_chosen("two-pass", hashes_pay) {
+            Self::Hashes { listed }
+        } else {
+            Self::AllKeys
+        })
+    }
+}

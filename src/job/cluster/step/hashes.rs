@@ -1,0 +1,67 @@
+//! A pass of `top` for an input in which no key stands out. It shards hashes in place of keys, which
+//! moves a few bytes for each. The count of a hash is a bound on that of every key with it, so the most
+//! frequent hashes are the candidates of a proof, and the next one bounds all other keys.
+
+use super::proof::Candidates;
+use crate::error::Result;
+use crate::exec::aggregate::{GroupInput, group_sinks};
+use crate::exec::scan::{KeyPass, Keys};
+use crate::exec::top_n::Ranked;
+use crate::group::{Grouper, Groups};
+use crate::input::Reading;
+use crate::job::cluster::{Plan, Step};
+use crate::job::top::Ranking;
+use crate::key::{Batch, HashedKey};
+use crate::sieve::USED_BITS;
+
+const UNUSED_BITS: u32 = USED_BITS.trailing_zeros();
+const HASH_BYTES: usize = (USED_BITS.count_ones() / u8::BITS) as usize;
+
+impl Step {
+    pub(super) fn count_hashes(&self, keys: &mut Keys) -> Result<Groups<u64>> {
+        let (context, grouper) = (&self.context, Grouper::new(&self.context, keys.spare_memory())?);
+        let mut text = Vec::new();
+        let mapper = move |batch: Batch, out: &mut GroupInput<u64>| {
+            text.clear();
+            for key in batch.keys.iter_mut() {
+                let (start, used) = (text.len() as u32, key.hash & USED_BITS);
+                text.extend(used.to_be_bytes());
+                // Equal keys must have one hash, so it is made of these bits alone.
+                *key = HashedKey { start, length: HASH_BYTES as u32, hash: used >> UNUSED_BITS };
+            }
+            out.add(&text, batch.keys, |_, _| batch.weight)
+        };
+        keys.scan(
+            KeyPass::new("count", Reading::LAST),
+            group_sinks(&grouper, vec![mapper; context.threads])?,
+        )?;
+        grouper.finish()
+    }
+
+    /// The next plan, from the most frequent hashes of each shard.
+    pub(super) fn follow_hashes(&mut self) -> Result<Plan> {
+        let (groups, inbox) = self.receive::<()>(None)?;
+        self.check_whole(&inbox)?;
+        self.job.digest = Some(inbox.digest());
+        let (context, query) = (&self.context, self.query());
+        let _hashes = context.budget.lease_for_heap(query.limit as usize * 4 * size_of::<u64>())?;
+        let ranked =
+            Ranked { sorted: groups.into_listed(context)?, query, scale: inbox.receipt.scale };
+        let (mut ranking, mut listed) = (Ranking::of(ranked, 0, &self.recipe.shape)?, Vec::new());
+        while let Some(row) = ranking.next_borrowed()? {
+            let used = row.key.iter().fold(0, |used, &byte| used << 8 | u64::from(byte));
+            listed.push((row.amount.whole(), used << UNUSED_BITS));
+        }
+        drop(ranking);
+        let last = listed.last().filter(|_| listed.len() as u64 == query.limit);
+        let bound = last.map_or(0, |(count, _)| *count);
+        let above = listed.into_iter().filter(|(count, _)| *count > bound);
+        let hashes = Vec::from_iter(above.map(|(_, hash)| hash));
+        // The answer ends among ties, which only their bytes can settle.
+        if bound > 0 && (hashes.len() as u64) < self.question.query.limit {
+            return Ok(Plan::AllKeys);
+        }
+        let memory = context.budget.available() / 2;
+        Ok(Plan::Proof(Candidates::new(context, hashes, (0, memory), bound)))
+    }
+}

@@ -1,0 +1,10 @@
+//! The steps that the tasks and the driver of a cluster run.
+
+pub mod answer;
+mod choice;
+mod hashes;
+mod merge;
+mod part;
+pub mod plan;
+pub mod proof;
+mod scan;

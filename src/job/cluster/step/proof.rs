@@ -1,0 +1,125 @@
+//! The proof of `top`. All tasks have one hash and one width of sieve, so their counters add up to
+//! those that one machine would have had.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use serde::{Deserialize, Serialize};
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::exec::top_n::Shortlist;
+use crate::job::cluster::wire::frame::{FrameWriter, Kind, damaged, encode};
+use crate::job::cluster::{Job, Plan, Step};
+use crate::job::top::Floor;
+use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
+use crate::sieve::WideSieve;
+use crate::sys::memory::budget::exhausted;
+
+/// Keeps the frame of a sieve to a few megabytes.
+const MOST_COUNTERS: usize = 1 << 20;
+/// So that few other keys share a counter with one, which takes them a closer look.
+const COUNTERS_PER_CANDIDATE: usize = 32;
+/// For a counter in the totals, in its frame and in the job of a second pass, with room to spare.
+const MEMORY_PER_COUNTER: usize = 64;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Candidates {
+    hashes: Vec<u64>,
+    counters: usize,
+    /// No other key occurs more often, by an earlier pass.
+    bound: u64,
+}
+
+/// What a proof that failed has learnt.
+#[derive(Serialize, Deserialize)]
+pub struct Suspects {
+    candidates: Candidates,
+    counters: Vec<u8>,
+    /// N keys reach this count.
+    pub floor: u64,
+}
+
+impl Candidates {
+    /// With the counters that are `wanted`, as far as `memory` allows.
+    pub fn new(
+        context: &Context,
+        hashes: Vec<u64>,
+        (wanted, memory): (usize, usize),
+        bound: u64,
+    ) -> Self {
+        let affordable = memory.min(context.tuning.structure_limit)
+            / (MEMORY_PER_COUNTER + 2 * context.threads * size_of::<u32>());
+        let wanted = wanted.max(COUNTERS_PER_CANDIDATE * hashes.len());
+        Self { hashes, counters: wanted.min(MOST_COUNTERS).min(affordable).max(1), bound }
+    }
+
+    pub fn sieve(&self, context: &Context) -> Result<WideSieve> {
+        let sieve = WideSieve::new(context, &self.hashes, self.counters, usize::MAX)?;
+        Some(sieve).filter(|sieve| sieve.totals().len() == self.counters).ok_or_else(exhausted)
+    }
+}
+
+impl Suspects {
+    pub fn sieve(&self, context: &Context) -> Result<WideSieve> {
+        let sieve = self.candidates.sieve(context)?;
+        add_counters(&sieve, &self.counters).map(|()| sieve)
+    }
+}
+
+fn encode_counters(sieve: &WideSieve) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for bound in sieve.bounds() {
+        let (mut varint, mut length) = ([0; MAX_VARINT], 0);
+        put_varint(&mut varint, &mut length, bound);
+        bytes.extend(&varint[..length]);
+    }
+    bytes
+}
+
+pub fn send_counters(
+    context: &Context,
+    sieve: WideSieve,
+    out: &mut FrameWriter,
+    shard: u32,
+) -> Result<()> {
+    let _bytes = context.budget.lease_for_heap(sieve.totals().len() * MAX_VARINT)?;
+    out.send(shard, Kind::Counters, &[&encode_counters(&sieve)])
+}
+
+pub fn add_counters(sieve: &WideSieve, bytes: &[u8]) -> Result<()> {
+    let mut at = 0;
+    for total in sieve.totals() {
+        total.fetch_add(take_varint(bytes, &mut at).ok_or_else(damaged)?, Relaxed);
+    }
+    (at == bytes.len()).then_some(()).ok_or_else(damaged)
+}
+
+impl Step {
+    /// Ends a pass that needs a verdict. If that has proved the answer, writes no course, the job, and
+    /// the frames to answer with. If not, writes the course and the job of the next pass.
+    pub fn judge(mut self, mut out: FrameWriter) -> Result<()> {
+        let Plan::Proof(candidates) = &self.job.plan else {
+            self.job.plan = self.follow_hashes()?;
+            self.job.send(&self.question, &self.recipe.shape, &mut out)?;
+            return out.finish();
+        };
+        let (sieve, candidates) = (candidates.sieve(&self.context)?, candidates.clone());
+        let (groups, inbox) = self.receive::<u64>(Some(&sieve))?;
+        self.check_whole(&inbox)?;
+        let context = &self.context;
+        let highest_bound = sieve.bounds().max().unwrap_or(0).min(candidates.bound);
+        let shortlist = Shortlist::new(context, groups, self.query(), highest_bound + 1)?;
+        if shortlist.is_proved() || highest_bound == 0 {
+            self.job.plan = Plan::AllKeys;
+            out.send(0, Kind::Course, &[b"null"])?;
+            out.send(0, Kind::Job, &[&encode(&self.job)])?;
+            return self.send_ranked(shortlist, inbox, out, 0);
+        }
+        let floor = Floor::of(shortlist.into_sorted(context)?)?.count;
+        let plan =
+            Plan::Suspects(Suspects { candidates, counters: encode_counters(&sieve), floor });
+        let job = Job { plan, digest: Some(inbox.digest()), ..self.job };
+        job.send(&self.question, &self.recipe.shape, &mut out)?;
+        out.finish()
+    }
+}

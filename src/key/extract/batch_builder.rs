@@ -1,0 +1,110 @@
+//! Gathers keys that were taken from records, and gives them out as batches.
+
+use crate::agg::Decimal;
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::PADDING;
+use crate::key::HashedKey;
+use crate::key::batch::{BATCH_SIZE, Batch, Next, Records, Span};
+use crate::key::hash::Hasher;
+use crate::sys::memory::budget::Lease;
+use crate::sys::memory::pages::Pages;
+
+const LISTS_MEMORY: usize = BATCH_SIZE * (2 * size_of::<Span>() + size_of::<Decimal>());
+
+pub struct Tray {
+    text: Pages,
+    filled: usize,
+    batch_size: usize,
+    keys: Vec<HashedKey>,
+    spans: Vec<Span>,
+    /// `None` if the job has no sum.
+    terms: Option<Vec<Decimal>>,
+    keyless: Vec<Span>,
+    _lists: Lease,
+}
+
+/// Where the batches of one block go.
+pub struct Delivery<'a> {
+    /// All but the lists.
+    pub records: Records<'a>,
+    pub hasher: &'a Hasher,
+    pub receive: &'a mut dyn FnMut(Batch) -> Result<()>,
+    pub numbers_records: bool,
+    pub digest: u64,
+    pub keys: u64,
+}
+
+impl Tray {
+    /// Besides its keys and their spans, which whoever asks for large batches must allow for.
+    pub fn memory(context: &Context) -> usize {
+        Self::text_size(context) + LISTS_MEMORY
+    }
+
+    /// The keys of a block nearly always fit, so that it needs only one turn.
+    fn text_size(context: &Context) -> usize {
+        context.tuning.block_size / 8 * 9 + PADDING
+    }
+
+    pub fn new(context: &Context, batch_size: usize, has_sums: bool) -> Result<Self> {
+        let text = Pages::new(&context.budget, Self::text_size(context))?;
+        let (keys, spans) = (Vec::with_capacity(batch_size), Vec::with_capacity(batch_size));
+        let (terms, keyless) = (has_sums.then(Vec::new), Vec::new());
+        let _lists = context.budget.lease(LISTS_MEMORY)?;
+        Ok(Self { text, filled: 0, batch_size, keys, spans, terms, keyless, _lists })
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, key: &[u8], span: Span, term: Decimal, to: &mut Delivery) -> Result<()> {
+        let room = self.text.len() - PADDING;
+        if self.filled + key.len() > room || self.keys.len() == self.batch_size {
+            self.flush(Next::Batch, to)?;
+        }
+        self.keys.push(HashedKey { start: self.filled as u32, length: key.len() as u32, hash: 0 });
+        self.spans.push(span);
+        self.terms.iter_mut().for_each(|terms| terms.push(term));
+        if key.len() > room {
+            return self.give(Some(key), Next::Batch, to);
+        }
+        self.text[self.filled..][..key.len()].copy_from_slice(key);
+        self.filled += key.len();
+        Ok(())
+    }
+
+    pub fn add_keyless(&mut self, span: Span, to: &mut Delivery) -> Result<()> {
+        self.keyless.push(span);
+        if self.keyless.len() == BATCH_SIZE { self.flush(Next::Batch, to) } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self, next: Next, to: &mut Delivery) -> Result<()> {
+        self.give(None, next, to)
+    }
+
+    /// `long_key` is the only one, and is not copied.
+    fn give(&mut self, long_key: Option<&[u8]>, next: Next, to: &mut Delivery) -> Result<()> {
+        let Self { text, keys, spans, terms, keyless, .. } = self;
+        let hashes = match long_key {
+            None => to.hasher.hash_all(text, keys),
+            Some(key) => {
+                keys[0].hash = to.hasher.hash(key);
+                keys[0].hash
+            }
+        };
+        let records = Records {
+            spans: Some(spans),
+            terms: terms.as_deref().unwrap_or(&[]),
+            keyless,
+            ..to.records
+        };
+        let places = if to.numbers_records { records.placed_digest(keys) } else { 0 };
+        to.digest = to.digest.wrapping_add(hashes).wrapping_add(places);
+        to.keys += keys.len() as u64;
+        (to.receive)(Batch { text: long_key.unwrap_or(text), keys, weight: 1, records, next })?;
+        self.filled = 0;
+        keys.clear();
+        spans.clear();
+        keyless.clear();
+        terms.iter_mut().for_each(Vec::clear);
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! Cuts a block into batches of keys. Each step is one tight loop over a batch, which keeps
+//! branches predictable and lets the next step prefetch.
+
+use super::batch_builder::Delivery;
+use super::field_batcher::Picker;
+use super::record_scanner::Inspector;
+use super::scratch::Workshop;
+use crate::error::Result;
+use crate::format::Framing;
+use crate::input::{Block, Origin};
+use crate::key::batch::{Batch, Next, Records, Span};
+use crate::key::hash::Hasher;
+use crate::key::{HashedKey, retain};
+
+#[repr(align(128))]
+pub struct Splitter<'a> {
+    framing: Framing,
+    hasher: Hasher,
+    numbers_records: bool,
+    ends: Vec<u32>,
+    /// Records are either their own keys, or go through a picker.
+    keys: Vec<HashedKey>,
+    picker: Option<Picker<'a>>,
+    /// A picker has one of its own.
+    inspector: Inspector<'a>,
+    /// How many keys it has given out.
+    pub total: u64,
+    /// How many records have had a number.
+    pub numbered: u64,
+    /// Whether the first of them has a carriage return in it.
+    pub first_has_return: bool,
+}
+
+impl<'a> Splitter<'a> {
+    /// What a splitter takes for each key of a batch.
+    pub fn memory_per_key(is_plain: bool) -> usize {
+        size_of::<u32>() + size_of::<HashedKey>() + if is_plain { 0 } else { size_of::<Span>() }
+    }
+
+    pub fn new(workshop: &'a Workshop<'a>, hasher: Hasher, batch_size: usize) -> Result<Self> {
+        let picker = Picker::new(workshop, batch_size)?;
+        Ok(Self {
+            framing: workshop.recipe.framing,
+            hasher,
+            numbers_records: workshop.recipe.role.numbers_records(),
+            ends: vec![0; batch_size],
+            keys: vec![HashedKey::default(); if picker.is_none() { batch_size } else { 0 }],
+            picker,
+            inspector: workshop.inspector(),
+            total: 0,
+            numbered: 0,
+            first_has_return: false,
+        })
+    }
+
+    /// Gives every key of `block` to `receive`, in at least one batch, and returns their digest.
+    pub fn split(
+        &mut self,
+        block: Block,
+        origin: Origin,
+        receive: &mut dyn FnMut(Batch) -> Result<()>,
+    ) -> Result<u64> {
+        let (text, position, first_number) =
+            (block.text(), origin.position, origin.records_before + 1);
+        let mut records = Records { block: text, position, first_number, ..Records::default() };
+        if self.numbered == 0 && !text.is_empty() {
+            let first = text.split(|&byte| byte == self.framing.terminator).next().unwrap_or(text);
+            self.first_has_return = self.framing.content(first).contains(&b'\r');
+        }
+        if let Some(picker) = &mut self.picker {
+            let (hasher, numbers_records) = (&self.hasher, self.numbers_records);
+            let mut to = Delivery { records, hasher, receive, numbers_records, digest: 0, keys: 0 };
+            self.numbered += picker.pick(block, origin, &mut self.ends, &mut to)?;
+            self.total += to.keys;
+            return Ok(to.digest);
+        }
+        let (mut searched, mut start, mut digest) = (0, 0, 0u64);
+        self.inspector.begin(origin, text);
+        loop {
+            let cut = self.inspector.cut(block, searched, &mut self.ends);
+            let mut count = self.locate_keys(text, start, cut.count);
+            if cut.has_doubtful_starts {
+                count = self.check_starts(block, count);
+            }
+            (start, searched) =
+                (self.ends[..cut.count].last().map_or(start, |end| end + 1), cut.next);
+            let keys = &mut self.keys[..count];
+            digest = digest.wrapping_add(self.hasher.hash_all(block.padded, keys));
+            if self.numbers_records {
+                digest = digest.wrapping_add(records.placed_digest(keys));
+            }
+            self.total += count as u64;
+            self.numbered += count as u64;
+            let next = if searched == block.length { Next::Block } else { Next::Batch };
+            receive(Batch { text, keys, weight: 1, records, next })?;
+            if next == Next::Block {
+                return self.inspector.finish(origin, text).map(|()| digest);
+            }
+            records.first_number += count as u64;
+        }
+    }
+
+    /// Turns the first `found` ends into keys, and returns how many that makes.
+    fn locate_keys(&mut self, text: &[u8], start: u32, found: usize) -> usize {
+        let (keys, ends) = (&mut self.keys[..found], &self.ends[..found]);
+        // Before the end of an empty record is a terminator or nothing, never a return.
+        let last_byte = |end: u32| text.get((end as usize).wrapping_sub(1)).copied().unwrap_or(0);
+        // Most batches have neither a return nor an empty record.
+        let (mut next, highest_end) = (start, self.framing.terminator.max(b' '));
+        if keys.iter_mut().zip(ends).all(|(key, &end)| {
+            (key.start, key.length, next) = (next, end - next, end + 1);
+            last_byte(end) > highest_end
+        }) {
+            return found;
+        }
+        let (mut next, strips_return, mut has_empty) = (start, self.framing.strips_return(), false);
+        for (key, &end) in keys.iter_mut().zip(ends) {
+            let length = end - next - u32::from(strips_return & (last_byte(end) == b'\r'));
+            (key.start, key.length, next) = (next, length, end + 1);
+            has_empty |= length == 0;
+        }
+        if has_empty { self.drop_empty(found) } else { found }
+    }
+
+    /// Returns how many of the first `count` keys are left.
+    fn drop_empty(&mut self, count: usize) -> usize {
+        let keeps_empty = (self.framing.raw || self.numbers_records) && !self.framing.words;
+        if keeps_empty {
+            count
+        } else {
+            retain(&mut self.keys[..count], |key, _| key.length > 0).len()
+        }
+    }
+
+    /// Cuts the leads off the first `count` keys and notes stray headers. Returns how many are left.
+    fn check_starts(&mut self, block: Block, count: usize) -> usize {
+        let (text, mut has_empty) = (block.text(), false);
+        let length = self.inspector.doubtful_length();
+        for key in self.keys[..count]
+            .iter_mut()
+            .filter(|key| length.is_none_or(|it| it == key.length as usize))
+        {
+            if self.inspector.doubts_start(block, key.range()) {
+                let lead = self.framing.lead(key.bytes(text)) as u32;
+                // A word that has been given a number must stay.
+                if lead < key.length || !(self.framing.words && self.numbers_records) {
+                    (key.start, key.length) = (key.start + lead, key.length - lead);
+                }
+                has_empty |= key.length == 0;
+                self.inspector.check_start(text, key.range());
+            }
+        }
+        if has_empty { self.drop_empty(count) } else { count }
+    }
+}

@@ -1,0 +1,117 @@
+//! The normalisers: `--trim`, `--url` and `-i`.
+
+use std::fmt;
+
+use icu_casemap::CaseMapper;
+use writeable::Writeable;
+
+use super::url;
+use crate::key::compound;
+use crate::key::spec::{Key, UrlPart};
+
+#[derive(Clone, Copy)]
+pub struct Normaliser {
+    trims: bool,
+    url: Option<UrlPart>,
+    takes_paths: bool,
+    folds: bool,
+}
+
+impl Normaliser {
+    pub fn of(key: &Key) -> Self {
+        Self {
+            trims: key.trims,
+            url: key.url,
+            takes_paths: key.has_logged_path(),
+            folds: key.folds,
+        }
+    }
+
+    /// Whether [`Self::write`] changes anything.
+    pub fn rewrites(self) -> bool {
+        self.folds || self.url == Some(UrlPart::Host)
+    }
+
+    /// The part of `field` that counts; `None` for a URL that has no host.
+    #[inline(always)]
+    pub fn narrow(self, field: &[u8]) -> Option<&[u8]> {
+        let field = if self.trims { field.trim_ascii() } else { field };
+        self.url.map_or(Some(field), |part| url::part(field, part, self.takes_paths))
+    }
+
+    #[inline]
+    pub fn write(self, narrowed: &[u8], draft: &mut Draft) {
+        let start = draft.length;
+        if !self.rewrites() || narrowed.is_ascii() {
+            draft.push_text(narrowed);
+        } else {
+            for chunk in narrowed.utf8_chunks() {
+                // A draft never fails.
+                let _ = match self.folds {
+                    true => CaseMapper::new().fold(chunk.valid()).write_to(draft),
+                    false => (chunk.valid().chars().flat_map(char::to_lowercase))
+                        .try_for_each(|letter| fmt::Write::write_char(draft, letter)),
+                };
+                draft.push(chunk.invalid());
+            }
+        }
+        if self.rewrites()
+            && let Some(written) = draft.room.get_mut(start..draft.length)
+        {
+            written.make_ascii_lowercase();
+        }
+    }
+}
+
+/// Bytes that are written as far as there is room, and counted beyond that.
+pub struct Draft<'a> {
+    room: &'a mut [u8],
+    length: usize,
+    is_compound: bool,
+}
+
+impl<'a> Draft<'a> {
+    #[inline(always)]
+    pub fn new(room: &'a mut [u8], is_compound: bool) -> Self {
+        Self { room, length: 0, is_compound }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, bytes: &[u8]) {
+        if let Some(room) = self.room.get_mut(self.length..self.length + bytes.len()) {
+            room.copy_from_slice(bytes);
+        }
+        self.length += bytes.len();
+    }
+
+    /// Adds to a field.
+    #[inline]
+    pub fn push_text(&mut self, text: &[u8]) {
+        if self.is_compound {
+            compound::escape(text, |piece| self.push(piece))
+        } else {
+            self.push(text)
+        }
+    }
+
+    #[inline(always)]
+    pub fn end_field(&mut self) {
+        if self.is_compound {
+            self.push(&[compound::SEPARATOR]);
+        }
+    }
+
+    /// After the last field has ended: what was written, or the room that it needs.
+    #[inline(always)]
+    pub fn finish(self) -> Result<&'a [u8], usize> {
+        let length = self.length - usize::from(self.is_compound);
+        if self.length <= self.room.len() { Ok(&self.room[..length]) } else { Err(self.length) }
+    }
+}
+
+impl fmt::Write for Draft<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.push_text(text.as_bytes());
+        Ok(())
+    }
+}

@@ -1,0 +1,199 @@
+//! `--where 'FIELD OP VALUE'`
+
+use std::cmp::Ordering;
+use std::cmp::Ordering::{Equal, Greater, Less};
+use std::fmt::{self, Display};
+
+use super::misspelling::{Doubt, Proviso, Weight};
+use super::number::{Number, is_no_value};
+use super::pattern::{Pattern, Patterns, Wanted};
+use crate::error::{Error, ErrorKind};
+use crate::format::time::{self, TimeValue};
+use crate::format::{Cell, Form, Kind, Record};
+use crate::key::extract::extractor::{FIRST_CONDITION, Miss};
+use crate::key::skip_log::findings::Sign;
+use crate::message::display::Excerpt;
+use crate::notice::Notice;
+
+/// Each with the outcomes for which it holds. The longer come first.
+const OPERATORS: [(&str, &[Ordering]); 9] = [
+    ("==", &[Equal]),
+    ("!=", &[Less, Greater]),
+    ("<=", &[Less, Equal]),
+    (">=", &[Greater, Equal]),
+    ("!~", &[]),
+    ("=", &[Equal]),
+    ("<", &[Less]),
+    (">", &[Greater]),
+    ("~", &[]),
+];
+
+/// The three parts of a condition, as they are written.
+#[derive(Clone, Copy)]
+pub struct Clause<'a> {
+    pub field: &'a str,
+    pub operator: &'static str,
+    pub value: &'a str,
+    outcomes: &'static [Ordering],
+}
+
+impl<'a> Clause<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, &'static str> {
+        let text = text.trim_ascii();
+        let operator_at = |(at, _): (usize, char)| {
+            Some((at, OPERATORS.into_iter().find(|(sign, _)| text[at..].starts_with(sign))?))
+        };
+        // A leading `=` marks a name.
+        let (at, (operator, outcomes)) = text.char_indices().skip(1).find_map(operator_at).ok_or(
+            "it has no operator; write FIELD OP VALUE with one of = != < <= > >= ~ !~, and quote \
+            it so that the shell leaves < and > alone, as in --where 'status>=500'",
+        )?;
+        let (field, value) = (text[..at].trim_ascii(), text[at + operator.len()..].trim_ascii());
+        Ok(Self { field, operator, value, outcomes })
+    }
+
+    /// Whether it asks which of two values is the greater.
+    pub fn is_ordering(self) -> bool {
+        self.operator.starts_with(['<', '>'])
+    }
+}
+
+#[derive(Clone)]
+enum Test {
+    Bytes,
+    /// Orders bytes, and looks out for a field that holds only numbers.
+    WatchedBytes,
+    Numbers {
+        dash_is_zero: bool,
+    },
+    /// Compares a logged time as it would be in a zone with this offset in minutes.
+    Instants(i16),
+    Search {
+        pattern: Pattern,
+        wants_match: bool,
+    },
+}
+
+#[derive(Clone)]
+pub struct Condition {
+    text: String,
+    /// Its place among the conditions.
+    index: usize,
+    pub slot: usize,
+    test: Test,
+    outcomes: &'static [Ordering],
+    value: Box<[u8]>,
+    pub doubt: Option<Doubt>,
+}
+
+impl Condition {
+    /// `kind` is what the field of `clause` is known to hold.
+    pub fn new(
+        text: &str,
+        clause: Clause,
+        (index, slot, kind): (usize, usize, Kind),
+        patterns: &mut Patterns,
+    ) -> Result<Self, String> {
+        let Clause { operator, outcomes, value, .. } = clause;
+        let time =
+            if let Kind::Time(length) = kind { TimeValue::parse(value, length) } else { None };
+        let test = match &time {
+            _ if outcomes.is_empty() => {
+                let pattern = patterns.compile(&[value], Wanted::Presence)?;
+                Test::Search { pattern, wants_match: operator == "~" }
+            }
+            Some(time) => time.offset.map_or(Test::Bytes, Test::Instants),
+            None if !clause.is_ordering() => Test::Bytes,
+            None if Number::parse(value.as_bytes()).is_some() => {
+                Test::Numbers { dash_is_zero: kind == Kind::Size }
+            }
+            None => Test::WatchedBytes,
+        };
+        let value = time.filter(|_| !outcomes.is_empty()).map_or(value.into(), |time| time.iso);
+        let value = value.into_bytes().into();
+        Ok(Self { text: text.into(), index, slot, test, outcomes, value, doubt: None })
+    }
+
+    pub fn pattern(&mut self) -> Option<&mut Pattern> {
+        if let Test::Search { pattern, .. } = &mut self.test { Some(pattern) } else { None }
+    }
+
+    /// Fails unless the condition holds for `record`, and adds what it has seen to `signs`.
+    #[inline(never)]
+    pub fn apply(
+        &mut self,
+        record: Record,
+        cells: &[Cell],
+        (room, haystack): (&mut [u8], &mut [u8]),
+        signs: &mut Vec<(Sign, usize)>,
+    ) -> Result<(), Miss> {
+        let (cell, number) = (cells[self.slot], FIRST_CONDITION + self.index as u32);
+        let field = cell.value(record, room)?.ok_or(Miss::Filtered(number))?;
+        let mut note = |sign| signs.push((sign, self.index));
+        let holds = match &self.test {
+            Test::Bytes => self.outcomes.contains(&field.cmp(&self.value)),
+            Test::WatchedBytes => {
+                if Number::parse(field).is_some() {
+                    note(Sign::Number(number));
+                } else if !is_no_value(field) {
+                    note(Sign::Text(number));
+                    self.test = Test::Bytes;
+                }
+                self.outcomes.contains(&field.cmp(&self.value))
+            }
+            &Test::Numbers { dash_is_zero } => {
+                let met = Number::parse(if dash_is_zero && field == b"-" { b"0" } else { field });
+                if met.is_none() && !is_no_value(field) {
+                    note(Sign::Notice(Notice::NotANumber));
+                }
+                (met.zip(Number::parse(&self.value)))
+                    .is_some_and(|(met, value)| self.outcomes.contains(&met.compare(value)))
+            }
+            &Test::Instants(offset) => {
+                let time = time::at_offset(cell.written(record), offset);
+                self.outcomes.contains(&time[..field.len()].cmp(&self.value))
+            }
+            Test::Search { pattern, wants_match } => {
+                pattern.is_match(field, haystack)? == *wants_match
+            }
+        };
+        if let Some(doubt) = &self.doubt {
+            let applies = match doubt.proviso {
+                Proviso::None | Proviso::Column { is_there: true, .. } => true,
+                Proviso::Column { .. } => false,
+                Proviso::Member(slot) => cells[slot].form != Form::Absent,
+            };
+            let is_met = match self.test {
+                Test::Search { wants_match, .. } => holds == wants_match,
+                _ => *field == *self.value,
+            };
+            match doubt.weight {
+                _ if !applies && !is_met => {}
+                Weight::Error if applies => return Err(Miss::Misspelt(self.index)),
+                _ if is_met => note(Sign::Met(number)),
+                Weight::Notice => note(Sign::Unmet(number)),
+                _ => note(Sign::Misspelt(number)),
+            }
+        }
+        if holds { Ok(()) } else { Err(Miss::Filtered(number)) }
+    }
+
+    /// The error of a condition that is in doubt, or the detail of its notice.
+    pub fn doubt_message(&self) -> String {
+        let Some(Doubt { weight, why, .. }) = &self.doubt else { return String::new() };
+        match weight {
+            Weight::Notice => format!("{self}; {why}"),
+            _ => format!("cannot use the condition {}: {why}", Excerpt(self.text.as_bytes())),
+        }
+    }
+}
+
+pub fn refuse_condition(condition: &Condition) -> Error {
+    Error::new(ErrorKind::Invalid, condition.doubt_message())
+}
+
+impl Display for Condition {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "--where {}", Excerpt(self.text.as_bytes()))
+    }
+}

@@ -1,0 +1,116 @@
+//! The ways in which a condition is often misspelt.
+//!
+//! A doubt takes effect only when a record is tested, so a tally that was made with one still opens.
+
+use super::condition::Clause;
+use super::number::Number;
+use crate::format::Kind;
+use crate::format::time::TimeValue;
+use crate::message::display::shell_word;
+
+#[derive(Clone)]
+pub struct Doubt {
+    pub weight: Weight,
+    pub proviso: Proviso,
+    /// The cause and the remedy.
+    pub why: String,
+}
+
+#[derive(Clone, Copy)]
+pub enum Weight {
+    Error,
+    /// These two are void if some record has the value just as it is written.
+    ErrorUnlessMet,
+    Notice,
+}
+
+/// What must exist for a doubt to apply.
+#[derive(Clone)]
+pub enum Proviso {
+    None,
+    /// A column of the table that is being read.
+    Column {
+        name: String,
+        is_there: bool,
+    },
+    /// The member of a JSON record that goes into this slot.
+    Member(usize),
+}
+
+impl Doubt {
+    /// `kind` is what the field holds. `exists` says when another field exists, or `None` if it never does.
+    pub fn of(
+        clause: Clause,
+        kind: Kind,
+        exists: impl FnOnce(&str) -> Option<Proviso>,
+    ) -> Option<Self> {
+        let joined = second_test(clause).and_then(|(field, why)| {
+            let weight = if clause.is_ordering() { Weight::Error } else { Weight::ErrorUnlessMet };
+            Some(Self { weight, proviso: exists(field)?, why })
+        });
+        joined.or_else(|| {
+            let (weight, why) = slip(clause, kind)?;
+            Some(Self { weight, proviso: Proviso::None, why })
+        })
+    }
+}
+
+/// Spells a condition so that it can be pasted into a shell.
+fn flag(field: &str, operator: &str, value: &str) -> String {
+    format!("--where {}", shell_word(&format!("{field}{operator}{value}")))
+}
+
+/// If the value goes on with a conjunction and another test: the field of that, and the advice.
+fn second_test(Clause { field, operator, value, .. }: Clause<'_>) -> Option<(&str, String)> {
+    let lower = value.to_ascii_lowercase();
+    let places = [" and ", "&&", " or ", "||"]
+        .into_iter()
+        .flat_map(|word| lower.match_indices(word).take(8));
+    let tests = places
+        .filter_map(|(at, word)| Some((at, word, Clause::parse(&value[at + word.len()..]).ok()?)));
+    let (at, word, second) =
+        tests.min_by_key(|(at, _, second)| (second.field.contains(' '), *at))?;
+    let first = flag(field, operator, value[..at].trim_ascii());
+    let both = format!("{first} {}", flag(second.field, second.operator, second.value));
+    let why = match word {
+        " and " | "&&" => format!("it joins two tests; give each by itself, as in {both}"),
+        _ => format!(
+            "it joins two tests, and {both} would ask for both; for either of two values use a regex, as in {}",
+            flag(field, "~", "^(one|other)$")
+        ),
+    };
+    Some((second.field, why))
+}
+
+/// A slip in the operator or the value.
+fn slip(clause: Clause, kind: Kind) -> Option<(Weight, String)> {
+    let Clause { field, operator, value, .. } = clause;
+    let (first, rest) = value.split_at_checked(1).unwrap_or(("", value));
+    let respelt = |right| {
+        format!("{operator}{first} is no operator; write {}", flag(field, right, rest.trim_ascii()))
+    };
+    let is_number = |text: &str| Number::parse(text.as_bytes()).is_some();
+    let misfit = match kind {
+        Kind::Number | Kind::Size if !is_number(value) && value != "-" => {
+            Some(format!("{field} is a number, so write plain digits, without marks or units"))
+        }
+        Kind::Time(length) if TimeValue::parse(value, length).is_none() => Some(format!(
+            "{field} is a time, so write the start of one such as 2026-12-25T14:05:01"
+        )),
+        _ => None,
+    };
+    Some(match (operator, first) {
+        ("<", ">") => (Weight::Error, respelt("!=")),
+        ("=", ">") => (Weight::ErrorUnlessMet, respelt(">=")),
+        ("=", "<") if is_number(rest) || kind != Kind::Text => {
+            (Weight::ErrorUnlessMet, respelt("<="))
+        }
+        ("!=", "=") => (Weight::ErrorUnlessMet, respelt("!=")),
+        _ if clause.is_ordering() && misfit.is_some() => (Weight::Error, misfit?),
+        ("!=", "\"" | "'") if rest.ends_with(first) => {
+            (Weight::Notice, "its quotes are part of the value, so leave them out".into())
+        }
+        ("!=", _) => (Weight::Notice, misfit?),
+        _ => return None,
+    })
+}

@@ -1,0 +1,6 @@
+//! The tests of `--match`, `--exclude` and `--where`.
+
+pub mod condition;
+pub mod misspelling;
+pub mod number;
+pub mod pattern;

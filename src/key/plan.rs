@@ -1,0 +1,323 @@
+//! A [`Key`] that is checked and made ready for one use.
+
+use super::extract::normaliser::Normaliser;
+use super::filter::condition::{Clause, Condition};
+use super::filter::misspelling::{Doubt, Proviso};
+use super::filter::pattern::{Pattern, Patterns, Wanted};
+use super::shape::KeyShape;
+use super::spec::{Delimiter, Function, Key, Syntax};
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::format::csv::columns::Likeness;
+use crate::format::list::{self, Item};
+use crate::format::{Framing, Kind, Parser, Positions, Record};
+use crate::input::{Heading, Origin};
+use crate::message::display::Excerpt;
+
+/// What a job does with some input.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Counted,
+    /// Counted, and no term of a sum may be negative.
+    Ranked,
+    /// The keys are wanted in input order.
+    Ordered,
+    /// And the answer tells where they are.
+    Located,
+    /// Only tells which keys there are.
+    Set,
+    /// Its records are printed, those without a key too.
+    Printed,
+    /// Only records with a key are printed.
+    Matched,
+}
+
+impl Role {
+    pub fn counts(self) -> bool {
+        matches!(self, Self::Counted | Self::Ranked)
+    }
+
+    pub fn prints(self) -> bool {
+        matches!(self, Self::Printed | Self::Matched)
+    }
+
+    /// Whether records go by their number. Empty lines then count, and so does order.
+    pub fn numbers_records(self) -> bool {
+        self.prints() || self == Self::Set
+    }
+}
+
+/// Where a field of the key comes from.
+#[derive(Clone, Copy)]
+pub enum Part {
+    /// The record, or what the function gives.
+    Whole,
+    Slot(usize),
+    /// All the fields from this index on.
+    Rest(usize),
+}
+
+/// Each thread has a clone.
+#[derive(Clone)]
+pub struct Recipe {
+    pub framing: Framing,
+    pub role: Role,
+    pub shape: KeyShape,
+    /// Whether each record is its own key, so that none of the rest is needed.
+    pub is_plain: bool,
+    /// What its regular expressions take, in all threads.
+    pub memory: usize,
+    pub key: Key,
+    pub(super) parser: Parser,
+    /// The field of each slot, for messages.
+    pub(super) fields: Vec<String>,
+    pub(super) matching: Option<Pattern>,
+    pub(super) excluding: Option<Pattern>,
+    pub(super) conditions: Vec<Condition>,
+    /// Whether a regex needs room for text that is not UTF-8.
+    pub(super) has_wildcards: bool,
+    /// The slot of a logged time that is part of the key.
+    pub(super) time: Option<usize>,
+    pub(super) sum: Option<usize>,
+    pub(super) group: Option<usize>,
+    pub(super) parts: Vec<Part>,
+    pub(super) function: Option<Function>,
+    pub(super) regex: Option<Pattern>,
+    pub(super) normaliser: Normaliser,
+}
+
+fn refuse(what: &str, text: &str, why: impl AsRef<str>) -> Error {
+    let message = format!("cannot use the {what} {}: {}", Excerpt(text.as_bytes()), why.as_ref());
+    Error::new(ErrorKind::Invalid, message)
+}
+
+/// The fields that a recipe needs so far.
+struct Slots {
+    parser: Parser,
+    fields: Vec<String>,
+}
+
+impl Slots {
+    fn add(&mut self, field: &str) -> Result<usize> {
+        self.parser.add(field, self.fields.len()).map_err(|why| refuse("field", field, why))?;
+        self.fields.push(field.to_owned());
+        Ok(self.fields.len() - 1)
+    }
+
+    fn add_condition(
+        &mut self,
+        index: usize,
+        text: &str,
+        patterns: &mut Patterns,
+    ) -> Result<Condition> {
+        let clause = Clause::parse(text).map_err(|why| refuse("condition", text, why))?;
+        let (slot, kind) = (self.add(clause.field)?, self.parser.kind(clause.field));
+        let mut condition = Condition::new(text, clause, (index, slot, kind), patterns)
+            .map_err(|why| refuse("condition", text, why))?;
+        condition.doubt = Doubt::of(clause, kind, |field| self.proviso(field));
+        Ok(condition)
+    }
+
+    /// When `field` exists, or `None` if it never does.
+    fn proviso(&mut self, field: &str) -> Option<Proviso> {
+        let mut parser = self.parser.clone();
+        parser.add(field, 0).ok()?;
+        match parser {
+            Parser::Json(_) => self.add(field).ok().map(Proviso::Member),
+            Parser::Positions(_) if field.parse::<i64>().is_err() => {
+                Some(Proviso::Column { name: field.into(), is_there: false })
+            }
+            _ => Some(Proviso::None),
+        }
+    }
+}
+
+impl Recipe {
+    pub fn new(context: &Context, key: &Key, role: Role) -> Result<Self> {
+        if let Some(clash) = clash(key) {
+            return Err(Error::new(ErrorKind::Invalid, format!("cannot take keys: {clash}")));
+        }
+        let mut slots = Slots { parser: Parser::new(key), fields: Vec::new() };
+        let searches = key.filters.conditions.iter().filter(|text| text.contains('~')).count();
+        // The three others are those of --match, --exclude and -e.
+        let mut patterns = Patterns::new(context, 3 + searches);
+        let mut any_of = |list: &[String], wanted| {
+            let compiled = (!list.is_empty()).then(|| patterns.compile(list, wanted)).transpose();
+            compiled.map_err(|why| refuse("regex", &list.join("|"), why))
+        };
+        let matching = any_of(&key.filters.matching, Wanted::Presence)?;
+        let excluding = any_of(&key.filters.excluding, Wanted::Presence)?;
+        let regex = any_of(key.regex.as_slice(), Wanted::Groups)?;
+        let condition =
+            |(index, text): (usize, &String)| slots.add_condition(index, text, &mut patterns);
+        let conditions =
+            key.filters.conditions.iter().enumerate().map(condition).collect::<Result<_>>()?;
+        let sum = key.sum.as_deref().map(|field| slots.add(field)).transpose()?;
+        let first_of_key = slots.fields.len();
+        let group = key.group.as_deref().map(|field| slots.add(field)).transpose()?;
+        let parts = match &key.fields {
+            None => vec![Part::Whole],
+            Some(list) => {
+                let items = list::parse(list, !matches!(key.syntax, Syntax::Json | Syntax::Log));
+                let part = |item| match item {
+                    Item::Field(field) => slots.add(&field).map(Part::Slot),
+                    Item::Rest(index) => Ok(Part::Rest(index)),
+                };
+                items
+                    .map_err(|why| refuse("list", list, why))?
+                    .into_iter()
+                    .map(part)
+                    .collect::<Result<_>>()?
+            }
+        };
+        let Slots { parser, fields } = slots;
+        let is_time = |&slot: &usize| matches!(parser.kind(&fields[slot]), Kind::Time(_));
+        let captures = regex.as_ref().map_or(1, |it| (it.regex.captures_len() - 1).max(1));
+        let is_whole = fields.is_empty() && key.fields.is_none() && key.function.is_none();
+        Ok(Self {
+            framing: key.framing(),
+            role,
+            shape: shape(key, &parts, &fields, captures),
+            is_plain: is_whole
+                && !(key.is_structured() || key.changes_fields())
+                && matching.is_none()
+                && excluding.is_none(),
+            memory: patterns.memory,
+            has_wildcards: patterns.has_wildcards,
+            time: (first_of_key..fields.len()).find(is_time),
+            key: key.clone(),
+            function: key.function.clone(),
+            normaliser: Normaliser::of(key),
+            parser,
+            fields,
+            matching,
+            excluding,
+            conditions,
+            sum,
+            group,
+            parts,
+            regex,
+        })
+    }
+
+    /// The header of each input, with the names that are asked of it.
+    pub fn heading(&self) -> Heading {
+        let mut heading = self.key.heading();
+        if let Parser::Positions(positions) = &self.parser {
+            heading.names.columns = positions.names().map(|name| vec![name.clone()]).collect();
+        }
+        heading
+    }
+
+    /// Whether records may give no key or call for a notice, so that the job needs a ledger.
+    pub fn needs_ledger(&self) -> bool {
+        !self.is_plain || !self.key.heading().is_none()
+    }
+
+    pub fn is_strict(&self) -> bool {
+        self.key.handling.is_strict
+    }
+
+    /// Makes ready for records of `origin`, whose header must have the columns that are named.
+    pub fn bind(&mut self, origin: Origin) -> Result<()> {
+        let (Parser::Positions(positions), Some(columns)) =
+            (&mut self.parser, &origin.header.columns)
+        else {
+            return Ok(());
+        };
+        self.framing = origin.header.framing(self.framing);
+        for doubt in self.conditions.iter_mut().filter_map(|condition| condition.doubt.as_mut()) {
+            if let Proviso::Column { name, is_there } = &mut doubt.proviso {
+                *is_there = columns.has(name, Likeness::Loose);
+            }
+        }
+        let refuse =
+            |why| Error::new(ErrorKind::Invalid, format!("cannot read {}: {why}", origin.name));
+        positions.bind(columns).map_err(refuse)
+    }
+
+    /// Whether records are split into fields, and nobody has said where.
+    fn guesses_delimiter(&self) -> bool {
+        (!self.fields.is_empty() || self.key.fields.is_some()) && self.key.delimiter.is_none()
+    }
+
+    /// Whether lines are split at blanks only because nobody has asked for tabs.
+    pub(super) fn guesses_blanks(&self) -> bool {
+        self.guesses_delimiter() && self.key.syntax == Syntax::Lines
+    }
+
+    /// Why an input that starts with `record` would be misread.
+    pub(super) fn objection(&self, origin: Origin, record: Record) -> Option<String> {
+        let (handling, splits) = (&self.key.handling, self.guesses_delimiter());
+        let has_tab = || record.bytes().contains(&b'\t');
+        match (&self.parser, &origin.header.columns) {
+            (Parser::Json(paths), _) if paths.starts_a_document(record) => Some(
+                "it is a JSON array or document, and --json takes JSON Lines, with one value on each \
+                line; pipe it through `jq -c '.[]'` for an array, or `jq -c .`"
+                    .into(),
+            ),
+            (_, Some(columns)) => match columns.delimiter_advice("-d", None).filter(|_| splits && columns.dialect.has_quotes()) {
+                Some(advice) => Some(format!("its header is the one column {columns}; {advice}, or -d , if that is right")),
+                None => (handling.header.is_none() && columns.is_a_title_above(record.bytes())).then(|| {
+                    format!(
+                        "its header {columns} looks like a title above the names; \
+                        use --header=N if those are in line N, or --header=1 if it is the name"
+                    )
+                }),
+            },
+            _ if self.guesses_blanks() && has_tab() && Positions::tabs_differ(record) => Some(
+                r"tabs and runs of blanks split its first line differently; choose with -d '\t' or -d blanks".into(),
+            ),
+            _ => None,
+        }
+    }
+}
+
+fn clash(key: &Key) -> Option<&'static str> {
+    let framing = key.framing();
+    match (key.syntax, key.delimiter) {
+        (Syntax::Json | Syntax::Log, Some(_)) => {
+            Some("--json and --log have no delimiter; leave out -d")
+        }
+        (Syntax::Tsv, Some(delimiter)) if delimiter != Delimiter::Byte(b'\t') => {
+            Some("--tsv is split at tabs; leave out -d, or use --csv with it")
+        }
+        (Syntax::Csv, Some(Delimiter::Blanks)) => {
+            Some("CSV is split at one byte; use -d ' ' for a space")
+        }
+        _ if framing
+            .csv
+            .is_some_and(|it| [b'"', b'\r', framing.terminator].contains(&it.delimiter)) =>
+        {
+            Some("a quote or a line ending cannot split CSV; give -d another byte")
+        }
+        _ if key.function.is_some() && key.fields.is_some() => {
+            Some("a function takes the place of fields; give only one of the two")
+        }
+        _ if key.handling.comment.as_ref().is_some_and(Vec::is_empty) => {
+            Some("every line starts with an empty prefix; say what a comment starts with")
+        }
+        _ => None,
+    }
+}
+
+fn shape(key: &Key, parts: &[Part], fields: &[String], captures: usize) -> KeyShape {
+    let count = parts.len() * captures;
+    let name = |index: usize| match parts[index / captures] {
+        Part::Slot(slot) if captures == 1 && fields[slot].parse::<i64>().is_err() => {
+            fields[slot].strip_prefix('=').unwrap_or(&fields[slot]).into()
+        }
+        _ if count == 1 => "key".into(),
+        _ => format!("key{}", index + 1),
+    };
+    let has_open_range = parts.iter().any(|part| matches!(part, Part::Rest(_)));
+    let is_compound = count > 1 || has_open_range || key.group.is_some();
+    KeyShape {
+        terminator: key.framing().terminator,
+        is_compound,
+        is_escaped: is_compound || matches!(key.syntax, Syntax::Csv | Syntax::Json),
+        has_sums: key.sum.is_some(),
+        names: key.group.iter().cloned().chain((0..count).map(name)).collect(),
+        has_open_range,
+    }
+}

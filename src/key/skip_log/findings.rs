@@ -1,0 +1,90 @@
+//! What a stretch of a source held that is worth a notice or an error.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::ErrorKind;
+use crate::notice::Notice;
+
+/// Something that a record shows. A number is that of a test, in the order in which tests are applied.
+///
+/// A checkpoint stores these variants in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Sign {
+    /// The record calls for this notice, whatever the others show.
+    Notice(Notice),
+    /// The record has no key, because it cannot be parsed.
+    Unsound,
+    /// The record has no key, because it lacks a field.
+    Lacking,
+    /// The record has its fields, but they give no key.
+    Empty,
+    /// The test has dropped the record.
+    Dropped(u32),
+    /// The test is misspelt, unless some record shows [`Self::Met`].
+    Misspelt(u32),
+    /// The test is worth a notice, unless some record shows [`Self::Met`].
+    Unmet(u32),
+    /// The record has the very value that a doubtful test names.
+    Met(u32),
+    /// The test has compared a number as text.
+    Number(u32),
+    /// The test has met text, so it is right to compare text.
+    Text(u32),
+    /// The time in the record's key is this many quarters of an hour ahead of UTC.
+    Offset(i8),
+}
+
+impl Sign {
+    pub fn is_keyless(self) -> bool {
+        matches!(self, Self::Unsound | Self::Lacking | Self::Empty)
+    }
+}
+
+/// A record that something is to be said about.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Spot {
+    /// In findings this counts the lines before the record. In the books it is the record's line number.
+    pub line: u64,
+    pub why: String,
+    /// The start of the record, in quotes.
+    pub record: String,
+}
+
+/// How many records show a sign, and the first of them.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sighting {
+    pub count: u64,
+    pub source: usize,
+    pub first: Spot,
+}
+
+impl Sighting {
+    /// Sightings are told in this order.
+    pub fn place(&self) -> (usize, u64) {
+        (self.source, self.first.line)
+    }
+}
+
+/// What a record would say of its source, if it were the first.
+pub struct Opening {
+    /// Why the source would be misread.
+    pub objection: Option<String>,
+    pub has_tab: bool,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub lines: u64,
+    /// This is `None` if the stretch has no record.
+    pub opening: Option<Opening>,
+    pub has_keys: bool,
+    /// A stretch shows few signs, so a list is faster than a map.
+    pub sightings: Vec<(Sign, Sighting)>,
+    pub fault: Option<(ErrorKind, Spot)>,
+}
+
+impl Findings {
+    pub fn index_of(&self, sign: Sign) -> Option<usize> {
+        self.sightings.iter().position(|(known, _)| *known == sign)
+    }
+}

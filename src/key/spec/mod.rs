@@ -1,0 +1,511 @@
+//! What a caller says about keys.
+
+mod options;
+pub mod resolved;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::format::csv::CsvDialect;
+use crate::format::{Framing, list};
+use crate::input::{Heading, WantedNames};
+
+/// How a job cuts its input into records and takes a key from each.
+///
+/// By default a key is a line, read as people save text: a byte order mark is skipped, UTF-16 with
+/// a byte order mark is decoded, a carriage return before the newline is no part of the key, and
+/// jobs that count skip empty lines. All other bytes are data, valid UTF-8 or not.
+///
+/// The steps run in a fixed order: filters, fields or the function, the regex, trimming, the part
+/// of a URL, and case folding. Options are written as on the command line, and a bad one is an
+/// error when the job starts. Records without a key are told to
+/// [`Resources::notice`](crate::Resources::notice).
+///
+/// ```
+/// use linemill::{Input, Key, Top};
+///
+/// let sales = Input::reader(&b"fruit,kilos\nFig,2\npear,1\nfig,0.5\n"[..]);
+/// let key = Key::csv().fields("fruit").ignore_case(true).sum("kilos");
+/// let best = Top::new(1).key(key).run([sales])?.next().unwrap()?;
+/// assert_eq!(format!("{} {}", best.sum().unwrap(), best.key().as_bstr()), "2.5 fig");
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Key {
+    pub(crate) syntax: Syntax,
+    pub(super) is_raw: bool,
+    pub(super) is_zero_terminated: bool,
+    pub(crate) delimiter: Option<Delimiter>,
+    pub(super) fields: Option<String>,
+    pub(super) function: Option<Function>,
+    pub(super) regex: Option<String>,
+    pub(super) trims: bool,
+    pub(super) url: Option<UrlPart>,
+    /// Whether lines hold the paths of a web log, though they are not in its syntax.
+    pub(super) lists_logged_paths: bool,
+    pub(super) folds: bool,
+    pub(super) filters: Filters,
+    pub(super) sum: Option<String>,
+    pub(super) handling: Handling,
+    /// The field that goes before the key, as it is.
+    pub(crate) group: Option<String>,
+    /// Whether a tally's options take the place of these.
+    pub(crate) yields: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    #[default]
+    Lines,
+    Words,
+    Csv,
+    Tsv,
+    Json,
+    Log,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delimiter {
+    Byte(u8),
+    Blanks,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Filters {
+    pub matching: Vec<String>,
+    pub excluding: Vec<String>,
+    pub conditions: Vec<String>,
+}
+
+/// What concerns the files at hand, and so is not stored in a tally.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Handling {
+    pub header: Option<u64>,
+    pub comment: Option<Vec<u8>>,
+    pub is_strict: bool,
+}
+
+/// The part of a URL that [`Key::url`] keeps.
+///
+/// ```
+/// use linemill::{Input, Key, Top, UrlPart};
+///
+/// for (part, expected) in [
+///     (UrlPart::Host, "example.org"),
+///     (UrlPart::Path, "/figs"),
+///     (UrlPart::NoQuery, "https://Example.org:8080/figs"),
+/// ] {
+///     let urls = Input::reader(&b"https://Example.org:8080/figs?page=2\n"[..]);
+///     let best = Top::new(1).key(Key::record().url(part)).run([urls])?.next().unwrap()?;
+///     assert_eq!(best.key().as_bstr(), expected);
+/// }
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum UrlPart {
+    /// In lower case, without user and port.
+    Host,
+    /// From after the host up to `?` or `#`.
+    Path,
+    /// All before `?` or `#`.
+    NoQuery,
+}
+
+type KeysOf = dyn Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync;
+
+#[derive(Clone)]
+pub struct Function(pub Arc<KeysOf>);
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Function {}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("Function(..)")
+    }
+}
+
+impl Key {
+    /// The whole record, which is a line. Its fields are split at runs of blanks.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"ripe fig\r\npear\nripe fig\n"[..]);
+    /// let key = Key::record();
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "ripe fig");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn record() -> Self {
+        Self::default()
+    }
+
+    /// Each run of bytes that are not ASCII whitespace, which is then a record of its own.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"one fig, one pear"[..]);
+    /// let key = Key::words();
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "one");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn words() -> Self {
+        Self { syntax: Syntax::Words, ..Self::default() }
+    }
+
+    /// Records of CSV, with a header in each input. Fields go by name or position.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"id,name\n1,\"Fig, dried\"\n"[..]);
+    /// let key = Key::csv().fields("name");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "Fig, dried");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn csv() -> Self {
+        Self { syntax: Syntax::Csv, ..Self::default() }
+    }
+
+    /// Lines with tabs between their cells and a header in each input. Quotes are data.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"id\tname\n1\t\"Fig\n"[..]);
+    /// let key = Key::tsv().fields("name");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "\"Fig");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn tsv() -> Self {
+        Self { syntax: Syntax::Tsv, ..Self::default() }
+    }
+
+    /// Records of JSON Lines. Fields are paths, such as `user.emails.0`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let events = Input::reader(&br#"{"user": {"id": 7}}"#[..]);
+    /// let key = Key::json().fields("user.id");
+    /// let best = Top::new(1).key(key).run([events])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "7");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn json() -> Self {
+        Self { syntax: Syntax::Json, ..Self::default() }
+    }
+
+    /// Lines of a common or combined web log. Its fields are `ip`, `user`, `time`, `day`, `hour`,
+    /// `minute`, `method`, `path`, `status`, `bytes`, `referer` and `agent`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let line = br#"::1 - - [25/Dec/2026:14:05:01 +0000] "GET /figs HTTP/1.1" 200 512"#;
+    /// let key = Key::log().fields("day,path");
+    /// let best = Top::new(1).key(key).run([Input::reader(&line[..])])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "2026-12-25\t/figs");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn log() -> Self {
+        Self { syntax: Syntax::Log, ..Self::default() }
+    }
+
+    /// Takes every byte as it is, as `sort | uniq -c` does.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig\r\nfig\n\n"[..]);
+    /// let key = Key::record().raw(true);
+    /// assert_eq!(Count::new().key(key).totals([input])?.distinct, 3);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn raw(self, raw: bool) -> Self {
+        Self { is_raw: raw, ..self }
+    }
+
+    /// Ends records at NUL rather than at a newline.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"two\nlines\0"[..]);
+    /// let key = Key::record().zero_terminated(true);
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "two\nlines");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn zero_terminated(self, zero_terminated: bool) -> Self {
+        Self { is_zero_terminated: zero_terminated, ..self }
+    }
+
+    /// Takes the first `records` of each input for a header, which has no keys.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fruit\nfig\npear\n"[..]);
+    /// let key = Key::record().header(1);
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn header(mut self, records: u64) -> Self {
+        self.handling.header = Some(records);
+        self
+    }
+
+    /// Adds the leading lines that start with `prefix` to the header, before its records.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"# from the market\n# on Monday\nfig\n"[..]);
+    /// let key = Key::record().comment("#");
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn comment(mut self, prefix: impl Into<Vec<u8>>) -> Self {
+        self.handling.comment = Some(prefix.into());
+        self
+    }
+
+    /// Makes a record without a key an error.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig 2\npear\n"[..]);
+    /// let key = Key::record().fields("2").strict(true);
+    /// assert_eq!(Count::new().key(key).totals([input]).unwrap_err().kind(), ErrorKind::Invalid);
+    /// ```
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.handling.is_strict = strict;
+        self
+    }
+
+    /// Takes the fields of `list`, such as `"2,5"`, `"-1"`, `"3-"` or `"day,path"`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig from Izmir\n"[..]);
+    /// let key = Key::record().fields("-1,1");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "Izmir\tfig");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn fields(self, list: &str) -> Self {
+        Self { fields: Some(list.into()), ..self }
+    }
+
+    /// Splits lines or CSV into fields at this byte.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"1;dried fig\n"[..]);
+    /// let key = Key::record().delimiter(b';').fields("2");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "dried fig");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn delimiter(self, delimiter: u8) -> Self {
+        Self { delimiter: Some(Delimiter::Byte(delimiter)), ..self }
+    }
+
+    /// Splits lines at runs of blanks even if tabs would split them differently, which is otherwise
+    /// an error.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"dried fig\t2\n"[..]);
+    /// let key = Key::record().blanks().fields("2");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "fig");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn blanks(self) -> Self {
+        Self { delimiter: Some(Delimiter::Blanks), ..self }
+    }
+
+    /// In place of fields: `function` gets each record, and calls its second argument with each key.
+    ///
+    /// It must be pure, since it is called from many threads and more than once for a record. Only
+    /// [`Top`](crate::Top) and [`Count`](crate::Count) take several keys from one record. Such keys
+    /// cannot be saved as a tally.
+    ///
+    /// ```
+    /// use linemill::{Input, Key, Top};
+    ///
+    /// let pairs = Key::record().function(|line, emit| line.windows(2).for_each(emit));
+    /// let best = Top::new(1).key(pairs).run([Input::reader(&b"banana\n"[..])])?.next().unwrap()?;
+    /// assert_eq!((best.count(), &best.key()[..]), (2, &b"an"[..]));
+    /// # Ok::<(), linemill::Error>(())
+    /// ```
+    pub fn function(
+        self,
+        function: impl Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync + 'static,
+    ) -> Self {
+        Self { function: Some(Function(Arc::new(function))), ..self }
+    }
+
+    /// Takes the capture groups of the first match in each field, or else the match.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"login user=ada ok\n"[..]);
+    /// let key = Key::record().regex(r"user=(\w+)");
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "ada");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn regex(self, regex: &str) -> Self {
+        Self { regex: Some(regex.into()), ..self }
+    }
+
+    /// Drops ASCII whitespace from both ends of each field.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig\n  fig \n"[..]);
+    /// let key = Key::record().trim(true);
+    /// assert_eq!(Count::new().key(key).totals([input])?.distinct, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn trim(self, trim: bool) -> Self {
+        Self { trims: trim, ..self }
+    }
+
+    /// Takes each field for a URL, and keeps this part of it.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"https://example.org/figs\n"[..]);
+    /// let key = Key::record().url(UrlPart::Host);
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "example.org");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn url(self, part: UrlPart) -> Self {
+        Self { url: Some(part), ..self }
+    }
+
+    /// Applies Unicode case folding.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader("Straße\nSTRASSE\n".as_bytes());
+    /// let key = Key::record().ignore_case(true);
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!((best.count(), &best.key()[..]), (2, &b"strasse"[..]));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn ignore_case(self, ignore_case: bool) -> Self {
+        Self { folds: ignore_case, ..self }
+    }
+
+    /// Keeps only the records in which this regex, or another given here, finds a match.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig\npear\nplum\n"[..]);
+    /// let key = Key::record().matching("^f").matching("m$");
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn matching(mut self, regex: &str) -> Self {
+        self.filters.matching.push(regex.into());
+        self
+    }
+
+    /// Drops the records in which this regex finds a match.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"fig\npear\nplum\n"[..]);
+    /// let key = Key::record().excluding("^p");
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn excluding(mut self, regex: &str) -> Self {
+        self.filters.excluding.push(regex.into());
+        self
+    }
+
+    /// Keeps only the records for which `condition` holds, such as `"status>=500"`. Its operator is
+    /// one of `=`, `!=`, `<`, `<=`, `>`, `>=`, `~` and `!~`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"path,status\n/,200\n/figs,503\n"[..]);
+    /// let key = Key::csv().fields("path").condition("status>=500");
+    /// assert_eq!(Count::new().key(key).totals([input])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn condition(mut self, condition: &str) -> Self {
+        self.filters.conditions.push(condition.into());
+        self
+    }
+
+    /// Makes [`Top`](crate::Top) and [`Count`](crate::Count) add up this field in place of counting.
+    /// Other jobs ignore it.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fig 2\nfig 0.5\n"[..]);
+    /// let key = Key::record().fields("1").sum("2");
+    /// let figs = Count::new().key(key).run([sales])?.next().unwrap()?;
+    /// assert_eq!(figs.sum().unwrap().to_string(), "2.5");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn sum(self, field: &str) -> Self {
+        Self { sum: Some(field.into()), ..self }
+    }
+
+    /// For a job that was given no key.
+    pub(crate) fn unspecified() -> Self {
+        Self { yields: true, ..Self::default() }
+    }
+
+    pub(crate) fn framing(&self) -> Framing {
+        let delimiter = if let Some(Delimiter::Byte(byte)) = self.delimiter { byte } else { b',' };
+        let csv = match self.syntax {
+            Syntax::Csv => Some(CsvDialect::quoted(delimiter)),
+            Syntax::Tsv => Some(CsvDialect::TSV),
+            _ => None,
+        };
+        let (raw, words) = (self.is_raw, self.syntax == Syntax::Words);
+        let has_holes =
+            matches!(self.syntax, Syntax::Json | Syntax::Log) && !raw && !self.is_zero_terminated;
+        Framing { raw, words, csv, has_holes, ..Framing::LINES }
+            .zero_terminated(self.is_zero_terminated)
+    }
+
+    /// The header of each input, without the names that a [`Recipe`](super::plan::Recipe) asks of it.
+    pub(crate) fn heading(&self) -> Heading {
+        let may_choose_delimiter = self.syntax == Syntax::Csv && self.delimiter.is_none();
+        Heading {
+            comment: self.handling.comment.clone(),
+            records: self.handling.header.unwrap_or(self.framing().csv.is_some().into()),
+            skips_empty: self.is_structured(),
+            names: WantedNames { columns: Vec::new(), may_choose_delimiter },
+        }
+    }
+
+    /// Whether records have a syntax, which an empty line lacks.
+    pub(super) fn is_structured(&self) -> bool {
+        !matches!(self.syntax, Syntax::Lines | Syntax::Words)
+    }
+
+    /// Whether the key has the path of a request, in which two leading slashes start no host.
+    pub(super) fn has_logged_path(&self) -> bool {
+        let has_path = |fields: &String| list::items(fields).iter().any(|field| field == "path");
+        self.lists_logged_paths
+            || (self.syntax == Syntax::Log && self.fields.as_ref().is_some_and(has_path))
+    }
+
+    pub(super) fn changes_fields(&self) -> bool {
+        self.regex.is_some() || self.trims || self.url.is_some() || self.folds
+    }
+}

@@ -1,0 +1,133 @@
+//! A [`Key`] as the options that a tally stores.
+
+use super::{Delimiter, Key, Syntax, UrlPart};
+use crate::error::Result;
+use crate::message::display::{Visible, shell_word};
+use crate::tally::{SUM_OPTION, TallyFile};
+
+const SYNTAXES: [(Syntax, &str); 5] = [
+    (Syntax::Words, "--words"),
+    (Syntax::Csv, "--csv"),
+    (Syntax::Tsv, "--tsv"),
+    (Syntax::Json, "--json"),
+    (Syntax::Log, "--log"),
+];
+const URL_PARTS: [(UrlPart, &str); 3] =
+    [(UrlPart::Host, "host"), (UrlPart::Path, "path"), (UrlPart::NoQuery, "no-query")];
+pub(super) const BLANKS: &str = "--delimiter=blanks";
+
+impl Key {
+    /// In a fixed order. Those of a group or a function are in no tally.
+    pub(crate) fn options(&self) -> Vec<String> {
+        let mut options = Vec::new();
+        let mut add = |flag: &str, values: &[String]| {
+            let mut values = values.to_vec();
+            values.sort();
+            values.dedup();
+            options.extend(values.iter().map(|value| format!("{flag}{value}")));
+        };
+        let switch = |is_set: bool| Vec::from_iter(is_set.then(String::new));
+        add("--raw", &switch(self.is_raw));
+        add("-z", &switch(self.is_zero_terminated));
+        SYNTAXES.iter().for_each(|(syntax, flag)| add(flag, &switch(*syntax == self.syntax)));
+        match self.delimiter {
+            Some(Delimiter::Byte(b',')) if self.syntax == Syntax::Csv => {}
+            Some(Delimiter::Byte(b'\t')) if self.syntax == Syntax::Tsv => {}
+            Some(Delimiter::Byte(byte)) => add("--delimiter=", &[spell(byte)]),
+            blanks => add(BLANKS, &switch(blanks.is_some())),
+        }
+        match (&self.group, &self.fields) {
+            (Some(group), Some(fields)) if !self.changes_fields() => {
+                add("--fields=", &[format!("{},{fields}", group.replace(',', r"\,"))]);
+            }
+            (group, fields) => {
+                add("--per=", group.as_slice());
+                add("--fields=", fields.as_slice());
+            }
+        }
+        add("a function", &switch(self.function.is_some()));
+        add("--regex=", self.regex.as_slice());
+        add("--trim", &switch(self.trims));
+        for (part, name) in URL_PARTS {
+            add(&format!("--url={name}"), &switch(self.url == Some(part)));
+        }
+        add("-i", &switch(self.folds));
+        add("--match=", &self.filters.matching);
+        add("--exclude=", &self.filters.excluding);
+        add("--where=", &self.filters.conditions);
+        add(SUM_OPTION, self.sum.as_slice());
+        options
+    }
+
+    /// With those that a tally has no need of.
+    pub(crate) fn all_options(&self) -> Vec<String> {
+        let mut options = self.options();
+        options.extend(self.heading().options());
+        options.extend(self.handling.is_strict.then(|| "--strict".into()));
+        options
+    }
+
+    pub(crate) fn of(tally: &TallyFile) -> Result<Self> {
+        tally.options.iter().try_fold(Self::record(), |key, option| {
+            key.with_option(option).ok_or_else(|| {
+                tally.too_new(format_args!("the option {}", Visible(option.as_bytes())))
+            })
+        })
+    }
+
+    pub(super) fn with_option(self, option: &str) -> Option<Self> {
+        Some(match option.split_once('=') {
+            None if option == "--raw" => self.raw(true),
+            None if option == "-z" => self.zero_terminated(true),
+            None if option == "--trim" => self.trim(true),
+            None if option == "-i" => self.ignore_case(true),
+            None => Self { syntax: SYNTAXES.iter().find(|(_, flag)| *flag == option)?.0, ..self },
+            Some(("--delimiter", "blanks")) => self.blanks(),
+            Some(("--delimiter", byte)) => {
+                self.delimiter((0..=255).find(|&any| spell(any) == byte)?)
+            }
+            Some(("--fields", list)) => self.fields(list),
+            Some(("--regex", regex)) => self.regex(regex),
+            Some(("--url", part)) => self.url(URL_PARTS.iter().find(|(_, name)| *name == part)?.0),
+            Some(("--match", regex)) => self.matching(regex),
+            Some(("--exclude", regex)) => self.excluding(regex),
+            Some(("--where", condition)) => self.condition(condition),
+            Some(("--sum", field)) => self.sum(field),
+            Some(_) => return None,
+        })
+    }
+
+    /// For people, with options that can be pasted into a shell.
+    pub(crate) fn describe(&self) -> String {
+        let records = match self.syntax {
+            Syntax::Words => "words",
+            _ if self.fields.is_some() => "fields",
+            _ if self.regex.is_some() => "matches",
+            _ => "whole lines",
+        };
+        let options = self.options().into_iter().filter(|option| option != "--words");
+        match options.map(quote_value).collect::<Vec<_>>().join(" ").as_str() {
+            "" => records.into(),
+            options => format!("{records}, with {options}"),
+        }
+    }
+}
+
+/// As `-d` takes it.
+fn spell(byte: u8) -> String {
+    match byte {
+        b'\t' => r"\t".into(),
+        b' '..=b'~' => char::from(byte).into(),
+        _ => format!(r"\x{byte:02x}"),
+    }
+}
+
+fn quote_value(option: String) -> String {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"=,._-/:".contains(&byte);
+    match option.split_once('=') {
+        Some((flag, value)) if !value.bytes().all(is_plain) => {
+            format!("{flag}={}", shell_word(value))
+        }
+        _ => option,
+    }
+}

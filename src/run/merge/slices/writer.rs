@@ -1,0 +1,87 @@
+//! Keeps a slice's output in memory until the slices before it are written.
+
+use std::io::{self, Write};
+
+use crate::error::Result;
+use crate::run::writer::WRITE_SIZE;
+use crate::sys::KIB;
+use crate::sys::memory::pages::Pages;
+use crate::sys::thread::turns::{Output, Turns};
+
+/// A buffer has this much beyond what it fills, so that whole rows are written.
+pub const ROW_ROOM: usize = 64 * KIB;
+
+#[repr(align(128))]
+pub struct SliceWriter<'a, 'o> {
+    buffer: Pages,
+    filled: usize,
+    /// The fill at which it next looks whether its turn has come.
+    next_look: usize,
+    slice: u64,
+    turns: &'a Turns<'a, Output<'o>>,
+}
+
+impl<'a, 'o> SliceWriter<'a, 'o> {
+    pub fn new(buffer: Pages, turns: &'a Turns<'a, Output<'o>>) -> Self {
+        buffer.prefer_huge_pages();
+        Self { buffer, filled: 0, next_look: WRITE_SIZE, slice: 0, turns }
+    }
+
+    pub(super) fn begin(&mut self, slice: u64) {
+        self.slice = slice;
+    }
+
+    /// Once its turn has come, it writes rows while they are still in the cache. A full buffer
+    /// waits for that.
+    #[inline(always)]
+    pub(super) fn end_row(&mut self) -> Result<()> {
+        if self.filled < self.next_look {
+            return Ok(());
+        }
+        let full = self.buffer.len() - ROW_ROOM;
+        self.next_look = (self.filled + WRITE_SIZE).min(full);
+        if self.filled >= full || self.turns.is_due(self.slice) { self.drain() } else { Ok(()) }
+    }
+
+    pub fn finish(&mut self) -> Result<()> {
+        self.drain()?;
+        self.turns.take(self.slice)?.pass();
+        Ok(())
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        self.next_look = WRITE_SIZE;
+        match std::mem::take(&mut self.filled) {
+            0 => Ok(()),
+            filled => self.buffer[..filled]
+                .chunks(WRITE_SIZE)
+                .try_for_each(&mut **self.turns.take(self.slice)?),
+        }
+    }
+
+    #[cold]
+    fn write_through(&mut self, bytes: &[u8]) -> Result<()> {
+        self.drain()?;
+        (self.turns.take(self.slice)?)(bytes)
+    }
+}
+
+impl Write for SliceWriter<'_, '_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.write_all(bytes).map(|()| bytes.len())
+    }
+
+    #[inline(always)]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let Some(room) = self.buffer.get_mut(self.filled..self.filled + bytes.len()) else {
+            return self.write_through(bytes).map_err(io::Error::other);
+        };
+        room.copy_from_slice(bytes);
+        self.filled += bytes.len();
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

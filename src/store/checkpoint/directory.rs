@@ -1,0 +1,124 @@
+//! The files of a checkpoint, and the lock on them.
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use crate::context::MOST_TEMP_FILES;
+use crate::error::{Error, ErrorKind, Result};
+use crate::message::display::quoted;
+use crate::sys::fs::{self, File, Identity};
+
+/// The name of each of our files starts with this.
+pub const PREFIX: &str = "linemill-checkpoint.";
+/// The newest manifest. Neither it nor its runs need be on the disk yet.
+pub const LATEST: &str = "latest";
+/// An earlier manifest, which outlasts a power cut.
+pub const SYNCED: &str = "synced";
+const LOCK: &str = "lock";
+/// A process that was just killed holds its lock until the kernel has taken back its memory.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Clone)]
+pub struct Directory(pub PathBuf);
+
+/// While this lives, no other process uses the directory.
+pub struct Lock {
+    path: PathBuf,
+    _file: File,
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let _ = fs::remove(&self.path);
+    }
+}
+
+impl Directory {
+    pub fn lock(&self) -> Result<Lock> {
+        let (path, start) = (self.path_of(LOCK), Instant::now());
+        fs::create_directories(&self.0).map_err(|cause| self.explain(cause))?;
+        while start.elapsed() < PATIENCE {
+            if let Some(file) = try_lock(&path).map_err(|cause| self.explain(cause))? {
+                return Ok(Lock { path, _file: file });
+            }
+            std::thread::sleep(PATIENCE / 50);
+        }
+        let why = "another process is using it; wait for that one, or name another directory";
+        Err(self.refuse(ErrorKind::Invalid, why))
+    }
+
+    fn path_of(&self, name: &str) -> PathBuf {
+        self.0.join(format!("{PREFIX}{name}"))
+    }
+
+    pub fn read(&self, manifest: &str) -> io::Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        let file = fs::if_found(File::open(&self.path_of(manifest)))?;
+        file.map(|mut file| file.read_to_end(&mut bytes).map(|_| bytes)).transpose()
+    }
+
+    /// In one step, so that a kill leaves the old bytes or the new.
+    pub fn replace(&self, manifest: &str, bytes: &[u8]) -> io::Result<()> {
+        let draft = self.path_of(&draft_of(manifest));
+        fs::remove(&draft)?;
+        let mut file = File::private(&draft)?;
+        file.write_all(bytes)?;
+        if manifest == LATEST {
+            return fs::rename_unsynced(&draft, &self.path_of(manifest));
+        }
+        file.sync()?;
+        drop(file);
+        fs::rename(&draft, &self.path_of(manifest))?;
+        fs::try_to_sync_names(&self.0);
+        Ok(())
+    }
+
+    /// One that is missing has 0.
+    pub fn run_file_length(&self, number: usize) -> io::Result<u64> {
+        let metadata = fs::if_found(fs::metadata(&self.path_of(&run_file(number))))?;
+        Ok(metadata.map_or(0, |metadata| metadata.len()))
+    }
+
+    pub fn open_run_file(&self, number: usize) -> io::Result<File> {
+        File::private(&self.path_of(&run_file(number)))
+    }
+
+    /// Removes all our files but the lock, the manifests first.
+    pub fn clear(&self) -> io::Result<()> {
+        let manifests = [SYNCED, LATEST].into_iter().flat_map(|name| [name.into(), draft_of(name)]);
+        let mut names = manifests.chain((0..MOST_TEMP_FILES).map(run_file));
+        names.try_for_each(|name| fs::remove(&self.path_of(&name)))
+    }
+
+    pub fn explain(&self, cause: io::Error) -> Error {
+        let action = format_args!("use the checkpoint {}", quoted(&self.0));
+        match cause.kind() {
+            io::ErrorKind::AlreadyExists => {
+                Error::io_with_remedy(action, cause, "name a directory")
+            }
+            _ => Error::io(action, cause),
+        }
+    }
+
+    pub fn refuse(&self, kind: ErrorKind, why: impl std::fmt::Display) -> Error {
+        Error::new(kind, format!("cannot use the checkpoint {}: {why}", quoted(&self.0)))
+    }
+}
+
+fn draft_of(manifest: &str) -> String {
+    format!("{manifest}-new")
+}
+
+fn run_file(number: usize) -> String {
+    format!("runs-{number}")
+}
+
+fn try_lock(path: &Path) -> io::Result<Option<File>> {
+    let file = File::private(path)?;
+    // Its last holder may have removed it since it was opened.
+    let is_ours = file.try_lock()?
+        && fs::if_found(fs::metadata(path))?.as_ref().map(Identity::of)
+            == Some(Identity::of(&file.metadata()?));
+    Ok(is_ours.then_some(file))
+}

@@ -1,0 +1,105 @@
+//! What a checkpoint knows, and its bytes. `docs/checkpoint-format.md` has the layout.
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::spill::Snapshot;
+use crate::store::temp::{Span, TempSpace};
+
+const MARK: &[u8] = b"linemill checkpoint\n";
+const VERSION: u32 = 2;
+
+/// `S` stands for some bytes of the run files.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Manifest<S> {
+    /// Of the system that wrote it.
+    pub boot: Option<String>,
+    pub seed: u64,
+    pub overhead: usize,
+    pub files: usize,
+    pub options: Vec<String>,
+    /// One for each input file.
+    pub stamps: Vec<u64>,
+    pub ledger: Vec<u8>,
+    pub passes: Vec<Pass<S>>,
+}
+
+/// A pass over the input, as far as it has come.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pass<S = Snapshot> {
+    /// Says what the pass builds. Only a pass with the same label can go on from it.
+    pub label: String,
+    pub bookmark: Vec<u8>,
+    pub records: u64,
+    pub longest_record: usize,
+    pub piles: Vec<S>,
+    /// A copy of a sieve, with its checksum.
+    pub image: Option<(S, u32)>,
+}
+
+pub enum Flaw {
+    Damaged,
+    TooNew(u32),
+}
+
+impl<S> Manifest<S> {
+    pub fn stored(&self) -> impl Iterator<Item = &S> {
+        let passes = self.passes.iter();
+        passes.flat_map(|pass| pass.piles.iter().chain(pass.image.iter().map(|image| &image.0)))
+    }
+}
+
+impl Manifest<Snapshot> {
+    pub fn encode(&self) -> Vec<u8> {
+        let head = [MARK, &VERSION.to_le_bytes()].concat();
+        let mut bytes = postcard::to_extend(self, head).expect("a vector takes every write");
+        bytes.extend(crc32c::crc32c(&bytes).to_le_bytes());
+        bytes
+    }
+}
+
+impl Manifest<Vec<Span>> {
+    pub fn decode(bytes: &[u8]) -> Result<Self, Flaw> {
+        let (bytes, sum) = bytes.split_last_chunk().ok_or(Flaw::Damaged)?;
+        let is_sound = *sum == crc32c::crc32c(bytes).to_le_bytes();
+        match bytes.strip_prefix(MARK).filter(|_| is_sound).and_then(<[u8]>::split_first_chunk) {
+            Some((&version, body)) => match u32::from_le_bytes(version) {
+                1 => postcard::from_bytes(body).map(Self::migrate).map_err(|_| Flaw::Damaged),
+                VERSION => postcard::from_bytes(body).map_err(|_| Flaw::Damaged),
+                version => Err(Flaw::TooNew(version)),
+            },
+            None => Err(Flaw::Damaged),
+        }
+    }
+
+    /// Format 1 differs only in its ledger, which did not start with the number of its format.
+    fn migrate(mut self) -> Self {
+        if !self.ledger.is_empty() {
+            self.ledger.insert(0, 1);
+        }
+        self
+    }
+
+    /// Whether run files of these `lengths` hold all that it lists.
+    pub fn fits(&self, lengths: &[u64]) -> bool {
+        let is_there = |span: &Span| {
+            let room = lengths.get(span.file).and_then(|length| length.checked_sub(span.start));
+            (1..=room.unwrap_or(0)).contains(&span.length)
+        };
+        self.stored().flatten().all(is_there)
+    }
+
+    pub fn adopt(self, space: &TempSpace) -> Manifest<Snapshot> {
+        let adopt = |spans: Vec<Span>| Snapshot::adopt(space, &spans);
+        let adopt_pass = |Pass { label, bookmark, records, longest_record, piles, image }| Pass {
+            label,
+            bookmark,
+            records,
+            longest_record,
+            piles: Vec::into_iter(piles).map(adopt).collect(),
+            image: Option::map(image, |(spans, sum)| (adopt(spans), sum)),
+        };
+        let Self { boot, seed, overhead, files, options, stamps, ledger, passes } = self;
+        let passes = passes.into_iter().map(adopt_pass).collect();
+        Manifest { boot, seed, overhead, files, options, stamps, ledger, passes }
+    }
+}

@@ -1,0 +1,122 @@
+//! A directory in which a job keeps its finished runs, so that another process can go on from them.
+//!
+//! Runs lie in a few named files, as they would in temporary space. A manifest says which bytes of
+//! those belong to which pass, and how much of the input they stand for.
+
+mod directory;
+mod journal;
+mod manifest;
+mod open;
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use self::directory::Lock;
+pub use self::directory::PREFIX;
+use self::journal::Journal;
+pub use self::manifest::Pass;
+use self::open::START_ANEW;
+pub use self::open::{Opened, Request, SPARE_OVERHEAD};
+use super::spill::Snapshot;
+use super::temp::TempSpace;
+use crate::error::{ErrorKind, Result};
+use crate::message::display::quoted;
+use crate::notice::{Notice, Notifier};
+
+/// What a checkpoint takes for each input file.
+pub const MEMORY_PER_INPUT: usize = 128;
+
+#[cfg(any(test, fuzzing))]
+pub fn is_a_manifest(bytes: &[u8]) -> bool {
+    manifest::Manifest::decode(bytes).is_ok()
+}
+
+pub struct Checkpoint {
+    pub space: Arc<TempSpace>,
+    /// For all that the job draws at random, which each attempt must draw alike.
+    pub seed: u64,
+    journal: Arc<Journal>,
+    is_new: bool,
+    notifier: Notifier,
+    _lock: Lock,
+}
+
+impl Checkpoint {
+    /// Ties a new checkpoint to the input files that have these `stamps`, or checks an old one.
+    pub fn bind<N: Display>(&self, stamps: Vec<u64>, name: impl Fn(usize) -> N) -> Result<()> {
+        let difference =
+            self.journal.with(|manifest| match (manifest.stamps.len(), stamps.len()) {
+                (then, now) if then != now => {
+                    Some(format!("the number of its input files is {then}, not {now}"))
+                }
+                _ => (manifest.stamps.iter().zip(&stamps).position(|(then, now)| then != now))
+                    .map(|index| format!("{} has changed, or is another file", name(index))),
+            });
+        let directory = &self.journal.directory;
+        if let Some(why) = difference.filter(|_| !self.is_new) {
+            return Err(directory.refuse(ErrorKind::Changed, format!("{why}; {START_ANEW}")));
+        }
+        if self.has_progress() {
+            self.notifier.inform(Notice::Resumed.about(quoted(&directory.0)));
+        }
+        self.journal.record(|manifest| manifest.stamps = stamps)
+    }
+
+    pub fn has_progress(&self) -> bool {
+        self.journal.with(|manifest| !manifest.passes.is_empty())
+    }
+
+    pub fn pass(&self, label: &str) -> Option<Pass> {
+        self.journal.with(|manifest| manifest.passes.iter().find(|it| it.label == label).cloned())
+    }
+
+    /// In place of the one with its label.
+    pub fn save(&self, pass: Pass) -> Result<()> {
+        self.journal.record(|manifest| {
+            manifest.passes.retain(|other| other.label != pass.label);
+            manifest.passes.push(pass);
+        })
+    }
+
+    /// Runs of a finished pass have been merged: the last of `piles` has gained what the others lost.
+    pub fn rearrange(&self, piles: &[Snapshot]) -> Result<()> {
+        let is_changed = |old: &Snapshot| piles.iter().any(|new| new.is_of_the_same_spill(old));
+        self.journal.record(|manifest| {
+            for pass in manifest.passes.iter_mut().filter(|it| it.piles.iter().any(is_changed)) {
+                pass.piles.retain(|old| !is_changed(old));
+                pass.piles.extend(piles.iter().filter(|new| !new.is_empty()).cloned());
+            }
+        })
+    }
+
+    /// Empty unless an earlier process has saved one.
+    pub fn ledger(&self) -> Vec<u8> {
+        self.journal.with(|manifest| manifest.ledger.clone())
+    }
+
+    /// It is saved with the next pass.
+    pub fn set_ledger(&self, ledger: Vec<u8>) {
+        self.journal.with(|manifest| manifest.ledger = ledger);
+    }
+
+    /// Removes our files, once the job's answer is out.
+    pub fn clear(&self) {
+        self.space.stop_freeing();
+        self.journal.close();
+        let directory = &self.journal.directory;
+        if let Err(cause) = directory.clear() {
+            let detail = format!("{}: {cause}", quoted(&directory.0));
+            self.notifier.inform(Notice::CheckpointLeft.about(detail));
+        }
+    }
+}
+
+impl Drop for Checkpoint {
+    fn drop(&mut self) {
+        self.space.stop_freeing();
+        self.journal.close();
+        if self.space.is_damaged() || (self.is_new && !self.has_progress()) {
+            let _ = self.journal.directory.clear();
+        }
+    }
+}

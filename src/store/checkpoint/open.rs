@@ -1,0 +1,142 @@
+//! Takes a directory, finds what an earlier process has left there, and checks that it is this job's.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Checkpoint;
+use super::directory::{Directory, LATEST, Lock, SYNCED};
+use super::journal::Journal;
+use super::manifest::{Flaw, Manifest};
+use crate::context::MOST_TEMP_FILES;
+use crate::error::{ErrorKind, Result};
+use crate::message::display::{Visible, quoted};
+use crate::notice::{Notice, Notifier};
+use crate::store::temp::{Span, TempSpace};
+use crate::sys::thread::monitor::Monitor;
+use crate::sys::tuning::{Tuning, random_seed};
+use crate::sys::{KIB, MIB, fs};
+
+/// For the thread that syncs, and so that the next attempt, which may measure a little more, can
+/// size its sieves alike.
+pub const SPARE_OVERHEAD: usize = 256 * KIB;
+pub(super) const START_ANEW: &str = "to start anew, empty it or name another directory";
+
+#[derive(Clone)]
+pub struct Request {
+    pub directory: PathBuf,
+    /// The command, and every option that the answer depends on.
+    pub options: Vec<String>,
+}
+
+/// A checkpoint whose job has yet to settle its resources.
+pub struct Opened {
+    directory: Directory,
+    lock: Lock,
+    manifest: Manifest<Vec<Span>>,
+    is_new: bool,
+}
+
+impl Opened {
+    /// `overhead` is what the command itself takes of the cap.
+    pub fn new(
+        request: &Request,
+        overhead: usize,
+        tuning: &Tuning,
+        notifier: &Notifier,
+    ) -> Result<Self> {
+        let directory = Directory(request.directory.clone());
+        let lock = directory.lock()?;
+        let boot = fs::boot(&directory.0);
+        let found = find_manifest(&directory, boot.as_deref(), notifier)?;
+        let is_new = found.is_none();
+        if is_new {
+            directory.clear().map_err(|cause| directory.explain(cause))?;
+        }
+        let mut manifest = found.unwrap_or_else(|| Manifest {
+            seed: tuning.hash_seed.unwrap_or_else(random_seed),
+            options: request.options.clone(),
+            ..Manifest::default()
+        });
+        if manifest.options != request.options {
+            let [theirs, ours] = [&manifest.options, &request.options].map(|all| all.join(" "));
+            let (theirs, ours) = (Visible(theirs.as_bytes()), Visible(ours.as_bytes()));
+            let why = format!("its options are `{theirs}`, and these are `{ours}`; {START_ANEW}");
+            return Err(directory.refuse(ErrorKind::Changed, why));
+        }
+        if !(overhead..overhead + MIB).contains(&manifest.overhead) {
+            manifest.overhead = overhead + SPARE_OVERHEAD;
+        }
+        manifest.boot = boot;
+        Ok(Self { directory, lock, manifest, is_new })
+    }
+
+    pub fn overhead(&self) -> usize {
+        self.manifest.overhead
+    }
+
+    /// A new one gets that many run `files`.
+    pub fn start(
+        self,
+        files: usize,
+        tuning: &Tuning,
+        monitor: Arc<Monitor>,
+        notifier: Notifier,
+    ) -> Result<Checkpoint> {
+        let Self { directory, lock, mut manifest, is_new } = self;
+        if is_new {
+            manifest.files = files;
+        }
+        let open = |number| {
+            let file = directory.open_run_file(number)?;
+            let end = file.metadata()?.len().next_multiple_of(MIB as u64);
+            Ok((Arc::new(file), end))
+        };
+        let files = (0..manifest.files).map(open).collect::<io::Result<Vec<_>>>();
+        let files = files.map_err(|cause| directory.explain(cause))?;
+        let space = Arc::new(TempSpace::kept(&directory.0, files.clone(), monitor));
+        // Without a name for this boot, the next process can trust only what is synced.
+        let pause = if manifest.boot.is_some() { tuning.sync_pause } else { Duration::ZERO };
+        let (seed, files) = (manifest.seed, files.into_iter().map(|(file, _)| file).collect());
+        let journal = Arc::new(Journal::new(directory, files, manifest.adopt(&space)));
+        let checkpoint = Checkpoint { space, seed, journal, is_new, notifier, _lock: lock };
+        checkpoint.journal.clone().start_syncing(pause);
+        Ok(checkpoint)
+    }
+}
+
+/// The newest that can be trusted.
+fn find_manifest(
+    directory: &Directory,
+    boot: Option<&str>,
+    notifier: &Notifier,
+) -> Result<Option<Manifest<Vec<Span>>>> {
+    let (explain, mut loss) = (|cause| directory.explain(cause), None);
+    for name in [LATEST, SYNCED] {
+        let Some(bytes) = directory.read(name).map_err(explain)? else { continue };
+        loss = Some("is damaged");
+        match Manifest::decode(&bytes) {
+            Err(Flaw::TooNew(version)) => {
+                let why = format!("a later linemill wrote it, in format {version}; use that one");
+                return Err(directory.refuse(ErrorKind::Invalid, why));
+            }
+            Ok(manifest)
+                if name == LATEST && (boot.is_none() || manifest.boot.as_deref() != boot) =>
+            {
+                loss = Some("had not reached the disk when its machine stopped");
+            }
+            Ok(manifest) if (1..=MOST_TEMP_FILES).contains(&manifest.files) => {
+                let lengths = (0..manifest.files).map(|number| directory.run_file_length(number));
+                if manifest.fits(&lengths.collect::<io::Result<Vec<_>>>().map_err(explain)?) {
+                    return Ok(Some(manifest));
+                }
+            }
+            _ => {}
+        }
+    }
+    if let Some(loss) = loss {
+        notifier.inform(Notice::CheckpointLost.about(format!("{} {loss}", quoted(&directory.0))));
+    }
+    Ok(None)
+}

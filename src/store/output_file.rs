@@ -1,0 +1,180 @@
+//! Where results go: standard output, a device or pipe, or a file that appears whole or not at all.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::compressor::Compressor;
+use crate::error::{Error, Result};
+use crate::message::display::quoted;
+use crate::notice::{Message, Notice};
+use crate::sys::fs::{self, Draft, File, Identity, Unpublished};
+
+pub struct OutputFile {
+    name: String,
+    target: Target,
+    pub compressor: Option<Compressor>,
+    is_synced: bool,
+}
+
+enum Target {
+    Direct(File),
+    Replace { draft: Draft, path: PathBuf },
+}
+
+impl OutputFile {
+    /// Opens `path` at once, so that a bad destination fails before the work.
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::new(quoted(path), Target::open(path))
+    }
+
+    pub fn stdout() -> Result<Self> {
+        Self::new("standard output".into(), File::duplicate(io::stdout()).map(Target::Direct))
+    }
+
+    fn new(name: String, target: io::Result<Target>) -> Result<Self> {
+        let target = target.map_err(|cause| write_error(&name, cause))?;
+        Ok(Self { name, target, compressor: None, is_synced: false })
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        matches!(&self.target, Target::Direct(file) if file.is_terminal())
+    }
+
+    pub fn deepen_pipe(&mut self) {
+        self.target.file().deepen_pipe();
+    }
+
+    /// The file that this output writes to or will replace.
+    pub fn identity(&self) -> Option<Identity> {
+        let metadata = match &self.target {
+            Target::Direct(file) => file.metadata(),
+            Target::Replace { path, .. } => fs::metadata(path),
+        };
+        metadata.ok().as_ref().map(Identity::of)
+    }
+
+    /// The file that a signal would leave behind.
+    pub fn draft_name(&self) -> Option<&Path> {
+        if let Target::Replace { draft, .. } = &self.target { draft.name() } else { None }
+    }
+
+    /// Warns if the file cannot be replaced in one step.
+    pub fn warning(&self) -> Option<Message> {
+        let Target::Replace { draft, .. } = &self.target else { return None };
+        Some(Notice::InPlace.about(format!("{} {}", self.name, draft.bar_to_renaming?)))
+    }
+
+    /// Writes all of `bytes`.
+    pub fn put(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_all(bytes).map_err(|cause| write_error(&self.name, cause))
+    }
+
+    /// Explains the failure of a write to this output.
+    pub fn explainer(&self) -> impl Fn(io::Error) -> Error + use<> {
+        let name = self.name.clone();
+        move |cause| write_error(&name, cause)
+    }
+
+    /// Ends the writing. This is the part of [`Self::commit`] that takes long and may well fail.
+    pub fn sync(&mut self) -> Result<()> {
+        if std::mem::replace(&mut self.is_synced, true) {
+            return Ok(());
+        }
+        let (failed, is_draft) = (self.explainer(), matches!(self.target, Target::Replace { .. }));
+        let file = self.target.file();
+        self.compressor.take().map_or(Ok(()), |it| it.finish(file)).map_err(&failed)?;
+        if is_draft {
+            file.sync().map_err(&failed)?;
+        }
+        file.confirm_writes().map_err(failed)
+    }
+
+    /// Whether one of the two would replace what the other has written.
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        let place = |path: &Path| {
+            let directory = fs::metadata(directory_of(path)).ok()?;
+            Some((Identity::of(&directory), path.file_name()?.to_owned()))
+        };
+        match (&self.target, &other.target) {
+            (Target::Direct(_), Target::Direct(_)) => false,
+            (Target::Replace { path: ours, .. }, Target::Replace { path: theirs, .. }) => {
+                place(ours) == place(theirs)
+            }
+            _ => self.identity() == other.identity(),
+        }
+    }
+
+    /// Without this call, a file keeps its old content.
+    pub fn commit(mut self) -> Result<()> {
+        self.sync()?;
+        let Target::Replace { draft, path } = self.target else { return Ok(()) };
+        draft.publish(&path).map_err(|Unpublished { cause, kept }| match kept {
+            None => write_error(&self.name, cause),
+            Some(kept) => {
+                let remedy = format!("the whole answer is in {}, so move that", quoted(&kept));
+                Error::io_with_remedy(format_args!("replace {}", self.name), cause, &remedy)
+            }
+        })
+    }
+}
+
+fn write_error(name: &str, cause: io::Error) -> Error {
+    Error::io(format_args!("write to {name}"), cause)
+}
+
+impl Target {
+    fn file(&mut self) -> &mut File {
+        match self {
+            Self::Direct(file) => file,
+            Self::Replace { draft, .. } => &mut draft.file,
+        }
+    }
+
+    fn open(path: &Path) -> io::Result<Self> {
+        let old = fs::if_found(fs::metadata(path))?;
+        // The chain ends, or `metadata` would have reported a loop.
+        let mut path = path.to_owned();
+        while !is_descriptor(&path)
+            && let Ok(target) = fs::read_link(&path)
+        {
+            path = directory_of(&path).join(target);
+        }
+        // A rename would get past the file's own permissions, so ask for them.
+        let old = old.map(|old| File::open_to_write(&path).map(|file| (file, old))).transpose()?;
+        match old {
+            Some((file, old)) if !old.is_file() || is_descriptor(&path) => Ok(Self::Direct(file)),
+            Some((_, old)) if old.permissions().readonly() => {
+                Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"))
+            }
+            _ => {
+                let old = old.as_ref().map(|(file, metadata)| (file, metadata));
+                Ok(Self::Replace { draft: Draft::create(directory_of(&path), old)?, path })
+            }
+        }
+    }
+}
+
+/// `/dev/stdout` and its like stand for a file that the caller holds open: it must not be replaced.
+/// A path such as `/proc/self/cwd/x` only leads through `/proc`, so the real directory decides.
+fn is_descriptor(path: &Path) -> bool {
+    fs::canonicalize(directory_of(path))
+        .is_ok_and(|directory| directory.starts_with("/dev/fd") || directory.starts_with("/proc"))
+}
+
+fn directory_of(path: &Path) -> &Path {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    parent.unwrap_or(Path::new("."))
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.compressor {
+            Some(compressor) => compressor.write(bytes, self.target.file()),
+            None => self.target.file().write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

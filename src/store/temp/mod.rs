@@ -1,0 +1,219 @@
+//! Temporary space: a few unnamed files per directory, handed out in extents.
+//!
+//! An unnamed file cannot be reopened and descriptors are scarce, so everything that a job spills
+//! shares these few files. They are created on first use. There is more than one because the
+//! kernel lets one thread at a time write to a file. A job with memory to spare may lend it, and
+//! extents then lie there while it lasts. An extent whose directory fills moves to another.
+//!
+//! The space of a checkpoint is the same, but *kept*: its files have names.
+
+mod extent;
+mod messages;
+mod reaper;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+
+use parking_lot::Mutex;
+
+pub use self::extent::{Extent, Span};
+use self::extent::{Failure, Place, Slot};
+use self::reaper::Reaper;
+use crate::error::Result;
+use crate::sys::fs::{self, File};
+use crate::sys::memory::budget::Budget;
+use crate::sys::memory::pages::Pages;
+use crate::sys::thread::monitor::Monitor;
+
+pub struct TempSpace {
+    directories: Mutex<Vec<Directory>>,
+    is_kept: bool,
+    spills: AtomicUsize,
+    /// The job's budget, and how much of it extents may still take.
+    loan: Mutex<Option<(Budget, Budget)>>,
+    /// What a sample says that the job will write, or 0.
+    forecast: AtomicU64,
+    is_damaged: AtomicBool,
+    monitor: Arc<Monitor>,
+    reaper: Arc<Reaper>,
+}
+
+struct Directory {
+    path: PathBuf,
+    /// Each with the offset up to which extents cover it.
+    files: Vec<Option<(Arc<File>, u64)>>,
+    allocated: u64,
+    /// It is then tried last.
+    has_filled: bool,
+}
+
+impl TempSpace {
+    pub fn new(mut paths: Vec<PathBuf>, files_each: usize, monitor: Arc<Monitor>) -> Self {
+        if paths.is_empty() {
+            paths.push(default_directory());
+        }
+        Self::of(paths.into_iter().map(|path| (path, vec![None; files_each])), false, monitor)
+    }
+
+    /// New extents lie after the offset that comes with each of `files`.
+    pub fn kept(path: &Path, files: Vec<(Arc<File>, u64)>, monitor: Arc<Monitor>) -> Self {
+        Self::of([(path.to_owned(), files.into_iter().map(Some).collect())], true, monitor)
+    }
+
+    fn of(
+        directories: impl IntoIterator<Item = (PathBuf, Vec<Option<(Arc<File>, u64)>>)>,
+        is_kept: bool,
+        monitor: Arc<Monitor>,
+    ) -> Self {
+        let directory = |(path, files)| Directory { path, files, allocated: 0, has_filled: false };
+        Self {
+            directories: Mutex::new(directories.into_iter().map(directory).collect()),
+            is_kept,
+            spills: AtomicUsize::new(0),
+            loan: Mutex::new(None),
+            forecast: AtomicU64::new(0),
+            is_damaged: AtomicBool::new(false),
+            monitor,
+            reaper: Arc::default(),
+        }
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.is_kept
+    }
+
+    /// Whether a job has been told that bytes came back changed.
+    pub fn is_damaged(&self) -> bool {
+        self.is_damaged.load(Relaxed)
+    }
+
+    /// Extents that are dropped from now on stay on disk.
+    pub fn stop_freeing(&self) {
+        self.reaper.retire();
+    }
+
+    /// Lets later extents take `bytes` of `budget`, in place of any earlier loan.
+    pub fn lend(&self, budget: &Budget, bytes: usize) {
+        *self.loan.lock() = Some((budget.clone(), Budget::new(bytes)));
+    }
+
+    fn borrow(&self, length: u64) -> Option<Place> {
+        let (budget, loan) = self.loan.lock().clone()?;
+        let _share_of_loan = loan.lease(length as usize).ok()?;
+        let pages = Pages::new(&budget, length as usize).ok()?;
+        pages.prefer_huge_pages();
+        Some(Place::Memory { pages, _share_of_loan })
+    }
+
+    /// Spills that are made one after another get different files.
+    pub fn next_lane(&self) -> usize {
+        self.spills.fetch_add(1, Relaxed)
+    }
+
+    /// Takes an extent from the loan, or else from the directory that has given least so far.
+    pub fn allocate(&self, lane: usize, length: u64) -> Result<Extent> {
+        let in_file = || self.find_room(lane, length, &mut Vec::new(), |_| Ok(())).map(Place::File);
+        self.borrow(length).map_or_else(in_file, Ok).map(Extent::new)
+    }
+
+    /// An extent that an earlier process wrote to a file of a kept space.
+    pub fn adopt(&self, span: Span) -> Extent {
+        let file = self.directories.lock()[0].files[span.file].clone().expect("it is open").0;
+        Extent::new(Place::File(Slot { file, directory: 0, span, reaper: self.reaper.clone() }))
+    }
+
+    pub fn read(&self, extent: &Extent, buffer: &mut [u8], offset: u64) -> Result<()> {
+        extent.read_at(buffer, offset).map_err(|failure| self.explain("read from", failure))
+    }
+
+    pub fn write(&self, extent: &Extent, bytes: &[u8], offset: u64) -> Result<()> {
+        let (mut refusals, mut has_waited) = (Vec::new(), false);
+        loop {
+            match extent.write_at(bytes, offset) {
+                Ok(is_in_file) => {
+                    self.monitor.note_spilled(if is_in_file { bytes.len() } else { 0 });
+                    return Ok(());
+                }
+                Err(failure) if !failure.is_for_want_of_room() => {
+                    return Err(self.explain("write to", failure));
+                }
+                // A merge may have given up room that is not free yet.
+                Err(_) if !std::mem::replace(&mut has_waited, true) => self.reaper.catch_up(),
+                Err(failure) => {
+                    refusals.push(failure);
+                    self.relocate(extent, &mut refusals)?;
+                }
+            }
+        }
+    }
+
+    /// Moves `extent` to a directory that is not among `refusals`, unless another thread has.
+    fn relocate(&self, extent: &Extent, refusals: &mut Vec<Failure>) -> Result<()> {
+        if let Place::File(slot) = &mut *extent.place.write()
+            && refusals.iter().any(|refusal| refusal.directory == slot.directory)
+        {
+            let (Span { file, length, .. }, written) = (slot.span, extent.written.load(Relaxed));
+            *slot = self.find_room(file, length, refusals, |new| slot.copy_to(new, written))?;
+            self.monitor.note_spilled(written as usize);
+        }
+        Ok(())
+    }
+
+    /// A slot for which `fill` has succeeded. Directories that are full are added to `refusals`.
+    fn find_room(
+        &self,
+        lane: usize,
+        length: u64,
+        refusals: &mut Vec<Failure>,
+        fill: impl Fn(&Slot) -> Result<(), Failure>,
+    ) -> Result<Slot> {
+        while let Some(slot) = self.next_slot(lane, length, refusals) {
+            match slot.and_then(|slot| fill(&slot).map(|()| slot)) {
+                Ok(slot) => return Ok(slot),
+                Err(failure) if failure.is_for_want_of_room() => refusals.push(failure),
+                Err(failure) => return Err(self.explain("use", failure)),
+            }
+        }
+        Err(self.out_of_room(refusals.pop().expect("there is always a directory").cause))
+    }
+
+    fn next_slot(
+        &self,
+        lane: usize,
+        length: u64,
+        refusals: &[Failure],
+    ) -> Option<Result<Slot, Failure>> {
+        let mut directories = self.directories.lock();
+        refusals.iter().for_each(|refusal| directories[refusal.directory].has_filled = true);
+        let untried = (directories.iter_mut().enumerate())
+            .filter(|(index, _)| refusals.iter().all(|refusal| refusal.directory != *index));
+        let (index, directory) =
+            untried.min_by_key(|(_, each)| (each.has_filled, each.allocated))?;
+        let lane = lane % directory.files.len();
+        let (file, end) = match &mut directory.files[lane] {
+            Some(file) => file,
+            none => match File::scratch(&directory.path) {
+                Ok(file) => none.insert((file.into(), 0)),
+                Err(cause) => return Some(Err(Failure { directory: index, cause })),
+            },
+        };
+        let span = Span { file: lane, start: *end, length };
+        *end += length;
+        directory.allocated += length;
+        Some(Ok(Slot { file: file.clone(), directory: index, span, reaper: self.reaper.clone() }))
+    }
+}
+
+/// Spilling to a tmpfs would use the very memory that the cap protects.
+fn default_directory() -> PathBuf {
+    if let Some(chosen) = std::env::var_os("TMPDIR").filter(|chosen| !chosen.is_empty()) {
+        return chosen.into();
+    }
+    let usual = ["/tmp", "/var/tmp"].map(Path::new);
+    let writable = usual.into_iter().filter(|path| path.is_dir() && fs::is_writable(path));
+    writable.min_by_key(|path| fs::is_memory_backed(path)).unwrap_or(usual[0]).to_owned()
+}

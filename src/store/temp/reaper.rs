@@ -1,0 +1,68 @@
+//! Frees parts of temporary files on a thread of its own. That can wait for the disk for seconds,
+//! which would hold up a merge and every thread whose turn is later.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::{Arc, OnceLock, Weak};
+use std::thread;
+
+use crate::sys::KIB;
+use crate::sys::fs::File;
+
+/// The runs of a merge all free a part at about the same time. Beyond this many, they wait.
+const MOST_PENDING: usize = 1024;
+const STACK_SIZE: usize = 128 * KIB;
+
+enum Task {
+    Free(Weak<File>, u64, u64),
+    Answer(SyncSender<()>),
+}
+
+/// Its thread starts on first use and ends when this is dropped.
+#[derive(Default)]
+pub struct Reaper {
+    tasks: OnceLock<SyncSender<Task>>,
+    has_retired: Arc<AtomicBool>,
+}
+
+impl Reaper {
+    /// These bytes must never be written again.
+    pub fn discard(&self, file: &Arc<File>, offset: u64, length: u64) {
+        if !self.has_retired.load(Relaxed) {
+            // If no thread could be started, the part is freed when its file is closed.
+            let task = Task::Free(Arc::downgrade(file), offset, length);
+            let _ = self.tasks.get_or_init(|| start(self.has_retired.clone())).send(task);
+        }
+    }
+
+    /// Waits until all that was discarded is free.
+    pub fn catch_up(&self) {
+        let (question, answer) = sync_channel(1);
+        if self.tasks.get().is_some_and(|tasks| tasks.send(Task::Answer(question)).is_ok()) {
+            let _ = answer.recv();
+        }
+    }
+
+    /// Frees nothing once this has returned, so that another job may write to the files.
+    pub fn retire(&self) {
+        self.has_retired.store(true, Relaxed);
+        self.catch_up();
+    }
+}
+
+fn start(has_retired: Arc<AtomicBool>) -> SyncSender<Task> {
+    let (sender, tasks) = sync_channel(MOST_PENDING);
+    let _ = thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
+        for task in tasks {
+            match task {
+                Task::Free(..) if has_retired.load(Relaxed) => {}
+                Task::Free(file, offset, length) => {
+                    file.upgrade().inspect(|file| file.discard(offset, length));
+                }
+                Task::Answer(asker) => _ = asker.send(()),
+            }
+        }
+    });
+    sender
+}

@@ -1,0 +1,4 @@
+//! Vector code, and the processor features that it needs.
+
+pub mod chunk;
+pub mod cpu;

@@ -1,0 +1,163 @@
+//! An operation fails, a disk fills, or a byte changes: the answer is right, or the error is clear.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Error;
+
+use super::{Bench, Job, RESUMABLE, moments};
+use crate::error::ErrorKind;
+use crate::sys::fs::Operation;
+use crate::sys::fs::faults::Fault;
+
+const OTHERS: [Job; 16] = [
+    ("top -n 3 @pipe < even", None),
+    ("top -n 3 @pipe @even < skewed.zst", Some("proof")),
+    ("count @pipe @even < small.tally", None),
+    ("first -n 900 --position @pipe < skewed", None),
+    ("dedup @few", None),
+    ("dedup @even @pipe --removed @removed < skewed.gz", None),
+    ("dedup --keep last --csv -f key @table.csv", None),
+    ("intersect @even @skewed.gz @small.tally", None),
+    ("subtract @pipe @few < even", None),
+    ("subtract --unique @skewed @pipe < even", None),
+    ("sort -r @wide @pipe < even", None),
+    ("sort -m --batch-size 2 @even @skewed.gz @few @wide @pipe @even", None),
+    ("info --verify @small.tally", None),
+    ("lookup @small.tally key/1 key/7", None),
+    ("lookup @pipe key/1 < small.tally", None),
+    ("generate words 9K", None),
+];
+
+/// Gives each of `jobs` every `fault` in turn, and `check` each error.
+fn inject(
+    jobs: &[Job],
+    more: &str,
+    fault: fn(u64) -> Fault,
+    check: fn(Fault, &crate::Error) -> bool,
+) {
+    let (bench, mut hits) = (Bench::new(), BTreeMap::<_, u64>::new());
+    fs::create_dir(bench.disk.path("kept")).unwrap();
+    for &(command, plan) in jobs {
+        let command = &format!("{command}{more}");
+        let (expected, names) = (bench.expected(command), bench.names_in(""));
+        for fault in moments(command).map(fault) {
+            bench.disk.set(fault);
+            let (trial, case) = (bench.run((command, plan)), &format!("{command} {fault:?}"));
+            let hit = bench.disk.hit();
+            match &trial.outcome {
+                Ok(_) => assert_eq!(bench.answer(&trial), expected, "{case}"),
+                Err(error) => assert!(hit.is_some() && check(fault, error), "{case}: {error}"),
+            }
+            bench.assert_whole_or_untouched(&trial, &expected, case);
+            bench.remove_kept_draft(&trial, &expected, case);
+            assert_eq!(
+                (bench.names_in(""), bench.names_in("temp")),
+                (names.clone(), vec![]),
+                "{case}"
+            );
+            if !bench.names_in("kept").is_empty() {
+                bench.finish((command, plan), &expected, case);
+            }
+            let Some(operation) = hit else { break };
+            *hits.entry(operation).or_default() += 1;
+        }
+    }
+    println!("{} faults: {hits:?}", hits.values().sum::<u64>());
+    assert!(hits.values().sum::<u64>() > 10 * jobs.len() as u64);
+}
+
+fn failure(number: u64) -> Fault {
+    Fault::Fail(number, [libc::EIO, libc::ENOSPC, libc::EACCES][number as usize % 3])
+}
+
+fn names_the_cause(fault: Fault, error: &crate::Error) -> bool {
+    let Fault::Fail(_, code) = fault else { return false };
+    let message = error.to_string();
+    message.starts_with("cannot ")
+        && message.contains(&format!("{}; ", Error::from_raw_os_error(code)))
+}
+
+fn is_damage(_: Fault, error: &crate::Error) -> bool {
+    error.kind() == ErrorKind::Corrupt
+}
+
+#[test]
+fn any_operation_of_a_counting_or_sorting_job_may_fail() {
+    inject(&RESUMABLE, "", failure, names_the_cause);
+}
+
+#[test]
+fn any_operation_of_another_job_may_fail() {
+    inject(&OTHERS, "", failure, names_the_cause);
+}
+
+#[test]
+fn any_operation_under_a_checkpoint_may_fail_and_the_job_then_goes_on() {
+    inject(&RESUMABLE, " --checkpoint @kept", failure, names_the_cause);
+}
+
+#[test]
+fn a_changed_byte_in_any_write_to_temporary_space_is_caught() {
+    inject(&[&RESUMABLE[..], &OTHERS].concat(), "", Fault::Damage, is_damage);
+}
+
+#[test]
+fn a_changed_byte_in_any_write_of_runs_or_sieves_to_a_checkpoint_is_caught() {
+    inject(&RESUMABLE, " --checkpoint @kept", Fault::Damage, is_damage);
+}
+
+#[test]
+fn other_directories_take_over_wherever_one_fills() {
+    let bench = Bench::new();
+    fs::create_dir(bench.disk.path("spare")).unwrap();
+    for &(command, plan) in RESUMABLE.iter().chain(&OTHERS) {
+        let expected = bench.expected(command);
+        for room in [0, 100, 700, 2000, 5000] {
+            bench.disk.limit("spare", room);
+            let trial = bench.run((&command.replacen(' ', " -T @spare ", 1), plan));
+            assert!(trial.outcome.is_ok(), "{command} {room}: {trial:?}");
+            assert_eq!(bench.answer(&trial), expected, "{command} {room}");
+        }
+    }
+}
+
+#[test]
+fn a_job_that_cannot_fit_warns_and_then_says_what_it_needed() {
+    let bench = Bench { tuning: Default::default(), ..Bench::new() };
+    let generate = "generate urls 60M --skew 0 --distinct 1000000000";
+    bench.run((generate, None)).outcome.unwrap();
+    fs::rename(bench.disk.path("out"), bench.disk.path("urls")).unwrap();
+    for command in ["count @urls", "sort @urls", "top --least @urls"] {
+        bench.disk.limit("temp", 5 << 20);
+        let trial = bench.run((command, None));
+        let (warning, error) = (&trial.notices[0], trial.outcome.unwrap_err().to_string());
+        assert!(warning.starts_with("this job needs ") && warning.contains("5.00 MiB is free"));
+        let needed = error.split_once("written, about ").expect(&error).1;
+        let mebibytes: f64 = needed.split_once(" MiB needed").expect(&error).0.parse().unwrap();
+        assert!((25.0..75.0).contains(&mebibytes), "{error}");
+
+        bench.disk.limit("temp", 60 << 20);
+        let trial = bench.run((command, None));
+        assert!(
+            trial.outcome.is_ok() && trial.notices.is_empty(),
+            "{command}: {:?}",
+            trial.notices
+        );
+    }
+}
+
+#[test]
+fn a_job_goes_on_where_syncs_and_renames_are_not_supported() {
+    let (bench, command) = (Bench::new(), "dedup @few");
+    let (expected, mut met) = (bench.expected(command), Vec::new());
+    for number in 0.. {
+        bench.disk.set(Fault::Fail(number, libc::ENOSYS));
+        let trial = bench.run((command, None));
+        let Some(operation) = bench.disk.hit() else { break };
+        if matches!(operation, Operation::Sync | Operation::Rename) {
+            assert!(trial.outcome.is_ok() && bench.answer(&trial) == expected, "{trial:?}");
+            met.push(operation);
+        }
+    }
+    assert!(met.contains(&Operation::Sync) && met.contains(&Operation::Rename));
+}

@@ -1,0 +1,130 @@
+//! A job is killed, or its machine loses power, and the same command goes on.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+
+use super::{Answer, Bench, RESUMABLE, moments};
+use crate::sys::fs::faults::Fault;
+use crate::sys::tuning::Tuning;
+use crate::testing::in_process::tiny_tuning;
+
+impl Bench {
+    /// Runs the command to its end, which must empty the checkpoint. Returns whether it resumed.
+    #[track_caller]
+    pub fn finish(&self, job: (&str, Option<&'static str>), expected: &Answer, case: &str) -> bool {
+        self.disk.set(Fault::None);
+        let trial = self.run(job);
+        assert!(trial.outcome.is_ok(), "{case}: {:?}", trial.outcome);
+        assert_eq!(self.answer(&trial), *expected, "{case}");
+        assert!(self.names_in("kept").is_empty(), "{case}: {:?}", self.names_in("kept"));
+        trial.notices.iter().any(|notice| notice.starts_with("going on from"))
+    }
+}
+
+#[test]
+fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
+    let (bench, mut kills) = (Bench::new(), 0);
+    for (command, plan) in RESUMABLE {
+        let command = &format!("{command} --checkpoint @kept");
+        let (expected, mut resumptions) = (bench.expected(command), 0);
+        for (tried, moment) in moments(command).enumerate() {
+            bench.disk.set(Fault::Kill(moment));
+            let (trial, case) = (bench.run((command, plan)), &format!("{command} {moment}"));
+            if bench.disk.hit().is_none() {
+                assert!(4 * resumptions > tried, "{case}: {resumptions} resumed");
+                break;
+            }
+            bench.assert_whole_or_untouched(&trial, &expected, case);
+            resumptions += usize::from(bench.finish((command, plan), &expected, case));
+            kills += 1;
+        }
+    }
+    println!("{kills} kills");
+}
+
+#[test]
+fn so_it_does_after_many_kills_and_power_cuts_with_other_resources_each_time() {
+    let (mut bench, mut random) = (Bench::new(), Rng::with_seed(1));
+    let (mut kills, mut power_cuts, mut resumed_after_cuts) = (0, 0, 0);
+    for (command, _) in RESUMABLE {
+        let command = &format!("{command} --checkpoint @kept");
+        let expected = bench.expected(command);
+        for story in 0..25 {
+            let (case, mut plan, mut was_cut) = (&format!("{command} {story}"), None, false);
+            for _ in 0..random.usize(1..6) {
+                if random.bool() {
+                    plan = [None, Some("proof"), Some("two-pass")][random.usize(..3)];
+                    bench.threads = random.usize(1..4);
+                    bench.tuning = Tuning {
+                        block_size: [100, 500, 4000][random.usize(..3)],
+                        structure_limit: [512, 1024, 4096][random.usize(..3)],
+                        fan_in_limit: random.usize(2..9),
+                        hash_seed: Some(random.u64(..)),
+                        sync_pause: Duration::ZERO,
+                        ..tiny_tuning()
+                    };
+                }
+                bench.disk.set(Fault::Kill(random.u64(20..700)));
+                let trial = bench.run((command, plan));
+                let is_killed = bench.disk.hit().is_some();
+                assert!(is_killed || bench.answer(&trial) == expected, "{case}: {trial:?}");
+                was_cut = random.bool();
+                if was_cut {
+                    bench.disk.cut_power(|| random.bool());
+                }
+                bench.assert_whole_or_untouched(&trial, &expected, case);
+                kills += u64::from(is_killed);
+                power_cuts += u64::from(was_cut);
+            }
+            resumed_after_cuts +=
+                u64::from(bench.finish((command, plan), &expected, case) && was_cut);
+        }
+    }
+    println!("{kills} kills and {power_cuts} power cuts");
+    assert!(resumed_after_cuts > 0);
+}
+
+#[test]
+fn a_power_cut_at_any_operation_leaves_each_output_whole_or_untouched() {
+    let (bench, mut power_cuts) = (Bench { tuning: Tuning::default(), ..Bench::new() }, 0);
+    for command in ["sort @even", "count @even --save @out", "dedup @even --removed @removed"] {
+        let expected = bench.expected(command);
+        for moment in 0.. {
+            bench.disk.set(Fault::Kill(moment));
+            let trial = bench.run((command, None));
+            bench.disk.cut_power(|| true);
+            bench.assert_whole_or_untouched(&trial, &expected, &format!("{command} {moment}"));
+            power_cuts += 1;
+            if bench.disk.hit().is_none() {
+                assert_eq!(bench.answer(&trial), expected);
+                break;
+            }
+        }
+    }
+    println!("{power_cuts} power cuts");
+}
+
+#[test]
+fn at_most_one_run_for_each_thread_is_read_again() {
+    let mut bench = Bench::new();
+    bench.write(
+        "long",
+        &Vec::from_iter((0..999).flat_map(|key| format!("{key:039}\n").into_bytes())),
+    );
+    (bench.tuning.block_size, bench.tuning.round_limit) = (100, u64::MAX);
+    for (command, phase) in [("sort @long", "read"), ("count @long", "count")] {
+        let command = &format!("{command} --checkpoint @kept");
+        // A count has two tables for each thread.
+        let run = bench.tuning.structure_limit * if phase == "count" { 2 } else { 1 };
+        for moment in (60..900).step_by(41) {
+            let done = [Fault::Kill(moment), Fault::None].map(|fault| {
+                bench.disk.set(fault);
+                let progress = bench.run((command, None)).progress.into_iter();
+                Vec::from_iter(progress.filter(|it| it.phase == phase).map(|it| it.done))
+            });
+            let again = done[0].last().unwrap().saturating_sub(done[1][0]);
+            assert!(again <= (bench.threads * run) as u64, "{command} {moment}: {again}");
+        }
+    }
+}

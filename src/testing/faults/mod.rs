@@ -1,0 +1,159 @@
+//! Every job on a disk whose operations fail one by one. Each test prints how many faults it injected.
+
+mod failures;
+mod golden;
+mod kills;
+
+use std::io::{self, PipeReader, Write};
+use std::os::fd::AsRawFd;
+use std::sync::Arc;
+use std::{env, fs};
+
+use fastrand::Rng;
+
+use super::in_process::{Trial, tiny_tuning};
+use crate::sys::fs::faults::{Disk, Fault};
+use crate::sys::tuning::Tuning;
+
+const OLD: &[u8] = b"old\n";
+const OUTPUTS: [&str; 2] = ["out", "removed"];
+
+/// A command, and the plan that it must follow if it is `top`.
+type Job = (&'static str, Option<&'static str>);
+
+const RESUMABLE: [Job; 17] = [
+    ("top -n 3 @even @skewed", None),
+    ("top -n 3 @skewed @even.gz", Some("proof")),
+    ("top -n 60 @even @small.tally @skewed", Some("proof")),
+    ("top -n 5 @even @skewed", Some("two-pass")),
+    ("top -n 300 @even.gz @small.tally", Some("two-pass")),
+    ("top --csv -f key --per group --sum amount @table.csv", None),
+    ("count @even @skewed.zst", None),
+    ("count --by count --format json --csv -f 2,1 @table.csv.gz @table.csv", None),
+    ("count --totals @skewed @small.tally @even", None),
+    ("count @even.gz @skewed @small.tally --save @out", None),
+    ("first @even @skewed", None),
+    ("first -n 2 --position @few @even.gz @skewed", None),
+    ("first -n 900 --position @skewed.zst @even", None),
+    ("sort @even @skewed.zst", None),
+    ("sort -u -t/ -k2n @wide @skewed", None),
+    ("sort -s --csv -k amount:nr @table.csv @table.csv.gz", None),
+    ("sort -R --random-source @even @skewed", None),
+];
+
+/// The numbers of the operations of `command` to strike at. A checkpoint brings thousands, and after each
+/// the job runs again, so it takes `EVERY_FAULT` to try more than a third of those.
+fn moments(command: &str) -> impl Iterator<Item = u64> {
+    let is_all = !command.contains("--checkpoint") || env::var_os("EVERY_FAULT").is_some();
+    let mut random = Rng::with_seed(command.len() as u64);
+    (0..).filter(move |_| is_all || random.u8(..3) == 0)
+}
+
+/// Inputs, a directory for temporary files, and outputs with an old content.
+struct Bench {
+    disk: Arc<Disk>,
+    threads: usize,
+    tuning: Tuning,
+}
+
+/// What a command has left in its outputs, and what it has said of its input.
+#[derive(Debug, PartialEq)]
+struct Answer {
+    outputs: [bstr::BString; 2],
+    notices: Vec<String>,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let bench = Self { disk: Disk::new(), threads: 2, tuning: tiny_tuning() };
+        let random = &mut Rng::with_seed(1);
+        let mut lines = |name: &str, count, line: fn(&mut Rng) -> String| {
+            let text = String::from_iter((0..count).map(|_| line(random) + "\n"));
+            let header = if name.ends_with("csv") { "group,key,amount\n" } else { "" };
+            let bytes = [header, &text].concat().into_bytes();
+            let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+            gzip.write_all(&bytes).unwrap();
+            bench.write(&format!("{name}.gz"), &gzip.finish().unwrap());
+            bench.write(&format!("{name}.zst"), &zstd::bulk::compress(&bytes, 1).unwrap());
+            bench.write(name, &bytes);
+        };
+        lines("even", 250, |random| format!("key/{}", random.u32(..400)));
+        lines("skewed", 350, |random| format!("key/{}", 200f64.powf(random.f64()) as u32));
+        lines("few", 900, |random| format!("{}", random.u32(..9)));
+        lines("wide", 9, |random| {
+            format!("{}/{}", "x".repeat(random.usize(..1500)), random.u8(..))
+        });
+        lines("table.csv", 150, |random| match random.u8(..30) {
+            0 => "lacks a key".into(),
+            _ => format!("{},\"k\n{}\",{}.5", random.u8(..3), random.u8(..90), random.u8(..)),
+        });
+        fs::create_dir(bench.disk.path("temp")).unwrap();
+        bench.run(("count @skewed --save @small.tally", None)).outcome.unwrap();
+        bench
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) {
+        fs::write(self.disk.path(name), bytes).unwrap();
+    }
+
+    fn names_in(&self, directory: &str) -> Vec<std::ffi::OsString> {
+        let entries = self.disk.path(directory).read_dir().into_iter().flatten();
+        let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name()));
+        names.sort();
+        names
+    }
+
+    /// Makes `@pipe` a pipe that holds the file `name`.
+    fn pipe(&self, name: &str) -> PipeReader {
+        let ((reader, mut writer), link) = (io::pipe().unwrap(), self.disk.path("pipe"));
+        writer.write_all(&fs::read(self.disk.path(name)).unwrap()).unwrap();
+        let _ = fs::remove_file(&link);
+        std::os::unix::fs::symlink(format!("/dev/fd/{}", reader.as_raw_fd()), link).unwrap();
+        reader
+    }
+
+    /// The command may end in `< NAME`, which goes into `@pipe`.
+    fn run(&self, (command, forced_plan): (&str, Option<&'static str>)) -> Trial {
+        let (command, piped) = command.split_once(" < ").unwrap_or((command, "few"));
+        let _pipe = self.pipe(piped);
+        OUTPUTS.iter().for_each(|name| self.write(name, OLD));
+        let output = if command.contains("--save") { "" } else { "-o @out" };
+        let (command, root) = (format!("{command} {output} -T @temp"), self.disk.path(""));
+        Trial::run(&root, &command, self.threads, Tuning { forced_plan, ..self.tuning })
+    }
+
+    fn answer(&self, trial: &Trial) -> Answer {
+        let mut notices = trial.notices.clone();
+        notices.retain(|notice| notice.contains("without a key"));
+        let outputs = OUTPUTS.map(|name| fs::read(self.disk.path(name)).unwrap().into());
+        Answer { outputs, notices }
+    }
+
+    /// From memory, on one thread, with no fault and no checkpoint.
+    fn expected(&self, command: &str) -> Answer {
+        self.disk.set(Fault::None);
+        let tuning = Tuning { tally_block_size: self.tuning.tally_block_size, ..Tuning::default() };
+        let plain = Self { disk: self.disk.clone(), threads: 1, tuning };
+        let trial = plain.run((command.trim_end_matches(" --checkpoint @kept"), None));
+        assert!(trial.outcome.is_ok(), "{command}: {trial:?}");
+        self.answer(&trial)
+    }
+
+    /// An answer that could not take its place stays whole, under the name that the error gives.
+    #[track_caller]
+    fn remove_kept_draft(&self, trial: &Trial, expected: &Answer, case: &str) {
+        let message = trial.outcome.as_ref().err().map(ToString::to_string).unwrap_or_default();
+        if let Some((_, rest)) = message.split_once("the whole answer is in '") {
+            let path = rest.split('\'').next().unwrap();
+            assert!(expected.outputs.contains(&fs::read(path).unwrap().into()), "{case}");
+            fs::remove_file(path).unwrap();
+        }
+    }
+
+    #[track_caller]
+    fn assert_whole_or_untouched(&self, trial: &Trial, expected: &Answer, case: &str) {
+        for (output, whole) in self.answer(trial).outputs.iter().zip(&expected.outputs) {
+            assert!(output == whole || output == OLD, "{case}: {output:?}");
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! For tests: runs the steps one after another, and mixes up the frames between them.
+
+use std::io::{Cursor, Read};
+
+use fastrand::Rng;
+use proptest::prelude::*;
+use serde::Deserialize;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::Input;
+use crate::job::cluster::{
+    Answer, FrameReader, FrameWriter, Question, Scope, Spread, Step, Text, plan_job,
+};
+
+pub type Frame = Vec<u8>;
+
+/// Where that of a frame starts.
+const PAYLOAD: usize = 13;
+
+#[derive(Deserialize)]
+struct Course {
+    needs_verdict: bool,
+    merges: Vec<u32>,
+}
+
+pub enum Source {
+    Files(Vec<Result<Input>>),
+    /// The text of each task.
+    Piped(Vec<Vec<u8>>),
+}
+
+pub struct Scheduler<'a> {
+    pub context: &'a Context,
+    pub question: Question,
+    pub spread: Spread,
+    /// Gets the frames of each task of each scan, before they are passed on.
+    pub meddle: &'a mut dyn FnMut(&mut Vec<Vec<Frame>>),
+}
+
+pub struct Outcome {
+    pub answer: Answer,
+    pub tally: Vec<u8>,
+    pub passes: u32,
+    /// The bytes that the scans sent.
+    pub moved: usize,
+}
+
+impl Scheduler<'_> {
+    pub fn run(&mut self, source: Source) -> Result<Outcome> {
+        let (mut files, texts) = match source {
+            Source::Files(inputs) => (inputs.into_iter(), None),
+            Source::Piped(texts) => (Vec::new().into_iter(), Some(texts)),
+        };
+        let sample = |texts: &Vec<Vec<u8>>| Text::Piped(Box::new(Cursor::new(texts[0].clone())));
+        let text = texts.as_ref().map_or(Text::Files(&mut files), sample);
+        let mut frames =
+            written(|out| plan_job(self.context, &self.question, (text, self.spread), out))?;
+        let tasks = texts.unwrap_or_else(|| frames.split_off(2));
+
+        let (mut passes, mut moved, mut job) = (0, 0, frames[1].clone());
+        while let Some(course) = course_of(&frames[0]) {
+            let scan = |(number, task): (u32, &Frame)| {
+                written(|out| self.begin(&job, [task.clone()].into())?.scan(number, out))
+            };
+            let mut scanned = (0..).zip(&tasks).map(scan).collect::<Result<_>>()?;
+            (self.meddle)(&mut scanned);
+            frames = scanned.concat();
+            (passes, moved) = (passes + 1, moved + frames.iter().map(Vec::len).sum::<usize>());
+            for width in course.merges {
+                let merge = |shard| {
+                    let own = frames.iter().filter(|frame| word(frame, 0) % width == shard);
+                    written(|out| self.begin(&job, own.cloned().collect())?.merge(shard, out))
+                };
+                frames = (0..width).map(merge).collect::<Result<Vec<_>>>()?.concat();
+            }
+            if !course.needs_verdict {
+                return self.answer(&job, frames, passes, moved);
+            }
+            frames = written(|out| self.begin(&job, frames)?.judge(out))?;
+            job = frames[1].clone();
+        }
+        self.answer(&job, frames.split_off(2), passes, moved)
+    }
+
+    fn answer(
+        &self,
+        job: &Frame,
+        frames: Vec<Frame>,
+        passes: u32,
+        moved: usize,
+    ) -> Result<Outcome> {
+        let mut tally = Vec::new();
+        let answer = self.begin(job, frames)?.answer(Scope::Whole, &mut |bytes| {
+            tally.extend(bytes);
+            Ok(())
+        })?;
+        Ok(Outcome { answer, tally, passes, moved })
+    }
+
+    fn begin(&self, job: &Frame, mut frames: Vec<Frame>) -> Result<Step> {
+        Rng::with_seed(frames.len() as u64).shuffle(&mut frames);
+        let input = Cursor::new(job.clone()).chain(Cursor::new(frames.concat()));
+        Step::begin(self.context, &self.question, FrameReader::new(self.context, input)?)
+    }
+}
+
+fn word(frame: &[u8], index: usize) -> u32 {
+    u32::from_le_bytes(frame.as_chunks().0[index])
+}
+
+fn course_of(frame: &Frame) -> Option<Course> {
+    serde_json::from_slice(&frame[PAYLOAD..]).unwrap()
+}
+
+fn written(step: impl FnOnce(FrameWriter) -> Result<()>) -> Result<Vec<Frame>> {
+    let mut bytes = Vec::new();
+    step(FrameWriter::new(&mut bytes))?;
+    let (mut rest, mut frames) = (&bytes[..], Vec::new());
+    while !rest.is_empty() {
+        frames.push(rest.split_off(..8 + word(rest, 1) as usize).unwrap().to_vec());
+    }
+    Ok(frames)
+}
+
+pub fn any_spread() -> impl Strategy<Value = Spread> {
+    (prop_oneof![9 => 1..7u32, 1 => Just(40)], 1..5u32).prop_map(|(tasks, shards)| Spread {
+        slots: 2,
+        tasks: Some(tasks),
+        shards: Some(shards),
+    })
+}

@@ -1,0 +1,80 @@
+//! The steps of a cluster against one machine: the same rows, notices and errors.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::table::{Choices, Table};
+use super::{answer, any_choices, any_setup};
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::Input;
+use crate::job::cluster::Answer;
+use crate::job::count::Count;
+use crate::job::first::First;
+use crate::job::top::Top;
+use crate::testing::scheduler::{Scheduler, Source, any_spread};
+use crate::testing::setup::{Arrival, Setup, seeded};
+
+type Alone<'a> = &'a dyn Fn(&Context) -> Result<Answer>;
+
+/// The rows or the error of `job`, and its notices.
+fn heard(context: &Context, job: impl FnOnce(&Context) -> Result<String>) -> (String, Vec<String>) {
+    let mut context = context.clone();
+    let notices = context.notifier.hold();
+    let said = job(&context).unwrap_or_else(|it| it.to_string());
+    (said, notices.lock().iter().map(ToString::to_string).collect())
+}
+
+fn shown(given: Answer) -> Result<String> {
+    Ok(match given {
+        Answer::Ranking(ranking) => format!("{} {:?}", ranking.records(), answer(ranking)?),
+        Answer::Singles(singles) => format!("{:?}", singles.collect::<Result<Vec<_>>>()?),
+        Answer::Listing(listing) => {
+            format!("{} {:?}", listing.scale()?.total(), answer(listing.into_counts()?)?)
+        }
+        Answer::Totals(_) | Answer::Saved => panic!("it has no rows"),
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
+
+    #[test]
+    fn every_job(
+        (setup, spread) in (any_setup(), any_spread()),
+        choices in any_choices(),
+        seed: u64,
+        [sums, per_group, yields]: [bool; 3],
+        forced_plan in select(&[None, Some("proof"), Some("two-pass")]),
+    ) {
+        let mut setup = Setup { arrival: Arrival::Files, ..setup };
+        setup.tuning.forced_plan = forced_plan;
+        let choices = Choices { has_group: per_group, folds: choices.folds && !per_group, ..choices };
+        let table = Table::new(choices.syntax, seed, true);
+        let [tallied, ranked] = [choices, Choices { has_group: false, ..choices }]
+            .map(|choices| if sums { choices.key().sum(&choices.field("n")) } else { choices.key() });
+        let directory = tempfile::tempdir().unwrap();
+        for (index, text) in table.files.iter().enumerate() {
+            let tally = (setup.tallied >> index & 1 == 1).then(|| Setup { tallied: 0, ..setup }.tally(std::slice::from_ref(text), &tallied));
+            std::fs::write(directory.path().join(index.to_string()), tally.as_ref().unwrap_or(text)).unwrap();
+        }
+        let inputs = || vec![Ok(Input::path(directory.path()))];
+
+        let top = Top::new(3).key(ranked);
+        let top = if per_group { top.per(&choices.field("g")) } else { top };
+        let count = if yields { Count::new() } else { Count::new().key(tallied.clone()) }.min_count(2);
+        let first = First::new(20).positions(setup.tallied == 0).key(choices.key());
+        let jobs: [(_, Alone); 3] = [
+            (top.question(), &|context| top.run_in(context, inputs()).map(Answer::Ranking)),
+            (count.question(), &|context| count.list(context, inputs()).map(Answer::Listing)),
+            (first.question(), &|context| Ok(Answer::Singles(first.run_in(context, inputs())?.into()))),
+        ];
+        for (question, alone) in jobs {
+            let context = || Context::new(&setup.resources()).unwrap();
+            let in_steps = heard(&context(), |context| {
+                shown(Scheduler { context, question, spread, meddle: &mut |_| () }.run(Source::Files(inputs()))?.answer)
+            });
+            prop_assert_eq!(in_steps, heard(&context(), |context| shown(alone(context)?)));
+        }
+    }
+}
