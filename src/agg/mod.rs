@@ -9,5 +9,5 @@ mod sum;
 pub use self::amount::Amount;
 pub use self::bounds::Bounds;
 pub use self::decimal::Decimal;
-pub use self::row::{Row, Scale};
+pub use self::row::{ColumnStats, Row};
 pub use self::sum::Sum;

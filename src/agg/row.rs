@@ -24,7 +24,7 @@ impl<'a> Row<'a> {
 
 /// What a table must know of all keys to lay out any one.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Scale {
+pub struct ColumnStats {
     largest_count: u64,
     /// The greatest magnitude of a sum, and the total of those magnitudes.
     largest_sum: Decimal,
@@ -34,7 +34,7 @@ pub struct Scale {
     pub has_negative: bool,
 }
 
-impl Scale {
+impl ColumnStats {
     #[inline(always)]
     pub fn add(&mut self, amount: Amount) {
         match amount {
@@ -85,9 +85,9 @@ impl Scale {
 
     /// For some keys that were looked up, which tell no total.
     pub fn of_some(amounts: impl Iterator<Item = Amount>) -> Self {
-        let mut scale = Self::default();
-        amounts.for_each(|amount| scale.add(amount));
-        Self { total_sum: Decimal::default(), ..scale }
+        let mut stats = Self::default();
+        amounts.for_each(|amount| stats.add(amount));
+        Self { total_sum: Decimal::default(), ..stats }
     }
 
     pub fn largest(&self) -> Decimal {

@@ -6,7 +6,7 @@ use super::answer::counts::Counts;
 use crate::agg::Bounds;
 use crate::context::{Context, Resources};
 use crate::error::{Error, ErrorKind, Result};
-use crate::group::{Feeder, Grouper};
+use crate::group::{Grouper, LocalAggregator};
 use crate::input::{PADDING, refuse_pushed};
 use crate::job::count::Rows;
 use crate::key::{HashedKey, Hasher};
@@ -35,7 +35,7 @@ pub struct Counter {
     hasher: Hasher,
     grouper: Grouper<u64>,
     /// `None` after a failure that lost keys.
-    feeder: Option<Feeder<u64>>,
+    local: Option<LocalAggregator<u64>>,
     /// The keys that wait for a whole batch, which the tables take much faster than single ones.
     text: Vec<u8>,
     keys: Vec<HashedKey>,
@@ -58,7 +58,7 @@ impl Counter {
         let grouper = Grouper::new(&context, memory)?;
         Ok(Self {
             hasher: Hasher::new(&context.tuning),
-            feeder: Some(grouper.feeder()?),
+            local: Some(grouper.local()?),
             grouper,
             text: Vec::with_capacity(BATCH_BYTES + PADDING),
             keys: Vec::with_capacity(BATCH_KEYS),
@@ -89,7 +89,7 @@ impl Counter {
         }
         if self.keys.len() == BATCH_KEYS
             || self.text.len() + key.len() > BATCH_BYTES
-            || self.feeder.is_none()
+            || self.local.is_none()
         {
             self.flush()?;
         }
@@ -97,7 +97,7 @@ impl Counter {
         let (start, length) = (self.text.len() as u32, key.len() as u32);
         if key.len() > BATCH_BYTES {
             let hashed = HashedKey { start, length, hash: self.hasher.hash(key) };
-            return feed(&mut self.feeder, &self.grouper, key, &[hashed]);
+            return feed(&mut self.local, &self.grouper, key, &[hashed]);
         }
         self.text.extend_from_slice(key);
         self.keys.push(HashedKey { start, length, hash: 0 });
@@ -116,8 +116,8 @@ impl Counter {
     /// ```
     pub fn finish(mut self) -> Result<Counts> {
         self.flush()?;
-        let Self { context, grouper, feeder, records, .. } = self;
-        feeder.ok_or_else(has_failed)?.flush(&grouper)?;
+        let Self { context, grouper, local, records, .. } = self;
+        local.ok_or_else(has_failed)?.flush(&grouper)?;
         let sorted = grouper.finish()?.into_listed(&context)?;
         Counts::new(Rows::ByKey(sorted, Bounds::ALL), records, false)
     }
@@ -125,22 +125,22 @@ impl Counter {
     fn flush(&mut self) -> Result<()> {
         self.text.resize(self.text.len() + PADDING, 0);
         self.hasher.hash_all(&self.text, &mut self.keys);
-        let outcome = feed(&mut self.feeder, &self.grouper, &self.text, &self.keys);
+        let outcome = feed(&mut self.local, &self.grouper, &self.text, &self.keys);
         self.text.clear();
         self.keys.clear();
         outcome?;
-        self.context.monitor.proceed().inspect_err(|_| self.feeder = None)
+        self.context.monitor.proceed().inspect_err(|_| self.local = None)
     }
 }
 
 fn feed(
-    slot: &mut Option<Feeder<u64>>,
+    slot: &mut Option<LocalAggregator<u64>>,
     grouper: &Grouper<u64>,
     text: &[u8],
     keys: &[HashedKey],
 ) -> Result<()> {
-    let feeder = slot.as_mut().ok_or_else(has_failed)?;
-    feeder.add(grouper, text, keys, |_, _| 1).inspect_err(|_| *slot = None)
+    let local = slot.as_mut().ok_or_else(has_failed)?;
+    local.add(grouper, text, keys, |_, _| 1).inspect_err(|_| *slot = None)
 }
 
 fn has_failed() -> Error {

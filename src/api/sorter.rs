@@ -4,10 +4,10 @@ use std::fmt;
 
 use crate::context::{Context, Resources};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::sorter::{Collector, SortedRecords};
+use crate::exec::sorter::{RunBuilder, SortedRecords};
 use crate::input::refuse_pushed;
 use crate::job::sort::Sort;
-use crate::order::Order;
+use crate::order::SortOrder;
 
 /// How often a push looks whether the job was cancelled.
 const BATCH_RECORDS: u64 = 1024;
@@ -30,9 +30,9 @@ const BATCH_RECORDS: u64 = 1024;
 /// ```
 pub struct Sorter {
     context: Context,
-    order: Order,
+    order: SortOrder,
     /// `None` after a failure that may have lost records.
-    collector: Option<Collector>,
+    builder: Option<RunBuilder>,
 }
 
 impl Sorter {
@@ -48,12 +48,12 @@ impl Sorter {
         Sort::new().resources(resources).sorter()
     }
 
-    pub(crate) fn with_order(order: Order, resources: Resources) -> Result<Self> {
+    pub(crate) fn with_order(order: SortOrder, resources: Resources) -> Result<Self> {
         let context = Context::new(&resources.threads(1))?;
         // The rest is for the copy of a record that the caller gets.
         let memory = context.budget.available() - context.record_limit;
-        let collector = Collector::several(&context, 1, memory, None)?.pop();
-        Ok(Self { context, order, collector })
+        let builder = RunBuilder::several(&context, 1, memory, None)?.pop();
+        Ok(Self { context, order, builder })
     }
 
     /// Adds `record`.
@@ -72,15 +72,15 @@ impl Sorter {
     /// [`Memory`](ErrorKind::Memory) for a record longer than an eighth of the cap; the sorter goes
     /// on without it. After any other error, every call fails.
     pub fn push(&mut self, record: impl AsRef<[u8]>) -> Result<()> {
-        let (Self { context, order, collector: slot }, record) = (self, record.as_ref());
-        let collector = slot.as_mut().ok_or_else(has_failed)?;
+        let (Self { context, order, builder: slot }, record) = (self, record.as_ref());
+        let builder = slot.as_mut().ok_or_else(has_failed)?;
         if record.len() > context.record_limit {
             return Err(refuse_pushed(context, "sort a record", record));
         }
-        let position = collector.records;
-        let mut outcome = collector.add(context, order, record, record.len(), position);
+        let position = builder.records;
+        let mut outcome = builder.add(context, order, record, record.len(), position);
         if position.is_multiple_of(BATCH_RECORDS) {
-            collector.note_growth();
+            builder.note_growth();
             outcome = outcome.and(context.monitor.proceed());
         }
         outcome.inspect_err(|_| *slot = None)
@@ -97,10 +97,10 @@ impl Sorter {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn finish(self) -> Result<SortedRecords> {
-        let Self { context, order, collector } = self;
+        let Self { context, order, builder } = self;
         context.monitor.proceed()?;
-        let collectors = vec![collector.ok_or_else(has_failed)?];
-        Collector::finish(&context, &order, collectors, true)?.into_records(&context, order)
+        let builders = vec![builder.ok_or_else(has_failed)?];
+        RunBuilder::finish(&context, &order, builders, true)?.into_records(&context, order)
     }
 }
 

@@ -6,12 +6,12 @@ use serde_json::json;
 
 use super::session::Session;
 use crate::Totals;
-use crate::agg::Scale;
+use crate::agg::ColumnStats;
 use crate::error::Result;
 use crate::format::csv::CellStyle;
-use crate::input::Replay;
+use crate::input::BlockScan;
 use crate::key::KeyShape;
-use crate::output::{CountPrinter, Format, Layout, show_records};
+use crate::output::{CountPrinter, OutputFormat, PrintOptions, show_records};
 use crate::store::output_file::OutputFile;
 use crate::sys::KIB;
 
@@ -19,17 +19,17 @@ use crate::sys::KIB;
 pub const ROW_BUFFER: usize = 64 * KIB;
 
 impl Session {
-    /// Only a table needs `records` and `scale`.
+    /// Only a table needs `records` and `stats`.
     pub fn printer(
         &self,
-        format: Format,
+        format: OutputFormat,
         shape: &KeyShape,
         records: u64,
-        scale: Scale,
+        stats: ColumnStats,
     ) -> CountPrinter {
         let (shape, is_terminal) = (shape.clone(), self.output.is_terminal());
-        let format = if self.is_for_python { Format::Python } else { format };
-        CountPrinter::new(Layout { format, shape, is_terminal, records, scale })
+        let format = if self.is_for_python { OutputFormat::Python } else { format };
+        CountPrinter::new(PrintOptions { format, shape, is_terminal, records, stats })
     }
 }
 
@@ -46,7 +46,11 @@ pub fn record_writer(
 
 /// What is printed above the records of `input`. That is their header, except that the Python package gets
 /// of a table a line that describes it, and then its row of names.
-pub fn top_of_records<'a>(input: &Replay, header: &'a [u8], is_for_python: bool) -> Cow<'a, [u8]> {
+pub fn top_of_records<'a>(
+    input: &BlockScan,
+    header: &'a [u8],
+    is_for_python: bool,
+) -> Cow<'a, [u8]> {
     let framing = input.framing;
     let Some(dialect) = framing.csv.filter(|_| is_for_python && framing.terminator == b'\n') else {
         return header.into();

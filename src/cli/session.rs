@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::flags::notices::Cautions;
+use super::flags::notices::FlagNotices;
 use super::flags::size::parse_memory;
 use super::process::progress::{ProgressDisplay, When};
 use super::process::stats::{self, StatsFormat};
@@ -17,7 +17,7 @@ use super::say;
 use crate::Resources;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::checkpoint::Request;
+use crate::store::checkpoint::CheckpointRequest;
 use crate::store::compressor::{Compressor, looks_compressed};
 use crate::store::output_file::OutputFile;
 use crate::sys::fs;
@@ -50,10 +50,10 @@ pub struct CommonFlags {
 
     /// Set by the commands that take `--checkpoint`.
     #[arg(skip)]
-    pub request: Option<Request>,
+    pub request: Option<CheckpointRequest>,
 
     #[arg(skip)]
-    pub cautions: Cautions,
+    pub flag_notices: FlagNotices,
 
     #[arg(skip)]
     pub is_for_python: bool,
@@ -104,7 +104,7 @@ impl CommonFlags {
         let context = Context::new(&resources)?;
         code::make_room(context.usable_cap);
         let is_for_python = self.is_for_python && self.output.is_none();
-        self.cautions
+        self.flag_notices
             .messages
             .into_iter()
             .try_for_each(|message| context.notifier.give(message))?;
@@ -143,7 +143,7 @@ impl CommonFlags {
             overhead: code::overhead(),
             checkpoint: self.request.clone(),
             notify: Some(Arc::new(notify)),
-            denies_notices: self.cautions.is_strict,
+            denies_notices: self.flag_notices.is_strict,
             ..Resources::default()
         };
         match display {

@@ -15,7 +15,7 @@ pub use self::resources::Resources;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::memory_flag;
 use crate::notice::Notifier;
-use crate::store::checkpoint::{Checkpoint, Opened, SPARE_OVERHEAD};
+use crate::store::checkpoint::{Checkpoint, OpenedCheckpoint, SPARE_OVERHEAD};
 use crate::store::temp::TempSpace;
 use crate::sys::memory::budget::Budget;
 use crate::sys::thread::monitor::Monitor;
@@ -80,9 +80,9 @@ impl Context {
         let cap = cap.min(limits::usable_memory().max(least).try_into().unwrap_or(usize::MAX));
         let notifier = resources.notifier();
         let mut tuning = resources.tuning;
-        let open = |request| Opened::new(request, resources.overhead, &tuning, &notifier);
+        let open = |request| OpenedCheckpoint::new(request, resources.overhead, &tuning, &notifier);
         let opened = resources.checkpoint.as_ref().map(open).transpose()?;
-        let overhead = opened.as_ref().map_or(resources.overhead, Opened::overhead);
+        let overhead = opened.as_ref().map_or(resources.overhead, OpenedCheckpoint::overhead);
         let usable = cap - overhead - JOB_RESERVE - cap / 256;
 
         let checkpoints = usize::from(opened.is_some());
@@ -109,7 +109,8 @@ impl Context {
         let temp_files = (1 + more_files).min(2 * threads).min(MOST_TEMP_FILES);
 
         let monitor = Arc::new(Monitor::new(resources.progress.clone(), resources.cancel.clone()));
-        let start = |it: Opened| it.start(temp_files, &tuning, monitor.clone(), notifier.clone());
+        let start =
+            |it: OpenedCheckpoint| it.start(temp_files, &tuning, monitor.clone(), notifier.clone());
         let checkpoint = opened.map(start).transpose()?.map(Arc::new);
         tuning.hash_seed = checkpoint.as_ref().map(|it| it.seed).or(tuning.hash_seed);
         Ok(Self {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::LEAST_MEMORY;
 use crate::notice::{Message, Notifier};
-use crate::store::checkpoint::Request;
+use crate::store::checkpoint::CheckpointRequest;
 use crate::sys::thread::cancel::Cancel;
 use crate::sys::thread::progress::{Progress, ProgressCallback};
 use crate::sys::tuning::Tuning;
@@ -34,7 +34,7 @@ pub struct Resources {
     pub(crate) overhead: usize,
     pub(crate) notify: Option<NoticeCallback>,
     pub(crate) denies_notices: bool,
-    pub(crate) checkpoint: Option<Request>,
+    pub(crate) checkpoint: Option<CheckpointRequest>,
     pub(crate) tuning: Tuning,
 }
 

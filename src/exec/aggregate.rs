@@ -6,13 +6,13 @@
 use std::sync::Arc;
 
 use super::rounds::PassState;
-use super::scan::{KeyPass, Keys, estimate, scan_resumably};
+use super::scan::{KeyPass, KeyScan, estimate, scan_resumably};
 use crate::context::Context;
 use crate::error::Result;
-use crate::group::{Feeder, Grouper, Groups};
-use crate::input::Reading;
+use crate::group::{Grouper, Groups, LocalAggregator};
+use crate::input::ReadMode;
 use crate::key::{Batch, BatchSink, BatchSinks, HashedKey};
-use crate::run::{Counted, Pile, Value};
+use crate::run::{Accumulator, RunSet, Value};
 use crate::sieve::{WideSieve, WideSifter};
 
 /// The label under which a checkpoint saves the pass that counts every key.
@@ -38,7 +38,7 @@ pub type Admit<'a> = &'a (dyn for<'k> Fn(Batch<'k>) -> &'k mut [HashedKey] + Syn
 /// One thread's way into the grouper.
 pub struct GroupInput<'a, V> {
     pub grouper: &'a Grouper<V>,
-    feeder: Feeder<V>,
+    local: LocalAggregator<V>,
 }
 
 impl<V: Value> GroupInput<'_, V> {
@@ -49,7 +49,7 @@ impl<V: Value> GroupInput<'_, V> {
         keys: &[HashedKey],
         value: impl Fn(usize, &HashedKey) -> V,
     ) -> Result<()> {
-        if keys.is_empty() { Ok(()) } else { self.feeder.add(self.grouper, text, keys, value) }
+        if keys.is_empty() { Ok(()) } else { self.local.add(self.grouper, text, keys, value) }
     }
 }
 
@@ -65,7 +65,7 @@ impl<V: Value, M: Mapper<V>> BatchSink for GroupSink<'_, V, M> {
 
     fn flush(&mut self) -> Result<()> {
         self.mapper.flush();
-        self.input.feeder.flush(self.input.grouper)
+        self.input.local.flush(self.input.grouper)
     }
 }
 
@@ -75,7 +75,7 @@ pub fn group_sinks<'a, V: Value>(
     mappers: Vec<impl Mapper<V> + 'a>,
 ) -> Result<BatchSinks<'a>> {
     let sink = |mapper| {
-        Ok(Box::new(GroupSink { mapper, input: GroupInput { grouper, feeder: grouper.feeder()? } })
+        Ok(Box::new(GroupSink { mapper, input: GroupInput { grouper, local: grouper.local()? } })
             as _)
     };
     mappers.into_iter().map(sink).collect()
@@ -87,24 +87,24 @@ pub fn has_counted_some(context: &Context) -> bool {
 }
 
 /// Makes the last pass, which counts every key.
-pub fn count_all<V: Counted>(keys: &mut Keys) -> Result<Groups<V>> {
+pub fn count_all<V: Accumulator>(keys: &mut KeyScan) -> Result<Groups<V>> {
     count_all_after(keys, Vec::new())
 }
 
 /// Does what [`count_all`] does, for a scan whose start is used up. `earlier` holds the keys of that start.
-pub fn count_all_after<V: Counted>(
-    keys: &mut Keys,
-    mut earlier: Vec<Pile<V>>,
+pub fn count_all_after<V: Accumulator>(
+    keys: &mut KeyScan,
+    mut earlier: Vec<RunSet<V>>,
 ) -> Result<Groups<V>> {
     estimate::check_disk_space(keys)?;
     let grouper = Grouper::new(&keys.context, keys.spare_memory())?;
-    add_all(keys, &grouper, Reading::LAST, &mut earlier)?;
+    add_all(keys, &grouper, ReadMode::LAST, &mut earlier)?;
     join_tallies(keys, grouper.finish()?.preceded_by(&keys.context, earlier)?)
 }
 
 /// Counts every key, or stops once the keys no longer fit in memory and returns `None`. What was read by
 /// then becomes the head of the scan, so a pipe is copied to temporary space only from there on.
-pub fn count_while_in_memory(keys: &mut Keys) -> Result<Option<Groups<u64>>> {
+pub fn count_while_in_memory(keys: &mut KeyScan) -> Result<Option<Groups<u64>>> {
     if keys.context.checkpoint.is_some() {
         return count_all(keys).map(Some);
     }
@@ -112,14 +112,14 @@ pub fn count_while_in_memory(keys: &mut Keys) -> Result<Option<Groups<u64>>> {
     add_all(
         keys,
         &grouper,
-        Reading::ConsumingUntil(&|| grouper.has_overflowed()),
+        ReadMode::ConsumingUntil(&|| grouper.has_overflowed()),
         &mut Vec::new(),
     )?;
     let groups = grouper.finish()?;
     if groups.is_in_memory() || keys.input.length() == Some(0) {
         return join_tallies(keys, groups).map(Some);
     }
-    keys.set_counted_head(groups.into_piles());
+    keys.set_counted_head(groups.into_run_sets());
     // The next pass only finishes this one, so the two count as one.
     keys.context.monitor.update_stats(|stats| stats.passes -= 1);
     Ok(None)
@@ -128,9 +128,9 @@ pub fn count_while_in_memory(keys: &mut Keys) -> Result<Option<Groups<u64>>> {
 /// Makes a pass that counts the keys that `admit` lets through. `label` describes some keys for the
 /// checkpoint, and `admit` must let through at least those.
 pub fn count_where(
-    keys: &mut Keys,
+    keys: &mut KeyScan,
     label: &str,
-    reading: Reading,
+    reading: ReadMode,
     admit: Admit,
 ) -> Result<Groups<u64>> {
     let mapper = |batch: Batch, out: &mut GroupInput<u64>| {
@@ -143,9 +143,9 @@ pub fn count_where(
 
 /// Makes a pass that counts the candidates of `sieve`, and adds all other keys to the sieve.
 pub fn count_candidates(
-    keys: &mut Keys,
+    keys: &mut KeyScan,
     sieve: &WideSieve,
-    reading: Reading,
+    reading: ReadMode,
 ) -> Result<Groups<u64>> {
     let label = &format!("proof {} {:x}", sieve.totals().len(), sieve.candidates_digest());
     let mappers = keys.context.per_thread(|| sieve.sifter(&keys.context).map(CandidateMapper))?;
@@ -165,9 +165,9 @@ impl Mapper<u64> for CandidateMapper<'_> {
 }
 
 fn count_some(
-    keys: &mut Keys,
+    keys: &mut KeyScan,
     state: PassState,
-    reading: Reading,
+    reading: ReadMode,
     mappers: Vec<impl Mapper<u64>>,
 ) -> Result<Groups<u64>> {
     let (grouper, mut earlier) = (Grouper::new(&keys.context, keys.spare_memory())?, Vec::new());
@@ -183,11 +183,11 @@ fn count_some(
     grouper.finish()?.preceded_by(&keys.context, earlier)
 }
 
-fn add_all<V: Counted>(
-    keys: &mut Keys,
+fn add_all<V: Accumulator>(
+    keys: &mut KeyScan,
     grouper: &Grouper<V>,
-    reading: Reading,
-    earlier: &mut Vec<Pile<V>>,
+    reading: ReadMode,
+    earlier: &mut Vec<RunSet<V>>,
 ) -> Result<()> {
     let mapper = |Batch { text, keys, weight, records, .. }: Batch, out: &mut GroupInput<V>| {
         out.add(text, keys, |index, key| records.value(weight, index, key))
@@ -200,7 +200,7 @@ fn add_all<V: Counted>(
     scan_resumably(keys, pass, state, sinks, Some(grouper), earlier)
 }
 
-fn join_tallies<V: Counted>(keys: &Keys, groups: Groups<V>) -> Result<Groups<V>> {
+fn join_tallies<V: Accumulator>(keys: &KeyScan, groups: Groups<V>) -> Result<Groups<V>> {
     let sequences = keys.counted.tallies.iter().map(|tally| Arc::new(tally.clone()) as _);
     groups.joined_by(&keys.context, sequences.collect())
 }

@@ -5,7 +5,7 @@
 use crate::context::Context;
 use crate::error::Result;
 use crate::group::Arena;
-use crate::input::Replay;
+use crate::input::BlockScan;
 use crate::sys::MIB;
 
 const SAMPLE_BYTES: usize = 8 * MIB;
@@ -16,7 +16,7 @@ const ENTRY_HEAD: usize = 2;
 /// has read. `memory` is what the job has for keys.
 pub fn warn_of_too_little_room(
     context: &Context,
-    input: &Replay,
+    input: &BlockScan,
     memory: usize,
     sample: &mut dyn FnMut(u64, &mut Arena<()>) -> Result<u64>,
 ) -> Result<()> {

@@ -11,9 +11,9 @@ use crc32c::crc32c_append;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::Replay;
-use crate::run::{Pile, Value};
-use crate::store::checkpoint::{Checkpoint, Pass};
+use crate::input::BlockScan;
+use crate::run::{RunSet, Value};
+use crate::store::checkpoint::{Checkpoint, SavedPass};
 use crate::store::spill::{Snapshot, Spill};
 use crate::sys::{KIB, MIB};
 use crate::tally::COUNT_LIMIT;
@@ -26,7 +26,7 @@ const WORD: usize = size_of::<u64>();
 const WORDS_PER_WRITE: usize = 128 * KIB / WORD;
 
 /// Tells when a round has read enough.
-pub struct Pace<'a> {
+pub struct RoundTimer<'a> {
     context: &'a Context,
     start: u64,
     image_bytes: u64,
@@ -34,7 +34,7 @@ pub struct Pace<'a> {
     next_look: AtomicU64,
 }
 
-impl<'a> Pace<'a> {
+impl<'a> RoundTimer<'a> {
     /// For a round that starts now.
     pub fn new(context: &'a Context, image: &[AtomicU64]) -> Self {
         let (start, image_bytes) = (context.monitor.bytes_read(), size_of_val(image) as u64);
@@ -73,7 +73,7 @@ pub trait RoundWork {
     /// Moves all that is in memory to runs, and returns every run that this process has written for the pass.
     fn spill(&mut self) -> Result<Vec<Snapshot>>;
 
-    fn totals(&self) -> Totals;
+    fn totals(&self) -> PassTotals;
 
     fn bookmark(&self) -> Vec<u8>;
 }
@@ -82,7 +82,7 @@ pub struct Rounds<'a> {
     checkpoint: &'a Checkpoint,
     label: &'a str,
     image: &'a [AtomicU64],
-    /// The piles that the pass did not write in this process.
+    /// The run sets that the pass did not write in this process.
     earlier: Vec<Snapshot>,
     /// Of the last save, by any process.
     bookmark: Option<Vec<u8>>,
@@ -90,36 +90,37 @@ pub struct Rounds<'a> {
 
 /// What a pass has counted.
 #[derive(Clone, Copy, Default)]
-pub struct Totals {
+pub struct PassTotals {
     pub records: u64,
     pub longest_record: usize,
 }
 
 impl<'a> Rounds<'a> {
     /// If the checkpoint has a pass of this `label`, moves `input` to its bookmark, restores `image`,
-    /// puts its piles in place of `earlier`, and returns its counts.
+    /// puts its run sets in place of `earlier`, and returns its counts.
     pub fn begin<V: Value>(
         context: &Context,
         checkpoint: &'a Checkpoint,
         PassState { label, image }: PassState<'a>,
-        input: &mut Replay,
-        earlier: &mut Vec<Pile<V>>,
-    ) -> Result<(Self, Option<Totals>)> {
+        input: &mut BlockScan,
+        earlier: &mut Vec<RunSet<V>>,
+    ) -> Result<(Self, Option<PassTotals>)> {
         let (mut bookmark, mut totals) = (None, None);
         input.begin_rounds();
         if let Some(pass) = checkpoint.pass(label) {
-            let Pass { records, longest_record, .. } = pass;
+            let SavedPass { records, longest_record, .. } = pass;
             if records >= COUNT_LIMIT || longest_record > u32::MAX as usize {
                 return Err(checkpoint.space.damaged());
             }
             restore_image(checkpoint, pass.image, image)?;
-            let restore = |snapshot| Pile::restore(context, snapshot);
-            *earlier = pass.piles.into_iter().map(restore).collect::<Result<_>>()?;
+            let restore = |snapshot| RunSet::restore(context, snapshot);
+            *earlier = pass.run_sets.into_iter().map(restore).collect::<Result<_>>()?;
             input.resume_rounds(&pass.bookmark)?;
-            (bookmark, totals) = (Some(pass.bookmark), Some(Totals { records, longest_record }));
+            (bookmark, totals) =
+                (Some(pass.bookmark), Some(PassTotals { records, longest_record }));
         }
-        let mut earlier = Vec::from_iter(earlier.iter().map(Pile::snapshot));
-        earlier.retain(|pile| !pile.is_empty());
+        let mut earlier = Vec::from_iter(earlier.iter().map(RunSet::snapshot));
+        earlier.retain(|run_set| !run_set.is_empty());
         Ok((Self { checkpoint, label, image, earlier, bookmark }, totals))
     }
 
@@ -128,8 +129,8 @@ impl<'a> Rounds<'a> {
         loop {
             let has_ended = work.read_round()?;
             if !has_ended || self.has_stake() || work.has_runs() {
-                let piles = work.spill()?;
-                self.save(work.bookmark(), work.totals(), piles)?;
+                let run_sets = work.spill()?;
+                self.save(work.bookmark(), work.totals(), run_sets)?;
             }
             if has_ended {
                 return Ok(());
@@ -142,16 +143,28 @@ impl<'a> Rounds<'a> {
         self.bookmark.is_some() || !self.earlier.is_empty() || !self.image.is_empty()
     }
 
-    /// `piles` must hold all that the rounds of this process have read.
-    fn save(&mut self, bookmark: Vec<u8>, totals: Totals, mut piles: Vec<Snapshot>) -> Result<()> {
+    /// `run_sets` must hold all that the rounds of this process have read.
+    fn save(
+        &mut self,
+        bookmark: Vec<u8>,
+        totals: PassTotals,
+        mut run_sets: Vec<Snapshot>,
+    ) -> Result<()> {
         if self.bookmark.replace(bookmark.clone()).as_ref() == Some(&bookmark) {
             return Ok(());
         }
-        piles.retain(|pile| !pile.is_empty());
-        piles.extend_from_slice(&self.earlier);
+        run_sets.retain(|run_set| !run_set.is_empty());
+        run_sets.extend_from_slice(&self.earlier);
         let image = (!self.image.is_empty()).then(|| self.write_image()).transpose()?;
-        let (label, Totals { records, longest_record }) = (self.label.into(), totals);
-        self.checkpoint.save(Pass { label, bookmark, records, longest_record, piles, image })
+        let (label, PassTotals { records, longest_record }) = (self.label.into(), totals);
+        self.checkpoint.save(SavedPass {
+            label,
+            bookmark,
+            records,
+            longest_record,
+            run_sets,
+            image,
+        })
     }
 
     fn write_image(&self) -> Result<(Snapshot, u32)> {

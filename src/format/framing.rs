@@ -93,8 +93,8 @@ impl Framing {
     }
 
     /// At the start of a record.
-    pub fn cutter(self) -> Cutter {
-        Cutter { framing: self, quoting: self.quoting() }
+    pub fn cutter(self) -> RecordCutter {
+        RecordCutter { framing: self, quoting: self.quoting() }
     }
 
     pub fn count_lines(self, bytes: &[u8]) -> u64 {
@@ -116,12 +116,12 @@ impl Framing {
 
 /// Finds the ends of records in a text that comes piece by piece.
 #[derive(Clone, Copy)]
-pub struct Cutter {
+pub struct RecordCutter {
     framing: Framing,
     quoting: Option<Quoting>,
 }
 
-impl Cutter {
+impl RecordCutter {
     /// Passes `piece` up to the first end in it, or all of it.
     #[inline(always)]
     pub fn first_end(&mut self, piece: &[u8]) -> Option<usize> {

@@ -15,25 +15,25 @@ pub fn items(list: &str) -> Vec<String> {
     items
 }
 
-pub enum Item {
+pub enum ListItem {
     Field(String),
     /// From this index to the last field.
     Rest(usize),
 }
 
 /// With `has_positions`, ranges are spelled out.
-pub fn parse(list: &str, has_positions: bool) -> Result<Vec<Item>, String> {
+pub fn parse(list: &str, has_positions: bool) -> Result<Vec<ListItem>, String> {
     let mut parsed = Vec::new();
     for item in items(list) {
         let range = item.split_once('-').filter(|_| has_positions);
         match range.and_then(|(first, last)| Some((position(first)?, last, position(last)))) {
-            Some((first @ 1.., "", _)) => parsed.push(Item::Rest(first - 1)),
+            Some((first @ 1.., "", _)) => parsed.push(ListItem::Rest(first - 1)),
             Some((first, _, Some(last))) if first <= last => {
                 parsed.extend(
-                    (first..=last).take(MOST_FIELDS + 1).map(|n| Item::Field(n.to_string())),
+                    (first..=last).take(MOST_FIELDS + 1).map(|n| ListItem::Field(n.to_string())),
                 );
             }
-            _ => parsed.push(Item::Field(item)),
+            _ => parsed.push(ListItem::Field(item)),
         }
         if parsed.len() > MOST_FIELDS {
             return Err(format!(

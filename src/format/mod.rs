@@ -10,13 +10,13 @@ pub mod terminators;
 
 use std::ops::Range;
 
-pub use self::framing::{BOM, Cutter, Framing};
+pub use self::framing::{BOM, Framing, RecordCutter};
 use self::json::{JsonFields, scanner};
 use self::log::LogFields;
 pub use self::log::time;
-pub use self::positional::Positions;
+pub use self::positional::PositionalFields;
 use crate::input::Block;
-use crate::key::{Draft, Key, Miss, Syntax};
+use crate::key::{Key, KeyWriter, Rejection, Syntax};
 
 /// A record without its line ending.
 #[derive(Clone, Copy)]
@@ -43,11 +43,11 @@ impl<'a> Record<'a> {
 pub struct Cell {
     start: u32,
     end: u32,
-    pub form: Form,
+    pub form: CellEncoding,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum CellEncoding {
     Absent,
     Null,
     Plain,
@@ -61,7 +61,7 @@ pub enum Form {
 
 /// What a field is known to hold before any record is read.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum FieldType {
     Text,
     Number,
     /// A number, for which a dash means 0.
@@ -71,10 +71,10 @@ pub enum Kind {
 }
 
 impl Cell {
-    pub const ABSENT: Self = Self { start: 0, end: 0, form: Form::Absent };
+    pub const ABSENT: Self = Self { start: 0, end: 0, form: CellEncoding::Absent };
 
     #[inline(always)]
-    fn new(place: Range<usize>, form: Form) -> Self {
+    fn new(place: Range<usize>, form: CellEncoding) -> Self {
         Self { start: place.start as u32, end: place.end as u32, form }
     }
 
@@ -92,9 +92,9 @@ impl Cell {
     ) -> Result<Option<&'a [u8]>, usize> {
         let bytes = self.written(record);
         match self.form {
-            Form::Plain => Ok(Some(bytes)),
-            Form::Absent | Form::Null => Ok(None),
-            form => match (form == Form::Csv).then(|| csv::plain_value(bytes)).flatten() {
+            CellEncoding::Plain => Ok(Some(bytes)),
+            CellEncoding::Absent | CellEncoding::Null => Ok(None),
+            form => match (form == CellEncoding::Csv).then(|| csv::plain_value(bytes)).flatten() {
                 None => decode(form, bytes, room).map(Some),
                 plain => Ok(plain),
             },
@@ -102,31 +102,31 @@ impl Cell {
     }
 }
 
-fn decode<'a>(form: Form, bytes: &[u8], room: &'a mut [u8]) -> Result<&'a [u8], usize> {
-    let mut draft = Draft::new(room, false);
+fn decode<'a>(form: CellEncoding, bytes: &[u8], room: &'a mut [u8]) -> Result<&'a [u8], usize> {
+    let mut writer = KeyWriter::new(room, false);
     match form {
-        Form::Time(length) => draft.push(&time::iso_time(bytes)[..length.into()]),
-        Form::Escaped => scanner::unescape(bytes, |piece| draft.push(piece)),
-        _ => _ = csv::unquote(bytes, |piece| draft.push(piece)),
+        CellEncoding::Time(length) => writer.push(&time::iso_time(bytes)[..length.into()]),
+        CellEncoding::Escaped => scanner::unescape(bytes, |piece| writer.push(piece)),
+        _ => _ = csv::unquote(bytes, |piece| writer.push(piece)),
     }
-    draft.finish()
+    writer.finish()
 }
 
 /// Each field that is added gets a slot, which [`Self::parse`] fills.
 #[derive(Clone)]
-pub enum Parser {
-    Positions(Positions),
+pub enum FieldParser {
+    Positions(PositionalFields),
     Json(JsonFields),
     Log(LogFields),
 }
 
-impl Parser {
+impl FieldParser {
     pub fn new(key: &Key) -> Self {
         match key.syntax {
             Syntax::Json => Self::Json(JsonFields::default()),
             Syntax::Log => Self::Log(LogFields::default()),
             Syntax::Lines | Syntax::Words | Syntax::Csv | Syntax::Tsv => {
-                Self::Positions(Positions::new(key))
+                Self::Positions(PositionalFields::new(key))
             }
         }
     }
@@ -139,20 +139,20 @@ impl Parser {
         }
     }
 
-    pub fn kind(&self, field: &str) -> Kind {
-        if let Self::Log(_) = self { LogFields::kind(field) } else { Kind::Text }
+    pub fn kind(&self, field: &str) -> FieldType {
+        if let Self::Log(_) = self { LogFields::kind(field) } else { FieldType::Text }
     }
 
     /// Fills all of `cells`, or says how the record is unsound.
     #[inline(always)]
-    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Miss> {
+    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Rejection> {
         match self {
             Self::Positions(positions) => {
                 positions.parse(record, cells);
                 Ok(())
             }
             Self::Json(fields) => fields.parse(record, cells),
-            Self::Log(fields) => fields.parse(record, cells).map_err(Miss::Unsound),
+            Self::Log(fields) => fields.parse(record, cells).map_err(Rejection::Unsound),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::csv::columns::Columns;
 use super::csv::{CellStyle, Cells, CsvDialect};
 use super::list::position;
-use super::{Cell, Form, Record};
+use super::{Cell, CellEncoding, Record};
 use crate::key::{Delimiter, Key};
 use crate::sys::simd::chunk::find;
 use crate::sys::simd::cpu;
@@ -30,7 +30,7 @@ impl From<CsvDialect> for Split {
 }
 
 #[derive(Clone)]
-pub struct Positions {
+pub struct PositionalFields {
     split: Split,
     has_names: bool,
     /// Indices with their slots, ascending. Those of `names` are among them once they are found.
@@ -39,14 +39,14 @@ pub struct Positions {
     names: Vec<(String, usize)>,
 }
 
-impl Positions {
+impl PositionalFields {
     pub fn new(key: &Key) -> Self {
         let split = match (key.framing().csv, key.delimiter) {
             (Some(dialect), _) => dialect.into(),
             (None, Some(Delimiter::Byte(delimiter))) => Split::At(delimiter),
             (None, _) => Split::Blanks,
         };
-        let has_names = key.framing().csv.is_some() && key.heading().records > 0;
+        let has_names = key.framing().csv.is_some() && key.header_spec().records > 0;
         Self { split, has_names, from_start: Vec::new(), from_end: Vec::new(), names: Vec::new() }
     }
 
@@ -86,10 +86,12 @@ impl Positions {
     #[inline(always)]
     pub fn parse(&self, record: Record, cells: &mut [Cell]) {
         match self.split {
-            Split::Blanks => self.pick(between_blanks(record), Form::Plain, cells),
-            Split::At(delimiter) => self.pick(between(record, delimiter), Form::Plain, cells),
+            Split::Blanks => self.pick(between_blanks(record), CellEncoding::Plain, cells),
+            Split::At(delimiter) => {
+                self.pick(between(record, delimiter), CellEncoding::Plain, cells)
+            }
             Split::Csv(delimiter) => {
-                self.pick(cells_of(record, CsvDialect::quoted(delimiter)), Form::Csv, cells)
+                self.pick(cells_of(record, CsvDialect::quoted(delimiter)), CellEncoding::Csv, cells)
             }
             Split::Padded(delimiter) => self.pick_padded(record, delimiter, cells),
         }
@@ -97,14 +99,14 @@ impl Positions {
 
     #[inline(never)]
     fn pick_padded(&self, record: Record, delimiter: u8, cells: &mut [Cell]) {
-        self.pick(cells_of(record, CsvDialect::padded(delimiter)), Form::Csv, cells);
+        self.pick(cells_of(record, CsvDialect::padded(delimiter)), CellEncoding::Csv, cells);
     }
 
     #[inline(always)]
     fn pick(
         &self,
         all: impl Iterator<Item = Range<usize>> + Clone,
-        form: Form,
+        form: CellEncoding,
         cells: &mut [Cell],
     ) {
         let cell = |place: Option<_>| place.map_or(Cell::ABSENT, |place| Cell::new(place, form));
@@ -133,13 +135,13 @@ impl Positions {
         mut visit: impl FnMut(Cell) -> Result<(), E>,
     ) -> Result<usize, E> {
         let (all, form): (&mut dyn Iterator<Item = Range<usize>>, _) = match self.split {
-            Split::Blanks => (&mut between_blanks(record), Form::Plain),
-            Split::At(delimiter) => (&mut between(record, delimiter), Form::Plain),
+            Split::Blanks => (&mut between_blanks(record), CellEncoding::Plain),
+            Split::At(delimiter) => (&mut between(record, delimiter), CellEncoding::Plain),
             Split::Csv(delimiter) => {
-                (&mut cells_of(record, CsvDialect::quoted(delimiter)), Form::Csv)
+                (&mut cells_of(record, CsvDialect::quoted(delimiter)), CellEncoding::Csv)
             }
             Split::Padded(delimiter) => {
-                (&mut cells_of(record, CsvDialect::padded(delimiter)), Form::Csv)
+                (&mut cells_of(record, CsvDialect::padded(delimiter)), CellEncoding::Csv)
             }
         };
         all.skip(index)

@@ -7,7 +7,7 @@ use crate::sys::simd::chunk::Chunk;
 /// Bytes searched in one step, and so the most ends that a step can find.
 pub const STEP: usize = 64;
 
-pub struct Found {
+pub struct LineEnds {
     /// How many ends were noted.
     pub count: usize,
     /// Where the search goes on.
@@ -20,7 +20,7 @@ pub struct Found {
 
 /// Notes the offsets of the terminators from `from` on, until the block ends or `ends` is nearly
 /// full. It knows nothing of quotes. `ends` must be longer than [`STEP`].
-pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> Found {
+pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> LineEnds {
     #[cfg(vectors = "x86_64")]
     if crate::sys::simd::cpu::has_avx512() {
         // SAFETY: the processor has the features.
@@ -34,7 +34,7 @@ pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> Fo
     find_by_bits(block, from, framing, ends)
 }
 
-fn find_by_bits(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> Found {
+fn find_by_bits(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> LineEnds {
     #[cfg(vectors = "x86_64")]
     if crate::sys::simd::cpu::has_avx2() {
         // SAFETY: the processor has the features.
@@ -49,7 +49,7 @@ fn find_by_bits(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -
 }
 
 #[expect(clippy::redundant_closure, reason = "a function that is passed by name is not inlined")]
-fn find_portable(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> Found {
+fn find_portable(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> LineEnds {
     let mut may_have_bom = false;
     let (count, next) = note_ends(
         block,
@@ -66,7 +66,7 @@ fn find_portable(block: Block, from: usize, framing: Framing, ends: &mut [u32]) 
                 .fold(step.equal_to(framing.terminator), |ends, &it| ends | step.equal_to(it))
         },
     );
-    Found { count, next, may_have_bom, is_ascii: false }
+    LineEnds { count, next, may_have_bom, is_ascii: false }
 }
 
 #[cfg(vectors = "x86_64")]
@@ -77,7 +77,7 @@ fn find_avx2<const WORDS: bool>(
     from: usize,
     framing: Framing,
     ends: &mut [u32],
-) -> Found {
+) -> LineEnds {
     use std::arch::x86_64::*;
 
     let all = |byte: u8| _mm256_set1_epi8(byte as i8);
@@ -104,7 +104,7 @@ fn find_avx2<const WORDS: bool>(
         },
     );
     let is_high = _mm256_cmpeq_epi8(highest, _mm256_max_epu8(highest, all(BOM[0])));
-    Found {
+    LineEnds {
         count,
         next,
         may_have_bom: _mm256_movemask_epi8(is_high) != 0,
@@ -119,7 +119,7 @@ fn find_avx512<const WORDS: bool>(
     from: usize,
     framing: Framing,
     ends: &mut [u32],
-) -> Found {
+) -> LineEnds {
     use std::arch::x86_64::*;
 
     use bytemuck::cast;
@@ -150,7 +150,7 @@ fn find_avx512<const WORDS: bool>(
         }
         ends
     });
-    Found {
+    LineEnds {
         count,
         next,
         may_have_bom: _mm512_cmpge_epu8_mask(highest, all(BOM[0])) != 0,

@@ -11,17 +11,17 @@
 use std::marker::PhantomData;
 
 use super::sort;
-use super::sorted_arena::Walk;
+use super::sorted_arena::ArenaCursor;
 use crate::context::Context;
 use crate::error::Result;
 use crate::run::bytes::copy_start;
-use crate::run::{Pile, Value};
+use crate::run::{RunSet, Value};
 use crate::sys::memory::pages::{HUGE_PAGE, Pages};
 use crate::sys::simd::cpu::{CACHE_LINE, prefetch};
 
 pub const ALIGNMENT: usize = 8;
 /// One sort item, or two slots.
-pub const INDEX_PER_ENTRY: usize = size_of::<sort::Item>();
+pub const INDEX_PER_ENTRY: usize = size_of::<sort::SortItem>();
 /// An entry with a key of a word or a number.
 const SHORT_ENTRY: usize = 48;
 const SMALLEST: usize = 128;
@@ -30,14 +30,14 @@ const LARGEST: u64 = (u32::MAX as u64 - 1) * ALIGNMENT as u64;
 /// An entry's offset, in units of [`ALIGNMENT`].
 pub type Address = u32;
 
-pub struct Entry<'a, V> {
+pub struct ArenaEntry<'a, V> {
     pub address: Address,
     pub value: V,
     pub hash: u32,
     pub key: &'a [u8],
 }
 
-impl<'a, V: Value> Entry<'a, V> {
+impl<'a, V: Value> ArenaEntry<'a, V> {
     pub const HEADER: usize = size_of::<V>() + 2 * size_of::<u32>();
 
     #[inline(always)]
@@ -123,7 +123,7 @@ impl<V: Value> Arena<V> {
 
     /// About the lengths of all keys together.
     pub(super) fn key_bytes(&self) -> usize {
-        self.used - self.count * Entry::<V>::HEADER
+        self.used - self.count * ArenaEntry::<V>::HEADER
     }
 
     pub fn entries(&self) -> &[u8] {
@@ -178,7 +178,7 @@ impl<V: Value> Arena<V> {
         value: V,
         write: impl FnOnce(&mut [u8]) -> usize,
     ) -> Result<(), usize> {
-        let (start, capacity) = (self.used + Entry::<V>::HEADER, self.count + 1);
+        let (start, capacity) = (self.used + ArenaEntry::<V>::HEADER, self.count + 1);
         let end = self.size().saturating_sub(capacity * INDEX_PER_ENTRY).min(start + limit);
         let room = self.pages.get_mut(start..end).unwrap_or_default();
         match write(room) {
@@ -196,14 +196,14 @@ impl<V: Value> Arena<V> {
         hash: u32,
         value: V,
     ) -> Option<(Address, &mut [u8])> {
-        let (start, size) = (self.used, Entry::<V>::size(length));
+        let (start, size) = (self.used, ArenaEntry::<V>::size(length));
         let index_start = self.size().checked_sub(capacity * INDEX_PER_ENTRY)?;
         if self.count >= capacity || start + size > index_start {
             return None;
         }
         self.used += size;
         self.count += 1;
-        let (header, room) = self.pages[start..index_start].split_at_mut(Entry::<V>::HEADER);
+        let (header, room) = self.pages[start..index_start].split_at_mut(ArenaEntry::<V>::HEADER);
         header[..size_of::<V>()].copy_from_slice(bytemuck::bytes_of(&value));
         header[size_of::<V>()..].copy_from_slice(bytemuck::bytes_of(&[hash, length as u32]));
         Some(((start / ALIGNMENT) as Address, room))
@@ -238,13 +238,13 @@ impl<V: Value> Arena<V> {
     }
 
     #[inline(always)]
-    fn order(&self) -> &[sort::Item] {
+    fn order(&self) -> &[sort::SortItem] {
         bytemuck::cast_slice(self.index(self.count))
     }
 
     /// The entry with `rank` lesser keys before it, straight after [`Self::sort`].
     #[inline(always)]
-    pub fn sorted(&self, rank: usize) -> Entry<'_, V> {
+    pub fn sorted(&self, rank: usize) -> ArenaEntry<'_, V> {
         let order = self.order();
         if let Some(&later) = order.get(rank + sort::LOOKAHEAD) {
             let (entries, start) = (self.entries(), sort::address(later) as usize * ALIGNMENT);
@@ -259,26 +259,26 @@ impl<V: Value> Arena<V> {
 
     /// The same, without loading the entries after it.
     #[inline(always)]
-    pub(super) fn ranked(&self, rank: usize) -> Entry<'_, V> {
-        Entry::at(self.entries(), sort::address(self.order()[rank]))
+    pub(super) fn ranked(&self, rank: usize) -> ArenaEntry<'_, V> {
+        ArenaEntry::at(self.entries(), sort::address(self.order()[rank]))
     }
 
     /// How many keys are less than `key`, straight after [`Self::sort`].
     pub(super) fn rank_of(&self, key: &[u8]) -> usize {
-        let key_of = |item| Entry::<V>::at(self.entries(), sort::address(item)).key;
+        let key_of = |item| ArenaEntry::<V>::at(self.entries(), sort::address(item)).key;
         self.order().partition_point(|&item| key_of(item) < key)
     }
 
     /// Drops all but the `count` least keys, straight after [`Self::sort`].
     pub fn keep_least(&mut self, count: usize) {
         let (entries, index) = self.split(self.count);
-        let kept: &mut [sort::Item] = &mut bytemuck::cast_slice_mut(index)[..count];
+        let kept: &mut [sort::SortItem] = &mut bytemuck::cast_slice_mut(index)[..count];
         kept.sort_unstable_by_key(|&item| sort::address(item));
         let mut used = 0;
         for address in kept.iter().map(|&item| sort::address(item)) {
             let (start, size) = (
                 address as usize * ALIGNMENT,
-                Entry::<V>::size(Entry::<V>::at(entries, address).key.len()),
+                ArenaEntry::<V>::size(ArenaEntry::<V>::at(entries, address).key.len()),
             );
             entries.copy_within(start..start + size, used);
             used += size;
@@ -286,16 +286,16 @@ impl<V: Value> Arena<V> {
         (self.used, self.count) = (used, count);
     }
 
-    /// Moves the entries to a new run of `pile`, combining equal keys. Returns how many are distinct.
-    pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<usize> {
-        self.spill_as(context, pile, |value| value, |_| None)
+    /// Moves the entries to a new run of `run_set`, combining equal keys. Returns how many are distinct.
+    pub fn spill(&mut self, context: &Context, run_set: &mut RunSet<V>) -> Result<usize> {
+        self.spill_as(context, run_set, |value| value, |_| None)
     }
 
     /// If `group_length` gives a length for a key, the later keys that share so much count as equal.
     pub fn spill_as<W: Value>(
         &mut self,
         context: &Context,
-        pile: &mut Pile<W>,
+        run_set: &mut RunSet<W>,
         convert: impl Fn(V) -> W,
         group_length: impl Fn(&[u8]) -> Option<usize>,
     ) -> Result<usize> {
@@ -304,8 +304,8 @@ impl<V: Value> Arena<V> {
         }
         self.sort();
         let mut distinct = 0;
-        pile.write_run(context, |writer| {
-            let mut walk = Walk::default();
+        run_set.write_run(context, |writer| {
+            let mut walk = ArenaCursor::default();
             while let Some((entry, shared, value)) = walk.next(self, &convert, &group_length) {
                 let text = &self.pages[entry.key_offset()..];
                 writer.push_sharing(text, entry.key.len(), shared, value)?;

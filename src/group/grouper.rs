@@ -1,6 +1,6 @@
 //! Tables that all threads share, each for one shard of the hashes.
 //!
-//! A key is held once however many threads there are, and its runs all lie in one pile, so the
+//! A key is held once however many threads there are, and its runs all lie in one run set, so the
 //! shards can be merged side by side.
 
 use std::ops::RangeInclusive;
@@ -10,11 +10,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use parking_lot::Mutex;
 
 use super::groups::Groups;
-use super::local::Feeder;
-use super::table::{Item, Table};
+use super::local::LocalAggregator;
+use super::table::{HashTable, TableItem};
 use crate::context::Context;
 use crate::error::Result;
-use crate::run::{Pile, Value};
+use crate::run::{RunSet, Value};
 use crate::store::spill::Snapshot;
 use crate::sys::MIB;
 
@@ -44,12 +44,12 @@ pub struct Grouper<V> {
 
 #[repr(align(128))]
 struct Shard<V> {
-    table: Table<V>,
-    pile: Pile<V>,
+    table: HashTable<V>,
+    run_set: RunSet<V>,
 }
 
 impl<V: Value> Grouper<V> {
-    /// `memory` covers a feeder for each thread too.
+    /// `memory` covers a local aggregator for each thread too.
     pub fn new(context: &Context, memory: usize) -> Result<Self> {
         let front_memory = (memory / PARTS_PER_FRONT / context.threads).min(LARGEST_FRONT);
         // More shards than threads, so that one is nearly always free.
@@ -57,8 +57,8 @@ impl<V: Value> Grouper<V> {
         let shard_memory = (memory - front_memory * context.threads) / shard_count;
         let shard = |_| {
             Ok(Mutex::new(Shard {
-                table: Table::new(context, shard_memory)?,
-                pile: Pile::lasting(context),
+                table: HashTable::new(context, shard_memory)?,
+                run_set: RunSet::lasting(context),
             }))
         };
         Ok(Self {
@@ -73,8 +73,8 @@ impl<V: Value> Grouper<V> {
         })
     }
 
-    pub fn feeder(&self) -> Result<Feeder<V>> {
-        Ok(Feeder::new(Table::new(&self.context, self.front_memory)?))
+    pub fn local(&self) -> Result<LocalAggregator<V>> {
+        Ok(LocalAggregator::new(HashTable::new(&self.context, self.front_memory)?))
     }
 
     /// Whether the keys have stopped fitting in memory.
@@ -88,16 +88,16 @@ impl<V: Value> Grouper<V> {
     }
 
     pub fn has_runs(&self) -> bool {
-        self.shards.iter().any(|shard| !shard.lock().pile.is_empty())
+        self.shards.iter().any(|shard| !shard.lock().run_set.is_empty())
     }
 
-    /// The most bytes that the tables now hold, those of the feeders included.
+    /// The most bytes that the tables now hold, those of the local aggregators included.
     pub fn occupied(&self) -> usize {
         let shards = self.shards.iter().map(|shard| shard.lock().table.arena().occupied());
         shards.sum::<usize>() + self.front_memory * self.context.threads
     }
 
-    /// Returns the piles, which then hold every key that has been flushed.
+    /// Returns the run sets, which then hold every key that has been flushed.
     pub fn spill_all(&self) -> Result<Vec<Snapshot>> {
         let was_late = self.has_overflowed_this_round.swap(false, Relaxed);
         let fill = self.due_fill.load(Relaxed);
@@ -106,7 +106,7 @@ impl<V: Value> Grouper<V> {
         let threads = 0..self.context.threads;
         self.context.share_out(&self.shards, threads, |_, shard| self.spill(&mut shard.lock()))?;
         self.is_due.store(false, Relaxed);
-        Ok(self.shards.iter().map(|shard| shard.lock().pile.snapshot()).collect())
+        Ok(self.shards.iter().map(|shard| shard.lock().run_set.snapshot()).collect())
     }
 
     /// Another hash for each `salt`, all of which lead to the shard of `hash`.
@@ -119,7 +119,7 @@ impl<V: Value> Grouper<V> {
     /// Adds the key that `parts` make together as a run by itself, which spares a copy of it.
     pub fn add_long(&self, parts: &[&[u8]], hash: u64, value: V) -> Result<()> {
         let mut shard = self.shards[hash as usize & (self.shards.len() - 1)].lock();
-        shard.pile.write_run(&self.context, |writer| writer.push_joined(parts, value))
+        shard.run_set.write_run(&self.context, |writer| writer.push_joined(parts, value))
     }
 
     pub(super) fn shard_count(&self) -> usize {
@@ -130,7 +130,7 @@ impl<V: Value> Grouper<V> {
     pub(super) fn add(
         &self,
         text: &[u8],
-        items: &[Item<V>],
+        items: &[TableItem<V>],
         starts: &[usize],
         pending: &mut Vec<usize>,
     ) -> Result<()> {
@@ -154,7 +154,7 @@ impl<V: Value> Grouper<V> {
         Ok(())
     }
 
-    fn fill(&self, shard: &mut Shard<V>, text: &[u8], mut items: &[Item<V>]) -> Result<()> {
+    fn fill(&self, shard: &mut Shard<V>, text: &[u8], mut items: &[TableItem<V>]) -> Result<()> {
         loop {
             items = shard.table.add(text, items);
             let arena = shard.table.arena();
@@ -172,7 +172,7 @@ impl<V: Value> Grouper<V> {
                 self.spill(shard)?;
             } else {
                 // No table can hold this key, so it is a run by itself.
-                shard.pile.write_run(&self.context, |writer| {
+                shard.run_set.write_run(&self.context, |writer| {
                     writer.push(misfit.key(text), misfit.value)
                 })?;
                 items = rest;
@@ -193,16 +193,16 @@ impl<V: Value> Grouper<V> {
     fn spill(&self, shard: &mut Shard<V>) -> Result<()> {
         self.has_overflowed.store(true, Relaxed);
         self.spilling.fetch_add(1, Relaxed);
-        let outcome = shard.table.spill(&self.context, &mut shard.pile);
+        let outcome = shard.table.spill(&self.context, &mut shard.run_set);
         self.spilling.fetch_sub(1, Relaxed);
         outcome
     }
 
-    /// Every feeder must have been flushed.
+    /// Every local aggregator must have been flushed.
     pub fn finish(self) -> Result<Groups<V>> {
         let shards = self.shards.into_iter().map(|shard| {
-            let Shard { table, pile } = shard.into_inner();
-            (table.into_arena(), pile)
+            let Shard { table, run_set } = shard.into_inner();
+            (table.into_arena(), run_set)
         });
         Groups::new(&self.context, shards.collect())
     }

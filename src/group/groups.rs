@@ -2,27 +2,27 @@
 
 use std::sync::Arc;
 
-use super::arena::{Arena, Entry};
+use super::arena::{Arena, ArenaEntry};
 use crate::context::Context;
 use crate::error::Result;
-use crate::run::{Pile, Sequence, Sorted, Value};
+use crate::run::{MergeInputs, RunSet, Sequence, Value};
 
 pub struct Groups<V> {
-    /// One for each shard that has keys, unless they are in `piles`.
+    /// One for each shard that has keys, unless they are in `run_sets`.
     arenas: Vec<Arena<V>>,
-    piles: Vec<Pile<V>>,
+    run_sets: Vec<RunSet<V>>,
     /// Keys that were grouped earlier, and may be in any shard too.
     others: Vec<Arc<dyn Sequence<V>>>,
-    /// Whether each key is in just one arena or pile.
+    /// Whether each key is in just one arena or run set.
     is_sharded: bool,
 }
 
 impl<V: Value> Groups<V> {
     /// No key may be in two shards.
-    pub fn new(context: &Context, mut shards: Vec<(Arena<V>, Pile<V>)>) -> Result<Self> {
+    pub fn new(context: &Context, mut shards: Vec<(Arena<V>, RunSet<V>)>) -> Result<Self> {
         let mut groups =
-            Self { arenas: Vec::new(), piles: Vec::new(), others: Vec::new(), is_sharded: true };
-        if shards.iter().all(|(_, pile)| pile.is_empty()) {
+            Self { arenas: Vec::new(), run_sets: Vec::new(), others: Vec::new(), is_sharded: true };
+        if shards.iter().all(|(_, run_set)| run_set.is_empty()) {
             groups.arenas.extend(
                 shards.into_iter().map(|(arena, _)| arena).filter(|arena| arena.count() > 0),
             );
@@ -30,16 +30,16 @@ impl<V: Value> Groups<V> {
         } else {
             // The merge will want the memory of the tables.
             spill(context, &mut shards)?;
-            groups.piles.extend(shards.into_iter().map(|(_, pile)| pile));
+            groups.run_sets.extend(shards.into_iter().map(|(_, run_set)| run_set));
         }
         Ok(groups)
     }
 
     /// Adds runs that may hold keys of any shard.
-    pub fn preceded_by(mut self, context: &Context, mut piles: Vec<Pile<V>>) -> Result<Self> {
-        piles.retain(|pile| !pile.is_empty());
-        self.is_sharded &= piles.is_empty();
-        self.piles.extend(piles);
+    pub fn preceded_by(mut self, context: &Context, mut run_sets: Vec<RunSet<V>>) -> Result<Self> {
+        run_sets.retain(|run_set| !run_set.is_empty());
+        self.is_sharded &= run_sets.is_empty();
+        self.run_sets.extend(run_sets);
         let least_memory = self.least_memory();
         self.leave(context, least_memory)
     }
@@ -59,37 +59,37 @@ impl<V: Value> Groups<V> {
     fn leave(mut self, context: &Context, memory: usize) -> Result<Self> {
         if context.budget.available() < memory {
             let mut shards: Vec<_> =
-                self.arenas.drain(..).map(|arena| (arena, Pile::new(context))).collect();
+                self.arenas.drain(..).map(|arena| (arena, RunSet::new(context))).collect();
             spill(context, &mut shards)?;
-            self.piles.extend(shards.into_iter().map(|(_, pile)| pile));
+            self.run_sets.extend(shards.into_iter().map(|(_, run_set)| run_set));
         }
         Ok(self)
     }
 
     pub fn is_in_memory(&self) -> bool {
-        self.piles.is_empty() && self.others.is_empty()
+        self.run_sets.is_empty() && self.others.is_empty()
     }
 
-    pub fn into_piles(self) -> Vec<Pile<V>> {
-        self.piles
+    pub fn into_run_sets(self) -> Vec<RunSet<V>> {
+        self.run_sets
     }
 
     /// What [`Self::visit`] needs from the budget. It runs faster with more.
     pub fn least_memory(&self) -> usize {
         let others = self.others.iter().map(|other| other.shape().reader_memory);
-        2 * self.piles.iter().map(Pile::reader_memory).chain(others).max().unwrap_or(0)
+        2 * self.run_sets.iter().map(RunSet::reader_memory).chain(others).max().unwrap_or(0)
     }
 
     /// Leaves room for a writer of rows, or for the copy of a key that a caller gets.
-    pub fn into_listed(self, context: &Context) -> Result<Sorted<V>> {
-        let reserved = (self.least_memory() / 2).max(Sorted::<V>::WRITER_MEMORY);
+    pub fn into_listed(self, context: &Context) -> Result<MergeInputs<V>> {
+        let reserved = (self.least_memory() / 2).max(MergeInputs::<V>::WRITER_MEMORY);
         self.into_sorted(context, reserved)
     }
 
     /// Makes the keys ready for a merge that leaves `reserved` bytes of the budget.
-    pub fn into_sorted(self, context: &Context, reserved: usize) -> Result<Sorted<V>> {
+    pub fn into_sorted(self, context: &Context, reserved: usize) -> Result<MergeInputs<V>> {
         let least_memory = self.least_memory();
-        let Self { mut arenas, piles, mut others, .. } =
+        let Self { mut arenas, run_sets, mut others, .. } =
             self.leave(context, least_memory + reserved)?;
         if !arenas.is_empty() {
             context.monitor.begin("sort", None);
@@ -100,7 +100,7 @@ impl<V: Value> Groups<V> {
         })?;
         others.extend(arenas.into_iter().map(|arena| arena.into_sequence(|value| value)));
         let memory = context.budget.available().saturating_sub(reserved).max(least_memory);
-        Sorted::new(context, piles, others, memory)
+        MergeInputs::new(context, run_sets, others, memory)
     }
 
     /// Gives each key to one of `workers`, once, in no particular order.
@@ -115,10 +115,10 @@ impl<V: Value> Groups<V> {
             sorted.begin("merge");
             return sorted.visit(workers, visit);
         }
-        if self.piles.is_empty() {
+        if self.run_sets.is_empty() {
             context.monitor.begin("rank", None);
             return context.share_out(self.arenas, workers, |worker, arena| {
-                Entry::all(arena.entries())
+                ArenaEntry::all(arena.entries())
                     .try_for_each(|entry| visit(worker, entry.key, entry.value))
             });
         }
@@ -132,7 +132,7 @@ impl<V: Value> Groups<V> {
         workers: &mut [W],
         visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
     ) -> Result<()> {
-        if self.piles.is_empty() {
+        if self.run_sets.is_empty() {
             context.monitor.begin("sort", None);
             return context.share_out(self.arenas, workers, |worker, mut arena| {
                 arena.sort();
@@ -141,11 +141,11 @@ impl<V: Value> Groups<V> {
             });
         }
         // No key is in two shards, so each is merged by itself.
-        context.monitor.begin("merge", Some(self.piles.iter().map(Pile::bytes).sum()));
+        context.monitor.begin("merge", Some(self.run_sets.iter().map(RunSet::bytes).sum()));
         let memory = context.budget.available();
         let merges = (memory / self.least_memory()).clamp(1, workers.len());
-        context.share_out(self.piles, &mut workers[..merges], |worker, pile| {
-            let mut merge = pile.merge(context, memory / merges)?;
+        context.share_out(self.run_sets, &mut workers[..merges], |worker, run_set| {
+            let mut merge = run_set.merge(context, memory / merges)?;
             while let Some((key, value)) = merge.next()? {
                 visit(worker, key, value)?;
             }
@@ -154,8 +154,8 @@ impl<V: Value> Groups<V> {
     }
 }
 
-fn spill<V: Value>(context: &Context, shards: &mut [(Arena<V>, Pile<V>)]) -> Result<()> {
-    context.share_out(shards, 0..context.threads, |_, (arena, pile)| {
-        arena.spill(context, pile).map(drop)
+fn spill<V: Value>(context: &Context, shards: &mut [(Arena<V>, RunSet<V>)]) -> Result<()> {
+    context.share_out(shards, 0..context.threads, |_, (arena, run_set)| {
+        arena.spill(context, run_set).map(drop)
     })
 }

@@ -2,28 +2,28 @@
 //!
 //! It never spills by itself: a job that finds it full turns to the grouper.
 
-use super::arena::{ALIGNMENT, Address, Entry};
-use super::table::{Item, Table};
+use super::arena::{ALIGNMENT, Address, ArenaEntry};
+use super::table::{HashTable, TableItem};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::HashedKey;
-use crate::run::{Pile, Value};
+use crate::run::{RunSet, Value};
 use crate::sys::memory::bitmap::Bitmap;
 
 /// Keys are added this many at a time.
 const ITEMS: usize = 1024;
-/// One part in this many of the memory is left for two sets of [`Roster::ticks`], or for one
+/// One part in this many of the memory is left for two sets of [`InsertionOrderTable::ticks`], or for one
 /// and a sieve.
 const PARTS_PER_TICKS: usize = 30;
 
-pub struct Roster<V> {
-    table: Table<V>,
-    items: Vec<Item<V>>,
+pub struct InsertionOrderTable<V> {
+    table: HashTable<V>,
+    items: Vec<TableItem<V>>,
 }
 
-impl<V: Value> Roster<V> {
+impl<V: Value> InsertionOrderTable<V> {
     pub fn new(context: &Context, memory: usize) -> Result<Self> {
-        let table = Table::new(context, memory - memory / PARTS_PER_TICKS)?;
+        let table = HashTable::new(context, memory - memory / PARTS_PER_TICKS)?;
         Ok(Self { table, items: Vec::new() })
     }
 
@@ -40,7 +40,7 @@ impl<V: Value> Roster<V> {
         for chosen in chosen.chunks(ITEMS) {
             let keys = chosen.iter().map(|&index| (index as usize, &keys[index as usize]));
             self.items.clear();
-            self.items.extend(keys.map(|(index, key)| Item::new(key, value(index, key))));
+            self.items.extend(keys.map(|(index, key)| TableItem::new(key, value(index, key))));
             let rest = self.table.probe(text, &self.items, |item| is_new(chosen[item] as usize));
             if !rest.is_empty() {
                 return Some(chosen[chosen.len() - rest.len()] as usize);
@@ -51,7 +51,7 @@ impl<V: Value> Roster<V> {
 
     /// Gives `found` the index and the entry of each of `keys` that it holds, in order.
     #[inline]
-    pub fn find(&self, text: &[u8], keys: &[HashedKey], found: impl FnMut(usize, Entry<V>)) {
+    pub fn find(&self, text: &[u8], keys: &[HashedKey], found: impl FnMut(usize, ArenaEntry<V>)) {
         self.table.find(text, keys, found);
     }
 
@@ -65,21 +65,25 @@ impl<V: Value> Roster<V> {
     }
 
     /// The entries in the order of their arrival, from `cursor` on. It starts at 0 and moves along.
-    pub fn entries<'a>(&'a self, cursor: &mut Address) -> impl Iterator<Item = Entry<'a, V>> {
+    pub fn entries<'a>(&'a self, cursor: &mut Address) -> impl Iterator<Item = ArenaEntry<'a, V>> {
         let entries = self.table.arena().entries();
         std::iter::from_fn(move || {
             let entry = (*cursor as usize * ALIGNMENT < entries.len())
-                .then(|| Entry::<V>::at(entries, *cursor))?;
-            *cursor += (Entry::<V>::size(entry.key.len()) / ALIGNMENT) as Address;
+                .then(|| ArenaEntry::<V>::at(entries, *cursor))?;
+            *cursor += (ArenaEntry::<V>::size(entry.key.len()) / ALIGNMENT) as Address;
             Some(entry)
         })
     }
 
     /// The keys as one run, each with what `convert` makes of its value.
-    pub fn into_pile<W: Value>(self, context: &Context, convert: fn(V) -> W) -> Result<Pile<W>> {
+    pub fn into_run_set<W: Value>(
+        self,
+        context: &Context,
+        convert: fn(V) -> W,
+    ) -> Result<RunSet<W>> {
         context.monitor.begin("spill", None);
-        let mut pile = Pile::lasting(context);
-        self.table.into_arena().spill_as(context, &mut pile, convert, |_| None)?;
-        Ok(pile)
+        let mut run_set = RunSet::lasting(context);
+        self.table.into_arena().spill_as(context, &mut run_set, convert, |_| None)?;
+        Ok(run_set)
     }
 }

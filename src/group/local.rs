@@ -3,9 +3,9 @@
 //! Keys first meet a table of the thread's own, which combines the frequent ones with no lock. When
 //! that table fills without having combined much, keys go straight to the shards for a while.
 
-use super::arena::Entry;
+use super::arena::ArenaEntry;
 use super::grouper::Grouper;
-use super::table::{Item, Table};
+use super::table::{HashTable, TableItem};
 use crate::error::Result;
 use crate::key::HashedKey;
 use crate::run::Value;
@@ -16,16 +16,16 @@ const BYPASS_FACTOR: usize = 32;
 const FLUSH_BATCH: usize = 1024;
 
 #[repr(align(128))]
-pub struct Feeder<V> {
-    front: Table<V>,
+pub struct LocalAggregator<V> {
+    front: HashTable<V>,
     /// Keys that are still to go around the front.
     bypass: usize,
-    items: Vec<Item<V>>,
+    items: Vec<TableItem<V>>,
     router: Router<V>,
 }
 
-impl<V: Value> Feeder<V> {
-    pub fn new(front: Table<V>) -> Self {
+impl<V: Value> LocalAggregator<V> {
+    pub fn new(front: HashTable<V>) -> Self {
         let router = Router { by_shard: Vec::new(), starts: Vec::new(), pending: Vec::new() };
         Self { front, bypass: 0, items: Vec::new(), router }
     }
@@ -39,8 +39,9 @@ impl<V: Value> Feeder<V> {
         value: impl Fn(usize, &HashedKey) -> V,
     ) -> Result<()> {
         self.items.clear();
-        self.items
-            .extend(keys.iter().enumerate().map(|(index, key)| Item::new(key, value(index, key))));
+        self.items.extend(
+            keys.iter().enumerate().map(|(index, key)| TableItem::new(key, value(index, key))),
+        );
         if self.bypass > 0 {
             self.bypass = self.bypass.saturating_sub(keys.len());
             return self.router.route(grouper, text, &self.items);
@@ -59,7 +60,7 @@ impl<V: Value> Feeder<V> {
     /// Moves the front's entries to the shards.
     pub fn flush(&mut self, grouper: &Grouper<V>) -> Result<()> {
         let text = self.front.arena().entries();
-        let mut items = Entry::<V>::all(text).map(|entry| Item {
+        let mut items = ArenaEntry::<V>::all(text).map(|entry| TableItem {
             start: entry.key_offset() as u32,
             length: entry.key.len() as u32,
             hash: entry.hash,
@@ -81,17 +82,17 @@ impl<V: Value> Feeder<V> {
 
 /// Sorts a batch by shard, so that each shard is locked once.
 struct Router<V> {
-    by_shard: Vec<Item<V>>,
+    by_shard: Vec<TableItem<V>>,
     /// Where each shard's items start in `by_shard`, and last where they all end.
     starts: Vec<usize>,
     pending: Vec<usize>,
 }
 
 impl<V: Value> Router<V> {
-    fn route(&mut self, grouper: &Grouper<V>, text: &[u8], items: &[Item<V>]) -> Result<()> {
+    fn route(&mut self, grouper: &Grouper<V>, text: &[u8], items: &[TableItem<V>]) -> Result<()> {
         let shard_count = grouper.shard_count();
         // The low bits, since a table places a key by the high ones.
-        let shard_of = |item: &Item<V>| item.hash as usize & (shard_count - 1);
+        let shard_of = |item: &TableItem<V>| item.hash as usize & (shard_count - 1);
         self.starts.clear();
         self.starts.resize(shard_count + 1, 0);
         for item in items {

@@ -11,14 +11,14 @@ mod sort;
 mod sorted_arena;
 mod table;
 
-pub use self::arena::{Address, Arena, Entry};
+pub use self::arena::{Address, Arena, ArenaEntry};
 pub use self::grouper::Grouper;
 pub use self::groups::Groups;
-pub use self::insertion_order::Roster;
-pub use self::local::Feeder;
+pub use self::insertion_order::InsertionOrderTable;
+pub use self::local::LocalAggregator;
 
 /// About what a table takes for one counted key of this length.
 pub fn memory_per_key(key_length: f64) -> f64 {
     key_length
-        + (arena::Entry::<u64>::HEADER + arena::ALIGNMENT / 2 + arena::INDEX_PER_ENTRY) as f64
+        + (arena::ArenaEntry::<u64>::HEADER + arena::ALIGNMENT / 2 + arena::INDEX_PER_ENTRY) as f64
 }

@@ -3,12 +3,12 @@
 //! An item holds eleven bytes of its key, so most comparisons are of two integers. Items that tie
 //! are refilled from further into their keys, past whatever all of them share, and sorted again.
 
-use super::arena::{Address, Entry, prefetch_entry};
+use super::arena::{Address, ArenaEntry, prefetch_entry};
 use crate::run::Value;
 use crate::run::bytes::{COLUMN, column, common_prefix};
 
 /// From the high end: key bytes padded with zeros, how many of them are real, and the address.
-pub type Item = u128;
+pub type SortItem = u128;
 
 const KEY_BYTES: usize = 11;
 /// In place of the number of real bytes, when the key goes on.
@@ -18,21 +18,21 @@ const MOST_REFILLS: usize = 32;
 pub const LOOKAHEAD: usize = 16;
 
 #[inline(always)]
-pub fn address(item: Item) -> Address {
+pub fn address(item: SortItem) -> Address {
     item as Address
 }
 
 /// Fills `items`, one for each of `entries`, with the order of their keys.
-pub fn sort<V: Value>(entries: &[u8], items: &mut [Item]) {
-    for (item, entry) in items.iter_mut().zip(Entry::<V>::all(entries)) {
+pub fn sort<V: Value>(entries: &[u8], items: &mut [SortItem]) {
+    for (item, entry) in items.iter_mut().zip(ArenaEntry::<V>::all(entries)) {
         *item = entry.address.into();
     }
     sort_from::<V>(entries, items, 0, MOST_REFILLS);
 }
 
 /// Sorts keys that share their first `depth` bytes.
-fn sort_from<V: Value>(entries: &[u8], items: &mut [Item], depth: usize, refills: usize) {
-    let rest = |item: Item| &Entry::<V>::at(entries, address(item)).key[depth..];
+fn sort_from<V: Value>(entries: &[u8], items: &mut [SortItem], depth: usize, refills: usize) {
+    let rest = |item: SortItem| &ArenaEntry::<V>::at(entries, address(item)).key[depth..];
     if items.len() <= 2 || refills == 0 {
         return items.sort_unstable_by_key(|&item| rest(item));
     }
@@ -73,8 +73,8 @@ fn sort_from<V: Value>(entries: &[u8], items: &mut [Item], depth: usize, refills
 #[inline(always)]
 fn for_each_prefetched(
     entries: &[u8],
-    items: &mut [Item],
-    mut visit: impl FnMut(&mut Item) -> bool,
+    items: &mut [SortItem],
+    mut visit: impl FnMut(&mut SortItem) -> bool,
 ) {
     for index in 0..items.len() {
         if let Some(&later) = items.get(index + LOOKAHEAD) {
@@ -87,14 +87,14 @@ fn for_each_prefetched(
 }
 
 #[inline(always)]
-fn pack(key: &[u8], address: Address) -> Item {
-    let first = Item::from(column(key, 0)) << u64::BITS;
+fn pack(key: &[u8], address: Address) -> SortItem {
+    let first = SortItem::from(column(key, 0)) << u64::BITS;
     let second = column(key, key.len().min(COLUMN)) * u64::from(key.len() > COLUMN);
     let unused_bits = 8 * (2 * COLUMN - KEY_BYTES);
     first
-        | Item::from(second >> unused_bits << unused_bits)
-        | (key.len().min(GOES_ON) as Item) << Address::BITS
-        | Item::from(address)
+        | SortItem::from(second >> unused_bits << unused_bits)
+        | (key.len().min(GOES_ON) as SortItem) << Address::BITS
+        | SortItem::from(address)
 }
 
 #[cfg(test)]

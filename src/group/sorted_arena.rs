@@ -2,23 +2,23 @@
 
 use std::sync::Arc;
 
-use super::arena::{Arena, Entry};
+use super::arena::{Arena, ArenaEntry};
 use crate::context::Context;
 use crate::error::Result;
 use crate::run::bytes::common_prefix;
 use crate::run::index::Fence;
-use crate::run::{Cursor, Sequence, Shape, Step, Value};
+use crate::run::{Cursor, CursorEntry, Sequence, SequenceStats, Value};
 
 const ENTRIES_PER_FENCE: usize = 64;
 
 /// The rank of the next entry, and how much its key shares with the last one given.
 #[derive(Default)]
-pub(super) struct Walk {
+pub(super) struct ArenaCursor {
     rank: usize,
     shared: usize,
 }
 
-impl Walk {
+impl ArenaCursor {
     /// The next entry, what it shares, and its value combined with those of its equals.
     #[inline(always)]
     pub fn next<'a, V: Value, W: Value>(
@@ -26,7 +26,7 @@ impl Walk {
         arena: &'a Arena<V>,
         convert: impl Fn(V) -> W,
         group_length: impl Fn(&[u8]) -> Option<usize>,
-    ) -> Option<(Entry<'a, V>, usize, W)> {
+    ) -> Option<(ArenaEntry<'a, V>, usize, W)> {
         let entry = (self.rank < arena.count()).then(|| arena.ranked(self.rank))?;
         let (shared, mut value, group) =
             (self.shared, convert(entry.value), group_length(entry.key));
@@ -52,14 +52,19 @@ impl<V: Value> Arena<V> {
         self,
         convert: impl Fn(V) -> W + Copy + Send + Sync + 'static,
     ) -> Arc<dyn Sequence<W>> {
-        Arc::new(SortedArena { arena: Arc::new(self), convert, walk: Walk::default(), key: 0..0 })
+        Arc::new(SortedArena {
+            arena: Arc::new(self),
+            convert,
+            walk: ArenaCursor::default(),
+            key: 0..0,
+        })
     }
 }
 
 struct SortedArena<V, F> {
     arena: Arc<Arena<V>>,
     convert: F,
-    walk: Walk,
+    walk: ArenaCursor,
     /// Where among the entries the current key lies.
     key: std::ops::Range<usize>,
 }
@@ -67,10 +72,10 @@ struct SortedArena<V, F> {
 impl<V: Value, W: Value, F: Fn(V) -> W + Copy + Send + Sync + 'static> Sequence<W>
     for SortedArena<V, F>
 {
-    fn shape(&self) -> Shape {
+    fn shape(&self) -> SequenceStats {
         let (entries, key_bytes) = (self.arena.count() as u64, self.arena.key_bytes() as u64);
         let fences = entries.div_ceil(ENTRIES_PER_FENCE as u64);
-        Shape { entries, key_bytes, fences, ..Shape::default() }
+        SequenceStats { entries, key_bytes, fences, ..SequenceStats::default() }
     }
 
     fn fence(&self, number: u64) -> Result<Fence> {
@@ -79,20 +84,20 @@ impl<V: Value, W: Value, F: Fn(V) -> W + Copy + Send + Sync + 'static> Sequence<
 
     fn open(&self, _: &Context) -> Result<Box<dyn Cursor<W>>> {
         let (arena, convert) = (self.arena.clone(), self.convert);
-        Ok(Box::new(Self { arena, convert, walk: Walk::default(), key: 0..0 }))
+        Ok(Box::new(Self { arena, convert, walk: ArenaCursor::default(), key: 0..0 }))
     }
 }
 
 impl<V: Value, W: Value, F: Fn(V) -> W + Copy + Send + Sync> Cursor<W> for SortedArena<V, F> {
-    fn advance(&mut self) -> Result<Option<Step<'_, W>>> {
+    fn advance(&mut self) -> Result<Option<CursorEntry<'_, W>>> {
         Ok(self.walk.next(&self.arena, self.convert, |_| None).map(|(entry, shared, value)| {
             self.key = entry.key_offset()..entry.key_offset() + entry.key.len();
-            Step::new(entry.key, shared, value)
+            CursorEntry::new(entry.key, shared, value)
         }))
     }
 
     fn seek(&mut self, target: &[u8]) -> Result<Option<W>> {
-        self.walk = Walk { rank: self.arena.rank_of(target), shared: 0 };
+        self.walk = ArenaCursor { rank: self.arena.rank_of(target), shared: 0 };
         Ok(self.advance()?.map(|step| step.value))
     }
 

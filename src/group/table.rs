@@ -3,12 +3,12 @@
 //! When keys hardly repeat, it stops probing and only gathers them. The sort before each spill
 //! finds the equal ones, and so tells whether to probe again.
 
-use super::arena::{ALIGNMENT, Address, Arena, Entry, INDEX_PER_ENTRY, prefetch_entry};
+use super::arena::{ALIGNMENT, Address, Arena, ArenaEntry, INDEX_PER_ENTRY, prefetch_entry};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::HashedKey;
 use crate::run::bytes::same_bytes;
-use crate::run::{Pile, Value};
+use crate::run::{RunSet, Value};
 use crate::sys::simd::cpu::prefetch;
 
 /// How many items ahead an entry is prefetched; its slot is, twice as far.
@@ -25,14 +25,14 @@ const KEYS_PER_HIT: usize = 8;
 
 /// A key in some text, and the value to add to it.
 #[derive(Clone, Copy)]
-pub struct Item<V> {
+pub struct TableItem<V> {
     pub start: u32,
     pub length: u32,
     pub hash: u32,
     pub value: V,
 }
 
-impl<V> Item<V> {
+impl<V> TableItem<V> {
     #[inline(always)]
     pub fn new(key: &HashedKey, value: V) -> Self {
         Self { start: key.start, length: key.length, hash: key.hash as u32, value }
@@ -81,7 +81,7 @@ fn likely_address(hash: u32, slots: &[Slot]) -> Option<Address> {
 #[inline(always)]
 fn prefetch_match<V: Value>(entries: &[u8], address: Address, length: u32) {
     prefetch_entry(entries, address);
-    prefetch(entries, address as usize * ALIGNMENT + Entry::<V>::HEADER + length as usize - 1);
+    prefetch(entries, address as usize * ALIGNMENT + ArenaEntry::<V>::HEADER + length as usize - 1);
 }
 
 /// Looks at every entry with this hash.
@@ -91,14 +91,14 @@ fn search<'a, V: Value>(
     slots: &[Slot],
     key: &[u8],
     hash: u32,
-) -> Option<Entry<'a, V>> {
+) -> Option<ArenaEntry<'a, V>> {
     let positions = std::iter::successors(Some(home(hash, slots)), |&at| Some(next(at, slots)));
     let taken = positions.map(|position| slots[position]).take_while(|&slot| slot != 0);
     let alike = taken.filter_map(|slot| address_if_hash(slot, hash));
-    alike.map(|address| Entry::at(entries, address)).find(|entry| entry.key == key)
+    alike.map(|address| ArenaEntry::at(entries, address)).find(|entry| entry.key == key)
 }
 
-pub struct Table<V> {
+pub struct HashTable<V> {
     arena: Arena<V>,
     /// The most entries that the index serves; at least one.
     capacity: usize,
@@ -108,7 +108,7 @@ pub struct Table<V> {
     is_blind: bool,
 }
 
-impl<V: Value> Table<V> {
+impl<V: Value> HashTable<V> {
     pub fn new(context: &Context, memory: usize) -> Result<Self> {
         Ok(Self { arena: Arena::new(context, memory)?, capacity: 1, taken: 0, is_blind: false })
     }
@@ -126,15 +126,15 @@ impl<V: Value> Table<V> {
     }
 
     /// Adds `items` in order until one does not fit, and returns the rest.
-    pub fn add<'i>(&mut self, text: &[u8], items: &'i [Item<V>]) -> &'i [Item<V>] {
+    pub fn add<'i>(&mut self, text: &[u8], items: &'i [TableItem<V>]) -> &'i [TableItem<V>] {
         let rest =
             if self.is_blind { self.gather(text, items) } else { self.probe(text, items, |_| ()) };
         self.taken += items.len() - rest.len();
         rest
     }
 
-    fn gather<'i>(&mut self, text: &[u8], items: &'i [Item<V>]) -> &'i [Item<V>] {
-        let mut push = |Item { start, length, hash, value }: Item<V>| {
+    fn gather<'i>(&mut self, text: &[u8], items: &'i [TableItem<V>]) -> &'i [TableItem<V>] {
+        let mut push = |TableItem { start, length, hash, value }: TableItem<V>| {
             let capacity = self.arena.count() + 1;
             self.arena
                 .push(capacity, &text[start as usize..], length as usize, hash, value)
@@ -147,9 +147,9 @@ impl<V: Value> Table<V> {
     pub fn probe<'i>(
         &mut self,
         text: &[u8],
-        items: &'i [Item<V>],
+        items: &'i [TableItem<V>],
         mut is_new: impl FnMut(usize),
-    ) -> &'i [Item<V>] {
+    ) -> &'i [TableItem<V>] {
         for item in items.iter().take(2 * LOOKAHEAD) {
             let (_, slots) = self.parts();
             prefetch(slots, home(item.hash, slots));
@@ -176,7 +176,12 @@ impl<V: Value> Table<V> {
 
     /// Gives `found` the index and the entry of each of `keys` that it holds. It must not be blind.
     #[inline(always)]
-    pub fn find(&self, text: &[u8], keys: &[HashedKey], mut found: impl FnMut(usize, Entry<V>)) {
+    pub fn find(
+        &self,
+        text: &[u8],
+        keys: &[HashedKey],
+        mut found: impl FnMut(usize, ArenaEntry<V>),
+    ) {
         let entries = self.arena.entries();
         let slots: &[Slot] = bytemuck::cast_slice(self.arena.index(self.capacity));
         let prefetch_slot = |key: &HashedKey| prefetch(slots, home(key.hash as u32, slots));
@@ -193,7 +198,8 @@ impl<V: Value> Table<V> {
                 }
             }
             for &(index, address) in &candidates[..count] {
-                let (key, likely) = (keys[index].bytes(text), Entry::<V>::at(entries, address));
+                let (key, likely) =
+                    (keys[index].bytes(text), ArenaEntry::<V>::at(entries, address));
                 if same_bytes(likely.key, key) {
                     found(index, likely);
                 } else if let Some(entry) = search(entries, slots, key, likely.hash) {
@@ -210,13 +216,13 @@ impl<V: Value> Table<V> {
     }
 
     #[inline(always)]
-    fn try_add(&mut self, text: &[u8], item: &Item<V>, is_new: impl FnOnce()) -> bool {
-        let (key, Item { hash, value, .. }) = (item.key(text), *item);
+    fn try_add(&mut self, text: &[u8], item: &TableItem<V>, is_new: impl FnOnce()) -> bool {
+        let (key, TableItem { hash, value, .. }) = (item.key(text), *item);
         let (entries, slots) = self.parts();
         let mut position = home(hash, slots);
         while slots[position] != 0 {
             if let Some(address) = address_if_hash(slots[position], hash)
-                && let mut entry = Entry::<V>::at(entries, address)
+                && let mut entry = ArenaEntry::<V>::at(entries, address)
                 && same_bytes(entry.key, key)
             {
                 entry.value.combine(value);
@@ -242,7 +248,8 @@ impl<V: Value> Table<V> {
     #[cold]
     fn resize_index(&mut self, key_length: usize) -> bool {
         let count = self.arena.count() + 1;
-        let mean_size = (self.arena.entries().len() + Entry::<V>::size(key_length)).div_ceil(count);
+        let mean_size =
+            (self.arena.entries().len() + ArenaEntry::<V>::size(key_length)).div_ceil(count);
         let most = self.arena.size() / (mean_size + INDEX_PER_ENTRY);
         if most < count + count / 8 {
             return false;
@@ -251,8 +258,8 @@ impl<V: Value> Table<V> {
         self.arena.note_touched(self.capacity);
         let (entries, slots) = self.parts();
         slots.fill(0);
-        let mut ahead = Entry::<V>::all(entries).skip(2 * LOOKAHEAD);
-        for entry in Entry::<V>::all(entries) {
+        let mut ahead = ArenaEntry::<V>::all(entries).skip(2 * LOOKAHEAD);
+        for entry in ArenaEntry::<V>::all(entries) {
             if let Some(later) = ahead.next() {
                 prefetch(slots, home(later.hash, slots));
             }
@@ -273,9 +280,9 @@ impl<V: Value> Table<V> {
         }
     }
 
-    /// Moves the entries to a new run of `pile`.
-    pub fn spill(&mut self, context: &Context, pile: &mut Pile<V>) -> Result<()> {
-        let outcome = self.arena.spill(context, pile);
+    /// Moves the entries to a new run of `run_set`.
+    pub fn spill(&mut self, context: &Context, run_set: &mut RunSet<V>) -> Result<()> {
+        let outcome = self.arena.spill(context, run_set);
         let distinct = *outcome.as_ref().unwrap_or(&0);
         self.is_blind = KEYS_PER_HIT * (self.taken - distinct) < self.taken;
         // Even after a failure: the sort overwrote the slots, and other threads may still add keys.
@@ -291,11 +298,11 @@ mod tests {
     #[test]
     fn a_failed_spill_leaves_an_empty_table() {
         let context = Context::for_tests();
-        let mut table = Table::new(&context, 128).unwrap();
-        let item = |start| Item { start, length: 1, hash: 7, value: 1u64 };
+        let mut table = HashTable::new(&context, 128).unwrap();
+        let item = |start| TableItem { start, length: 1, hash: 7, value: 1u64 };
         assert!(table.add(b"ab", &[item(0), item(1)]).is_empty());
         context.monitor.abandon();
-        assert!(table.spill(&context, &mut Pile::new(&context)).is_err());
+        assert!(table.spill(&context, &mut RunSet::new(&context)).is_err());
         assert_eq!(table.arena().count(), 0);
         assert!(table.parts().1.iter().all(|&slot| slot == 0));
     }

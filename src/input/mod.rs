@@ -14,26 +14,26 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use self::decode::codec;
-pub use self::header::layout::{Header, Layout};
+pub use self::header::layout::{Header, InputLayout};
 pub use self::header::names_row::WantedNames;
 pub use self::header::row_checks::{Note, RowChecks};
-pub use self::header::{Heading, HeldHeader};
-pub use self::notices::{Oddities, Oddity};
+pub use self::header::{HeaderSpec, HeldHeader};
+pub use self::notices::{InputNotice, InputNotices};
 pub use self::overlong::refuse_pushed;
 pub use self::scan::buffer::{Block, PADDING};
-pub use self::scan::lines::{Lines, Loaded, Unread};
+pub use self::scan::lines::{LineStatus, Lines, UnopenedLines};
 pub use self::scan::locator::Locator;
-pub use self::scan::pass::{BlockSink, Origin, Place};
-pub use self::scan::positions::{Positions, too_much};
+pub use self::scan::pass::{BlockOrigin, BlockPlace, BlockSink};
+pub use self::scan::positions::{PositionMap, too_much};
 pub use self::scan::schedule::BlockOrder;
-pub use self::scan::split::Piece;
-pub use self::scan::{Reading, Replay, Rereading};
-pub use self::source::Name;
+pub use self::scan::split::FileSplit;
+pub use self::scan::{BlockScan, ReadMode, RereadCost};
+pub use self::source::InputName;
 pub use self::source::directory::FileChoice;
 pub use self::source::list::Sources;
 use crate::sys::fs::Identity;
 
-type Reader = Box<dyn Read + Send>;
+type ByteStream = Box<dyn Read + Send>;
 
 /// Somewhere to read records or a tally from. A tally is known by its first bytes, and so are gzip,
 /// zstd, xz and bzip2, which are decoded.
@@ -49,7 +49,7 @@ type Reader = Box<dyn Read + Send>;
 /// # Ok::<(), linemill::Error>(())
 /// ```
 pub struct Input {
-    opening: Opening,
+    opening: InputKind,
     /// A directory does not stand for these files.
     outputs: OutputIdentities,
     decompresses: bool,
@@ -59,10 +59,10 @@ pub struct Input {
 /// The files that a job writes.
 pub type OutputIdentities = [Option<Identity>; 2];
 
-enum Opening {
+enum InputKind {
     Path(PathBuf),
     Stdin,
-    Reader(Reader),
+    Reader(ByteStream),
 }
 
 impl Input {
@@ -80,7 +80,7 @@ impl Input {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn path(path: impl Into<PathBuf>) -> Self {
-        Self::of(Opening::Path(path.into()))
+        Self::of(InputKind::Path(path.into()))
     }
 
     /// The standard input of the process.
@@ -97,7 +97,7 @@ impl Input {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn stdin() -> Self {
-        Self::of(Opening::Stdin)
+        Self::of(InputKind::Stdin)
     }
 
     /// Any source of bytes. Like a pipe, it is copied to temporary space if the job needs it twice.
@@ -109,7 +109,7 @@ impl Input {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn reader(reader: impl Read + Send + 'static) -> Self {
-        Self::of(Opening::Reader(Box::new(reader)))
+        Self::of(InputKind::Reader(Box::new(reader)))
     }
 
     /// With `false`, bytes that look compressed, like a tally or like an archive are text like any others.
@@ -164,15 +164,15 @@ impl Input {
         Self { choice, ..self }
     }
 
-    fn of(opening: Opening) -> Self {
+    fn of(opening: InputKind) -> Self {
         Self { opening, outputs: [None; 2], decompresses: true, choice: FileChoice::default() }
     }
 
-    fn name(&self) -> Name {
+    fn name(&self) -> InputName {
         match &self.opening {
-            Opening::Path(path) => Name::Path(path.clone()),
-            Opening::Stdin => Name::Stdin,
-            Opening::Reader(_) => Name::Reader,
+            InputKind::Path(path) => InputName::Path(path.clone()),
+            InputKind::Stdin => InputName::Stdin,
+            InputKind::Reader(_) => InputName::Reader,
         }
     }
 
@@ -189,9 +189,9 @@ pub fn is_compressed(head: &[u8]) -> bool {
 impl fmt::Debug for Input {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.opening {
-            Opening::Path(path) => write!(formatter, "Input::path({path:?})"),
-            Opening::Stdin => write!(formatter, "Input::stdin()"),
-            Opening::Reader(_) => write!(formatter, "Input::reader(..)"),
+            InputKind::Path(path) => write!(formatter, "Input::path({path:?})"),
+            InputKind::Stdin => write!(formatter, "Input::stdin()"),
+            InputKind::Reader(_) => write!(formatter, "Input::reader(..)"),
         }
     }
 }

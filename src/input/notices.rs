@@ -10,10 +10,10 @@ use crate::error::Result;
 use crate::notice::Notice;
 
 #[derive(Default)]
-pub struct Oddities(Mutex<BTreeMap<Notice, Oddity>>);
+pub struct InputNotices(Mutex<BTreeMap<Notice, InputNotice>>);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Oddity {
+pub struct InputNotice {
     /// The inputs that have it as a whole.
     inputs: BTreeSet<usize>,
     /// How many records have it.
@@ -22,7 +22,7 @@ pub struct Oddity {
     first: Option<(usize, String)>,
 }
 
-impl Oddity {
+impl InputNotice {
     fn keep_earliest(&mut self, input: usize, place: impl FnOnce() -> String) {
         if self.first.as_ref().is_none_or(|(earliest, _)| input < *earliest) {
             self.first = Some((input, place()));
@@ -30,32 +30,32 @@ impl Oddity {
     }
 }
 
-impl Oddities {
+impl InputNotices {
     /// Notes a fact about a whole input, which counts once however often it is noted.
     pub fn note_input(&self, notice: Notice, input: usize, place: impl FnOnce() -> String) {
         let all = &mut *self.0.lock();
-        let oddity = all.entry(notice).or_default();
-        if oddity.inputs.insert(input) {
-            oddity.keep_earliest(input, place);
+        let entry = all.entry(notice).or_default();
+        if entry.inputs.insert(input) {
+            entry.keep_earliest(input, place);
         }
     }
 
     /// Notes a fact about a record of an input that is read once and in order.
     pub fn note_record(&self, notice: Notice, input: usize, place: impl FnOnce() -> String) {
         let all = &mut *self.0.lock();
-        let oddity = all.entry(notice).or_default();
-        oddity.records += 1;
-        oddity.keep_earliest(input, place);
+        let entry = all.entry(notice).or_default();
+        entry.records += 1;
+        entry.keep_earliest(input, place);
     }
 
     /// What one task of a cluster has to tell.
-    pub fn list(&self) -> BTreeMap<Notice, Oddity> {
+    pub fn list(&self) -> BTreeMap<Notice, InputNotice> {
         self.0.lock().clone()
     }
 
     /// Adds the list of the task that comes next, whose inputs have these numbers in the job.
-    pub fn append(&self, list: &BTreeMap<Notice, Oddity>, numbers: &[usize]) -> Option<()> {
-        for (notice, Oddity { inputs, first, .. }) in list {
+    pub fn append(&self, list: &BTreeMap<Notice, InputNotice>, numbers: &[usize]) -> Option<()> {
+        for (notice, InputNotice { inputs, first, .. }) in list {
             for input in inputs {
                 self.note_input(*notice, *numbers.get(*input)?, || {
                     first.clone().unwrap_or_default().1
@@ -67,7 +67,7 @@ impl Oddities {
 
     /// Gives each notice that has not been given, once all inputs have been read.
     pub fn report(&self, context: &Context) -> Result<()> {
-        for (notice, Oddity { inputs, records, first }) in &mut *self.0.lock() {
+        for (notice, InputNotice { inputs, records, first }) in &mut *self.0.lock() {
             if let Some((_, place)) = first.take() {
                 context.notifier.give(notice.times(inputs.len() as u64 + *records, place))?;
             }

@@ -2,24 +2,24 @@
 
 use indicatif::HumanBytes;
 
-use super::source::Name;
+use super::source::InputName;
 use crate::context::{Context, LONGEST_RECORD, RECORDS_PER_CAP};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Cutter, Framing, csv};
+use crate::format::{Framing, RecordCutter, csv};
 use crate::message::display::size_and_limit;
 use crate::sys::MIB;
 
 /// The record is measured no further than this past the limit, for it may never end.
 const MEASURED_EXCESS: u64 = 256 * MIB as u64;
 
-pub struct Overlong<'a> {
-    pub name: &'a Name,
+pub struct OverlongRecord<'a> {
+    pub name: &'a InputName,
     /// From 1.
     pub line: u64,
     pub framing: Framing,
 }
 
-impl Overlong<'_> {
+impl OverlongRecord<'_> {
     /// The error for a record of exactly `length` bytes.
     pub fn refuse(&self, context: &Context, length: u64) -> Error {
         self.describe(context, length, "")
@@ -41,7 +41,7 @@ impl Overlong<'_> {
     pub fn measure(
         &self,
         context: &Context,
-        (mut length, mut cutter): (u64, Cutter),
+        (mut length, mut cutter): (u64, RecordCutter),
         scratch: &mut [u8],
         mut read: impl FnMut(&mut [u8]) -> Result<usize>,
     ) -> Error {

@@ -17,13 +17,13 @@ fn context_with_blocks_of(block_size: usize) -> Context {
     context
 }
 
-fn open(context: &Context, inputs: impl IntoIterator<Item = Input>) -> Result<Replay> {
-    let layout = Layout::new(context, Framing::LINES, Heading::default(), false);
-    Sources::open(context, inputs.into_iter().map(Ok))?.into_replay(layout, None)
+fn open(context: &Context, inputs: impl IntoIterator<Item = Input>) -> Result<BlockScan> {
+    let layout = InputLayout::new(context, Framing::LINES, HeaderSpec::default(), false);
+    Sources::open(context, inputs.into_iter().map(Ok))?.into_scan(layout, None)
 }
 
 /// The lines of one pass, sorted, since threads take blocks in any order.
-fn read(replay: &mut Replay, reading: Reading) -> Result<Vec<String>> {
+fn read(scan: &mut BlockScan, reading: ReadMode) -> Result<Vec<String>> {
     let mut seen = vec![Vec::new(); 3];
     let sinks = seen.iter_mut().map(|seen| -> BlockSink {
         Box::new(|block, _| {
@@ -31,7 +31,7 @@ fn read(replay: &mut Replay, reading: Reading) -> Result<Vec<String>> {
             Ok(block.text().iter().map(|&byte| u64::from(byte)).sum())
         })
     });
-    replay.read(reading, BlockOrder::Any, sinks.collect())?;
+    scan.read(reading, BlockOrder::Any, sinks.collect())?;
     Ok(sorted_lines(&String::from_utf8(seen.concat()).unwrap()))
 }
 
@@ -77,9 +77,9 @@ fn every_pass_sees_every_line_once_whatever_the_block_size_and_encoding() {
     for block_size in (1..20).chain(165..190) {
         let context = context_with_blocks_of(block_size);
         for input in forms.iter().flat_map(|form| as_file_and_as_pipe(directory.path(), form)) {
-            let mut replay = open(&context, [input]).unwrap();
-            for reading in [Reading::Repeatable, Reading::Repeatable, Reading::LAST] {
-                assert_eq!(read(&mut replay, reading).unwrap(), sorted_lines(&text));
+            let mut scan = open(&context, [input]).unwrap();
+            for reading in [ReadMode::Repeatable, ReadMode::Repeatable, ReadMode::LAST] {
+                assert_eq!(read(&mut scan, reading).unwrap(), sorted_lines(&text));
             }
         }
     }
@@ -90,14 +90,14 @@ fn a_pass_that_stops_leaves_exactly_the_rest() {
     let (directory, context) = (tempdir().unwrap(), context_with_blocks_of(16));
     let text: String = (0..300).map(|line| format!("{line}\n")).collect();
     for input in as_file_and_as_pipe(directory.path(), text.as_bytes()) {
-        let mut replay = open(&context, [input]).unwrap();
-        let asked = std::sync::atomic::AtomicUsize::new(0);
-        let enough = || asked.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 20;
-        let head = read(&mut replay, Reading::ConsumingUntil(&enough)).unwrap();
-        replay.copy_ahead(100).unwrap();
-        let rest = read(&mut replay, Reading::Repeatable).unwrap();
+        let mut scan = open(&context, [input]).unwrap();
+        let stepped = std::sync::atomic::AtomicUsize::new(0);
+        let enough = || stepped.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 20;
+        let head = read(&mut scan, ReadMode::ConsumingUntil(&enough)).unwrap();
+        scan.copy_ahead(100).unwrap();
+        let rest = read(&mut scan, ReadMode::Repeatable).unwrap();
         assert!(!head.is_empty() && !rest.is_empty());
-        assert_eq!(read(&mut replay, Reading::LAST).unwrap(), rest);
+        assert_eq!(read(&mut scan, ReadMode::LAST).unwrap(), rest);
         assert_eq!(sorted_lines(&[head, rest].concat().join("\n")), sorted_lines(&text));
     }
 }
@@ -107,12 +107,12 @@ fn a_growing_log_is_read_to_its_first_length_even_once_renamed() {
     let directory = tempdir().unwrap();
     let path = directory.path().join("log");
     fs::write(&path, "whole\nhal").unwrap();
-    let mut replay = open(&Context::for_tests(), [Input::path(&path)]).unwrap();
+    let mut scan = open(&Context::for_tests(), [Input::path(&path)]).unwrap();
     OpenOptions::new().append(true).open(&path).unwrap().write_all(b"f\nlater\n").unwrap();
-    assert_eq!(read(&mut replay, Reading::Repeatable).unwrap(), ["whole"]);
+    assert_eq!(read(&mut scan, ReadMode::Repeatable).unwrap(), ["whole"]);
     fs::rename(&path, path.with_extension("1")).unwrap();
     fs::write(&path, "another\n").unwrap();
-    assert_eq!(read(&mut replay, Reading::LAST).unwrap(), ["whole"]);
+    assert_eq!(read(&mut scan, ReadMode::LAST).unwrap(), ["whole"]);
 }
 
 #[test]
@@ -121,10 +121,10 @@ fn a_file_that_changes_between_passes_is_an_error() {
     let path = directory.path().join("log");
     for changed in ["one\ntoo\n", "one\n"] {
         fs::write(&path, "one\ntwo\n").unwrap();
-        let mut replay = open(&Context::for_tests(), [Input::path(&path)]).unwrap();
-        read(&mut replay, Reading::Repeatable).unwrap();
+        let mut scan = open(&Context::for_tests(), [Input::path(&path)]).unwrap();
+        read(&mut scan, ReadMode::Repeatable).unwrap();
         fs::write(&path, changed).unwrap();
-        assert_eq!(read(&mut replay, Reading::LAST).unwrap_err().kind(), ErrorKind::Changed);
+        assert_eq!(read(&mut scan, ReadMode::LAST).unwrap_err().kind(), ErrorKind::Changed);
     }
 }
 
@@ -138,8 +138,8 @@ fn a_directory_stands_for_its_visible_files_however_few_may_stay_open() {
     }
     std::os::unix::fs::symlink("a", directory.path().join("link")).unwrap();
     let context = Context { open_file_limit: 1, ..Context::for_tests() };
-    let mut replay = open(&context, [Input::path(directory.path())]).unwrap();
-    assert_eq!(read(&mut replay, Reading::LAST).unwrap(), ["a", "deep/c", "deep/er/b"]);
+    let mut scan = open(&context, [Input::path(directory.path())]).unwrap();
+    assert_eq!(read(&mut scan, ReadMode::LAST).unwrap(), ["a", "deep/c", "deep/er/b"]);
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn a_line_one_byte_over_the_limit_is_refused_by_its_number() {
             let text = format!("a\n\nb\n{}{ending}", "x".repeat(length));
             for input in as_file_and_as_pipe(directory.path(), text.as_bytes()) {
                 let context = Context { record_limit: 100, ..context_with_blocks_of(block_size) };
-                let lines = read(&mut open(&context, [input]).unwrap(), Reading::LAST);
+                let lines = read(&mut open(&context, [input]).unwrap(), ReadMode::LAST);
                 if length == 100 {
                     assert_eq!(lines.unwrap(), sorted_lines(&text));
                 } else {
@@ -172,9 +172,9 @@ fn every_pass_decodes_all_members_of_every_codec() {
         let members =
             [&text[..1001], "", &text[1001..]].map(|part| compress(codec, part.as_bytes()));
         for input in as_file_and_as_pipe(directory.path(), &members.concat()) {
-            let mut replay = open(&context_with_blocks_of(100), [input]).unwrap();
-            for reading in [Reading::Repeatable, Reading::Repeatable, Reading::LAST] {
-                assert_eq!(read(&mut replay, reading).unwrap(), sorted_lines(&text), "{codec}");
+            let mut scan = open(&context_with_blocks_of(100), [input]).unwrap();
+            for reading in [ReadMode::Repeatable, ReadMode::Repeatable, ReadMode::LAST] {
+                assert_eq!(read(&mut scan, reading).unwrap(), sorted_lines(&text), "{codec}");
             }
         }
     }
@@ -187,7 +187,7 @@ fn compressed_input_that_is_cut_or_damaged_is_an_error() {
     for codec in CODECS {
         let sound = compress(codec, text.as_bytes());
         let outcomes = |bytes: &[u8]| {
-            let lines = |input| read(&mut open(&Context::for_tests(), [input])?, Reading::LAST);
+            let lines = |input| read(&mut open(&Context::for_tests(), [input])?, ReadMode::LAST);
             as_file_and_as_pipe(directory.path(), bytes).map(lines)
         };
         // With less, it is not known to be compressed.

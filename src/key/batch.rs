@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::HashedKey;
 use crate::agg::Decimal;
 use crate::error::Result;
-use crate::run::Counted;
+use crate::run::Accumulator;
 
 pub const BATCH_SIZE: usize = 1024;
 
@@ -14,14 +14,14 @@ pub struct Batch<'a> {
     pub text: &'a [u8],
     pub keys: &'a mut [HashedKey],
     pub weight: u64,
-    pub records: Records<'a>,
-    pub next: Next,
+    pub records: BatchRecords<'a>,
+    pub next: AfterBatch,
 }
 
 impl<'a> Batch<'a> {
     /// Of keys that were counted earlier.
     pub fn counted(text: &'a [u8], keys: &'a mut [HashedKey], weight: u64) -> Self {
-        Self { text, keys, weight, records: Records::default(), next: Next::Block }
+        Self { text, keys, weight, records: BatchRecords::default(), next: AfterBatch::Block }
     }
 }
 
@@ -49,7 +49,7 @@ pub type BatchSinks<'a> = Vec<Box<dyn BatchSink + 'a>>;
 
 /// What follows a batch.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Next {
+pub enum AfterBatch {
     Batch,
     /// A key in the memory that threads share. A receiver that waits for earlier blocks must do so
     /// now, since they may need that memory.
@@ -59,14 +59,14 @@ pub enum Next {
 
 /// A record in its block, without its line ending.
 #[derive(Clone, Copy, Default)]
-pub struct Span {
+pub struct RecordSpan {
     pub start: u32,
     pub length: u32,
     /// How many records of the block are before it.
     pub ordinal: u32,
 }
 
-impl Span {
+impl RecordSpan {
     #[inline(always)]
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.start as usize + self.length as usize
@@ -74,7 +74,7 @@ impl Span {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Records<'a> {
+pub struct BatchRecords<'a> {
     pub block: &'a [u8],
     /// The provisional position of the start of the block.
     pub position: u64,
@@ -82,14 +82,14 @@ pub struct Records<'a> {
     /// record. It is 0 for keys that were counted earlier.
     pub first_number: u64,
     /// The record of each key, unless the keys are the records.
-    pub spans: Option<&'a [Span]>,
+    pub spans: Option<&'a [RecordSpan]>,
     /// The term of each key, if the job has a sum.
     pub terms: &'a [Decimal],
     /// The records among them that have no key, if the job prints records.
-    pub keyless: &'a [Span],
+    pub keyless: &'a [RecordSpan],
 }
 
-impl Records<'_> {
+impl BatchRecords<'_> {
     /// Where in the block the record of `key` starts, which was at `index` in its batch.
     #[inline(always)]
     pub fn start(&self, index: usize, key: &HashedKey) -> u32 {
@@ -102,7 +102,7 @@ impl Records<'_> {
     }
 
     #[inline(always)]
-    pub fn value<V: Counted>(&self, weight: u64, index: usize, key: &HashedKey) -> V {
+    pub fn value<V: Accumulator>(&self, weight: u64, index: usize, key: &HashedKey) -> V {
         V::new(weight, self.position + u64::from(self.start(index, key)))
             .with_sum(|| self.terms[index])
     }

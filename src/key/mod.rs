@@ -10,19 +10,21 @@ mod shape;
 mod skip_log;
 mod spec;
 
-pub use self::batch::{BATCH_SIZE, Batch, BatchSink, BatchSinks, Next, Records, Span};
-pub use self::extract::extractor::Miss;
-pub use self::extract::key_batcher::Splitter;
-pub use self::extract::normaliser::Draft;
-pub use self::extract::record_scanner::Inspector;
-pub use self::extract::scratch::Workshop;
+pub use self::batch::{
+    AfterBatch, BATCH_SIZE, Batch, BatchRecords, BatchSink, BatchSinks, RecordSpan,
+};
+pub use self::extract::extractor::Rejection;
+pub use self::extract::key_batcher::KeyBatcher;
+pub use self::extract::normaliser::KeyWriter;
+pub use self::extract::record_scanner::RecordScanner;
+pub use self::extract::scratch::SharedScratch;
 pub use self::filter::number::is_no_value;
 pub use self::hash::Hasher;
-pub use self::plan::{Recipe, Role};
+pub use self::plan::{KeyPlan, Role};
 pub use self::shape::KeyShape;
-pub use self::skip_log::Ledger;
-pub use self::skip_log::report::Label;
-pub use self::spec::resolved::{Agreement, Others};
+pub use self::skip_log::SkipLog;
+pub use self::skip_log::report::SourceLabel;
+pub use self::spec::resolved::{ResolvedKey, SetKeys};
 pub use self::spec::{Delimiter, Key, Syntax, UrlPart};
 
 /// Where a key lies in the text of its batch, and its hash.

@@ -2,16 +2,16 @@
 
 use super::extract::normaliser::Normaliser;
 use super::filter::condition::{Clause, Condition};
-use super::filter::misspelling::{Doubt, Proviso};
-use super::filter::pattern::{Pattern, Patterns, Wanted};
+use super::filter::misspelling::{Misspelling, Precondition};
+use super::filter::pattern::{MatchDetail, Pattern, Patterns};
 use super::shape::KeyShape;
 use super::spec::{Delimiter, Function, Key, Syntax};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::csv::columns::Likeness;
-use crate::format::list::{self, Item};
-use crate::format::{Framing, Kind, Parser, Positions, Record};
-use crate::input::{Heading, Origin};
+use crate::format::csv::columns::NameMatch;
+use crate::format::list::{self, ListItem};
+use crate::format::{FieldParser, FieldType, Framing, PositionalFields, Record};
+use crate::input::{BlockOrigin, HeaderSpec};
 use crate::message::display::Excerpt;
 
 /// What a job does with some input.
@@ -49,7 +49,7 @@ impl Role {
 
 /// Where a field of the key comes from.
 #[derive(Clone, Copy)]
-pub enum Part {
+pub enum KeyPart {
     /// The record, or what the function gives.
     Whole,
     Slot(usize),
@@ -59,7 +59,7 @@ pub enum Part {
 
 /// Each thread has a clone.
 #[derive(Clone)]
-pub struct Recipe {
+pub struct KeyPlan {
     pub framing: Framing,
     pub role: Role,
     pub shape: KeyShape,
@@ -68,7 +68,7 @@ pub struct Recipe {
     /// What its regular expressions take, in all threads.
     pub memory: usize,
     pub key: Key,
-    pub(super) parser: Parser,
+    pub(super) parser: FieldParser,
     /// The field of each slot, for messages.
     pub(super) fields: Vec<String>,
     pub(super) matching: Option<Pattern>,
@@ -80,7 +80,7 @@ pub struct Recipe {
     pub(super) time: Option<usize>,
     pub(super) sum: Option<usize>,
     pub(super) group: Option<usize>,
-    pub(super) parts: Vec<Part>,
+    pub(super) parts: Vec<KeyPart>,
     pub(super) function: Option<Function>,
     pub(super) regex: Option<Pattern>,
     pub(super) normaliser: Normaliser,
@@ -91,9 +91,9 @@ fn refuse(what: &str, text: &str, why: impl AsRef<str>) -> Error {
     Error::new(ErrorKind::Invalid, message)
 }
 
-/// The fields that a recipe needs so far.
+/// The fields that a key plan needs so far.
 struct Slots {
-    parser: Parser,
+    parser: FieldParser,
     fields: Vec<String>,
 }
 
@@ -114,30 +114,30 @@ impl Slots {
         let (slot, kind) = (self.add(clause.field)?, self.parser.kind(clause.field));
         let mut condition = Condition::new(text, clause, (index, slot, kind), patterns)
             .map_err(|why| refuse("condition", text, why))?;
-        condition.doubt = Doubt::of(clause, kind, |field| self.proviso(field));
+        condition.misspelling = Misspelling::of(clause, kind, |field| self.precondition(field));
         Ok(condition)
     }
 
     /// When `field` exists, or `None` if it never does.
-    fn proviso(&mut self, field: &str) -> Option<Proviso> {
+    fn precondition(&mut self, field: &str) -> Option<Precondition> {
         let mut parser = self.parser.clone();
         parser.add(field, 0).ok()?;
         match parser {
-            Parser::Json(_) => self.add(field).ok().map(Proviso::Member),
-            Parser::Positions(_) if field.parse::<i64>().is_err() => {
-                Some(Proviso::Column { name: field.into(), is_there: false })
+            FieldParser::Json(_) => self.add(field).ok().map(Precondition::Member),
+            FieldParser::Positions(_) if field.parse::<i64>().is_err() => {
+                Some(Precondition::Column { name: field.into(), is_there: false })
             }
-            _ => Some(Proviso::None),
+            _ => Some(Precondition::None),
         }
     }
 }
 
-impl Recipe {
+impl KeyPlan {
     pub fn new(context: &Context, key: &Key, role: Role) -> Result<Self> {
         if let Some(clash) = clash(key) {
             return Err(Error::new(ErrorKind::Invalid, format!("cannot take keys: {clash}")));
         }
-        let mut slots = Slots { parser: Parser::new(key), fields: Vec::new() };
+        let mut slots = Slots { parser: FieldParser::new(key), fields: Vec::new() };
         let searches = key.filters.conditions.iter().filter(|text| text.contains('~')).count();
         // The three others are those of --match, --exclude and -e.
         let mut patterns = Patterns::new(context, 3 + searches);
@@ -145,9 +145,9 @@ impl Recipe {
             let compiled = (!list.is_empty()).then(|| patterns.compile(list, wanted)).transpose();
             compiled.map_err(|why| refuse("regex", &list.join("|"), why))
         };
-        let matching = any_of(&key.filters.matching, Wanted::Presence)?;
-        let excluding = any_of(&key.filters.excluding, Wanted::Presence)?;
-        let regex = any_of(key.regex.as_slice(), Wanted::Groups)?;
+        let matching = any_of(&key.filters.matching, MatchDetail::Presence)?;
+        let excluding = any_of(&key.filters.excluding, MatchDetail::Presence)?;
+        let regex = any_of(key.regex.as_slice(), MatchDetail::Groups)?;
         let condition =
             |(index, text): (usize, &String)| slots.add_condition(index, text, &mut patterns);
         let conditions =
@@ -156,12 +156,12 @@ impl Recipe {
         let first_of_key = slots.fields.len();
         let group = key.group.as_deref().map(|field| slots.add(field)).transpose()?;
         let parts = match &key.fields {
-            None => vec![Part::Whole],
+            None => vec![KeyPart::Whole],
             Some(list) => {
                 let items = list::parse(list, !matches!(key.syntax, Syntax::Json | Syntax::Log));
                 let part = |item| match item {
-                    Item::Field(field) => slots.add(&field).map(Part::Slot),
-                    Item::Rest(index) => Ok(Part::Rest(index)),
+                    ListItem::Field(field) => slots.add(&field).map(KeyPart::Slot),
+                    ListItem::Rest(index) => Ok(KeyPart::Rest(index)),
                 };
                 items
                     .map_err(|why| refuse("list", list, why))?
@@ -171,7 +171,7 @@ impl Recipe {
             }
         };
         let Slots { parser, fields } = slots;
-        let is_time = |&slot: &usize| matches!(parser.kind(&fields[slot]), Kind::Time(_));
+        let is_time = |&slot: &usize| matches!(parser.kind(&fields[slot]), FieldType::Time(_));
         let captures = regex.as_ref().map_or(1, |it| (it.regex.captures_len() - 1).max(1));
         let is_whole = fields.is_empty() && key.fields.is_none() && key.function.is_none();
         Ok(Self {
@@ -201,17 +201,17 @@ impl Recipe {
     }
 
     /// The header of each input, with the names that are asked of it.
-    pub fn heading(&self) -> Heading {
-        let mut heading = self.key.heading();
-        if let Parser::Positions(positions) = &self.parser {
-            heading.names.columns = positions.names().map(|name| vec![name.clone()]).collect();
+    pub fn header_spec(&self) -> HeaderSpec {
+        let mut header_spec = self.key.header_spec();
+        if let FieldParser::Positions(positions) = &self.parser {
+            header_spec.names.columns = positions.names().map(|name| vec![name.clone()]).collect();
         }
-        heading
+        header_spec
     }
 
-    /// Whether records may give no key or call for a notice, so that the job needs a ledger.
-    pub fn needs_ledger(&self) -> bool {
-        !self.is_plain || !self.key.heading().is_none()
+    /// Whether records may give no key or call for a notice, so that the job needs a skip log.
+    pub fn needs_skip_log(&self) -> bool {
+        !self.is_plain || !self.key.header_spec().is_none()
     }
 
     pub fn is_strict(&self) -> bool {
@@ -219,16 +219,18 @@ impl Recipe {
     }
 
     /// Makes ready for records of `origin`, whose header must have the columns that are named.
-    pub fn bind(&mut self, origin: Origin) -> Result<()> {
-        let (Parser::Positions(positions), Some(columns)) =
+    pub fn bind(&mut self, origin: BlockOrigin) -> Result<()> {
+        let (FieldParser::Positions(positions), Some(columns)) =
             (&mut self.parser, &origin.header.columns)
         else {
             return Ok(());
         };
         self.framing = origin.header.framing(self.framing);
-        for doubt in self.conditions.iter_mut().filter_map(|condition| condition.doubt.as_mut()) {
-            if let Proviso::Column { name, is_there } = &mut doubt.proviso {
-                *is_there = columns.has(name, Likeness::Loose);
+        for misspelling in
+            self.conditions.iter_mut().filter_map(|condition| condition.misspelling.as_mut())
+        {
+            if let Precondition::Column { name, is_there } = &mut misspelling.precondition {
+                *is_there = columns.has(name, NameMatch::Loose);
             }
         }
         let refuse =
@@ -247,11 +249,11 @@ impl Recipe {
     }
 
     /// Why an input that starts with `record` would be misread.
-    pub(super) fn objection(&self, origin: Origin, record: Record) -> Option<String> {
+    pub(super) fn objection(&self, origin: BlockOrigin, record: Record) -> Option<String> {
         let (handling, splits) = (&self.key.handling, self.guesses_delimiter());
         let has_tab = || record.bytes().contains(&b'\t');
         match (&self.parser, &origin.header.columns) {
-            (Parser::Json(paths), _) if paths.starts_a_document(record) => Some(
+            (FieldParser::Json(paths), _) if paths.starts_a_document(record) => Some(
                 "it is a JSON array or document, and --json takes JSON Lines, with one value on each \
                 line; pipe it through `jq -c '.[]'` for an array, or `jq -c .`"
                     .into(),
@@ -265,7 +267,7 @@ impl Recipe {
                     )
                 }),
             },
-            _ if self.guesses_blanks() && has_tab() && Positions::tabs_differ(record) => Some(
+            _ if self.guesses_blanks() && has_tab() && PositionalFields::tabs_differ(record) => Some(
                 r"tabs and runs of blanks split its first line differently; choose with -d '\t' or -d blanks".into(),
             ),
             _ => None,
@@ -301,16 +303,16 @@ fn clash(key: &Key) -> Option<&'static str> {
     }
 }
 
-fn shape(key: &Key, parts: &[Part], fields: &[String], captures: usize) -> KeyShape {
+fn shape(key: &Key, parts: &[KeyPart], fields: &[String], captures: usize) -> KeyShape {
     let count = parts.len() * captures;
     let name = |index: usize| match parts[index / captures] {
-        Part::Slot(slot) if captures == 1 && fields[slot].parse::<i64>().is_err() => {
+        KeyPart::Slot(slot) if captures == 1 && fields[slot].parse::<i64>().is_err() => {
             fields[slot].strip_prefix('=').unwrap_or(&fields[slot]).into()
         }
         _ if count == 1 => "key".into(),
         _ => format!("key{}", index + 1),
     };
-    let has_open_range = parts.iter().any(|part| matches!(part, Part::Rest(_)));
+    let has_open_range = parts.iter().any(|part| matches!(part, KeyPart::Rest(_)));
     let is_compound = count > 1 || has_open_range || key.group.is_some();
     KeyShape {
         terminator: key.framing().terminator,

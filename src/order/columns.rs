@@ -2,17 +2,17 @@
 
 use std::borrow::Cow;
 
-use super::fields::Extent;
-use super::spec::{KeySpec, Letters, Position};
-use crate::format::csv::columns::{Columns, Likeness};
+use super::fields::KeyExtent;
+use super::spec::{KeyPosition, Letters, SortKeySpec};
+use crate::format::csv::columns::{Columns, NameMatch};
 use crate::format::{Framing, csv};
 use crate::key::compound;
 
-impl KeySpec {
+impl SortKeySpec {
     /// For each column that `text` names, the names that it may have.
     pub fn column_names(text: &str) -> Vec<Vec<String>> {
         let names = |text| Vec::from_iter(readings(text).map(|(name, _)| name.to_owned()));
-        let is_name = |text: &&str| Position::parse(text).is_err();
+        let is_name = |text: &&str| KeyPosition::parse(text).is_err();
         let ends = text.split_once(',').map_or(vec![text], |(start, end)| vec![start, end]);
         // A comma may also be part of one name.
         ends.into_iter().filter(is_name).map(|end| [names(end), names(text)].concat()).collect()
@@ -28,7 +28,7 @@ impl KeySpec {
             (whole, None) => whole.map(|_| text.into())?,
         };
         let key = Self::parse(&key)?;
-        let Extent { start, end, .. } = key.extent;
+        let KeyExtent { start, end, .. } = key.extent;
         if start.offset > 0 || end.is_some_and(|end| end.offset > 0) {
             return Err(
                 "with --csv a key is whole columns; leave out the part after the dot".into()
@@ -53,12 +53,12 @@ fn numbered(text: &str, columns: Option<&Columns>) -> Result<String, String> {
 
 /// The column, from 1, and the letters of `NAME[[:]LETTERS]`. `None` for a position.
 fn named<'a>(text: &'a str, columns: Option<&Columns>) -> Result<Option<(usize, &'a str)>, String> {
-    if Position::parse(text).is_ok() {
+    if KeyPosition::parse(text).is_ok() {
         return Ok(None);
     }
     let columns = columns.ok_or("without a header, columns have only positions; write a number")?;
     let known = |likeness| readings(text).find(|(name, _)| columns.has(name, likeness));
-    let known = known(Likeness::Exact).or_else(|| known(Likeness::Loose));
+    let known = known(NameMatch::Exact).or_else(|| known(NameMatch::Loose));
     let text = text.strip_prefix('=').unwrap_or(text);
     let (name, letters) = known.unwrap_or(text.rsplit_once(':').unwrap_or((text, "")));
     Ok(Some((columns.find(name, "-t")? + 1, letters)))
@@ -75,7 +75,7 @@ fn readings(text: &str) -> impl Iterator<Item = (&str, &str)> {
 }
 
 /// The value of one column, or the [compound] of several. Empty ones at the end count as absent.
-pub fn key_of(record: &[u8], extent: Extent, framing: Framing) -> Cow<'_, [u8]> {
+pub fn key_of(record: &[u8], extent: KeyExtent, framing: Framing) -> Cow<'_, [u8]> {
     let (record, dialect) = (framing.content(record), framing.csv.expect("only CSV has columns"));
     let count = extent.end.map_or(usize::MAX, |end| end.field.saturating_add(1));
     let mut cells = dialect.cells(record).take(count).skip(extent.start.field);

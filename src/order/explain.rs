@@ -3,9 +3,9 @@
 use std::io::{self, Read, Write};
 
 use super::key::{Rule, SortKey};
-use super::{Order, OrderSpec};
+use super::{OrderSpec, SortOrder};
 
-impl Order {
+impl SortOrder {
     /// Writes a row of marks for each key, to stand under `line`.
     pub fn underline(&self, out: &mut impl Write, line: &[u8]) -> io::Result<()> {
         let keys = self.keys.iter().map(|key| key.telling_part(line));

@@ -6,7 +6,7 @@ use super::scan::find;
 
 /// One end of a key.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Mark {
+pub struct FieldMark {
     /// How many fields are before it.
     pub field: usize,
     /// How many bytes of its field are before it. At the end of a key, 0 stands for all of them.
@@ -16,16 +16,16 @@ pub struct Mark {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Extent {
-    pub start: Mark,
+pub struct KeyExtent {
+    pub start: FieldMark,
     /// `None` is the end of the line.
-    pub end: Option<Mark>,
+    pub end: Option<FieldMark>,
     /// Without one, a field is a run of blanks and the other bytes after it.
     pub separator: Option<u8>,
 }
 
-impl Extent {
-    /// It depends on no byte after the one at the start, which [`super::Order`] relies on.
+impl KeyExtent {
+    /// It depends on no byte after the one at the start, which [`super::SortOrder`] relies on.
     #[inline(always)]
     pub fn start(&self, line: &[u8]) -> usize {
         self.start.within(line, self.skip_fields(line, 0, self.start.field))
@@ -76,7 +76,7 @@ impl Extent {
     }
 }
 
-impl Mark {
+impl FieldMark {
     #[inline(always)]
     fn within(self, line: &[u8], field: usize) -> usize {
         let from = if self.skips_blanks { skip_blanks(line, field) } else { field };

@@ -27,7 +27,7 @@ fn parse(text: &CStr) -> Float {
 }
 
 /// In ascending order.
-enum Class {
+enum FloatClass {
     NoNumber = 1,
     NegativeNan,
     Nan,
@@ -61,12 +61,14 @@ pub fn encode(key: &[u8], code: &mut Code) {
 
     let signed = |negative, positive| if float.is_negative { negative } else { positive };
     let class = match float {
-        Float { length: 0, .. } => Class::NoNumber,
-        Float { is_nan: true, .. } => signed(Class::NegativeNan, Class::Nan),
-        Float { is_infinite: true, .. } => signed(Class::NegativeInfinity, Class::Infinity),
-        Float { fraction: [0, _], .. } => Class::Zero,
+        Float { length: 0, .. } => FloatClass::NoNumber,
+        Float { is_nan: true, .. } => signed(FloatClass::NegativeNan, FloatClass::Nan),
+        Float { is_infinite: true, .. } => {
+            signed(FloatClass::NegativeInfinity, FloatClass::Infinity)
+        }
+        Float { fraction: [0, _], .. } => FloatClass::Zero,
         _ => {
-            code.push(signed(Class::Negative, Class::Positive) as u8);
+            code.push(signed(FloatClass::Negative, FloatClass::Positive) as u8);
             return code.magnitude(float.is_negative, |code| {
                 code.push_septets((float.exponent + (1 << 20)) as u64, 3);
                 code.push_septets(float.fraction[0], 9);

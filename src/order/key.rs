@@ -6,9 +6,9 @@ use std::ops::Range;
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
 use super::code::Code;
-use super::fields::{Extent, is_blank, skip_blanks};
-use super::number::Decimal;
-use super::spec::KeySpec;
+use super::fields::{KeyExtent, is_blank, skip_blanks};
+use super::number::DecimalText;
+use super::spec::SortKeySpec;
 use super::{columns, float, version};
 use crate::format::Framing;
 use crate::key::{compound, is_no_value};
@@ -38,7 +38,7 @@ enum Kept {
 
 #[derive(Clone)]
 pub struct SortKey {
-    pub extent: Extent,
+    pub extent: KeyExtent,
     pub rule: Rule,
     pub is_reversed: bool,
     csv: Option<Framing>,
@@ -48,7 +48,11 @@ pub struct SortKey {
 }
 
 impl SortKey {
-    pub fn new(KeySpec { extent, letters }: KeySpec, csv: Option<Framing>, salt: u64) -> Self {
+    pub fn new(
+        SortKeySpec { extent, letters }: SortKeySpec,
+        csv: Option<Framing>,
+        salt: u64,
+    ) -> Self {
         let rules = [
             ('n', Rule::Decimal),
             ('h', Rule::Human),
@@ -95,7 +99,7 @@ impl SortKey {
         if self.rule != Rule::Decimal {
             return self.encode_start(key, key.len(), code);
         }
-        let (number, start) = (Decimal::parse(key), code.length);
+        let (number, start) = (DecimalText::parse(key), code.length);
         code.doubts_number |= key
             .get(number.length)
             .is_some_and(|&next| next != compound::SEPARATOR || number.length == 0);
@@ -119,7 +123,7 @@ impl SortKey {
         let (key, start) = (&text[..length], code.length);
         match self.rule {
             Rule::Bytes => code.push_text(text, length),
-            Rule::Decimal => Decimal::parse(key).encode(code),
+            Rule::Decimal => DecimalText::parse(key).encode(code),
             _ => self.encode_by_a_rarer_rule(key, code),
         }
         code.finish(start, self.is_reversed);
@@ -131,7 +135,7 @@ impl SortKey {
             Rule::Bytes | Rule::Decimal => unreachable!("the caller has these rules"),
             Rule::Text => self.push_text(key, code),
             Rule::Human => {
-                let number = Decimal::parse(key);
+                let number = DecimalText::parse(key);
                 number.encode_with_unit(number.unit(key, self.folds_case), code);
             }
             Rule::Float => float::encode(key, code),
@@ -187,9 +191,9 @@ impl SortKey {
         let end = end.max(start);
         let length: fn(&[u8]) -> usize = match self.rule {
             Rule::Bytes | Rule::Text | Rule::Version | Rule::Random => return start..end,
-            Rule::Decimal => |key| Decimal::parse(key).length,
+            Rule::Decimal => |key| DecimalText::parse(key).length,
             Rule::Human => |key| {
-                let number = Decimal::parse(key);
+                let number = DecimalText::parse(key);
                 number.length + usize::from(number.unit(key, false).is_some())
             },
             Rule::Float => float::length,
@@ -201,7 +205,7 @@ impl SortKey {
 }
 
 fn is_decimal(cell: &[u8]) -> bool {
-    Decimal::parse(cell).length == cell.trim_ascii_end().len() || is_no_value(cell)
+    DecimalText::parse(cell).length == cell.trim_ascii_end().len() || is_no_value(cell)
 }
 
 /// From 0.

@@ -26,7 +26,7 @@ use std::io::{self, Write};
 
 use self::code::Code;
 use self::key::{Rule, SortKey};
-pub use self::spec::{KeySpec, Letters, Position, take_number};
+pub use self::spec::{KeyPosition, Letters, SortKeySpec, take_number};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Framing;
 use crate::input::Note;
@@ -37,7 +37,7 @@ use crate::run::bytes::COLUMN;
 /// An order as it is asked for.
 #[derive(Clone, Debug, Default)]
 pub struct OrderSpec {
-    pub keys: Vec<KeySpec>,
+    pub keys: Vec<SortKeySpec>,
     /// For the keys that have none, or with no keys for the whole line. `r` also reverses ties.
     pub letters: Letters,
     pub separator: Option<u8>,
@@ -55,7 +55,7 @@ enum Ties {
 }
 
 #[derive(Clone)]
-pub struct Order {
+pub struct SortOrder {
     keys: Vec<SortKey>,
     ties: Ties,
     /// The key that is cut out of the line.
@@ -66,10 +66,10 @@ pub struct Order {
 
 impl OrderSpec {
     /// The keys that are compared, with the letters that hold for them.
-    fn settled_keys(&self) -> impl Iterator<Item = KeySpec> {
+    fn settled_keys(&self) -> impl Iterator<Item = SortKeySpec> {
         let is_by_bytes = self.letters.with('r', false).is_empty() && self.csv.is_none();
         let needs_a_key = self.keys.is_empty() && !is_by_bytes;
-        let keys = self.keys.iter().copied().chain(needs_a_key.then(KeySpec::default));
+        let keys = self.keys.iter().copied().chain(needs_a_key.then(SortKeySpec::default));
         keys.map(|mut key| {
             key.extent.separator = self.separator;
             key.inheriting(self.letters)
@@ -77,7 +77,7 @@ impl OrderSpec {
     }
 
     /// `draw_salt` is called only if a key is in random order.
-    pub fn settle(&self, draw_salt: impl FnOnce() -> Result<u64>) -> Result<Order> {
+    pub fn settle(&self, draw_salt: impl FnOnce() -> Result<u64>) -> Result<SortOrder> {
         if let Some((one, other)) = self.settled_keys().find_map(|key| key.letters.conflict()) {
             let message = format!(
                 "cannot order one key by both -{one} and -{other}; leave one out, or give each a key"
@@ -97,11 +97,11 @@ impl OrderSpec {
         let plain = (0..keys.len()).filter(|&index| keys[index].rule == Rule::Bytes);
         let cut = plain.min_by_key(|&index| keys[index].extent.end.is_some());
         let cut = cut.filter(|_| ties != Ties::Descending && self.csv.is_none());
-        Ok(Order { keys, ties, cut, is_unique: self.is_unique })
+        Ok(SortOrder { keys, ties, cut, is_unique: self.is_unique })
     }
 }
 
-impl Order {
+impl SortOrder {
     /// Whether an entry is the line itself.
     pub fn is_plain(&self) -> bool {
         self.keys.is_empty() && self.ties == Ties::Ascending

@@ -15,7 +15,7 @@ const ZERO: u8 = 0x80;
 const MANY_DIGITS: usize = 100;
 const UNITS: &[u8] = b"KMGTPEZYRQ";
 
-pub struct Decimal<'a> {
+pub struct DecimalText<'a> {
     is_negative: bool,
     /// Without leading zeros.
     whole: &'a [u8],
@@ -25,7 +25,7 @@ pub struct Decimal<'a> {
     pub length: usize,
 }
 
-impl<'a> Decimal<'a> {
+impl<'a> DecimalText<'a> {
     #[inline(always)]
     pub fn parse(key: &'a [u8]) -> Self {
         let sign = skip_blanks(key, 0);

@@ -1,6 +1,6 @@
 //! What users write to ask for an order: `-k 2.3b,4nr`, and the same letters as flags.
 
-use super::fields::{Extent, Mark};
+use super::fields::{FieldMark, KeyExtent};
 use crate::error::{Error, ErrorKind};
 use crate::message::display::Visible;
 
@@ -43,24 +43,24 @@ impl Letters {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct KeySpec {
-    pub extent: Extent,
+pub struct SortKeySpec {
+    pub extent: KeyExtent,
     pub letters: Letters,
 }
 
 const FORM: &str =
     "write FIELD[.BYTE][LETTERS], and after a comma the same for the end, as in 2,2n";
 
-impl KeySpec {
+impl SortKeySpec {
     pub fn parse(text: &str) -> Result<Self, String> {
         let (start, end) = text.split_once(',').map_or((text, None), |(a, b)| (a, Some(b)));
-        let (start, end) = (Position::parse(start)?, end.map(Position::parse).transpose()?);
-        let mark = |position: Position, offset: Option<usize>| {
+        let (start, end) = (KeyPosition::parse(start)?, end.map(KeyPosition::parse).transpose()?);
+        let mark = |position: KeyPosition, offset: Option<usize>| {
             let field = position.field.checked_sub(1);
             let (field, offset) = field.zip(offset).ok_or("fields and bytes count from 1")?;
-            Ok::<_, String>(Mark { field, offset, skips_blanks: position.letters.has('b') })
+            Ok::<_, String>(FieldMark { field, offset, skips_blanks: position.letters.has('b') })
         };
-        let extent = Extent {
+        let extent = KeyExtent {
             start: mark(start, start.byte.unwrap_or(1).checked_sub(1))?,
             end: end.map(|end| mark(end, end.byte.or(Some(0)))).transpose()?,
             separator: None,
@@ -89,13 +89,13 @@ impl KeySpec {
 
 /// `FIELD[.BYTE][LETTERS]`, with its numbers as written.
 #[derive(Clone, Copy)]
-pub struct Position {
+pub struct KeyPosition {
     pub field: usize,
     pub byte: Option<usize>,
     pub letters: Letters,
 }
 
-impl Position {
+impl KeyPosition {
     pub fn parse(text: &str) -> Result<Self, String> {
         let count = |text| {
             let (number, rest) = take_number(text).ok_or(FORM)?;

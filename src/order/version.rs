@@ -7,7 +7,7 @@ use super::code::Code;
 use super::number::push_digit_count;
 
 /// In ascending order.
-enum Class {
+enum VersionClass {
     Empty = 1,
     Dot,
     DotDot,
@@ -41,11 +41,11 @@ const RANKS: [u8; 256] = {
 pub fn encode(name: impl DoubleEndedIterator<Item = u8> + Clone, code: &mut Code) {
     let mut start = name.clone();
     code.push(match [(); 3].map(|()| start.next()) {
-        [None, ..] => Class::Empty,
-        [Some(b'.'), None, _] => Class::Dot,
-        [Some(b'.'), Some(b'.'), None] => Class::DotDot,
-        [Some(b'.'), ..] => Class::Hidden,
-        _ => Class::Plain,
+        [None, ..] => VersionClass::Empty,
+        [Some(b'.'), None, _] => VersionClass::Dot,
+        [Some(b'.'), Some(b'.'), None] => VersionClass::DotDot,
+        [Some(b'.'), ..] => VersionClass::Hidden,
+        _ => VersionClass::Plain,
     } as u8);
     let (length, endings) = (name.clone().count(), endings_length(name.clone()));
     push_pairs(name.clone().take(length - endings), code);

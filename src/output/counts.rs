@@ -6,8 +6,8 @@ use super::fields::{write_fields, write_joined};
 use super::plain::write_plain_key;
 use super::table::TableLayout;
 use super::terminal::TerminalSafe;
-use super::{Format, csv, json};
-use crate::agg::{Amount, Row, Scale};
+use super::{OutputFormat, csv, json};
+use crate::agg::{Amount, ColumnStats, Row};
 use crate::key::{KeyShape, compound};
 use crate::message::display::Visible;
 
@@ -16,28 +16,28 @@ const SMALL_COUNTS: &[u8] = b"0\t1\t2\t3\t4\t5\t6\t7\t8\t9\t";
 const UNIQ_COLUMN: &str = "       ";
 
 /// What a printer must know before its first row.
-pub struct Layout {
-    pub format: Format,
+pub struct PrintOptions {
+    pub format: OutputFormat,
     pub shape: KeyShape,
     pub is_terminal: bool,
     /// Only a table needs these.
     pub records: u64,
-    pub scale: Scale,
+    pub stats: ColumnStats,
 }
 
 /// It has no state, so threads can share one.
 pub struct CountPrinter {
-    layout: Layout,
+    layout: PrintOptions,
     table: TableLayout,
 }
 
 impl CountPrinter {
-    pub fn new(mut layout: Layout) -> Self {
-        if layout.format == Format::Python {
+    pub fn new(mut layout: PrintOptions) -> Self {
+        if layout.format == OutputFormat::Python {
             layout.shape = layout.shape.escaped();
         }
         Self {
-            table: TableLayout::new(layout.records, layout.scale, layout.shape.has_sums),
+            table: TableLayout::new(layout.records, layout.stats, layout.shape.has_sums),
             layout,
         }
     }
@@ -49,11 +49,11 @@ impl CountPrinter {
 
     #[inline(always)]
     pub fn write_row(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
-        let Layout { format, is_terminal, shape, .. } = &self.layout;
+        let PrintOptions { format, is_terminal, shape, .. } = &self.layout;
         match row.amount {
             // Most rows of a large answer, so it is kept short.
             Amount::Count(count @ ..10)
-                if *format == Format::Plain && !is_terminal && !shape.is_escaped =>
+                if *format == OutputFormat::Plain && !is_terminal && !shape.is_escaped =>
             {
                 out.write_all(&SMALL_COUNTS[2 * count as usize..][..2])?;
                 out.write_all(row.key)?;
@@ -70,25 +70,27 @@ impl CountPrinter {
         let mut write =
             |parts: [&str; 3]| parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
         match format {
-            Format::Plain | Format::Python => write(["", digits, "\t"])?,
-            Format::Uniq => write([UNIQ_COLUMN.get(digits.len()..).unwrap_or(""), digits, " "])?,
-            Format::Csv => write(["", digits, ","])?,
-            Format::Json => write(["{\"count\":", digits, ","])?,
-            Format::Table => self.table.write_figures(out, row.amount)?,
+            OutputFormat::Plain | OutputFormat::Python => write(["", digits, "\t"])?,
+            OutputFormat::Uniq => {
+                write([UNIQ_COLUMN.get(digits.len()..).unwrap_or(""), digits, " "])?
+            }
+            OutputFormat::Csv => write(["", digits, ","])?,
+            OutputFormat::Json => write(["{\"count\":", digits, ","])?,
+            OutputFormat::Table => self.table.write_figures(out, row.amount)?,
         }
         if self.layout.is_terminal {
             self.write_key(&mut TerminalSafe(&mut *out), row)?;
         } else {
             self.write_key(out, row)?;
         }
-        let is_as_read = matches!(format, Format::Plain | Format::Uniq);
+        let is_as_read = matches!(format, OutputFormat::Plain | OutputFormat::Uniq);
         out.write_all(&[if is_as_read { self.layout.shape.terminator } else { b'\n' }])
     }
 
     #[inline(always)]
     fn write_key<W: Write>(&self, out: &mut W, row: Row) -> io::Result<()> {
-        let Layout { format, shape, .. } = &self.layout;
-        if *format == Format::Json {
+        let PrintOptions { format, shape, .. } = &self.layout;
+        if *format == OutputFormat::Json {
             if let Some(group) = row.group {
                 out.write_all(b"\"group\":")?;
                 json::write_field(out, &compound::unescape(group))?;
@@ -99,13 +101,13 @@ impl CountPrinter {
             return out.write_all(b"]}");
         }
         let write = |out: &mut W, key| match format {
-            Format::Csv => write_fields(out, shape, key, b",", csv::write_field),
-            Format::Table => write_fields(out, shape, key, b"\t", write_visibly),
+            OutputFormat::Csv => write_fields(out, shape, key, b",", csv::write_field),
+            OutputFormat::Table => write_fields(out, shape, key, b"\t", write_visibly),
             _ => write_plain_key(out, shape, key),
         };
         if let Some(group) = row.group {
             write(out, group)?;
-            out.write_all(if *format == Format::Csv { b"," } else { b"\t" })?;
+            out.write_all(if *format == OutputFormat::Csv { b"," } else { b"\t" })?;
         }
         write(out, row.key)
     }
@@ -113,15 +115,15 @@ impl CountPrinter {
     fn write_header<W: Write>(&self, out: &mut W) -> io::Result<()> {
         let names = self.layout.shape.names.iter().map(|name| name.as_bytes());
         match self.layout.format {
-            Format::Table => {
+            OutputFormat::Table => {
                 self.table.write_header(out)?;
                 write_joined(out, names, b"\t", write_visibly)?;
             }
-            Format::Csv => {
+            OutputFormat::Csv => {
                 write_joined(out, [&b"count"[..]].into_iter().chain(names), b",", csv::write_field)?
             }
-            Format::Python => write!(out, "{}", self.layout.shape.columns())?,
-            Format::Plain | Format::Json | Format::Uniq => return Ok(()),
+            OutputFormat::Python => write!(out, "{}", self.layout.shape.columns())?,
+            OutputFormat::Plain | OutputFormat::Json | OutputFormat::Uniq => return Ok(()),
         }
         out.write_all(b"\n")
     }
@@ -154,15 +156,16 @@ fn write_visibly(out: &mut impl Write, field: &[u8]) -> io::Result<()> {
 mod tests {
     use super::*;
     use crate::context::Context;
-    use crate::key::{Key, Recipe, Role};
+    use crate::key::{Key, KeyPlan, Role};
 
-    fn printed(format: Format, is_terminal: bool, rows: &[(u64, &[u8])]) -> String {
+    fn printed(format: OutputFormat, is_terminal: bool, rows: &[(u64, &[u8])]) -> String {
         let records = rows.iter().map(|(count, _)| count).sum();
         let rows = rows.iter().map(|(count, key)| Row::new(Amount::Count(*count), key));
         let shape =
-            Recipe::new(&Context::for_tests(), &Key::record(), Role::Counted).unwrap().shape;
-        let scale = Scale::of_some(rows.clone().map(|row| row.amount));
-        let printer = CountPrinter::new(Layout { format, shape, is_terminal, records, scale });
+            KeyPlan::new(&Context::for_tests(), &Key::record(), Role::Counted).unwrap().shape;
+        let stats = ColumnStats::of_some(rows.clone().map(|row| row.amount));
+        let printer =
+            CountPrinter::new(PrintOptions { format, shape, is_terminal, records, stats });
         let mut out = printer.headed(Vec::new());
         rows.for_each(|row| printer.write_row(&mut out, row).unwrap());
         String::from_utf8(out.out).unwrap()
@@ -171,7 +174,7 @@ mod tests {
     #[test]
     fn json_escapes_text_and_encodes_what_is_not_text() {
         assert_eq!(
-            printed(Format::Json, false, &[(2, b"\"a\\\t\0\xc3\xa9"), (1, b"caf\xe9")]),
+            printed(OutputFormat::Json, false, &[(2, b"\"a\\\t\0\xc3\xa9"), (1, b"caf\xe9")]),
             "{\"count\":2,\"key\":[\"\\\"a\\\\\\t\\u0000é\"]}\n{\"count\":1,\"key\":[{\"base64\":\"Y2Fm6Q==\"}]}\n"
         );
     }
@@ -193,7 +196,7 @@ mod tests {
             ("+1e9", "+1e9"),
         ] {
             assert_eq!(
-                printed(Format::Csv, false, &[(1, key.as_bytes())]),
+                printed(OutputFormat::Csv, false, &[(1, key.as_bytes())]),
                 format!("count,key\n1,{field}\n")
             );
         }
@@ -202,7 +205,11 @@ mod tests {
     #[test]
     fn the_table_scales_bars_to_the_largest_count() {
         assert_eq!(
-            printed(Format::Table, false, &[(160_000, b"a"), (39_000, b"\x1b[0m"), (1, b"c")]),
+            printed(
+                OutputFormat::Table,
+                false,
+                &[(160_000, b"a"), (39_000, b"\x1b[0m"), (1, b"c")]
+            ),
             concat!(
                 "  count   share                        key\n",
                 "160,000  80.40%  ████████████████████  a\n",
@@ -214,11 +221,11 @@ mod tests {
 
     #[test]
     fn no_format_lets_a_key_steer_a_terminal() {
-        for format in <Format as clap::ValueEnum>::value_variants() {
+        for format in <OutputFormat as clap::ValueEnum>::value_variants() {
             let shown = printed(*format, true, &[(1, "\x1b]0;x\x07\r\u{9b}\x7f".as_bytes())]);
             assert!(!shown.contains(['\x1b', '\x07', '\r', '\u{9b}', '\x7f']), "{format:?}");
         }
-        assert_eq!(printed(Format::Uniq, true, &[(1, b"a\tb\x1b")]), "      1 a\tb\\x1b\n");
-        assert_eq!(printed(Format::Uniq, false, &[(1, b"a\tb\x1b")]), "      1 a\tb\x1b\n");
+        assert_eq!(printed(OutputFormat::Uniq, true, &[(1, b"a\tb\x1b")]), "      1 a\tb\\x1b\n");
+        assert_eq!(printed(OutputFormat::Uniq, false, &[(1, b"a\tb\x1b")]), "      1 a\tb\x1b\n");
     }
 }

@@ -8,12 +8,12 @@ mod plain;
 mod table;
 mod terminal;
 
-pub use self::counts::{CountPrinter, Layout};
+pub use self::counts::{CountPrinter, PrintOptions};
 pub use self::plain::{write_plain_field, write_plain_key};
 pub use self::terminal::{TerminalSafe, show_line, show_records};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     /// The count, a tab and the key
     Plain,
     /// Count, share, a bar and the key, for people

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use indicatif::HumanCount;
 
-use crate::agg::{Amount, Decimal, Scale};
+use crate::agg::{Amount, ColumnStats, Decimal};
 
 const BAR_CELLS: usize = 20;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
@@ -18,11 +18,11 @@ pub struct TableLayout {
 }
 
 impl TableLayout {
-    pub fn new(records: u64, scale: Scale, has_sums: bool) -> Self {
+    pub fn new(records: u64, stats: ColumnStats, has_sums: bool) -> Self {
         let (title, total) =
-            if has_sums { ("sum", scale.total().to_f64()) } else { ("count", records as f64) };
-        let (largest, places) = (scale.largest(), scale.places as usize);
-        let widest = figure(largest, places).len() + usize::from(scale.has_negative);
+            if has_sums { ("sum", stats.total().to_f64()) } else { ("count", records as f64) };
+        let (largest, places) = (stats.largest(), stats.places as usize);
+        let widest = figure(largest, places).len() + usize::from(stats.has_negative);
         Self {
             title,
             total,

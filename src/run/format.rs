@@ -18,7 +18,7 @@
 //! The footer gives the run's own length, so runs that lie end to end need no directory.
 
 use super::bytes::{is_sealed, seal};
-use super::index::{Fence, Store};
+use super::index::{Fence, FenceStore};
 use crate::error::{Error, Result};
 use crate::store::spill::Spill;
 use crate::sys::KIB;
@@ -53,9 +53,9 @@ pub fn check_block(bytes: &[u8], kind: BlockKind, offset: u64) -> Option<usize> 
 }
 
 #[derive(Clone, Copy)]
-pub struct Head(pub u16);
+pub struct BlockHead(pub u16);
 
-impl Head {
+impl BlockHead {
     pub const SIZE: usize = 2;
     pub const LONG: Self = Self(0xff);
 
@@ -84,7 +84,7 @@ impl Head {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Footer {
+pub struct RunFooter {
     pub blocks_length: u64,
     pub fences: u64,
     pub entries: u64,
@@ -92,7 +92,7 @@ pub struct Footer {
     pub longest_key: u64,
 }
 
-impl Footer {
+impl RunFooter {
     pub const SIZE: usize = CACHE_LINE;
 
     pub fn encode(self) -> Vec<u8> {
@@ -121,7 +121,7 @@ impl Footer {
     }
 }
 
-impl Store for Spill {
+impl FenceStore for Spill {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
         Spill::read_at(self, buffer, offset)
     }

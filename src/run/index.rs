@@ -12,14 +12,14 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::bytes::{common_prefix, is_sealed, seal};
-use super::{Cursor, Step};
+use super::{Cursor, CursorEntry};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::KIB;
 
 /// Bytes that were written once and can be read at any offset.
-pub trait Store: Send + Sync {
+pub trait FenceStore: Send + Sync {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()>;
     /// The error for bytes from `offset` on that are not what was written.
     fn damaged(&self, offset: u64) -> Error;
@@ -80,7 +80,7 @@ impl Fence {
 
 #[derive(Clone)]
 pub struct Index {
-    pub store: Arc<dyn Store>,
+    pub store: Arc<dyn FenceStore>,
     pub start: u64,
     pub fences: u64,
 }
@@ -126,7 +126,7 @@ pub fn seek<V>(cursor: &mut impl Indexed<V>, target: &[u8]) -> Result<Option<V>>
     cursor.jump(low, &cursor.index().fence(low)?);
     // A key that shares more with the last than the last did with the target is below it too.
     let mut matched = usize::MAX;
-    while let Some(Step { key, shared, value, .. }) = cursor.advance()? {
+    while let Some(CursorEntry { key, shared, value, .. }) = cursor.advance()? {
         if shared <= matched {
             matched = common_prefix(key, target);
             if key.get(matched) >= target.get(matched) {

@@ -15,13 +15,13 @@ mod value;
 mod writer;
 
 use self::index::Fence;
-pub use self::merge::inputs::Sorted;
+pub use self::merge::inputs::MergeInputs;
 pub use self::merge::slices::SliceWriter;
 pub use self::merge::{GroupLength, Merge};
-pub use self::prefix_decoder::Rebuild;
+pub use self::prefix_decoder::PrefixDecoder;
 pub use self::previous_key::PreviousKey;
-pub use self::run_set::Pile;
-pub use self::value::{Counted, Measured, Occurrence, Seen, Summed, Value};
+pub use self::run_set::RunSet;
+pub use self::value::{Accumulator, Measure, Occurrence, PositionedCount, SumState, Value};
 use crate::context::Context;
 use crate::error::Result;
 use crate::sys::KIB;
@@ -31,7 +31,7 @@ pub const BOOKKEEPING: usize = KIB;
 
 /// Strictly ascending keys with values, which any number of cursors can read at once.
 pub trait Sequence<V>: Send + Sync {
-    fn shape(&self) -> Shape;
+    fn shape(&self) -> SequenceStats;
     /// Fences cut the sequence into stretches of about equal volume; the first is at its start.
     fn fence(&self, number: u64) -> Result<Fence>;
     fn open(&self, context: &Context) -> Result<Box<dyn Cursor<V>>>;
@@ -39,7 +39,7 @@ pub trait Sequence<V>: Send + Sync {
 
 /// What a merge needs to know of a sequence to plan its memory and threads.
 #[derive(Clone, Copy, Default)]
-pub struct Shape {
+pub struct SequenceStats {
     pub entries: u64,
     /// The lengths of all keys together.
     pub key_bytes: u64,
@@ -50,7 +50,7 @@ pub struct Shape {
     pub reader_memory: usize,
 }
 
-impl Shape {
+impl SequenceStats {
     /// About the bytes of a count with its separators.
     const ROW_OVERHEAD: u64 = 4;
 
@@ -77,7 +77,7 @@ impl Shape {
 
 /// A place in a [`Sequence`]. It starts before the first key.
 pub trait Cursor<V>: Send + Sync {
-    fn advance(&mut self) -> Result<Option<Step<'_, V>>>;
+    fn advance(&mut self) -> Result<Option<CursorEntry<'_, V>>>;
     /// Goes to the least key that is not below `target`, if there is one, and returns its value.
     fn seek(&mut self, target: &[u8]) -> Result<Option<V>>;
     fn key(&self) -> &[u8];
@@ -92,7 +92,7 @@ pub enum Freeing {
     FromNowOn,
 }
 
-pub struct Step<'a, V> {
+pub struct CursorEntry<'a, V> {
     pub key: &'a [u8],
     /// Exactly how many leading bytes the key shares with the one before.
     pub shared: usize,
@@ -101,7 +101,7 @@ pub struct Step<'a, V> {
     pub value: V,
 }
 
-impl<'a, V> Step<'a, V> {
+impl<'a, V> CursorEntry<'a, V> {
     #[inline(always)]
     pub fn new(key: &'a [u8], shared: usize, value: V) -> Self {
         Self { key, shared, column: bytes::column(key, shared), value }

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::bytes::common_prefix;
 
 /// A key that is being written over the one before it, piece by piece.
-pub struct Rebuild {
+pub struct PrefixDecoder {
     old_length: usize,
     filled: usize,
     length: usize,
@@ -14,7 +14,7 @@ pub struct Rebuild {
     order: Option<Ordering>,
 }
 
-impl Rebuild {
+impl PrefixDecoder {
     /// `None` if the lengths cannot be those of a key in a buffer of `capacity` bytes.
     pub fn new(old_length: usize, shared: u64, rest: u64, capacity: usize) -> Option<Self> {
         let length = usize::try_from(shared.checked_add(rest)?).ok()?;

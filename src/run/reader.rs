@@ -6,12 +6,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::bytes::{COLUMN, COPY_SLACK, copy_start, load_column, take_varint};
-use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, Footer, Head, check_block};
+use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockHead, BlockKind, RunFooter, check_block};
 use super::index::{self, Fence, Index, Indexed};
-use super::prefix_decoder::Rebuild;
+use super::prefix_decoder::PrefixDecoder;
 use super::value::Value;
 use super::writer::WRITE_SIZE;
-use super::{BOOKKEEPING, Cursor, Freeing, Sequence, Shape, Step};
+use super::{BOOKKEEPING, Cursor, CursorEntry, Freeing, Sequence, SequenceStats};
 use crate::context::Context;
 use crate::error::Result;
 use crate::store::spill::Spill;
@@ -31,18 +31,18 @@ const FREEING_UNIT: u64 = WRITE_SIZE as u64;
 pub struct Run {
     spill: Arc<Spill>,
     pub(super) start: u64,
-    pub(super) footer: Footer,
+    pub(super) footer: RunFooter,
     /// The offset up to which its blocks are freed.
     freed: Arc<AtomicU64>,
 }
 
 impl Run {
     pub(super) fn ending_at(spill: &Arc<Spill>, end: u64) -> Result<Self> {
-        let mut bytes = [0; Footer::SIZE];
+        let mut bytes = [0; RunFooter::SIZE];
         let damaged = || spill.damaged();
-        let body_end = end.checked_sub(Footer::SIZE as u64).ok_or_else(damaged)?;
+        let body_end = end.checked_sub(RunFooter::SIZE as u64).ok_or_else(damaged)?;
         spill.read_at(&mut bytes, body_end)?;
-        let footer = Footer::decode(&bytes).ok_or_else(damaged)?;
+        let footer = RunFooter::decode(&bytes).ok_or_else(damaged)?;
         let start = body_end.checked_sub(footer.body_length()).ok_or_else(damaged)?;
         let freed = Arc::new(start.next_multiple_of(FREEING_UNIT).into());
         Ok(Self { spill: spill.clone(), start, footer, freed })
@@ -61,10 +61,10 @@ pub(super) fn reader_memory(longest_key: u64) -> usize {
 }
 
 impl<V: Value> Sequence<V> for Run {
-    fn shape(&self) -> Shape {
-        let Footer { blocks_length, fences, entries, key_bytes, longest_key } = self.footer;
+    fn shape(&self) -> SequenceStats {
+        let RunFooter { blocks_length, fences, entries, key_bytes, longest_key } = self.footer;
         let reader_memory = reader_memory(longest_key);
-        Shape { entries, key_bytes, fences, stored_bytes: blocks_length, reader_memory }
+        SequenceStats { entries, key_bytes, fences, stored_bytes: blocks_length, reader_memory }
     }
 
     fn fence(&self, number: u64) -> Result<Fence> {
@@ -142,15 +142,15 @@ impl RunReader {
     /// The lengths and the value of the usual entry, which has a short head, and where its rest is.
     #[inline(always)]
     fn peek_short<V: Value>(&self) -> Option<(usize, Range<usize>, V)> {
-        let head = Head(u16::from_le_bytes(*self.buffer[self.payload.clone()].first_chunk()?));
+        let head = BlockHead(u16::from_le_bytes(*self.buffer[self.payload.clone()].first_chunk()?));
         let (shared, rest) = head.lengths()?;
-        let mut at = self.payload.start + Head::SIZE;
+        let mut at = self.payload.start + BlockHead::SIZE;
         let value = V::decode(head.bit(), &self.buffer, &mut at)?;
         Some((shared, at..at + rest, value))
     }
 
     #[inline(never)]
-    fn take_long<V: Value>(&mut self) -> Result<Option<Step<'_, V>>> {
+    fn take_long<V: Value>(&mut self) -> Result<Option<CursorEntry<'_, V>>> {
         if self.payload.is_empty() {
             if self.next_block == self.index.start {
                 return Ok(None);
@@ -166,23 +166,23 @@ impl RunReader {
             self.payload.start += rebuild.take(key, &block[self.payload.clone()]);
         }
         self.key_length = rebuild.length();
-        Ok(Some(Step::new(Cursor::<V>::key(self), rebuild.shared(), value)))
+        Ok(Some(CursorEntry::new(Cursor::<V>::key(self), rebuild.shared(), value)))
     }
 
-    fn take_long_head<V: Value>(&mut self) -> Option<(Rebuild, V)> {
+    fn take_long_head<V: Value>(&mut self) -> Option<(PrefixDecoder, V)> {
         let (block, at) = (&self.buffer[..self.payload.end], &mut self.payload.start);
-        let head = Head(u16::from_le_bytes(*block[*at..].first_chunk()?));
-        *at += Head::SIZE;
+        let head = BlockHead(u16::from_le_bytes(*block[*at..].first_chunk()?));
+        *at += BlockHead::SIZE;
         let (shared, rest) = (take_varint(block, at)?, take_varint(block, at)?);
         let capacity = self.buffer.len() - self.key_start;
-        let rebuild = Rebuild::new(self.key_length, shared, rest, capacity)?;
+        let rebuild = PrefixDecoder::new(self.key_length, shared, rest, capacity)?;
         Some((rebuild, V::decode(head.bit(), block, at)?))
     }
 }
 
 impl<V: Value> Cursor<V> for RunReader {
     #[inline]
-    fn advance(&mut self) -> Result<Option<Step<'_, V>>> {
+    fn advance(&mut self) -> Result<Option<CursorEntry<'_, V>>> {
         let Some((shared, rest, value)) = self.peek_short() else { return self.take_long() };
         let (block, key) = self.buffer.split_at_mut(self.key_start);
         // From the two sources: reading back the bytes just copied would stall the processor.
@@ -196,7 +196,7 @@ impl<V: Value> Cursor<V> for RunReader {
         prefetch(block, rest.end + 2 * CACHE_LINE);
         copy_start(&mut key[shared..], &block[rest.start..], rest.len());
         (self.payload.start, self.key_length) = (rest.end, length);
-        Ok(Some(Step { key: &key[..length], shared, column, value }))
+        Ok(Some(CursorEntry { key: &key[..length], shared, column, value }))
     }
 
     fn seek(&mut self, target: &[u8]) -> Result<Option<V>> {

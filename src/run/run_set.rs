@@ -1,6 +1,6 @@
 //! Any number of runs, end to end in one spill, and their merge into fewer.
 //!
-//! Each footer leads to the one before, so a pile takes the same memory for ten runs as for a
+//! Each footer leads to the one before, so a run set takes the same memory for ten runs as for a
 //! million.
 
 use std::marker::PhantomData;
@@ -19,21 +19,21 @@ use crate::sys::memory::budget::exhausted;
 /// Each reader is a memory mapping, and the kernel allows a process about 65,000.
 pub(super) const MOST_READERS: usize = 32_768;
 
-pub struct Pile<V> {
+pub struct RunSet<V> {
     spill: Arc<Spill>,
     /// What it would take to read all the runs at once.
-    pub(super) demand: Demand,
+    pub(super) demand: MergeDemand,
     longest_key: u64,
     values: PhantomData<V>,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Demand {
+pub(super) struct MergeDemand {
     pub readers: usize,
     pub memory: usize,
 }
 
-impl Demand {
+impl MergeDemand {
     /// What each of `merges` that share `memory` may ask for.
     pub fn allowed(context: &Context, memory: usize, merges: usize) -> Self {
         let readers = (MOST_READERS / merges).min(context.tuning.fan_in_limit);
@@ -58,7 +58,7 @@ impl Demand {
     }
 }
 
-impl<V: Value> Pile<V> {
+impl<V: Value> RunSet<V> {
     pub fn new(context: &Context) -> Self {
         Self::on(Spill::new(&context.temp))
     }
@@ -69,15 +69,20 @@ impl<V: Value> Pile<V> {
     }
 
     fn on(spill: Spill) -> Self {
-        Self { spill: spill.into(), demand: Demand::default(), longest_key: 0, values: PhantomData }
+        Self {
+            spill: spill.into(),
+            demand: MergeDemand::default(),
+            longest_key: 0,
+            values: PhantomData,
+        }
     }
 
     pub fn restore(context: &Context, snapshot: Snapshot) -> Result<Self> {
-        let mut pile = Self::on(Spill::restore(context.lasting_space(), snapshot));
-        for run in pile.runs() {
-            pile.note_run(run?.footer.longest_key);
+        let mut run_set = Self::on(Spill::restore(context.lasting_space(), snapshot));
+        for run in run_set.runs() {
+            run_set.note_run(run?.footer.longest_key);
         }
-        Ok(pile)
+        Ok(run_set)
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -116,7 +121,7 @@ impl<V: Value> Pile<V> {
     }
 
     fn note_run(&mut self, longest_key: u64) {
-        self.demand = self.demand.plus(Demand::of_one(reader_memory(longest_key)));
+        self.demand = self.demand.plus(MergeDemand::of_one(reader_memory(longest_key)));
         self.longest_key = self.longest_key.max(longest_key);
     }
 
@@ -142,69 +147,69 @@ impl<V: Value> Pile<V> {
     /// Merges the runs within `memory`, first into longer runs if they are too many, and frees
     /// them as it goes.
     pub fn merge(self, context: &Context, memory: usize) -> Result<Merge<V>> {
-        let mut limit = Demand::allowed(context, memory, 1);
+        let mut limit = MergeDemand::allowed(context, memory, 1);
         limit.readers = limit.readers.min(MOST_READERS / context.threads);
-        let piles = Self::reduce(context, vec![self], limit, limit)?;
-        let runs = piles.iter().flat_map(Self::runs);
+        let run_sets = Self::reduce(context, vec![self], limit, limit)?;
+        let runs = run_sets.iter().flat_map(Self::runs);
         Ok(Merge::last(runs.map(|run| run?.open(context)).collect::<Result<_>>()?))
     }
 
     /// Merges runs into longer ones, `limit` at a time, until all are within `goal`.
     pub(super) fn reduce(
         context: &Context,
-        mut piles: Vec<Self>,
-        goal: Demand,
-        limit: Demand,
+        mut run_sets: Vec<Self>,
+        goal: MergeDemand,
+        limit: MergeDemand,
     ) -> Result<Vec<Self>> {
         // Merged runs can stand in for those of a checkpoint only if they hold no others.
-        let are_kept = piles.iter().all(|pile| pile.is_empty() || pile.spill.is_kept());
+        let are_kept = run_sets.iter().all(|run_set| run_set.is_empty() || run_set.spill.is_kept());
         let new_level = || if are_kept { Self::lasting(context) } else { Self::new(context) };
         let mut next_level = new_level();
         loop {
-            piles.retain(|pile| !pile.is_empty());
-            let total = Self::total(&piles).plus(next_level.demand);
+            run_sets.retain(|run_set| !run_set.is_empty());
+            let total = Self::total(&run_sets).plus(next_level.demand);
             if total.within(goal) {
-                piles.push(next_level);
-                return Ok(piles);
+                run_sets.push(next_level);
+                return Ok(run_sets);
             }
-            if Self::total(&piles).readers < 2 {
+            if Self::total(&run_sets).readers < 2 {
                 if next_level.is_empty() {
                     return Err(exhausted());
                 }
-                piles.insert(0, std::mem::replace(&mut next_level, new_level()));
+                run_sets.insert(0, std::mem::replace(&mut next_level, new_level()));
             }
-            next_level.absorb(context, &mut piles, total, goal, limit)?;
+            next_level.absorb(context, &mut run_sets, total, goal, limit)?;
         }
     }
 
-    pub(super) fn total(piles: &[Self]) -> Demand {
-        piles.iter().fold(Demand::default(), |sum, pile| sum.plus(pile.demand))
+    pub(super) fn total(run_sets: &[Self]) -> MergeDemand {
+        run_sets.iter().fold(MergeDemand::default(), |sum, run_set| sum.plus(run_set.demand))
     }
 
-    /// Merges runs off the end of `piles` into one run of `self`: as many as `limit` allows, but
+    /// Merges runs off the end of `run_sets` into one run of `self`: as many as `limit` allows, but
     /// no more than it takes to bring `total` within `goal`.
     fn absorb(
         &mut self,
         context: &Context,
-        piles: &mut [Self],
-        total: Demand,
-        goal: Demand,
-        limit: Demand,
+        run_sets: &mut [Self],
+        total: MergeDemand,
+        goal: MergeDemand,
+        limit: MergeDemand,
     ) -> Result<()> {
         let (mut readers, mut taken, mut merged) =
-            (Vec::new(), Demand::default(), Demand::of_one(0));
-        let mut kept_lengths: Vec<u64> = piles.iter().map(Self::bytes).collect();
-        'choose: for (pile, kept_length) in piles.iter_mut().zip(&mut kept_lengths).rev() {
-            for run in pile.runs() {
+            (Vec::new(), MergeDemand::default(), MergeDemand::of_one(0));
+        let mut kept_lengths: Vec<u64> = run_sets.iter().map(Self::bytes).collect();
+        'choose: for (run_set, kept_length) in run_sets.iter_mut().zip(&mut kept_lengths).rev() {
+            for run in run_set.runs() {
                 let run = run?;
-                let demand = Demand::of_one(reader_memory(run.footer.longest_key));
+                let demand = MergeDemand::of_one(reader_memory(run.footer.longest_key));
                 let enough = total.minus(taken).plus(merged).within(goal);
                 if enough || !taken.plus(demand).within(limit) {
                     break 'choose;
                 }
                 taken = taken.plus(demand);
                 merged.memory = merged.memory.max(demand.memory);
-                pile.demand = pile.demand.minus(demand);
+                run_set.demand = run_set.demand.minus(demand);
                 *kept_length = run.start;
                 readers.push(run.open(context)?);
             }
@@ -213,12 +218,12 @@ impl<V: Value> Pile<V> {
             return Err(exhausted());
         }
         self.write_merged(context, Merge::last(readers))?;
-        for (pile, kept_length) in piles.iter().zip(kept_lengths) {
-            pile.spill.truncate(kept_length);
+        for (run_set, kept_length) in run_sets.iter().zip(kept_lengths) {
+            run_set.spill.truncate(kept_length);
         }
         match context.checkpoint.as_ref().filter(|_| self.spill.is_kept()) {
             Some(checkpoint) => {
-                let changed = piles.iter().chain([&*self]);
+                let changed = run_sets.iter().chain([&*self]);
                 checkpoint.rearrange(&Vec::from_iter(changed.map(Self::snapshot)))
             }
             None => Ok(()),

@@ -6,10 +6,10 @@ use super::*;
 use crate::context::Context;
 use crate::error::{ErrorKind, Result};
 
-type Counts = BTreeMap<Vec<u8>, u64>;
+type ModelCounts = BTreeMap<Vec<u8>, u64>;
 
-fn add_run(context: &Context, pile: &mut Pile<u64>, counts: &Counts) {
-    let written = pile.write_run(context, |writer| {
+fn add_run(context: &Context, run_set: &mut RunSet<u64>, counts: &ModelCounts) {
+    let written = run_set.write_run(context, |writer| {
         counts.iter().try_for_each(|(key, count)| writer.push(key, *count))
     });
     written.unwrap();
@@ -24,7 +24,7 @@ fn drain(merge: &mut Merge<u64>) -> Result<Vec<(Vec<u8>, u64)>> {
 }
 
 /// Keys that are prefixes of one another, with stems around the sizes at which the writer turns.
-fn awkward_counts(random: &mut fastrand::Rng) -> Counts {
+fn awkward_counts(random: &mut fastrand::Rng) -> ModelCounts {
     let entry = |_| {
         let stem = match random.u8(..24) {
             0 => BLOCK_SIZE - random.usize(..48),
@@ -41,28 +41,31 @@ fn awkward_counts(random: &mut fastrand::Rng) -> Counts {
     (0..40).map(entry).collect()
 }
 
-fn awkward_piles(context: &Context, random: &mut fastrand::Rng) -> (Vec<Pile<u64>>, Counts) {
-    let mut piles: Vec<_> = (0..3).map(|_| Pile::new(context)).collect();
-    let mut model = Counts::new();
+fn awkward_run_sets(
+    context: &Context,
+    random: &mut fastrand::Rng,
+) -> (Vec<RunSet<u64>>, ModelCounts) {
+    let mut run_sets: Vec<_> = (0..3).map(|_| RunSet::new(context)).collect();
+    let mut model = ModelCounts::new();
     for _ in 0..random.usize(..30) {
-        let counts = if random.u8(..8) == 0 { Counts::new() } else { awkward_counts(random) };
-        add_run(context, &mut piles[random.usize(..3)], &counts);
+        let counts = if random.u8(..8) == 0 { ModelCounts::new() } else { awkward_counts(random) };
+        add_run(context, &mut run_sets[random.usize(..3)], &counts);
         for (key, count) in counts {
             *model.entry(key).or_default() += count;
         }
     }
-    (piles, model)
+    (run_sets, model)
 }
 
 #[test]
 fn merging_in_any_number_of_levels_matches_the_model() {
     let context = Context::for_tests();
     for seed in 0..60 {
-        let (piles, model) = awkward_piles(&context, &mut fastrand::Rng::with_seed(seed));
-        let least = 2 * piles.iter().map(Pile::reader_memory).max().unwrap();
+        let (run_sets, model) = awkward_run_sets(&context, &mut fastrand::Rng::with_seed(seed));
+        let least = 2 * run_sets.iter().map(RunSet::reader_memory).max().unwrap();
         let memory = least * [1, 2, 50][seed as usize % 3];
         let _rest = context.budget.lease(context.budget.available() - memory).unwrap();
-        let sorted = Sorted::new(&context, piles, Vec::new(), memory).unwrap();
+        let sorted = MergeInputs::new(&context, run_sets, Vec::new(), memory).unwrap();
         assert!(
             drain(&mut sorted.merge().unwrap()).unwrap() == Vec::from_iter(model),
             "seed {seed}"
@@ -75,8 +78,9 @@ fn any_slice_matches_the_model() {
     let context = Context::for_tests();
     for seed in 0..30 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (piles, model) = awkward_piles(&context, &mut random);
-        let mut merge = Sorted::new(&context, piles, Vec::new(), 8 << 20).unwrap().merge().unwrap();
+        let (run_sets, model) = awkward_run_sets(&context, &mut random);
+        let mut merge =
+            MergeInputs::new(&context, run_sets, Vec::new(), 8 << 20).unwrap().merge().unwrap();
         let ends: Vec<_> = awkward_counts(&mut random).into_keys().collect();
         for _ in 0..20 {
             let mut bounds = [(); 2].map(|()| random.choice(&ends).unwrap().clone());
@@ -97,15 +101,15 @@ fn slices_are_written_in_order_and_none_after_a_failure() {
     let key = |number: u32| format!("{number:07}{:>200}", "").into_bytes();
     let expected: Vec<u8> = (0..36_000).flat_map(key).collect();
     for failing_key in [Vec::new(), key(20_000)] {
-        let mut pile = Pile::new(&context);
+        let mut run_set = RunSet::new(&context);
         for run in 0..3 {
             add_run(
                 &context,
-                &mut pile,
+                &mut run_set,
                 &(run..36_000).step_by(3).map(|number| (key(number), 1)).collect(),
             );
         }
-        let sorted = Sorted::new(&context, vec![pile], Vec::new(), 8 << 20).unwrap();
+        let sorted = MergeInputs::new(&context, vec![run_set], Vec::new(), 8 << 20).unwrap();
         let mut written = Vec::<u8>::new();
         let output = |bytes: &[u8]| {
             written.extend(bytes);
@@ -123,21 +127,21 @@ fn slices_are_written_in_order_and_none_after_a_failure() {
     }
 }
 
-fn small_pile(context: &Context) -> (Pile<u64>, Vec<u8>) {
-    let mut pile = Pile::new(context);
-    add_run(context, &mut pile, &Counts::from([(b"ab".into(), 1), (b"ac".into(), 300)]));
-    let mut bytes = vec![0; pile.bytes() as usize];
-    pile.spill().read_at(&mut bytes, 0).unwrap();
-    (pile, bytes)
+fn small_run_set(context: &Context) -> (RunSet<u64>, Vec<u8>) {
+    let mut run_set = RunSet::new(context);
+    add_run(context, &mut run_set, &ModelCounts::from([(b"ab".into(), 1), (b"ac".into(), 300)]));
+    let mut bytes = vec![0; run_set.bytes() as usize];
+    run_set.spill().read_at(&mut bytes, 0).unwrap();
+    (run_set, bytes)
 }
 
 #[test]
 fn every_changed_byte_is_caught() {
     let context = Context::for_tests();
-    for (offset, byte) in small_pile(&context).1.into_iter().enumerate() {
-        let pile = small_pile(&context).0;
-        pile.spill().write_at(&[byte ^ 0x10], offset as u64).unwrap();
-        let merge = pile.merge(&context, 1 << 20);
+    for (offset, byte) in small_run_set(&context).1.into_iter().enumerate() {
+        let run_set = small_run_set(&context).0;
+        run_set.spill().write_at(&[byte ^ 0x10], offset as u64).unwrap();
+        let merge = run_set.merge(&context, 1 << 20);
         let error = merge.and_then(|mut merge| merge.narrow(b"", None)).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Corrupt, "byte {offset}");
     }
@@ -145,7 +149,7 @@ fn every_changed_byte_is_caught() {
 
 #[test]
 fn the_bytes_are_as_documented() {
-    let bytes = small_pile(&Context::for_tests()).1;
+    let bytes = small_run_set(&Context::for_tests()).1;
     let (block, fence, footer) = (&bytes[..64], &bytes[64..192], &bytes[192..]);
     assert_eq!(&block[4..19], b"\x12\0\0\xff\0\0\x02ab\x01\x81\xac\x02c\0");
     assert_eq!(&fence[4..16], b"\0\0\0\0\0\0\0\0\x02ab\0");

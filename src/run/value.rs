@@ -16,10 +16,10 @@ pub trait Value: bytemuck::Pod + Send + Sync {
 }
 
 /// A value that tells how often a key occurred.
-pub trait Counted: Value {
+pub trait Accumulator: Value {
     fn new(count: u64, first: u64) -> Self;
 
-    /// Only [`Summed`] has a use for `sum`.
+    /// Only [`SumState`] has a use for `sum`.
     #[inline(always)]
     fn with_sum(self, _sum: impl FnOnce() -> Decimal) -> Self {
         self
@@ -27,9 +27,9 @@ pub trait Counted: Value {
 }
 
 /// A value that an answer shows.
-pub trait Measured: Counted {
+pub trait Measure: Accumulator {
     /// The first position is 0 if the value keeps none.
-    fn seen(self) -> Seen;
+    fn seen(self) -> PositionedCount;
 
     #[inline(always)]
     fn amount(self) -> Amount {
@@ -52,7 +52,7 @@ impl Value for () {
     }
 }
 
-impl Counted for () {
+impl Accumulator for () {
     fn new(_: u64, _: u64) -> Self {}
 }
 
@@ -80,29 +80,29 @@ impl Value for u64 {
     }
 }
 
-impl Counted for u64 {
+impl Accumulator for u64 {
     #[inline(always)]
     fn new(count: u64, _: u64) -> Self {
         count
     }
 }
 
-impl Measured for u64 {
+impl Measure for u64 {
     #[inline(always)]
-    fn seen(self) -> Seen {
-        Seen { count: self, first: 0 }
+    fn seen(self) -> PositionedCount {
+        PositionedCount { count: self, first: 0 }
     }
 }
 
 /// A count, and the position of the first occurrence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Seen {
+pub struct PositionedCount {
     pub count: u64,
     pub first: u64,
 }
 
-impl Value for Seen {
+impl Value for PositionedCount {
     const MAX_ENCODED: usize = 2 * MAX_VARINT;
 
     #[inline(always)]
@@ -124,16 +124,16 @@ impl Value for Seen {
     }
 }
 
-impl Counted for Seen {
+impl Accumulator for PositionedCount {
     #[inline(always)]
     fn new(count: u64, first: u64) -> Self {
         Self { count, first }
     }
 }
 
-impl Measured for Seen {
+impl Measure for PositionedCount {
     #[inline(always)]
-    fn seen(self) -> Seen {
+    fn seen(self) -> PositionedCount {
         self
     }
 }
@@ -141,13 +141,13 @@ impl Measured for Seen {
 /// With the sum of a field over the key's records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Summed {
-    pub seen: Seen,
+pub struct SumState {
+    pub seen: PositionedCount,
     pub sum: Decimal,
 }
 
-impl Value for Summed {
-    const MAX_ENCODED: usize = Seen::MAX_ENCODED + Decimal::MAX_ENCODED;
+impl Value for SumState {
+    const MAX_ENCODED: usize = PositionedCount::MAX_ENCODED + Decimal::MAX_ENCODED;
 
     #[inline(always)]
     fn combine(&mut self, other: Self) {
@@ -162,14 +162,14 @@ impl Value for Summed {
 
     fn decode(bit: bool, bytes: &[u8], at: &mut usize) -> Option<Self> {
         let sum = Decimal::decode(bytes, at)?;
-        Some(Self { sum, seen: Seen::decode(bit, bytes, at)? })
+        Some(Self { sum, seen: PositionedCount::decode(bit, bytes, at)? })
     }
 }
 
-impl Counted for Summed {
+impl Accumulator for SumState {
     #[inline(always)]
     fn new(count: u64, first: u64) -> Self {
-        Self { seen: Seen { count, first }, sum: Decimal::default() }
+        Self { seen: PositionedCount { count, first }, sum: Decimal::default() }
     }
 
     #[inline(always)]
@@ -178,8 +178,8 @@ impl Counted for Summed {
     }
 }
 
-impl Measured for Summed {
-    fn seen(self) -> Seen {
+impl Measure for SumState {
+    fn seen(self) -> PositionedCount {
         self.seen
     }
 
@@ -225,7 +225,7 @@ impl Value for Occurrence {
     }
 }
 
-impl Counted for Occurrence {
+impl Accumulator for Occurrence {
     #[inline(always)]
     fn new(count: u64, place: u64) -> Self {
         Self(place << 1 | u64::from(count > 1))

@@ -21,18 +21,18 @@ const LOOKAHEAD: usize = 96;
 
 pub struct NarrowSieve {
     words: AtomicWords,
-    layout: Layout,
+    layout: CounterLayout,
 }
 
 #[derive(Clone, Copy)]
-struct Layout {
+struct CounterLayout {
     /// The value of a full counter, which is also the mask of one.
     full: u64,
     /// Keeps the bits of a shift that land on the start of a counter.
     shift_mask: u32,
 }
 
-impl Layout {
+impl CounterLayout {
     #[inline(always)]
     fn shifts(self, hash: u64) -> [u32; 3] {
         [14, 18, 22].map(|from| (hash >> from) as u32 & self.shift_mask)
@@ -60,7 +60,8 @@ impl NarrowSieve {
     pub fn new(context: &Context, bytes: usize, counter_bits: u32) -> Result<Self> {
         let words = (bytes.min(context.tuning.structure_limit) / size_of::<u64>())
             .clamp(1, u32::MAX as usize);
-        let layout = Layout { full: (1 << counter_bits) - 1, shift_mask: u64::BITS - counter_bits };
+        let layout =
+            CounterLayout { full: (1 << counter_bits) - 1, shift_mask: u64::BITS - counter_bits };
         Ok(Self { words: AtomicWords::new(&context.budget, words)?, layout })
     }
 

@@ -23,11 +23,11 @@ pub struct CheckedSpill {
     bytes: Spill,
     /// The checksums of whole pages, but for the newest.
     older_sums: Spill,
-    state: Mutex<State>,
+    state: Mutex<CheckedSpillState>,
 }
 
 #[derive(Default)]
-struct State {
+struct CheckedSpillState {
     newest_sums: Vec<u32>,
     claimed: End,
     /// How many claims are not written yet.
@@ -54,7 +54,7 @@ impl CheckedSpill {
 
     /// Returns the offset for [`Self::fulfil`], which any thread may call later.
     pub fn claim(&self, mut bytes: &[u8]) -> Result<u64> {
-        let State { newest_sums, claimed: end, pending, .. } = &mut *self.state.lock();
+        let CheckedSpillState { newest_sums, claimed: end, pending, .. } = &mut *self.state.lock();
         let offset = self.bytes.reserve(bytes.len())?;
         *pending += 1;
         while !bytes.is_empty() {
@@ -89,7 +89,7 @@ impl CheckedSpill {
 
     pub fn clear(&self) {
         [&self.bytes, &self.older_sums].iter().for_each(|spill| spill.truncate(0));
-        *self.state.lock() = State::default();
+        *self.state.lock() = CheckedSpillState::default();
     }
 
     /// Only for bytes that were there at a moment when no claim was pending.
@@ -118,7 +118,7 @@ impl CheckedSpill {
     /// The checksums of `pages`, and the offset at which the last page ends.
     fn sums(&self, pages: Range<u64>) -> Result<(Vec<u32>, u64)> {
         const SUM: u64 = size_of::<u32>() as u64;
-        let State { newest_sums, written, .. } = &*self.state.lock();
+        let CheckedSpillState { newest_sums, written, .. } = &*self.state.lock();
         let (older, open) = (self.older_sums.length() / SUM, written.offset / PAGE);
         let mut sums = vec![0; pages.end.min(older).min(open).saturating_sub(pages.start) as usize];
         self.older_sums.read_at(bytemuck::cast_slice_mut(&mut sums), pages.start * SUM)?;
@@ -130,16 +130,16 @@ impl CheckedSpill {
 
     /// Reads the bytes once, in order. An error that it gives holds one of ours.
     pub fn into_reader(self) -> impl Read + Send {
-        Reader { spill: self, offset: 0 }
+        SpillReader { spill: self, offset: 0 }
     }
 }
 
-struct Reader {
+struct SpillReader {
     spill: CheckedSpill,
     offset: u64,
 }
 
-impl Read for Reader {
+impl Read for SpillReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = (self.spill.length() - self.offset).min(buffer.len() as u64) as usize;
         self.spill.read_at(&mut buffer[..length], self.offset).map_err(io::Error::other)?;

@@ -7,7 +7,7 @@ use super::compressor::Compressor;
 use crate::error::{Error, Result};
 use crate::message::display::quoted;
 use crate::notice::{Message, Notice};
-use crate::sys::fs::{self, Draft, File, Identity, Unpublished};
+use crate::sys::fs::{self, DraftFile, File, Identity, Unpublished};
 
 pub struct OutputFile {
     name: String,
@@ -18,7 +18,7 @@ pub struct OutputFile {
 
 enum Target {
     Direct(File),
-    Replace { draft: Draft, path: PathBuf },
+    Replace { draft: DraftFile, path: PathBuf },
 }
 
 impl OutputFile {
@@ -148,7 +148,7 @@ impl Target {
             }
             _ => {
                 let old = old.as_ref().map(|(file, metadata)| (file, metadata));
-                Ok(Self::Replace { draft: Draft::create(directory_of(&path), old)?, path })
+                Ok(Self::Replace { draft: DraftFile::create(directory_of(&path), old)?, path })
             }
         }
     }

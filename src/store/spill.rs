@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
-use super::temp::{Extent, Span, TempSpace};
+use super::temp::{Extent, FileSpan, TempSpace};
 use crate::error::{Error, Result};
 use crate::sys::MIB;
 
@@ -20,17 +20,17 @@ const EXTENT_GROWTH: u64 = 8;
 pub struct Spill {
     space: Arc<TempSpace>,
     lane: usize,
-    layout: Mutex<Layout>,
+    layout: Mutex<SpillLayout>,
 }
 
 #[derive(Clone, Default)]
-struct Layout {
+struct SpillLayout {
     /// Each extent with the offsets that it holds; they follow one another with no gap.
     extents: Vec<(Range<u64>, Arc<Extent>)>,
     length: u64,
 }
 
-impl Layout {
+impl SpillLayout {
     fn capacity(&self) -> u64 {
         self.extents.last().map_or(0, |(held, _)| held.end)
     }
@@ -40,13 +40,13 @@ impl Layout {
 #[derive(Clone)]
 pub struct Snapshot {
     lane: usize,
-    layout: Layout,
+    layout: SpillLayout,
 }
 
 impl Snapshot {
     /// Of a spill that an earlier process wrote.
-    pub fn adopt(space: &TempSpace, spans: &[Span]) -> Self {
-        let mut layout = Layout::default();
+    pub fn adopt(space: &TempSpace, spans: &[FileSpan]) -> Self {
+        let mut layout = SpillLayout::default();
         for &span in spans {
             let held = layout.length..layout.length + span.length;
             layout.length = held.end;
@@ -69,7 +69,7 @@ impl Serialize for Snapshot {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.layout.extents.iter().map(|(held, extent)| {
             let length = held.end.min(self.layout.length) - held.start;
-            Span { length, ..extent.span().expect("a kept space borrows no memory") }
+            FileSpan { length, ..extent.span().expect("a kept space borrows no memory") }
         }))
     }
 }

@@ -7,7 +7,7 @@ use zstd::bulk::Compressor;
 
 use crate::agg::{Amount, Decimal};
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
-use crate::run::{Measured, Seen, Summed};
+use crate::run::{Measure, PositionedCount, SumState};
 use crate::sys::KIB;
 
 /// The limit of the format on a block, stored or unpacked.
@@ -16,7 +16,7 @@ const LEVEL: i32 = 3;
 
 /// How the unpacked bytes divide into columns.
 #[derive(Clone, Copy, Default)]
-pub struct Header {
+pub struct TallyBlockHeader {
     /// The bytes after the header.
     pub packed: usize,
     /// None in a block that goes on with the last key.
@@ -27,7 +27,7 @@ pub struct Header {
     width: usize,
 }
 
-impl Header {
+impl TallyBlockHeader {
     pub const SIZE: usize = 28;
 
     fn encode(self) -> Vec<u8> {
@@ -45,7 +45,7 @@ impl Header {
 
 /// How far the columns of an unpacked block have been read.
 #[derive(Default)]
-pub struct Columns {
+pub struct BlockColumns {
     varints: [Range<usize>; 3],
     /// The lowest bytes of the positions; each higher byte is `entries` further on.
     positions: Range<usize>,
@@ -54,9 +54,9 @@ pub struct Columns {
     pub suffixes: Range<usize>,
 }
 
-impl Columns {
-    pub fn new(header: Header, length: usize) -> Option<Self> {
-        let Header { entries, varints, width, .. } = header;
+impl BlockColumns {
+    pub fn new(header: TallyBlockHeader, length: usize) -> Option<Self> {
+        let TallyBlockHeader { entries, varints, width, .. } = header;
         if width > 8 || varints.iter().chain([&entries]).any(|&size| size > length) {
             return None;
         }
@@ -80,7 +80,7 @@ impl Columns {
 
     /// The next entry's shared length, rest length and value.
     #[inline(always)]
-    pub fn take(&mut self, content: &[u8], has_sums: bool) -> Option<(u64, u64, Summed)> {
+    pub fn take(&mut self, content: &[u8], has_sums: bool) -> Option<(u64, u64, SumState)> {
         let mut take = |index: usize| {
             let column = &mut self.varints[index];
             take_varint(&content[..column.end], &mut column.start)
@@ -93,8 +93,8 @@ impl Columns {
         };
         let lowest = self.positions.next()?;
         let byte = |plane| u64::from(content[lowest + plane * self.entries]) << (8 * plane);
-        let seen = Seen { count, first: (0..self.width).map(byte).sum() };
-        Some((shared, rest, Summed { seen, sum }))
+        let seen = PositionedCount { count, first: (0..self.width).map(byte).sum() };
+        Some((shared, rest, SumState { seen, sum }))
     }
 }
 
@@ -127,7 +127,7 @@ impl BlockBuilder {
 
     /// Adds an entry, and returns how much of `rest` had room.
     #[inline]
-    pub fn push(&mut self, shared: usize, rest: &[u8], value: impl Measured, first: u64) -> usize {
+    pub fn push(&mut self, shared: usize, rest: &[u8], value: impl Measure, first: u64) -> usize {
         let mut put = |column: usize, number| {
             let (column, mut bytes, mut length) = (&mut self.varints[column], [0; MAX_VARINT], 0);
             put_varint(&mut bytes, &mut length, number);
@@ -154,22 +154,31 @@ impl BlockBuilder {
     }
 
     /// Moves the content to `block`, which is then yet to be sealed, and returns its unpacked size.
-    pub fn pack(&mut self, packer: &mut Packer, block: &mut Vec<u8>) -> io::Result<usize> {
+    pub fn pack(
+        &mut self,
+        compressor: &mut BlockCompressor,
+        block: &mut Vec<u8>,
+    ) -> io::Result<usize> {
         let highest = self.positions.iter().max().map_or(0, |&highest| highest);
         let width = (u64::BITS - highest.leading_zeros()).div_ceil(8) as usize;
         let (entries, varints) = (self.positions.len(), self.varints.each_ref().map(Vec::len));
         let unpacked = self.size() - (8 - width) * entries;
 
         block.clear();
-        block.resize(Header::SIZE, 0);
-        self.varints.iter().try_for_each(|column| packer.append(column, block))?;
+        block.resize(TallyBlockHeader::SIZE, 0);
+        self.varints.iter().try_for_each(|column| compressor.append(column, block))?;
         for plane in 0..width {
             let byte = |position: &u64| (position >> (8 * plane)) as u8;
-            packer.append(&self.positions.iter().map(byte).collect::<Vec<_>>(), block)?;
+            compressor.append(&self.positions.iter().map(byte).collect::<Vec<_>>(), block)?;
         }
-        packer.append(&self.suffixes, block)?;
-        let header = Header { packed: block.len() - Header::SIZE, entries, varints, width };
-        block[..Header::SIZE].copy_from_slice(&header.encode());
+        compressor.append(&self.suffixes, block)?;
+        let header = TallyBlockHeader {
+            packed: block.len() - TallyBlockHeader::SIZE,
+            entries,
+            varints,
+            width,
+        };
+        block[..TallyBlockHeader::SIZE].copy_from_slice(&header.encode());
 
         self.varints.iter_mut().for_each(Vec::clear);
         self.positions.clear();
@@ -178,9 +187,9 @@ impl BlockBuilder {
     }
 }
 
-pub struct Packer(Compressor<'static>);
+pub struct BlockCompressor(Compressor<'static>);
 
-impl Packer {
+impl BlockCompressor {
     pub fn new() -> io::Result<Self> {
         Compressor::new(LEVEL).map(Self)
     }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::block::LARGEST_BLOCK;
 use super::frame::{
-    END_MARK, FIXED_HEADER, Footer, LONGEST_OPTIONS, OPTIONS_OFFSET, START_MARK, Summary, VERSION,
-    VERSION_OFFSET, decode_options,
+    END_MARK, FIXED_HEADER, LONGEST_OPTIONS, OPTIONS_OFFSET, START_MARK, Summary, TallyFooter,
+    VERSION, VERSION_OFFSET, decode_options,
 };
 use super::{COUNT_LIMIT, SUM_OPTION};
 use crate::error::{Error, ErrorKind, Result};
 use crate::run::bytes::is_sealed;
-use crate::run::index::{Fence, Index, Store};
+use crate::run::index::{Fence, FenceStore, Index};
 use crate::sys::KIB;
 
 /// How far before the end of a file its footer is looked for, to explain why it is not at the end.
@@ -23,17 +23,17 @@ pub struct TallyFile {
     /// The options that made its keys, as on a command line.
     pub options: Vec<String>,
     pub(super) has_sums: bool,
-    pub(super) footer: Footer,
+    pub(super) footer: TallyFooter,
     pub(super) blocks_start: u64,
     pub(super) index: Index,
 }
 
-type ReadAt = Box<dyn Fn(&mut [u8], u64) -> Result<()> + Send + Sync>;
+type ReadFunction = Box<dyn Fn(&mut [u8], u64) -> Result<()> + Send + Sync>;
 
 struct Bytes {
     name: String,
     length: u64,
-    read_at: ReadAt,
+    read_at: ReadFunction,
 }
 
 impl TallyFile {
@@ -50,7 +50,7 @@ impl TallyFile {
         let options = decode_options(&record).ok_or_else(|| bytes.damaged(OPTIONS_OFFSET))?;
 
         let (footer_start, Summary { records, distinct, .. }) =
-            (length - Footer::SIZE as u64, footer.summary);
+            (length - TallyFooter::SIZE as u64, footer.summary);
         let index_start =
             footer_start.saturating_sub(footer.fences.saturating_mul(Fence::SIZE as u64));
         let is_possible = index_start >= blocks_start
@@ -118,14 +118,14 @@ impl Bytes {
         }
     }
 
-    fn footer(&self, blocks_start: u64) -> Result<Footer> {
+    fn footer(&self, blocks_start: u64) -> Result<TallyFooter> {
         let tail_start = self.length.saturating_sub(SEARCHED_TAIL);
         let tail = self.read(tail_start, self.length - tail_start)?;
         let ending_at = |end: usize| {
-            let start = end.checked_sub(Footer::SIZE)?;
-            Footer::decode(&tail[start..], tail_start + start as u64)
+            let start = end.checked_sub(TallyFooter::SIZE)?;
+            TallyFooter::decode(&tail[start..], tail_start + start as u64)
         };
-        let footer_start = self.length.saturating_sub(Footer::SIZE as u64);
+        let footer_start = self.length.saturating_sub(TallyFooter::SIZE as u64);
         match (ending_at(tail.len()), tail.ends_with(&END_MARK)) {
             (Some(_), true) if footer_start < blocks_start => Err(self.damaged(OPTIONS_OFFSET)),
             (Some(footer), true) => Ok(footer),
@@ -160,7 +160,7 @@ impl Bytes {
     }
 }
 
-impl Store for Bytes {
+impl FenceStore for Bytes {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
         if offset.saturating_add(buffer.len() as u64) > self.length {
             return Err(self.damaged(offset));

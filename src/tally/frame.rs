@@ -69,7 +69,7 @@ impl Summary {
 }
 
 #[derive(Clone, Copy)]
-pub struct Footer {
+pub struct TallyFooter {
     /// No block is longer, stored or unpacked.
     pub largest_block: u32,
     pub fences: u64,
@@ -78,7 +78,7 @@ pub struct Footer {
     pub summary: Summary,
 }
 
-impl Footer {
+impl TallyFooter {
     pub const SIZE: usize = 72;
 
     pub fn encode(self, offset: u64) -> Vec<u8> {

@@ -11,7 +11,7 @@ mod writer;
 
 pub use self::file::TallyFile;
 pub use self::frame::{END_MARK, resembles_a_start};
-pub use self::reader::Placed;
+pub use self::reader::PlacedTally;
 #[cfg(test)]
 pub use self::specification::{checksum, decode};
 pub use self::writer::{WRITER_MEMORY, write};

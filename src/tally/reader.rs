@@ -6,15 +6,18 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::block::{Columns, Header};
+use super::block::{BlockColumns, TallyBlockHeader};
 use super::file::TallyFile;
-use super::frame::{Footer, Summary};
+use super::frame::{Summary, TallyFooter};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::size_and_limit;
 use crate::run::bytes::is_sealed;
 use crate::run::index::{self, Fence, Index, Indexed};
-use crate::run::{BOOKKEEPING, Counted, Cursor, Rebuild, Seen, Sequence, Shape, Step, Summed};
+use crate::run::{
+    Accumulator, BOOKKEEPING, Cursor, CursorEntry, PositionedCount, PrefixDecoder, Sequence,
+    SequenceStats, SumState,
+};
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::Pages;
 use crate::sys::simd::cpu::CACHE_LINE;
@@ -22,7 +25,7 @@ use crate::sys::thread::monitor::Monitor;
 
 /// A tally among a job's inputs, whose positions count from `base`.
 #[derive(Clone)]
-pub struct Placed {
+pub struct PlacedTally {
     pub file: Arc<TallyFile>,
     pub base: u64,
 }
@@ -44,14 +47,14 @@ impl TallyFile {
 
     /// Reads every byte, and checks the footer's figures against the entries.
     pub fn verify(self: &Arc<Self>, context: &Context) -> Result<()> {
-        let placed = Placed { file: self.clone(), base: 0 };
+        let placed = PlacedTally { file: self.clone(), base: 0 };
         let (mut cursor, mut summary) =
             (Sequence::<u64>::open(&placed, context)?, Summary::default());
-        while let Some(Step { key, value, .. }) = cursor.advance()? {
+        while let Some(CursorEntry { key, value, .. }) = cursor.advance()? {
             summary.add(key, value);
         }
         if summary != self.summary() {
-            return Err(self.index.store.damaged(self.length() - Footer::SIZE as u64));
+            return Err(self.index.store.damaged(self.length() - TallyFooter::SIZE as u64));
         }
         Ok(())
     }
@@ -63,10 +66,10 @@ impl TallyFile {
     }
 }
 
-impl<V: Counted> Sequence<V> for Placed {
-    fn shape(&self) -> Shape {
+impl<V: Accumulator> Sequence<V> for PlacedTally {
+    fn shape(&self) -> SequenceStats {
         let (file, summary) = (&self.file, self.file.summary());
-        Shape {
+        SequenceStats {
             entries: summary.distinct,
             key_bytes: summary.key_bytes,
             fences: file.index.fences,
@@ -87,7 +90,7 @@ impl<V: Counted> Sequence<V> for Placed {
             buffer: Pages::new(&context.budget, self.file.buffer_size())?,
             key_start: largest_block,
             key_length: None,
-            columns: Columns::default(),
+            columns: BlockColumns::default(),
             block: self.file.blocks_start,
             next_block: self.file.blocks_start,
             next_fence: 0,
@@ -99,13 +102,13 @@ impl<V: Counted> Sequence<V> for Placed {
 }
 
 struct TallyReader {
-    tally: Placed,
+    tally: PlacedTally,
     /// The unpacked block, from `key_start` on the current key, and last the block as stored.
     buffer: Pages,
     key_start: usize,
     /// `None` before the first key.
     key_length: Option<usize>,
-    columns: Columns,
+    columns: BlockColumns,
     block: u64,
     next_block: u64,
     next_fence: u64,
@@ -127,10 +130,10 @@ impl TallyReader {
         }
         self.block = self.next_block;
         let file = &self.tally.file;
-        let mut header = [0; Header::SIZE];
+        let mut header = [0; TallyBlockHeader::SIZE];
         file.index.store.read_at(&mut header, self.block)?;
-        let header = Header::decode(header);
-        let length = header.packed.saturating_add(Header::SIZE);
+        let header = TallyBlockHeader::decode(header);
+        let length = header.packed.saturating_add(TallyBlockHeader::SIZE);
         self.next_block = self.block + length as u64;
         if length > self.key_start || self.next_block > file.index.start {
             return Err(self.damaged());
@@ -143,8 +146,9 @@ impl TallyReader {
         file.index.store.read_at(stored, self.block)?;
         let columns = is_sealed(stored, self.block).then(|| {
             let content = &mut content[..self.key_start];
-            let length = zstd::bulk::decompress_to_buffer(&stored[Header::SIZE..], content);
-            Columns::new(header, length.ok()?)
+            let length =
+                zstd::bulk::decompress_to_buffer(&stored[TallyBlockHeader::SIZE..], content);
+            BlockColumns::new(header, length.ok()?)
         });
         self.columns = columns.flatten().ok_or_else(|| self.damaged())?;
         self.monitor.note_read(length);
@@ -153,13 +157,14 @@ impl TallyReader {
 
     /// Decodes the next entry of the block, and returns its shared length and its value.
     #[inline(always)]
-    fn take_entry(&mut self) -> Result<(usize, Summed)> {
-        let Footer { span, summary, .. } = self.tally.file.footer;
+    fn take_entry(&mut self) -> Result<(usize, SumState)> {
+        let TallyFooter { span, summary, .. } = self.tally.file.footer;
         let entry = self.columns.take(&self.buffer, self.tally.file.has_sums);
-        let entry = entry.and_then(|(shared, rest, value @ Summed { seen, sum })| {
+        let entry = entry.and_then(|(shared, rest, value @ SumState { seen, sum })| {
             self.records_left = self.records_left.checked_sub(seen.count)?;
             let old_length = self.key_length.unwrap_or(0);
-            let rebuild = Rebuild::new(old_length, shared, rest, summary.longest_key as usize)?;
+            let rebuild =
+                PrefixDecoder::new(old_length, shared, rest, summary.longest_key as usize)?;
             // No count of terms comes to more, so sums cannot overflow either.
             let is_possible = sum.parts().0.unsigned_abs() <= u128::from(seen.count) << u64::BITS;
             (seen.count > 0 && seen.first < span && is_possible).then_some((rebuild, value))
@@ -185,7 +190,7 @@ impl TallyReader {
 
     /// Like [`Self::take_entry`], for the first entry of the next block, which its fence must match.
     #[cold]
-    fn take_first_entry(&mut self) -> Result<Option<(usize, Summed)>> {
+    fn take_first_entry(&mut self) -> Result<Option<(usize, SumState)>> {
         let index = self.tally.file.index.clone();
         if self.next_fence == index.fences {
             let has_ended = self.next_block == index.start && self.columns.is_used_up();
@@ -219,16 +224,16 @@ impl TallyReader {
     }
 }
 
-impl<V: Counted> Cursor<V> for TallyReader {
-    fn advance(&mut self) -> Result<Option<Step<'_, V>>> {
+impl<V: Accumulator> Cursor<V> for TallyReader {
+    fn advance(&mut self) -> Result<Option<CursorEntry<'_, V>>> {
         let entry = if self.columns.has_entry() {
             Some(self.take_entry()?)
         } else {
             self.take_first_entry()?
         };
-        Ok(entry.map(|(shared, Summed { seen: Seen { count, first }, sum })| {
+        Ok(entry.map(|(shared, SumState { seen: PositionedCount { count, first }, sum })| {
             let value = V::new(count, self.tally.base + first).with_sum(|| sum);
-            Step::new(self.current_key(), shared, value)
+            CursorEntry::new(self.current_key(), shared, value)
         }))
     }
 
@@ -250,14 +255,14 @@ impl<V: Counted> Cursor<V> for TallyReader {
     }
 }
 
-impl<V: Counted> Indexed<V> for TallyReader {
+impl<V: Accumulator> Indexed<V> for TallyReader {
     fn index(&self) -> &Index {
         &self.tally.file.index
     }
 
     fn jump(&mut self, number: u64, fence: &Fence) {
         (self.next_fence, self.next_block) = (number, fence.offset());
-        (self.columns, self.key_length) = (Columns::default(), None);
+        (self.columns, self.key_length) = (BlockColumns::default(), None);
         self.records_left = self.tally.file.summary().records;
     }
 }

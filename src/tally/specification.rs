@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use crate::run::Seen;
+use crate::run::PositionedCount;
 
 pub struct Decoded {
     pub options: Vec<String>,
     pub span: u64,
-    pub entries: Vec<(Vec<u8>, Seen)>,
+    pub entries: Vec<(Vec<u8>, PositionedCount)>,
     /// In billionths, if the tally has sums.
     pub sums: Vec<i128>,
     /// Where each part with a checksum lies, and the place that the checksum covers.
@@ -45,7 +45,8 @@ pub fn decode(file: &[u8]) -> Decoded {
     let mut parts = vec![(8..16, 8), (16..blocks, 16), (footer..footer + 64, footer as u64)];
 
     let index = footer - 128 * u64_at(footer + 8);
-    let (mut entries, mut missing, mut starts) = (Vec::<(Vec<u8>, Seen)>::new(), 0, Vec::new());
+    let (mut entries, mut missing, mut starts) =
+        (Vec::<(Vec<u8>, PositionedCount)>::new(), 0, Vec::new());
     let (has_sums, mut sums) =
         (options.iter().any(|option| option.starts_with("--sum=")), Vec::new());
     while at < index {
@@ -70,7 +71,7 @@ pub fn decode(file: &[u8]) -> Decoded {
             missing = rest - suffix.len();
             let first =
                 number(&Vec::from_iter((0..width).map(|plane| planes[plane * count + row])));
-            let seen = Seen { count: varint(&mut counts) as u64, first: first as u64 };
+            let seen = PositionedCount { count: varint(&mut counts) as u64, first: first as u64 };
             if has_sums {
                 let [low, high, billionths] = [(); 3].map(|()| varint(&mut counts) as i128);
                 let zigzag = high << 64 | low;

@@ -3,13 +3,13 @@
 
 use parking_lot::Mutex;
 
-use super::block::{BlockBuilder, Packer};
-use super::frame::{Footer, Summary, encode_header};
+use super::block::{BlockBuilder, BlockCompressor};
+use super::frame::{Summary, TallyFooter, encode_header};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::run::bytes::seal;
 use crate::run::index::{Fence, IndexWriter};
-use crate::run::{Measured, Merge, PreviousKey, Seen};
+use crate::run::{Measure, Merge, PositionedCount, PreviousKey};
 use crate::sys::MIB;
 use crate::sys::thread::turns::Turns;
 
@@ -17,7 +17,7 @@ use crate::sys::thread::turns::Turns;
 pub const WRITER_MEMORY: usize = 2 * MIB;
 
 /// `locate` turns a first position of `merge` into one below `span`.
-pub fn write<V: Measured>(
+pub fn write<V: Measure>(
     context: &Context,
     merge: Merge<V>,
     options: &[String],
@@ -27,8 +27,8 @@ pub fn write<V: Measured>(
     let header = encode_header(options);
     output(&header)?;
     let (offset, index) = (header.len() as u64, IndexWriter::new(context));
-    let turns = Turns::new(&context.monitor, Sink { output, offset, index, largest_block: 0 });
-    let source = Mutex::new(Source::new(merge));
+    let turns = Turns::new(&context.monitor, TallySink { output, offset, index, largest_block: 0 });
+    let source = Mutex::new(BlockSource::new(merge));
 
     let threads = (context.budget.available() / WRITER_MEMORY).clamp(1, context.threads);
     let _packers = context.budget.lease(threads * WRITER_MEMORY)?;
@@ -36,25 +36,25 @@ pub fn write<V: Measured>(
     context.in_parallel(0..threads, |_| {
         let (mut builder, mut block) =
             (BlockBuilder::new(context.tuning.tally_block_size), Vec::new());
-        let mut packer = Packer::new().map_err(failed)?;
+        let mut compressor = BlockCompressor::new().map_err(failed)?;
         loop {
             let Some((number, fence)) = source.lock().fill(&mut builder, &locate)? else {
                 return Ok(());
             };
-            let unpacked = builder.pack(&mut packer, &mut block).map_err(failed)?;
+            let unpacked = builder.pack(&mut compressor, &mut block).map_err(failed)?;
             let mut sink = turns.take(number)?;
             sink.append(&mut block, unpacked, fence)?;
             sink.pass();
         }
     })?;
 
-    let Sink { mut output, offset, index, largest_block } = turns.into_inner();
+    let TallySink { mut output, offset, index, largest_block } = turns.into_inner();
     let fences = index.finish(&mut output)?;
-    let footer = Footer { largest_block, fences, span, summary: source.into_inner().summary };
+    let footer = TallyFooter { largest_block, fences, span, summary: source.into_inner().summary };
     output(&footer.encode(offset + fences * Fence::SIZE as u64))
 }
 
-struct Source<V> {
+struct BlockSource<V> {
     /// `None` once it has ended or failed.
     merge: Option<Merge<V>>,
     blocks: u64,
@@ -63,7 +63,7 @@ struct Source<V> {
     summary: Summary,
 }
 
-impl<V: Measured> Source<V> {
+impl<V: Measure> BlockSource<V> {
     fn new(merge: Merge<V>) -> Self {
         Self { merge: Some(merge), blocks: 0, unfinished: None, summary: Summary::default() }
     }
@@ -85,7 +85,7 @@ impl<V: Measured> Source<V> {
             while !builder.is_full()
                 && let Some((key, value)) = merge.next()?
             {
-                let Seen { count, first } = value.seen();
+                let PositionedCount { count, first } = value.seen();
                 fence.get_or_insert_with(|| Fence::new(0, &[key]));
                 self.summary.add(key, count);
                 let shared = previous.replace(key);
@@ -102,14 +102,14 @@ impl<V: Measured> Source<V> {
     }
 }
 
-struct Sink<W> {
+struct TallySink<W> {
     output: W,
     offset: u64,
     index: IndexWriter,
     largest_block: u32,
 }
 
-impl<W: FnMut(&[u8]) -> Result<()>> Sink<W> {
+impl<W: FnMut(&[u8]) -> Result<()>> TallySink<W> {
     fn append(&mut self, block: &mut [u8], unpacked: usize, fence: Option<Fence>) -> Result<()> {
         if let Some(fence) = fence {
             self.index.push(fence.at(self.offset))?;

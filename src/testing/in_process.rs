@@ -28,13 +28,13 @@ pub fn adjust(resources: &mut Resources) {
 
 #[derive(Debug)]
 #[cfg_attr(fuzzing, expect(dead_code))]
-pub struct Trial {
+pub struct InProcessRun {
     pub outcome: Result<ExitCode>,
     pub notices: Vec<String>,
     pub progress: Vec<Progress>,
 }
 
-impl Trial {
+impl InProcessRun {
     /// A word of `command` that starts with `@` names a file in `directory`.
     pub fn run(directory: &Path, command: &str, threads: usize, tuning: Tuning) -> Self {
         let (notices, progress) =

@@ -10,7 +10,8 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::input::Input;
 use crate::job::cluster::{
-    Answer, FrameReader, FrameWriter, Question, Scope, Spread, Step, Text, plan_job,
+    ClusterAnswer, ClusterStep, ClusterText, FrameReader, FrameWriter, JobSpec, Parallelism, Scope,
+    plan_job,
 };
 
 pub type Frame = Vec<u8>;
@@ -19,12 +20,12 @@ pub type Frame = Vec<u8>;
 const PAYLOAD: usize = 13;
 
 #[derive(Deserialize)]
-struct Course {
+struct StagePlan {
     needs_verdict: bool,
     merges: Vec<u32>,
 }
 
-pub enum Source {
+pub enum ClusterInput {
     Files(Vec<Result<Input>>),
     /// The text of each task.
     Piped(Vec<Vec<u8>>),
@@ -32,14 +33,14 @@ pub enum Source {
 
 pub struct Scheduler<'a> {
     pub context: &'a Context,
-    pub question: Question,
-    pub spread: Spread,
+    pub spec: JobSpec,
+    pub parallelism: Parallelism,
     /// Gets the frames of each task of each scan, before they are passed on.
     pub meddle: &'a mut dyn FnMut(&mut Vec<Vec<Frame>>),
 }
 
-pub struct Outcome {
-    pub answer: Answer,
+pub struct ClusterOutcome {
+    pub answer: ClusterAnswer,
     pub tally: Vec<u8>,
     pub passes: u32,
     /// The bytes that the scans sent.
@@ -47,19 +48,20 @@ pub struct Outcome {
 }
 
 impl Scheduler<'_> {
-    pub fn run(&mut self, source: Source) -> Result<Outcome> {
+    pub fn run(&mut self, source: ClusterInput) -> Result<ClusterOutcome> {
         let (mut files, texts) = match source {
-            Source::Files(inputs) => (inputs.into_iter(), None),
-            Source::Piped(texts) => (Vec::new().into_iter(), Some(texts)),
+            ClusterInput::Files(inputs) => (inputs.into_iter(), None),
+            ClusterInput::Piped(texts) => (Vec::new().into_iter(), Some(texts)),
         };
-        let sample = |texts: &Vec<Vec<u8>>| Text::Piped(Box::new(Cursor::new(texts[0].clone())));
-        let text = texts.as_ref().map_or(Text::Files(&mut files), sample);
+        let sample =
+            |texts: &Vec<Vec<u8>>| ClusterText::Piped(Box::new(Cursor::new(texts[0].clone())));
+        let text = texts.as_ref().map_or(ClusterText::Files(&mut files), sample);
         let mut frames =
-            written(|out| plan_job(self.context, &self.question, (text, self.spread), out))?;
+            written(|out| plan_job(self.context, &self.spec, (text, self.parallelism), out))?;
         let tasks = texts.unwrap_or_else(|| frames.split_off(2));
 
         let (mut passes, mut moved, mut job) = (0, 0, frames[1].clone());
-        while let Some(course) = course_of(&frames[0]) {
+        while let Some(stage_plan) = stage_plan_of(&frames[0]) {
             let scan = |(number, task): (u32, &Frame)| {
                 written(|out| self.begin(&job, [task.clone()].into())?.scan(number, out))
             };
@@ -67,14 +69,14 @@ impl Scheduler<'_> {
             (self.meddle)(&mut scanned);
             frames = scanned.concat();
             (passes, moved) = (passes + 1, moved + frames.iter().map(Vec::len).sum::<usize>());
-            for width in course.merges {
+            for width in stage_plan.merges {
                 let merge = |shard| {
                     let own = frames.iter().filter(|frame| word(frame, 0) % width == shard);
                     written(|out| self.begin(&job, own.cloned().collect())?.merge(shard, out))
                 };
                 frames = (0..width).map(merge).collect::<Result<Vec<_>>>()?.concat();
             }
-            if !course.needs_verdict {
+            if !stage_plan.needs_verdict {
                 return self.answer(&job, frames, passes, moved);
             }
             frames = written(|out| self.begin(&job, frames)?.judge(out))?;
@@ -89,19 +91,19 @@ impl Scheduler<'_> {
         frames: Vec<Frame>,
         passes: u32,
         moved: usize,
-    ) -> Result<Outcome> {
+    ) -> Result<ClusterOutcome> {
         let mut tally = Vec::new();
         let answer = self.begin(job, frames)?.answer(Scope::Whole, &mut |bytes| {
             tally.extend(bytes);
             Ok(())
         })?;
-        Ok(Outcome { answer, tally, passes, moved })
+        Ok(ClusterOutcome { answer, tally, passes, moved })
     }
 
-    fn begin(&self, job: &Frame, mut frames: Vec<Frame>) -> Result<Step> {
+    fn begin(&self, job: &Frame, mut frames: Vec<Frame>) -> Result<ClusterStep> {
         Rng::with_seed(frames.len() as u64).shuffle(&mut frames);
         let input = Cursor::new(job.clone()).chain(Cursor::new(frames.concat()));
-        Step::begin(self.context, &self.question, FrameReader::new(self.context, input)?)
+        ClusterStep::begin(self.context, &self.spec, FrameReader::new(self.context, input)?)
     }
 }
 
@@ -109,7 +111,7 @@ fn word(frame: &[u8], index: usize) -> u32 {
     u32::from_le_bytes(frame.as_chunks().0[index])
 }
 
-fn course_of(frame: &Frame) -> Option<Course> {
+fn stage_plan_of(frame: &Frame) -> Option<StagePlan> {
     serde_json::from_slice(&frame[PAYLOAD..]).unwrap()
 }
 
@@ -123,8 +125,8 @@ fn written(step: impl FnOnce(FrameWriter) -> Result<()>) -> Result<Vec<Frame>> {
     Ok(frames)
 }
 
-pub fn any_spread() -> impl Strategy<Value = Spread> {
-    (prop_oneof![9 => 1..7u32, 1 => Just(40)], 1..5u32).prop_map(|(tasks, shards)| Spread {
+pub fn any_parallelism() -> impl Strategy<Value = Parallelism> {
+    (prop_oneof![9 => 1..7u32, 1 => Just(40)], 1..5u32).prop_map(|(tasks, shards)| Parallelism {
         slots: 2,
         tasks: Some(tasks),
         shards: Some(shards),

@@ -11,20 +11,20 @@ use tempfile::NamedTempFile;
 use crate::api::Entry;
 use crate::context::{Context, LEAST_MEMORY, Resources};
 use crate::error::Result;
-use crate::exec::filter::Outputs;
+use crate::exec::filter::FilterOutputs;
 use crate::format::{BOM, Framing};
 use crate::input::Input;
 use crate::job::count::Count;
 use crate::key::Key;
-use crate::run::Seen;
+use crate::run::PositionedCount;
 use crate::sys::thread::stats::Stats;
 use crate::sys::tuning::Tuning;
 use crate::sys::{KIB, MIB};
 
-pub type Answer = Vec<(u64, Vec<u8>)>;
+pub type ModelAnswer = Vec<(u64, Vec<u8>)>;
 
 /// A record of the model. Empty lines are among them.
-pub struct Record<'a> {
+pub struct ModelRecord<'a> {
     /// As it is printed, without its terminator.
     pub bytes: &'a [u8],
     pub key: &'a [u8],
@@ -34,7 +34,7 @@ pub struct Record<'a> {
     pub offset: usize,
 }
 
-pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<Record<'a>> {
+pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<ModelRecord<'a>> {
     let Framing { terminator, raw, words, .. } = key.framing();
     let is_end = |byte: &u8| *byte == terminator || (words && b" \t\n\x0b\x0c\r".contains(byte));
     let strips_return = !raw && terminator == b'\n';
@@ -48,7 +48,7 @@ pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<Record<'a>> {
             (position, offset) = (position + lead.len() as u64, offset + lead.len());
             let key = bytes.strip_suffix(b"\r").filter(|_| strips_return).unwrap_or(bytes);
             if !words || !key.is_empty() {
-                records.push(Record { bytes, key, position, text: index, offset });
+                records.push(ModelRecord { bytes, key, position, text: index, offset });
             }
             position += bytes.len() as u64 + 1;
             offset += ended.len() - lead.len();
@@ -58,12 +58,13 @@ pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<Record<'a>> {
 }
 
 /// Every key of `texts` that is counted, with its count and first position.
-pub fn model(texts: &[Vec<u8>], key: &Key) -> BTreeMap<Vec<u8>, Seen> {
+pub fn model(texts: &[Vec<u8>], key: &Key) -> BTreeMap<Vec<u8>, PositionedCount> {
     let mut keys = BTreeMap::new();
     for record in model_records(texts, key) {
         if key.framing().raw || !record.key.is_empty() {
             let first = record.position;
-            keys.entry(record.key.to_vec()).or_insert(Seen { count: 0, first }).count += 1;
+            keys.entry(record.key.to_vec()).or_insert(PositionedCount { count: 0, first }).count +=
+                1;
         }
     }
     keys
@@ -71,7 +72,7 @@ pub fn model(texts: &[Vec<u8>], key: &Key) -> BTreeMap<Vec<u8>, Seen> {
 
 /// What a job prints that keeps the records for which `is_kept` holds, and what it removes.
 pub fn model_outputs(
-    records: &[Record],
+    records: &[ModelRecord],
     key: &Key,
     mut is_kept: impl FnMut(usize, &[u8]) -> bool,
 ) -> [Vec<u8>; 2] {
@@ -85,7 +86,7 @@ pub fn model_outputs(
 }
 
 /// The records that `job` keeps, and those that it removes.
-pub fn gather(job: impl FnOnce(Outputs) -> Result<()>) -> Result<[Vec<u8>; 2]> {
+pub fn gather(job: impl FnOnce(FilterOutputs) -> Result<()>) -> Result<[Vec<u8>; 2]> {
     let mut outputs = [Vec::new(), Vec::new()];
     let [mut kept, mut removed] = outputs.each_mut().map(|output| {
         |bytes: &[u8]| {
@@ -93,7 +94,7 @@ pub fn gather(job: impl FnOnce(Outputs) -> Result<()>) -> Result<[Vec<u8>; 2]> {
             Ok(())
         }
     });
-    job(Outputs { kept: Some(&mut kept), removed: Some(&mut removed) })?;
+    job(FilterOutputs { kept: Some(&mut kept), removed: Some(&mut removed) })?;
     Ok(outputs)
 }
 
@@ -118,11 +119,11 @@ pub fn every_overflow(keys: usize) -> impl Iterator<Item = Setup> {
 }
 
 /// In ascending order of key.
-pub fn model_counts(texts: &[Vec<u8>], key: &Key) -> Answer {
+pub fn model_counts(texts: &[Vec<u8>], key: &Key) -> ModelAnswer {
     model(texts, key).into_iter().map(|(key, seen)| (seen.count, key)).collect()
 }
 
-pub fn collect(entries: impl Iterator<Item = Result<Entry>>) -> Result<Answer> {
+pub fn collect(entries: impl Iterator<Item = Result<Entry>>) -> Result<ModelAnswer> {
     entries.map(|entry| entry.map(|entry| (entry.count(), entry.key().to_vec()))).collect()
 }
 

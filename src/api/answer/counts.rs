@@ -5,9 +5,9 @@ use std::fmt;
 use super::entry::Entry;
 use crate::agg::{Bounds, Row};
 use crate::error::Result;
-use crate::exec::top_n::{Query, Ranked};
+use crate::exec::top_n::{RankQuery, RankedKeys};
 use crate::job::count::Rows;
-use crate::run::{Measured, Merge, Sorted, Summed, Value};
+use crate::run::{Measure, Merge, MergeInputs, SumState, Value};
 
 /// The keys that [`Count`](crate::Count) or a [`Counter`](crate::Counter) counted, in order.
 ///
@@ -32,8 +32,8 @@ pub struct Counts {
 
 enum Merging {
     ByKey(Merge<u64>, Bounds),
-    SumsByKey(Merge<Summed>, Bounds),
-    ByCount(Merge<()>, Query),
+    SumsByKey(Merge<SumState>, Bounds),
+    ByCount(Merge<()>, RankQuery),
     Ended,
 }
 
@@ -42,7 +42,9 @@ impl Counts {
         let merging = match rows {
             Rows::ByKey(sorted, bounds) => Merging::ByKey(begin(sorted)?, bounds),
             Rows::SumsByKey(sorted, bounds) => Merging::SumsByKey(begin(sorted)?, bounds),
-            Rows::ByCount(Ranked { sorted, query, .. }) => Merging::ByCount(begin(sorted)?, query),
+            Rows::ByCount(RankedKeys { sorted, query, .. }) => {
+                Merging::ByCount(begin(sorted)?, query)
+            }
         };
         Ok(Self { merging, records, is_compound })
     }
@@ -72,12 +74,12 @@ impl Counts {
     }
 }
 
-fn begin<V: Value>(sorted: Sorted<V>) -> Result<Merge<V>> {
+fn begin<V: Value>(sorted: MergeInputs<V>) -> Result<Merge<V>> {
     sorted.begin("merge");
     sorted.into_merge()
 }
 
-fn next_within<V: Measured>(merge: &mut Merge<V>, bounds: Bounds) -> Result<Option<Row<'_>>> {
+fn next_within<V: Measure>(merge: &mut Merge<V>, bounds: Bounds) -> Result<Option<Row<'_>>> {
     while let Some((_, value)) = merge.next()? {
         if bounds.contains(value.amount()) {
             return Ok(Some(Row::new(value.amount(), merge.key())));

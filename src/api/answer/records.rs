@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::exec::filter::Outputs;
-use crate::exec::scan::Keys;
+use crate::exec::filter::FilterOutputs;
+use crate::exec::scan::KeyScan;
 use crate::format::Framing;
 use crate::sys::KIB;
 use crate::sys::thread::monitor::Monitor;
@@ -50,7 +50,7 @@ impl Records {
     pub(crate) fn of(
         context: Context,
         (framing, header): (Framing, Vec<u8>),
-        job: impl FnOnce(&Context, Outputs) -> Result<()> + Send + 'static,
+        job: impl FnOnce(&Context, FilterOutputs) -> Result<()> + Send + 'static,
     ) -> Result<Self> {
         let ((sender, pieces), monitor) = (sync_channel(1), context.monitor.clone());
         let job = thread::Builder::new().spawn(move || {
@@ -60,7 +60,7 @@ impl Records {
                     records.chunks(PIECE_SIZE).try_for_each(|piece| sender.send(piece.to_vec()));
                 context.monitor.proceed()
             };
-            job(&context, Outputs { kept: Some(&mut send), removed: None })
+            job(&context, FilterOutputs { kept: Some(&mut send), removed: None })
         });
         let job = Some(job.map_err(|cause| Error::io("start a thread", cause))?);
         Ok(Self {
@@ -75,7 +75,7 @@ impl Records {
     }
 
     /// What the iterator must know of the input that is printed. The lease stays with `keys`.
-    pub(crate) fn take_layout(keys: &mut Keys) -> (Framing, Vec<u8>) {
+    pub(crate) fn take_layout(keys: &mut KeyScan) -> (Framing, Vec<u8>) {
         (keys.input.framing, std::mem::take(&mut keys.header.bytes))
     }
 

@@ -11,9 +11,9 @@ use crate::context::{Context, Resources};
 use crate::error::Result;
 use crate::input::{Input, Sources};
 use crate::job::count::Totals;
-use crate::key::{Key, KeyShape, Recipe, Role};
-use crate::run::{Cursor, Measured, Sequence, Summed};
-use crate::tally::{Placed, TallyFile};
+use crate::key::{Key, KeyPlan, KeyShape, Role};
+use crate::run::{Cursor, Measure, Sequence, SumState};
+use crate::tally::{PlacedTally, TallyFile};
 
 /// Counted keys in a file, as [`Count::save`](crate::Count::save) writes them.
 ///
@@ -37,18 +37,18 @@ pub struct Tally {
     key: Key,
     pub(crate) shape: KeyShape,
     /// For the keys that are asked for.
-    recipe: Recipe,
+    plan: KeyPlan,
     /// The first lookup opens it.
-    search: Option<Search>,
+    search: Option<LookupCursor>,
 }
 
 /// Where the last lookup has left off.
-struct Search {
+struct LookupCursor {
     /// It is at the first key that is not below `target`.
-    cursor: Box<dyn Cursor<Summed>>,
+    cursor: Box<dyn Cursor<SumState>>,
     target: Vec<u8>,
     /// This is `None` if the tally has no such key.
-    value: Option<Summed>,
+    value: Option<SumState>,
 }
 
 impl Tally {
@@ -76,9 +76,9 @@ impl Tally {
     pub(crate) fn open_in(context: &Context, input: Input) -> Result<Self> {
         let file = Sources::only_tally(context, input)?;
         let key = Key::of(&file)?;
-        let shape = Recipe::new(context, &key, Role::Counted)?.shape;
-        let recipe = Recipe::new(context, &key.listed(shape.is_compound), Role::Counted)?;
-        Ok(Self { context: context.clone(), file, key, shape, recipe, search: None })
+        let shape = KeyPlan::new(context, &key, Role::Counted)?.shape;
+        let plan = KeyPlan::new(context, &key.listed(shape.is_compound), Role::Counted)?;
+        Ok(Self { context: context.clone(), file, key, shape, plan, search: None })
     }
 
     /// How its keys were made. Another job can take a copy, to key text in the same way.
@@ -157,7 +157,7 @@ impl Tally {
     ) -> Result<Vec<(Vec<u8>, Option<Amount>)>> {
         let (mut found, mut wanted) = (Vec::new(), Vec::new());
         for (index, text) in texts.into_iter().enumerate() {
-            let key = self.recipe.key_of(text);
+            let key = self.plan.key_of(text);
             wanted.extend(key.is_some().then_some(index));
             found.push((key.unwrap_or_else(|| text.into()), None));
         }
@@ -178,14 +178,15 @@ impl Tally {
                 last
             }
             last => {
-                let open = || Placed { file: self.file.clone(), base: 0 }.open(&self.context);
+                let open = || PlacedTally { file: self.file.clone(), base: 0 }.open(&self.context);
                 let mut cursor = last.map_or_else(open, |last| Ok(last.cursor))?;
-                Search { value: cursor.seek(key)?, cursor, target: key.into() }
+                LookupCursor { value: cursor.seek(key)?, cursor, target: key.into() }
             }
         };
-        let Search { cursor, value, .. } = self.search.insert(search);
-        let amount =
-            |value: Summed| if self.shape.has_sums { value.amount() } else { value.seen.amount() };
+        let LookupCursor { cursor, value, .. } = self.search.insert(search);
+        let amount = |value: SumState| {
+            if self.shape.has_sums { value.amount() } else { value.seen.amount() }
+        };
         Ok(value.filter(|_| cursor.key() == key).map(amount))
     }
 

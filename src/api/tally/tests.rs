@@ -7,7 +7,7 @@ use tempfile::NamedTempFile;
 
 use super::*;
 use crate::tally::{checksum, decode};
-use crate::testing::setup::{Answer, Arrival, Setup, collect, lines, model, model_counts};
+use crate::testing::setup::{Arrival, ModelAnswer, Setup, collect, lines, model, model_counts};
 use crate::{Count, Error, ErrorKind, Top};
 
 /// Written once, in blocks of 300 bytes, and never to be written again.
@@ -28,7 +28,7 @@ fn file_with(bytes: &[u8]) -> NamedTempFile {
     file
 }
 
-fn count(input: Input) -> Result<Answer> {
+fn count(input: Input) -> Result<ModelAnswer> {
     collect(Count::new().resources(resources()).run([input])?)
 }
 
@@ -203,7 +203,7 @@ fn a_lookup_reads_one_block_and_a_few_if_keys_share_a_long_start() {
         let mut tally = Tally::open_in(&context, Input::path(file.path())).unwrap();
         assert_eq!(tally.lookup(line(77_777).trim_ascii_end()).unwrap(), 1);
         let mean_block = tally.file.length()
-            / Sequence::<u64>::shape(&Placed { file: tally.file.clone(), base: 0 }).fences;
+            / Sequence::<u64>::shape(&PlacedTally { file: tally.file.clone(), base: 0 }).fences;
         assert!(context.monitor.stats().bytes_read <= most_blocks * mean_block);
     }
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use super::internal::Asked;
-use crate::agg::Scale;
+use super::internal::SteppedCommand;
+use crate::agg::ColumnStats;
 use crate::cli::flags::checkpoint::{CheckpointFlag, Options};
 use crate::cli::flags::inputs::InputFlags;
 use crate::cli::flags::notices::Content;
@@ -14,10 +14,10 @@ use crate::cli::flags::size::parse_count;
 use crate::cli::rows::describe_totals;
 use crate::cli::session::{CommonFlags, Session};
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::cluster::Goal;
+use crate::job::cluster::AnswerKind;
 use crate::job::count::Listing;
 use crate::message::display::quoted;
-use crate::output::Format;
+use crate::output::OutputFormat;
 use crate::store::compressor::looks_compressed;
 use crate::{Count, Order};
 
@@ -65,7 +65,7 @@ pub struct CountCommand {
 
     /// How to print the counts [default: plain]
     #[arg(long, help_heading = "Output")]
-    format: Option<Format>,
+    format: Option<OutputFormat>,
 
     #[command(flatten)]
     pub common: CommonFlags,
@@ -88,9 +88,9 @@ impl CountCommand {
         let content = if self.totals {
             Content::OtherRecords
         } else {
-            Content::Counts(self.format.unwrap_or(Format::Plain))
+            Content::Counts(self.format.unwrap_or(OutputFormat::Plain))
         };
-        self.common.cautions = (self.inputs.keys.cautions().once("--sum", &self.sum))
+        self.common.flag_notices = (self.inputs.keys.flag_notices().once("--sum", &self.sum))
             .output(self.common.output.as_deref(), content)
             .output(self.save.as_deref(), Content::Tally);
         let order = match self.by {
@@ -109,15 +109,15 @@ impl CountCommand {
         Ok(count)
     }
 
-    pub fn into_asked(mut self) -> Result<Asked> {
-        let mut question = self.job()?.question();
+    pub fn into_stepped(mut self) -> Result<SteppedCommand> {
+        let mut spec = self.job()?.spec();
         let Self { inputs, format, mut common, totals, save, .. } = self;
         if totals {
-            question.goal = Goal::Totals;
+            spec.kind = AnswerKind::Totals;
         } else if save.is_some() {
-            (question.goal, common.output) = (Goal::Tally, save);
+            (spec.kind, common.output) = (AnswerKind::Tally, save);
         }
-        Ok(Asked { question, inputs, format, common })
+        Ok(SteppedCommand { spec, inputs, format, common })
     }
 
     pub fn run(mut self) -> Result<()> {
@@ -149,11 +149,12 @@ impl CountCommand {
     }
 }
 
-pub fn print(listing: Listing, format: Option<Format>, session: &mut Session) -> Result<()> {
-    let format = format.unwrap_or(Format::Plain);
-    let scale = if format == Format::Table { listing.scale()? } else { Scale::default() };
+pub fn print(listing: Listing, format: Option<OutputFormat>, session: &mut Session) -> Result<()> {
+    let format = format.unwrap_or(OutputFormat::Plain);
+    let stats =
+        if format == OutputFormat::Table { listing.stats()? } else { ColumnStats::default() };
     session.close_progress_before_output();
-    let printer = session.printer(format, &listing.shape, listing.records, scale);
+    let printer = session.printer(format, &listing.shape, listing.records, stats);
     let failed = session.output.explainer();
     let mut output = printer.headed(&mut session.output);
     listing.write(

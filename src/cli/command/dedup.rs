@@ -49,9 +49,10 @@ impl DedupCommand {
             Which::None => Keep::None,
         };
         let keys = &self.picking.inputs.keys;
-        let (dedup, cautions) = (Dedup::new().keep(keep).key(keys.key(None)), keys.cautions());
+        let (dedup, flag_notices) =
+            (Dedup::new().keep(keep).key(keys.key(None)), keys.flag_notices());
         self.picking.run(
-            cautions,
+            flag_notices,
             |context, inputs| dedup.open(context, inputs),
             |keys| keys,
             |context, keys, outputs| dedup.write(context, keys, outputs),

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use clap::Args;
 
-use super::internal::Asked;
+use super::internal::SteppedCommand;
 use crate::cli::flags::checkpoint::{CheckpointFlag, Options};
 use crate::cli::flags::inputs::InputFlags;
 use crate::cli::flags::notices::Content;
@@ -51,14 +51,14 @@ pub struct FirstCommand {
 impl FirstCommand {
     /// Makes the job, and notes what is doubtful about its flags.
     fn job(&mut self) -> First {
-        self.common.cautions =
-            self.inputs.keys.cautions().output(self.common.output.as_deref(), Content::Lines);
+        self.common.flag_notices =
+            self.inputs.keys.flag_notices().output(self.common.output.as_deref(), Content::Lines);
         First::new(self.limit).positions(self.position).key(self.inputs.keys.key(None))
     }
 
-    pub fn into_asked(mut self) -> Asked {
-        let (question, Self { inputs, common, .. }) = (self.job().question(), self);
-        Asked { question, inputs, format: None, common }
+    pub fn into_stepped(mut self) -> SteppedCommand {
+        let (spec, Self { inputs, common, .. }) = (self.job().spec(), self);
+        SteppedCommand { spec, inputs, format: None, common }
     }
 
     /// Returns whether it found a line, if it was asked for any.

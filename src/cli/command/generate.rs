@@ -5,7 +5,7 @@ use clap::Args;
 use crate::cli::flags::size::parse_size;
 use crate::cli::session::CommonFlags;
 use crate::error::Result;
-use crate::job::generate::{Generator, Kind};
+use crate::job::generate::{Generator, Workload};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,7 +20,7 @@ Examples:
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct GenerateCommand {
     /// What to write
-    kind: Kind,
+    kind: Workload,
 
     /// How much, as in 500M or 10G; the last line is finished
     #[arg(value_parser = parse_size)]

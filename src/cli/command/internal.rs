@@ -14,10 +14,11 @@ use crate::cli::session::{CommonFlags, Session};
 use crate::cli::{Command, say};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::cluster::{
-    Answer, FrameReader, FrameWriter, MOST_TASKS, Question, Scope, Spread, Step, Text, plan_job,
+    ClusterAnswer, ClusterStep, ClusterText, FrameReader, FrameWriter, JobSpec, MOST_TASKS,
+    Parallelism, Scope, plan_job,
 };
 use crate::message::display::Excerpt;
-use crate::output::Format;
+use crate::output::OutputFormat;
 use crate::sys::fs::{self, File, Identity};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -61,10 +62,10 @@ enum StepName {
 }
 
 /// A command that can be run in steps.
-pub struct Asked {
-    pub question: Question,
+pub struct SteppedCommand {
+    pub spec: JobSpec,
     pub inputs: InputFlags,
-    pub format: Option<Format>,
+    pub format: Option<OutputFormat>,
     pub common: CommonFlags,
 }
 
@@ -97,22 +98,25 @@ impl Internal {
         if let Some(common) = command.common() {
             common.is_for_python = true;
         }
-        let asked = match (self.step, command) {
+        let stepped = match (self.step, command) {
             (StepName::Run, command) => return crate::cli::run(command),
-            (_, Command::Top(command)) => command.into_asked(),
-            (_, Command::Count(command)) => command.into_asked()?,
-            (_, Command::First(command)) => command.into_asked(),
+            (_, Command::Top(command)) => command.into_stepped(),
+            (_, Command::Count(command)) => command.into_stepped()?,
+            (_, Command::First(command)) => command.into_stepped(),
             _ => return Err(Error::new(ErrorKind::Invalid, "cannot run that command in steps")),
         };
-        self.step.run(asked).map(|()| ExitCode::SUCCESS)
+        self.step.run(stepped).map(|()| ExitCode::SUCCESS)
     }
 }
 
 impl StepName {
-    fn run(self, Asked { mut question, inputs, format, mut common }: Asked) -> Result<()> {
-        question.decompresses = inputs.decompresses();
+    fn run(
+        self,
+        SteppedCommand { mut spec, inputs, format, mut common }: SteppedCommand,
+    ) -> Result<()> {
+        spec.decompresses = inputs.decompresses();
         if !matches!(self, Self::Check) {
-            common.cautions.messages.clear();
+            common.flag_notices.messages.clear();
         }
         let output = common.output.take_if(|_| !matches!(self, Self::Answer));
         if matches!(self, Self::Scan { .. } | Self::Merge { .. } | Self::List) {
@@ -120,23 +124,26 @@ impl StepName {
         }
         common.run(|session| {
             let context = &session.context.clone();
-            let begin = || Step::begin(context, &question, FrameReader::new(context, stdin()?)?);
+            let begin = || ClusterStep::begin(context, &spec, FrameReader::new(context, stdin()?)?);
             session.output.deepen_pipe();
             let out = FrameWriter::new(&mut session.output);
             let scope = match self {
                 Self::Run => unreachable!("it is no step"),
                 Self::Check => {
-                    question.check(context)?;
+                    spec.check(context)?;
                     return crate::cli::session::open_output(context, output.as_deref()).map(drop);
                 }
                 Self::Plan { slots, tasks, shards, piped } => {
                     let old_output = output.and_then(|path| fs::metadata(&path).ok());
                     let files =
                         &mut inputs.without([old_output.as_ref().map(Identity::of), None])?;
-                    let text =
-                        if piped { Text::Piped(Box::new(stdin()?)) } else { Text::Files(files) };
-                    let spread = Spread { slots, tasks, shards };
-                    return plan_job(context, &question, (text, spread), out);
+                    let text = if piped {
+                        ClusterText::Piped(Box::new(stdin()?))
+                    } else {
+                        ClusterText::Files(files)
+                    };
+                    let parallelism = Parallelism { slots, tasks, shards };
+                    return plan_job(context, &spec, (text, parallelism), out);
                 }
                 Self::Scan { task } => return begin()?.scan(task, out),
                 Self::Merge { shard } => return begin()?.merge(shard, out),
@@ -151,13 +158,13 @@ impl StepName {
     }
 }
 
-fn print(answer: Answer, format: Option<Format>, session: &mut Session) -> Result<()> {
+fn print(answer: ClusterAnswer, format: Option<OutputFormat>, session: &mut Session) -> Result<()> {
     match answer {
-        Answer::Ranking(ranking) => top::print(ranking, format, session),
-        Answer::Singles(singles) => first::print(*singles, session).map(drop),
-        Answer::Listing(listing) => count::print(listing, format, session),
-        Answer::Totals(totals) => session.output.put(describe_totals(totals).as_bytes()),
-        Answer::Saved => Ok(()),
+        ClusterAnswer::Ranking(ranking) => top::print(ranking, format, session),
+        ClusterAnswer::Singles(singles) => first::print(*singles, session).map(drop),
+        ClusterAnswer::Listing(listing) => count::print(listing, format, session),
+        ClusterAnswer::Totals(totals) => session.output.put(describe_totals(totals).as_bytes()),
+        ClusterAnswer::Saved => Ok(()),
     }
 }
 

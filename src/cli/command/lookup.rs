@@ -8,12 +8,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::Tally;
-use crate::agg::{Amount, Row, Scale};
+use crate::agg::{Amount, ColumnStats, Row};
 use crate::cli::flags::inputs::input_at;
-use crate::cli::flags::notices::{Cautions, Content};
+use crate::cli::flags::notices::{Content, FlagNotices};
 use crate::cli::session::CommonFlags;
 use crate::error::Result;
-use crate::output::Format;
+use crate::output::OutputFormat;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,7 +35,7 @@ pub struct LookupCommand {
 
     /// How to print the counts [default: plain]
     #[arg(long, help_heading = "Output")]
-    format: Option<Format>,
+    format: Option<OutputFormat>,
 
     #[command(flatten)]
     pub common: CommonFlags,
@@ -44,9 +44,9 @@ pub struct LookupCommand {
 impl LookupCommand {
     /// Returns whether the tally has every key.
     pub fn run(mut self) -> Result<bool> {
-        let format = self.format.unwrap_or(Format::Plain);
-        self.common.cautions =
-            Cautions::default().output(self.common.output.as_deref(), Content::Counts(format));
+        let format = self.format.unwrap_or(OutputFormat::Plain);
+        self.common.flag_notices =
+            FlagNotices::default().output(self.common.output.as_deref(), Content::Counts(format));
         self.common.run(|session| {
             let mut tally = Tally::open_in(&session.context, input_at(self.tally))?;
             let found = tally.find_all(self.keys.iter().map(|key| key.as_bytes()))?;
@@ -54,15 +54,17 @@ impl LookupCommand {
 
             let rows =
                 found.iter().map(|(key, amount)| Row::new(amount.unwrap_or(Amount::Count(0)), key));
-            let scale = Scale::of_some(rows.clone().map(|row| row.amount));
+            let stats = ColumnStats::of_some(rows.clone().map(|row| row.amount));
             let [printer, escaping] = [&tally.shape, &tally.shape.clone().escaped()]
-                .map(|shape| session.printer(format, shape, tally.totals().records, scale));
+                .map(|shape| session.printer(format, shape, tally.totals().records, stats));
             let failed = session.output.explainer();
             let mut out = BufWriter::new(printer.headed(&mut session.output));
             for (row, (key, amount)) in rows.zip(&found) {
                 // A key that the tally has is printed as `count` prints it.
                 let needs_escapes = amount.is_none() && tally.shape.could_forge_a_row(key);
-                let printer = if needs_escapes && matches!(format, Format::Plain | Format::Uniq) {
+                let printer = if needs_escapes
+                    && matches!(format, OutputFormat::Plain | OutputFormat::Uniq)
+                {
                     &escaping
                 } else {
                     &printer

@@ -6,13 +6,13 @@ use clap::Args;
 
 use crate::Input;
 use crate::cli::flags::inputs::InputFlags;
-use crate::cli::flags::notices::Cautions;
+use crate::cli::flags::notices::FlagNotices;
 use crate::cli::rows::{record_writer, top_of_records};
 use crate::cli::session::{CommonFlags, is_reader_gone, open_guarded, open_output};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::filter::Outputs;
-use crate::exec::scan::Keys;
+use crate::exec::filter::FilterOutputs;
+use crate::exec::scan::KeyScan;
 use crate::message::display::quoted;
 use crate::sys::thread::turns::Output;
 
@@ -33,13 +33,13 @@ impl PickingFlags {
     /// `open` makes the job ready, `printed` finds the input whose records it picks, and `write` runs it.
     pub fn run<J>(
         mut self,
-        cautions: Cautions,
+        flag_notices: FlagNotices,
         open: impl FnOnce(&Context, &mut dyn Iterator<Item = Result<Input>>) -> Result<J>,
-        printed: impl FnOnce(&J) -> &Keys,
-        write: impl FnOnce(&Context, J, Outputs) -> Result<()>,
+        printed: impl FnOnce(&J) -> &KeyScan,
+        write: impl FnOnce(&Context, J, FilterOutputs) -> Result<()>,
     ) -> Result<()> {
         let content = self.inputs.keys.content();
-        self.common.cautions = cautions
+        self.common.flag_notices = flag_notices
             .output(self.common.output.as_deref(), content)
             .output(self.removed.as_deref(), content);
         self.common.run(|session| {
@@ -56,7 +56,7 @@ impl PickingFlags {
             }
             let job = open(&session.context, &mut self.inputs.into_inputs(session)?)?;
             session.close_progress_before_output();
-            let Keys { input, header, .. } = printed(&job);
+            let KeyScan { input, header, .. } = printed(&job);
             let terminator = input.framing.terminator;
             let mut write_kept = record_writer(&mut session.output, terminator);
             let mut write_removed = session.second_output.as_mut().map(|output| {
@@ -66,7 +66,7 @@ impl PickingFlags {
             write_kept(&top_of_records(input, &header.bytes, session.is_for_python))?;
             write_removed.iter_mut().try_for_each(|write| write(&header.bytes))?;
             let removed = write_removed.as_mut().map(|write| write as Output);
-            write(&session.context, job, Outputs { kept: Some(&mut write_kept), removed })
+            write(&session.context, job, FilterOutputs { kept: Some(&mut write_kept), removed })
         })
     }
 }

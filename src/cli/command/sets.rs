@@ -47,9 +47,9 @@ impl SetCommand {
         let job = job.unique(self.unique).key(keys.key(None));
         let job = self.other_field.iter().map(String::as_str).fold(job, Sets::other_fields);
         let job = if self.other_lines { job.other_lines() } else { job };
-        let cautions = keys.cautions().one_list("--other-field", &self.other_field);
+        let flag_notices = keys.flag_notices().one_list("--other-field", &self.other_field);
         self.picking.run(
-            cautions,
+            flag_notices,
             |context, inputs| job.open(context, inputs),
             |operands| &operands.printed,
             |context, operands, outputs| job.write(context, operands, outputs),

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 
 use clap::Args;
 
-use super::internal::Asked;
+use super::internal::SteppedCommand;
 use crate::cli::flags::checkpoint::{CheckpointFlag, Options};
 use crate::cli::flags::inputs::InputFlags;
 use crate::cli::flags::notices::Content;
@@ -12,7 +12,7 @@ use crate::cli::flags::size::parse_count;
 use crate::cli::rows::ROW_BUFFER;
 use crate::cli::session::{CommonFlags, Session};
 use crate::error::Result;
-use crate::output::Format;
+use crate::output::OutputFormat;
 use crate::{Ranking, Top};
 
 const EXAMPLES: &str = "\
@@ -51,7 +51,7 @@ pub struct TopCommand {
 
     /// How to print the counts [default: table on a terminal, else plain]
     #[arg(long, help_heading = "Output")]
-    format: Option<Format>,
+    format: Option<OutputFormat>,
 
     #[command(flatten)]
     pub common: CommonFlags,
@@ -63,17 +63,17 @@ pub struct TopCommand {
 impl TopCommand {
     /// Makes the job, and notes what is doubtful about its flags.
     fn job(&mut self) -> Top {
-        let cautions =
-            self.inputs.keys.cautions().once("--per", &self.per).once("--sum", &self.sum);
-        let content = Content::Counts(self.format.unwrap_or(Format::Plain));
-        self.common.cautions = cautions.output(self.common.output.as_deref(), content);
+        let flag_notices =
+            self.inputs.keys.flag_notices().once("--per", &self.per).once("--sum", &self.sum);
+        let content = Content::Counts(self.format.unwrap_or(OutputFormat::Plain));
+        self.common.flag_notices = flag_notices.output(self.common.output.as_deref(), content);
         let top = Top::new(self.limit).least(self.least).key(self.inputs.keys.key(self.sum.last()));
         self.per.last().map(String::as_str).into_iter().fold(top, Top::per)
     }
 
-    pub fn into_asked(mut self) -> Asked {
-        let (question, Self { inputs, format, common, .. }) = (self.job().question(), self);
-        Asked { question, inputs, format, common }
+    pub fn into_stepped(mut self) -> SteppedCommand {
+        let (spec, Self { inputs, format, common, .. }) = (self.job().spec(), self);
+        SteppedCommand { spec, inputs, format, common }
     }
 
     pub fn run(mut self) -> Result<()> {
@@ -88,12 +88,17 @@ impl TopCommand {
     }
 }
 
-pub fn print(mut ranking: Ranking, format: Option<Format>, session: &mut Session) -> Result<()> {
+pub fn print(
+    mut ranking: Ranking,
+    format: Option<OutputFormat>,
+    session: &mut Session,
+) -> Result<()> {
     session.close_progress();
     session.context.monitor.begin("print", None);
-    let usual = if session.output.is_terminal() { Format::Table } else { Format::Plain };
+    let usual =
+        if session.output.is_terminal() { OutputFormat::Table } else { OutputFormat::Plain };
     let format = format.unwrap_or(usual);
-    let printer = session.printer(format, &ranking.shape, ranking.records(), ranking.scale);
+    let printer = session.printer(format, &ranking.shape, ranking.records(), ranking.stats);
     let failed = session.output.explainer();
     let mut out = BufWriter::with_capacity(ROW_BUFFER, printer.headed(&mut session.output));
     while let Some(row) = ranking.next_borrowed()? {

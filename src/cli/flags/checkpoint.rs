@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::store::checkpoint::Request;
+use crate::store::checkpoint::CheckpointRequest;
 
 #[derive(Args)]
 pub struct CheckpointFlag {
@@ -37,7 +37,7 @@ impl Options {
 }
 
 impl CheckpointFlag {
-    pub fn request(&self, Options(options): Options) -> Option<Request> {
-        Some(Request { directory: self.checkpoint.clone()?, options })
+    pub fn request(&self, Options(options): Options) -> Option<CheckpointRequest> {
+        Some(CheckpointRequest { directory: self.checkpoint.clone()?, options })
     }
 }

@@ -49,7 +49,7 @@ impl InputFlags {
     /// For a checkpoint.
     pub fn options(&self) -> impl Iterator<Item = String> {
         let decoding = self.no_decompress.then(|| "--no-decompress".into());
-        let strictness = self.keys.cautions().is_strict.then(|| "--strict=all".into());
+        let strictness = self.keys.flag_notices().is_strict.then(|| "--strict=all".into());
         self.keys.key(None).all_options().into_iter().chain(decoding).chain(strictness)
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{ArgGroup, Args, ValueEnum};
 
-use super::notices::{Cautions, Content, Strictness};
+use super::notices::{Content, FlagNotices, Strictness};
 use super::size::parse_count;
 use crate::{Key, UrlPart};
 
@@ -42,7 +42,7 @@ pub struct KeyFlags {
 
     /// Split fields at BYTE, such as ';' or '\t' [default: blanks, or a comma with --csv]
     #[arg(short, long, value_name = "BYTE", value_parser = OsStringValueParser::new().try_map(delimiter), allow_hyphen_values = true, help_heading = "Keys")]
-    delimiter: Vec<Delimiter>,
+    delimiter: Vec<DelimiterFlag>,
 
     /// Read CSV, with a header in each input unless --header=0
     #[arg(long, help_heading = "Keys")]
@@ -80,7 +80,7 @@ pub struct KeyFlags {
 
     /// Keep only this part of a URL
     #[arg(long, value_name = "PART", help_heading = "Keys")]
-    url: Vec<Part>,
+    url: Vec<UrlPartFlag>,
 
     /// Fold the case of the key, by the rules of Unicode
     #[arg(short, long, help_heading = "Keys")]
@@ -114,13 +114,13 @@ pub struct KeyFlags {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Delimiter {
+enum DelimiterFlag {
     Byte(u8),
     Blanks,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Part {
+enum UrlPartFlag {
     /// In lower case, without user and port
     Host,
     /// From after the host up to ? or #
@@ -147,8 +147,8 @@ impl KeyFlags {
             .trim(self.trim)
             .ignore_case(self.ignore_case);
         key = self.delimiter.iter().fold(key, |key, delimiter| match *delimiter {
-            Delimiter::Byte(byte) => key.delimiter(byte),
-            Delimiter::Blanks => key.blanks(),
+            DelimiterFlag::Byte(byte) => key.delimiter(byte),
+            DelimiterFlag::Blanks => key.blanks(),
         });
         key = self.fields.iter().map(String::as_str).fold(key, Key::fields);
         key = self.regex.iter().map(String::as_str).fold(key, Key::regex);
@@ -163,8 +163,8 @@ impl KeyFlags {
         self.comment.iter().cloned().fold(key, Key::comment).strict(!self.strict.is_empty())
     }
 
-    pub fn cautions(&self) -> Cautions {
-        Cautions { is_strict: self.strict.contains(&Strictness::All), messages: Vec::new() }
+    pub fn flag_notices(&self) -> FlagNotices {
+        FlagNotices { is_strict: self.strict.contains(&Strictness::All), messages: Vec::new() }
             .one_list("-f", &self.fields)
             .once_or("-e", &self.regex, || "write one regex with | or with several groups".into())
             .once_or("--comment", &self.comment, || "--exclude drops other lines".into())
@@ -183,27 +183,27 @@ impl KeyFlags {
     }
 }
 
-impl From<Part> for UrlPart {
-    fn from(part: Part) -> Self {
+impl From<UrlPartFlag> for UrlPart {
+    fn from(part: UrlPartFlag) -> Self {
         match part {
-            Part::Host => Self::Host,
-            Part::Path => Self::Path,
-            Part::NoQuery => Self::NoQuery,
+            UrlPartFlag::Host => Self::Host,
+            UrlPartFlag::Path => Self::Path,
+            UrlPartFlag::NoQuery => Self::NoQuery,
         }
     }
 }
 
-fn delimiter(text: OsString) -> Result<Delimiter, &'static str> {
+fn delimiter(text: OsString) -> Result<DelimiterFlag, &'static str> {
     let from_hex = |digits: &[u8]| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
     let byte = match text.as_bytes() {
-        b"blanks" => return Ok(Delimiter::Blanks),
+        b"blanks" => return Ok(DelimiterFlag::Blanks),
         &[byte] => Some(byte),
         br"\t" => Some(b'\t'),
         br"\0" => Some(0),
         [b'\\', b'x', digits @ ..] => from_hex(digits),
         _ => None,
     };
-    byte.map(Delimiter::Byte).ok_or(r"write one byte, '\t', '\x1f' or blanks; -e takes a regex")
+    byte.map(DelimiterFlag::Byte).ok_or(r"write one byte, '\t', '\x1f' or blanks; -e takes a regex")
 }
 
 pub fn prefix(text: OsString) -> Result<Box<[u8]>, &'static str> {

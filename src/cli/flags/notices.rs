@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::message::display::{quoted, shell_word};
 use crate::notice::{Message, Notice};
-use crate::output::Format;
+use crate::output::OutputFormat;
 use crate::store::compressor::looks_compressed;
 
 /// The endings of formats that no command writes.
@@ -22,12 +22,12 @@ pub enum Content {
     JsonRecords,
     /// Records that are neither CSV nor JSON.
     OtherRecords,
-    Counts(Format),
+    Counts(OutputFormat),
     Tally,
 }
 
 #[derive(Default)]
-pub struct Cautions {
+pub struct FlagNotices {
     /// Whether every notice is an error.
     pub is_strict: bool,
     pub messages: Vec<Message>,
@@ -41,7 +41,7 @@ pub enum Strictness {
     All,
 }
 
-impl Cautions {
+impl FlagNotices {
     /// Notes a flag that takes one value and was given different ones.
     pub fn once<T: PartialEq>(self, flag: &str, values: &[T]) -> Self {
         self.once_or(flag, values, || "give it once".into())
@@ -75,7 +75,7 @@ impl Cautions {
 
     /// The same for an output that is never compressed.
     pub fn plain_output(self, path: Option<&Path>, content: Content) -> Self {
-        path.into_iter().fold(self, |cautions, path| cautions.name(path, path, content))
+        path.into_iter().fold(self, |flag_notices, path| flag_notices.name(path, path, content))
     }
 
     /// `inner` is the part of `path` whose ending speaks of the content.
@@ -102,13 +102,13 @@ fn truth(ending: &str, content: Content) -> Option<&'static str> {
             "plain text; pipe the output through the program that writes that format"
         }
         _ if ending == "tally" => "text; `count --save` writes a tally",
-        Content::Counts(format) if ending == "csv" && format != Format::Csv => {
+        Content::Counts(format) if ending == "csv" && format != OutputFormat::Csv => {
             "no CSV; add --format csv"
         }
-        Content::Counts(format) if is_json && format != Format::Json => {
+        Content::Counts(format) if is_json && format != OutputFormat::Json => {
             "no JSON; add --format json"
         }
-        Content::Counts(Format::Csv | Format::Json) if ending == "tsv" => {
+        Content::Counts(OutputFormat::Csv | OutputFormat::Json) if ending == "tsv" => {
             "no tabs; leave out --format"
         }
         Content::JsonRecords | Content::OtherRecords if ending == "csv" => {

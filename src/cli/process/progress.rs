@@ -23,10 +23,10 @@ const LINE_INTERVAL: Duration = Duration::from_secs(2);
 pub struct ProgressDisplay {
     is_terminal: bool,
     /// `None` once the display is closed.
-    state: Mutex<Option<State>>,
+    state: Mutex<Option<DisplayState>>,
 }
 
-struct State {
+struct DisplayState {
     due: Instant,
     last: Option<Progress>,
     phase_start: Instant,
@@ -41,7 +41,7 @@ impl ProgressDisplay {
             When::Auto if is_terminal => now + PATIENCE,
             When::Auto | When::Never => return None,
         };
-        let state = State { due, last: None, phase_start: now, bar: None };
+        let state = DisplayState { due, last: None, phase_start: now, bar: None };
         Some(Self { is_terminal, state: Mutex::new(Some(state)) })
     }
 

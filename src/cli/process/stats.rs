@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::context::Context;
 use crate::sys::limits;
-use crate::sys::thread::stats::Picked;
+use crate::sys::thread::stats::FilterCounts;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum StatsFormat {
@@ -16,7 +16,7 @@ pub enum StatsFormat {
 }
 
 /// Tells someone at a terminal what became of the records.
-pub fn closing_line(Picked { printed, removed }: Picked, context: &Context) -> String {
+pub fn closing_line(FilterCounts { printed, removed }: FilterCounts, context: &Context) -> String {
     let line =
         format!("linemill: printed {}, removed {}", HumanCount(printed), HumanCount(removed));
     match context.monitor.stats().filtered {
@@ -61,7 +61,7 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
                 ("skipped", HumanCount(stats.skipped).to_string()),
                 ("filtered", HumanCount(stats.filtered).to_string()),
             ];
-            let picking = stats.picked.into_iter().flat_map(|Picked { printed, removed }| {
+            let picking = stats.picked.into_iter().flat_map(|FilterCounts { printed, removed }| {
                 [("printed", printed), ("removed", removed)]
                     .map(|(label, count)| (label, HumanCount(count).to_string()))
             });

@@ -13,17 +13,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use self::flags::SortFlags;
-use self::task::{Mode, Task};
+use self::task::{Mode, SortTask};
 use self::values::Check;
 use self::words::Dialect;
-use super::flags::notices::{Cautions, Content};
+use super::flags::notices::{Content, FlagNotices};
 use super::session::CommonFlags;
 use crate::Resources;
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::{Heading, WantedNames};
+use crate::input::{HeaderSpec, WantedNames};
 use crate::notice::Notice;
-use crate::order::KeySpec;
+use crate::order::SortKeySpec;
 use crate::store::output_file::OutputFile;
 use crate::sys::fs;
 use crate::sys::tuning::Tuning;
@@ -40,7 +40,7 @@ pub fn invocation(
     Some(words::parse(words.iter().cloned(), Dialect::of_environment()).map(|mut flags| {
         if let Some(setting) = stands_in.then(handover::language).flatten() {
             handover::hand_over(&flags, &words);
-            flags.common.cautions.messages.push(Notice::Locale.about(setting));
+            flags.common.flag_notices.messages.push(Notice::Locale.about(setting));
         }
         flags
     }))
@@ -66,13 +66,13 @@ impl SortFlags {
         common.run_with(adjust, open, |session| task.run(session, &mut io::stderr()))
     }
 
-    pub fn into_parts(mut self) -> Result<(Task, CommonFlags, impl FnOnce(&mut Resources))> {
+    pub fn into_parts(mut self) -> Result<(SortTask, CommonFlags, impl FnOnce(&mut Resources))> {
         let check = [Check::Aloud, Check::Quietly].into_iter().find(|&how| self.checks(how));
         let is_table = self.framing().csv.is_some();
         let content = if self.csv { Content::CsvRecords } else { Content::Lines };
-        self.common.cautions = Cautions {
+        self.common.flag_notices = FlagNotices {
             is_strict: self.strict.is_some(),
-            ..std::mem::take(&mut self.common.cautions)
+            ..std::mem::take(&mut self.common.flag_notices)
         }
         .once("--comment", &self.comment)
         .plain_output(self.common.output.as_deref(), content);
@@ -81,16 +81,16 @@ impl SortFlags {
                 .keys
                 .iter()
                 .filter(|_| is_table)
-                .flat_map(|key| KeySpec::column_names(key))
+                .flat_map(|key| SortKeySpec::column_names(key))
                 .collect(),
             may_choose_delimiter: self.csv && self.field_separator.is_none(),
         };
-        let mut task = Task {
+        let mut task = SortTask {
             mode: check.map_or(if self.merge { Mode::Merge } else { Mode::Sort }, Mode::Check),
             spec: self.order(),
             is_debug: self.debug,
             framing: self.framing(),
-            heading: Heading {
+            header_spec: HeaderSpec {
                 comment: self.comment.pop().map(Vec::from),
                 records: self.header.unwrap_or(is_table.into()),
                 skips_empty: is_table,

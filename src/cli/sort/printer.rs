@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use crate::error::Result;
 use crate::job::sort::WRITE_BUFFER;
-use crate::order::Order;
+use crate::order::SortOrder;
 use crate::output::{TerminalSafe, show_line};
 use crate::store::output_file::OutputFile;
 
@@ -13,11 +13,11 @@ pub struct LinePrinter<'a> {
     is_terminal: bool,
     terminator: u8,
     /// The order whose keys are underlined.
-    debug: Option<&'a Order>,
+    debug: Option<&'a SortOrder>,
 }
 
 impl<'a> LinePrinter<'a> {
-    pub fn new(output: &'a mut OutputFile, terminator: u8, debug: Option<&'a Order>) -> Self {
+    pub fn new(output: &'a mut OutputFile, terminator: u8, debug: Option<&'a SortOrder>) -> Self {
         let is_terminal = output.is_terminal();
         Self { out: BufWriter::with_capacity(WRITE_BUFFER, output), is_terminal, terminator, debug }
     }
@@ -40,7 +40,7 @@ impl<'a> LinePrinter<'a> {
         }
     }
 
-    fn write_underlined(&mut self, order: &Order, line: &[u8]) -> io::Result<()> {
+    fn write_underlined(&mut self, order: &SortOrder, line: &[u8]) -> io::Result<()> {
         // One character for each tab, so that the marks line up.
         for (index, piece) in line.split(|&byte| byte == b'\t').enumerate() {
             self.out.write_all(if index == 0 { b"" } else { b">" })?;

@@ -13,13 +13,13 @@ use crate::cli::rows::{record_writer, top_of_records};
 use crate::cli::session::Session;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::sorter::Collector;
+use crate::exec::sorter::RunBuilder;
 use crate::format::Framing;
-use crate::input::{Heading, HeldHeader, Input, Lines, Replay};
+use crate::input::{BlockScan, HeaderSpec, HeldHeader, Input, Lines};
 use crate::job::sort::{Merger, check_order};
 use crate::message::display::quoted;
 use crate::notice::Notice;
-use crate::order::{KeySpec, Order, OrderSpec};
+use crate::order::{OrderSpec, SortKeySpec, SortOrder};
 use crate::output::TerminalSafe;
 use crate::sys::fs::File;
 use crate::sys::tuning::random_seed;
@@ -32,14 +32,14 @@ pub enum Mode {
 }
 
 /// What is to be done, apart from the resources.
-pub struct Task {
+pub struct SortTask {
     pub mode: Mode,
     /// Its keys are still as they were written.
     pub spec: OrderSpec,
     pub keys: Vec<String>,
     pub is_debug: bool,
     pub framing: Framing,
-    pub heading: Heading,
+    pub header_spec: HeaderSpec,
     pub decompresses: bool,
     pub random_source: Option<PathBuf>,
     /// What was read from that, if anything yet.
@@ -48,7 +48,7 @@ pub struct Task {
     pub list: Option<PathBuf>,
 }
 
-impl Task {
+impl SortTask {
     /// For a checkpoint.
     pub fn options(&mut self) -> Result<Options> {
         self.salt = self.random_source.as_deref().map(read_salt).transpose()?;
@@ -66,7 +66,7 @@ impl Task {
             )
             .switch("--no-decompress", !self.decompresses)
             .values("--random-source", self.salt)
-            .and(self.heading.options()))
+            .and(self.header_spec.options()))
     }
 
     /// Returns false if a check finds disorder, which it may write to `report`.
@@ -89,9 +89,9 @@ impl Task {
             }
             let (order, sources) =
                 self.open(context, [Ok(name.clone())], false, &mut |_| Ok(()))?;
-            let oddities = sources.layout.oddities.clone();
+            let input_notices = sources.layout.input_notices.clone();
             let disorder = check_order(context, &order, sources.into_unread().0.remove(0))?;
-            oddities.report(context)?;
+            input_notices.report(context)?;
             session.close_progress();
             if let (Some(lines), Check::Aloud) = (&disorder, how) {
                 let _ = report_disorder(report, &name, lines, terminator);
@@ -114,17 +114,18 @@ impl Task {
         names: impl IntoIterator<Item = Result<PathBuf>>,
         is_for_python: bool,
         print: &mut dyn FnMut(&[u8]) -> Result<()>,
-    ) -> Result<(Order, Replay)> {
-        let (layout, decompresses) = ((self.framing, take(&mut self.heading)), self.decompresses);
+    ) -> Result<(SortOrder, BlockScan)> {
+        let (layout, decompresses) =
+            ((self.framing, take(&mut self.header_spec)), self.decompresses);
         let input = |name| Input::decompress(input_at(name), decompresses);
         let inputs = names.into_iter().map(|name| name.map(input));
         if self.framing.csv.is_none() {
-            let order = self.settle(context, KeySpec::parse)?;
-            return Ok((order, Replay::of_plain(context, inputs, layout, print)?));
+            let order = self.settle(context, SortKeySpec::parse)?;
+            return Ok((order, BlockScan::of_plain(context, inputs, layout, print)?));
         }
         let has_header = layout.1.records > 0;
         let (header, sources) =
-            HeldHeader::of(context, |hold| Replay::of_plain(context, inputs, layout, hold))?;
+            HeldHeader::of(context, |hold| BlockScan::of_plain(context, inputs, layout, hold))?;
         let columns = sources.layout.printed_columns();
         self.spec.csv = Some(sources.framing);
         if let Some((name, columns)) = columns
@@ -137,12 +138,11 @@ impl Task {
             )));
         }
         let order = self.settle(context, |key| match &columns {
-            Some((name, columns)) => {
-                KeySpec::parse_for_csv(key, Some(columns)).map_err(|why| format!("{name}: {why}"))
-            }
+            Some((name, columns)) => SortKeySpec::parse_for_csv(key, Some(columns))
+                .map_err(|why| format!("{name}: {why}")),
             // An empty input has no header, and no records to compare either.
-            None if has_header => Ok(KeySpec::parse(key).unwrap_or_default()),
-            None => KeySpec::parse_for_csv(key, None),
+            None if has_header => Ok(SortKeySpec::parse(key).unwrap_or_default()),
+            None => SortKeySpec::parse_for_csv(key, None),
         })?;
         print(&top_of_records(&sources, &header.bytes, is_for_python))?;
         Ok((order, sources))
@@ -151,9 +151,9 @@ impl Task {
     fn settle(
         &mut self,
         context: &Context,
-        parse: impl Fn(&str) -> Result<KeySpec, String>,
-    ) -> Result<Order> {
-        let parse = |key: &String| parse(key).map_err(|why| KeySpec::refuse(key, why));
+        parse: impl Fn(&str) -> Result<SortKeySpec, String>,
+    ) -> Result<SortOrder> {
+        let parse = |key: &String| parse(key).map_err(|why| SortKeySpec::refuse(key, why));
         self.spec.keys = self.keys.iter().map(parse).collect::<Result<_>>()?;
         let order = self.spec.settle(|| match (self.salt, &self.random_source) {
             (Some(salt), _) => Ok(salt),
@@ -190,8 +190,8 @@ impl Task {
 
 fn print_in_order(
     session: &mut Session,
-    sources: Replay,
-    order: &Order,
+    sources: BlockScan,
+    order: &SortOrder,
     mode: Mode,
     is_debug: bool,
 ) -> Result<()> {
@@ -200,14 +200,14 @@ fn print_in_order(
     if mode == Mode::Merge {
         session.close_progress_before_output();
         let mut printer = LinePrinter::new(&mut session.output, framing.terminator, debug);
-        let oddities = sources.layout.oddities.clone();
+        let input_notices = sources.layout.input_notices.clone();
         let (inputs, _list) = sources.into_unread();
         Merger { context, order, framing }.merge(inputs, |line| printer.print(line))?;
-        return oddities.report(context).and_then(|()| printer.finish());
+        return input_notices.report(context).and_then(|()| printer.finish());
     }
     let is_line_by_line = is_debug || session.output.is_terminal();
-    let collectors = Collector::read(context, order, sources)?;
-    let collected = Collector::finish(context, order, collectors, is_line_by_line)?;
+    let builders = RunBuilder::read(context, order, sources)?;
+    let collected = RunBuilder::finish(context, order, builders, is_line_by_line)?;
     session.close_progress_before_output();
     if !is_line_by_line {
         return collected

@@ -12,7 +12,7 @@ use clap::{Arg, Command, CommandFactory, FromArgMatches};
 use super::flags::{OWN_FLAGS, SINGLE_FLAGS, SortFlags};
 use super::values::complete;
 use crate::message::display::Visible;
-use crate::order::{KeySpec, Position};
+use crate::order::{KeyPosition, SortKeySpec};
 
 /// What the environment says about old spellings.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,7 +39,7 @@ pub fn parse(
     dialect: Dialect,
 ) -> Result<SortFlags, clap::Error> {
     let mut command = SortFlags::command().bin_name("linemill sort").no_binary_name(true);
-    let mut reader = Reader {
+    let mut reader = WordReader {
         command: &command,
         dialect,
         words: words.peekable(),
@@ -47,7 +47,7 @@ pub fn parse(
         files: Vec::new(),
         has_own_flag: false,
     };
-    let (outcome, Reader { mut flags, files, has_own_flag, .. }) = (reader.read(), reader);
+    let (outcome, WordReader { mut flags, files, has_own_flag, .. }) = (reader.read(), reader);
     spell_out_tabs(&mut flags);
     // The flags before a bad one count first, as `--help` does.
     let mut matches = command.try_get_matches_from_mut(flags)?;
@@ -56,8 +56,8 @@ pub fn parse(
     (flags.files, flags.has_own_flag) = (files, has_own_flag);
     // The keys of CSV can be judged only beside the header.
     for key in flags.keys.iter().filter(|_| flags.framing().csv.is_none()) {
-        let refuse = |why| command.error(ErrorKind::InvalidValue, KeySpec::refuse(key, why));
-        KeySpec::parse(key).map_err(refuse)?;
+        let refuse = |why| command.error(ErrorKind::InvalidValue, SortKeySpec::refuse(key, why));
+        SortKeySpec::parse(key).map_err(refuse)?;
     }
     match flags.clash() {
         Some(flags) => {
@@ -76,7 +76,7 @@ fn spell_out_tabs(flags: &mut [OsString]) {
     }
 }
 
-struct Reader<'a, W: Iterator> {
+struct WordReader<'a, W: Iterator> {
     command: &'a Command,
     dialect: Dialect,
     words: Peekable<W>,
@@ -86,7 +86,7 @@ struct Reader<'a, W: Iterator> {
     has_own_flag: bool,
 }
 
-impl<'a, W: Iterator<Item = OsString>> Reader<'a, W> {
+impl<'a, W: Iterator<Item = OsString>> WordReader<'a, W> {
     fn read(&mut self) -> Result<(), String> {
         while let Some(word) = self.words.next() {
             match word.as_bytes() {
@@ -187,14 +187,14 @@ impl<'a, W: Iterator<Item = OsString>> Reader<'a, W> {
         if !self.dialect.is_posixly_correct && self.words.peek().is_some_and(is_end) {
             self.dialect.is_posix_2001 = false;
         }
-        let start = Position::parse(&String::from_utf8_lossy(start)).ok();
+        let start = KeyPosition::parse(&String::from_utf8_lossy(start)).ok();
         let start = start.filter(|_| !self.dialect.is_posix_2001);
-        let Some(Position { field, byte, letters }) = start else { return Ok(false) };
+        let Some(KeyPosition { field, byte, letters }) = start else { return Ok(false) };
         let [field, byte] = [field, byte.unwrap_or(0)].map(|count| count.saturating_add(1));
         let mut key = format!("--key={field}.{byte}{}", String::from_iter(letters.iter()));
         if let Some(end) = self.words.next_if(is_end) {
-            let Position { field, byte, letters } = Position::parse(&end.to_string_lossy()[1..])
-                .map_err(|remedy| {
+            let KeyPosition { field, byte, letters } =
+                KeyPosition::parse(&end.to_string_lossy()[1..]).map_err(|remedy| {
                     format!("cannot end a key at '{}': {remedy}", Visible(end.as_bytes()))
                 })?;
             let byte = byte.unwrap_or(0);

@@ -1,38 +1,43 @@
-//! Takes keys into a roster in input order until it is full, and keeps the records of new ones.
+//! Takes keys into a insertion-order table in input order until it is full, and keeps the records of new ones.
 
 use parking_lot::RwLock;
 
-use super::{Filter, Hearing};
+use super::{Filter, FilterBatch};
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::rounds::Pace;
-use crate::exec::scan::Keys;
-use crate::group::Roster;
-use crate::input::{BlockOrder, Reading};
+use crate::exec::rounds::RoundTimer;
+use crate::exec::scan::KeyScan;
+use crate::group::InsertionOrderTable;
+use crate::input::{BlockOrder, ReadMode};
 use crate::key::HashedKey;
-use crate::run::Counted;
+use crate::run::Accumulator;
 
 /// A thread looks up this many keys under one lock, so that the one in turn never waits long.
 const KEYS_PER_LOCK: usize = 512;
 
-pub struct Intake<V> {
-    roster: RwLock<Roster<V>>,
+pub struct HashBuild<V> {
+    table: RwLock<InsertionOrderTable<V>>,
 }
 
-impl<V: Counted> Intake<V> {
+impl<V: Accumulator> HashBuild<V> {
     /// In all the memory that passes over each of `readers` leave.
-    pub fn new<'k>(context: &Context, readers: impl IntoIterator<Item = &'k Keys>) -> Result<Self> {
-        let spare = |keys: &Keys| keys.spare_memory().saturating_sub(Filter::memory(context, keys));
-        let roster = Roster::new(context, readers.into_iter().map(spare).min().unwrap_or(0))?;
-        Ok(Self { roster: RwLock::new(roster) })
+    pub fn new<'k>(
+        context: &Context,
+        readers: impl IntoIterator<Item = &'k KeyScan>,
+    ) -> Result<Self> {
+        let spare =
+            |keys: &KeyScan| keys.spare_memory().saturating_sub(Filter::memory(context, keys));
+        let table =
+            InsertionOrderTable::new(context, readers.into_iter().map(spare).min().unwrap_or(0))?;
+        Ok(Self { table: RwLock::new(table) })
     }
 
-    pub fn roster(&self) -> &RwLock<Roster<V>> {
-        &self.roster
+    pub fn table(&self) -> &RwLock<InsertionOrderTable<V>> {
+        &self.table
     }
 
-    pub fn into_roster(self) -> Roster<V> {
-        self.roster.into_inner()
+    pub fn into_table(self) -> InsertionOrderTable<V> {
+        self.table.into_inner()
     }
 
     /// Returns whether all the text of `keys` was taken in. If not, `when_full` was called, or else a
@@ -40,54 +45,47 @@ impl<V: Counted> Intake<V> {
     pub fn take(
         &self,
         filter: Filter,
-        keys: &mut Keys,
+        keys: &mut KeyScan,
         when_full: impl Fn() + Sync,
     ) -> Result<bool> {
         let context = filter.context;
-        let (is_shared, pace) = (context.threads > 1, Pace::new(context, &[]));
+        let (is_shared, pace) = (context.threads > 1, RoundTimer::new(context, &[]));
         let is_due =
-            || context.checkpoint.is_some() && pace.is_due(|| self.roster.read().occupied());
-        let reading = Reading::ConsumingUntil(&is_due);
+            || context.checkpoint.is_some() && pace.is_due(|| self.table.read().occupied());
+        let reading = ReadMode::ConsumingUntil(&is_due);
         // While most keys are old, threads find that out side by side before their turn.
-        filter.run_with(
-            reading,
-            BlockOrder::Input,
-            keys,
-            false,
-            |mostly_old: &mut bool, hearing| {
-                let Hearing { batch, verdicts, indices: chosen, turn } = hearing;
-                let value = |index, key: &HashedKey| batch.records.value(1, index, key);
-                chosen.clear();
-                if *mostly_old && is_shared {
-                    self.choose(batch.text, batch.keys, value, verdicts, chosen);
-                } else {
-                    chosen.extend(0..batch.keys.len() as u32);
-                }
-                verdicts.fill(false);
-                if chosen.is_empty() {
-                    return Ok(None);
-                }
-                let mut is_full = turn.take()?;
-                if *is_full {
-                    return Ok(Some(0));
-                }
-                let mut new_keys = 0;
-                let misfit =
-                    self.roster.write().add(batch.text, batch.keys, chosen, value, |index| {
-                        verdicts[index] = true;
-                        new_keys += 1;
-                    });
-                *mostly_old = 2 * new_keys < batch.keys.len();
-                if misfit.is_some() {
-                    *is_full = true;
-                    when_full();
-                }
-                Ok(misfit)
-            },
-        )
+        filter.run_with(reading, BlockOrder::Input, keys, false, |mostly_old: &mut bool, judged| {
+            let FilterBatch { batch, verdicts, indices: chosen, turn } = judged;
+            let value = |index, key: &HashedKey| batch.records.value(1, index, key);
+            chosen.clear();
+            if *mostly_old && is_shared {
+                self.choose(batch.text, batch.keys, value, verdicts, chosen);
+            } else {
+                chosen.extend(0..batch.keys.len() as u32);
+            }
+            verdicts.fill(false);
+            if chosen.is_empty() {
+                return Ok(None);
+            }
+            let mut is_full = turn.take()?;
+            if *is_full {
+                return Ok(Some(0));
+            }
+            let mut new_keys = 0;
+            let misfit = self.table.write().add(batch.text, batch.keys, chosen, value, |index| {
+                verdicts[index] = true;
+                new_keys += 1;
+            });
+            *mostly_old = 2 * new_keys < batch.keys.len();
+            if misfit.is_some() {
+                *is_full = true;
+                when_full();
+            }
+            Ok(misfit)
+        })
     }
 
-    /// Lists the keys that may change the roster.
+    /// Lists the keys that may change the insertion-order table.
     fn choose(
         &self,
         text: &[u8],
@@ -99,7 +97,7 @@ impl<V: Counted> Intake<V> {
         may_change.fill(true);
         for start in (0..keys.len()).step_by(KEYS_PER_LOCK) {
             let some = &keys[start..keys.len().min(start + KEYS_PER_LOCK)];
-            self.roster.read().find(text, some, |index, entry| {
+            self.table.read().find(text, some, |index, entry| {
                 let (index, mut combined) = (start + index, entry.value);
                 combined.combine(value(index, &keys[index]));
                 may_change[index] =

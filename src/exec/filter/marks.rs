@@ -2,14 +2,14 @@
 //!
 //! They are bits if those fit in memory, and otherwise keys that are sorted through runs.
 
-use super::{Filter, Hearing};
+use super::{Filter, FilterBatch};
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::scan::Keys;
+use crate::exec::scan::KeyScan;
 use crate::group::{Arena, Groups};
-use crate::input::{BlockOrder, Reading};
+use crate::input::{BlockOrder, ReadMode};
 use crate::key::HashedKey;
-use crate::run::{Merge, Pile};
+use crate::run::{Merge, RunSet};
 use crate::sys::memory::bitmap::{BitSetter, Bitmap};
 
 /// Any more would crowd out the merge that makes the marks, or the pass that reads them.
@@ -18,18 +18,18 @@ const PARTS_PER_MARKS: usize = 4;
 pub enum Marks {
     Bits(Bitmap),
     /// One for each thread.
-    Lists(Vec<(Arena<()>, Pile<()>)>),
+    Lists(Vec<(Arena<()>, RunSet<()>)>),
 }
 
 /// One thread's way to mark. Its marks are complete once it is dropped.
 #[repr(align(128))]
 pub enum Marker<'a> {
     Bits(BitSetter<'a>),
-    List(&'a Context, &'a mut (Arena<()>, Pile<()>)),
+    List(&'a Context, &'a mut (Arena<()>, RunSet<()>)),
 }
 
 /// Marks in ascending order, which threads read in turn.
-struct List {
+struct SortedMarks {
     merge: Merge<()>,
     /// Past every record once there is none.
     next: u64,
@@ -37,14 +37,14 @@ struct List {
 
 impl Marks {
     /// For the records that `keys` has left. They leave `reserved` bytes free, and most of the rest.
-    pub fn new(context: &Context, keys: &Keys, reserved: usize) -> Result<Self> {
+    pub fn new(context: &Context, keys: &KeyScan, reserved: usize) -> Result<Self> {
         let free = context.budget.available().saturating_sub(reserved);
         let memory = free.min(context.tuning.structure_limit) / PARTS_PER_MARKS;
         let bits = keys.records_left() + 1;
         if Bitmap::memory(bits) <= memory as u64 {
             return Bitmap::new(&context.budget, bits).map(Self::Bits);
         }
-        let list = |_| Ok((Arena::new(context, memory / context.threads)?, Pile::new(context)));
+        let list = |_| Ok((Arena::new(context, memory / context.threads)?, RunSet::new(context)));
         (0..context.threads).map(list).collect::<Result<_>>().map(Self::Lists)
     }
 
@@ -61,7 +61,7 @@ impl Marks {
     pub fn apply(
         self,
         filter: Filter,
-        keys: &mut Keys,
+        keys: &mut KeyScan,
         presume: impl Fn(&[HashedKey], &mut [bool]) + Sync,
     ) -> Result<()> {
         let context = filter.context;
@@ -71,11 +71,11 @@ impl Marks {
                 let reserved = keys.pass_memory() + Filter::memory(context, keys);
                 let sorted = Groups::new(context, lists)?.into_sorted(context, reserved)?;
                 let mut merge = sorted.into_merge()?;
-                (None, Some(List { next: next_number(&mut merge)?, merge }))
+                (None, Some(SortedMarks { next: next_number(&mut merge)?, merge }))
             }
         };
-        filter.run_with(Reading::LAST, BlockOrder::Numbered, keys, list, |(), hearing| {
-            let Hearing { batch, verdicts, turn, .. } = hearing;
+        filter.run_with(ReadMode::LAST, BlockOrder::Numbered, keys, list, |(), judged| {
+            let FilterBatch { batch, verdicts, turn, .. } = judged;
             presume(batch.keys, verdicts);
             let numbers = (0..).map(|index| batch.records.number(index));
             let verdicts = verdicts.iter_mut().zip(numbers);
@@ -95,9 +95,9 @@ impl Marker<'_> {
     pub fn mark(&mut self, number: u64) -> Result<()> {
         match self {
             Self::Bits(setter) => setter.set(number),
-            Self::List(context, (arena, pile)) => {
+            Self::List(context, (arena, run_set)) => {
                 while arena.push_joined(&[&number.to_be_bytes()], ()).is_none() {
-                    arena.spill(context, pile)?;
+                    arena.spill(context, run_set)?;
                 }
             }
         }
@@ -105,7 +105,7 @@ impl Marker<'_> {
     }
 }
 
-impl List {
+impl SortedMarks {
     fn turn_round<'v>(
         &mut self,
         verdicts: impl Iterator<Item = (&'v mut bool, u64)>,

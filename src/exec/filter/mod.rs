@@ -5,36 +5,36 @@ mod hash_build;
 mod marks;
 mod printer;
 
-pub use self::hash_build::Intake;
+pub use self::hash_build::HashBuild;
 pub use self::marks::{Marker, Marks};
-pub use self::printer::Outputs;
-use self::printer::{Printer, Printing};
-use super::scan::{Keys, TextSink};
+pub use self::printer::FilterOutputs;
+use self::printer::{PrintState, RecordPrinter};
+use super::scan::{KeyScan, TextSink};
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::{BlockOrder, Reading};
-use crate::key::{BATCH_SIZE, Batch, Next, Role, Splitter};
+use crate::input::{BlockOrder, ReadMode};
+use crate::key::{AfterBatch, BATCH_SIZE, Batch, KeyBatcher, Role};
 use crate::sys::thread::turns::{Turn, Turns};
 
 /// A block with records of this length is one batch, so that its turn is taken once and is short.
 const SHORT_RECORD: usize = 8;
 
 /// Some records of a block, to be judged.
-pub struct Hearing<'a, S> {
+pub struct FilterBatch<'a, S> {
     pub batch: Batch<'a>,
     /// For each key, whether its record is kept. The judge sets every one that it decides.
     pub verdicts: &'a mut [bool],
     /// For the judge's own use, with room for each key.
     pub indices: &'a mut Vec<u32>,
-    pub turn: Ticket<'a, S>,
+    pub turn: TurnToken<'a, S>,
 }
 
-pub struct Ticket<'a, S> {
+pub struct TurnToken<'a, S> {
     turns: &'a Turns<'a, S>,
     block: u64,
 }
 
-impl<S> Ticket<'_, S> {
+impl<S> TurnToken<'_, S> {
     /// Waits until all earlier records are judged, and gives what judges share.
     pub fn take(&self) -> Result<Turn<'_, S>> {
         self.turns.take(self.block)
@@ -44,21 +44,21 @@ impl<S> Ticket<'_, S> {
 pub struct Filter<'a, 'o> {
     pub context: &'a Context,
     pub phase: &'static str,
-    pub outputs: &'a mut Outputs<'o>,
+    pub outputs: &'a mut FilterOutputs<'o>,
 }
 
 impl Filter<'_, '_> {
     /// What a pass leases besides the memory of its input.
-    pub fn memory(context: &Context, keys: &Keys) -> usize {
-        context.threads * (Self::batch_memory(context, keys) + Printer::memory(context))
+    pub fn memory(context: &Context, keys: &KeyScan) -> usize {
+        context.threads * (Self::batch_memory(context, keys) + RecordPrinter::memory(context))
     }
 
     fn batch_size(context: &Context) -> usize {
         (context.tuning.block_size / SHORT_RECORD).max(BATCH_SIZE / 8)
     }
 
-    fn batch_memory(context: &Context, keys: &Keys) -> usize {
-        let per_key = Splitter::memory_per_key(keys.recipe.is_plain) + size_of::<(bool, u32)>();
+    fn batch_memory(context: &Context, keys: &KeyScan) -> usize {
+        let per_key = KeyBatcher::memory_per_key(keys.plan.is_plain) + size_of::<(bool, u32)>();
         Self::batch_size(context) * per_key
     }
 
@@ -68,54 +68,55 @@ impl Filter<'_, '_> {
     /// decide; that one and all after it are left to the next pass.
     pub fn run<S: Send, J: Default + Send>(
         self,
-        keys: &mut Keys,
+        keys: &mut KeyScan,
         shared: S,
-        judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
+        judge: impl Fn(&mut J, FilterBatch<S>) -> Result<Option<usize>> + Sync,
     ) -> Result<bool> {
-        self.run_with(Reading::LAST, BlockOrder::Input, keys, shared, judge)
+        self.run_with(ReadMode::LAST, BlockOrder::Input, keys, shared, judge)
     }
 
     /// A judge that goes by the numbers of records needs [`BlockOrder::Numbered`].
     fn run_with<S: Send, J: Default + Send>(
         self,
-        reading: Reading,
+        reading: ReadMode,
         order: BlockOrder,
-        keys: &mut Keys,
+        keys: &mut KeyScan,
         shared: S,
-        judge: impl Fn(&mut J, Hearing<S>) -> Result<Option<usize>> + Sync,
+        judge: impl Fn(&mut J, FilterBatch<S>) -> Result<Option<usize>> + Sync,
     ) -> Result<bool> {
         let Self { context, phase, outputs } = self;
         let _batches = context.budget.lease(context.threads * Self::batch_memory(context, keys))?;
-        let (batch_size, framing) = (Self::batch_size(context), keys.recipe.framing);
-        let role = keys.recipe.role;
+        let (batch_size, framing) = (Self::batch_size(context), keys.plan.framing);
+        let role = keys.plan.role;
         let judging = Turns::new(&context.monitor, shared);
-        let printing = Turns::new(&context.monitor, Printing::new(outputs));
+        let printing = Turns::new(&context.monitor, PrintState::new(outputs));
         let (judging, judge) = (&judging, &judge);
         let sinks = context.per_thread(|| -> Result<TextSink> {
-            let mut printer = Printer::new(context, framing, role == Role::Printed, &printing)?;
+            let mut printer =
+                RecordPrinter::new(context, framing, role == Role::Printed, &printing)?;
             let (mut own, mut verdicts, mut indices) =
                 (J::default(), vec![false; batch_size], Vec::with_capacity(batch_size));
-            Ok(Box::new(move |splitter, block, place| {
+            Ok(Box::new(move |batcher, block, place| {
                 let mut undecided = None;
                 printer.begin(place.number);
-                let digest = splitter.split(block, place.origin, &mut |batch| {
+                let digest = batcher.split(block, place.origin, &mut |batch| {
                     let Batch { keys, records, next, .. } = batch;
                     let mut decided = 0;
                     if undecided.is_none() {
                         let verdicts = &mut verdicts[..keys.len()];
-                        let turn = Ticket { turns: judging, block: place.number };
+                        let turn = TurnToken { turns: judging, block: place.number };
                         let batch = Batch { keys: &mut *keys, ..batch };
                         let stop = judge(
                             &mut own,
-                            Hearing { batch, verdicts, indices: &mut indices, turn },
+                            FilterBatch { batch, verdicts, indices: &mut indices, turn },
                         )?;
                         undecided = stop.map(|index| records.start(index, &keys[index]) as usize);
                         decided = stop.unwrap_or(keys.len());
                     }
                     match next {
-                        Next::Batch => {}
-                        Next::LongKey => drop(judging.take(place.number)?),
-                        Next::Block => judging.take(place.number)?.pass(),
+                        AfterBatch::Batch => {}
+                        AfterBatch::LongKey => drop(judging.take(place.number)?),
+                        AfterBatch::Block => judging.take(place.number)?.pass(),
                     }
                     printer.add(records, &keys[..decided], &verdicts, undecided)
                 })?;
@@ -126,7 +127,7 @@ impl Filter<'_, '_> {
         })?;
         context.monitor.begin(phase, keys.input.workload());
         let has_ended = keys.read_text(reading, order, batch_size, sinks)?;
-        let Printing { records, picked, has_stopped, .. } = printing.into_inner();
+        let PrintState { records, picked, has_stopped, .. } = printing.into_inner();
         if role.prints() {
             context.monitor.update_stats(|stats| *stats.picked.get_or_insert_default() += picked);
         }

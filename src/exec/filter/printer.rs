@@ -3,32 +3,32 @@
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::Framing;
-use crate::key::{HashedKey, Records, Span};
+use crate::key::{BatchRecords, HashedKey, RecordSpan};
 use crate::run::bytes::{COPY_SLACK, copy_start};
 use crate::sys::memory::pages::Pages;
-use crate::sys::thread::stats::Picked;
+use crate::sys::thread::stats::FilterCounts;
 use crate::sys::thread::turns::{Output, Turns};
 
 /// Each takes records with their terminators. A long one comes apart from its terminator.
 #[derive(Default)]
-pub struct Outputs<'a> {
+pub struct FilterOutputs<'a> {
     pub kept: Option<Output<'a>>,
     pub removed: Option<Output<'a>>,
 }
 
 /// What printers share.
-pub(super) struct Printing<'a, 'o> {
-    outputs: &'a mut Outputs<'o>,
+pub(super) struct PrintState<'a, 'o> {
+    outputs: &'a mut FilterOutputs<'o>,
     /// How many records are done with.
     pub records: u64,
-    pub picked: Picked,
+    pub picked: FilterCounts,
     /// Whether a record was left to the next pass, so that all later ones must be.
     pub has_stopped: bool,
 }
 
-impl<'a, 'o> Printing<'a, 'o> {
-    pub fn new(outputs: &'a mut Outputs<'o>) -> Self {
-        Self { outputs, records: 0, picked: Picked::default(), has_stopped: false }
+impl<'a, 'o> PrintState<'a, 'o> {
+    pub fn new(outputs: &'a mut FilterOutputs<'o>) -> Self {
+        Self { outputs, records: 0, picked: FilterCounts::default(), has_stopped: false }
     }
 
     fn output(&mut self, verdict: bool) -> &mut Option<Output<'o>> {
@@ -44,32 +44,32 @@ impl<'a, 'o> Printing<'a, 'o> {
 }
 
 /// The records with one verdict.
-struct Tray {
+struct OutputBuffer {
     verdict: bool,
     buffer: Pages,
     filled: usize,
 }
 
 #[repr(align(128))]
-pub(super) struct Printer<'t, 'a, 'o> {
-    turns: &'t Turns<'t, Printing<'a, 'o>>,
+pub(super) struct RecordPrinter<'t, 'a, 'o> {
+    turns: &'t Turns<'t, PrintState<'a, 'o>>,
     framing: Framing,
     /// The verdict on a record without a key.
     keeps_keyless: bool,
     /// One for each output.
-    trays: Vec<Tray>,
+    pending: Vec<OutputBuffer>,
     block: u64,
     records: u64,
-    picked: Picked,
+    picked: FilterCounts,
 }
 
-impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
+impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
     pub fn memory(context: &Context) -> usize {
-        2 * Self::tray_size(context)
+        2 * Self::pending_size(context)
     }
 
     /// A block with the end of its last record, unless that is long.
-    fn tray_size(context: &Context) -> usize {
+    fn pending_size(context: &Context) -> usize {
         context.tuning.block_size / 8 * 9 + 2 * COPY_SLACK
     }
 
@@ -78,34 +78,34 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
         context: &Context,
         framing: Framing,
         keeps_keyless: bool,
-        turns: &'t Turns<'t, Printing<'a, 'o>>,
+        turns: &'t Turns<'t, PrintState<'a, 'o>>,
     ) -> Result<Self> {
-        let mut trays = Vec::new();
+        let mut pending = Vec::new();
         for verdict in [true, false] {
             if turns.take(0)?.output(verdict).is_some() {
-                let buffer = Pages::new(&context.budget, Self::tray_size(context))?;
-                trays.push(Tray { verdict, buffer, filled: 0 });
+                let buffer = Pages::new(&context.budget, Self::pending_size(context))?;
+                pending.push(OutputBuffer { verdict, buffer, filled: 0 });
             }
         }
         Ok(Self {
             turns,
             framing,
             keeps_keyless,
-            trays,
+            pending,
             block: 0,
             records: 0,
-            picked: Picked::default(),
+            picked: FilterCounts::default(),
         })
     }
 
     pub fn begin(&mut self, block: u64) {
-        (self.block, self.records, self.picked) = (block, 0, Picked::default());
+        (self.block, self.records, self.picked) = (block, 0, FilterCounts::default());
     }
 
     /// The records of `keys`, and those without a key that start before `undecided`.
     pub fn add(
         &mut self,
-        records: Records,
+        records: BatchRecords,
         keys: &[HashedKey],
         mut verdicts: &[bool],
         undecided: Option<usize>,
@@ -114,8 +114,10 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
         let Some(spans) = records.spans else {
             return self.sort_out(records.block, keys, verdicts, |key| (key.start, key.length));
         };
-        let (mut spans, place) = (&spans[..keys.len()], |span: Span| (span.start, span.length));
-        let is_due = |span: &&Span| undecided.is_none_or(|start| (span.start as usize) < start);
+        let (mut spans, place) =
+            (&spans[..keys.len()], |span: RecordSpan| (span.start, span.length));
+        let is_due =
+            |span: &&RecordSpan| undecided.is_none_or(|start| (span.start as usize) < start);
         for keyless in records.keyless.iter().take_while(is_due) {
             let earlier = spans.partition_point(|span| span.start < keyless.start);
             self.sort_out(records.block, &spans[..earlier], verdicts, place)?;
@@ -139,12 +141,12 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
             u64::from(some.iter().map(|&it| u8::from(it)).fold(0, u8::wrapping_add))
         };
         let printed = verdicts[..records.len()].chunks(192).map(kept).sum();
-        self.picked += Picked { printed, removed: records.len() as u64 - printed };
-        for tray in &mut self.trays {
-            let (buffer, mut filled) = (&mut *tray.buffer, tray.filled);
+        self.picked += FilterCounts { printed, removed: records.len() as u64 - printed };
+        for pending in &mut self.pending {
+            let (buffer, mut filled) = (&mut *pending.buffer, pending.filled);
             for (chunk, verdicts) in records.chunks(u64::BITS as usize).zip(verdicts.chunks(64)) {
                 // As bits, so that no branch depends on a single verdict.
-                let is_ours = |&verdict: &bool| u64::from(verdict == tray.verdict);
+                let is_ours = |&verdict: &bool| u64::from(verdict == pending.verdict);
                 let mut ours = (verdicts[..chunk.len()].iter().rev())
                     .fold(0, |later, verdict| later << 1 | is_ours(verdict));
                 while ours != 0 {
@@ -154,8 +156,8 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
                     let length = length + usize::from(strips_return & (record[length] == b'\r'));
                     if filled + length >= buffer.len() {
                         let mut turn = self.turns.take(self.block)?;
-                        turn.write(tray.verdict, &buffer[..std::mem::take(&mut filled)])?;
-                        turn.write(tray.verdict, &record[..length])?;
+                        turn.write(pending.verdict, &buffer[..std::mem::take(&mut filled)])?;
+                        turn.write(pending.verdict, &record[..length])?;
                     } else {
                         copy_start(&mut buffer[filled..], record, length);
                         filled += length;
@@ -164,7 +166,7 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
                     filled += 1;
                 }
             }
-            tray.filled = filled;
+            pending.filled = filled;
         }
         Ok(())
     }
@@ -177,8 +179,8 @@ impl<'t, 'a, 'o> Printer<'t, 'a, 'o> {
         give_back: impl FnOnce(usize) -> Result<()>,
     ) -> Result<()> {
         let mut turn = self.turns.take(self.block)?;
-        for tray in &mut self.trays {
-            turn.write(tray.verdict, &tray.buffer[..std::mem::take(&mut tray.filled)])?;
+        for pending in &mut self.pending {
+            turn.write(pending.verdict, &pending.buffer[..std::mem::take(&mut pending.filled)])?;
         }
         if turn.has_stopped {
             give_back(0)?;

@@ -4,9 +4,9 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::input::PADDING;
 use crate::key::{BATCH_SIZE, Batch, BatchSink, BatchSinks, HashedKey, Hasher};
-use crate::run::{Cursor, Pile, Sequence, Step};
+use crate::run::{Cursor, CursorEntry, RunSet, Sequence};
 use crate::sys::KIB;
-use crate::tally::Placed;
+use crate::tally::PlacedTally;
 
 /// The most text of a batch.
 const BATCH_BYTES: usize = 32 * KIB;
@@ -14,9 +14,9 @@ const BATCH_BYTES: usize = 32 * KIB;
 #[derive(Default)]
 pub struct CountedKeys {
     /// The keys of the start of the input, once they have outgrown memory. Passes read only the rest of the text.
-    pub(super) head: Vec<Pile<u64>>,
+    pub(super) head: Vec<RunSet<u64>>,
     pub head_records: u64,
-    pub tallies: Vec<Placed>,
+    pub tallies: Vec<PlacedTally>,
     pub(super) tally_records: u64,
 }
 
@@ -31,7 +31,7 @@ impl CountedKeys {
     }
 
     pub(super) fn head_bytes(&self) -> u64 {
-        self.head.iter().map(Pile::bytes).sum()
+        self.head.iter().map(RunSet::bytes).sum()
     }
 
     /// The most memory that it takes to read one of the tallies.
@@ -49,9 +49,9 @@ impl CountedKeys {
         hasher: &Hasher,
         sinks: &mut BatchSinks,
     ) -> Result<()> {
-        let reader_memory = self.head.iter().map(Pile::reader_memory).max().unwrap_or(0);
+        let reader_memory = self.head.iter().map(RunSet::reader_memory).max().unwrap_or(0);
         context.share_out(
-            self.head.iter().flat_map(Pile::runs),
+            self.head.iter().flat_map(RunSet::runs),
             affordable(context, sinks, reader_memory),
             |sink, run| replay(run?.open(context)?, hasher, &mut ***sink),
         )
@@ -100,7 +100,7 @@ fn replay(
             text.clear();
             singles.clear();
         }
-        let Some(Step { key, value: weight, .. }) = step else { return Ok(()) };
+        let Some(CursorEntry { key, value: weight, .. }) = step else { return Ok(()) };
         let length = key.len() as u32;
         if weight == 1 && key.len() <= BATCH_BYTES {
             singles.push(HashedKey { start: text.len() as u32, length, hash: 0 });

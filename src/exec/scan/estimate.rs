@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use super::Keys;
+use super::KeyScan;
 use crate::error::Result;
 use crate::exec::forecast::warn_of_too_little_room;
-use crate::key::{BATCH_SIZE, Batch, Splitter, Workshop};
-use crate::run::{Pile, Sequence};
+use crate::key::{BATCH_SIZE, Batch, KeyBatcher, SharedScratch};
+use crate::run::{RunSet, Sequence};
 use crate::sys::{KIB, MIB};
 
 /// A sample of this size is enough to tell how long records are.
@@ -15,17 +15,17 @@ const LENGTH_SAMPLE: u64 = 2 * MIB as u64;
 /// Visits the keys of about `bytes` of stored input, each batch with the number of the spot that it was
 /// drawn from. Returns how many bytes of text they came from.
 pub fn sample(
-    keys: &Keys,
+    keys: &KeyScan,
     bytes: u64,
     visit: &mut dyn FnMut(u16, Batch) -> ControlFlow<()>,
 ) -> Result<u64> {
-    let workshop = Workshop::new(&keys.context, &keys.recipe, None)?;
-    let mut splitter = Splitter::new(&workshop, keys.hasher.clone(), BATCH_SIZE)?;
+    let shared = SharedScratch::new(&keys.context, &keys.plan, None)?;
+    let mut batcher = KeyBatcher::new(&shared, keys.hasher.clone(), BATCH_SIZE)?;
     let mut sampled_bytes = 0;
     keys.input.sample(bytes, &mut |spot, block, origin| {
         let mut flow = ControlFlow::Continue(());
         sampled_bytes += block.length as u64;
-        splitter.split(block, origin, &mut |batch| {
+        batcher.split(block, origin, &mut |batch| {
             flow = visit(spot, batch);
             Ok(())
         })?;
@@ -35,7 +35,7 @@ pub fn sample(
 }
 
 /// Gives a notice if the runs of a pass that counts every key cannot fit on the disks.
-pub fn check_disk_space(keys: &Keys) -> Result<()> {
+pub fn check_disk_space(keys: &KeyScan) -> Result<()> {
     warn_of_too_little_room(&keys.context, &keys.input, keys.spare_memory(), &mut |bytes, arena| {
         sample(keys, bytes, &mut |_, Batch { text, keys, .. }| match keys
             .iter()
@@ -48,13 +48,13 @@ pub fn check_disk_space(keys: &Keys) -> Result<()> {
 }
 
 /// Estimates the bytes of the keys that a pass gives out. Returns `None` while a stream has yet to end.
-pub fn volume(keys: &Keys) -> Option<u64> {
+pub fn volume(keys: &KeyScan) -> Option<u64> {
     let tallies = keys.counted.tallies.iter().map(|tally| tally.file.summary().key_bytes);
     Some(tallies.chain([keys.counted.head_bytes()]).fold(keys.input.length()?, u64::saturating_add))
 }
 
 /// Estimates how many keys a pass gives out. Returns `None` while a stream has yet to end.
-pub fn key_count(keys: &Keys) -> Result<Option<u64>> {
+pub fn key_count(keys: &KeyScan) -> Result<Option<u64>> {
     if keys.input.length().is_none() {
         return Ok(None);
     }
@@ -67,7 +67,7 @@ pub fn key_count(keys: &Keys) -> Result<Option<u64>> {
     let length = keys.input.stored_bytes();
     // A sample misses records that are very long.
     let mut expected = length / (sampled_bytes.max(length.min(KIB as u64)) / sampled_keys).max(1);
-    for run in keys.counted.head.iter().flat_map(Pile::runs) {
+    for run in keys.counted.head.iter().flat_map(RunSet::runs) {
         expected += Sequence::<u64>::shape(&run?).entries;
     }
     let tallies = keys.counted.tallies.iter().map(|tally| tally.file.summary().distinct);

@@ -11,30 +11,32 @@ use self::counted::CountedKeys;
 pub use self::resumable::{fill_image, fill_sieve, scan_resumably};
 use crate::context::Context;
 use crate::error::Result;
-use crate::group::Roster;
-use crate::input::{Block, BlockOrder, BlockSink, HeldHeader, Place, Reading, Replay};
+use crate::group::InsertionOrderTable;
+use crate::input::{Block, BlockOrder, BlockPlace, BlockScan, BlockSink, HeldHeader, ReadMode};
 use crate::key::{
-    Agreement, BATCH_SIZE, BatchSinks, Hasher, Key, Ledger, Recipe, Role, Splitter, Workshop,
+    BATCH_SIZE, BatchSinks, Hasher, Key, KeyBatcher, KeyPlan, ResolvedKey, Role, SharedScratch,
+    SkipLog,
 };
-use crate::run::Pile;
+use crate::run::RunSet;
 use crate::sys::memory::budget::Lease;
 
 /// Takes the blocks that one thread reads, with that thread's way to split them into batches. It returns the
 /// digest that the splitting gave.
-pub type TextSink<'a> = Box<dyn FnMut(&mut Splitter, Block, &Place) -> Result<u64> + Send + 'a>;
+pub type TextSink<'a> =
+    Box<dyn FnMut(&mut KeyBatcher, Block, &BlockPlace) -> Result<u64> + Send + 'a>;
 
 /// A job calls [`Self::open`], then [`Self::prepare`], and then makes any number of passes.
-pub struct Keys {
+pub struct KeyScan {
     pub context: Context,
-    pub input: Replay,
-    pub recipe: Recipe,
+    pub input: BlockScan,
+    pub plan: KeyPlan,
     /// The header of the first input. It is empty unless the job prints records.
     pub header: HeldHeader,
     /// The keys that a pass gives out besides those of the text.
     pub counted: CountedKeys,
-    agreement: Agreement,
+    resolved: ResolvedKey,
     /// This is `None` once all the text has been entered, or if no record can call for a notice.
-    ledger: Option<Ledger>,
+    skip_log: Option<SkipLog>,
     /// Whether other tasks read the rest of the input. The job's last step then gives the notices.
     is_part: bool,
     _patterns: Arc<Lease>,
@@ -51,14 +53,14 @@ pub struct Keys {
 pub struct KeyPass<'a> {
     /// The name under which progress is shown.
     phase: &'static str,
-    reading: Reading<'a>,
+    reading: ReadMode<'a>,
     order: BlockOrder,
     replays_tallies: bool,
 }
 
 impl<'a> KeyPass<'a> {
     /// A pass over every key, in no particular order.
-    pub fn new(phase: &'static str, reading: Reading<'a>) -> Self {
+    pub fn new(phase: &'static str, reading: ReadMode<'a>) -> Self {
         Self { phase, reading, order: BlockOrder::Any, replays_tallies: true }
     }
 
@@ -73,9 +75,9 @@ impl<'a> KeyPass<'a> {
     }
 }
 
-impl Keys {
+impl KeyScan {
     pub fn key(&self) -> &Key {
-        &self.agreement.key
+        &self.resolved.key
     }
 
     /// Hashes `key` as every pass does.
@@ -95,7 +97,7 @@ impl Keys {
 
     /// How much memory a pass over the text leases.
     pub fn pass_memory(&self) -> usize {
-        self.input.pass_memory() + Workshop::memory(&self.context, &self.recipe)
+        self.input.pass_memory() + SharedScratch::memory(&self.context, &self.plan)
     }
 
     /// How much memory a pass leaves for sieves and tables.
@@ -144,8 +146,8 @@ impl Keys {
 
     fn read_keys(&mut self, pass: KeyPass, sinks: &mut BatchSinks) -> Result<bool> {
         let sinks = sinks.iter_mut().map(|sink| -> TextSink {
-            Box::new(|splitter, block, place| {
-                splitter.split(block, place.origin, &mut |batch| sink.push(batch))
+            Box::new(|batcher, block, place| {
+                batcher.split(block, place.origin, &mut |batch| sink.push(batch))
             })
         });
         self.read_text(pass.reading, pass.order, BATCH_SIZE, sinks.collect())
@@ -154,28 +156,27 @@ impl Keys {
     /// Gives each block of text to one of `sinks`. Returns whether the pass got to the end.
     pub fn read_text(
         &mut self,
-        reading: Reading,
+        reading: ReadMode,
         order: BlockOrder,
         batch_size: usize,
         sinks: Vec<TextSink>,
     ) -> Result<bool> {
-        let workshop = Workshop::new(&self.context, &self.recipe, self.ledger.as_ref())?;
-        let mut splitters = self
+        let shared = SharedScratch::new(&self.context, &self.plan, self.skip_log.as_ref())?;
+        let mut batchers = self
             .context
-            .per_thread(|| Splitter::new(&workshop, self.hasher.clone(), batch_size))?;
-        let sinks =
-            sinks.into_iter().zip(&mut splitters).map(|(mut sink, splitter)| -> BlockSink {
-                Box::new(move |block, place| sink(splitter, block, place))
-            });
+            .per_thread(|| KeyBatcher::new(&shared, self.hasher.clone(), batch_size))?;
+        let sinks = sinks.into_iter().zip(&mut batchers).map(|(mut sink, batcher)| -> BlockSink {
+            Box::new(move |block, place| sink(batcher, block, place))
+        });
         let has_ended = self.input.read(reading, order, sinks.collect())?;
 
-        self.text_records = self.counted.head_records
-            + splitters.iter().map(|splitter| splitter.total).sum::<u64>();
-        self.numbered = splitters.iter().map(|splitter| splitter.numbered).sum();
-        let first_has_return = splitters.iter().any(|splitter| splitter.first_has_return);
-        drop(splitters);
-        drop(workshop);
-        if first_has_return && (has_ended || !matches!(reading, Reading::Round(_))) {
+        self.text_records =
+            self.counted.head_records + batchers.iter().map(|batcher| batcher.total).sum::<u64>();
+        self.numbered = batchers.iter().map(|batcher| batcher.numbered).sum();
+        let first_has_return = batchers.iter().any(|batcher| batcher.first_has_return);
+        drop(batchers);
+        drop(shared);
+        if first_has_return && (has_ended || !matches!(reading, ReadMode::Round(_))) {
             self.check_line_ends()?;
         }
         self.check_what_was_read(has_ended).map(|()| has_ended)
@@ -189,18 +190,18 @@ impl Keys {
     }
 
     /// Makes `runs` the head. They must hold the keys of all the text that the last pass has used up.
-    pub fn set_counted_head(&mut self, runs: Vec<Pile<u64>>) {
+    pub fn set_counted_head(&mut self, runs: Vec<RunSet<u64>>) {
         (self.counted.head, self.counted.head_records) = (runs, self.text_records);
     }
 
     /// Makes later passes give out `keys` once each, in place of the text that is used up.
-    pub fn set_head(&mut self, keys: Roster<()>) -> Result<()> {
-        self.counted.head = vec![keys.into_pile(&self.context, |()| 1)?];
+    pub fn set_head(&mut self, keys: InsertionOrderTable<()>) -> Result<()> {
+        self.counted.head = vec![keys.into_run_set(&self.context, |()| 1)?];
         Ok(())
     }
 
     fn update_stats(&self, is_whole_pass: bool) {
-        if self.recipe.role != Role::Set {
+        if self.plan.role != Role::Set {
             self.context.monitor.update_stats(|stats| {
                 stats.records = self.records();
                 stats.passes += u32::from(is_whole_pass);

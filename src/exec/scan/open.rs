@@ -2,34 +2,36 @@
 
 use std::sync::Arc;
 
-use super::Keys;
+use super::KeyScan;
 use super::counted::CountedKeys;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{HeldHeader, Input, Layout, Sources, too_much};
-use crate::key::{Agreement, Hasher, Key, KeyShape, Label, Ledger, Others, Recipe, Role, Workshop};
+use crate::input::{HeldHeader, Input, InputLayout, Sources, too_much};
+use crate::key::{
+    Hasher, Key, KeyPlan, KeyShape, ResolvedKey, Role, SetKeys, SharedScratch, SkipLog, SourceLabel,
+};
 use crate::notice::Notice;
 use crate::sys::memory::budget::Lease;
-use crate::tally::{COUNT_LIMIT, Placed};
+use crate::tally::{COUNT_LIMIT, PlacedTally};
 
 /// How an operand is keyed. The sets of a job are read one after another, so they share one.
 #[derive(Clone)]
-struct Keying {
-    agreement: Agreement,
-    recipe: Recipe,
+struct CompiledKey {
+    resolved: ResolvedKey,
+    plan: KeyPlan,
     patterns: Arc<Lease>,
     hasher: Hasher,
 }
 
-impl Keying {
-    fn new(context: &Context, agreement: Agreement, hasher: Hasher, role: Role) -> Result<Self> {
-        let recipe = Recipe::new(context, &agreement.key, role)?;
-        let patterns = Arc::new(context.budget.lease(recipe.memory)?);
-        Ok(Self { agreement, recipe, patterns, hasher })
+impl CompiledKey {
+    fn new(context: &Context, resolved: ResolvedKey, hasher: Hasher, role: Role) -> Result<Self> {
+        let plan = KeyPlan::new(context, &resolved.key, role)?;
+        let patterns = Arc::new(context.budget.lease(plan.memory)?);
+        Ok(Self { resolved, plan, patterns, hasher })
     }
 }
 
-impl Keys {
+impl KeyScan {
     /// If `key` yields, text is keyed as the tallies among the inputs were.
     pub fn open(
         context: &Context,
@@ -44,11 +46,11 @@ impl Keys {
         let lists = [sources];
         let may_have_a_model = key.yields && !matches!(role, Role::Located | Role::Printed);
         let tally = if may_have_a_model { Sources::first_tally(&lists)? } else { None };
-        let (agreement, [sources]) = (Agreement::new(key, tally.as_deref(), role)?, lists);
+        let (resolved, [sources]) = (ResolvedKey::new(key, tally.as_deref(), role)?, lists);
         Self::new(
             context,
             sources,
-            Keying::new(context, agreement, Hasher::new(&context.tuning), role)?,
+            CompiledKey::new(context, resolved, Hasher::new(&context.tuning), role)?,
         )
     }
 
@@ -57,7 +59,7 @@ impl Keys {
         context: &Context,
         operands: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
         key: &Key,
-        others: &Others,
+        others: &SetKeys,
         role: Role,
     ) -> Result<Vec<Self>> {
         let mut lists = Sources::open_each(context, operands)?;
@@ -65,48 +67,49 @@ impl Keys {
             return Ok(Vec::new());
         }
         let tally = Sources::first_tally(&lists[1..])?;
-        let (agreement, hasher) =
-            (Agreement::new(key, tally.as_deref(), role)?, Hasher::new(&context.tuning));
+        let (resolved, hasher) =
+            (ResolvedKey::new(key, tally.as_deref(), role)?, Hasher::new(&context.tuning));
         let printed = Self::new(
             context,
             lists.remove(0),
-            Keying::new(context, agreement, hasher.clone(), role)?,
+            CompiledKey::new(context, resolved, hasher.clone(), role)?,
         )?;
-        let agreement = printed.agreement.for_sets(others, printed.recipe.shape.is_compound);
-        let (mut all, keying) =
-            (vec![printed], Keying::new(context, agreement, hasher, Role::Set)?);
+        let resolved = printed.resolved.for_sets(others, printed.plan.shape.is_compound);
+        let (mut all, compiled) =
+            (vec![printed], CompiledKey::new(context, resolved, hasher, Role::Set)?);
         for sources in lists {
-            all.push(Self::new(context, sources, keying.clone())?);
+            all.push(Self::new(context, sources, compiled.clone())?);
         }
-        all.last().map_or(Ok(()), |set| check_arity(&all[0].recipe.shape, &set.recipe.shape))?;
+        all.last().map_or(Ok(()), |set| check_arity(&all[0].plan.shape, &set.plan.shape))?;
         Ok(all)
     }
 
     /// Opens the part of a cluster's input that one task reads. `key` must not yield to a tally, since
     /// it was settled with all the inputs in view.
     pub fn of_part(context: &Context, sources: Sources, key: &Key, role: Role) -> Result<Self> {
-        let (agreement, hasher) = (Agreement::new(key, None, role)?, Hasher::new(&context.tuning));
-        let keying = Keying::new(context, agreement, hasher, role)?;
-        Ok(Self { is_part: true, ..Self::new(context, sources, keying)? })
+        let (resolved, hasher) = (ResolvedKey::new(key, None, role)?, Hasher::new(&context.tuning));
+        let compiled = CompiledKey::new(context, resolved, hasher, role)?;
+        Ok(Self { is_part: true, ..Self::new(context, sources, compiled)? })
     }
 
-    fn new(context: &Context, sources: Sources, keying: Keying) -> Result<Self> {
-        let (role, Keying { agreement, recipe, patterns, hasher }) = (keying.recipe.role, keying);
-        let layout = Layout::new(context, recipe.framing, recipe.heading(), role.prints());
+    fn new(context: &Context, sources: Sources, compiled: CompiledKey) -> Result<Self> {
+        let (role, CompiledKey { resolved, plan, patterns, hasher }) =
+            (compiled.plan.role, compiled);
+        let layout = InputLayout::new(context, plan.framing, plan.header_spec(), role.prints());
         let (header, mut input) = HeldHeader::of(context, |hold| {
-            sources.into_replay(layout, role.prints().then_some(hold))
+            sources.into_scan(layout, role.prints().then_some(hold))
         })?;
         input.keeps_streams = role == Role::Located;
-        let ledger = || Ledger::resume(context, input.count() as usize, recipe.is_strict());
+        let skip_log = || SkipLog::resume(context, input.count() as usize, plan.is_strict());
         let mut keys = Self {
             context: context.clone(),
-            ledger: recipe.needs_ledger().then(ledger).transpose()?.flatten(),
+            skip_log: plan.needs_skip_log().then(skip_log).transpose()?.flatten(),
             is_part: false,
             _patterns: patterns,
             input,
-            recipe,
+            plan,
             header,
-            agreement,
+            resolved,
             hasher,
             counted: CountedKeys::default(),
             text_records: 0,
@@ -132,19 +135,19 @@ impl Keys {
 
     /// For passes that lease `reserved` more bytes. Fails if a decoder does not fit.
     pub fn make_room(&mut self, reserved: usize) -> Result<()> {
-        self.input.make_room(|context| Workshop::memory(context, &self.recipe) + reserved)?;
+        self.input.make_room(|context| SharedScratch::memory(context, &self.plan) + reserved)?;
         self.context.record_limit = self.input.context.record_limit;
         Ok(())
     }
 
-    /// Encodes what a task of a cluster has skipped, for [`Ledger::append`].
-    pub fn books(&self) -> Option<Vec<u8>> {
-        self.ledger.as_ref().map(Ledger::encode)
+    /// Encodes what a task of a cluster has skipped, for [`SkipLog::append`].
+    pub fn skip_state(&self) -> Option<Vec<u8>> {
+        self.skip_log.as_ref().map(SkipLog::encode)
     }
 
     /// Gives a notice if the whole input is one line. Its caller has seen a carriage return in that line.
     pub(super) fn check_line_ends(&mut self) -> Result<()> {
-        let Recipe { framing, .. } = self.recipe;
+        let KeyPlan { framing, .. } = self.plan;
         let is_one_line = self.numbered == 1 && self.counted.head_records == 0;
         if is_one_line
             && framing.strips_return()
@@ -160,18 +163,18 @@ impl Keys {
     /// Checks the headers and tallies that a pass has found in streams, and at the end of the input gives
     /// the notices.
     pub(super) fn check_what_was_read(&mut self, has_ended: bool) -> Result<()> {
-        self.ledger.iter().for_each(|ledger| ledger.save(&self.context));
-        if has_ended && self.ledger.is_some() {
+        self.skip_log.iter().for_each(|skip_log| skip_log.save(&self.context));
+        if has_ended && self.skip_log.is_some() {
             self.check_columns()?;
         }
         self.admit_tallies()?;
         if has_ended && !self.is_part {
-            self.input.layout.oddities.report(&self.context)?;
-            if let Some(ledger) = self.ledger.take() {
-                let label = |index| Label::of(self.input.origin(index));
-                ledger.close(
+            self.input.layout.input_notices.report(&self.context)?;
+            if let Some(skip_log) = self.skip_log.take() {
+                let label = |index| SourceLabel::of(self.input.origin(index));
+                skip_log.close(
                     &self.context,
-                    &self.recipe,
+                    &self.plan,
                     !self.counted.tallies.is_empty(),
                     &label,
                 )?;
@@ -183,14 +186,14 @@ impl Keys {
     /// Checks the headers that are known so far, also those with no record under them.
     fn check_columns(&mut self) -> Result<()> {
         let mut origins = (0..self.input.count() as usize).map(|index| self.input.origin(index));
-        origins.try_for_each(|origin| self.recipe.bind(origin))
+        origins.try_for_each(|origin| self.plan.bind(origin))
     }
 
     /// Checks the tallies that are known so far.
     pub fn admit_tallies(&mut self) -> Result<()> {
         (self.counted.tallies, self.counted.tally_records) = (self.input.tallies()?, 0);
-        for Placed { file, .. } in &self.counted.tallies {
-            if let Some((action, lack)) = match self.recipe.role {
+        for PlacedTally { file, .. } in &self.counted.tallies {
+            if let Some((action, lack)) = match self.plan.role {
                 Role::Printed | Role::Matched => Some(("print the lines of", "only their counts")),
                 Role::Located => Some(("give positions in", "no file names or line numbers")),
                 _ => None,
@@ -201,7 +204,7 @@ impl Keys {
                 );
                 return Err(Error::new(ErrorKind::Invalid, message));
             }
-            self.agreement.check(file, self.recipe.role)?;
+            self.resolved.check(file, self.plan.role)?;
             file.check_fits(&self.context)?;
             self.counted.tally_records += file.summary().records;
             if self.records() >= COUNT_LIMIT {

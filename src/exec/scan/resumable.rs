@@ -2,28 +2,28 @@
 
 use std::sync::atomic::AtomicU64;
 
-use super::{KeyPass, Keys};
+use super::{KeyPass, KeyScan};
 use crate::error::Result;
-use crate::exec::rounds::{Pace, PassState, RoundWork, Rounds, Totals};
+use crate::exec::rounds::{PassState, PassTotals, RoundTimer, RoundWork, Rounds};
 use crate::group::Grouper;
-use crate::input::Reading;
+use crate::input::ReadMode;
 use crate::key::{Batch, BatchSinks};
-use crate::run::{Pile, Value};
+use crate::run::{RunSet, Value};
 use crate::sieve::NarrowSieve;
 use crate::store::spill::Snapshot;
 
 /// Makes a pass that adds every key to `sieve`.
-pub fn fill_sieve(keys: &mut Keys, sieve: &NarrowSieve) -> Result<()> {
+pub fn fill_sieve(keys: &mut KeyScan, sieve: &NarrowSieve) -> Result<()> {
     let label = &format!("sieve {} {}", sieve.words().len(), sieve.full());
     let state = PassState { label, image: sieve.words() };
-    fill_image(keys, KeyPass::new("sieve", Reading::Repeatable), state, &|batch| {
+    fill_image(keys, KeyPass::new("sieve", ReadMode::Repeatable), state, &|batch| {
         sieve.add(batch.keys, batch.weight)
     })
 }
 
 /// Makes a pass in which `receive` changes nothing but the image of `state`.
 pub fn fill_image(
-    keys: &mut Keys,
+    keys: &mut KeyScan,
     pass: KeyPass,
     state: PassState,
     receive: &(dyn Fn(Batch) + Sync),
@@ -41,12 +41,12 @@ pub fn fill_image(
 ///
 /// `earlier` holds the runs of the input before where the pass starts. A resumed pass puts the saved runs there.
 pub fn scan_resumably<V: Value>(
-    keys: &mut Keys,
+    keys: &mut KeyScan,
     pass: KeyPass,
     state: PassState,
     mut sinks: BatchSinks,
     grouper: Option<&Grouper<V>>,
-    earlier: &mut Vec<Pile<V>>,
+    earlier: &mut Vec<RunSet<V>>,
 ) -> Result<()> {
     let context = &keys.context.clone();
     let Some(checkpoint) = &context.checkpoint else { return keys.scan(pass, sinks) };
@@ -65,7 +65,7 @@ pub fn scan_resumably<V: Value>(
 }
 
 struct KeyRounds<'a, 's, V> {
-    keys: &'a mut Keys,
+    keys: &'a mut KeyScan,
     pass: KeyPass<'a>,
     image: &'a [AtomicU64],
     sinks: BatchSinks<'s>,
@@ -78,13 +78,13 @@ impl<V: Value> RoundWork for KeyRounds<'_, '_, V> {
         // Each round counts the records of the earlier ones as a head.
         keys.counted.head_records = keys.text_records;
         let context = keys.context.clone();
-        let pace = Pace::new(&context, image);
+        let pace = RoundTimer::new(&context, image);
         let is_due = || {
             grouper.is_some_and(Grouper::is_due)
                 || pace.is_due(|| grouper.map_or(0, Grouper::occupied))
         };
         let has_ended =
-            keys.read_keys(KeyPass { reading: Reading::Round(&is_due), ..*pass }, sinks)?;
+            keys.read_keys(KeyPass { reading: ReadMode::Round(&is_due), ..*pass }, sinks)?;
         keys.flush(sinks).map(|()| has_ended)
     }
 
@@ -96,8 +96,8 @@ impl<V: Value> RoundWork for KeyRounds<'_, '_, V> {
         self.grouper.map_or(Ok(Vec::new()), Grouper::spill_all)
     }
 
-    fn totals(&self) -> Totals {
-        Totals { records: self.keys.text_records, ..Totals::default() }
+    fn totals(&self) -> PassTotals {
+        PassTotals { records: self.keys.text_records, ..PassTotals::default() }
     }
 
     fn bookmark(&self) -> Vec<u8> {

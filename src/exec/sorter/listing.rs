@@ -4,19 +4,19 @@
 use std::fmt;
 use std::io::Write;
 
-use super::Collected;
+use super::SortedEntries;
 use crate::context::Context;
 use crate::error::Result;
-use crate::order::Order;
+use crate::order::SortOrder;
 use crate::run::{GroupLength, Merge};
 use crate::sys::memory::budget::Lease;
 
-impl Collected {
+impl SortedEntries {
     /// Gives `output` all lines in pieces, each line with `terminator` after it.
     pub fn write(
         self,
         context: &Context,
-        order: &Order,
+        order: &SortOrder,
         terminator: u8,
         mut output: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
@@ -38,7 +38,7 @@ impl Collected {
         })
     }
 
-    pub fn into_records(self, context: &Context, order: Order) -> Result<SortedRecords> {
+    pub fn into_records(self, context: &Context, order: SortOrder) -> Result<SortedRecords> {
         self.sorted.begin("merge");
         let _lease = context.budget.lease(self.longest_line)?;
         Ok(SortedRecords { merge: Some(self.sorted.into_merge()?), order, repeats: 0, _lease })
@@ -63,7 +63,7 @@ impl Collected {
 pub struct SortedRecords {
     /// `None` at the end.
     merge: Option<Merge<u64>>,
-    order: Order,
+    order: SortOrder,
     /// How many more times the merge's entry is due.
     repeats: u64,
     /// For the record that the caller holds.

@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::forecast::warn_of_too_little_room;
-use crate::input::Replay;
+use crate::input::BlockScan;
 use crate::message::display::{Visible, size_and_limit};
-use crate::order::Order;
+use crate::order::SortOrder;
 use crate::sys::{KIB, MIB};
 
 /// An entry may be this many times as long as a line, and a little more for the ends of its codes.
@@ -21,13 +21,13 @@ const CAPS_PER_PIPE: u64 = 4;
 
 /// A huge arena is slow to read in sorted order, and its entries take more room than in a run. So
 /// under a high cap the arenas stay small, and the first runs lie in memory.
-pub struct Division {
+pub struct MemorySplit {
     /// For each thread.
     pub arena: usize,
     pub runs: usize,
 }
 
-impl Division {
+impl MemorySplit {
     pub fn new(context: &Context, threads: usize, memory: usize, length: Option<u64>) -> Self {
         let expected = length.unwrap_or(context.memory_cap.saturating_mul(CAPS_PER_PIPE));
         let whole = memory / threads;
@@ -49,7 +49,12 @@ impl Division {
 }
 
 /// Warns if what does not fit in `memory` cannot fit on disk.
-pub fn forecast(context: &Context, order: &Order, input: &Replay, memory: usize) -> Result<()> {
+pub fn forecast(
+    context: &Context,
+    order: &SortOrder,
+    input: &BlockScan,
+    memory: usize,
+) -> Result<()> {
     warn_of_too_little_room(context, input, memory, &mut |bytes, arena| {
         let mut sampled_bytes = 0;
         input.sample(bytes, &mut |_, block, _| {

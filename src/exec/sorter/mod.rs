@@ -9,19 +9,19 @@ mod rounds;
 mod rows;
 
 pub use self::listing::SortedRecords;
-use self::memory::{Division, forecast};
+use self::memory::{MemorySplit, forecast};
 pub use self::memory::{entry_limit, refuse_entry};
 use self::oversized::Oversized;
 use self::rounds::read_in_rounds;
-use super::rounds::Totals;
+use super::rounds::PassTotals;
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::{Framing, terminators};
 use crate::group::Arena;
-use crate::input::{Block, BlockOrder, BlockSink, Place, Reading, Replay};
-use crate::key::{BATCH_SIZE, Inspector, Label, Ledger};
-use crate::order::Order;
-use crate::run::{Pile, Sorted};
+use crate::input::{Block, BlockOrder, BlockPlace, BlockScan, BlockSink, ReadMode};
+use crate::key::{BATCH_SIZE, RecordScanner, SkipLog, SourceLabel};
+use crate::order::SortOrder;
+use crate::run::{MergeInputs, RunSet};
 use crate::sys::KIB;
 
 /// The last arenas stay in memory if each thread can still afford this many times the readers of
@@ -29,9 +29,9 @@ use crate::sys::KIB;
 const SLICE_PER_READER: usize = 16;
 
 #[repr(align(128))]
-pub struct Collector {
+pub struct RunBuilder {
     arena: Arena<()>,
-    pile: Pile<u64>,
+    run_set: RunSet<u64>,
     oversized: Option<Oversized>,
     entry_limit: usize,
     pub records: u64,
@@ -41,53 +41,53 @@ pub struct Collector {
 }
 
 /// All entries, ready for their last merge.
-pub struct Collected {
-    pub sorted: Sorted<u64>,
+pub struct SortedEntries {
+    pub sorted: MergeInputs<u64>,
     pub longest_line: usize,
 }
 
 /// What filling collectors from an input takes.
-struct Reader<'a> {
+struct SortInput<'a> {
     context: &'a Context,
-    order: &'a Order,
-    input: &'a mut Replay,
-    ledger: Option<&'a Ledger>,
+    order: &'a SortOrder,
+    input: &'a mut BlockScan,
+    skip_log: Option<&'a SkipLog>,
 }
 
-impl Reader<'_> {
+impl SortInput<'_> {
     /// Calls `when_due` if a run has been written or is about to be. Returns whether the input ended.
     fn fill(
         &mut self,
-        reading: Reading,
-        collectors: &mut [Collector],
+        reading: ReadMode,
+        builders: &mut [RunBuilder],
         when_due: &(dyn Fn() + Sync),
     ) -> Result<bool> {
-        let Self { context, order, ledger, .. } = *self;
+        let Self { context, order, skip_log, .. } = *self;
         let framing = self.input.framing;
         let layout = self.input.layout.clone();
-        let sinks = collectors.iter_mut().map(|collector| -> BlockSink {
-            let mut inspector = Inspector::new(framing, &layout.heading, ledger);
+        let sinks = builders.iter_mut().map(|builder| -> BlockSink {
+            let mut scanner = RecordScanner::new(framing, &layout.header_spec, skip_log);
             Box::new(move |block, place| {
-                let written = collector.pile.bytes();
-                match ledger.is_some() || framing.csv.is_some() {
-                    true => collector.add_rows(context, order, block, place, &mut inspector)?,
-                    false => collector.add_lines(context, order, block, place, framing)?,
+                let written = builder.run_set.bytes();
+                match skip_log.is_some() || framing.csv.is_some() {
+                    true => builder.add_rows(context, order, block, place, &mut scanner)?,
+                    false => builder.add_lines(context, order, block, place, framing)?,
                 }
-                collector.note_growth();
-                let has_spilled = collector.pile.bytes() > written || collector.oversized.is_some();
-                if has_spilled || collector.arena.is_nearly_full() {
+                builder.note_growth();
+                let has_spilled = builder.run_set.bytes() > written || builder.oversized.is_some();
+                if has_spilled || builder.arena.is_nearly_full() {
                     when_due();
                 }
                 Ok(0)
             })
         });
         let has_ended = self.input.read(reading, BlockOrder::Any, sinks.collect())?;
-        ledger.iter().for_each(|ledger| ledger.save(context));
+        skip_log.iter().for_each(|skip_log| skip_log.save(context));
         Ok(has_ended)
     }
 }
 
-impl Collector {
+impl RunBuilder {
     /// One for each of `threads`, which share `memory`. `length` is that of the input.
     pub fn several(
         context: &Context,
@@ -95,7 +95,7 @@ impl Collector {
         memory: usize,
         length: Option<u64>,
     ) -> Result<Vec<Self>> {
-        let Division { arena, runs } = Division::new(context, threads, memory, length);
+        let MemorySplit { arena, runs } = MemorySplit::new(context, threads, memory, length);
         context.temp.lend(&context.budget, runs);
         (0..threads).map(|_| Self::new(context, arena)).collect()
     }
@@ -103,7 +103,7 @@ impl Collector {
     fn new(context: &Context, memory: usize) -> Result<Self> {
         Ok(Self {
             arena: Arena::new(context, memory)?,
-            pile: Pile::lasting(context),
+            run_set: RunSet::lasting(context),
             oversized: None,
             entry_limit: entry_limit(context),
             records: 0,
@@ -113,11 +113,11 @@ impl Collector {
     }
 
     /// Reads all of `input`, with a collector for each thread that it can keep busy.
-    pub fn read(context: &Context, order: &Order, mut input: Replay) -> Result<Vec<Self>> {
+    pub fn read(context: &Context, order: &SortOrder, mut input: BlockScan) -> Result<Vec<Self>> {
         input.peek()?;
-        let has_rows = input.framing.csv.is_some() || !input.layout.heading.is_none();
-        let ledger = || Ledger::resume(context, input.count() as usize, false);
-        let ledger = has_rows.then(ledger).transpose()?.flatten();
+        let has_rows = input.framing.csv.is_some() || !input.layout.header_spec.is_none();
+        let skip_log = || SkipLog::resume(context, input.count() as usize, false);
+        let skip_log = has_rows.then(skip_log).transpose()?.flatten();
         input.make_room(|_| 0)?;
         let blocks =
             input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);
@@ -126,33 +126,34 @@ impl Collector {
         forecast(context, order, &input, memory)?;
         // A round that ends takes a little, to let go of the arenas.
         let memory = memory.saturating_sub(threads * KIB);
-        let mut collectors = Self::several(context, threads, memory, input.length())?;
+        let mut builders = Self::several(context, threads, memory, input.length())?;
         context.monitor.begin("read", input.workload());
-        let mut reader = Reader { context, order, input: &mut input, ledger: ledger.as_ref() };
+        let mut reader =
+            SortInput { context, order, input: &mut input, skip_log: skip_log.as_ref() };
         match &context.checkpoint {
-            Some(checkpoint) => read_in_rounds(reader, checkpoint, &mut collectors)?,
-            None => _ = reader.fill(Reading::LAST, &mut collectors, &|| ())?,
+            Some(checkpoint) => read_in_rounds(reader, checkpoint, &mut builders)?,
+            None => _ = reader.fill(ReadMode::LAST, &mut builders, &|| ())?,
         }
-        input.layout.oddities.report(context)?;
-        ledger.map_or(Ok(()), |ledger| {
-            ledger.report(context, &|index| Label::of(input.origin(index)))
+        input.layout.input_notices.report(context)?;
+        skip_log.map_or(Ok(()), |skip_log| {
+            skip_log.report(context, &|index| SourceLabel::of(input.origin(index)))
         })?;
-        Ok(collectors)
+        Ok(builders)
     }
 
-    fn totals(collectors: &[Self]) -> Totals {
-        Totals {
-            records: collectors.iter().map(|each| each.records).sum(),
-            longest_record: collectors.iter().map(|each| each.longest_line).max().unwrap_or(0),
+    fn totals(builders: &[Self]) -> PassTotals {
+        PassTotals {
+            records: builders.iter().map(|each| each.records).sum(),
+            longest_record: builders.iter().map(|each| each.longest_line).max().unwrap_or(0),
         }
     }
 
     fn add_lines(
         &mut self,
         context: &Context,
-        order: &Order,
+        order: &SortOrder,
         block: Block,
-        place: &Place,
+        place: &BlockPlace,
         framing: Framing,
     ) -> Result<()> {
         let (mut ends, mut start, mut searched) = ([0; BATCH_SIZE], 0, 0);
@@ -178,7 +179,7 @@ impl Collector {
     pub fn add(
         &mut self,
         context: &Context,
-        order: &Order,
+        order: &SortOrder,
         text: &[u8],
         length: usize,
         position: u64,
@@ -199,7 +200,7 @@ impl Collector {
     #[inline(always)]
     fn push(
         &mut self,
-        order: &Order,
+        order: &SortOrder,
         text: &[u8],
         length: usize,
         position: u64,
@@ -223,7 +224,7 @@ impl Collector {
     fn make_room_for(
         &mut self,
         context: &Context,
-        order: &Order,
+        order: &SortOrder,
         line: &[u8],
         position: u64,
     ) -> Result<()> {
@@ -237,53 +238,57 @@ impl Collector {
         }
     }
 
-    fn spill(&mut self, context: &Context, order: &Order) -> Result<()> {
+    fn spill(&mut self, context: &Context, order: &SortOrder) -> Result<()> {
         let group_length = |entry: &[u8]| order.group_length(entry);
-        self.arena.spill_as(context, &mut self.pile, |()| 1, group_length).map(drop)
+        self.arena.spill_as(context, &mut self.run_set, |()| 1, group_length).map(drop)
     }
 
     /// `copies_lines` leaves room for a copy of the longest line.
     pub fn finish(
         context: &Context,
-        order: &Order,
-        mut collectors: Vec<Self>,
+        order: &SortOrder,
+        mut builders: Vec<Self>,
         copies_lines: bool,
-    ) -> Result<Collected> {
-        let Totals { records, longest_record: longest_line } = Self::totals(&collectors);
+    ) -> Result<SortedEntries> {
+        let PassTotals { records, longest_record: longest_line } = Self::totals(&builders);
         context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
-        let reserved = if copies_lines { longest_line } else { Sorted::<u64>::WRITER_MEMORY };
+        let reserved = if copies_lines { longest_line } else { MergeInputs::<u64>::WRITER_MEMORY };
         let oversized: Vec<_> =
-            collectors.iter_mut().filter_map(|each| each.oversized.take()).collect();
+            builders.iter_mut().filter_map(|each| each.oversized.take()).collect();
 
-        collectors.iter_mut().for_each(|collector| collector.arena.settle());
-        let readers: usize = collectors.iter().map(|each| each.pile.merge_memory()).sum();
+        builders.iter_mut().for_each(|builder| builder.arena.settle());
+        let readers: usize = builders.iter().map(|each| each.run_set.merge_memory()).sum();
         let merge_memory = reserved + readers * SLICE_PER_READER * context.threads;
         let keeps_arenas = oversized.is_empty() && merge_memory <= context.budget.available();
         context.monitor.begin("sort", None);
-        let busy = collectors.iter_mut().filter(|collector| collector.arena.count() > 0);
-        context.in_parallel(busy, |collector| {
+        let busy = builders.iter_mut().filter(|builder| builder.arena.count() > 0);
+        context.in_parallel(busy, |builder| {
             if !keeps_arenas {
-                return collector.spill(context, order);
+                return builder.spill(context, order);
             }
-            collector.arena.sort();
+            builder.arena.sort();
             Ok(())
         })?;
         context.temp.lend(&context.budget, 0);
 
-        let (mut piles, mut sequences) = (Vec::new(), Vec::new());
-        for Self { arena, pile, .. } in collectors {
+        let (mut run_sets, mut sequences) = (Vec::new(), Vec::new());
+        for Self { arena, run_set, .. } in builders {
             sequences.extend((arena.count() > 0).then(|| arena.into_sequence(|()| 1)));
-            piles.push(pile);
+            run_sets.push(run_set);
         }
         for lines in oversized {
-            lines.into_runs(context, order, longest_line, &mut piles[0])?;
+            lines.into_runs(context, order, longest_line, &mut run_sets[0])?;
         }
-        let is_resumed = context.checkpoint.is_some() && piles.iter().any(|pile| !pile.is_empty());
+        let is_resumed =
+            context.checkpoint.is_some() && run_sets.iter().any(|run_set| !run_set.is_empty());
         match context.monitor.bytes_spilled() == 0 && !is_resumed {
             true => context.monitor.note_plan("memory", "the lines fit in memory"),
             false => context.monitor.note_plan("runs", "the lines do not fit in memory"),
         }
         let memory = context.budget.available().saturating_sub(reserved);
-        Ok(Collected { sorted: Sorted::new(context, piles, sequences, memory)?, longest_line })
+        Ok(SortedEntries {
+            sorted: MergeInputs::new(context, run_sets, sequences, memory)?,
+            longest_line,
+        })
     }
 }

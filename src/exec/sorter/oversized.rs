@@ -4,8 +4,8 @@
 use super::memory::{entry_limit, refuse_entry};
 use crate::context::Context;
 use crate::error::Result;
-use crate::order::Order;
-use crate::run::Pile;
+use crate::order::SortOrder;
+use crate::run::RunSet;
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::memory::pages::Pages;
 
@@ -25,9 +25,9 @@ impl Oversized {
     pub fn into_runs(
         self,
         context: &Context,
-        order: &Order,
+        order: &SortOrder,
         longest: usize,
-        pile: &mut Pile<u64>,
+        run_set: &mut RunSet<u64>,
     ) -> Result<()> {
         let mut line = Pages::new(&context.budget, longest)?;
         let mut entry = Pages::new(&context.budget, entry_limit(context))?;
@@ -41,7 +41,7 @@ impl Oversized {
             offset += size_of_val(&head) as u64 + length;
             let length = order.encode(line, line.len(), position, &mut entry);
             let entry = entry.get(..length).ok_or_else(|| refuse_entry(context, line, length))?;
-            pile.write_run(context, |writer| writer.push_joined(&[entry], 1))?;
+            run_set.write_run(context, |writer| writer.push_joined(&[entry], 1))?;
         }
         Ok(())
     }

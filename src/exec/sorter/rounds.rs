@@ -3,37 +3,37 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Collector, Reader};
+use super::{RunBuilder, SortInput};
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::rounds::{PassState, RoundWork, Rounds, Totals};
+use crate::exec::rounds::{PassState, PassTotals, RoundWork, Rounds};
 use crate::group::Arena;
-use crate::input::Reading;
-use crate::order::Order;
+use crate::input::ReadMode;
+use crate::order::SortOrder;
 use crate::store::checkpoint::Checkpoint;
 use crate::store::spill::Snapshot;
 
 /// Reads all that is left of the input, and goes on from the checkpoint if that has a start of it.
 pub(super) fn read_in_rounds(
-    reader: Reader,
+    reader: SortInput,
     checkpoint: &Checkpoint,
-    collectors: &mut Vec<Collector>,
+    builders: &mut Vec<RunBuilder>,
 ) -> Result<()> {
     let (context, state, mut earlier) =
         (reader.context, PassState { label: "lines", image: &[] }, Vec::new());
     let (rounds, saved) = Rounds::begin(context, checkpoint, state, reader.input, &mut earlier)?;
-    let Totals { records, longest_record } = saved.unwrap_or_default();
-    (collectors[0].records, collectors[0].longest_line) = (records, longest_record);
-    rounds.run(&mut SortRounds { reader, collectors, was_due: false })?;
-    for pile in earlier {
-        collectors.push(Collector { pile, ..Collector::new(context, 0)? });
+    let PassTotals { records, longest_record } = saved.unwrap_or_default();
+    (builders[0].records, builders[0].longest_line) = (records, longest_record);
+    rounds.run(&mut SortRounds { reader, builders, was_due: false })?;
+    for run_set in earlier {
+        builders.push(RunBuilder { run_set, ..RunBuilder::new(context, 0)? });
     }
     Ok(())
 }
 
 struct SortRounds<'a, 'c> {
-    reader: Reader<'a>,
-    collectors: &'c mut [Collector],
+    reader: SortInput<'a>,
+    builders: &'c mut [RunBuilder],
     /// Whether the last round ended because a run was due.
     was_due: bool,
 }
@@ -41,9 +41,9 @@ struct SortRounds<'a, 'c> {
 impl RoundWork for SortRounds<'_, '_> {
     fn read_round(&mut self) -> Result<bool> {
         let is_due = AtomicBool::new(false);
-        let reading = Reading::Round(&|| is_due.load(Relaxed));
+        let reading = ReadMode::Round(&|| is_due.load(Relaxed));
         let has_ended =
-            self.reader.fill(reading, self.collectors, &|| is_due.store(true, Relaxed))?;
+            self.reader.fill(reading, self.builders, &|| is_due.store(true, Relaxed))?;
         self.was_due = is_due.into_inner();
         Ok(has_ended)
     }
@@ -53,12 +53,12 @@ impl RoundWork for SortRounds<'_, '_> {
     }
 
     fn spill(&mut self) -> Result<Vec<Snapshot>> {
-        spill_all(self.reader.context, self.reader.order, self.collectors)?;
-        Ok(self.collectors.iter().map(|collector| collector.pile.snapshot()).collect())
+        spill_all(self.reader.context, self.reader.order, self.builders)?;
+        Ok(self.builders.iter().map(|builder| builder.run_set.snapshot()).collect())
     }
 
-    fn totals(&self) -> Totals {
-        Collector::totals(self.collectors)
+    fn totals(&self) -> PassTotals {
+        RunBuilder::totals(self.builders)
     }
 
     fn bookmark(&self) -> Vec<u8> {
@@ -66,21 +66,20 @@ impl RoundWork for SortRounds<'_, '_> {
     }
 }
 
-/// Afterwards the piles hold every line.
-fn spill_all(context: &Context, order: &Order, collectors: &mut [Collector]) -> Result<()> {
-    let busy = collectors.iter_mut().filter(|collector| collector.arena.count() > 0);
-    context.in_parallel(busy, |collector| collector.spill(context, order))?;
-    if collectors.iter().all(|collector| collector.oversized.is_none()) {
+/// Afterwards the run sets hold every line.
+fn spill_all(context: &Context, order: &SortOrder, builders: &mut [RunBuilder]) -> Result<()> {
+    let busy = builders.iter_mut().filter(|builder| builder.arena.count() > 0);
+    context.in_parallel(busy, |builder| builder.spill(context, order))?;
+    if builders.iter().all(|builder| builder.oversized.is_none()) {
         return Ok(());
     }
-    let (size, longest) =
-        (collectors[0].arena.size(), Collector::totals(collectors).longest_record);
-    let resize = |collectors: &mut [Collector], size| {
-        collectors.iter_mut().try_for_each(|it| Arena::new(context, size).map(|new| it.arena = new))
+    let (size, longest) = (builders[0].arena.size(), RunBuilder::totals(builders).longest_record);
+    let resize = |builders: &mut [RunBuilder], size| {
+        builders.iter_mut().try_for_each(|it| Arena::new(context, size).map(|new| it.arena = new))
     };
-    resize(collectors, 0)?;
-    for Collector { oversized, pile, .. } in collectors.iter_mut() {
-        oversized.take().map_or(Ok(()), |it| it.into_runs(context, order, longest, pile))?;
+    resize(builders, 0)?;
+    for RunBuilder { oversized, run_set, .. } in builders.iter_mut() {
+        oversized.take().map_or(Ok(()), |it| it.into_runs(context, order, longest, run_set))?;
     }
-    resize(collectors, size)
+    resize(builders, size)
 }

@@ -1,31 +1,31 @@
 //! Collects the rows of a table or the lines under a header, and notes those that may be misread.
 
-use super::Collector;
+use super::RunBuilder;
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::csv;
-use crate::input::{Block, Place};
-use crate::key::{BATCH_SIZE, Inspector};
-use crate::order::Order;
+use crate::input::{Block, BlockPlace};
+use crate::key::{BATCH_SIZE, RecordScanner};
+use crate::order::SortOrder;
 
-impl Collector {
+impl RunBuilder {
     pub(super) fn add_rows(
         &mut self,
         context: &Context,
-        order: &Order,
+        order: &SortOrder,
         block: Block,
-        place: &Place,
-        inspector: &mut Inspector,
+        place: &BlockPlace,
+        scanner: &mut RecordScanner,
     ) -> Result<()> {
         let (text, mut ends, mut next, mut searched) = (block.text(), [0; BATCH_SIZE], 0, 0);
-        inspector.begin(place.origin, text);
-        let framing = inspector.framing();
+        scanner.begin(place.origin, text);
+        let framing = scanner.framing();
         while searched < block.length {
-            let cut = inspector.cut(block, searched, &mut ends);
+            let cut = scanner.cut(block, searched, &mut ends);
             for end in ends[..cut.count].iter().map(|&end| end as usize) {
                 let start = std::mem::replace(&mut next, end + 1);
                 let mut row = start..start + framing.content(&text[start..end]).len();
-                let has_doubtful_start = inspector.doubts_start(block, row.clone());
+                let has_doubtful_start = scanner.doubts_start(block, row.clone());
                 if has_doubtful_start {
                     row.start += framing.lead(&text[row.clone()]);
                 }
@@ -43,18 +43,18 @@ impl Collector {
                     end - start,
                     place.origin.position + start as u64,
                 )?;
-                if has_doubtful_start && inspector.check_start(text, row.clone()) {
+                if has_doubtful_start && scanner.check_start(text, row.clone()) {
                     continue;
                 }
                 if cut.has_doubtful_cells {
-                    inspector.check_cells(text, row.clone());
+                    scanner.check_cells(text, row.clone());
                 }
                 if self.doubts_number {
-                    inspector.with_note(text, row, |_, row, note| order.check_numbers(row, note));
+                    scanner.with_note(text, row, |_, row, note| order.check_numbers(row, note));
                 }
             }
             searched = cut.next;
         }
-        inspector.finish(place.origin, text)
+        scanner.finish(place.origin, text)
     }
 }

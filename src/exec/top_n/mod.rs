@@ -5,13 +5,13 @@
 
 mod query;
 
-pub use self::query::Query;
 use self::query::Rank;
-use crate::agg::{Amount, Scale};
+pub use self::query::RankQuery;
+use crate::agg::{Amount, ColumnStats};
 use crate::context::Context;
 use crate::error::Result;
 use crate::group::{Arena, Groups};
-use crate::run::{Measured, Pile, Sorted, Value};
+use crate::run::{Measure, MergeInputs, RunSet, Value};
 
 /// Keys that share more than this with the cutoff are kept until the next pruning.
 const CUTOFF_LENGTH: usize = 512;
@@ -19,24 +19,24 @@ const CUTOFF_LENGTH: usize = 512;
 const LEAST_SLACK: u64 = 1024;
 
 /// Ranked keys, which may go on past the first N.
-pub struct Ranked {
-    pub sorted: Sorted<()>,
-    pub query: Query,
-    pub scale: Scale,
+pub struct RankedKeys {
+    pub sorted: MergeInputs<()>,
+    pub query: RankQuery,
+    pub stats: ColumnStats,
 }
 
 /// The first N of some groups, not yet merged.
-pub struct Shortlist {
-    query: Query,
-    selections: Vec<Selection>,
+pub struct TopN {
+    query: RankQuery,
+    locals: Vec<LocalTopN>,
 }
 
-impl Shortlist {
+impl TopN {
     /// `bar` is a count above that of every key that is not in `groups`.
-    pub fn new<V: Measured>(
+    pub fn new<V: Measure>(
         context: &Context,
         groups: Groups<V>,
-        query: Query,
+        query: RankQuery,
         bar: u64,
     ) -> Result<Self> {
         Self::by(context, groups, query, bar, |value| Some(value.amount()))
@@ -46,70 +46,78 @@ impl Shortlist {
     pub fn by<V: Value>(
         context: &Context,
         groups: Groups<V>,
-        query: Query,
+        query: RankQuery,
         bar: u64,
         measure: impl Fn(V) -> Option<Amount> + Sync,
     ) -> Result<Self> {
-        let reserved = groups.least_memory().max(Sorted::<()>::WRITER_MEMORY);
+        let reserved = groups.least_memory().max(MergeInputs::<()>::WRITER_MEMORY);
         let spare = context.budget.available().saturating_sub(reserved);
         let memory = if groups.is_in_memory() { spare } else { spare / 2 } / context.threads;
         // No key can be dropped for being behind those of other groups.
-        let each = Query { limit: if query.is_grouped { u64::MAX } else { query.limit }, ..query };
-        let selection = |_| Selection::new(context, each, bar, memory);
-        let mut selections: Vec<_> = (0..context.threads).map(selection).collect::<Result<_>>()?;
-        groups.visit(context, &mut selections, |selection, key, value| {
-            measure(value).map_or(Ok(()), |amount| selection.offer(context, key, amount))
+        let each =
+            RankQuery { limit: if query.is_grouped { u64::MAX } else { query.limit }, ..query };
+        let local = |_| LocalTopN::new(context, each, bar, memory);
+        let mut locals: Vec<_> = (0..context.threads).map(local).collect::<Result<_>>()?;
+        groups.visit(context, &mut locals, |local, key, value| {
+            measure(value).map_or(Ok(()), |amount| local.offer(context, key, amount))
         })?;
-        Ok(Self { query, selections })
+        Ok(Self { query, locals })
     }
 
     /// Whether N keys reach the bar, so that no key outside the groups can belong in the answer.
     pub fn is_proved(&self) -> bool {
-        self.selections.iter().map(|selection| selection.reached_bar).sum::<u64>()
-            >= self.query.limit
+        self.locals.iter().map(|local| local.reached_bar).sum::<u64>() >= self.query.limit
     }
 
-    pub fn into_sorted(mut self, context: &Context) -> Result<Ranked> {
-        let scale = self.selections.iter().fold(Scale::default(), |all, one| all.join(one.scale));
-        let has_spilled = self.selections.iter().any(|selection| !selection.pile.is_empty());
+    pub fn into_sorted(mut self, context: &Context) -> Result<RankedKeys> {
+        let stats = self.locals.iter().fold(ColumnStats::default(), |all, one| all.join(one.stats));
+        let has_spilled = self.locals.iter().any(|local| !local.run_set.is_empty());
         if has_spilled {
             // The rest is about to be spilled too, and only its first N are worth that.
-            context.in_parallel(&mut self.selections, |selection| {
-                selection.prune();
+            context.in_parallel(&mut self.locals, |local| {
+                local.prune();
                 Ok(())
             })?;
         }
-        let shards = self.selections.into_iter().map(|selection| (selection.arena, selection.pile));
-        Ok(Ranked {
+        let shards = self.locals.into_iter().map(|local| (local.arena, local.run_set));
+        Ok(RankedKeys {
             sorted: Groups::new(context, shards.collect())?.into_listed(context)?,
             query: self.query,
-            scale,
+            stats,
         })
     }
 }
 
 /// One thread's best keys.
 #[repr(align(128))]
-struct Selection {
-    query: Query,
+struct LocalTopN {
+    query: RankQuery,
     arena: Arena<()>,
-    pile: Pile<()>,
+    run_set: RunSet<()>,
     /// The rank and the start of a key that N - 1 others are known to beat.
     cutoff: Option<(Rank, Vec<u8>)>,
     bar: u64,
     reached_bar: u64,
-    scale: Scale,
+    stats: ColumnStats,
 }
 
-impl Selection {
-    fn new(context: &Context, query: Query, bar: u64, memory: usize) -> Result<Self> {
-        let (arena, pile) = (Arena::new(context, memory)?, Pile::new(context));
-        Ok(Self { query, arena, pile, cutoff: None, bar, reached_bar: 0, scale: Scale::default() })
+impl LocalTopN {
+    fn new(context: &Context, query: RankQuery, bar: u64, memory: usize) -> Result<Self> {
+        let (arena, run_set) = (Arena::new(context, memory)?, RunSet::new(context));
+        Ok(Self {
+            query,
+            arena,
+            run_set,
+            cutoff: None,
+            bar,
+            reached_bar: 0,
+            stats: ColumnStats::default(),
+        })
     }
 
     #[inline(always)]
     fn offer(&mut self, context: &Context, key: &[u8], amount: Amount) -> Result<()> {
-        if !self.scale.admit(amount, self.query.bounds) {
+        if !self.stats.admit(amount, self.query.bounds) {
             return Ok(());
         }
         self.reached_bar += u64::from(amount.whole() >= self.bar);
@@ -135,11 +143,11 @@ impl Selection {
         if self.arena.occupied() <= self.arena.size() / 4 * 3 && self.push(parts) {
             return Ok(());
         }
-        self.arena.spill(context, &mut self.pile)?;
+        self.arena.spill(context, &mut self.run_set)?;
         if self.push(parts) {
             return Ok(());
         }
-        self.pile.write_run(context, |writer| writer.push_joined(parts, ()))
+        self.run_set.write_run(context, |writer| writer.push_joined(parts, ()))
     }
 
     fn push(&mut self, parts: &[&[u8]]) -> bool {

@@ -11,7 +11,7 @@ use crate::agg::{Amount, Bounds, Decimal, Row};
 use crate::key::compound;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Query {
+pub struct RankQuery {
     /// In each group, if there are groups.
     pub limit: u64,
     pub least: bool,
@@ -28,7 +28,7 @@ pub struct Rank(u128, u32);
 const RANK_BYTES: usize = 20;
 const SIGN: u128 = 1 << 127;
 
-impl Query {
+impl RankQuery {
     pub const ALL: Self = Self {
         limit: u64::MAX,
         least: false,

@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::csv;
 use crate::format::framing::Framing;
-use crate::input::Name;
+use crate::input::InputName;
 use crate::message::display::Excerpt;
 use crate::sys::memory::budget::Lease;
 
@@ -27,13 +27,13 @@ pub struct Columns {
 
 /// How closely a name must match that of a column.
 #[derive(Clone, Copy)]
-pub enum Likeness {
+pub enum NameMatch {
     Exact,
     /// Letter case and the blanks around a name do not count.
     Loose,
 }
 
-impl Likeness {
+impl NameMatch {
     /// The indices of the cells of `record` that are called `name`.
     pub fn columns<'a>(
         self,
@@ -53,7 +53,12 @@ impl Likeness {
 }
 
 impl Columns {
-    pub fn new(context: &Context, name: &Name, framing: Framing, record: &[u8]) -> Result<Self> {
+    pub fn new(
+        context: &Context,
+        name: &InputName,
+        framing: Framing,
+        record: &[u8],
+    ) -> Result<Self> {
         let dialect = framing.csv.expect("only CSV has columns");
         let has_bare_return = |cell: &[u8]| !cell.starts_with(b"\"") && cell.contains(&b'\r');
         let fault = if framing.strips_return() && dialect.cells(record).any(has_bare_return) {
@@ -87,21 +92,21 @@ impl Columns {
         self.names().eq(self.dialect.values(record))
     }
 
-    pub fn has(&self, name: &str, likeness: Likeness) -> bool {
+    pub fn has(&self, name: &str, likeness: NameMatch) -> bool {
         likeness.columns(&self.record, self.dialect, name).next().is_some()
     }
 
     /// The index of the column called `name`, or why there is none. `flag` sets the delimiter.
     pub fn find(&self, name: &str, flag: &str) -> Result<usize, String> {
         let likeness =
-            if self.has(name, Likeness::Exact) { Likeness::Exact } else { Likeness::Loose };
+            if self.has(name, NameMatch::Exact) { NameMatch::Exact } else { NameMatch::Loose };
         let mut indices = likeness.columns(&self.record, self.dialect, name);
         let shown = Excerpt(name.as_bytes());
         match (indices.next(), indices.next()) {
             (Some(index), None) => Ok(index),
             (Some(one), Some(other)) => Err(format!(
                 "it has two columns called {shown}{}; give the position of one, {} or {}",
-                if matches!(likeness, Likeness::Loose) { " but for case or blanks" } else { "" },
+                if matches!(likeness, NameMatch::Loose) { " but for case or blanks" } else { "" },
                 one + 1,
                 other + 1
             )),
@@ -118,7 +123,7 @@ impl Columns {
     pub fn delimiter_advice(&self, flag: &str, name: Option<&str>) -> Option<String> {
         let helps = |&&(other, _): &&(u8, &str)| {
             let dialect = CsvDialect::quoted(other);
-            let has = |name| Likeness::Loose.columns(&self.record, dialect, name).next().is_some();
+            let has = |name| NameMatch::Loose.columns(&self.record, dialect, name).next().is_some();
             let splits_more = self.count == 1 && dialect.cells(&self.record).count() > 1;
             other != self.dialect.delimiter && (splits_more || name.is_some_and(has))
         };

@@ -13,7 +13,7 @@ use memchr::memchr;
 
 use super::framing::Framing;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::Name;
+use crate::input::InputName;
 use crate::message::display::Excerpt;
 use crate::sys::simd::chunk::{Chunk, WIDTH, first_bits};
 
@@ -287,7 +287,7 @@ pub fn quote_remedy(framing: Framing) -> &'static str {
 }
 
 /// False for an empty line, and an error for a record with a runaway quote.
-pub fn is_sortable(record: &[u8], framing: Framing, name: &Name) -> Result<bool> {
+pub fn is_sortable(record: &[u8], framing: Framing, name: &InputName) -> Result<bool> {
     if has_runaway_quote(record, framing) {
         let (record, remedy) = (Excerpt(record), quote_remedy(framing).replace("-d", "-t"));
         let message =

@@ -4,7 +4,7 @@ use super::{CsvDialect, Quoting};
 use crate::format::terminators::STEP;
 use crate::input::Block;
 
-pub struct Rows {
+pub struct RowEnds {
     /// How many ends were noted.
     pub count: usize,
     /// Where the next row starts.
@@ -24,7 +24,7 @@ pub fn find(
     (dialect, terminator): (CsvDialect, u8),
     most_delimiters: usize,
     ends: &mut [u32],
-) -> Rows {
+) -> RowEnds {
     let mut quoting = Quoting::new(dialect, terminator);
     let (mut count, mut next, mut quoted_ends, mut has_loose_quote) = (0, block.length, 0, false);
     // Delimiters are counted in the row so far, and in the widest row.
@@ -53,5 +53,10 @@ pub fn find(
     }
     let may_span_lines = quoted_ends != 0;
     let has_odd_quotes = has_loose_quote || (may_span_lines && dialect.delimiter == b'\t');
-    Rows { count, next, may_span_lines, is_irregular: has_odd_quotes || widest > most_delimiters }
+    RowEnds {
+        count,
+        next,
+        may_span_lines,
+        is_irregular: has_odd_quotes || widest > most_delimiters,
+    }
 }

@@ -5,8 +5,8 @@ pub mod scanner;
 use memchr::memmem::Finder;
 
 use self::scanner::Paths;
-use super::{Cell, Form, Record};
-use crate::key::Miss;
+use super::{Cell, CellEncoding, Record};
+use crate::key::Rejection;
 
 const DEEPEST_PATH: usize = 64;
 /// In a path of up to this many names, each dot is tried both ways. A longer one is tried only as one name.
@@ -68,7 +68,7 @@ impl Dotted {
         self.readings.iter().find_map(|reading| {
             let mut cell = [Cell::ABSENT];
             reading.parse(record, &mut cell).ok()?;
-            Some(cell[0]).filter(|cell| cell.form != Form::Absent)
+            Some(cell[0]).filter(|cell| cell.form != CellEncoding::Absent)
         })
     }
 }
@@ -82,16 +82,16 @@ impl JsonFields {
     }
 
     #[inline(always)]
-    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Miss> {
+    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Rejection> {
         self.paths.parse(record, cells).map_err(|why| {
             if scanner::is_several_values(record) {
-                Miss::Joined(JOINED)
+                Rejection::Joined(JOINED)
             } else {
-                Miss::Unsound(why)
+                Rejection::Unsound(why)
             }
         })?;
         for dotted in &self.dotted {
-            if cells[dotted.slot].form == Form::Absent {
+            if cells[dotted.slot].form == CellEncoding::Absent {
                 cells[dotted.slot] = dotted.find(record).unwrap_or(Cell::ABSENT);
             }
         }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use crate::format::list::position;
-use crate::format::{Cell, Form, Record};
+use crate::format::{Cell, CellEncoding, Record};
 use crate::sys::simd::chunk::find;
 
 const DEEPEST_VALUE: usize = 1024;
@@ -103,13 +103,13 @@ impl Scanner<'_> {
             Some(b'"') => self.string().map(|(place, form)| Cell::new(place, form))?,
             Some(open @ (b'{' | b'[')) if !node.children.is_empty() => {
                 self.follow_children(node, open == b'{', cells)?;
-                Cell::new(start..self.at, Form::Plain)
+                Cell::new(start..self.at, CellEncoding::Plain)
             }
             _ => {
                 self.skip()?;
                 Cell::new(
                     start..self.at,
-                    if first == Some(b'n') { Form::Null } else { Form::Plain },
+                    if first == Some(b'n') { CellEncoding::Null } else { CellEncoding::Plain },
                 )
             }
         };
@@ -126,7 +126,7 @@ impl Scanner<'_> {
                 let (place, form) = self.name()?;
                 let name = &self.record.padded[place];
                 children.find(|child| match form {
-                    Form::Plain => child.name == name,
+                    CellEncoding::Plain => child.name == name,
                     _ => spells(name, &child.name),
                 })
             } else {
@@ -161,7 +161,7 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn name(&mut self) -> Scanned<(Range<usize>, Form)> {
+    fn name(&mut self) -> Scanned<(Range<usize>, CellEncoding)> {
         let name = self.string()?;
         self.expect(b':').map(|()| name)
     }
@@ -214,9 +214,10 @@ impl Scanner<'_> {
 
     /// What is between the quotes.
     #[inline(always)]
-    fn string(&mut self) -> Scanned<(Range<usize>, Form)> {
+    fn string(&mut self) -> Scanned<(Range<usize>, CellEncoding)> {
         self.expect(b'"')?;
-        let (Record { padded, length }, start, mut form) = (self.record, self.at, Form::Plain);
+        let (Record { padded, length }, start, mut form) =
+            (self.record, self.at, CellEncoding::Plain);
         loop {
             let stop =
                 find(padded, self.at..length, |chunk| chunk.equal_to(b'"') | chunk.equal_to(b'\\'));
@@ -226,7 +227,7 @@ impl Scanner<'_> {
                 return Ok((start..stop, form));
             }
             (self.at, form) =
-                (stop + escape(&padded[stop..length]).ok_or(UNSOUND)?.1, Form::Escaped);
+                (stop + escape(&padded[stop..length]).ok_or(UNSOUND)?.1, CellEncoding::Escaped);
         }
     }
 }

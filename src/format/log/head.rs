@@ -11,14 +11,14 @@ use super::time::is_a_time;
 
 /// Where the first fields of a line lie.
 #[derive(Default)]
-pub struct Head {
+pub struct LogHead {
     pub ip: Option<Range<usize>>,
     pub user: Option<Range<usize>>,
     /// What is between the brackets.
     pub time: Option<Range<usize>>,
 }
 
-impl Head {
+impl LogHead {
     /// Returns `None` if `line` is no line of a web log.
     #[inline(never)]
     pub fn of(line: &[u8]) -> Option<Self> {

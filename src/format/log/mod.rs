@@ -9,9 +9,9 @@ pub mod time;
 
 use std::ops::Range;
 
-use self::head::{Head, client};
+use self::head::{LogHead, client};
 use self::time::is_a_time;
-use super::{Cell, Form, Kind, Record};
+use super::{Cell, CellEncoding, FieldType, Record};
 use crate::sys::simd::chunk::find;
 
 /// In the order in which a line has them.
@@ -51,12 +51,12 @@ impl LogFields {
         Ok(())
     }
 
-    pub fn kind(field: &str) -> Kind {
+    pub fn kind(field: &str) -> FieldType {
         match NAMES.iter().position(|name| *name == field) {
-            Some(index @ TIME..METHOD) => Kind::Time(TIME_LENGTHS[index - TIME]),
-            Some(STATUS) => Kind::Number,
-            Some(BYTES) => Kind::Size,
-            _ => Kind::Text,
+            Some(index @ TIME..METHOD) => FieldType::Time(TIME_LENGTHS[index - TIME]),
+            Some(STATUS) => FieldType::Number,
+            Some(BYTES) => FieldType::Size,
+            _ => FieldType::Text,
         }
     }
 
@@ -66,7 +66,7 @@ impl LogFields {
         if let [(IP, slot)] = self.wanted[..]
             && let Some((ip, ..)) = usual_head(record, true)
         {
-            cells[slot] = Cell::new(ip, Form::Plain);
+            cells[slot] = Cell::new(ip, CellEncoding::Plain);
             return Ok(());
         }
         self.parse_any(record, cells)
@@ -85,7 +85,7 @@ impl LogFields {
     fn scan(&self, record: Record, found: &mut [Cell; NAMES.len()]) -> Option<()> {
         let (text, mut line) = (record.bytes(), Line { record, at: 0 });
         let (is_done, plain) =
-            (|next| self.mask >> next == 0, |place| Cell::new(place, Form::Plain));
+            (|next| self.mask >> next == 0, |place| Cell::new(place, CellEncoding::Plain));
         if is_done(IP) {
             return Some(());
         }
@@ -95,7 +95,7 @@ impl LogFields {
                 time
             }
             None => {
-                let Head { ip, user, time } = Head::of(text)?;
+                let LogHead { ip, user, time } = LogHead::of(text)?;
                 [found[IP], found[USER]] =
                     [ip, user].map(|place| place.map_or(Cell::ABSENT, plain));
                 let Some(time) = time else { return is_done(USER).then_some(()) };
@@ -106,7 +106,8 @@ impl LogFields {
         };
         if self.mask >> TIME & 0b1111 != 0 {
             is_a_time(&text[time.clone()]).then_some(())?;
-            let cells = TIME_LENGTHS.map(|length| Cell::new(time.clone(), Form::Time(length)));
+            let cells =
+                TIME_LENGTHS.map(|length| Cell::new(time.clone(), CellEncoding::Time(length)));
             found[TIME..METHOD].copy_from_slice(&cells);
         }
         if is_done(METHOD) {

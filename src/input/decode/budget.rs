@@ -5,7 +5,7 @@ use indicatif::HumanBytes;
 use super::codec::{self, Codec};
 use crate::context::{Context, LEAST_MEMORY};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::source::{Name, Source};
+use crate::input::source::{InputName, Source};
 use crate::sys::{KIB, MIB};
 
 /// Decoders work side by side as far as one part in this many of the cap holds them.
@@ -17,7 +17,7 @@ pub const LEAST_TABLES: usize = MIB;
 
 /// What is known of a stream's compression before it is read.
 #[derive(Clone, Copy)]
-pub enum Packing {
+pub enum Compression {
     Unknown,
     Plain,
     /// The memory is in KiB, since thousands of files each keep one of these.
@@ -27,7 +27,7 @@ pub enum Packing {
     },
 }
 
-impl Packing {
+impl Compression {
     pub fn of(head: &[u8]) -> Self {
         let kibibytes = |codec: Codec| codec.usual_memory(head).div_ceil(KIB).try_into();
         let packed =
@@ -48,21 +48,21 @@ impl Packing {
     }
 }
 
-pub struct Windows {
+pub struct DecoderBudget {
     /// How many streams may be open at once.
     pub seats: usize,
     /// What the decoders have yet to lease.
     pub memory: usize,
 }
 
-impl Windows {
+impl DecoderBudget {
     pub fn of(context: &Context, sources: &[Source]) -> Self {
         let (mut streams, mut largest, mut may_grow, mut held) = (0, 0, false, 0);
         for stream in sources.iter().filter_map(Source::live_stream) {
             let stream = stream.lock();
-            streams += usize::from(stream.packing.memory() > 0);
-            largest = largest.max(stream.packing.memory());
-            may_grow |= stream.packing.may_grow();
+            streams += usize::from(stream.compression.memory() > 0);
+            largest = largest.max(stream.compression.memory());
+            may_grow |= stream.compression.may_grow();
             held += stream.decoder_memory();
         }
         let affordable = (context.usable_cap / PARTS_PER_DECODERS) as usize / largest.max(1);
@@ -75,11 +75,11 @@ impl Windows {
 
 /// Refuses the largest window, unless there is room for it beside `pass_memory`, which includes it.
 pub fn check_room(context: &Context, sources: &[Source], pass_memory: usize) -> Result<()> {
-    let window = |source: &Source| match source.live_stream()?.lock().packing {
-        packing @ Packing::Packed { codec, .. } => {
-            Some((packing.memory(), codec, source.name.clone()))
+    let window = |source: &Source| match source.live_stream()?.lock().compression {
+        compression @ Compression::Packed { codec, .. } => {
+            Some((compression.memory(), codec, source.name.clone()))
         }
-        Packing::Unknown | Packing::Plain => None,
+        Compression::Unknown | Compression::Plain => None,
     };
     let Some((memory, codec, name)) = sources.iter().filter_map(window).max_by_key(|each| each.0)
     else {
@@ -93,12 +93,17 @@ pub fn check_room(context: &Context, sources: &[Source], pass_memory: usize) -> 
     Ok(())
 }
 
-pub fn refuse_late_window(context: &Context, name: &Name, codec: Codec, memory: usize) -> Error {
+pub fn refuse_late_window(
+    context: &Context,
+    name: &InputName,
+    codec: Codec,
+    memory: usize,
+) -> Error {
     let cap = (memory as u64).saturating_mul(PARTS_PER_LATE_WINDOW).saturating_add(LEAST_MEMORY);
     refuse(context, name, codec, memory, cap)
 }
 
-fn refuse(context: &Context, name: &Name, codec: Codec, memory: usize, cap: u64) -> Error {
+fn refuse(context: &Context, name: &InputName, codec: Codec, memory: usize, cap: u64) -> Error {
     let remedy = context.advise_cap(cap.max(context.usable_cap + LEAST_MEMORY));
     let (codec, size) = (codec.name(), HumanBytes(memory as u64));
     let message = format!(

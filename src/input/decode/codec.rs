@@ -116,7 +116,7 @@ fn raise_limit(stream: &mut xz::Stream) -> usize {
     stream.memlimit().try_into().unwrap_or(usize::MAX)
 }
 
-pub enum Engine {
+pub enum Decompressor {
     Gzip(flate2::Decompress),
     /// With the input that its next block takes. Given more, it decodes two blocks in one step and none
     /// in the next, and the thread that takes them cannot keep pace.
@@ -125,21 +125,21 @@ pub enum Engine {
     Bzip2(bzip2::Decompress),
 }
 
-pub struct Step {
+pub struct DecodeStep {
     pub read: usize,
     pub written: usize,
-    pub next: Next,
+    pub next: DecodeStatus,
 }
 
 #[derive(PartialEq)]
-pub enum Next {
+pub enum DecodeStatus {
     More,
     MemberEnd,
     /// The next step takes this much memory in all.
     Memory(usize),
 }
 
-impl Engine {
+impl Decompressor {
     /// For one member, or with zstd for any number.
     pub fn new(codec: Codec) -> io::Result<Self> {
         Ok(match codec {
@@ -155,9 +155,9 @@ impl Engine {
         })
     }
 
-    pub fn step(&mut self, input: &[u8], output: &mut [u8]) -> io::Result<Step> {
+    pub fn step(&mut self, input: &[u8], output: &mut [u8]) -> io::Result<DecodeStep> {
         let before = self.totals();
-        let ends = |has_ended| if has_ended { Next::MemberEnd } else { Next::More };
+        let ends = |has_ended| if has_ended { DecodeStatus::MemberEnd } else { DecodeStatus::More };
         let next = match self {
             Self::Gzip(engine) => {
                 let status = engine.decompress(input, output, flate2::FlushDecompress::None)?;
@@ -167,10 +167,12 @@ impl Engine {
                 let status = engine.run_on_buffers(&input[..input.len().min(*wanted)], output)?;
                 *wanted = status.remaining.max(MEMBER_HEAD);
                 let (read, written) = (status.bytes_read, status.bytes_written);
-                return Ok(Step { read, written, next: ends(status.remaining == 0) });
+                return Ok(DecodeStep { read, written, next: ends(status.remaining == 0) });
             }
             Self::Xz(engine) => match engine.process(input, output, xz::Action::Run) {
-                Err(xz::Error::MemLimit) => Next::Memory(LEAST_MEMORY + raise_limit(engine)),
+                Err(xz::Error::MemLimit) => {
+                    DecodeStatus::Memory(LEAST_MEMORY + raise_limit(engine))
+                }
                 status => ends(status? == xz::Status::StreamEnd),
             },
             Self::Bzip2(engine) => {
@@ -180,7 +182,7 @@ impl Engine {
         };
         let after = self.totals();
         let [read, written] = [after.0 - before.0, after.1 - before.1].map(|bytes| bytes as usize);
-        Ok(Step { read, written, next })
+        Ok(DecodeStep { read, written, next })
     }
 
     fn totals(&self) -> (u64, u64) {

@@ -9,13 +9,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::budget::refuse_late_window;
-use super::codec::{self, Codec, Engine, MEMBER_HEAD, Next, Step};
+use super::codec::{self, Codec, DecodeStatus, DecodeStep, Decompressor, MEMBER_HEAD};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind};
-use crate::input::Reader;
-use crate::input::header::layout::Layout;
-use crate::input::notices::Oddities;
-use crate::input::source::{Name, Source};
+use crate::input::ByteStream;
+use crate::input::header::layout::InputLayout;
+use crate::input::notices::InputNotices;
+use crate::input::source::{InputName, Source};
 use crate::notice::Notice;
 use crate::sys::KIB;
 use crate::sys::memory::budget::Lease;
@@ -24,15 +24,15 @@ const INPUT_SIZE: usize = 64 * KIB;
 
 pub struct Decoder {
     context: Context,
-    name: Name,
+    name: InputName,
     index: usize,
-    oddities: Arc<Oddities>,
+    input_notices: Arc<InputNotices>,
     /// `None` at its end.
-    source: Option<Reader>,
+    source: Option<ByteStream>,
     input: Box<[u8]>,
     unread: Range<usize>,
     codec: Codec,
-    engine: Option<Engine>,
+    engine: Option<Decompressor>,
     is_within_member: bool,
     /// Whether the latest member is a block of BGZF, and whether it has had any text.
     is_bgzf: bool,
@@ -43,12 +43,12 @@ pub struct Decoder {
 
 impl Decoder {
     /// Decodes `bytes`, which are those of `source`.
-    pub fn new(layout: &Layout, source: &Source, codec: Codec, bytes: Reader) -> Self {
+    pub fn new(layout: &InputLayout, source: &Source, codec: Codec, bytes: ByteStream) -> Self {
         Self {
             context: layout.context.clone(),
             name: source.name.clone(),
             index: source.index as usize,
-            oddities: layout.oddities.clone(),
+            input_notices: layout.input_notices.clone(),
             source: Some(bytes),
             input: vec![0; INPUT_SIZE].into(),
             unread: 0..0,
@@ -88,7 +88,8 @@ impl Decoder {
         let head = &head[..head.len().min(MEMBER_HEAD)];
         if head.is_empty() {
             if self.is_bgzf && self.has_written {
-                self.oddities.note_input(Notice::CutBgzf, self.index, || self.name.to_string());
+                self.input_notices
+                    .note_input(Notice::CutBgzf, self.index, || self.name.to_string());
             }
             return Ok(false);
         }
@@ -106,7 +107,7 @@ impl Decoder {
         self.codec = codec;
         self.lease(memory)?;
         if self.engine.is_none() {
-            self.engine = Some(Engine::new(codec)?);
+            self.engine = Some(Decompressor::new(codec)?);
         }
         self.is_within_member = true;
         Ok(true)
@@ -150,15 +151,15 @@ impl Read for Decoder {
         while !text.is_empty() && (self.is_within_member || self.begin_member()?) {
             let engine = self.engine.as_mut().expect("a member has begun");
             let step = engine.step(&self.input[self.unread.clone()], text);
-            let Step { read, written, next } = step.map_err(|cause| self.explain(cause))?;
+            let DecodeStep { read, written, next } = step.map_err(|cause| self.explain(cause))?;
             self.unread.start += read;
             match next {
-                Next::MemberEnd => self.is_within_member = false,
-                Next::Memory(memory) => self.lease(memory)?,
-                Next::More if read + written == 0 && !self.refill()? => {
+                DecodeStatus::MemberEnd => self.is_within_member = false,
+                DecodeStatus::Memory(memory) => self.lease(memory)?,
+                DecodeStatus::More if read + written == 0 && !self.refill()? => {
                     return Err(self.refuse("is cut short"));
                 }
-                Next::More => {}
+                DecodeStatus::More => {}
             }
             if written > 0 {
                 self.has_written = true;

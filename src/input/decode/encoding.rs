@@ -6,12 +6,12 @@ use encoding_rs::{Encoding, UTF_8};
 
 use super::codec::{Codec, MEMBER_HEAD};
 use super::decoder::Decoder;
-use super::foreign::{Foreign, TAR_HEADER};
+use super::foreign::{ForeignFormat, TAR_HEADER};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::Reader;
-use crate::input::header::layout::Layout;
+use crate::input::ByteStream;
+use crate::input::header::layout::InputLayout;
 use crate::input::source::file::read_error;
-use crate::input::source::{Name, Source};
+use crate::input::source::{InputName, Source};
 use crate::notice::Notice;
 use crate::tally;
 
@@ -21,18 +21,18 @@ pub const HEAD_LENGTH: usize = TAR_HEADER;
 
 /// What the first bytes of an input that is not compressed show it to be.
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum TextEncoding {
     /// Records start after this many bytes.
     Bytes {
         bom_length: u8,
     },
     Utf16,
-    Foreign(Foreign),
+    Foreign(ForeignFormat),
 }
 
-impl Form {
+impl TextEncoding {
     pub fn of(head: &[u8]) -> Self {
-        match (Foreign::of(head), Encoding::for_bom(head)) {
+        match (ForeignFormat::of(head), Encoding::for_bom(head)) {
             (Some(foreign), _) => Self::Foreign(foreign),
             (_, Some((encoding, _))) if encoding != UTF_8 => Self::Utf16,
             (_, bom) => Self::Bytes { bom_length: bom.map_or(0, |(_, length)| length as u8) },
@@ -40,17 +40,19 @@ impl Form {
     }
 
     /// How many bytes of `source` come before its records, or `None` if it must be decoded.
-    pub fn lead(self, source: &Source, layout: &Layout) -> Result<Option<usize>> {
+    pub fn lead(self, source: &Source, layout: &InputLayout) -> Result<Option<usize>> {
         let (name, is_raw) = (&source.name, layout.framing.raw);
         match self {
             Self::Foreign(foreign) => {
                 let [form, remedy] = foreign.describe();
                 let is_checked = source.detects.compression;
-                if !is_raw && (is_checked || matches!(foreign, Foreign::Utf32 | Foreign::Zip)) {
+                if !is_raw
+                    && (is_checked || matches!(foreign, ForeignFormat::Utf32 | ForeignFormat::Zip))
+                {
                     return Err(refuse(name, form, remedy));
                 } else if is_checked {
                     let place = || format!("{name}, which is {form}; {remedy}");
-                    layout.oddities.note_input(Notice::NotText, source.index as usize, place);
+                    layout.input_notices.note_input(Notice::NotText, source.index as usize, place);
                 }
                 Ok(Some(0))
             }
@@ -61,18 +63,18 @@ impl Form {
     }
 }
 
-fn refuse(name: &Name, form: &str, remedy: &str) -> Error {
+fn refuse(name: &InputName, form: &str, remedy: &str) -> Error {
     Error::new(ErrorKind::Invalid, format!("cannot read {name}: it is {form}; {remedy}"))
 }
 
 /// The first bytes of a stream, and the rest of it.
 pub struct Peeked {
     pub head: Vec<u8>,
-    pub rest: Reader,
+    pub rest: ByteStream,
 }
 
 impl Peeked {
-    pub fn new(mut rest: Reader, name: &Name) -> Result<Self> {
+    pub fn new(mut rest: ByteStream, name: &InputName) -> Result<Self> {
         let (mut head, mut filled) = (vec![0; HEAD_LENGTH], 0);
         while !is_enough(&head[..filled]) {
             match read_some(&mut rest, &mut head[filled..], name)? {
@@ -88,12 +90,12 @@ impl Peeked {
         Ok(Self { head, rest })
     }
 
-    fn into_reader(self) -> Reader {
+    fn into_reader(self) -> ByteStream {
         Box::new(io::Cursor::new(self.head).chain(self.rest))
     }
 
     /// Decompressed, decoded, and without a byte order mark.
-    pub fn into_text(mut self, layout: &Layout, source: &Source) -> Result<Reader> {
+    pub fn into_text(mut self, layout: &InputLayout, source: &Source) -> Result<ByteStream> {
         let name = &source.name;
         if let Some(codec) = Codec::of(&self.head).filter(|_| source.detects.compression) {
             self =
@@ -105,7 +107,7 @@ impl Peeked {
                 return Err(refuse(name, "a compressed tally", &remedy));
             }
         }
-        Ok(match Form::of(&self.head).lead(source, layout)? {
+        Ok(match TextEncoding::of(&self.head).lead(source, layout)? {
             Some(lead) => {
                 self.head.drain(..lead);
                 self.into_reader()
@@ -134,7 +136,7 @@ fn is_enough(head: &[u8]) -> bool {
 }
 
 /// One read, again if a signal cuts it short.
-pub fn read_some(reader: &mut impl Read, buffer: &mut [u8], name: &Name) -> Result<usize> {
+pub fn read_some(reader: &mut impl Read, buffer: &mut [u8], name: &InputName) -> Result<usize> {
     loop {
         match reader.read(buffer) {
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}

@@ -5,7 +5,7 @@
 pub const TAR_HEADER: usize = 512;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Foreign {
+pub enum ForeignFormat {
     Utf32,
     Zip,
     Tar,
@@ -24,7 +24,7 @@ pub enum Foreign {
     Workbook,
 }
 
-impl Foreign {
+impl ForeignFormat {
     pub fn of(head: &[u8]) -> Option<Self> {
         // Where a mark is a word, a byte that no text has must follow it.
         let is_binary = |byte: &u8| matches!(byte, 1..=8 | 0x0e..=0x1a | 0x1c);

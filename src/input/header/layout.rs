@@ -5,15 +5,15 @@ use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 
-use super::{HeaderLine, Heading, Print, Taken};
+use super::{HeaderLine, HeaderSpec, ParsedHeader, Print};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Framing;
 use crate::format::csv::columns::Columns;
-use crate::input::Reader;
-use crate::input::notices::Oddities;
-use crate::input::scan::split::Stretch;
-use crate::input::source::{Name, Source};
+use crate::input::ByteStream;
+use crate::input::notices::InputNotices;
+use crate::input::scan::split::SkippedText;
+use crate::input::source::{InputName, Source};
 use crate::message::display::Excerpt;
 
 /// Offsets in the text of a source count from after its header.
@@ -26,7 +26,7 @@ pub struct Header {
     /// Whether the input was found to have no byte at all.
     pub was_empty: bool,
     /// The text after it that is before this piece of its file.
-    pub skipped: Option<Box<Stretch>>,
+    pub skipped: Option<Box<SkippedText>>,
 }
 
 impl Header {
@@ -36,34 +36,52 @@ impl Header {
     }
 
     /// That takes a read of all of it, so only an error asks.
-    pub fn skipped_lines(&self, name: &Name) -> Result<u64> {
+    pub fn skipped_lines(&self, name: &InputName) -> Result<u64> {
         self.skipped.as_ref().map_or(Ok(0), |skipped| skipped.lines(name))
     }
 }
 
-pub struct Layout {
+pub struct InputLayout {
     pub context: Context,
     pub framing: Framing,
-    pub heading: Heading,
-    pub oddities: Arc<Oddities>,
+    pub header_spec: HeaderSpec,
+    pub input_notices: Arc<InputNotices>,
     /// Counts the bytes that are read of the files that must be decoded.
     pub progress: Arc<AtomicU64>,
     /// Whether records are printed under one header, so that all must have the same columns.
     is_printed: bool,
     /// The columns that the next input is likely to have, and who had them.
-    latest: Mutex<Option<(Name, Arc<Columns>)>>,
+    latest: Mutex<Option<(InputName, Arc<Columns>)>>,
 }
 
-impl Layout {
-    pub fn new(context: &Context, framing: Framing, heading: Heading, is_printed: bool) -> Self {
-        let (context, oddities, progress) = (context.clone(), Arc::default(), Arc::default());
-        Self { context, framing, heading, oddities, progress, is_printed, latest: Mutex::new(None) }
+impl InputLayout {
+    pub fn new(
+        context: &Context,
+        framing: Framing,
+        header_spec: HeaderSpec,
+        is_printed: bool,
+    ) -> Self {
+        let (context, input_notices, progress) = (context.clone(), Arc::default(), Arc::default());
+        Self {
+            context,
+            framing,
+            header_spec,
+            input_notices,
+            progress,
+            is_printed,
+            latest: Mutex::new(None),
+        }
     }
 
     /// Notes the header of `source`, whose text is `text`, and returns the rest.
-    pub fn take_header(&self, source: &Source, text: Reader, print: Print) -> Result<Reader> {
-        let (Taken { lines, bytes, names, last_line, was_empty }, rest) =
-            self.heading.take(&self.context, (&source.name, self.framing), text, print)?;
+    pub fn take_header(
+        &self,
+        source: &Source,
+        text: ByteStream,
+        print: Print,
+    ) -> Result<ByteStream> {
+        let (ParsedHeader { lines, bytes, names, last_line, was_empty }, rest) =
+            self.header_spec.take(&self.context, (&source.name, self.framing), text, print)?;
         if source.header.get().is_none() {
             let columns =
                 |(record, framing): (Vec<u8>, _)| self.columns(&source.name, &record, framing);
@@ -75,11 +93,11 @@ impl Layout {
     }
 
     /// Those of the first input that has any, in a layout that is printed.
-    pub fn printed_columns(&self) -> Option<(Name, Arc<Columns>)> {
+    pub fn printed_columns(&self) -> Option<(InputName, Arc<Columns>)> {
         self.latest.lock().clone().filter(|_| self.is_printed)
     }
 
-    fn columns(&self, name: &Name, record: &[u8], framing: Framing) -> Result<Arc<Columns>> {
+    fn columns(&self, name: &InputName, record: &[u8], framing: Framing) -> Result<Arc<Columns>> {
         let (mut latest, record) = (self.latest.lock(), framing.content(record));
         match &*latest {
             Some((_, columns))

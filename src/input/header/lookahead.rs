@@ -6,9 +6,9 @@ use std::ops::Range;
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::Framing;
-use crate::input::Reader;
+use crate::input::ByteStream;
 use crate::input::decode::encoding::read_some;
-use crate::input::source::Name;
+use crate::input::source::InputName;
 use crate::sys::KIB;
 
 /// An input is read in pieces of this size, so that a header of any length takes no memory.
@@ -18,8 +18,8 @@ const REACH: usize = 256 * KIB;
 
 pub struct Lookahead<'a> {
     context: &'a Context,
-    name: &'a Name,
-    reader: Reader,
+    name: &'a InputName,
+    reader: ByteStream,
     buffer: Vec<u8>,
     /// How much of `buffer` has been passed.
     start: usize,
@@ -27,7 +27,7 @@ pub struct Lookahead<'a> {
 }
 
 impl<'a> Lookahead<'a> {
-    pub fn new(context: &'a Context, name: &'a Name, reader: Reader) -> Self {
+    pub fn new(context: &'a Context, name: &'a InputName, reader: ByteStream) -> Self {
         Self { context, name, reader, buffer: Vec::new(), start: 0, has_ended: false }
     }
 
@@ -78,7 +78,7 @@ impl<'a> Lookahead<'a> {
     }
 
     /// All that has not been passed.
-    pub fn into_rest(mut self) -> Reader {
+    pub fn into_rest(mut self) -> ByteStream {
         let ahead = io::Cursor::new(self.buffer.split_off(self.start));
         // A terminal would wait for its end of input a second time.
         if self.has_ended { Box::new(ahead) } else { Box::new(ahead.chain(self.reader)) }

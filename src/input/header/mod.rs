@@ -7,9 +7,9 @@ pub mod row_checks;
 
 use self::lookahead::{Lookahead, PIECE};
 use self::names_row::WantedNames;
-use super::Reader;
-use super::overlong::Overlong;
-use super::source::Name;
+use super::ByteStream;
+use super::overlong::OverlongRecord;
+use super::source::InputName;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{BOM, Framing};
@@ -19,7 +19,7 @@ use crate::sys::memory::budget::Lease;
 pub type Print<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Heading {
+pub struct HeaderSpec {
     /// What a comment starts with.
     pub comment: Option<Vec<u8>>,
     pub records: u64,
@@ -28,7 +28,7 @@ pub struct Heading {
     pub names: WantedNames,
 }
 
-impl Heading {
+impl HeaderSpec {
     /// As flags.
     pub fn options(&self) -> impl Iterator<Item = String> + use<> {
         let comment =
@@ -79,7 +79,7 @@ impl HeaderLine {
 }
 
 #[derive(Default)]
-pub struct Taken {
+pub struct ParsedHeader {
     pub lines: u64,
     pub bytes: u64,
     /// Of CSV, the last record and how it is written, if the header has all its records.
@@ -89,7 +89,7 @@ pub struct Taken {
     pub was_empty: bool,
 }
 
-impl Heading {
+impl HeaderSpec {
     pub fn is_none(&self) -> bool {
         self.comment.is_none() && self.records == 0
     }
@@ -98,16 +98,16 @@ impl Heading {
     pub(super) fn take(
         &self,
         context: &Context,
-        (name, framing): (&Name, Framing),
-        reader: Reader,
+        (name, framing): (&InputName, Framing),
+        reader: ByteStream,
         print: Print,
-    ) -> Result<(Taken, Reader)> {
+    ) -> Result<(ParsedHeader, ByteStream)> {
         if self.is_none() && !framing.has_holes {
-            return Ok((Taken::default(), reader));
+            return Ok((ParsedHeader::default(), reader));
         }
         let text = Lookahead::new(context, name, reader);
         let mut header =
-            HeaderReader { context, name, framing, text, print, taken: Taken::default() };
+            HeaderReader { context, name, framing, text, print, taken: ParsedHeader::default() };
         if framing.has_holes {
             header.pass_hole()?;
         }
@@ -130,11 +130,11 @@ impl Heading {
 
 struct HeaderReader<'a, 'p> {
     context: &'a Context,
-    name: &'a Name,
+    name: &'a InputName,
     framing: Framing,
     text: Lookahead<'a>,
     print: Print<'p>,
-    taken: Taken,
+    taken: ParsedHeader,
 }
 
 impl HeaderReader<'_, '_> {
@@ -194,7 +194,7 @@ impl HeaderReader<'_, '_> {
     /// Prints the next record and adds it to `kept`. Returns false if there is none.
     fn pass_record(&mut self, framing: Framing, mut kept: Option<&mut Vec<u8>>) -> Result<bool> {
         let Self { context, name, text, print, taken, .. } = self;
-        let overlong = Overlong { name, line: taken.lines + 1, framing };
+        let overlong = OverlongRecord { name, line: taken.lines + 1, framing };
         let (mut cutter, start) = (Framing { words: false, ..framing }.cutter(), taken.bytes);
         while !text.ahead().is_empty() || text.read_more()? {
             let end = cutter.first_end(text.ahead());

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::lookahead::Lookahead;
 use crate::error::Result;
 use crate::format::Framing;
-use crate::format::csv::columns::{Likeness, USUAL_DELIMITERS};
+use crate::format::csv::columns::{NameMatch, USUAL_DELIMITERS};
 use crate::format::csv::{CellStyle, CsvDialect};
 
 /// How many lines that are not empty may stand above the names.
@@ -110,11 +110,11 @@ impl WantedNames {
 
     /// The style of cells in which `row` has all the names, if there is one.
     fn reading_of(&self, row: &[u8], dialect: CsvDialect) -> Option<CsvDialect> {
-        let has_all = |dialect, likeness: Likeness| {
+        let has_all = |dialect, likeness: NameMatch| {
             let has = |name: &String| likeness.columns(row, dialect, name).next().is_some();
             self.columns.iter().all(|names| names.iter().any(has))
         };
-        if has_all(dialect, Likeness::Exact) {
+        if has_all(dialect, NameMatch::Exact) {
             return Some(dialect);
         }
         let padded = CsvDialect::padded(dialect.delimiter);
@@ -124,7 +124,7 @@ impl WantedNames {
         let is_padded = dialect.style == CellStyle::Quoted
             && cells > 1
             && length + 2 * (cells - 1) == row.len();
-        Some(if is_padded { padded } else { dialect }).filter(|&it| has_all(it, Likeness::Loose))
+        Some(if is_padded { padded } else { dialect }).filter(|&it| has_all(it, NameMatch::Loose))
     }
 }
 

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::Replay;
-use super::pass::Outcome;
+use super::BlockScan;
+use super::pass::PassOutcome;
 use crate::error::Result;
 use crate::input::source::stream::Stream;
-use crate::input::source::{Body, Source};
+use crate::input::source::{Source, SourceKind};
 
 /// Of one source.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Mark {
+pub struct SourceBookmark {
     /// The records that start before this offset are read: in the file, or in its decoded text.
     pub next: u64,
     /// Their text.
@@ -23,7 +23,7 @@ pub(super) struct Mark {
     pub digest: Option<u64>,
 }
 
-impl Mark {
+impl SourceBookmark {
     fn at_start(source: &Source) -> Self {
         let next = source.encoded().map_or(source.unconsumed().start, |file| file.consumed);
         Self { next, seen: 0, has_ended: false, digest: Some(0) }
@@ -41,10 +41,10 @@ impl Mark {
     }
 }
 
-impl Replay {
-    /// Begins a pass for [`Reading::Round`](super::Reading::Round). No input may be a pipe.
+impl BlockScan {
+    /// Begins a pass for [`Reading::Round`](super::ReadMode::Round). No input may be a pipe.
     pub fn begin_rounds(&mut self) {
-        self.marks = self.sources.iter().map(Mark::at_start).collect();
+        self.marks = self.sources.iter().map(SourceBookmark::at_start).collect();
     }
 
     pub fn bookmark(&self) -> Vec<u8> {
@@ -52,7 +52,7 @@ impl Replay {
     }
 
     /// Returns whether it was the last.
-    pub(super) fn end_round(&mut self, outcomes: Vec<(Range<u64>, Outcome)>) -> Result<bool> {
+    pub(super) fn end_round(&mut self, outcomes: Vec<(Range<u64>, PassOutcome)>) -> Result<bool> {
         for ((source, mark), (left, outcome)) in
             self.sources.iter().zip(&mut self.marks).zip(outcomes)
         {
@@ -71,7 +71,7 @@ impl Replay {
                 return Err(source.name.changed());
             }
             (source.digest, source.bytes_seen) = (mark.digest, mark.seen);
-            if let Body::Encoded(_, file) = &mut source.body {
+            if let SourceKind::Encoded(_, file) = &mut source.body {
                 file.rewind(0);
             }
         }
@@ -80,7 +80,7 @@ impl Replay {
 
     /// Makes the next round start at a [`Self::bookmark`] of the same files.
     pub fn resume_rounds(&mut self, bookmark: &[u8]) -> Result<()> {
-        let fit = |marks: &Vec<Mark>| {
+        let fit = |marks: &Vec<SourceBookmark>| {
             marks.len() == self.sources.len()
                 && marks.iter().zip(&self.sources).all(|(mark, source)| mark.fits(source))
         };
@@ -90,7 +90,7 @@ impl Replay {
             let mut done = mark.next.saturating_sub(source.unconsumed().start);
             if let Some(file) = source.encoded() {
                 let mut stream = file.stream.lock();
-                *stream = Stream::of_file(file.packing, mark.next);
+                *stream = Stream::of_file(file.compression, mark.next);
                 if mark.has_ended {
                     // Its header may name the columns of the answer.
                     stream.open(&self.layout, source, &mut |_| Ok(()))?;

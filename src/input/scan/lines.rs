@@ -5,28 +5,28 @@ use std::sync::Arc;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::format::{Cutter, Framing, csv};
+use crate::format::{Framing, RecordCutter, csv};
 use crate::input::decode::encoding::read_some;
-use crate::input::header::layout::Layout;
+use crate::input::header::layout::InputLayout;
 use crate::input::header::row_checks::{Note, RowChecks};
-use crate::input::notices::Oddities;
-use crate::input::overlong::Overlong;
-use crate::input::source::{Body, Name, Source};
+use crate::input::notices::InputNotices;
+use crate::input::overlong::OverlongRecord;
+use crate::input::source::{InputName, Source, SourceKind};
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::memory::pages::Pages;
 
 /// Lines that take no buffer yet, and no descriptor unless they had one.
-pub struct Unread {
+pub struct UnopenedLines {
     framing: Framing,
     /// How many bytes they are, if that is known.
     pub length: Option<u64>,
     /// What its decoder is expected to take.
     pub decoder_memory: usize,
-    open: Box<dyn FnOnce() -> Result<Opened>>,
+    open: Box<dyn FnOnce() -> Result<LineSource>>,
 }
 
-struct Opened {
-    name: Name,
+struct LineSource {
+    name: InputName,
     reader: Box<dyn Read>,
     /// How many lines are before the next.
     number: u64,
@@ -38,27 +38,27 @@ struct Opened {
 
 struct CheckedTable {
     checks: RowChecks,
-    oddities: Arc<Oddities>,
+    input_notices: Arc<InputNotices>,
     index: usize,
 }
 
 impl CheckedTable {
-    fn of(source: &Source, layout: &Layout) -> Option<Box<Self>> {
-        if layout.framing.csv.is_none() && layout.heading.is_none() {
+    fn of(source: &Source, layout: &InputLayout) -> Option<Box<Self>> {
+        if layout.framing.csv.is_none() && layout.header_spec.is_none() {
             return None;
         }
-        let comment = layout.heading.comment.as_deref().map(Arc::from);
+        let comment = layout.header_spec.comment.as_deref().map(Arc::from);
         let checks = RowChecks::new(layout.framing, source.header(), comment);
         Some(Box::new(Self {
             checks,
-            oddities: layout.oddities.clone(),
+            input_notices: layout.input_notices.clone(),
             index: source.index as usize,
         }))
     }
 }
 
-impl Opened {
-    fn new(name: Name, reader: Box<dyn Read>, number: u64) -> Self {
+impl LineSource {
+    fn new(name: InputName, reader: Box<dyn Read>, number: u64) -> Self {
         Self { name, reader, number, is_cut: Box::new(|| Ok(false)), table: None }
     }
 
@@ -67,32 +67,33 @@ impl Opened {
     }
 }
 
-impl Unread {
-    pub(super) fn of_source(source: Source, layout: Arc<Layout>, framing: Framing) -> Self {
+impl UnopenedLines {
+    pub(super) fn of_source(source: Source, layout: Arc<InputLayout>, framing: Framing) -> Self {
         let stored = source.stored();
-        let length = matches!(source.body, Body::File(_)).then_some(stored.end - stored.start);
+        let length =
+            matches!(source.body, SourceKind::File(_)).then_some(stored.end - stored.start);
         let decoder_memory =
-            source.live_stream().map_or(0, |stream| stream.lock().packing.memory());
+            source.live_stream().map_or(0, |stream| stream.lock().compression.memory());
         let open = move || {
             if let Some(stream) = source.live_stream() {
                 let text = stream.lock().take_text(&layout, &source)?;
-                let opened = Opened::new(source.name.clone(), text, source.header().lines);
-                return Ok(Opened { table: CheckedTable::of(&source, &layout), ..opened });
+                let opened = LineSource::new(source.name.clone(), text, source.header().lines);
+                return Ok(LineSource { table: CheckedTable::of(&source, &layout), ..opened });
             }
             let table = CheckedTable::of(&source, &layout);
             let (number, Source { name, body, .. }) = (source.header().lines, source);
-            let Body::File(file) = body else { unreachable!("a plain input is no tally") };
+            let SourceKind::File(file) = body else { unreachable!("a plain input is no tally") };
             let handle = file.open(&name)?;
             let reader = Box::new(file.reader_from(handle.clone(), stored.start));
             let is_cut = Box::new(move || file.last_record_is_cut(&handle));
-            Ok(Opened { name, reader, number, is_cut, table })
+            Ok(LineSource { name, reader, number, is_cut, table })
         };
         Self { framing, length, decoder_memory, open: Box::new(open) }
     }
 
     pub fn of_spill(spill: CheckedSpill, framing: Framing) -> Self {
         let length = Some(spill.length());
-        let open = || Ok(Opened::new(Name::Reader, Box::new(spill.into_reader()), 0));
+        let open = || Ok(LineSource::new(InputName::Reader, Box::new(spill.into_reader()), 0));
         Self { framing, length, decoder_memory: 0, open: Box::new(open) }
     }
 
@@ -112,7 +113,7 @@ impl Unread {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Loaded {
+pub enum LineStatus {
     Line,
     End,
     /// The next line needs more memory than is free.
@@ -120,9 +121,9 @@ pub enum Loaded {
 }
 
 pub struct Lines {
-    input: Opened,
+    input: LineSource,
     framing: Framing,
-    cutter: Cutter,
+    cutter: RecordCutter,
     /// `buffer[start..filled]` is not yet passed, and no record ends before `end`.
     buffer: Pages,
     start: usize,
@@ -152,7 +153,7 @@ impl Lines {
             (self.framing.content(self.line()), &self.input.name, self.number());
         let note: Note = &mut |notice, why| {
             table
-                .oddities
+                .input_notices
                 .note_record(notice, table.index, || format!("line {line} of {name}: {}", why()));
         };
         if !table.checks.check_start(row, note) {
@@ -172,17 +173,17 @@ impl Lines {
     }
 
     #[inline(always)]
-    pub fn load(&mut self, context: &Context) -> Result<Loaded> {
+    pub fn load(&mut self, context: &Context) -> Result<LineStatus> {
         loop {
             let found = self.cutter.first_end(&self.buffer[self.end..self.filled]);
             self.end = found.map_or(self.filled, |at| self.end + at);
             if found.is_some() && self.end - self.start <= context.record_limit {
                 if self.framing.csv.is_none() {
-                    return Ok(Loaded::Line);
+                    return Ok(LineStatus::Line);
                 }
                 self.start += self.framing.lead(self.line());
                 if csv::is_sortable(self.line(), self.framing, &self.input.name)? {
-                    return Ok(Loaded::Line);
+                    return Ok(LineStatus::Line);
                 }
                 self.pass();
                 continue;
@@ -194,10 +195,10 @@ impl Lines {
     }
 
     #[cold]
-    fn refill(&mut self, context: &Context) -> Result<Option<Loaded>> {
+    fn refill(&mut self, context: &Context) -> Result<Option<LineStatus>> {
         let length = self.end - self.start;
         let name = self.input.name.clone();
-        let overlong = Overlong { name: &name, line: self.number(), framing: self.framing };
+        let overlong = OverlongRecord { name: &name, line: self.number(), framing: self.framing };
         if length > context.record_limit {
             if self.end < self.filled {
                 return Err(overlong.refuse(context, length as u64));
@@ -211,7 +212,7 @@ impl Lines {
             ));
         }
         if self.is_drained {
-            return Ok(Some(Loaded::End));
+            return Ok(Some(LineStatus::End));
         }
         if length == self.buffer.len() {
             let size = if 2 * length < context.record_limit {
@@ -220,7 +221,7 @@ impl Lines {
                 context.record_limit + 1
             };
             if !self.buffer.grow(&context.budget, size, length)? {
-                return Ok(Some(Loaded::Starved));
+                return Ok(Some(LineStatus::Starved));
             }
         } else if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);
@@ -242,12 +243,12 @@ impl Lines {
     }
 
     /// Frees the buffer: what it holds waits in temporary space.
-    pub fn put_back(self, context: &Context) -> Result<Unread> {
+    pub fn put_back(self, context: &Context) -> Result<UnopenedLines> {
         let Self { mut input, framing, buffer, start, filled, is_drained, .. } = self;
         let held = CheckedSpill::new(&context.temp);
         held.append(&buffer[start..filled])?;
         let rest = if is_drained { Box::new(io::empty()) } else { input.reader };
         input.reader = Box::new(held.into_reader().chain(rest));
-        Ok(Unread { framing, length: None, decoder_memory: 0, open: Box::new(|| Ok(input)) })
+        Ok(UnopenedLines { framing, length: None, decoder_memory: 0, open: Box::new(|| Ok(input)) })
     }
 }

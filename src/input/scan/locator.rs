@@ -1,36 +1,36 @@
 //! From a position back to its file and line. Lines are counted only here, as far as is needed.
 
-use super::Replay;
+use super::BlockScan;
 use crate::error::Result;
-use crate::input::Reader;
+use crate::input::ByteStream;
 use crate::input::decode::encoding::read_some;
-use crate::input::source::Name;
-use crate::input::source::stored::Stored;
+use crate::input::source::InputName;
+use crate::input::source::stored::SeekableText;
 use crate::input::source::stream::Stream;
 use crate::sys::KIB;
 
 const READ_SIZE: usize = 64 * KIB;
 
 pub struct Locator {
-    replay: Replay,
+    scan: BlockScan,
     source: usize,
     /// How much text of the source has been read, and the line, from 1, that this ends in.
     offset: u64,
     line: u64,
     buffer: Vec<u8>,
     /// The rest of a source that must be decoded.
-    decoded: Option<Reader>,
+    decoded: Option<ByteStream>,
 }
 
 impl Locator {
-    /// `replay` must have kept its streams.
-    pub fn new(replay: Replay) -> Self {
-        Self { replay, source: 0, offset: 0, line: 1, buffer: vec![0; READ_SIZE], decoded: None }
+    /// `scan` must have kept its streams.
+    pub fn new(scan: BlockScan) -> Self {
+        Self { scan, source: 0, offset: 0, line: 1, buffer: vec![0; READ_SIZE], decoded: None }
     }
 
     /// The source, line and offset of a provisional position. Positions must ascend.
-    pub fn locate(&mut self, position: u64) -> Result<(&Name, u64, u64)> {
-        let Replay { context, framing, layout, sources, .. } = &self.replay;
+    pub fn locate(&mut self, position: u64) -> Result<(&InputName, u64, u64)> {
+        let BlockScan { context, framing, layout, sources, .. } = &self.scan;
         while !sources[self.source].room.contains(&position) {
             (self.source, self.offset, self.line, self.decoded) = (self.source + 1, 0, 1, None);
         }
@@ -39,10 +39,11 @@ impl Locator {
         let mut stored = None;
         match (source.encoded(), &self.decoded) {
             (Some(file), None) => {
-                self.decoded = Some(Stream::of_file(file.packing, 0).take_text(layout, source)?);
+                self.decoded =
+                    Some(Stream::of_file(file.compression, 0).take_text(layout, source)?);
             }
             (Some(_), Some(_)) => {}
-            (None, _) => stored = Some(Stored::open(context, source, *framing, text.end)?),
+            (None, _) => stored = Some(SeekableText::open(context, source, *framing, text.end)?),
         }
         while self.offset < offset {
             let piece = &mut self.buffer[..(offset - self.offset).min(READ_SIZE as u64) as usize];

@@ -19,23 +19,23 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use self::bookmark::Mark;
+use self::bookmark::SourceBookmark;
 use self::buffer::{Block, Buffer, LongBuffer};
-use self::pass::{BlockSink, Origin, Outcome, Pass, Place};
+use self::pass::{BlockOrigin, BlockPass, BlockPlace, BlockSink, PassOutcome};
 use self::positions::too_much;
 use self::schedule::BlockOrder;
-use super::decode::budget::{self, Packing, Windows};
-use super::header::layout::Layout;
+use super::decode::budget::{self, Compression, DecoderBudget};
+use super::header::layout::InputLayout;
 use super::source::encoded::EncodedFile;
-use super::source::stored::Relay;
-use super::source::stream::Pace;
-use super::source::{Body, Source};
+use super::source::stored::RecordHandoff;
+use super::source::stream::Latency;
+use super::source::{Source, SourceKind};
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::Framing;
 use crate::sys::KIB;
 use crate::sys::memory::budget::Lease;
-use crate::tally::Placed;
+use crate::tally::PlacedTally;
 
 /// For the columns of streams that are opened in mid-pass.
 const COLUMNS_MEMORY: usize = 64 * KIB;
@@ -44,7 +44,7 @@ const LEAST_RECORD_LIMIT: usize = 256 * KIB;
 
 /// What one more pass costs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rereading {
+pub enum RereadCost {
     Cheap,
     /// It decodes files again.
     Dear,
@@ -53,7 +53,7 @@ pub enum Rereading {
 }
 
 #[derive(Clone, Copy)]
-pub enum Reading<'a> {
+pub enum ReadMode<'a> {
     /// Another pass may follow and will see the same records.
     Repeatable,
     /// Ends at the next block once the function says so, or once records are given back. Later
@@ -63,32 +63,32 @@ pub enum Reading<'a> {
     Round(&'a (dyn Fn() -> bool + Sync)),
 }
 
-impl Reading<'_> {
-    pub const LAST: Reading<'static> = Reading::ConsumingUntil(&|| false);
+impl ReadMode<'_> {
+    pub const LAST: ReadMode<'static> = ReadMode::ConsumingUntil(&|| false);
 }
 
-pub struct Replay {
+pub struct BlockScan {
     /// Its limit on records may be lower than the job's.
     pub context: Context,
     pub framing: Framing,
-    pub layout: Arc<Layout>,
+    pub layout: Arc<InputLayout>,
     pub sources: Vec<Source>,
     /// Whether even a consuming pass copies streams aside.
     pub keeps_streams: bool,
     /// Of the last pass that was made in rounds.
-    pub(super) marks: Vec<Mark>,
+    pub(super) marks: Vec<SourceBookmark>,
     /// Of all the text of the last pass that was not.
     pub digest: u64,
     pub list: Lease,
 }
 
-impl Replay {
+impl BlockScan {
     /// The tallies among the inputs, which are no part of a pass. A pass may find more in streams.
-    pub fn tallies(&self) -> Result<Vec<Placed>> {
+    pub fn tallies(&self) -> Result<Vec<PlacedTally>> {
         let place = |source: &Source| {
             let (file, Range { start: base, end }) = (source.tally()?, source.room.clone());
             Some(if file.span() <= end - base {
-                Ok(Placed { file, base })
+                Ok(PlacedTally { file, base })
             } else {
                 Err(too_much())
             })
@@ -108,18 +108,19 @@ impl Replay {
             + self.context.threads * Buffer::memory(&self.context)
             + self.carry_memory()
             + self.decoder_memory()
-            + self.framing.quoting().map_or(0, |_| self.sources.len() * size_of::<Relay>())
+            + self.framing.quoting().map_or(0, |_| self.sources.len() * size_of::<RecordHandoff>())
     }
 
     /// What streams lease as they are opened.
     pub fn decoder_memory(&self) -> usize {
         let has_columns = self.framing.csv.is_some() && !self.live_streams().is_empty();
-        Windows::of(&self.context, &self.sources).memory + usize::from(has_columns) * COLUMNS_MEMORY
+        DecoderBudget::of(&self.context, &self.sources).memory
+            + usize::from(has_columns) * COLUMNS_MEMORY
     }
 
     /// The most that it takes to decode one of the files.
     pub fn file_decoder_memory(&self) -> usize {
-        self.encoded().map(|file| file.packing.memory()).max().unwrap_or(0)
+        self.encoded().map(|file| file.compression.memory()).max().unwrap_or(0)
     }
 
     /// Waits for the first bytes of the first pipe, which tell what its decoder takes.
@@ -134,7 +135,7 @@ impl Replay {
     /// Sees that a pass fits beside what `reserved` asks for. Under a low cap, the room that is kept
     /// for a long record gives way, since few inputs have one. Fails if a decoder still does not fit.
     pub fn make_room(&mut self, reserved: impl Fn(&Context) -> usize) -> Result<()> {
-        let needed = |replay: &Self| replay.pass_memory().saturating_add(reserved(&replay.context));
+        let needed = |scan: &Self| scan.pass_memory().saturating_add(reserved(&scan.context));
         while needed(self) > self.context.budget.available().saturating_sub(budget::LEAST_TABLES)
             && self.context.record_limit > LEAST_RECORD_LIMIT
         {
@@ -143,16 +144,16 @@ impl Replay {
         budget::check_room(&self.context, &self.sources, needed(self))
     }
 
-    pub fn rereading(&self) -> Rereading {
-        let cost = |file: &EncodedFile| match file.packing {
-            Packing::Packed { codec, .. } if codec.is_slow() => Rereading::Slow,
-            _ => Rereading::Dear,
+    pub fn reread_cost(&self) -> RereadCost {
+        let cost = |file: &EncodedFile| match file.compression {
+            Compression::Packed { codec, .. } if codec.is_slow() => RereadCost::Slow,
+            _ => RereadCost::Dear,
         };
         // A small compressed file beside large plain ones does not decide.
         let encoded_bytes: u64 = self.encoded().map(EncodedFile::about_left).sum();
         let cost =
             self.encoded().map(cost).max().filter(|_| 8 * encoded_bytes > self.stored_bytes());
-        cost.unwrap_or(Rereading::Cheap)
+        cost.unwrap_or(RereadCost::Cheap)
     }
 
     fn encoded(&self) -> impl Iterator<Item = &EncodedFile> {
@@ -160,8 +161,8 @@ impl Replay {
     }
 
     /// The name and the header of a source. That of a stream is empty until it is read.
-    pub fn origin(&self, index: usize) -> Origin<'_> {
-        Origin::new(&self.sources, index, 0)
+    pub fn origin(&self, index: usize) -> BlockOrigin<'_> {
+        BlockOrigin::new(&self.sources, index, 0)
     }
 
     /// Each open stream keeps the start of a record between blocks.
@@ -215,41 +216,47 @@ impl Replay {
     /// end of the input.
     pub fn read(
         &mut self,
-        reading: Reading,
+        reading: ReadMode,
         order: BlockOrder,
         sinks: Vec<BlockSink>,
     ) -> Result<bool> {
         let (repeatable, stop): (_, &(dyn Fn() -> bool + Sync)) = match reading {
-            Reading::Repeatable => (true, &|| false),
-            Reading::ConsumingUntil(stop) => (false, stop),
-            Reading::Round(stop) => (true, stop),
+            ReadMode::Repeatable => (true, &|| false),
+            ReadMode::ConsumingUntil(stop) => (false, stop),
+            ReadMode::Round(stop) => (true, stop),
         };
         // Only such a pass prints as it reads.
         let is_prompt = order != BlockOrder::Any && !repeatable;
-        let pace = if is_prompt { Pace::Promptly } else { Pace::WhenFull };
+        let pace = if is_prompt { Latency::Promptly } else { Latency::WhenFull };
         let copies_streams = repeatable || self.keeps_streams;
-        let is_round = matches!(reading, Reading::Round(_));
+        let is_round = matches!(reading, ReadMode::Round(_));
         let left = |(index, source): (usize, &Source)| match is_round {
             true => self.marks[index].next.min(source.stored().end)..source.stored().end,
             false => source.unconsumed(),
         };
         let stored = self.sources.iter().enumerate().map(left).collect();
         let streams = self.live_streams();
-        let pass = Pass { replay: self, order, pace, copies_streams, streams, stop };
+        let pass = BlockPass { scan: self, order, pace, copies_streams, streams, stop };
         let outcomes = pass.run(stored, sinks)?;
         if is_round { self.end_round(outcomes) } else { self.end_pass(outcomes, repeatable) }
     }
 
-    fn end_pass(&mut self, outcomes: Vec<(Range<u64>, Outcome)>, repeatable: bool) -> Result<bool> {
+    fn end_pass(
+        &mut self,
+        outcomes: Vec<(Range<u64>, PassOutcome)>,
+        repeatable: bool,
+    ) -> Result<bool> {
         let copies_streams = repeatable || self.keeps_streams;
         let mut has_ended = self.live_pipes().is_empty();
         self.digest = 0;
         for (source, (left, outcome)) in self.sources.iter_mut().zip(outcomes) {
-            let Outcome { digest, bytes, given_back } = outcome;
+            let PassOutcome { digest, bytes, given_back } = outcome;
             let [digest, bytes, given_back] =
                 [digest, bytes, given_back].map(AtomicU64::into_inner);
             let is_whole = match &mut source.body {
-                Body::Encoded(_, file) => file.rewind(if repeatable { 0 } else { given_back }),
+                SourceKind::Encoded(_, file) => {
+                    file.rewind(if repeatable { 0 } else { given_back })
+                }
                 _ => left.is_empty(),
             };
             has_ended &= is_whole;
@@ -261,9 +268,9 @@ impl Replay {
             let stored = source.stored();
             match &source.body {
                 _ if repeatable => {}
-                Body::Encoded(..) => {}
-                Body::Stream(stream) if left.is_empty() && !copies_streams => {
-                    if given_back == Outcome::NONE_GIVEN_BACK {
+                SourceKind::Encoded(..) => {}
+                SourceKind::Stream(stream) if left.is_empty() && !copies_streams => {
+                    if given_back == PassOutcome::NONE_GIVEN_BACK {
                         stream.copy.clear();
                     }
                     source.dropped = stream.rest.lock().bytes() - stream.copy.length();
@@ -282,16 +289,16 @@ impl Replay {
     pub fn copy_ahead(&mut self, bytes: u64) -> Result<()> {
         let copied = AtomicU64::new(0);
         let stop = &|| copied.load(Relaxed) >= bytes;
-        let (order, pace) = (BlockOrder::Any, Pace::WhenFull);
-        let pass = Pass {
-            replay: self,
+        let (order, pace) = (BlockOrder::Any, Latency::WhenFull);
+        let pass = BlockPass {
+            scan: self,
             order,
             pace,
             copies_streams: true,
             streams: self.live_pipes(),
             stop,
         };
-        let count = |block: Block, _: &Place| -> Result<u64> {
+        let count = |block: Block, _: &BlockPlace| -> Result<u64> {
             copied.fetch_add(block.length as u64, Relaxed);
             Ok(0)
         };

@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
 
-use super::Replay;
+use super::BlockScan;
 use super::buffer::{Block, Buffer, LongBuffer};
-use super::schedule::{BlockOrder, Fetched, Schedule, Task, Turn};
+use super::schedule::{BlockOrder, Fetched, ReadTask, Schedule, StreamTurn};
 use crate::error::Result;
-use crate::input::decode::budget::{Packing, Windows};
+use crate::input::decode::budget::{Compression, DecoderBudget};
 use crate::input::header::layout::Header;
-use crate::input::source::stored::{Relay, Stored};
-use crate::input::source::stream::{Pace, Stream};
-use crate::input::source::{Name, Source};
+use crate::input::source::stored::{RecordHandoff, SeekableText};
+use crate::input::source::stream::{Latency, Stream};
+use crate::input::source::{InputName, Source};
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::turns::Turns;
@@ -23,12 +23,12 @@ use crate::sys::thread::turns::Turns;
 ///
 /// The sum of a source's digests must not depend on where its blocks are cut, because a different
 /// sum in a later pass is taken to mean that the source has changed.
-pub type BlockSink<'a> = Box<dyn FnMut(Block, &Place) -> Result<u64> + Send + 'a>;
+pub type BlockSink<'a> = Box<dyn FnMut(Block, &BlockPlace) -> Result<u64> + Send + 'a>;
 
-pub(super) struct Pass<'a> {
-    pub replay: &'a Replay,
+pub(super) struct BlockPass<'a> {
+    pub scan: &'a BlockScan,
     pub order: BlockOrder,
-    pub pace: Pace,
+    pub pace: Latency,
     pub copies_streams: bool,
     /// The sources whose streams are read.
     pub streams: Vec<usize>,
@@ -36,23 +36,23 @@ pub(super) struct Pass<'a> {
 }
 
 /// What a pass has learnt of one source.
-pub(super) struct Outcome {
+pub(super) struct PassOutcome {
     pub digest: AtomicU64,
     pub bytes: AtomicU64,
     /// How much text is before the first record that was given back.
     pub given_back: AtomicU64,
 }
 
-impl Outcome {
+impl PassOutcome {
     pub const NONE_GIVEN_BACK: u64 = u64::MAX;
 }
 
 /// Where a block lies in its source.
 #[derive(Clone, Copy)]
-pub struct Origin<'a> {
+pub struct BlockOrigin<'a> {
     /// Which source that is.
     pub index: usize,
-    pub name: &'a Name,
+    pub name: &'a InputName,
     pub header: &'a Header,
     /// Whether it is the first source of an input, which may be a directory of many.
     pub starts_operand: bool,
@@ -64,7 +64,7 @@ pub struct Origin<'a> {
     pub records_before: u64,
 }
 
-impl<'a> Origin<'a> {
+impl<'a> BlockOrigin<'a> {
     pub fn new(sources: &'a [Source], index: usize, before: u64) -> Self {
         let source @ Source { name, starts_operand, .. } = &sources[index];
         let (header, starts_operand) = (source.header(), *starts_operand);
@@ -73,17 +73,17 @@ impl<'a> Origin<'a> {
 }
 
 /// Where a block lies in its pass.
-pub struct Place<'a> {
+pub struct BlockPlace<'a> {
     /// How many blocks of this pass are before it. Only in input order.
     pub number: u64,
-    pub origin: Origin<'a>,
-    outcome: &'a Outcome,
+    pub origin: BlockOrigin<'a>,
+    outcome: &'a PassOutcome,
     /// Where records go that are given back, unless they can be read again as they are.
     copy: Option<&'a CheckedSpill>,
     has_stopped: &'a AtomicBool,
 }
 
-impl Place<'_> {
+impl BlockPlace<'_> {
     /// Ends a consuming pass, and leaves the records of `block` from `start` on to the next one.
     /// Every later block of the pass must then be given back whole, in order.
     pub fn give_back(&self, block: Block, start: usize) -> Result<()> {
@@ -96,31 +96,32 @@ impl Place<'_> {
     }
 }
 
-impl Pass<'_> {
+impl BlockPass<'_> {
     /// Reads `stored` and the live streams. Returns for each source the offsets that it left of
     /// `stored`, and the outcome.
     pub fn run(
         &self,
         stored: Vec<Range<u64>>,
         sinks: Vec<BlockSink>,
-    ) -> Result<Vec<(Range<u64>, Outcome)>> {
-        let Replay { context, framing, sources, .. } = self.replay;
-        let _carried = context.budget.lease(self.replay.carry_memory())?;
+    ) -> Result<Vec<(Range<u64>, PassOutcome)>> {
+        let BlockScan { context, framing, sources, .. } = self.scan;
+        let _carried = context.budget.lease(self.scan.carry_memory())?;
         let long = LongBuffer::new(context)?;
-        let relay = |left: &Range<u64>| Relay::new(context, left.start);
-        let relays: Vec<_> =
-            stored.iter().filter(|_| framing.quoting().is_some()).map(relay).collect();
-        let is_packed =
-            |stream: &Mutex<Stream>| matches!(stream.lock().packing, Packing::Packed { .. });
+        let handoff = |left: &Range<u64>| RecordHandoff::new(context, left.start);
+        let handoffs: Vec<_> =
+            stored.iter().filter(|_| framing.quoting().is_some()).map(handoff).collect();
+        let is_packed = |stream: &Mutex<Stream>| {
+            matches!(stream.lock().compression, Compression::Packed { .. })
+        };
         let has_decoders = sources.iter().filter_map(Source::live_stream).any(is_packed);
         let lent = has_decoders.then(|| Pages::new(&context.budget, 0)).transpose()?;
-        let decoders = (Windows::of(context, sources).seats, lent);
+        let decoders = (DecoderBudget::of(context, sources).seats, lent);
         let (streams, block_size) = (self.streams.clone(), context.tuning.block_size);
         let schedule = Schedule::new(stored, streams, self.order, block_size, decoders);
-        let outcome = |_| Outcome {
+        let outcome = |_| PassOutcome {
             digest: 0.into(),
             bytes: 0.into(),
-            given_back: Outcome::NONE_GIVEN_BACK.into(),
+            given_back: PassOutcome::NONE_GIVEN_BACK.into(),
         };
         let outcomes: Vec<_> = sources.iter().map(outcome).collect();
         let has_stopped = AtomicBool::new(false);
@@ -131,22 +132,22 @@ impl Pass<'_> {
 
         context.in_parallel(sinks, |mut sink| {
             let mut buffer = Buffer::new(context, &long, numbering.as_ref())?;
-            let mut open: Option<(usize, Stored)> = None;
+            let mut open: Option<(usize, SeekableText)> = None;
             while goes_on()
                 && let Some((number, task)) = schedule.next(buffer.own().expect("it was released"))
             {
                 buffer.number = number;
                 let Fetched { source: index, records, before, copy_offset } = match task {
-                    Task::Stream(turn) => self.read_stream(turn, &mut buffer, goes_on)?,
-                    Task::Read(block) => block,
-                    Task::Stored { source, starts, end } => {
+                    ReadTask::Stream(turn) => self.read_stream(turn, &mut buffer, goes_on)?,
+                    ReadTask::Read(block) => block,
+                    ReadTask::Stored { source, starts, end } => {
                         let stored = match open.take().filter(|(opened, _)| *opened == source) {
                             Some((_, stored)) => stored,
-                            None => Stored::open(context, &sources[source], *framing, end)?,
+                            None => SeekableText::open(context, &sources[source], *framing, end)?,
                         };
                         let stored = &open.insert((source, stored)).1;
                         let (records, before) =
-                            stored.read_block(starts, relays.get(source), &mut buffer)?;
+                            stored.read_block(starts, handoffs.get(source), &mut buffer)?;
                         Fetched { source, records, before, copy_offset: None }
                     }
                 };
@@ -164,12 +165,12 @@ impl Pass<'_> {
                     (records_before, *turn) = (*turn, *turn + records);
                     turn.pass();
                 }
-                let place = Place {
+                let place = BlockPlace {
                     number,
-                    origin: Origin {
+                    origin: BlockOrigin {
                         position: source.room.start + before,
                         records_before,
-                        ..Origin::new(sources, index, before)
+                        ..BlockOrigin::new(sources, index, before)
                     },
                     outcome,
                     copy: source.copy().filter(|_| !self.copies_streams),
@@ -185,8 +186,8 @@ impl Pass<'_> {
             Ok(())
         })?;
         let mut remainder = schedule.into_remainder();
-        for (left, relay) in remainder.iter_mut().zip(relays) {
-            left.start = left.start.max(relay.into_offset());
+        for (left, handoff) in remainder.iter_mut().zip(handoffs) {
+            left.start = left.start.max(handoff.into_offset());
         }
         Ok(remainder.into_iter().zip(outcomes).collect())
     }
@@ -194,16 +195,16 @@ impl Pass<'_> {
     /// Reads blocks for as long as other threads take them, and returns the last.
     fn read_stream(
         &self,
-        mut turn: Turn,
+        mut turn: StreamTurn,
         buffer: &mut Buffer,
         goes_on: impl Fn() -> bool,
     ) -> Result<Fetched> {
-        let source = &self.replay.sources[turn.source];
+        let source = &self.scan.sources[turn.source];
         let stream = source.live_stream().expect("only live streams are scheduled");
         // A file is never long in coming.
-        let pace = if source.encoded().is_some() { Pace::WhenFull } else { self.pace };
+        let pace = if source.encoded().is_some() { Latency::WhenFull } else { self.pace };
         loop {
-            let (records, before) = stream.lock().read_block(self.replay, source, pace, buffer)?;
+            let (records, before) = stream.lock().read_block(self.scan, source, pace, buffer)?;
             // Claiming the place in turn keeps the order; the slow write then runs in parallel.
             let copy = source.copy().filter(|_| self.copies_streams);
             let copy_offset = copy.map(|copy| copy.claim(&buffer[records.clone()])).transpose()?;

@@ -4,20 +4,21 @@
 //! out provisional positions, which have the right order, and the gaps are closed afterwards.
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::source::{Body, Source};
+use crate::input::source::{Source, SourceKind};
 use crate::tally::COUNT_LIMIT;
 
 /// Gives each source its first provisional position.
 pub fn set_room_aside(sources: &mut [Source]) -> Result<()> {
-    let is_stream = |source: &&Source| matches!(source.body, Body::Stream(_) | Body::Encoded(..));
+    let is_stream =
+        |source: &&Source| matches!(source.body, SourceKind::Stream(_) | SourceKind::Encoded(..));
     let streams = sources.iter().filter(is_stream).count();
     let mut end = 0u64;
     for source in sources {
         let room = match &source.body {
             // The last record may yet get a terminator.
-            Body::File(file) => file.text.end - file.text.start + 1,
-            Body::Tally(tally) => tally.span(),
-            Body::Stream(_) | Body::Encoded(..) => COUNT_LIMIT / 2 / streams as u64,
+            SourceKind::File(file) => file.text.end - file.text.start + 1,
+            SourceKind::Tally(tally) => tally.span(),
+            SourceKind::Stream(_) | SourceKind::Encoded(..) => COUNT_LIMIT / 2 / streams as u64,
         };
         source.room = end..end + room;
         end = Some(source.room.end).filter(|&end| end < COUNT_LIMIT).ok_or_else(too_much)?;
@@ -32,15 +33,15 @@ pub fn too_much() -> Error {
 }
 
 /// Turns provisional positions into final ones.
-pub struct Positions {
+pub struct PositionMap {
     /// The provisional and the final start of each source.
     starts: Vec<(u64, u64)>,
     /// The length of all the text.
     pub span: u64,
 }
 
-impl Positions {
-    /// From the [extents](super::Replay::extents) of all sources.
+impl PositionMap {
+    /// From the [extents](super::BlockScan::extents) of all sources.
     pub fn new(extents: impl Iterator<Item = (u64, u64)>) -> Self {
         let mut span = 0;
         let start = |(provisional, length): (u64, u64)| {

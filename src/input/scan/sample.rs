@@ -3,11 +3,11 @@
 use std::io::{self, Read};
 use std::ops::{ControlFlow, Range};
 
-use super::Replay;
+use super::BlockScan;
 use super::buffer::{Block, PADDING};
-use super::pass::Origin;
+use super::pass::BlockOrigin;
 use crate::error::Result;
-use crate::input::source::stored::Stored;
+use crate::input::source::stored::SeekableText;
 use crate::input::source::stream::Stream;
 use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
@@ -17,9 +17,9 @@ const MOST_SPOTS: u64 = 4096;
 /// The start of at most this many files is decoded.
 const MOST_HEADS: usize = 16;
 
-type Visit<'a> = &'a mut dyn FnMut(u16, Block, Origin) -> Result<ControlFlow<()>>;
+type Visit<'a> = &'a mut dyn FnMut(u16, Block, BlockOrigin) -> Result<ControlFlow<()>>;
 
-impl Replay {
+impl BlockScan {
     /// Visits about `bytes` of input from spots that do not overlap, each with its number.
     ///
     /// The spots come in an order that is well spread wherever `visit` breaks off. A sample is
@@ -45,9 +45,9 @@ impl Replay {
         let (mut number, mut text_bytes, mut file_bytes) = (MOST_SPOTS as u16, 0, 0);
         'files: for &(index, file) in chosen {
             // Its own stream may hold a decoder already, and there may be no room for two.
-            *file.stream.lock() = Stream::of_file(file.packing, file.consumed);
+            *file.stream.lock() = Stream::of_file(file.compression, file.consumed);
             file.take_progress();
-            let mut stream = Stream::of_file(file.packing, 0);
+            let mut stream = Stream::of_file(file.compression, 0);
             let Ok(mut text) = stream.take_text(&self.layout, &self.sources[index]) else {
                 continue;
             };
@@ -65,7 +65,7 @@ impl Replay {
                 let end = framing.cutter().last_end(&buffer[..filled]);
                 let length = end.map_or(0, |end| end + 1);
                 number = number.wrapping_add(1);
-                let origin = Origin::new(&self.sources, index, 0);
+                let origin = BlockOrigin::new(&self.sources, index, 0);
                 if visit(number, Block { padded: buffer, length }, origin)?.is_break() {
                     break 'files;
                 }
@@ -107,7 +107,8 @@ impl Replay {
                 self.context.monitor.advance(length)?;
                 let Some(records) = records else { continue };
                 let block = Block { padded: &buffer[records.start..], length: records.len() };
-                if visit(spot as u16, block, Origin::new(&self.sources, source, 0))?.is_break() {
+                if visit(spot as u16, block, BlockOrigin::new(&self.sources, source, 0))?.is_break()
+                {
                     return Ok(());
                 }
             }
@@ -135,7 +136,10 @@ impl Replay {
         let source = &self.sources[source];
         let framing = source.header().framing(self.framing);
         let (text, offset) = (source.stored(), source.unconsumed().start + skip);
-        Stored::open(&self.context, source, framing, text.end).ok()?.read(buffer, offset).ok()?;
+        SeekableText::open(&self.context, source, framing, text.end)
+            .ok()?
+            .read(buffer, offset)
+            .ok()?;
         let start = if offset == text.start { 0 } else { framing.first_end(buffer)? + 1 };
         Some(start..start + framing.cutter().last_end(&buffer[start..])? + 1)
     }

@@ -27,14 +27,14 @@ pub enum BlockOrder {
     Numbered,
 }
 
-pub enum Task<'a> {
+pub enum ReadTask<'a> {
     /// The records of a source that start at these offsets, in text that goes on until `end`.
     Stored {
         source: usize,
         starts: Range<u64>,
         end: u64,
     },
-    Stream(Turn<'a>),
+    Stream(StreamTurn<'a>),
     /// Another thread has read it, into what is now this one's buffer.
     Read(Fetched),
 }
@@ -51,14 +51,14 @@ pub struct Fetched {
 }
 
 /// The sole right to read the next block of a stream. Dropping it passes the stream on.
-pub struct Turn<'a> {
+pub struct StreamTurn<'a> {
     schedule: &'a Schedule,
     pub source: usize,
     /// Left false, as after a failure, the stream is not handed out again.
     pub has_more: bool,
 }
 
-impl Turn<'_> {
+impl StreamTurn<'_> {
     /// If a thread is waiting for it, gives that one `block`, which lies in `buffer`. Returns the
     /// number of the next block, which this turn then stands for.
     pub fn hand_over(&mut self, number: u64, block: &Fetched, buffer: &mut Pages) -> Option<u64> {
@@ -72,7 +72,7 @@ impl Turn<'_> {
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for StreamTurn<'_> {
     fn drop(&mut self) {
         let mut state = self.schedule.state.lock();
         state.busy_streams -= 1;
@@ -91,13 +91,13 @@ pub struct Schedule {
     block_size: u64,
     /// How many streams may be open at once.
     seats: usize,
-    state: Mutex<State>,
+    state: Mutex<ScheduleState>,
     stream_returned: Condvar,
     /// Counts that and each handing over, for the thread that stays awake.
     returns: AtomicU64,
 }
 
-struct State {
+struct ScheduleState {
     /// For each source, the offsets that are not handed out yet.
     stored: Vec<Range<u64>>,
     /// The sources before this one have none left.
@@ -122,7 +122,7 @@ impl Schedule {
         (seats, lent): (usize, Option<Pages>),
     ) -> Self {
         streams.reverse();
-        let state = State {
+        let state = ScheduleState {
             stored,
             current: 0,
             idle_streams: streams,
@@ -143,19 +143,19 @@ impl Schedule {
     }
 
     /// The next task with its number. Waits if all that is due is a stream that is being read.
-    pub fn next(&self, buffer: &mut Pages) -> Option<(u64, Task<'_>)> {
+    pub fn next(&self, buffer: &mut Pages) -> Option<(u64, ReadTask<'_>)> {
         let (mut state, is_ordered) = (self.state.lock(), self.order != BlockOrder::Any);
         let mut may_watch = state.lent.is_some();
         let task = loop {
             let has_watcher = state.has_watcher;
-            let State { stored, current, idle_streams, busy_streams, .. } = &mut *state;
+            let ScheduleState { stored, current, idle_streams, busy_streams, .. } = &mut *state;
             let is_due = |&mut stream: &mut usize| {
                 *busy_streams < self.seats
                     && (!is_ordered || (stream == *current && stored[stream].is_empty()))
             };
             if let Some(source) = idle_streams.pop_if(is_due) {
                 *busy_streams += 1;
-                break Task::Stream(Turn { schedule: self, source, has_more: false });
+                break ReadTask::Stream(StreamTurn { schedule: self, source, has_more: false });
             }
             match stored.get_mut(*current) {
                 Some(left) if !left.is_empty() => {
@@ -163,7 +163,7 @@ impl Schedule {
                     let starts = left.start
                         ..(left.start + 1).next_multiple_of(self.block_size).min(left.end);
                     left.start = starts.end;
-                    break Task::Stored { source: *current, starts, end: left.end };
+                    break ReadTask::Stored { source: *current, starts, end: left.end };
                 }
                 Some(_) if !is_ordered || *busy_streams == 0 => *current += 1,
                 None if *busy_streams == 0 => return None,
@@ -175,7 +175,7 @@ impl Schedule {
                     state.lent.iter_mut().for_each(|lent| swap(lent, buffer));
                     state.has_watcher = false;
                     if let Some((number, block)) = state.parcel.take() {
-                        return Some((number, Task::Read(block)));
+                        return Some((number, ReadTask::Read(block)));
                     }
                 }
                 _ => self.stream_returned.wait(&mut state),

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Replay;
+use super::BlockScan;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Framing;
@@ -16,14 +16,14 @@ use crate::input::Input;
 use crate::input::header::layout::Header;
 use crate::input::source::file::read_error;
 use crate::input::source::list::Sources;
-use crate::input::source::{Body, Name, Source, stamp};
+use crate::input::source::{InputName, Source, SourceKind, stamp};
 use crate::sys::KIB;
 use crate::sys::fs::File;
 
 const READ_SIZE: u64 = 64 * KIB as u64;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Piece {
+pub struct FileSplit {
     /// The number of its file among those of the job.
     pub file: usize,
     path: OsString,
@@ -37,7 +37,7 @@ pub struct Piece {
     whole_volume: Option<u64>,
 }
 
-impl Piece {
+impl FileSplit {
     pub fn volume(&self) -> u64 {
         self.whole_volume.unwrap_or(self.starts.end - self.starts.start)
     }
@@ -55,8 +55,8 @@ impl Piece {
         Self { starts: 0..self.length, ..self }
     }
 
-    fn name(&self) -> Name {
-        Name::Path(self.path.clone().into())
+    fn name(&self) -> InputName {
+        InputName::Path(self.path.clone().into())
     }
 
     fn differs(&self) -> Error {
@@ -86,14 +86,14 @@ fn fingerprint(path: &Path, length: u64) -> io::Result<u32> {
 }
 
 /// Text that no pass reads.
-pub struct Stretch {
+pub struct SkippedText {
     file: Arc<File>,
     text: Range<u64>,
     framing: Framing,
 }
 
-impl Stretch {
-    pub fn lines(&self, name: &Name) -> Result<u64> {
+impl SkippedText {
+    pub fn lines(&self, name: &InputName) -> Result<u64> {
         let mut lines = 0;
         self.read(name, |_, bytes| {
             lines += self.framing.count_lines(bytes);
@@ -103,7 +103,7 @@ impl Stretch {
     }
 
     /// Whether the first line that is not empty has a tab. It is `None` if there is no such line.
-    pub fn starts_with_tab(&self, name: &Name) -> Result<Option<bool>> {
+    pub fn starts_with_tab(&self, name: &InputName) -> Result<Option<bool>> {
         let (mut has_text, mut has_tab) = (false, false);
         self.read(name, |offset, bytes| {
             let end = bytes.iter().position(|&byte| {
@@ -117,14 +117,14 @@ impl Stretch {
         Ok(has_text.then_some(has_tab))
     }
 
-    fn first_end(&self, name: &Name) -> Result<Option<u64>> {
+    fn first_end(&self, name: &InputName) -> Result<Option<u64>> {
         self.read(name, |offset, bytes| Some(offset + self.framing.first_end(bytes)? as u64))
     }
 
     /// Until `visit` finds an offset.
     fn read(
         &self,
-        name: &Name,
+        name: &InputName,
         mut visit: impl FnMut(u64, &[u8]) -> Option<u64>,
     ) -> Result<Option<u64>> {
         let mut buffer = Vec::new();
@@ -142,7 +142,7 @@ impl Stretch {
 impl Sources {
     /// Other machines could not read a pipe or a device.
     pub fn refuse_streams(&self) -> Result<()> {
-        let is_local = |it: &&Source| it.copy().is_some() || !matches!(it.name, Name::Path(_));
+        let is_local = |it: &&Source| it.copy().is_some() || !matches!(it.name, InputName::Path(_));
         self.sources.iter().find(is_local).map_or(Ok(()), |Source { name, .. }| {
             let message = format!(
                 "cannot share out {name}: it is not a regular file; save it to one that every machine sees"
@@ -151,37 +151,37 @@ impl Sources {
         })
     }
 
-    /// The files of `pieces`, each held to the length that it had when the job began.
-    pub fn of_pieces(context: &Context, pieces: &[Piece], decompresses: bool) -> Result<Self> {
-        let input = |piece: &Piece| {
-            piece.check().map(|()| Input::path(&piece.path).decompress(decompresses))
+    /// The files of `splits`, each held to the length that it had when the job began.
+    pub fn of_splits(context: &Context, splits: &[FileSplit], decompresses: bool) -> Result<Self> {
+        let input = |split: &FileSplit| {
+            split.check().map(|()| Input::path(&split.path).decompress(decompresses))
         };
-        let mut list = Self::open(context, pieces.iter().map(input))?;
-        for (source, piece) in list.sources.iter_mut().zip(pieces) {
+        let mut list = Self::open(context, splits.iter().map(input))?;
+        for (source, split) in list.sources.iter_mut().zip(splits) {
             match &mut source.body {
-                Body::File(file) => file.text.end = piece.length,
-                Body::Tally(tally) if tally.length() == piece.length => {}
-                _ => return Err(piece.differs()),
+                SourceKind::File(file) => file.text.end = split.length,
+                SourceKind::Tally(tally) if tally.length() == split.length => {}
+                _ => return Err(split.differs()),
             }
         }
         Ok(list)
     }
 }
 
-impl Replay {
+impl BlockScan {
     /// Each input as one piece.
-    pub fn pieces(&self) -> Result<Vec<Piece>> {
-        let piece = |(file, source): (usize, &Source)| {
+    pub fn splits(&self) -> Result<Vec<FileSplit>> {
+        let split = |(file, source): (usize, &Source)| {
             let (name, stored) = (&source.name, source.stored());
             let (path, starts, whole_volume) = match (name, &source.body) {
-                (Name::Path(path), Body::File(_)) => {
+                (InputName::Path(path), SourceKind::File(_)) => {
                     let volume = self.framing.quoting().map(|_| stored.end - stored.start);
                     (path, stored, volume)
                 }
-                (Name::Path(path), Body::Encoded(_, file)) => {
+                (InputName::Path(path), SourceKind::Encoded(_, file)) => {
                     (path, 0..file.size(), Some(file.about_left()))
                 }
-                (Name::Path(path), Body::Tally(tally)) => {
+                (InputName::Path(path), SourceKind::Tally(tally)) => {
                     (path, 0..tally.length(), Some(tally.summary().key_bytes))
                 }
                 _ => unreachable!("streams are refused first"),
@@ -189,19 +189,19 @@ impl Replay {
             let length = starts.end;
             let fingerprint = fingerprint(path, length).map_err(|it| read_error(name, it))?;
             let (path, room) = (path.into(), source.room.clone());
-            Ok(Piece { file, path, length, fingerprint, room, starts, whole_volume })
+            Ok(FileSplit { file, path, length, fingerprint, room, starts, whole_volume })
         };
-        self.sources.iter().enumerate().map(piece).collect()
+        self.sources.iter().enumerate().map(split).collect()
     }
 
-    /// Leaves of each source of [`Sources::of_pieces`] only its piece.
-    pub fn narrow(&mut self, pieces: &[Piece]) -> Result<()> {
-        for (source, piece) in self.sources.iter_mut().zip(pieces) {
-            source.room = piece.room.clone();
-            let Body::File(file) = &mut source.body else { continue };
+    /// Leaves of each source of [`Sources::of_splits`] only its piece.
+    pub fn narrow(&mut self, splits: &[FileSplit]) -> Result<()> {
+        for (source, split) in self.sources.iter_mut().zip(splits) {
+            source.room = split.room.clone();
+            let SourceKind::File(file) = &mut source.body else { continue };
             let (name, whole, handle) = (&source.name, file.text.clone(), file.open(&source.name)?);
-            let stretch = |text| Stretch { file: handle.clone(), text, framing: self.framing };
-            let Range { start, end } = piece.starts;
+            let stretch = |text| SkippedText { file: handle.clone(), text, framing: self.framing };
+            let Range { start, end } = split.starts;
             let first = match start > whole.start {
                 true => stretch(start - 1..end - 1).first_end(name)?.map(|at| at + 1),
                 false => Some(whole.start),

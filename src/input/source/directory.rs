@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 use walkdir::{DirEntry, WalkDir};
 
-use super::Name;
+use super::InputName;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::{Excerpt, quoted};
@@ -24,12 +24,12 @@ pub struct FileChoice {
 }
 
 #[derive(Default)]
-pub struct Lister {
+pub struct DirectoryLister {
     choice: FileChoice,
     globs: GlobSet,
     has_listed: bool,
-    links: Met,
-    reached_twice: Met,
+    links: PathCount,
+    reached_twice: PathCount,
     barren: Option<String>,
     /// The first file that was named by itself although no glob matches it.
     unmatched: Option<String>,
@@ -37,9 +37,9 @@ pub struct Lister {
 
 /// How many paths were met, and the first of them in the order of the inputs.
 #[derive(Default)]
-struct Met(u64, Option<PathBuf>);
+struct PathCount(u64, Option<PathBuf>);
 
-impl Lister {
+impl DirectoryLister {
     /// Applies `choice` to the inputs that follow.
     pub fn choose(&mut self, choice: FileChoice) -> Result<()> {
         if choice != self.choice {
@@ -83,7 +83,7 @@ impl Lister {
             !name.starts_with(b".") && !name.starts_with(checkpoint::PREFIX.as_bytes())
         };
         let includes = |path: &Path| self.includes(path.strip_prefix(directory).unwrap_or(path));
-        let (mut paths, mut links) = (Vec::new(), Met::default());
+        let (mut paths, mut links) = (Vec::new(), PathCount::default());
         let walk = WalkDir::new(directory).follow_links(self.choice.follows_links).max_open(4);
         let is_wanted = |entry: &DirEntry| entry.depth() == 0 || is_visible(entry.path());
         for entry in walk.into_iter().filter_entry(is_wanted) {
@@ -96,8 +96,10 @@ impl Lister {
                     let path = entry.into_path();
                     if includes(&path) || path.is_dir() {
                         let first = links.1.into_iter().chain([path]);
-                        links =
-                            Met(links.0 + 1, first.min_by(|a, b| a.as_os_str().cmp(b.as_os_str())));
+                        links = PathCount(
+                            links.0 + 1,
+                            first.min_by(|a, b| a.as_os_str().cmp(b.as_os_str())),
+                        );
                     }
                 }
                 Ok(_) => {}
@@ -106,13 +108,13 @@ impl Lister {
                     // A link that leads nowhere matters only if it would have been read.
                     let is_unwanted = !is_visible(path) || (!path.exists() && !includes(path));
                     if !(error.depth() > 0 && path.is_symlink() && is_unwanted) {
-                        return Err(explain(Name::Path(path.to_owned()), error));
+                        return Err(explain(InputName::Path(path.to_owned()), error));
                     }
                 }
             }
         }
         paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        self.links = Met(self.links.0 + links.0, self.links.1.take().or(links.1));
+        self.links = PathCount(self.links.0 + links.0, self.links.1.take().or(links.1));
         if self.choice.follows_links {
             self.note_reached_twice(&paths);
         }
@@ -136,7 +138,7 @@ impl Lister {
     /// Gives the notices, once all inputs are listed.
     pub fn report(self, context: &Context) -> Result<()> {
         let message =
-            |notice: Notice, Met(count, first)| Some(notice.times(count, quoted(&first?)));
+            |notice: Notice, PathCount(count, first)| Some(notice.times(count, quoted(&first?)));
         let messages = [
             message(Notice::Links, self.links),
             message(Notice::ReachedTwice, self.reached_twice),
@@ -149,7 +151,7 @@ impl Lister {
     }
 }
 
-fn explain(name: Name, error: walkdir::Error) -> Error {
+fn explain(name: InputName, error: walkdir::Error) -> Error {
     match error.loop_ancestor().map(quoted) {
         Some(ancestor) => Error::new(
             ErrorKind::Invalid,

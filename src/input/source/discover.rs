@@ -9,17 +9,17 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
-use super::directory::Lister;
+use super::directory::DirectoryLister;
 use super::encoded::EncodedFile;
 use super::file::RegularFile;
 use super::stamp::{self, Stamp};
 use super::stream::Stream;
-use super::{Body, CopiedStream, Detection, Name, Source};
+use super::{CopiedStream, Detection, InputName, Source, SourceKind};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::decode::budget::Packing;
-use crate::input::decode::encoding::{Form, HEAD_LENGTH};
-use crate::input::{Input, Opening, OutputIdentities, Reader};
+use crate::input::decode::budget::Compression;
+use crate::input::decode::encoding::{HEAD_LENGTH, TextEncoding};
+use crate::input::{ByteStream, Input, InputKind, OutputIdentities};
 use crate::store::checked_spill::CheckedSpill;
 use crate::store::checkpoint;
 use crate::sys::KIB;
@@ -43,7 +43,7 @@ pub struct Discovery<'a> {
     /// For the input that is being added.
     detects: Detection,
     outputs: OutputIdentities,
-    lister: Lister,
+    lister: DirectoryLister,
     sources: Vec<Source>,
     /// One for each of them, if there is a checkpoint.
     stamps: Vec<u64>,
@@ -63,7 +63,7 @@ impl<'a> Discovery<'a> {
             is_plain: false,
             detects,
             outputs: [None; 2],
-            lister: Lister::default(),
+            lister: DirectoryLister::default(),
             sources,
             stamps: Vec::new(),
             streams,
@@ -87,9 +87,9 @@ impl<'a> Discovery<'a> {
             self.lister.choose(input.choice)?;
             let first = self.sources.len();
             match input.opening {
-                Opening::Path(path) => self.add_path(path)?,
-                Opening::Stdin => self.add_stdin()?,
-                Opening::Reader(reader) => self.add_stream(Name::Reader, Some(reader))?,
+                InputKind::Path(path) => self.add_path(path)?,
+                InputKind::Stdin => self.add_stdin()?,
+                InputKind::Reader(reader) => self.add_stream(InputName::Reader, Some(reader))?,
             }
             for (index, source) in self.sources.iter_mut().enumerate().skip(first) {
                 (source.index, source.starts_operand) = (index as u32, index == first);
@@ -112,7 +112,7 @@ impl<'a> Discovery<'a> {
     }
 
     /// Two readers of one pipe would tear its lines, so a list that names it twice reads it once.
-    fn is_new_stream(&mut self, name: &Name, metadata: &Metadata) -> Result<bool> {
+    fn is_new_stream(&mut self, name: &InputName, metadata: &Metadata) -> Result<bool> {
         match self.streams.insert(Identity::of(metadata), self.lists) {
             // `/dev/null` is empty however often it is read.
             Some(list) if list != self.lists && !metadata.file_type().is_char_device() => {
@@ -126,7 +126,7 @@ impl<'a> Discovery<'a> {
     }
 
     fn add_path(&mut self, path: PathBuf) -> Result<()> {
-        let name = Name::Path(path.clone());
+        let name = InputName::Path(path.clone());
         let metadata = fs::metadata(&path).map_err(|cause| name.unreadable(cause))?;
         if metadata.is_dir() && self.is_plain {
             Err(name.unreadable(io::ErrorKind::IsADirectory.into()))
@@ -163,7 +163,7 @@ impl<'a> Discovery<'a> {
 
     fn open_file(&mut self, path: PathBuf, unless: &[Option<Identity>]) -> Result<()> {
         let opened = File::open(&path).and_then(|file| Ok((file.metadata()?, file)));
-        let name = Name::Path(path);
+        let name = InputName::Path(path);
         let (metadata, file) = opened.map_err(|cause| name.unreadable(cause))?;
         if unless.contains(&Some(Identity::of(&metadata))) {
             return Ok(());
@@ -172,21 +172,27 @@ impl<'a> Discovery<'a> {
     }
 
     fn add_stdin(&mut self) -> Result<()> {
-        let unreadable = |cause| Name::Stdin.unreadable(cause);
+        let unreadable = |cause| InputName::Stdin.unreadable(cause);
         let file = File::duplicate(io::stdin()).map_err(unreadable)?;
         let metadata = file.metadata().map_err(unreadable)?;
-        if !self.is_new_stream(&Name::Stdin, &metadata)? {
+        if !self.is_new_stream(&InputName::Stdin, &metadata)? {
             Ok(())
         } else if metadata.is_file() {
             let start = file.seek(SeekFrom::Current(0)).map_err(unreadable)?;
-            self.add_file(Name::Stdin, file, &metadata, start)
+            self.add_file(InputName::Stdin, file, &metadata, start)
         } else {
             file.deepen_pipe();
-            self.add_stream(Name::Stdin, Some(Box::new(file)))
+            self.add_stream(InputName::Stdin, Some(Box::new(file)))
         }
     }
 
-    fn add_file(&mut self, name: Name, file: File, metadata: &Metadata, start: u64) -> Result<()> {
+    fn add_file(
+        &mut self,
+        name: InputName,
+        file: File,
+        metadata: &Metadata,
+        start: u64,
+    ) -> Result<()> {
         let end = metadata.len().max(start);
         let mut margins = Vec::new();
         // Files under /proc and /sys claim a length that is not theirs.
@@ -202,7 +208,7 @@ impl<'a> Discovery<'a> {
             Err(cause) => return Err(name.unreadable(cause)),
         };
         let keep_open =
-            matches!(name, Name::Stdin) || self.open_files < self.context.open_file_limit;
+            matches!(name, InputName::Stdin) || self.open_files < self.context.open_file_limit;
         self.open_files += usize::from(keep_open);
         if !ends_as_claimed {
             return self.add_stream(name, keep_open.then(|| Box::new(file) as _));
@@ -224,20 +230,22 @@ impl<'a> Discovery<'a> {
         if self.detects.tallies && (tally::resembles_a_start(head) || has_end_mark) {
             let tally = file.into_tally(name.clone())?;
             self.charge(tally_memory(&tally))?;
-            self.sources.push(Source::new(name, Body::Tally(tally), self.detects));
+            self.sources.push(Source::new(name, SourceKind::Tally(tally), self.detects));
             return Ok(());
         }
         if end > start && self.outputs.contains(&Some(identity)) {
             self.context.notifier.replaced_input.get_or_init(|| name.to_string());
         }
-        if matches!(file.form, Form::Utf16) || !matches!(file.packing, Packing::Plain) {
+        if matches!(file.form, TextEncoding::Utf16)
+            || !matches!(file.compression, Compression::Plain)
+        {
             self.charge(size_of::<EncodedFile>() + HEAP_SLACK)?;
         }
-        self.sources.push(Source::new(name, Body::File(file), self.detects));
+        self.sources.push(Source::new(name, SourceKind::File(file), self.detects));
         Ok(())
     }
 
-    fn add_stream(&mut self, name: Name, reader: Option<Reader>) -> Result<()> {
+    fn add_stream(&mut self, name: InputName, reader: Option<ByteStream>) -> Result<()> {
         if self.context.checkpoint.is_some() {
             let message = format!(
                 "cannot keep a checkpoint of {name}: it is not a regular file, so it cannot be read again; \
@@ -246,9 +254,11 @@ impl<'a> Discovery<'a> {
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         self.charge(size_of::<CopiedStream>() + 2 * HEAP_SLACK)?;
-        let packing = if self.detects.compression { Packing::Unknown } else { Packing::Plain };
-        let (copy, rest) = (CheckedSpill::new(&self.context.temp), Stream::new(reader, packing));
-        let body = Body::Stream(Box::new(CopiedStream { copy, rest: Mutex::new(rest) }));
+        let compression =
+            if self.detects.compression { Compression::Unknown } else { Compression::Plain };
+        let (copy, rest) =
+            (CheckedSpill::new(&self.context.temp), Stream::new(reader, compression));
+        let body = SourceKind::Stream(Box::new(CopiedStream { copy, rest: Mutex::new(rest) }));
         self.sources.push(Source::new(name, body, self.detects));
         Ok(())
     }

@@ -8,12 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use super::Name;
+use super::InputName;
 use super::file::RegularFile;
 use super::stream::Stream;
 use crate::error::Result;
-use crate::input::Reader;
-use crate::input::decode::budget::Packing;
+use crate::input::ByteStream;
+use crate::input::decode::budget::Compression;
 
 /// How much text a compressed byte is taken to hold, until a sample tells.
 const USUAL_EXPANSION: f32 = 5.0;
@@ -21,7 +21,7 @@ const USUAL_EXPANSION: f32 = 5.0;
 /// How far such a file has been decoded. It is small, since a job may list ten thousand.
 pub struct EncodedFile {
     size: u64,
-    pub packing: Packing,
+    pub compression: Compression,
     pub stream: Mutex<Stream>,
     /// Records that start before this offset are used up.
     pub consumed: u64,
@@ -33,12 +33,13 @@ pub struct EncodedFile {
 }
 
 impl EncodedFile {
-    pub fn new(file: &RegularFile, packing: Packing, progress: Arc<AtomicU64>) -> Self {
-        let expansion = if matches!(packing, Packing::Plain) { 0.5 } else { USUAL_EXPANSION };
+    pub fn new(file: &RegularFile, compression: Compression, progress: Arc<AtomicU64>) -> Self {
+        let expansion =
+            if matches!(compression, Compression::Plain) { 0.5 } else { USUAL_EXPANSION };
         Self {
             size: file.text.end - file.text.start,
-            packing,
-            stream: Mutex::new(Stream::of_file(packing, 0)),
+            compression,
+            stream: Mutex::new(Stream::of_file(compression, 0)),
             consumed: 0,
             length: None,
             expansion: Mutex::new(expansion),
@@ -47,7 +48,7 @@ impl EncodedFile {
     }
 
     /// The bytes of `file` as they are.
-    pub fn open(&self, file: &RegularFile, name: &Name) -> Result<Reader> {
+    pub fn open(&self, file: &RegularFile, name: &InputName) -> Result<ByteStream> {
         let reader = file.reader_from(file.open(name)?, file.text.start);
         Ok(Box::new(Metered(reader, self.progress.clone())))
     }
@@ -83,7 +84,7 @@ impl EncodedFile {
         self.consumed = self.consumed.max(used.min(stream.bytes()));
         self.length = self.length.or(has_ended.then(|| stream.bytes()));
         if !has_ended || self.consumed < stream.bytes() {
-            *stream = Stream::of_file(self.packing, self.consumed);
+            *stream = Stream::of_file(self.compression, self.consumed);
         }
         has_ended
     }

@@ -4,20 +4,20 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::Name;
+use super::InputName;
 use super::stamp::Stamp;
 use crate::error::{Error, Result};
 use crate::format::BOM;
-use crate::input::decode::budget::Packing;
-use crate::input::decode::encoding::Form;
+use crate::input::decode::budget::Compression;
+use crate::input::decode::encoding::TextEncoding;
 use crate::sys::fs::{File, Identity};
 use crate::tally::TallyFile;
 
 pub struct RegularFile {
     /// From after the BOM and the header to the length at the start.
     pub text: Range<u64>,
-    pub packing: Packing,
-    pub form: Form,
+    pub compression: Compression,
+    pub form: TextEncoding,
     /// Whether it starts with a NUL.
     pub may_have_a_hole: bool,
     stamp: Stamp,
@@ -38,8 +38,8 @@ impl RegularFile {
     ) -> Self {
         Self {
             text,
-            packing: Packing::of(head),
-            form: Form::of(head),
+            compression: Compression::of(head),
+            form: TextEncoding::of(head),
             may_have_a_hole: head.strip_prefix(BOM).unwrap_or(head).starts_with(&[0]),
             stamp,
             identity,
@@ -58,17 +58,17 @@ impl RegularFile {
         check(self.stamp, handle)
     }
 
-    pub fn into_tally(self, name: Name) -> Result<Arc<TallyFile>> {
+    pub fn into_tally(self, name: InputName) -> Result<Arc<TallyFile>> {
         TallyFile::open(name.to_string(), self.text.end - self.text.start, move |buffer, offset| {
             let outcome = self.open(&name)?.read_exact_at(buffer, self.text.start + offset);
             outcome.map_err(|cause| read_error(&name, cause))
         })
     }
 
-    pub fn open(&self, name: &Name) -> Result<Arc<File>> {
+    pub fn open(&self, name: &InputName) -> Result<Arc<File>> {
         match (&self.handle, name) {
             (Some(handle), _) => Ok(handle.clone()),
-            (None, Name::Path(path)) => {
+            (None, InputName::Path(path)) => {
                 let reopen = || {
                     let file = File::open(path)?;
                     Ok((Identity::of(&file.metadata()?), file))
@@ -96,7 +96,7 @@ fn check(stamp: Stamp, file: &File) -> io::Result<()> {
 }
 
 /// For a read within the length that the file had.
-pub fn read_error(name: &Name, cause: io::Error) -> Error {
+pub fn read_error(name: &InputName, cause: io::Error) -> Error {
     let has_shrunk = cause.kind() == io::ErrorKind::UnexpectedEof;
     if has_shrunk { name.changed() } else { name.unreadable(cause) }
 }

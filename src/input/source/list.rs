@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::discover::Discovery;
-use super::{Body, Name, Source};
+use super::{InputName, Source, SourceKind};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Framing;
 use crate::input::Input;
 use crate::input::header::Print;
-use crate::input::header::layout::Layout;
-use crate::input::scan::{Replay, positions};
+use crate::input::header::layout::InputLayout;
+use crate::input::scan::{BlockScan, positions};
 use crate::sys::memory::budget::Lease;
 use crate::tally::TallyFile;
 
@@ -45,7 +45,7 @@ impl Sources {
     /// The tally that `input` is.
     pub fn only_tally(context: &Context, input: Input) -> Result<Arc<TallyFile>> {
         let name = input.name();
-        let is_directory = matches!(&name, Name::Path(path) if path.is_dir());
+        let is_directory = matches!(&name, InputName::Path(path) if path.is_dir());
         let tally = if is_directory {
             None
         } else {
@@ -67,7 +67,7 @@ impl Sources {
         }
         for Self { context, sources, .. } in lists {
             for source in sources {
-                if let Body::Stream(stream) = &source.body {
+                if let SourceKind::Stream(stream) = &source.body {
                     stream.rest.lock().peek(context, source)?;
                     return Ok(source.tally());
                 }
@@ -77,9 +77,9 @@ impl Sources {
     }
 
     /// Gives `print`, if there is one, the header of the first input that is not empty.
-    pub fn into_replay(self, layout: Layout, mut print: Option<Print>) -> Result<Replay> {
+    pub fn into_scan(self, layout: InputLayout, mut print: Option<Print>) -> Result<BlockScan> {
         let Self { context, sources, list } = self;
-        print = print.filter(|_| !layout.heading.is_none());
+        print = print.filter(|_| !layout.header_spec.is_none());
         let settle = |source: Source| {
             let mut print_due = |bytes: &[u8]| print.as_mut().map_or(Ok(()), |print| print(bytes));
             let source = source.settle(&layout, &mut print_due)?;
@@ -96,7 +96,7 @@ impl Sources {
         let dialect = layout.printed_columns().map(|(_, columns)| columns.dialect);
         let framing = Framing { csv: dialect.or(layout.framing.csv), ..layout.framing };
         let layout = Arc::new(layout);
-        Ok(Replay {
+        Ok(BlockScan {
             context,
             framing,
             layout,

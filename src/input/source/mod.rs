@@ -20,10 +20,10 @@ use parking_lot::Mutex;
 use self::encoded::EncodedFile;
 use self::file::RegularFile;
 use self::stream::Stream;
-use super::Reader;
-use super::decode::budget::Packing;
+use super::ByteStream;
+use super::decode::budget::Compression;
 use super::header::Print;
-use super::header::layout::{Header, Layout};
+use super::header::layout::{Header, InputLayout};
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::quoted;
 use crate::store::checked_spill::CheckedSpill;
@@ -31,13 +31,13 @@ use crate::sys::fs::File;
 use crate::tally::TallyFile;
 
 #[derive(Clone)]
-pub enum Name {
+pub enum InputName {
     Path(PathBuf),
     Stdin,
     Reader,
 }
 
-impl Display for Name {
+impl Display for InputName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Path(path) => out.write_str(&quoted(path)),
@@ -47,7 +47,7 @@ impl Display for Name {
     }
 }
 
-impl Name {
+impl InputName {
     pub fn unreadable(&self, cause: io::Error) -> Error {
         Error::io(format_args!("read {self}"), cause)
     }
@@ -66,8 +66,8 @@ pub struct Detection {
 }
 
 pub struct Source {
-    pub name: Name,
-    pub body: Body,
+    pub name: InputName,
+    pub body: SourceKind,
     pub detects: Detection,
     /// Its place in its list.
     pub index: u32,
@@ -87,7 +87,7 @@ pub struct Source {
     pub bytes_seen: u64,
 }
 
-pub enum Body {
+pub enum SourceKind {
     File(RegularFile),
     Encoded(RegularFile, Box<EncodedFile>),
     Stream(Box<CopiedStream>),
@@ -101,7 +101,7 @@ pub struct CopiedStream {
 }
 
 impl Source {
-    pub fn new(name: Name, body: Body, detects: Detection) -> Self {
+    pub fn new(name: InputName, body: SourceKind, detects: Detection) -> Self {
         let (header, room) = (OnceLock::new(), 0..0);
         Self {
             name,
@@ -119,24 +119,26 @@ impl Source {
     }
 
     /// Acts on a file's first bytes and takes its header. A stream does so when it is first read.
-    pub fn settle(mut self, layout: &Layout, print: Print) -> Result<Self> {
-        let Body::File(file) = &self.body else { return Ok(self) };
-        let packing = if self.detects.compression { file.packing } else { Packing::Plain };
-        let lead = file.form.lead(&self, layout)?.filter(|_| matches!(packing, Packing::Plain));
-        let Body::File(mut file) = self.body else { unreachable!("it was a file just now") };
+    pub fn settle(mut self, layout: &InputLayout, print: Print) -> Result<Self> {
+        let SourceKind::File(file) = &self.body else { return Ok(self) };
+        let compression =
+            if self.detects.compression { file.compression } else { Compression::Plain };
+        let lead =
+            file.form.lead(&self, layout)?.filter(|_| matches!(compression, Compression::Plain));
+        let SourceKind::File(mut file) = self.body else { unreachable!("it was a file just now") };
         let Some(lead) = lead else {
-            let encoded = Box::new(EncodedFile::new(&file, packing, layout.progress.clone()));
-            return Ok(Self { body: Body::Encoded(file, encoded), ..self });
+            let encoded = Box::new(EncodedFile::new(&file, compression, layout.progress.clone()));
+            return Ok(Self { body: SourceKind::Encoded(file, encoded), ..self });
         };
         file.text.start += lead as u64;
         let has_header =
-            !layout.heading.is_none() || (layout.framing.has_holes && file.may_have_a_hole);
+            !layout.header_spec.is_none() || (layout.framing.has_holes && file.may_have_a_hole);
         let text = has_header.then(|| file.open(&self.name)).transpose()?;
         let text = text.map(|handle| Box::new(file.reader_from(handle, file.text.start)));
-        self.body = Body::File(file);
+        self.body = SourceKind::File(file);
         text.map(|text| layout.take_header(&self, text, print)).transpose()?;
         let header_bytes = self.header().bytes;
-        if let Body::File(file) = &mut self.body {
+        if let SourceKind::File(file) = &mut self.body {
             file.text.start += header_bytes;
         }
         Ok(self)
@@ -156,10 +158,10 @@ impl Source {
     }
 
     /// The bytes of a stream that has no reader yet.
-    pub fn open(&self) -> Result<Reader> {
+    pub fn open(&self) -> Result<ByteStream> {
         match (&self.body, &self.name) {
-            (Body::Encoded(file, encoded), name) => encoded.open(file, name),
-            (_, name @ Name::Path(path)) => {
+            (SourceKind::Encoded(file, encoded), name) => encoded.open(file, name),
+            (_, name @ InputName::Path(path)) => {
                 let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
                 file.deepen_pipe();
                 Ok(Box::new(file))
@@ -171,18 +173,18 @@ impl Source {
     /// A stream shows to be a tally only once it has been read.
     pub fn tally(&self) -> Option<Arc<TallyFile>> {
         match &self.body {
-            Body::File(_) | Body::Encoded(..) => None,
-            Body::Stream(stream) => stream.rest.lock().tally(),
-            Body::Tally(tally) => Some(tally.clone()),
+            SourceKind::File(_) | SourceKind::Encoded(..) => None,
+            SourceKind::Stream(stream) => stream.rest.lock().tally(),
+            SourceKind::Tally(tally) => Some(tally.clone()),
         }
     }
 
     /// The bytes that can be read at any offset. A record starts at the first of them.
     pub fn stored(&self) -> Range<u64> {
         match &self.body {
-            Body::File(file) => file.text.clone(),
-            Body::Stream(stream) => 0..stream.copy.length(),
-            Body::Encoded(..) | Body::Tally(_) => 0..0,
+            SourceKind::File(file) => file.text.clone(),
+            SourceKind::Stream(stream) => 0..stream.copy.length(),
+            SourceKind::Encoded(..) | SourceKind::Tally(_) => 0..0,
         }
     }
 
@@ -193,20 +195,20 @@ impl Source {
     }
 
     pub fn encoded(&self) -> Option<&EncodedFile> {
-        if let Body::Encoded(_, encoded) = &self.body { Some(encoded) } else { None }
+        if let SourceKind::Encoded(_, encoded) = &self.body { Some(encoded) } else { None }
     }
 
     /// Where a pipe's text is kept for later passes.
     pub fn copy(&self) -> Option<&CheckedSpill> {
-        if let Body::Stream(stream) = &self.body { Some(&stream.copy) } else { None }
+        if let SourceKind::Stream(stream) = &self.body { Some(&stream.copy) } else { None }
     }
 
     /// What is read in order, if any of it is left.
     pub fn live_stream(&self) -> Option<&Mutex<Stream>> {
         let stream = match &self.body {
-            Body::Stream(stream) => &stream.rest,
-            Body::Encoded(_, encoded) => &encoded.stream,
-            Body::File(_) | Body::Tally(_) => return None,
+            SourceKind::Stream(stream) => &stream.rest,
+            SourceKind::Encoded(_, encoded) => &encoded.stream,
+            SourceKind::File(_) | SourceKind::Tally(_) => return None,
         };
         Some(stream).filter(|stream| !stream.lock().has_ended())
     }

@@ -9,11 +9,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::file::{RegularFile, read_error};
-use super::{Body, Source};
+use super::{Source, SourceKind};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::format::Framing;
-use crate::input::overlong::Overlong;
+use crate::input::overlong::OverlongRecord;
 use crate::input::scan::buffer::Buffer;
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::fs::File;
@@ -28,12 +28,12 @@ const READ_AHEAD_STEP: u64 = 512 * KIB as u64;
 const FURTHEST_READ_AHEAD: u64 = 1024 * MIB as u64;
 
 /// Hands the offset of the next CSV record from each block of a source to the next.
-pub struct Relay<'a> {
+pub struct RecordHandoff<'a> {
     turns: Turns<'a, u64>,
     first_block: u64,
 }
 
-impl<'a> Relay<'a> {
+impl<'a> RecordHandoff<'a> {
     /// For blocks from `start` on, where a record starts.
     pub fn new(context: &'a Context, start: u64) -> Self {
         let first_block = start / context.tuning.block_size as u64;
@@ -46,20 +46,20 @@ impl<'a> Relay<'a> {
     }
 }
 
-pub struct Stored<'a> {
+pub struct SeekableText<'a> {
     context: &'a Context,
     source: &'a Source,
-    store: Store<'a>,
+    store: Storage<'a>,
     text: Range<u64>,
     framing: Framing,
 }
 
-enum Store<'a> {
+enum Storage<'a> {
     File(&'a RegularFile, Arc<File>),
     Copy(&'a CheckedSpill),
 }
 
-impl<'a> Stored<'a> {
+impl<'a> SeekableText<'a> {
     /// Reads nothing from `end` on, where a copy may be growing.
     pub fn open(
         context: &'a Context,
@@ -68,9 +68,9 @@ impl<'a> Stored<'a> {
         end: u64,
     ) -> Result<Self> {
         let store = match &source.body {
-            Body::File(file) => Store::File(file, file.open(&source.name)?),
-            Body::Stream(stream) => Store::Copy(&stream.copy),
-            Body::Encoded(..) | Body::Tally(_) => unreachable!("it has no stored text"),
+            SourceKind::File(file) => Storage::File(file, file.open(&source.name)?),
+            SourceKind::Stream(stream) => Storage::Copy(&stream.copy),
+            SourceKind::Encoded(..) | SourceKind::Tally(_) => unreachable!("it has no stored text"),
         };
         let framing = source.header().framing(framing);
         Ok(Self { context, source, store, text: source.stored().start..end, framing })
@@ -81,8 +81,8 @@ impl<'a> Stored<'a> {
         let length = (self.text.end - offset).min(buffer.len() as u64) as usize;
         let (buffer, name) = (&mut buffer[..length], &self.source.name);
         match &self.store {
-            Store::Copy(copy) => copy.read_at(buffer, offset)?,
-            Store::File(file, handle) => {
+            Storage::Copy(copy) => copy.read_at(buffer, offset)?,
+            Storage::File(file, handle) => {
                 let is_last = offset + length as u64 == self.text.end;
                 let check = |()| if is_last { file.check(handle) } else { Ok(()) };
                 handle
@@ -100,7 +100,7 @@ impl<'a> Stored<'a> {
     pub fn read_block(
         &self,
         starts: Range<u64>,
-        relay: Option<&Relay>,
+        handoff: Option<&RecordHandoff>,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
         self.read_ahead(starts.start);
@@ -123,7 +123,8 @@ impl<'a> Stored<'a> {
             end => end.map(|end| scan(lead + end + 1)),
         };
         let number = starts.start / block_size as u64;
-        let turn = relay.map(|relay| relay.turns.take(number - relay.first_block)).transpose()?;
+        let turn =
+            handoff.map(|handoff| handoff.turns.take(number - handoff.first_block)).transpose()?;
         if let Some(&start) = turn.as_deref() {
             let first = (start < starts.end).then(|| (start - origin) as usize);
             if first != found.map(|(guess, ..)| guess) {
@@ -170,7 +171,7 @@ impl<'a> Stored<'a> {
 
     /// A job that spills stops reading while it sorts, so the disk is told what comes after that.
     fn read_ahead(&self, offset: u64) {
-        if let Store::File(_, file) = &self.store
+        if let Storage::File(_, file) = &self.store
             && offset.is_multiple_of(READ_AHEAD_STEP)
             && self.context.monitor.bytes_spilled() > 0
         {
@@ -181,8 +182,8 @@ impl<'a> Stored<'a> {
 
     fn last_record_is_cut(&self) -> Result<bool> {
         match &self.store {
-            Store::Copy(_) => Ok(false),
-            Store::File(file, handle) => {
+            Storage::Copy(_) => Ok(false),
+            Storage::File(file, handle) => {
                 file.last_record_is_cut(handle).map_err(|cause| self.source.name.unreadable(cause))
             }
         }
@@ -198,7 +199,7 @@ impl<'a> Stored<'a> {
             offset += self.read(&mut scratch[..wanted], offset)? as u64;
             line += self.framing.count_lines(&scratch[..wanted]);
         }
-        let overlong = Overlong { name: &self.source.name, line, framing: self.framing };
+        let overlong = OverlongRecord { name: &self.source.name, line, framing: self.framing };
         Ok(overlong.measure(self.context, (0, self.framing.cutter()), scratch, |scratch| {
             self.read(scratch, offset).inspect(|filled| offset += *filled as u64)
         }))

@@ -6,16 +6,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Name, Source};
+use super::{InputName, Source};
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::Reader;
-use crate::input::decode::budget::Packing;
+use crate::input::ByteStream;
+use crate::input::decode::budget::Compression;
 use crate::input::decode::encoding::{Peeked, read_some};
 use crate::input::header::Print;
-use crate::input::header::layout::Layout;
-use crate::input::overlong::Overlong;
-use crate::input::scan::Replay;
+use crate::input::header::layout::InputLayout;
+use crate::input::overlong::OverlongRecord;
+use crate::input::scan::BlockScan;
 use crate::input::scan::buffer::Buffer;
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::KIB;
@@ -24,17 +24,17 @@ use crate::tally::{self, TallyFile};
 
 /// It is small until it is opened, since a job may list ten thousand.
 pub struct Stream {
-    state: State,
-    pub packing: Packing,
+    state: StreamState,
+    pub compression: Compression,
     /// How much text an earlier pass has used up.
     used: u64,
     /// What the blocks so far have held.
     bytes: u64,
 }
 
-enum State {
+enum StreamState {
     /// A path is not opened until the first read, since opening a named pipe waits for its writer.
-    Fresh(Option<Box<Reader>>),
+    Fresh(Option<Box<ByteStream>>),
     Peeked(Box<Peeked>),
     Reading(Box<OpenText>),
     /// It held a tally in place of text, which is now in temporary space.
@@ -44,7 +44,7 @@ enum State {
 
 struct OpenText {
     /// `None` at its end, when `carried` may still hold a last record.
-    reader: Option<Reader>,
+    reader: Option<ByteStream>,
     /// The start of the record that the last block could not finish; shorter than a block.
     carried: Vec<u8>,
     /// What the header and the blocks so far have held.
@@ -53,7 +53,7 @@ struct OpenText {
 
 /// When a block of a stream is given out.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Pace {
+pub enum Latency {
     WhenFull,
     /// As soon as it has a whole record, since the next may be long in coming.
     Promptly,
@@ -61,26 +61,26 @@ pub enum Pace {
 
 impl Stream {
     /// With no `reader`, its source opens it.
-    pub fn new(reader: Option<Reader>, packing: Packing) -> Self {
-        Self { state: State::Fresh(reader.map(Box::new)), packing, used: 0, bytes: 0 }
+    pub fn new(reader: Option<ByteStream>, compression: Compression) -> Self {
+        Self { state: StreamState::Fresh(reader.map(Box::new)), compression, used: 0, bytes: 0 }
     }
 
     /// It starts after `used` bytes of text.
-    pub fn of_file(packing: Packing, used: u64) -> Self {
-        Self { used, ..Self::new(None, packing) }
+    pub fn of_file(compression: Compression, used: u64) -> Self {
+        Self { used, ..Self::new(None, compression) }
     }
 
     pub fn has_ended(&self) -> bool {
-        matches!(self.state, State::Tally(_) | State::Ended)
+        matches!(self.state, StreamState::Tally(_) | StreamState::Ended)
     }
 
     pub fn tally(&self) -> Option<Arc<TallyFile>> {
-        if let State::Tally(tally) = &self.state { Some(tally.clone()) } else { None }
+        if let StreamState::Tally(tally) = &self.state { Some(tally.clone()) } else { None }
     }
 
     /// For a stream whose text is known to be all used up.
     pub fn end_unread(&mut self) {
-        (self.state, self.bytes) = (State::Ended, self.used);
+        (self.state, self.bytes) = (StreamState::Ended, self.used);
     }
 
     /// The text that has been given out.
@@ -91,7 +91,7 @@ impl Stream {
     /// About what its decoder holds now.
     pub fn decoder_memory(&self) -> usize {
         match &self.state {
-            State::Reading(text) if text.reader.is_some() => self.packing.memory(),
+            StreamState::Reading(text) if text.reader.is_some() => self.compression.memory(),
             _ => 0,
         }
     }
@@ -99,25 +99,25 @@ impl Stream {
     /// Reads whole records, and returns where in `buffer` they lie and how much text is before them.
     pub fn read_block(
         &mut self,
-        replay: &Replay,
+        scan: &BlockScan,
         source: &Source,
-        pace: Pace,
+        pace: Latency,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
-        let (Replay { context, layout, .. }, name) = (replay, &source.name);
+        let (BlockScan { context, layout, .. }, name) = (scan, &source.name);
         let block_size = context.tuning.block_size;
         self.open(layout, source, &mut |_| Ok(()))?;
-        let State::Reading(text) = &mut self.state else { return Ok((0..0, self.bytes)) };
-        let framing = source.header().framing(replay.framing);
+        let StreamState::Reading(text) = &mut self.state else { return Ok((0..0, self.bytes)) };
+        let framing = source.header().framing(scan.framing);
         while self.bytes < self.used {
             let scratch = &mut buffer[..(self.used - self.bytes).min(block_size as u64) as usize];
-            if text.fill(context, name, Pace::WhenFull, scratch)? < scratch.len() {
+            if text.fill(context, name, Latency::WhenFull, scratch)? < scratch.len() {
                 return Err(name.changed());
             }
             text.lines += framing.count_lines(scratch);
             self.bytes += scratch.len() as u64;
         }
-        let overlong = Overlong { name, line: text.lines + 1, framing };
+        let overlong = OverlongRecord { name, line: text.lines + 1, framing };
         let first = (self.bytes % CACHE_LINE as u64) as usize;
         let (mut filled, mut cutter) = (first + text.carried.len(), framing.cutter());
         buffer[first..filled].copy_from_slice(&text.carried);
@@ -151,7 +151,7 @@ impl Stream {
         text.carried = buffer[end..filled].to_vec();
         text.lines += framing.count_lines(&buffer[first..end]);
         if text.reader.is_none() && text.carried.is_empty() {
-            self.state = State::Ended;
+            self.state = StreamState::Ended;
         }
         let before = self.bytes;
         self.bytes += (end - first) as u64;
@@ -159,13 +159,13 @@ impl Stream {
     }
 
     /// Goes to the first record, unless it is past that, and gives the header to `print`.
-    pub fn open(&mut self, layout: &Layout, source: &Source, print: Print) -> Result<()> {
+    pub fn open(&mut self, layout: &InputLayout, source: &Source, print: Print) -> Result<()> {
         self.peek(&layout.context, source)?;
-        self.state = match std::mem::replace(&mut self.state, State::Ended) {
-            State::Peeked(peeked) => {
+        self.state = match std::mem::replace(&mut self.state, StreamState::Ended) {
+            StreamState::Peeked(peeked) => {
                 let records =
                     layout.take_header(source, peeked.into_text(layout, source)?, print)?;
-                State::Reading(Box::new(OpenText::new(records, source.header().lines)))
+                StreamState::Reading(Box::new(OpenText::new(records, source.header().lines)))
             }
             other => other,
         };
@@ -173,42 +173,42 @@ impl Stream {
     }
 
     /// In place of its blocks: the text after the header.
-    pub fn take_text(&mut self, layout: &Layout, source: &Source) -> Result<Reader> {
+    pub fn take_text(&mut self, layout: &InputLayout, source: &Source) -> Result<ByteStream> {
         self.open(layout, source, &mut |_| Ok(()))?;
-        match std::mem::replace(&mut self.state, State::Ended) {
-            State::Reading(text) => Ok(text.reader.expect("no block has been read")),
+        match std::mem::replace(&mut self.state, StreamState::Ended) {
+            StreamState::Reading(text) => Ok(text.reader.expect("no block has been read")),
             _ => unreachable!("it is text, and no block has been read"),
         }
     }
 
     /// Reads the first bytes, and all the rest if they are a tally's.
     pub fn peek(&mut self, context: &Context, source: &Source) -> Result<()> {
-        let State::Fresh(reader) = &mut self.state else { return Ok(()) };
+        let StreamState::Fresh(reader) = &mut self.state else { return Ok(()) };
         let reader = reader.take().map_or_else(|| source.open(), |reader| Ok(*reader))?;
         let (name, peeked) = (&source.name, Peeked::new(reader, &source.name)?);
         if source.detects.compression {
-            self.packing = Packing::of(&peeked.head);
+            self.compression = Compression::of(&peeked.head);
         }
         if !source.detects.tallies || !tally::resembles_a_start(&peeked.head) {
-            self.state = State::Peeked(Box::new(peeked));
+            self.state = StreamState::Peeked(Box::new(peeked));
             return Ok(());
         }
         let (copy, mut buffer) = (CheckedSpill::new(&context.temp), vec![0; 64 * KIB]);
         copy.append(&peeked.head)?;
         let mut rest = OpenText::new(peeked.rest, 0);
         while rest.reader.is_some() {
-            let filled = rest.fill(context, name, Pace::WhenFull, &mut buffer)?;
+            let filled = rest.fill(context, name, Latency::WhenFull, &mut buffer)?;
             copy.append(&buffer[..filled])?;
         }
         let length = copy.length();
         let read = move |buffer: &mut [u8], offset| copy.read_at(buffer, offset);
-        self.state = State::Tally(TallyFile::open(name, length, read)?);
+        self.state = StreamState::Tally(TallyFile::open(name, length, read)?);
         Ok(())
     }
 }
 
 impl OpenText {
-    fn new(reader: Reader, lines: u64) -> Self {
+    fn new(reader: ByteStream, lines: u64) -> Self {
         Self { reader: Some(reader), carried: Vec::new(), lines }
     }
 
@@ -216,11 +216,11 @@ impl OpenText {
     fn fill(
         &mut self,
         context: &Context,
-        name: &Name,
-        pace: Pace,
+        name: &InputName,
+        pace: Latency,
         buffer: &mut [u8],
     ) -> Result<usize> {
-        let (enough, mut filled) = (if pace == Pace::Promptly { 1 } else { buffer.len() }, 0);
+        let (enough, mut filled) = (if pace == Latency::Promptly { 1 } else { buffer.len() }, 0);
         while filled < enough
             && let Some(reader) = &mut self.reader
         {

@@ -19,30 +19,30 @@ mod wire;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::step::answer::{Answer, Scope};
-pub use self::step::plan::{MOST_TASKS, Spread, Text, plan_job};
-use self::step::proof::{Candidates, Suspects};
-use self::wire::frame::{self, Kind};
+pub use self::step::answer::{ClusterAnswer, Scope};
+pub use self::step::plan::{ClusterText, MOST_TASKS, Parallelism, plan_job};
+use self::step::proof::{ProofPlan, RecountPlan};
+use self::wire::frame::{self, FrameKind};
 pub use self::wire::frame::{FrameReader, FrameWriter};
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::top_n::Query;
-use crate::key::{Key, Recipe, Role};
+use crate::exec::top_n::RankQuery;
+use crate::key::{Key, KeyPlan, Role};
 use crate::notice::Message;
 use crate::sys::memory::budget::Lease;
 
 /// What a command asks. Every step is told it anew.
 #[derive(Clone)]
-pub struct Question {
-    pub goal: Goal,
+pub struct JobSpec {
+    pub kind: AnswerKind,
     pub key: Key,
     pub(super) role: Role,
-    pub(super) query: Query,
+    pub(super) query: RankQuery,
     pub decompresses: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Goal {
+pub enum AnswerKind {
     Top,
     First,
     ByKey,
@@ -53,7 +53,7 @@ pub enum Goal {
 
 /// What the first step fixes for all the others.
 #[derive(Serialize, Deserialize)]
-struct Job {
+struct JobState {
     /// The options of the tally that the key was taken from.
     model: Option<Vec<String>>,
     has_tallies: bool,
@@ -63,78 +63,78 @@ struct Job {
     replaced_input: Option<String>,
     seed: u64,
     /// `None` if each task brings its own text.
-    extent: Option<Extent>,
+    extent: Option<InputSize>,
     shards: u32,
-    plan: Plan,
+    plan: ClusterPlan,
     /// Of the text in an earlier pass, which this one must find unchanged.
     digest: Option<u64>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Extent {
+struct InputSize {
     tasks: u32,
     /// About the bytes of text.
     volume: u64,
 }
 
 #[derive(Serialize, Deserialize)]
-enum Plan {
+enum ClusterPlan {
     AllKeys,
     /// Lists this many of the most frequent.
     Hashes {
         listed: u64,
     },
-    Proof(Candidates),
-    Suspects(Suspects),
+    Proof(ProofPlan),
+    Suspects(RecountPlan),
 }
 
 /// Any step after the first.
-pub struct Step {
+pub struct ClusterStep {
     context: Context,
-    question: Question,
-    job: Job,
+    spec: JobSpec,
+    job: JobState,
     _job: Lease,
-    recipe: Recipe,
+    key_plan: KeyPlan,
     frames: FrameReader,
 }
 
-impl Step {
-    pub fn begin(context: &Context, question: &Question, mut frames: FrameReader) -> Result<Self> {
-        let (job, _job): (Job, _) = frames.expect(context, Kind::Job)?;
-        let (mut context, mut question) = (context.clone(), question.clone());
+impl ClusterStep {
+    pub fn begin(context: &Context, spec: &JobSpec, mut frames: FrameReader) -> Result<Self> {
+        let (job, _job): (JobState, _) = frames.expect(context, FrameKind::Job)?;
+        let (mut context, mut spec) = (context.clone(), spec.clone());
         context.tuning.hash_seed = Some(job.seed);
         if let Some(name) = &job.replaced_input {
             context.notifier.replaced_input.get_or_init(|| name.clone());
         }
-        question.key = question.key.settled(job.model.as_deref()).ok_or_else(frame::damaged)?;
-        let recipe = Recipe::new(&context, &question.key, question.role)?;
-        question.query.has_sums = recipe.shape.has_sums;
-        Ok(Self { context, question, job, _job, recipe, frames })
+        spec.key = spec.key.settled(job.model.as_deref()).ok_or_else(frame::damaged)?;
+        let key_plan = KeyPlan::new(&context, &spec.key, spec.role)?;
+        spec.query.has_sums = key_plan.shape.has_sums;
+        Ok(Self { context, spec, job, _job, key_plan, frames })
     }
 
-    fn query(&self) -> Query {
-        self.job.query(&self.question)
+    fn query(&self) -> RankQuery {
+        self.job.query(&self.spec)
     }
 }
 
-impl Job {
+impl JobState {
     /// What the merges of this pass select.
-    fn query(&self, Question { query, .. }: &Question) -> Query {
+    fn query(&self, JobSpec { query, .. }: &JobSpec) -> RankQuery {
         match self.plan {
-            Plan::Hashes { listed } => Query { limit: listed, ..*query },
+            ClusterPlan::Hashes { listed } => RankQuery { limit: listed, ..*query },
             _ => *query,
         }
     }
 }
 
-impl Question {
-    pub fn new(goal: Goal, key: Key, role: Role, query: Query) -> Self {
-        Self { goal, key, role, query, decompresses: true }
+impl JobSpec {
+    pub fn new(kind: AnswerKind, key: Key, role: Role, query: RankQuery) -> Self {
+        Self { kind, key, role, query, decompresses: true }
     }
 
     /// Fails if the options make no sense, whatever the input.
     pub fn check(&self, context: &Context) -> Result<()> {
         self.query.bounds.check()?;
-        Recipe::new(context, &self.key, self.role).map(drop)
+        KeyPlan::new(context, &self.key, self.role).map(drop)
     }
 }

@@ -4,27 +4,32 @@ use fastrand::Rng;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::step::answer::Answer as Given;
-use super::step::plan::Spread;
-use super::{Goal, Question};
+use super::step::answer::ClusterAnswer as Given;
+use super::step::plan::Parallelism;
+use super::{AnswerKind, JobSpec};
 use crate::context::Context;
 use crate::error::{ErrorKind, Result};
 use crate::sys::MIB;
-use crate::testing::scheduler::{Frame, Outcome, Scheduler, Source, any_spread};
+use crate::testing::scheduler::{ClusterInput, ClusterOutcome, Frame, Scheduler, any_parallelism};
 use crate::testing::setup::*;
 use crate::{Count, First, Input, Key, Order, Top, Totals};
 
-const FOUR_TASKS: Spread = Spread { slots: 2, tasks: Some(4), shards: Some(3) };
+const FOUR_TASKS: Parallelism = Parallelism { slots: 2, tasks: Some(4), shards: Some(3) };
 
 fn from_files() -> impl Strategy<Value = Setup> {
     any_setup().prop_map(|setup| Setup { arrival: Arrival::Files, ..setup })
 }
 
-fn run(context: &Context, question: Question, spread: Spread, source: Source) -> Result<Outcome> {
-    Scheduler { context, question, spread, meddle: &mut |_| () }.run(source)
+fn run(
+    context: &Context,
+    spec: JobSpec,
+    parallelism: Parallelism,
+    source: ClusterInput,
+) -> Result<ClusterOutcome> {
+    Scheduler { context, spec, parallelism, meddle: &mut |_| () }.run(source)
 }
 
-fn rows(answer: Given) -> Result<Answer> {
+fn rows(answer: Given) -> Result<ModelAnswer> {
     match answer {
         Given::Ranking(ranking) => collect(ranking),
         Given::Listing(listing) => collect(listing.into_counts()?),
@@ -33,7 +38,7 @@ fn rows(answer: Given) -> Result<Answer> {
     }
 }
 
-fn model_top(texts: &[Vec<u8>], key: &Key, limit: usize) -> Answer {
+fn model_top(texts: &[Vec<u8>], key: &Key, limit: usize) -> ModelAnswer {
     let mut expected = model_counts(texts, key);
     expected.sort_by_key(|(count, _)| !count);
     expected.truncate(limit);
@@ -50,33 +55,33 @@ proptest! {
     #[test]
     fn top_in_every_plan(
         mut setup in from_files(),
-        spread in any_spread(),
+        parallelism in any_parallelism(),
         (key, texts) in (any_key(), any_texts()),
         limit in select(&[0, 1, 3, 20, usize::MAX]),
     ) {
         for plan in ["proof", "two-pass", "runs"] {
             setup.tuning.forced_plan = Some(plan);
-            let question = Top::new(limit as u64).key(key.clone()).question();
+            let spec = Top::new(limit as u64).key(key.clone()).spec();
             let (ranked, _) = setup.run(&texts, &key, |context, inputs| {
-                rows(run(context, question, spread, Source::Files(inputs))?.answer)
+                rows(run(context, spec, parallelism, ClusterInput::Files(inputs))?.answer)
             });
             prop_assert_eq!(ranked, model_top(&texts, &key, limit));
         }
     }
 
     #[test]
-    fn count_in_every_form(setup in from_files(), spread in any_spread(), (key, texts) in (any_key(), any_texts())) {
+    fn count_in_every_form(setup in from_files(), parallelism in any_parallelism(), (key, texts) in (any_key(), any_texts())) {
         let (count, mut expected) = (Count::new().key(key.clone()), model_counts(&texts, &key));
-        let question = Question { goal: Goal::Tally, ..count.question() };
+        let spec = JobSpec { kind: AnswerKind::Tally, ..count.spec() };
         let (tally, _) =
-            setup.run(&texts, &key, |context, inputs| Ok(run(context, question, spread, Source::Files(inputs))?.tally));
+            setup.run(&texts, &key, |context, inputs| Ok(run(context, spec, parallelism, ClusterInput::Files(inputs))?.tally));
         prop_assert!(tally == setup.tally(&texts, &key));
 
         expected.retain(|(count, _)| *count <= 5);
         let count = count.max_count(5);
-        let question = Question { goal: Goal::Totals, ..count.question() };
+        let spec = JobSpec { kind: AnswerKind::Totals, ..count.spec() };
         let (totals, _) = setup.run(&texts, &key, |context, inputs| {
-            let Given::Totals(totals) = run(context, question, spread, Source::Files(inputs))?.answer else { panic!() };
+            let Given::Totals(totals) = run(context, spec, parallelism, ClusterInput::Files(inputs))?.answer else { panic!() };
             Ok(totals)
         });
         let counts = || expected.iter().map(|(count, _)| *count);
@@ -85,9 +90,9 @@ proptest! {
 
         for order in [Order::Key, Order::Count] {
             expected.sort_by_key(|(count, _)| if order == Order::Count { !count } else { 0 });
-            let question = count.clone().by(order).question();
+            let spec = count.clone().by(order).spec();
             let (listed, _) = setup.run(&texts, &key, |context, inputs| {
-                rows(run(context, question, spread, Source::Files(inputs))?.answer)
+                rows(run(context, spec, parallelism, ClusterInput::Files(inputs))?.answer)
             });
             prop_assert_eq!(&listed, &expected);
         }
@@ -96,17 +101,17 @@ proptest! {
     #[test]
     fn first_with_its_offsets(
         setup in from_files(),
-        spread in any_spread(),
+        parallelism in any_parallelism(),
         (key, texts) in (any_key(), any_texts()),
         limit in 0..30usize,
     ) {
         let (counts, has_positions) = (model(&texts, &key), setup.tallied == 0);
-        let is_single = |record: &Record| counts.get(record.key).is_some_and(|seen| seen.count == 1);
+        let is_single = |record: &ModelRecord| counts.get(record.key).is_some_and(|seen| seen.count == 1);
         let singles = model_records(&texts, &key).into_iter().filter(is_single).take(limit);
         let expected = singles.map(|record| (record.key.to_vec(), has_positions.then_some(record.offset as u64)));
-        let question = First::new(limit as u64).positions(has_positions).key(key.clone()).question();
+        let spec = First::new(limit as u64).positions(has_positions).key(key.clone()).spec();
         let (found, _) = setup.run(&texts, &key, |context, inputs| {
-            let Given::Singles(singles) = run(context, question, spread, Source::Files(inputs))?.answer else { panic!() };
+            let Given::Singles(singles) = run(context, spec, parallelism, ClusterInput::Files(inputs))?.answer else { panic!() };
             singles.collect::<Result<Vec<_>>>()
         });
         let found = found.iter().map(|single| (single.key().to_vec(), single.position().map(|at| at.offset)));
@@ -116,15 +121,15 @@ proptest! {
     #[test]
     fn tasks_that_bring_their_text(
         mut setup in from_files(),
-        spread in any_spread(),
+        parallelism in any_parallelism(),
         (key, texts) in (any_key(), any_texts()),
         plan in select(&["proof", "two-pass", "runs"]),
     ) {
         (setup.tallied, setup.tuning.forced_plan) = (0, Some(plan));
         let (top, count) = (Top::new(3).key(key.clone()), Count::new().key(key.clone()));
         let ((ranked, tally), _) = setup.run(&[], &key, |context, _| {
-            let piped = |question| run(context, question, spread, Source::Piped(texts.clone()));
-            Ok((rows(piped(top.question())?.answer)?, piped(Question { goal: Goal::Tally, ..count.question() })?.tally))
+            let piped = |spec| run(context, spec, parallelism, ClusterInput::Piped(texts.clone()));
+            Ok((rows(piped(top.spec())?.answer)?, piped(JobSpec { kind: AnswerKind::Tally, ..count.spec() })?.tally))
         });
         prop_assert_eq!(ranked, model_top(&texts, &key, 3));
         prop_assert!(tally == setup.tally(&texts, &key));
@@ -135,8 +140,8 @@ proptest! {
 fn the_first_bytes_that_a_task_brings_are_text_like_any_others() {
     let texts =
         [&b"a\n"[..], b"\xef\xbb\xbfa\n", b"\xff\xfea\n", b"PK\x03\x04\n", b"\x1f\x8b\x08\n"];
-    let source = Source::Piped(texts.map(Vec::from).into());
-    let outcome = run(&Context::for_tests(), Count::new().question(), FOUR_TASKS, source).unwrap();
+    let source = ClusterInput::Piped(texts.map(Vec::from).into());
+    let outcome = run(&Context::for_tests(), Count::new().spec(), FOUR_TASKS, source).unwrap();
     assert_eq!(rows(outcome.answer).unwrap(), model_counts(&[texts.concat()], &Key::record()));
 }
 
@@ -146,7 +151,8 @@ fn frequent_keys_are_proved_in_one_pass_that_moves_little() {
     let texts = [lines(1_000_000, |_| skewed(&mut random, 1 << 40))];
     let ((ranked, passes, moved), _) =
         Setup::new(Arrival::Files).run(&texts, &Key::record(), |context, inputs| {
-            let outcome = run(context, Top::new(10).question(), FOUR_TASKS, Source::Files(inputs))?;
+            let outcome =
+                run(context, Top::new(10).spec(), FOUR_TASKS, ClusterInput::Files(inputs))?;
             Ok((rows(outcome.answer)?, outcome.passes, outcome.moved))
         });
     assert_eq!((ranked, passes), (model_top(&texts, &Key::record(), 10), 1));
@@ -160,7 +166,8 @@ fn keys_of_which_none_stands_out_move_as_hashes() {
     let texts = [String::from_iter((0..900_000).map(line)).into_bytes()];
     let ((ranked, passes, moved), _) =
         Setup::new(Arrival::Files).run(&texts, &Key::record(), |context, inputs| {
-            let outcome = run(context, Top::new(10).question(), FOUR_TASKS, Source::Files(inputs))?;
+            let outcome =
+                run(context, Top::new(10).spec(), FOUR_TASKS, ClusterInput::Files(inputs))?;
             Ok((rows(outcome.answer)?, outcome.passes, outcome.moved))
         });
     assert_eq!((ranked, passes), (model_top(&texts, &Key::record(), 10), 2));
@@ -170,19 +177,20 @@ fn keys_of_which_none_stands_out_move_as_hashes() {
 #[test]
 fn the_longest_lines_pass_every_step_under_the_least_cap() {
     let (texts, key) = ([with_longest_lines(1)], Key::record());
-    for question in [Count::new().question(), Count::new().by(Order::Count).question()] {
+    for spec in [Count::new().spec(), Count::new().by(Order::Count).spec()] {
         let mut expected = model_counts(&texts, &key);
-        expected.sort_by_key(|(count, _)| if question.goal == Goal::ByCount { !count } else { 0 });
+        expected
+            .sort_by_key(|(count, _)| if spec.kind == AnswerKind::ByCount { !count } else { 0 });
         let (listed, _) = Setup::new(Arrival::Files).run(&texts, &key, |context, inputs| {
-            rows(run(context, question, FOUR_TASKS, Source::Files(inputs))?.answer)
+            rows(run(context, spec, FOUR_TASKS, ClusterInput::Files(inputs))?.answer)
         });
         assert!(listed == expected);
     }
 }
 
-/// The error of `question` about a file of `text`. `meddle` gets its path too.
+/// The error of `spec` about a file of `text`. `meddle` gets its path too.
 fn failure(
-    question: Question,
+    spec: JobSpec,
     text: &[u8],
     mut meddle: impl FnMut(&mut Vec<Vec<Frame>>, &std::path::Path),
 ) -> crate::Error {
@@ -191,8 +199,8 @@ fn failure(
     setup.tuning.forced_plan = Some("proof");
     let context = &Context::new(&setup.resources()).unwrap();
     let meddle = &mut |frames: &mut _| meddle(frames, file.path());
-    let source = Source::Files(vec![Ok(Input::path(file.path()))]);
-    let outcome = Scheduler { context, question, spread: FOUR_TASKS, meddle }.run(source);
+    let source = ClusterInput::Files(vec![Ok(Input::path(file.path()))]);
+    let outcome = Scheduler { context, spec, parallelism: FOUR_TASKS, meddle }.run(source);
     outcome.err().expect("it should fail")
 }
 
@@ -206,9 +214,9 @@ fn work_that_is_lost_repeated_or_damaged_is_an_error() {
         |tasks| _ = tasks[1].remove(0),
         |tasks| *tasks[1][0].last_mut().unwrap() ^= 1,
     ];
-    for question in [Top::new(2).question(), Count::new().question(), First::new(1).question()] {
+    for spec in [Top::new(2).spec(), Count::new().spec(), First::new(1).spec()] {
         for fault in faults {
-            let error = failure(question.clone(), &text, |tasks, _| fault(tasks));
+            let error = failure(spec.clone(), &text, |tasks, _| fault(tasks));
             assert_eq!(error.kind(), ErrorKind::Corrupt, "{error}");
         }
     }
@@ -220,9 +228,8 @@ fn a_file_that_changes_between_passes_is_an_error() {
     let (mut start, mut middle) = (text.clone(), text.clone());
     (start[0], middle[text.len() / 2]) = (b'?', b'?');
     for changed in [&start, &middle, &text[..100]] {
-        let error = failure(Top::new(2).question(), &text, |_, path| {
-            std::fs::write(path, changed).unwrap()
-        });
+        let error =
+            failure(Top::new(2).spec(), &text, |_, path| std::fs::write(path, changed).unwrap());
         assert_eq!(error.kind(), ErrorKind::Changed, "{error}");
     }
 }
@@ -231,10 +238,10 @@ fn a_file_that_changes_between_passes_is_an_error() {
 fn an_error_counts_lines_from_the_start_of_the_file() {
     let key = Key::record().header(2).fields("2").strict(true);
     let text = ["a b\n".repeat(900), "a\n".into(), "a b\n".repeat(100)].concat();
-    let error = failure(Count::new().key(key).question(), text.as_bytes(), |_, _| ());
+    let error = failure(Count::new().key(key).spec(), text.as_bytes(), |_, _| ());
     assert!(error.to_string().contains("cannot use line 901 of"), "{error}");
 
     let text = ["a\n".repeat(2 * MIB), "x".repeat(2 * MIB + 1), "\na\n".into()].concat();
-    let error = failure(Count::new().question(), text.as_bytes(), |_, _| ());
+    let error = failure(Count::new().spec(), text.as_bytes(), |_, _| ());
     assert!(error.to_string().contains("line 2097153 is 2,097,153 bytes long"), "{error}");
 }

@@ -2,13 +2,13 @@
 
 use std::io;
 
-use crate::agg::{Bounds, Row, Scale};
+use crate::agg::{Bounds, ColumnStats, Row};
 use crate::api::Counts;
 use crate::error::Result;
-use crate::exec::top_n::Ranked;
+use crate::exec::top_n::RankedKeys;
 use crate::key::KeyShape;
-use crate::run::{Measured, SliceWriter, Sorted, Summed};
-use crate::sys::simd::cpu::OwnLine;
+use crate::run::{Measure, MergeInputs, SliceWriter, SumState};
+use crate::sys::simd::cpu::CachePadded;
 
 pub struct Listing {
     pub(in crate::job) rows: Rows,
@@ -16,26 +16,26 @@ pub struct Listing {
     /// The sum over all keys, listed or not.
     pub records: u64,
     /// If it is known without a merge.
-    pub(in crate::job) scale: Option<Scale>,
+    pub(in crate::job) stats: Option<ColumnStats>,
     pub(in crate::job) threads: usize,
 }
 
 pub enum Rows {
-    ByKey(Sorted<u64>, Bounds),
-    SumsByKey(Sorted<Summed>, Bounds),
-    ByCount(Ranked),
+    ByKey(MergeInputs<u64>, Bounds),
+    SumsByKey(MergeInputs<SumState>, Bounds),
+    ByCount(RankedKeys),
 }
 
 impl Listing {
     /// In key order, this takes a merge of its own.
-    pub fn scale(&self) -> Result<Scale> {
-        if let Some(scale) = self.scale {
-            return Ok(scale);
+    pub fn stats(&self) -> Result<ColumnStats> {
+        if let Some(stats) = self.stats {
+            return Ok(stats);
         }
         match &self.rows {
             Rows::ByKey(sorted, bounds) => measure(sorted, *bounds, self.threads),
             Rows::SumsByKey(sorted, bounds) => measure(sorted, *bounds, self.threads),
-            Rows::ByCount(ranked) => Ok(ranked.scale),
+            Rows::ByCount(ranked) => Ok(ranked.stats),
         }
     }
 
@@ -48,7 +48,7 @@ impl Listing {
         match self.rows {
             Rows::ByKey(sorted, bounds) => write_by_key(sorted, bounds, output, write_row),
             Rows::SumsByKey(sorted, bounds) => write_by_key(sorted, bounds, output, write_row),
-            Rows::ByCount(Ranked { sorted, query, .. }) => {
+            Rows::ByCount(RankedKeys { sorted, query, .. }) => {
                 sorted.begin("print");
                 sorted.write(output, |out, ranked, ()| write_row(out, query.unrank(ranked)))
             }
@@ -60,18 +60,22 @@ impl Listing {
     }
 }
 
-fn measure<V: Measured>(sorted: &Sorted<V>, bounds: Bounds, threads: usize) -> Result<Scale> {
+fn measure<V: Measure>(
+    sorted: &MergeInputs<V>,
+    bounds: Bounds,
+    threads: usize,
+) -> Result<ColumnStats> {
     sorted.begin("merge");
-    let mut parts = vec![OwnLine(Scale::default()); threads];
-    sorted.visit(&mut parts, |OwnLine(scale), _, value| {
-        scale.admit(value.amount(), bounds);
+    let mut parts = vec![CachePadded(ColumnStats::default()); threads];
+    sorted.visit(&mut parts, |CachePadded(stats), _, value| {
+        stats.admit(value.amount(), bounds);
         Ok(())
     })?;
-    Ok(parts.iter().fold(Scale::default(), |all, part| all.join(part.0)))
+    Ok(parts.iter().fold(ColumnStats::default(), |all, part| all.join(part.0)))
 }
 
-fn write_by_key<V: Measured>(
-    sorted: Sorted<V>,
+fn write_by_key<V: Measure>(
+    sorted: MergeInputs<V>,
     bounds: Bounds,
     output: impl FnMut(&[u8]) -> Result<()> + Send,
     write_row: impl Fn(&mut SliceWriter, Row) -> io::Result<()> + Sync,

@@ -9,18 +9,18 @@ use std::path::Path;
 
 pub use self::listing::{Listing, Rows};
 pub use self::totals::Totals;
-use super::cluster::{Goal, Question};
+use super::cluster::{AnswerKind, JobSpec};
 use crate::agg::Bounds;
 use crate::api::Counts;
 use crate::context::{Context, Resources};
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::aggregate::count_all;
-use crate::exec::scan::Keys;
-use crate::exec::top_n::{Query, Shortlist};
+use crate::exec::scan::KeyScan;
+use crate::exec::top_n::{RankQuery, TopN};
 use crate::group::Groups;
-use crate::input::{Input, Positions};
+use crate::input::{Input, PositionMap};
 use crate::key::{Key, Role};
-use crate::run::{Measured, Seen, Sorted, Summed};
+use crate::run::{Measure, MergeInputs, PositionedCount, SumState};
 use crate::store::output_file::OutputFile;
 use crate::tally;
 
@@ -238,29 +238,30 @@ impl Count {
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Listing> {
         let keys = self.open(context, inputs)?;
-        match keys.recipe.shape.has_sums {
+        match keys.plan.shape.has_sums {
             true => self.list_as(context, keys, Rows::SumsByKey),
             false => self.list_as(context, keys, Rows::ByKey),
         }
     }
 
-    fn list_as<V: Measured>(
+    fn list_as<V: Measure>(
         &self,
         context: &Context,
-        mut keys: Keys,
-        by_key: fn(Sorted<V>, Bounds) -> Rows,
+        mut keys: KeyScan,
+        by_key: fn(MergeInputs<V>, Bounds) -> Rows,
     ) -> Result<Listing> {
         let groups = group(context, &mut keys)?;
-        let (shape, records) = (keys.recipe.shape.clone(), keys.records());
+        let (shape, records) = (keys.plan.shape.clone(), keys.records());
         drop(keys);
         let rows = match self.order {
             Order::Key => by_key(groups.into_listed(context)?, self.bounds),
             Order::Count => {
-                let query = Query { bounds: self.bounds, has_sums: shape.has_sums, ..Query::ALL };
-                Rows::ByCount(Shortlist::new(context, groups, query, 0)?.into_sorted(context)?)
+                let query =
+                    RankQuery { bounds: self.bounds, has_sums: shape.has_sums, ..RankQuery::ALL };
+                Rows::ByCount(TopN::new(context, groups, query, 0)?.into_sorted(context)?)
             }
         };
-        Ok(Listing { rows, shape, records, scale: None, threads: context.threads })
+        Ok(Listing { rows, shape, records, stats: None, threads: context.threads })
     }
 
     pub(crate) fn totals_in(
@@ -269,8 +270,8 @@ impl Count {
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Totals> {
         let mut keys = self.open(context, inputs)?;
-        match keys.recipe.shape.has_sums {
-            true => Totals::of(context, group::<Summed>(context, &mut keys)?, self.bounds),
+        match keys.plan.shape.has_sums {
+            true => Totals::of(context, group::<SumState>(context, &mut keys)?, self.bounds),
             false => Totals::of(context, group::<u64>(context, &mut keys)?, self.bounds),
         }
     }
@@ -287,34 +288,34 @@ impl Count {
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         let keys = self.open(context, inputs)?;
-        let has_sums = keys.recipe.shape.has_sums;
+        let has_sums = keys.plan.shape.has_sums;
         self.bounds.check_keeps_all(has_sums)?;
         if has_sums {
-            save::<Summed>(context, keys, output)
+            save::<SumState>(context, keys, output)
         } else {
-            save::<Seen>(context, keys, output)
+            save::<PositionedCount>(context, keys, output)
         }
     }
 
-    pub(crate) fn question(&self) -> Question {
-        let goal = if self.order == Order::Key { Goal::ByKey } else { Goal::ByCount };
-        let query = Query { bounds: self.bounds, ..Query::ALL };
-        Question::new(goal, self.key.clone(), Role::Counted, query)
+    pub(crate) fn spec(&self) -> JobSpec {
+        let goal = if self.order == Order::Key { AnswerKind::ByKey } else { AnswerKind::ByCount };
+        let query = RankQuery { bounds: self.bounds, ..RankQuery::ALL };
+        JobSpec::new(goal, self.key.clone(), Role::Counted, query)
     }
 
     fn open(
         &self,
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
-    ) -> Result<Keys> {
+    ) -> Result<KeyScan> {
         self.bounds.check()?;
-        let mut keys = Keys::open(context, inputs, &self.key, Role::Counted)?;
+        let mut keys = KeyScan::open(context, inputs, &self.key, Role::Counted)?;
         keys.prepare(0)?;
         Ok(keys)
     }
 }
 
-fn group<V: Measured>(context: &Context, keys: &mut Keys) -> Result<Groups<V>> {
+fn group<V: Measure>(context: &Context, keys: &mut KeyScan) -> Result<Groups<V>> {
     let groups = count_all(keys)?;
     let (plan, reason) = match (groups.is_in_memory(), keys.counted.tally_bytes()) {
         (true, _) => ("table", "the keys fit in memory"),
@@ -328,20 +329,20 @@ fn group<V: Measured>(context: &Context, keys: &mut Keys) -> Result<Groups<V>> {
     Ok(groups)
 }
 
-fn save<V: Measured>(
+fn save<V: Measure>(
     context: &Context,
-    mut keys: Keys,
+    mut keys: KeyScan,
     mut output: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     let groups = group::<V>(context, &mut keys)?;
-    write_tally(context, groups, keys.key(), &Positions::new(keys.input.extents()), &mut output)
+    write_tally(context, groups, keys.key(), &PositionMap::new(keys.input.extents()), &mut output)
 }
 
-pub(super) fn write_tally<V: Measured>(
+pub(super) fn write_tally<V: Measure>(
     context: &Context,
     groups: Groups<V>,
     key: &Key,
-    positions: &Positions,
+    positions: &PositionMap,
     output: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
 ) -> Result<()> {
     let sorted = groups.into_sorted(context, tally::WRITER_MEMORY)?;

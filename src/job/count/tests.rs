@@ -29,7 +29,7 @@ fn check(setup: Setup, job: &Count, texts: &[Vec<u8>]) -> Stats {
     let ((), stats) = setup.run(texts, &key, |context, inputs| {
         let (listing, mut written) = (job.list(context, inputs)?, Vec::<u8>::new());
         assert_eq!(
-            (listing.records, Amount::Sum(listing.scale()?.largest()).whole()),
+            (listing.records, Amount::Sum(listing.stats()?.largest()).whole()),
             (records, counts().max().unwrap_or(0))
         );
         let output = |bytes: &[u8]| {

@@ -4,8 +4,8 @@ use crate::agg::Bounds;
 use crate::context::Context;
 use crate::error::Result;
 use crate::group::Groups;
-use crate::run::Measured;
-use crate::sys::simd::cpu::OwnLine;
+use crate::run::Measure;
+use crate::sys::simd::cpu::CachePadded;
 
 /// Exact figures over a set of counted keys.
 ///
@@ -28,13 +28,13 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub(crate) fn of<V: Measured>(
+    pub(crate) fn of<V: Measure>(
         context: &Context,
         groups: Groups<V>,
         bounds: Bounds,
     ) -> Result<Self> {
-        let mut parts = vec![OwnLine(Self::default()); context.threads];
-        groups.visit(context, &mut parts, |OwnLine(part), _, value| {
+        let mut parts = vec![CachePadded(Self::default()); context.threads];
+        groups.visit(context, &mut parts, |CachePadded(part), _, value| {
             if bounds.contains(value.amount()) {
                 let count = value.seen().count;
                 *part = part.plus(Self { records: count, distinct: 1, once: (count == 1).into() });

@@ -7,8 +7,8 @@ mod tests;
 use crate::api::Records;
 use crate::context::{Context, Resources};
 use crate::error::Result;
-use crate::exec::filter::{Filter, Intake, Outputs};
-use crate::exec::scan::Keys;
+use crate::exec::filter::{Filter, FilterOutputs, HashBuild};
+use crate::exec::scan::KeyScan;
 use crate::input::Input;
 use crate::key::{Key, Role};
 use crate::notice::Notice;
@@ -153,14 +153,19 @@ impl Dedup {
         &self,
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
-    ) -> Result<Keys> {
-        Keys::open(context, inputs, &self.key, Role::Printed)
+    ) -> Result<KeyScan> {
+        KeyScan::open(context, inputs, &self.key, Role::Printed)
     }
 
-    pub(crate) fn write(&self, context: &Context, mut keys: Keys, outputs: Outputs) -> Result<()> {
+    pub(crate) fn write(
+        &self,
+        context: &Context,
+        mut keys: KeyScan,
+        outputs: FilterOutputs,
+    ) -> Result<()> {
         keys.prepare(Filter::memory(context, &keys))?;
         if self.keep == Keep::First {
-            return self.write_new(context, Intake::new(context, [&keys])?, keys, outputs);
+            return self.write_new(context, HashBuild::new(context, [&keys])?, keys, outputs);
         }
         context.monitor.note_plan("marks", "a line's fate is known only at the end");
         self.write_in_passes(context, keys, outputs)
@@ -170,9 +175,9 @@ impl Dedup {
     pub(super) fn write_new(
         &self,
         context: &Context,
-        seen: Intake<()>,
-        mut keys: Keys,
-        mut outputs: Outputs,
+        seen: HashBuild<()>,
+        mut keys: KeyScan,
+        mut outputs: FilterOutputs,
     ) -> Result<()> {
         let is_live = keys.input.length().is_none();
         let when_full = || {
@@ -187,7 +192,7 @@ impl Dedup {
         }
         let reason = format!("the keys stopped fitting in memory after {} lines", keys.records());
         context.monitor.note_plan("marks", reason);
-        keys.set_head(seen.into_roster())?;
+        keys.set_head(seen.into_table())?;
         self.write_in_passes(context, keys, outputs)
     }
 }

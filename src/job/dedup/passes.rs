@@ -5,12 +5,12 @@ use super::{Dedup, Keep};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::aggregate::{GroupInput, group_sinks};
-use crate::exec::filter::{Filter, Marks, Outputs};
-use crate::exec::scan::{KeyPass, Keys, estimate, fill_sieve};
+use crate::exec::filter::{Filter, FilterOutputs, Marks};
+use crate::exec::scan::{KeyPass, KeyScan, estimate, fill_sieve};
 use crate::group::{Grouper, Groups};
-use crate::input::{Reading, Rereading};
+use crate::input::{ReadMode, RereadCost};
 use crate::key::{BATCH_SIZE, Batch};
-use crate::run::{Counted, Occurrence};
+use crate::run::{Accumulator, Occurrence};
 use crate::sieve::NarrowSieve;
 use crate::tally::COUNT_LIMIT;
 
@@ -30,8 +30,8 @@ impl Dedup {
     pub(super) fn write_in_passes(
         &self,
         context: &Context,
-        mut keys: Keys,
-        mut outputs: Outputs,
+        mut keys: KeyScan,
+        mut outputs: FilterOutputs,
     ) -> Result<()> {
         let sieve = self.sift(context, &mut keys)?;
         // Equal keys keep their least place, so the last is found by numbering from the end.
@@ -59,7 +59,7 @@ impl Dedup {
     }
 
     /// A pass that finds the keys that surely occur once, if that is worth its time.
-    fn sift(&self, context: &Context, keys: &mut Keys) -> Result<Option<NarrowSieve>> {
+    fn sift(&self, context: &Context, keys: &mut KeyScan) -> Result<Option<NarrowSieve>> {
         let spare = keys.spare_memory() as u64;
         let (most, small) = (spare / PARTS_PER_SIEVE as u64, spare / PARTS_PER_SMALL_INPUT);
         keys.copy_streams(Some(small))?;
@@ -68,7 +68,7 @@ impl Dedup {
         let is_crowded = |records| records > most * MOST_RECORDS_PER_BYTE;
         let pays = (!is_small || keys.counted.head_records > 0)
             && !records.is_some_and(is_crowded)
-            && keys.input.rereading() != Rereading::Slow;
+            && keys.input.reread_cost() != RereadCost::Slow;
         if !self.forced_sieve.unwrap_or(pays) {
             return Ok(None);
         }
@@ -81,7 +81,7 @@ impl Dedup {
 
 fn group(
     context: &Context,
-    keys: &mut Keys,
+    keys: &mut KeyScan,
     sieve: Option<&NarrowSieve>,
     place: impl Fn(u64) -> u64 + Sync,
 ) -> Result<Groups<Occurrence>> {
@@ -108,6 +108,6 @@ fn group(
         })
     };
     let sinks = group_sinks(&grouper, vec![mapper; context.threads])?;
-    keys.scan(KeyPass::new("group", Reading::Repeatable).numbered(), sinks)?;
+    keys.scan(KeyPass::new("group", ReadMode::Repeatable).numbered(), sinks)?;
     grouper.finish()
 }

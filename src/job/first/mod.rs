@@ -8,21 +8,21 @@ mod tests;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use self::singles::Found;
+use self::singles::SingleSource;
 pub use self::singles::Singles;
 use self::strike::strike;
-use super::cluster::{Goal, Question};
+use super::cluster::{AnswerKind, JobSpec};
 use crate::agg::Amount;
 use crate::context::{Context, Resources};
 use crate::error::Result;
 use crate::exec::aggregate::{count_all_after, has_counted_some};
-use crate::exec::filter::{Filter, Intake, Outputs};
-use crate::exec::scan::Keys;
-use crate::exec::top_n::{Query, Shortlist};
-use crate::group::{Groups, Roster};
+use crate::exec::filter::{Filter, FilterOutputs, HashBuild};
+use crate::exec::scan::KeyScan;
+use crate::exec::top_n::{RankQuery, TopN};
+use crate::group::{Groups, InsertionOrderTable};
 use crate::input::{Input, Locator};
 use crate::key::{Key, Role};
-use crate::run::{Occurrence, Pile};
+use crate::run::{Occurrence, RunSet};
 
 /// Finds the earliest keys that occur exactly once, within a memory cap.
 ///
@@ -129,24 +129,24 @@ impl First {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Singles> {
-        let mut keys = Keys::open(context, inputs, &self.key, self.question().role)?;
+        let mut keys = KeyScan::open(context, inputs, &self.key, self.spec().role)?;
         keys.prepare(Filter::memory(context, &keys))?;
-        let found = if self.limit == 0 { Found::Nothing } else { self.search(context, &mut keys)? };
+        let found =
+            if self.limit == 0 { SingleSource::Nothing } else { self.search(context, &mut keys)? };
         context.monitor.begin("print", None);
-        let (shape, locator) =
-            (keys.recipe.shape, self.positions.then(|| Locator::new(keys.input)));
+        let (shape, locator) = (keys.plan.shape, self.positions.then(|| Locator::new(keys.input)));
         Ok(Singles { found, left: self.limit, locator, shape })
     }
 
-    pub(crate) fn question(&self) -> Question {
+    pub(crate) fn spec(&self) -> JobSpec {
         let role = if self.positions { Role::Located } else { Role::Ordered };
-        let query = Query { limit: self.limit, least: true, ..Query::ALL };
-        Question::new(Goal::First, self.key.clone(), role, query)
+        let query = RankQuery { limit: self.limit, least: true, ..RankQuery::ALL };
+        JobSpec::new(AnswerKind::First, self.key.clone(), role, query)
     }
 
     /// Holds a head of the input, and strikes out its keys as they come again. Those that survive
     /// are the earliest, so only if they are too few must the rest be grouped.
-    fn search(&self, context: &Context, keys: &mut Keys) -> Result<Found> {
+    fn search(&self, context: &Context, keys: &mut KeyScan) -> Result<SingleSource> {
         const TALLIES: &str = "tallies are merged as they lie";
         const SAVED: &str = "a checkpoint saves the keys in runs";
         if keys.counted.tally_bytes() > 0 || has_counted_some(context) {
@@ -155,12 +155,14 @@ impl First {
                 .note_plan("runs", if has_counted_some(context) { SAVED } else { TALLIES });
             return self.group(context, keys, Vec::new());
         }
-        let intake = Intake::<Occurrence>::new(context, [&*keys])?;
-        let filter = Filter { context, phase: "load", outputs: &mut Outputs::default() };
+        let build = HashBuild::<Occurrence>::new(context, [&*keys])?;
+        let filter = Filter { context, phase: "load", outputs: &mut FilterOutputs::default() };
         let is_full = AtomicBool::new(false);
-        let fits = intake.take(filter, keys, || is_full.store(true, Relaxed))?;
-        let head = intake.into_roster();
-        let into_runs = |head: Roster<_>| head.into_pile(context, |it| it).map(|pile| vec![pile]);
+        let fits = build.take(filter, keys, || is_full.store(true, Relaxed))?;
+        let head = build.into_table();
+        let into_runs = |head: InsertionOrderTable<_>| {
+            head.into_run_set(context, |it| it).map(|run_set| vec![run_set])
+        };
         if !fits && !is_full.into_inner() {
             context.monitor.note_plan("runs", SAVED);
             return self.group(context, keys, into_runs(head)?);
@@ -180,7 +182,7 @@ impl First {
                 ("head", "enough of the keys that fit in memory never repeat")
             };
             context.monitor.note_plan(plan, reason);
-            return Ok(Found::InHead { head, struck, cursor: 0 });
+            return Ok(SingleSource::InHead { head, struck, cursor: 0 });
         }
         let too_few = "too few of the keys that fit in memory never repeat";
         context.monitor.note_plan("runs", if has_tallies { TALLIES } else { too_few });
@@ -191,9 +193,9 @@ impl First {
     fn group(
         &self,
         context: &Context,
-        keys: &mut Keys,
-        head: Vec<Pile<Occurrence>>,
-    ) -> Result<Found> {
+        keys: &mut KeyScan,
+        head: Vec<RunSet<Occurrence>>,
+    ) -> Result<SingleSource> {
         let groups = count_all_after(keys, head)?;
         // The merge keeps its memory while positions are looked for, and that decodes again.
         let _decoder = context.budget.lease(if self.positions {
@@ -201,7 +203,7 @@ impl First {
         } else {
             0
         })?;
-        Found::of(rank_singles(context, groups, self.question().query)?.into_sorted(context)?)
+        SingleSource::of(rank_singles(context, groups, self.spec().query)?.into_sorted(context)?)
     }
 }
 
@@ -209,8 +211,8 @@ impl First {
 pub(super) fn rank_singles(
     context: &Context,
     groups: Groups<Occurrence>,
-    query: Query,
-) -> Result<Shortlist> {
+    query: RankQuery,
+) -> Result<TopN> {
     let position_if_single = |key: Occurrence| (!key.repeats()).then(|| Amount::Count(key.place()));
-    Shortlist::by(context, groups, query, 0, position_if_single)
+    TopN::by(context, groups, query, 0, position_if_single)
 }

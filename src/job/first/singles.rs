@@ -4,9 +4,9 @@ use std::fmt;
 
 use crate::api::{KeyBytes, Position, Single};
 use crate::error::Result;
-use crate::exec::top_n::{Query, Ranked};
-use crate::group::{Address, Entry, Roster};
-use crate::input::{Locator, Name};
+use crate::exec::top_n::{RankQuery, RankedKeys};
+use crate::group::{Address, ArenaEntry, InsertionOrderTable};
+use crate::input::{InputName, Locator};
 use crate::key::KeyShape;
 use crate::run::{Merge, Occurrence};
 use crate::sys::memory::bitmap::Bitmap;
@@ -27,53 +27,57 @@ use crate::sys::memory::bitmap::Bitmap;
 /// ```
 #[must_use]
 pub struct Singles {
-    pub(super) found: Found,
+    pub(super) found: SingleSource,
     pub(super) left: u64,
     pub(super) locator: Option<Locator>,
     pub(crate) shape: KeyShape,
 }
 
-pub(super) enum Found {
+pub(super) enum SingleSource {
     Nothing,
     InHead {
-        head: Roster<Occurrence>,
+        head: InsertionOrderTable<Occurrence>,
         struck: Bitmap,
         cursor: Address,
     },
     /// Ranked by position.
-    Ranked(Merge<()>, Query),
+    Ranked(Merge<()>, RankQuery),
 }
 
-impl Found {
-    pub fn of(Ranked { sorted, query, .. }: Ranked) -> Result<Self> {
+impl SingleSource {
+    pub fn of(RankedKeys { sorted, query, .. }: RankedKeys) -> Result<Self> {
         Ok(Self::Ranked(sorted.into_merge()?, query))
     }
 }
 
 /// The keys of `head` from `cursor` on that occur once in all the input.
 pub(super) fn survivors<'a>(
-    head: &'a Roster<Occurrence>,
+    head: &'a InsertionOrderTable<Occurrence>,
     struck: &Bitmap,
     cursor: &mut Address,
-) -> impl Iterator<Item = Entry<'a, Occurrence>> {
+) -> impl Iterator<Item = ArenaEntry<'a, Occurrence>> {
     head.entries(cursor).filter(|entry| !entry.value.repeats() && !struck.get(entry.address.into()))
 }
 
 impl Singles {
-    pub(crate) fn of(ranked: Ranked, locator: Option<Locator>, shape: &KeyShape) -> Result<Self> {
+    pub(crate) fn of(
+        ranked: RankedKeys,
+        locator: Option<Locator>,
+        shape: &KeyShape,
+    ) -> Result<Self> {
         let left = ranked.query.limit;
-        Ok(Self { found: Found::of(ranked)?, left, locator, shape: shape.clone() })
+        Ok(Self { found: SingleSource::of(ranked)?, left, locator, shape: shape.clone() })
     }
 
     pub(crate) fn next_borrowed(&mut self) -> Result<Option<(&[u8], Option<Position>)>> {
         // Zero until the step has succeeded, so that an error ends the answer.
         let Some(left) = std::mem::take(&mut self.left).checked_sub(1) else { return Ok(None) };
         let next = match &mut self.found {
-            Found::Nothing => None,
-            Found::InHead { head, struck, cursor } => {
+            SingleSource::Nothing => None,
+            SingleSource::InHead { head, struck, cursor } => {
                 survivors(head, struck, cursor).next().map(|entry| (entry.value.place(), entry.key))
             }
-            Found::Ranked(merge, query) => {
+            SingleSource::Ranked(merge, query) => {
                 let row = merge.next()?.map(|(ranked, ())| query.unrank(ranked));
                 row.map(|row| (row.amount.whole(), row.key))
             }
@@ -81,7 +85,7 @@ impl Singles {
         let Some((position, key)) = next else { return Ok(None) };
         let located = self.locator.as_mut().map(|locator| locator.locate(position)).transpose()?;
         let position = located.map(|(name, line, offset)| {
-            let path = if let Name::Path(path) = name { Some(path.clone()) } else { None };
+            let path = if let InputName::Path(path) = name { Some(path.clone()) } else { None };
             Position { path, line, offset }
         });
         self.left = left;

@@ -4,9 +4,9 @@ use super::singles::survivors;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::rounds::PassState;
-use crate::exec::scan::{KeyPass, Keys, fill_image};
-use crate::group::Roster;
-use crate::input::Reading;
+use crate::exec::scan::{KeyPass, KeyScan, fill_image};
+use crate::group::InsertionOrderTable;
+use crate::input::ReadMode;
 use crate::key::{BATCH_SIZE, HashedKey};
 use crate::run::Occurrence;
 use crate::sieve::NarrowSieve;
@@ -17,12 +17,12 @@ const SIEVE_BYTES_PER_KEY: usize = 2;
 
 pub fn strike(
     context: &Context,
-    keys: &mut Keys,
-    head: &Roster<Occurrence>,
+    keys: &mut KeyScan,
+    head: &InsertionOrderTable<Occurrence>,
     struck: &Bitmap,
 ) -> Result<()> {
     let sieve = sieve_of_survivors(context, keys, head, struck)?;
-    let pass = KeyPass::new("strike", Reading::Repeatable).without_tallies();
+    let pass = KeyPass::new("strike", ReadMode::Repeatable).without_tallies();
     let state = PassState {
         label: &format!("strike {}", keys.counted.head_records),
         image: struck.words(),
@@ -36,8 +36,8 @@ pub fn strike(
 /// It is small enough for the cache, which the head is not, and leaves out the frequent keys.
 fn sieve_of_survivors(
     context: &Context,
-    keys: &Keys,
-    head: &Roster<Occurrence>,
+    keys: &KeyScan,
+    head: &InsertionOrderTable<Occurrence>,
     struck: &Bitmap,
 ) -> Result<NarrowSieve> {
     let wanted = survivors(head, struck, &mut 0).count() * SIEVE_BYTES_PER_KEY;

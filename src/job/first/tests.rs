@@ -9,12 +9,13 @@ use crate::sys::thread::stats::Stats;
 use crate::testing::setup::*;
 
 /// A key, and if they were asked for its line, its offset and whether it has a path.
-type Row = (Vec<u8>, Option<(u64, u64, bool)>);
+type SingleRow = (Vec<u8>, Option<(u64, u64, bool)>);
 
-fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &First) -> Vec<Row> {
+fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &First) -> Vec<SingleRow> {
     let counts = model(texts, key);
-    let is_single = |record: &Record| counts.get(record.key).is_some_and(|seen| seen.count == 1);
-    let row = |Record { key: bytes, text, offset, .. }: Record| {
+    let is_single =
+        |record: &ModelRecord| counts.get(record.key).is_some_and(|seen| seen.count == 1);
+    let row = |ModelRecord { key: bytes, text, offset, .. }: ModelRecord| {
         let position = || {
             let line =
                 texts[text][..offset].split(|&byte| byte == key.framing().terminator).count();
@@ -34,7 +35,9 @@ fn check(setup: Setup, texts: &[Vec<u8>], job: &First) -> Stats {
         (single.key().to_vec(), position)
     };
     let (rows, stats) = setup.run(texts, &key, |context, inputs| {
-        job.run_in(context, inputs)?.map(|single| single.map(row)).collect::<Result<Vec<Row>>>()
+        job.run_in(context, inputs)?
+            .map(|single| single.map(row))
+            .collect::<Result<Vec<SingleRow>>>()
     });
     assert!(rows == expected(setup, texts, &key, job), "{job:?} {setup:?} {stats:?}");
     assert!(stats.passes <= 2, "{stats:?}");

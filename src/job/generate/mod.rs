@@ -31,7 +31,7 @@ const CONSONANTS: &[u8; 16] = b"bdfghklmnprstvwz";
 const VOWELS: &[u8; 5] = b"aeiou";
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Kind {
+pub enum Workload {
     /// One URL on each line
     Urls,
     /// Lines of words with spaces between
@@ -42,7 +42,7 @@ pub enum Kind {
     Log,
 }
 
-impl Kind {
+impl Workload {
     fn lines_per_chunk(self) -> u64 {
         // Lines of a log are up to four times as long as the others.
         LINES_PER_CHUNK as u64 / if matches!(self, Self::Log) { 4 } else { 1 }
@@ -52,7 +52,7 @@ impl Kind {
 /// Keys whose popularity follows a power law.
 #[derive(Clone, Copy)]
 pub struct Generator {
-    pub kind: Kind,
+    pub kind: Workload,
     /// The output ends with the line that reaches this many bytes.
     pub size: u64,
     pub seed: u64,
@@ -96,10 +96,10 @@ impl Generator {
 
     fn fill_chunk(self, words: &[Vec<u8>], chunk: u64, text: &mut Vec<u8>) {
         let mean_key = match self.kind {
-            Kind::Urls => MEAN_URL,
-            Kind::Words => MEAN_WORD,
-            Kind::Rows => MEAN_ROW,
-            Kind::Log => MEAN_REQUEST,
+            Workload::Urls => MEAN_URL,
+            Workload::Words => MEAN_WORD,
+            Workload::Rows => MEAN_ROW,
+            Workload::Log => MEAN_REQUEST,
         };
         let population = self.distinct.unwrap_or(self.size / mean_key).max(1);
         let (mut random, ranks) =
@@ -107,11 +107,11 @@ impl Generator {
         text.clear();
         for line in 0..self.kind.lines_per_chunk() {
             match self.kind {
-                Kind::Urls => {
+                Workload::Urls => {
                     self.push_url(words, ranks.draw(&mut random), true, text);
                     text.push(b'\n');
                 }
-                Kind::Log => {
+                Workload::Log => {
                     let (number, [path, referer]) = (
                         chunk * self.kind.lines_per_chunk() + line,
                         [(); 2].map(|()| ranks.draw(&mut random)),
@@ -120,11 +120,11 @@ impl Generator {
                     let push_referer = |text: &mut _| self.push_url(words, referer, true, text);
                     log::push_line(number, &mut random, push_path, push_referer, text);
                 }
-                Kind::Rows => {
+                Workload::Rows => {
                     text.extend(itoa::Buffer::new().format(random.u32(..1 << 31)).bytes());
                     self.push_phrase(words, ranks.draw(&mut random), text);
                 }
-                Kind::Words => {
+                Workload::Words => {
                     for later_words in (0..WORDS_PER_LINE).rev() {
                         self.push_word(ranks.draw(&mut random), text);
                         text.push(if later_words == 0 { b'\n' } else { b' ' });

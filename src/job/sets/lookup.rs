@@ -9,10 +9,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{Operands, Sets};
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::filter::{Filter, Hearing, Intake, Outputs};
-use crate::exec::scan::{KeyPass, Keys};
-use crate::group::Roster;
-use crate::input::Reading;
+use crate::exec::filter::{Filter, FilterBatch, FilterOutputs, HashBuild};
+use crate::exec::scan::{KeyPass, KeyScan};
+use crate::group::InsertionOrderTable;
+use crate::input::ReadMode;
 use crate::job::dedup::Dedup;
 use crate::key::Batch;
 use crate::sys::memory::bitmap::Bitmap;
@@ -22,37 +22,37 @@ impl Sets {
         &self,
         context: &Context,
         mut operands: Operands,
-        mut outputs: Outputs,
+        mut outputs: FilterOutputs,
     ) -> Result<()> {
-        let intake = Intake::new(context, operands.sets.iter().chain([&operands.printed]))?;
-        if !load(context, &intake, &mut operands.sets[0])? {
+        let build = HashBuild::new(context, operands.sets.iter().chain([&operands.printed]))?;
+        if !load(context, &build, &mut operands.sets[0])? {
             context
                 .monitor
                 .note_plan("marks", "the keys of the other inputs did not fit in memory");
-            operands.sets[0].set_head(intake.into_roster())?;
+            operands.sets[0].set_head(build.into_table())?;
             return self.join(context, operands, outputs);
         }
         let Operands { mut printed, sets } = operands;
         if self.unique && !self.intersects {
             drop(sets);
-            return Dedup::new().write_new(context, intake, printed, outputs);
+            return Dedup::new().write_new(context, build, printed, outputs);
         }
 
         context.monitor.note_plan("table", "the keys of the other inputs fit in memory");
-        let roster = intake.into_roster();
+        let table = build.into_table();
         let mut in_all = None;
         for set in sets.into_iter().skip(1) {
-            in_all = Some(tick(context, &roster, in_all, set)?);
+            in_all = Some(tick(context, &table, in_all, set)?);
         }
-        let seen = self.unique.then(|| roster.ticks(context)).transpose()?;
+        let seen = self.unique.then(|| table.ticks(context)).transpose()?;
         let filter = Filter { context, phase: "filter", outputs: &mut outputs };
         filter.run(
             &mut printed,
             (),
-            |(), Hearing { batch, verdicts, indices: addresses, turn }| {
+            |(), FilterBatch { batch, verdicts, indices: addresses, turn }| {
                 verdicts.fill(!self.intersects);
                 addresses.clear();
-                roster.find(batch.text, batch.keys, |index, entry| {
+                table.find(batch.text, batch.keys, |index, entry| {
                     if is_ticked(&in_all, entry.address) {
                         verdicts[index] = self.intersects;
                         addresses.push(entry.address);
@@ -74,9 +74,9 @@ impl Sets {
 }
 
 /// Returns whether all the keys of `set` fit.
-fn load(context: &Context, intake: &Intake<()>, set: &mut Keys) -> Result<bool> {
-    let filter = Filter { context, phase: "load", outputs: &mut Outputs::default() };
-    if !intake.take(filter, set, || ())? {
+fn load(context: &Context, build: &HashBuild<()>, set: &mut KeyScan) -> Result<bool> {
+    let filter = Filter { context, phase: "load", outputs: &mut FilterOutputs::default() };
+    if !build.take(filter, set, || ())? {
         return Ok(false);
     }
     let fits = AtomicBool::new(true);
@@ -84,7 +84,7 @@ fn load(context: &Context, intake: &Intake<()>, set: &mut Keys) -> Result<bool> 
         if fits.load(Relaxed) {
             let chosen = &Vec::from_iter(0..batch.keys.len() as u32);
             let misfit =
-                intake.roster().write().add(batch.text, batch.keys, chosen, |_, _| (), |_| ());
+                build.table().write().add(batch.text, batch.keys, chosen, |_, _| (), |_| ());
             fits.fetch_and(misfit.is_none(), Relaxed);
         }
         Ok(())
@@ -93,23 +93,26 @@ fn load(context: &Context, intake: &Intake<()>, set: &mut Keys) -> Result<bool> 
     Ok(fits.into_inner())
 }
 
-/// The entries of `roster` that are in `earlier` and in `set` too.
+/// The entries of `table` that are in `earlier` and in `set` too.
 fn tick(
     context: &Context,
-    roster: &Roster<()>,
+    table: &InsertionOrderTable<()>,
     earlier: Option<Bitmap>,
-    mut set: Keys,
+    mut set: KeyScan,
 ) -> Result<Bitmap> {
-    let ticks = roster.ticks(context)?;
+    let ticks = table.ticks(context)?;
     let sink = |batch: Batch| {
-        roster.find(batch.text, batch.keys, |_, entry| {
+        table.find(batch.text, batch.keys, |_, entry| {
             if is_ticked(&earlier, entry.address) {
                 ticks.set(entry.address.into());
             }
         });
         Ok(())
     };
-    set.scan(KeyPass::new("load", Reading::LAST), context.per_thread(|| Ok(Box::new(sink) as _))?)?;
+    set.scan(
+        KeyPass::new("load", ReadMode::LAST),
+        context.per_thread(|| Ok(Box::new(sink) as _))?,
+    )?;
     Ok(ticks)
 }
 

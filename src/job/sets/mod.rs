@@ -8,10 +8,10 @@ mod tests;
 use crate::api::Records;
 use crate::context::{Context, Resources};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::filter::{Filter, Outputs};
-use crate::exec::scan::{Keys, estimate};
+use crate::exec::filter::{Filter, FilterOutputs};
+use crate::exec::scan::{KeyScan, estimate};
 use crate::input::Input;
-use crate::key::{Key, Others, Role};
+use crate::key::{Key, Role, SetKeys};
 
 /// A first operand this many times smaller than every set sieves the sets, which are then not held.
 const SMALL_OPERAND: u64 = 16;
@@ -34,7 +34,7 @@ pub struct Sets {
     intersects: bool,
     unique: bool,
     key: Key,
-    others: Others,
+    others: SetKeys,
     resources: Resources,
     /// Tests force each plan on every input.
     pub(crate) forced_join: Option<bool>,
@@ -42,9 +42,9 @@ pub struct Sets {
 
 /// What a job reads.
 pub(crate) struct Operands {
-    pub printed: Keys,
+    pub printed: KeyScan,
     /// The smallest first. To subtract, all the other inputs are one set.
-    sets: Vec<Keys>,
+    sets: Vec<KeyScan>,
 }
 
 impl Sets {
@@ -71,7 +71,7 @@ impl Sets {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn subtract() -> Self {
-        let (key, others, resources) = (Key::unspecified(), Others::Alike, Resources::default());
+        let (key, others, resources) = (Key::unspecified(), SetKeys::Alike, Resources::default());
         Self { intersects: false, unique: false, key, others, resources, forced_join: None }
     }
 
@@ -115,7 +115,7 @@ impl Sets {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn other_fields(mut self, list: &str) -> Self {
-        self.others = Others::Fields(list.into());
+        self.others = SetKeys::Fields(list.into());
         self
     }
 
@@ -129,7 +129,7 @@ impl Sets {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn other_lines(mut self) -> Self {
-        self.others = Others::Lines;
+        self.others = SetKeys::Lines;
         self
     }
 
@@ -199,7 +199,7 @@ impl Sets {
             Some(std::iter::from_fn(|| inputs.borrow_mut().next()).take(lengths[operand.min(1)]))
         });
         let role = if self.intersects { Role::Matched } else { Role::Printed };
-        let mut sets = Keys::open_operands(context, operands, &self.key, &self.others, role)?;
+        let mut sets = KeyScan::open_operands(context, operands, &self.key, &self.others, role)?;
         if sets.len() < 2 {
             let verb = if self.intersects { "intersect" } else { "subtract" };
             let message = format!(
@@ -216,7 +216,7 @@ impl Sets {
         &self,
         context: &Context,
         mut operands: Operands,
-        outputs: Outputs,
+        outputs: FilterOutputs,
     ) -> Result<()> {
         let Operands { printed, sets } = &mut operands;
         // The writer of the printed pipe may be waiting until that of a set has been read.

@@ -1,23 +1,27 @@
 //! `sort -c`
 
-use super::line_cursor::{Head, Previous};
+use super::line_cursor::{LastLine, LineCursor};
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::{Lines, Loaded, Unread};
-use crate::order::Order;
+use crate::input::{LineStatus, Lines, UnopenedLines};
+use crate::order::SortOrder;
 use crate::sys::memory::budget::exhausted;
 
 /// The input at its first line that is out of order, if it has one.
-pub fn check_order(context: &Context, order: &Order, input: Unread) -> Result<Option<Lines>> {
+pub fn check_order(
+    context: &Context,
+    order: &SortOrder,
+    input: UnopenedLines,
+) -> Result<Option<Lines>> {
     context.monitor.note_plan("check", "each line is compared with the one before");
     context.monitor.begin("check", input.length);
-    let mut head = Head::open(context, input, context.tuning.block_size)?;
-    let (mut previous, mut records) = (Previous::new(context)?, 0);
+    let mut head = LineCursor::open(context, input, context.tuning.block_size)?;
+    let (mut previous, mut records) = (LastLine::new(context)?, 0);
     let is_sorted = loop {
         match head.load(context, order)? {
-            Loaded::Line => records += 1,
-            Loaded::End => break true,
-            Loaded::Starved => return Err(exhausted()),
+            LineStatus::Line => records += 1,
+            LineStatus::End => break true,
+            LineStatus::Starved => return Err(exhausted()),
         }
         let step = previous.keyed().map(|previous| order.compare(previous, head.keyed()));
         if step.is_some_and(|step| step.is_gt() || (step.is_eq() && order.is_unique)) {

@@ -3,8 +3,8 @@
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::sorter::{entry_limit, refuse_entry};
-use crate::input::{Lines, Loaded, Unread};
-use crate::order::Order;
+use crate::input::{LineStatus, Lines, UnopenedLines};
+use crate::order::SortOrder;
 use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
 
@@ -12,28 +12,28 @@ use crate::sys::memory::pages::Pages;
 pub const SMALL_BUFFER: usize = 4 * KIB;
 
 /// An input, at its next line.
-pub struct Head {
+pub struct LineCursor {
     pub lines: Lines,
     codes: Pages,
     codes_length: usize,
 }
 
-impl Head {
-    pub fn open(context: &Context, input: Unread, buffer_size: usize) -> Result<Self> {
+impl LineCursor {
+    pub fn open(context: &Context, input: UnopenedLines, buffer_size: usize) -> Result<Self> {
         let codes = Pages::new(&context.budget, SMALL_BUFFER)?;
         Ok(Self { lines: input.open(context, buffer_size)?, codes, codes_length: 0 })
     }
 
-    /// What [`Order::compare`] takes.
+    /// What [`SortOrder::compare`] takes.
     #[inline(always)]
     pub fn keyed(&self) -> [&[u8]; 2] {
         [&self.codes[..self.codes_length], self.lines.line()]
     }
 
     #[inline(always)]
-    pub fn load(&mut self, context: &Context, order: &Order) -> Result<Loaded> {
+    pub fn load(&mut self, context: &Context, order: &SortOrder) -> Result<LineStatus> {
         let loaded = self.lines.load(context)?;
-        while loaded == Loaded::Line && order.has_keys() {
+        while loaded == LineStatus::Line && order.has_keys() {
             let line = self.lines.line();
             self.codes_length = order.encode_keys(line, &mut self.codes);
             let length = self.codes_length + if order.compares_lines() { line.len() } else { 0 };
@@ -44,7 +44,7 @@ impl Head {
                 break;
             }
             if !self.codes.grow(&context.budget, self.codes_length, 0)? {
-                return Ok(Loaded::Starved);
+                return Ok(LineStatus::Starved);
             }
         }
         Ok(loaded)
@@ -52,20 +52,20 @@ impl Head {
 
     /// Is done with the line that was loaded. A line may be loaded twice, so it is checked only now.
     #[inline(always)]
-    pub fn pass(&mut self, order: &Order) {
+    pub fn pass(&mut self, order: &SortOrder) {
         self.lines.check_row(|row, note| order.check_numbers(row, note));
         self.lines.pass();
     }
 }
 
 /// A copy of as much of a line as its successor is compared with.
-pub struct Previous {
+pub struct LastLine {
     bytes: Pages,
     /// Where the codes and the line end; `None` before the first.
     ends: Option<[usize; 2]>,
 }
 
-impl Previous {
+impl LastLine {
     pub fn new(context: &Context) -> Result<Self> {
         Ok(Self { bytes: Pages::new(&context.budget, SMALL_BUFFER)?, ends: None })
     }
@@ -77,7 +77,12 @@ impl Previous {
 
     /// Returns false, and changes nothing, if too little memory is free.
     #[inline(always)]
-    pub fn replace(&mut self, context: &Context, order: &Order, keyed: [&[u8]; 2]) -> Result<bool> {
+    pub fn replace(
+        &mut self,
+        context: &Context,
+        order: &SortOrder,
+        keyed: [&[u8]; 2],
+    ) -> Result<bool> {
         let [codes, line] = [keyed[0], if order.compares_lines() { keyed[1] } else { &[] }];
         let length = codes.len() + line.len();
         if length > self.bytes.len() && !self.bytes.grow(&context.budget, length, 0)? {

@@ -6,12 +6,12 @@
 
 use std::io::{BufWriter, Write};
 
-use super::line_cursor::{Head, Previous, SMALL_BUFFER};
+use super::line_cursor::{LastLine, LineCursor, SMALL_BUFFER};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::format::Framing;
-use crate::input::{Loaded, Unread};
-use crate::order::Order;
+use crate::input::{LineStatus, UnopenedLines};
+use crate::order::SortOrder;
 use crate::run::BOOKKEEPING;
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::KIB;
@@ -27,18 +27,18 @@ type Emit<'a> = &'a mut dyn FnMut([&[u8]; 2]) -> Result<bool>;
 
 pub struct Merger<'a> {
     pub context: &'a Context,
-    pub order: &'a Order,
+    pub order: &'a SortOrder,
     pub framing: Framing,
 }
 
 impl Merger<'_> {
     pub fn merge(
         &self,
-        inputs: Vec<Unread>,
+        inputs: Vec<UnopenedLines>,
         mut print: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let Self { context, order, .. } = *self;
-        let mut previous = order.is_unique.then(|| Previous::new(context)).transpose()?;
+        let mut previous = order.is_unique.then(|| LastLine::new(context)).transpose()?;
         let decoder = inputs.iter().map(|input| input.decoder_memory).max().unwrap_or(0);
         let each = decoder.saturating_add(LEAST_BUFFER + SMALL_BUFFER + BOOKKEEPING);
         let affordable = self.buffer_memory() / each;
@@ -49,7 +49,7 @@ impl Merger<'_> {
 
         let mut records = 0;
         self.merge_all(inputs, fan_in, &mut |keyed| {
-            let last = previous.as_ref().and_then(Previous::keyed);
+            let last = previous.as_ref().and_then(LastLine::keyed);
             if last.is_none_or(|last| order.compare(last, keyed).is_ne()) {
                 if let Some(previous) = &mut previous
                     && !previous.replace(context, order, keyed)?
@@ -70,7 +70,12 @@ impl Merger<'_> {
         self.context.budget.available() / 2
     }
 
-    fn merge_all(&self, mut inputs: Vec<Unread>, mut fan_in: usize, emit: Emit) -> Result<()> {
+    fn merge_all(
+        &self,
+        mut inputs: Vec<UnopenedLines>,
+        mut fan_in: usize,
+        emit: Emit,
+    ) -> Result<()> {
         while !inputs.is_empty() {
             while inputs.len() > fan_in {
                 inputs = self.merge_level(inputs, fan_in)?;
@@ -85,7 +90,7 @@ impl Merger<'_> {
     }
 
     /// Merges each input at most once, and no more of them than it takes to leave `fan_in`.
-    fn merge_level(&self, inputs: Vec<Unread>, fan_in: usize) -> Result<Vec<Unread>> {
+    fn merge_level(&self, inputs: Vec<UnopenedLines>, fan_in: usize) -> Result<Vec<UnopenedLines>> {
         let (mut rest, mut merged) = (inputs.into_iter(), Vec::new());
         while rest.len() > 1 && merged.len() + rest.len() > fan_in {
             let size = fan_in.min(merged.len() + rest.len() - fan_in + 1);
@@ -99,22 +104,23 @@ impl Merger<'_> {
                 Ok(true)
             })?;
             writer.into_inner().map_err(|error| failure(error.into_error()))?;
-            merged.push(Unread::of_spill(spill, self.framing));
+            merged.push(UnopenedLines::of_spill(spill, self.framing));
         }
         merged.extend(rest);
         Ok(merged)
     }
 
     /// Returns what is left of the inputs if their lines outgrow the memory.
-    fn merge_at_once(&self, inputs: Vec<Unread>, emit: Emit) -> Result<Vec<Unread>> {
+    fn merge_at_once(&self, inputs: Vec<UnopenedLines>, emit: Emit) -> Result<Vec<UnopenedLines>> {
         let Self { context, order, .. } = *self;
         context.monitor.begin("merge", inputs.iter().map(|input| input.length).sum());
         let _bookkeeping = context.budget.lease(inputs.len() * BOOKKEEPING)?;
         let share = (self.buffer_memory() / inputs.len() / LEAST_BUFFER).max(1) * LEAST_BUFFER;
-        let open = |input| Head::open(context, input, share.min(context.tuning.block_size));
+        let open = |input| LineCursor::open(context, input, share.min(context.tuning.block_size));
         let mut heads: Vec<_> = inputs.into_iter().map(open).collect::<Result<_>>()?;
-        let put_back =
-            |heads: Vec<Head>| heads.into_iter().map(|head| head.lines.put_back(context)).collect();
+        let put_back = |heads: Vec<LineCursor>| {
+            heads.into_iter().map(|head| head.lines.put_back(context)).collect()
+        };
 
         // A tournament, in which node n holds the lesser of nodes 2n and 2n + 1. A heap would compare
         // the lines that wait again at every step, however long they are.
@@ -122,9 +128,9 @@ impl Merger<'_> {
         let mut winners = vec![None; 2 * count];
         for index in 0..count {
             match heads[index].load(context, order)? {
-                Loaded::Line => winners[count + index] = Some(index),
-                Loaded::End => {}
-                Loaded::Starved => return put_back(heads),
+                LineStatus::Line => winners[count + index] = Some(index),
+                LineStatus::End => {}
+                LineStatus::Starved => return put_back(heads),
             }
         }
         (1..count).rev().for_each(|node| self.play(&heads, &mut winners, node));
@@ -135,9 +141,9 @@ impl Merger<'_> {
             }
             head.pass(order);
             match head.load(context, order)? {
-                Loaded::Line => {}
-                Loaded::End => winners[node] = None,
-                Loaded::Starved => return put_back(heads),
+                LineStatus::Line => {}
+                LineStatus::End => winners[node] = None,
+                LineStatus::Starved => return put_back(heads),
             }
             while node > 1 {
                 node /= 2;
@@ -148,7 +154,7 @@ impl Merger<'_> {
     }
 
     #[inline(always)]
-    fn play(&self, heads: &[Head], winners: &mut [Option<usize>], node: usize) {
+    fn play(&self, heads: &[LineCursor], winners: &mut [Option<usize>], node: usize) {
         winners[node] = match (winners[2 * node], winners[2 * node + 1]) {
             (Some(a), Some(b)) => {
                 let ordering = self.order.compare(heads[a].keyed(), heads[b].keyed());

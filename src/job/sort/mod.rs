@@ -11,10 +11,10 @@ pub use self::merge::{Merger, WRITE_BUFFER};
 use crate::api::Sorter;
 use crate::context::{Context, Resources};
 use crate::error::Result;
-use crate::exec::sorter::{Collector, SortedRecords};
+use crate::exec::sorter::{RunBuilder, SortedRecords};
 use crate::format::Framing;
-use crate::input::{Heading, Input, Replay};
-use crate::order::{KeySpec, Order, OrderSpec};
+use crate::input::{BlockScan, HeaderSpec, Input};
+use crate::order::{OrderSpec, SortKeySpec, SortOrder};
 
 /// Sorts records as GNU `sort` does in the C locale, within a memory cap.
 ///
@@ -188,11 +188,11 @@ impl Sort {
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<SortedRecords> {
         let (order, context) = (self.order()?, Context::new(&self.resources)?);
         let layout =
-            (Framing::RAW_LINES.zero_terminated(self.is_zero_terminated), Heading::default());
+            (Framing::RAW_LINES.zero_terminated(self.is_zero_terminated), HeaderSpec::default());
         let sources =
-            Replay::of_plain(&context, inputs.into_iter().map(Ok), layout, &mut |_| Ok(()))?;
-        let collectors = Collector::read(&context, &order, sources)?;
-        Collector::finish(&context, &order, collectors, true)?.into_records(&context, order)
+            BlockScan::of_plain(&context, inputs.into_iter().map(Ok), layout, &mut |_| Ok(()))?;
+        let builders = RunBuilder::read(&context, &order, sources)?;
+        RunBuilder::finish(&context, &order, builders, true)?.into_records(&context, order)
     }
 
     /// A sorter for records that the program pushes, in this order.
@@ -209,9 +209,10 @@ impl Sort {
         Sorter::with_order(self.order()?, self.resources.clone())
     }
 
-    fn order(&self) -> Result<Order> {
-        let parse =
-            |key: &String| KeySpec::parse(key).map_err(|remedy| KeySpec::refuse(key, remedy));
+    fn order(&self) -> Result<SortOrder> {
+        let parse = |key: &String| {
+            SortKeySpec::parse(key).map_err(|remedy| SortKeySpec::refuse(key, remedy))
+        };
         let keys = self.keys.iter().map(parse).collect::<Result<_>>()?;
         OrderSpec { keys, ..self.spec.clone() }.settle(|| Ok(fastrand::u64(..)))
     }

@@ -106,35 +106,34 @@ fn run<T>(
     setup: Setup,
     model: &Model,
     (texts, header): (&[Vec<u8>], u64),
-    job: impl FnOnce(&Context, &Order, Replay) -> Result<T>,
+    job: impl FnOnce(&Context, &SortOrder, BlockScan) -> Result<T>,
 ) -> ((T, Vec<u8>), Stats) {
     Setup { tallied: 0, ..setup }.run(texts, &raw(), |context, inputs| {
-        let (heading, mut printed) =
-            (Heading { records: header, ..Heading::default() }, Vec::new());
-        let sources =
-            Replay::of_plain(context, inputs, (Framing::RAW_LINES, heading), &mut |bytes| {
+        let (header_spec, mut printed) =
+            (HeaderSpec { records: header, ..HeaderSpec::default() }, Vec::new());
+        let sources = BlockScan::of_plain(
+            context,
+            inputs,
+            (Framing::RAW_LINES, header_spec),
+            &mut |bytes| {
                 printed.extend(bytes);
                 Ok(())
-            })?;
+            },
+        )?;
         Ok((job(context, &model.job().order()?, sources)?, printed))
     })
 }
 
-fn sort(context: &Context, order: &Order, sources: Replay) -> Result<Vec<Vec<u8>>> {
-    let (collectors, mut text) = (Collector::read(context, order, sources)?, Vec::new());
-    Collector::finish(context, order, collectors, false)?.write(
-        context,
-        order,
-        b'\n',
-        |piece| {
-            text.extend(piece);
-            Ok(())
-        },
-    )?;
+fn sort(context: &Context, order: &SortOrder, sources: BlockScan) -> Result<Vec<Vec<u8>>> {
+    let (builders, mut text) = (RunBuilder::read(context, order, sources)?, Vec::new());
+    RunBuilder::finish(context, order, builders, false)?.write(context, order, b'\n', |piece| {
+        text.extend(piece);
+        Ok(())
+    })?;
     Ok(lines_of(&[text]))
 }
 
-fn merge(context: &Context, order: &Order, sources: Replay) -> Result<Vec<Vec<u8>>> {
+fn merge(context: &Context, order: &SortOrder, sources: BlockScan) -> Result<Vec<Vec<u8>>> {
     let (framing, (inputs, _list), mut lines) =
         (sources.framing, sources.into_unread(), Vec::new());
     Merger { context, order, framing }.merge(inputs, |line| {

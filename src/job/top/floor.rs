@@ -1,7 +1,7 @@
 //! A place in the ranking that N keys are known to reach, so that any key below it can be dropped.
 
 use crate::error::Result;
-use crate::exec::top_n::{Ranked, start_of};
+use crate::exec::top_n::{RankedKeys, start_of};
 use crate::key::{Batch, HashedKey, retain};
 use crate::sieve::NarrowSieve;
 
@@ -16,7 +16,7 @@ impl Floor {
     pub const LOWEST: Self = Self { count: 1, last_key: None };
 
     /// The Nth place of some ranked keys: no key of the answer has a lower one.
-    pub fn of(Ranked { sorted, query, .. }: Ranked) -> Result<Self> {
+    pub fn of(RankedKeys { sorted, query, .. }: RankedKeys) -> Result<Self> {
         let (mut merge, mut left) = (sorted.into_merge()?, query.limit);
         while let Some((ranked, ())) = merge.next()? {
             left -= 1;

@@ -9,15 +9,15 @@ mod search;
 mod tests;
 
 pub use self::floor::Floor;
-use self::plan::Plan;
+use self::plan::TopPlan;
 pub use self::ranking::Ranking;
 pub use self::sample::Sample;
-use self::search::Search;
-use super::cluster::{Goal, Question};
+use self::search::TopSearch;
+use super::cluster::{AnswerKind, JobSpec};
 use crate::context::{Context, Resources};
 use crate::error::Result;
-use crate::exec::scan::Keys;
-use crate::exec::top_n::Query;
+use crate::exec::scan::KeyScan;
+use crate::exec::top_n::RankQuery;
 use crate::input::Input;
 use crate::key::{Key, Role};
 
@@ -40,7 +40,7 @@ use crate::key::{Key, Role};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Top {
-    query: Query,
+    query: RankQuery,
     key: Key,
     group: Option<String>,
     resources: Resources,
@@ -56,7 +56,7 @@ impl Top {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn new(limit: u64) -> Self {
-        let query = Query { limit, ..Query::ALL };
+        let query = RankQuery { limit, ..RankQuery::ALL };
         Self { query, key: Key::unspecified(), group: None, resources: Resources::default() }
     }
 
@@ -157,17 +157,17 @@ impl Top {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Ranking> {
-        let Question { key, role, query, .. } = self.question();
-        let mut keys = Keys::open(context, inputs, &key, role)?;
+        let JobSpec { key, role, query, .. } = self.spec();
+        let mut keys = KeyScan::open(context, inputs, &key, role)?;
         keys.prepare(0)?;
-        let query = Query { has_sums: keys.recipe.shape.has_sums, ..query };
-        Search::new(context, keys, query).run(context.tuning.forced_plan.map(Plan::named))
+        let query = RankQuery { has_sums: keys.plan.shape.has_sums, ..query };
+        TopSearch::new(context, keys, query).run(context.tuning.forced_plan.map(TopPlan::named))
     }
 
-    pub(crate) fn question(&self) -> Question {
+    pub(crate) fn spec(&self) -> JobSpec {
         let mut key = self.key.clone();
         key.group.clone_from(&self.group);
-        let query = Query { is_grouped: self.group.is_some(), ..self.query };
-        Question::new(Goal::Top, key, Role::Ranked, query)
+        let query = RankQuery { is_grouped: self.group.is_some(), ..self.query };
+        JobSpec::new(AnswerKind::Top, key, Role::Ranked, query)
     }
 }

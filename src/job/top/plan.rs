@@ -1,12 +1,12 @@
 //! Chooses a plan and its sizes from a sample. A poor choice costs time, never exactness.
 
 use super::sample::Sample;
-use crate::input::Rereading;
+use crate::input::RereadCost;
 use crate::sieve::NarrowSieve;
 use crate::sys::MIB;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Plan {
+pub enum TopPlan {
     /// Count every key in memory.
     Table,
     /// Count the candidates, and prove with a sieve in the same pass that no other key comes close.
@@ -17,7 +17,7 @@ pub enum Plan {
     Runs,
 }
 
-impl Plan {
+impl TopPlan {
     pub fn named(name: &str) -> Self {
         let mut all = [Self::Table, Self::Proof, Self::TwoPass, Self::Runs].into_iter();
         all.find(|plan| plan.name() == name).expect("only tests name a plan")
@@ -46,26 +46,34 @@ impl Sample {
     }
 
     /// The plan, and why. `table_memory` is 0 if a table has already overflowed.
-    pub fn plan(&self, limit: u64, table_memory: usize, rereading: Rereading) -> (Plan, String) {
+    pub fn plan(
+        &self,
+        limit: u64,
+        table_memory: usize,
+        reread_cost: RereadCost,
+    ) -> (TopPlan, String) {
         let Self { nth_count, size, .. } = self;
         let distinct = self.distinct.round();
         let table = distinct * self.memory_per_key;
         let fits = 1.5 * table < table_memory as f64;
-        let sieve_is_faster = rereading == Rereading::Cheap
+        let sieve_is_faster = reread_cost == RereadCost::Cheap
             && table > LARGEST_FAST_TABLE
             && distinct > 128.0 * limit as f64
             && self.records < HIGHEST_MEAN_COUNT * distinct;
         if self.has_frequent_keys() && !(fits && self.candidates.share > 0.9) {
             let seen = format!("{nth_count} times in a sample of {size} records");
-            (Plan::Proof, format!("key number {limit} occurs {seen}"))
-        } else if !fits && rereading == Rereading::Slow {
-            (Plan::Runs, "decoding twice takes longer than runs on disk".into())
+            (TopPlan::Proof, format!("key number {limit} occurs {seen}"))
+        } else if !fits && reread_cost == RereadCost::Slow {
+            (TopPlan::Runs, "decoding twice takes longer than runs on disk".into())
         } else if distinct > 8.0 * limit as f64 && (!fits || sieve_is_faster) {
-            (Plan::TwoPass, format!("too few keys are frequent, and about {distinct} are distinct"))
+            (
+                TopPlan::TwoPass,
+                format!("too few keys are frequent, and about {distinct} are distinct"),
+            )
         } else if fits {
-            (Plan::Table, format!("about {distinct} distinct keys should fit in memory"))
+            (TopPlan::Table, format!("about {distinct} distinct keys should fit in memory"))
         } else {
-            (Plan::Runs, format!("-n asks for a large share of about {distinct} distinct keys"))
+            (TopPlan::Runs, format!("-n asks for a large share of about {distinct} distinct keys"))
         }
     }
 

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use crate::agg::{Row, Scale};
+use crate::agg::{ColumnStats, Row};
 use crate::api::Entry;
 use crate::error::Result;
-use crate::exec::top_n::{Query, Ranked};
+use crate::exec::top_n::{RankQuery, RankedKeys};
 use crate::key::KeyShape;
 use crate::run::Merge;
 
@@ -28,25 +28,25 @@ use crate::run::Merge;
 pub struct Ranking {
     /// `None` once it has ended.
     ranked: Option<Merge<()>>,
-    query: Query,
+    query: RankQuery,
     /// The latest group, and how many more of its keys are due.
     group: Vec<u8>,
     left: u64,
     records: u64,
     /// Of all keys, ranked or not.
-    pub(crate) scale: Scale,
+    pub(crate) stats: ColumnStats,
     pub(crate) shape: KeyShape,
 }
 
 impl Ranking {
-    pub(crate) fn of(ranked: Ranked, records: u64, shape: &KeyShape) -> Result<Self> {
-        let Ranked { sorted, query, scale } = ranked;
-        Ok(Self { ranked: Some(sorted.into_merge()?), records, scale, ..Self::empty(query, shape) })
+    pub(crate) fn of(ranked: RankedKeys, records: u64, shape: &KeyShape) -> Result<Self> {
+        let RankedKeys { sorted, query, stats } = ranked;
+        Ok(Self { ranked: Some(sorted.into_merge()?), records, stats, ..Self::empty(query, shape) })
     }
 
-    pub(super) fn empty(query: Query, shape: &KeyShape) -> Self {
-        let (group, scale, shape) = (Vec::new(), Scale::default(), shape.clone());
-        Self { ranked: None, query, group, left: query.limit, records: 0, scale, shape }
+    pub(super) fn empty(query: RankQuery, shape: &KeyShape) -> Self {
+        let (group, stats, shape) = (Vec::new(), ColumnStats::default(), shape.clone());
+        Self { ranked: None, query, group, left: query.limit, records: 0, stats, shape }
     }
 
     /// How many records were counted: the sum over all keys, ranked or not.

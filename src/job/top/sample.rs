@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::scan::{Keys, estimate};
+use crate::exec::scan::{KeyScan, estimate};
 use crate::group::memory_per_key;
 use crate::sieve::USED_BITS;
 use crate::sys::MIB;
@@ -38,7 +38,7 @@ pub struct Sample {
     pub nth_count: u64,
     pub candidates: Candidates,
     /// Some of the keys that showed in one spot only.
-    pub probes: Vec<Probe>,
+    pub probes: Vec<RareKey>,
     /// How many such keys of the input each probe stands for, if none of them recurs.
     pub keys_per_probe: f64,
 }
@@ -54,19 +54,19 @@ pub struct Candidates {
 }
 
 #[derive(Clone, Copy)]
-pub struct Probe {
+pub struct RareKey {
     pub hash: u64,
     pub count: u64,
 }
 
-struct Sighting {
+struct SampledHash {
     hash: u64,
     count: u64,
     spots: usize,
 }
 
 impl Sample {
-    pub fn take(context: &Context, keys: &Keys, limit: u64) -> Result<Self> {
+    pub fn take(context: &Context, keys: &KeyScan, limit: u64) -> Result<Self> {
         let stored = keys.input.stored_bytes();
         let bytes = match keys.input.length() {
             Some(_) => (stored / PARTS_OF_A_LARGE_INPUT)
@@ -77,7 +77,7 @@ impl Sample {
         Self::of_bytes(context, keys, limit, bytes)
     }
 
-    pub fn of_bytes(context: &Context, keys: &Keys, limit: u64, bytes: u64) -> Result<Self> {
+    pub fn of_bytes(context: &Context, keys: &KeyScan, limit: u64, bytes: u64) -> Result<Self> {
         context.monitor.begin("sample", Some(bytes.min(keys.input.stored_bytes())));
 
         // A record is the used bits of its hash, with the number of its spot in the others.
@@ -102,13 +102,13 @@ impl Sample {
         let records = seen as f64 * keys.input.stored_bytes() as f64 / sampled_bytes.max(1) as f64;
         let scale = (records / size.max(1) as f64).max(1.0);
         let mut keys_by_spots = [0; 4];
-        for sighting in sightings(sampled) {
-            keys_by_spots[sighting.spots.min(4) - 1] += 1;
+        for seen in sampled_hashes(sampled) {
+            keys_by_spots[seen.spots.min(4) - 1] += 1;
         }
         let repeating_keys: usize = keys_by_spots[1..].iter().sum();
         let nth_count = nth_count(sampled, limit);
         let stride = keys_by_spots[0] / MOST_PROBES + 1;
-        let lone = sightings(sampled).filter(|sighting| sighting.spots == 1);
+        let lone = sampled_hashes(sampled).filter(|seen| seen.spots == 1);
         Ok(Self {
             size: size as u64,
             records,
@@ -119,29 +119,29 @@ impl Sample {
             candidates: candidates(sampled, nth_count, limit, keys.spare_memory()),
             probes: lone
                 .step_by(stride)
-                .map(|Sighting { hash, count, .. }| Probe { hash, count })
+                .map(|SampledHash { hash, count, .. }| RareKey { hash, count })
                 .collect(),
             keys_per_probe: scale * stride as f64,
         })
     }
 }
 
-fn sightings(sorted: &[u64]) -> impl Iterator<Item = Sighting> {
-    sorted.chunk_by(|a, b| (a ^ b) & USED_BITS == 0).map(|records| Sighting {
+fn sampled_hashes(sorted: &[u64]) -> impl Iterator<Item = SampledHash> {
+    sorted.chunk_by(|a, b| (a ^ b) & USED_BITS == 0).map(|records| SampledHash {
         hash: records[0] & USED_BITS,
         count: records.len() as u64,
         spots: records.chunk_by(u64::eq).count(),
     })
 }
 
-fn repeaters(sorted: &[u64]) -> impl Iterator<Item = Sighting> {
-    sightings(sorted).filter(|sighting| sighting.spots > 1)
+fn repeaters(sorted: &[u64]) -> impl Iterator<Item = SampledHash> {
+    sampled_hashes(sorted).filter(|seen| seen.spots > 1)
 }
 
 fn nth_count(sorted: &[u64], limit: u64) -> u64 {
     let mut keys_by_count = std::collections::BTreeMap::<u64, u64>::new();
-    for sighting in repeaters(sorted) {
-        *keys_by_count.entry(sighting.count).or_default() += 1;
+    for seen in repeaters(sorted) {
+        *keys_by_count.entry(seen.count).or_default() += 1;
     }
     let mut keys = 0;
     let nth = keys_by_count.into_iter().rev().find(|(_, more)| {
@@ -157,11 +157,11 @@ fn candidates(sorted: &[u64], nth_count: u64, limit: u64, memory: usize) -> Cand
     let plausible =
         usize::try_from(limit.saturating_mul(64).saturating_add(4096)).unwrap_or(usize::MAX);
     let most = plausible.min(MOST_CANDIDATES).min(memory / 512);
-    let mut chosen = repeaters(sorted).filter(|sighting| sighting.count >= nth_count / 4);
+    let mut chosen = repeaters(sorted).filter(|seen| seen.count >= nth_count / 4);
     let mut candidates = Candidates::default();
-    for sighting in chosen.by_ref().take(most) {
-        candidates.hashes.push(sighting.hash);
-        candidates.share += sighting.count as f64 / sorted.len() as f64;
+    for seen in chosen.by_ref().take(most) {
+        candidates.hashes.push(seen.hash);
+        candidates.share += seen.count as f64 / sorted.len() as f64;
     }
     candidates.is_complete = chosen.next().is_none();
     candidates

@@ -5,7 +5,7 @@
 //! under the answer, and one more pass that counts whatever may reach the floor cannot fail.
 
 use super::floor::Floor;
-use super::plan::Plan;
+use super::plan::TopPlan;
 use super::ranking::Ranking;
 use super::sample::{self, Sample};
 use crate::context::Context;
@@ -13,11 +13,11 @@ use crate::error::Result;
 use crate::exec::aggregate::{
     count_all, count_candidates, count_where, count_while_in_memory, has_counted_some,
 };
-use crate::exec::scan::{Keys, fill_sieve};
-use crate::exec::top_n::{Query, Shortlist};
+use crate::exec::scan::{KeyScan, fill_sieve};
+use crate::exec::top_n::{RankQuery, TopN};
 use crate::group::Groups;
-use crate::input::Reading;
-use crate::run::{Measured, Summed};
+use crate::input::ReadMode;
+use crate::run::{Measure, SumState};
 use crate::sieve::{NarrowSieve, WideSieve};
 use crate::sys::MIB;
 
@@ -33,73 +33,73 @@ fn reaching(count: u64) -> String {
     format!("from {count}")
 }
 
-pub struct Search<'a> {
+pub struct TopSearch<'a> {
     context: &'a Context,
-    keys: Keys,
-    query: Query,
+    keys: KeyScan,
+    query: RankQuery,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(context: &'a Context, keys: Keys, query: Query) -> Self {
+impl<'a> TopSearch<'a> {
+    pub fn new(context: &'a Context, keys: KeyScan, query: RankQuery) -> Self {
         Self { context, keys, query }
     }
 
-    pub fn run(mut self, forced: Option<Plan>) -> Result<Ranking> {
-        let (query, shape) = (self.query, self.keys.recipe.shape.clone());
+    pub fn run(mut self, forced: Option<TopPlan>) -> Result<Ranking> {
+        let (query, shape) = (self.query, self.keys.plan.shape.clone());
         if query.limit == 0 {
-            self.announce(Plan::Table, "-n 0 needs no input");
+            self.announce(TopPlan::Table, "-n 0 needs no input");
             return Ok(Ranking::empty(query, &shape));
         }
-        let shortlist = self.shortlist(forced)?;
+        let top_n = self.top_n(forced)?;
         let records = self.keys.records();
         drop(self.keys);
-        let ranked = shortlist.into_sorted(self.context)?;
-        ranked.scale.check_rankable()?;
+        let ranked = top_n.into_sorted(self.context)?;
+        ranked.stats.check_rankable()?;
         Ranking::of(ranked, records, &shape)
     }
 
-    fn shortlist(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
-        let Query { limit, least, has_sums, is_grouped, .. } = self.query;
+    fn top_n(&mut self, forced: Option<TopPlan>) -> Result<TopN> {
+        let RankQuery { limit, least, has_sums, is_grouped, .. } = self.query;
         if has_sums {
-            self.announce(Plan::Table, "--sum needs the sum of every key");
-            let groups = count_all::<Summed>(&mut self.keys)?;
+            self.announce(TopPlan::Table, "--sum needs the sum of every key");
+            let groups = count_all::<SumState>(&mut self.keys)?;
             return self.rank_all(groups);
         }
         let is_long = limit > self.context.memory_cap / MEMORY_PER_RANK;
         let causes = [(least, "--least"), (is_grouped, "--per"), (is_long, "so large an -n")];
         if let Some((_, cause)) = causes.into_iter().find(|(holds, _)| *holds) {
-            self.announce(Plan::Table, format!("{cause} needs the count of every key"));
+            self.announce(TopPlan::Table, format!("{cause} needs the count of every key"));
             return self.count_all();
         }
         match self.keys.input.length() {
             _ if has_counted_some(self.context) => {
-                self.announce(Plan::Runs, "the checkpoint has begun to count every key");
+                self.announce(TopPlan::Runs, "the checkpoint has begun to count every key");
                 self.count_all()
             }
             Some(length)
                 if length / TEXT_PER_TALLY < self.keys.counted.tally_bytes()
                     && forced.is_none() =>
             {
-                self.announce(Plan::Runs, "tallies are merged as they lie");
+                self.announce(TopPlan::Runs, "tallies are merged as they lie");
                 self.count_all()
             }
             Some(length) if length >= SMALL_INPUT || forced.is_some() => self.follow_sample(forced),
             Some(_) => {
-                self.announce(Plan::Table, "the input is small");
+                self.announce(TopPlan::Table, "the input is small");
                 self.try_table(forced)
             }
             None => {
-                self.announce(Plan::Table, "a pipe is counted in memory while its keys fit");
+                self.announce(TopPlan::Table, "a pipe is counted in memory while its keys fit");
                 self.try_table(forced)
             }
         }
     }
 
-    fn follow_sample(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
+    fn follow_sample(&mut self, forced: Option<TopPlan>) -> Result<TopN> {
         let mut sample = self.sample()?;
         if self.keys.input.length().is_none()
             && !sample.has_frequent_keys()
-            && forced != Some(Plan::Proof)
+            && forced != Some(TopPlan::Proof)
         {
             // Other plans need the length, and a sample of the whole may yet find frequent keys.
             self.keys.copy_streams(None)?;
@@ -108,23 +108,23 @@ impl<'a> Search<'a> {
         let head_records = self.keys.counted.head_records;
         let table_memory = if head_records > 0 { 0 } else { self.keys.spare_memory() };
         let (plan, reason) = match forced {
-            Some(plan) if plan != Plan::Table || head_records == 0 => (plan, "forced".into()),
+            Some(plan) if plan != TopPlan::Table || head_records == 0 => (plan, "forced".into()),
             _ if self.keys.input.length().is_some() && sample.records < head_records as f64 => {
-                (Plan::Runs, "most of the input is in runs already".into())
+                (TopPlan::Runs, "most of the input is in runs already".into())
             }
-            _ => sample.plan(self.query.limit, table_memory, self.keys.input.rereading()),
+            _ => sample.plan(self.query.limit, table_memory, self.keys.input.reread_cost()),
         };
         self.announce(plan, reason);
         match plan {
-            Plan::Table => self.try_table(forced),
-            Plan::Proof => self.prove(sample, forced),
-            Plan::TwoPass => self.sieve_and_count(&sample, None),
-            Plan::Runs => self.count_all(),
+            TopPlan::Table => self.try_table(forced),
+            TopPlan::Proof => self.prove(sample, forced),
+            TopPlan::TwoPass => self.sieve_and_count(&sample, None),
+            TopPlan::Runs => self.count_all(),
         }
     }
 
     /// If the keys stop fitting, what is counted is set aside and the rest gets a plan of its own.
-    fn try_table(&mut self, forced: Option<Plan>) -> Result<Shortlist> {
+    fn try_table(&mut self, forced: Option<TopPlan>) -> Result<TopN> {
         if let Some(groups) = count_while_in_memory(&mut self.keys)? {
             return self.rank_all(groups);
         }
@@ -135,19 +135,19 @@ impl<'a> Search<'a> {
         self.follow_sample(forced)
     }
 
-    fn count_all(&mut self) -> Result<Shortlist> {
+    fn count_all(&mut self) -> Result<TopN> {
         let groups = count_all::<u64>(&mut self.keys)?;
         self.rank_all(groups)
     }
 
-    fn rank_all<V: Measured>(&self, groups: Groups<V>) -> Result<Shortlist> {
+    fn rank_all<V: Measure>(&self, groups: Groups<V>) -> Result<TopN> {
         if !groups.is_in_memory() {
-            self.context.monitor.update_stats(|stats| stats.plan = Plan::Runs.name());
+            self.context.monitor.update_stats(|stats| stats.plan = TopPlan::Runs.name());
         }
         self.select(groups, 0)
     }
 
-    fn prove(&mut self, sample: Sample, forced: Option<Plan>) -> Result<Shortlist> {
+    fn prove(&mut self, sample: Sample, forced: Option<TopPlan>) -> Result<TopN> {
         let saw_only_a_start = self.keys.input.length().is_none();
         let sieve = WideSieve::new(
             self.context,
@@ -155,21 +155,21 @@ impl<'a> Search<'a> {
             sample.wide_counters(),
             self.sieve_memory() / 2,
         )?;
-        let groups = count_candidates(&mut self.keys, &sieve, Reading::Repeatable)?;
+        let groups = count_candidates(&mut self.keys, &sieve, ReadMode::Repeatable)?;
         let highest_bound = sieve.bounds().max().unwrap_or(0);
-        let shortlist = self.select(groups, highest_bound + 1)?;
-        if shortlist.is_proved() || highest_bound == 0 {
-            return Ok(shortlist);
+        let top_n = self.select(groups, highest_bound + 1)?;
+        if top_n.is_proved() || highest_bound == 0 {
+            return Ok(top_n);
         }
 
         self.note("the first pass proved nothing");
-        let floor = self.floor(shortlist)?;
+        let floor = self.floor(top_n)?;
         let suspect_records = sieve.bounds().filter(|&bound| bound >= floor.count).sum::<u64>();
         let suspects_fit =
             suspect_records as f64 * sample.memory_per_key < self.keys.spare_memory() as f64;
         if suspects_fit || suspect_records < self.keys.records() / 64 {
             let groups =
-                count_where(&mut self.keys, &reaching(floor.count), Reading::LAST, &|batch| {
+                count_where(&mut self.keys, &reaching(floor.count), ReadMode::LAST, &|batch| {
                     sieve.suspects(batch.keys, floor.count)
                 })?;
             return self.select(groups, 0);
@@ -179,11 +179,11 @@ impl<'a> Search<'a> {
             drop(sample);
             return self.follow_sample(forced);
         }
-        self.announce(Plan::TwoPass, "too many keys could reach the Nth candidate");
+        self.announce(TopPlan::TwoPass, "too many keys could reach the Nth candidate");
         self.sieve_and_count(&sample, Some(floor))
     }
 
-    fn sieve_and_count(&mut self, sample: &Sample, mut floor: Option<Floor>) -> Result<Shortlist> {
+    fn sieve_and_count(&mut self, sample: &Sample, mut floor: Option<Floor>) -> Result<TopN> {
         let known_count = floor.as_ref().map_or(0, |floor| floor.count);
         let (bytes, bits) =
             sample.narrow_shape(self.keys.counted.records(), self.sieve_memory(), known_count);
@@ -194,26 +194,28 @@ impl<'a> Search<'a> {
             && let Some(threshold) =
                 sample.threshold(&sieve, self.query.limit, self.keys.spare_memory())
         {
-            let groups =
-                count_where(&mut self.keys, &reaching(threshold), Reading::Repeatable, &|batch| {
-                    sieve.suspects(batch.keys, threshold)
-                })?;
-            let shortlist = self.select(groups, threshold)?;
-            if shortlist.is_proved() {
-                return Ok(shortlist);
+            let groups = count_where(
+                &mut self.keys,
+                &reaching(threshold),
+                ReadMode::Repeatable,
+                &|batch| sieve.suspects(batch.keys, threshold),
+            )?;
+            let top_n = self.select(groups, threshold)?;
+            if top_n.is_proved() {
+                return Ok(top_n);
             }
             self.note(format!("too few keys occur {threshold} times"));
-            floor = Some(self.floor(shortlist)?);
+            floor = Some(self.floor(top_n)?);
         }
         let floor = floor.unwrap_or(Floor::LOWEST);
         if sample.is_selective(&sieve, floor.usual_threshold()) {
-            let groups = count_where(&mut self.keys, &floor.label(), Reading::LAST, &|batch| {
+            let groups = count_where(&mut self.keys, &floor.label(), ReadMode::LAST, &|batch| {
                 floor.contenders(&sieve, batch)
             })?;
             return self.select(groups, 0);
         }
         drop(sieve);
-        self.announce(Plan::Table, "the sieve rules out too little");
+        self.announce(TopPlan::Table, "the sieve rules out too little");
         self.count_all()
     }
 
@@ -227,15 +229,15 @@ impl<'a> Search<'a> {
         Sample::take(self.context, &self.keys, self.query.limit)
     }
 
-    fn select<V: Measured>(&self, groups: Groups<V>, bar: u64) -> Result<Shortlist> {
-        Shortlist::new(self.context, groups, self.query, bar)
+    fn select<V: Measure>(&self, groups: Groups<V>, bar: u64) -> Result<TopN> {
+        TopN::new(self.context, groups, self.query, bar)
     }
 
-    fn floor(&self, shortlist: Shortlist) -> Result<Floor> {
-        Floor::of(shortlist.into_sorted(self.context)?)
+    fn floor(&self, top_n: TopN) -> Result<Floor> {
+        Floor::of(top_n.into_sorted(self.context)?)
     }
 
-    fn announce(&self, plan: Plan, reason: impl AsRef<str>) {
+    fn announce(&self, plan: TopPlan, reason: impl AsRef<str>) {
         self.context.monitor.update_stats(|stats| stats.plan = plan.name());
         self.note(reason);
     }

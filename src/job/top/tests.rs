@@ -9,19 +9,19 @@ use crate::sys::thread::stats::Stats;
 use crate::sys::tuning::Tuning;
 use crate::testing::setup::*;
 
-const PLANS: [Option<Plan>; 5] =
-    [None, Some(Plan::Table), Some(Plan::Proof), Some(Plan::TwoPass), Some(Plan::Runs)];
+const PLANS: [Option<TopPlan>; 5] =
+    [None, Some(TopPlan::Table), Some(TopPlan::Proof), Some(TopPlan::TwoPass), Some(TopPlan::Runs)];
 
 /// Every plan, from files and from pipes.
-fn every_plan() -> impl Iterator<Item = (Option<Plan>, Setup)> {
+fn every_plan() -> impl Iterator<Item = (Option<TopPlan>, Setup)> {
     let arrivals = |plan| [Arrival::Files, Arrival::Pipes].map(|each| (plan, Setup::new(each)));
     PLANS.into_iter().flat_map(arrivals)
 }
 
 /// Asserts that the job agrees with the model, and tells how it went.
 #[track_caller]
-fn check(plan: Option<Plan>, mut setup: Setup, job: Top, texts: &[Vec<u8>]) -> Stats {
-    setup.tuning.forced_plan = plan.map(Plan::name);
+fn check(plan: Option<TopPlan>, mut setup: Setup, job: Top, texts: &[Vec<u8>]) -> Stats {
+    setup.tuning.forced_plan = plan.map(TopPlan::name);
     let key = job.key.clone();
     let (answer, stats) =
         setup.run(texts, &key, |context, inputs| collect(job.run_in(context, inputs)?));
@@ -136,7 +136,7 @@ fn a_winner_that_the_sample_missed_is_found_by_a_recount() {
     let mut key = |line| if line < 390_000 { skewed(&mut random, 1 << 30) } else { 0 };
     let mut setup = Setup::new(Arrival::Pipes);
     setup.tuning = Tuning { block_size: 4 * KIB, structure_limit: 64 * KIB, ..setup.tuning };
-    let stats = check(Some(Plan::Proof), setup, Top::new(5), &[lines(420_000, &mut key)]);
+    let stats = check(Some(TopPlan::Proof), setup, Top::new(5), &[lines(420_000, &mut key)]);
     assert_eq!((stats.plan, stats.passes), ("proof", 2));
 }
 

@@ -5,29 +5,29 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::input::PADDING;
 use crate::key::HashedKey;
-use crate::key::batch::{BATCH_SIZE, Batch, Next, Records, Span};
+use crate::key::batch::{AfterBatch, BATCH_SIZE, Batch, BatchRecords, RecordSpan};
 use crate::key::hash::Hasher;
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::Pages;
 
-const LISTS_MEMORY: usize = BATCH_SIZE * (2 * size_of::<Span>() + size_of::<Decimal>());
+const LISTS_MEMORY: usize = BATCH_SIZE * (2 * size_of::<RecordSpan>() + size_of::<Decimal>());
 
-pub struct Tray {
+pub struct BatchBuilder {
     text: Pages,
     filled: usize,
     batch_size: usize,
     keys: Vec<HashedKey>,
-    spans: Vec<Span>,
+    spans: Vec<RecordSpan>,
     /// `None` if the job has no sum.
     terms: Option<Vec<Decimal>>,
-    keyless: Vec<Span>,
+    keyless: Vec<RecordSpan>,
     _lists: Lease,
 }
 
 /// Where the batches of one block go.
-pub struct Delivery<'a> {
+pub struct BatchTarget<'a> {
     /// All but the lists.
-    pub records: Records<'a>,
+    pub records: BatchRecords<'a>,
     pub hasher: &'a Hasher,
     pub receive: &'a mut dyn FnMut(Batch) -> Result<()>,
     pub numbers_records: bool,
@@ -35,7 +35,7 @@ pub struct Delivery<'a> {
     pub keys: u64,
 }
 
-impl Tray {
+impl BatchBuilder {
     /// Besides its keys and their spans, which whoever asks for large batches must allow for.
     pub fn memory(context: &Context) -> usize {
         Self::text_size(context) + LISTS_MEMORY
@@ -55,33 +55,44 @@ impl Tray {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, key: &[u8], span: Span, term: Decimal, to: &mut Delivery) -> Result<()> {
+    pub fn add(
+        &mut self,
+        key: &[u8],
+        span: RecordSpan,
+        term: Decimal,
+        to: &mut BatchTarget,
+    ) -> Result<()> {
         let room = self.text.len() - PADDING;
         if self.filled + key.len() > room || self.keys.len() == self.batch_size {
-            self.flush(Next::Batch, to)?;
+            self.flush(AfterBatch::Batch, to)?;
         }
         self.keys.push(HashedKey { start: self.filled as u32, length: key.len() as u32, hash: 0 });
         self.spans.push(span);
         self.terms.iter_mut().for_each(|terms| terms.push(term));
         if key.len() > room {
-            return self.give(Some(key), Next::Batch, to);
+            return self.give(Some(key), AfterBatch::Batch, to);
         }
         self.text[self.filled..][..key.len()].copy_from_slice(key);
         self.filled += key.len();
         Ok(())
     }
 
-    pub fn add_keyless(&mut self, span: Span, to: &mut Delivery) -> Result<()> {
+    pub fn add_keyless(&mut self, span: RecordSpan, to: &mut BatchTarget) -> Result<()> {
         self.keyless.push(span);
-        if self.keyless.len() == BATCH_SIZE { self.flush(Next::Batch, to) } else { Ok(()) }
+        if self.keyless.len() == BATCH_SIZE { self.flush(AfterBatch::Batch, to) } else { Ok(()) }
     }
 
-    pub fn flush(&mut self, next: Next, to: &mut Delivery) -> Result<()> {
+    pub fn flush(&mut self, next: AfterBatch, to: &mut BatchTarget) -> Result<()> {
         self.give(None, next, to)
     }
 
     /// `long_key` is the only one, and is not copied.
-    fn give(&mut self, long_key: Option<&[u8]>, next: Next, to: &mut Delivery) -> Result<()> {
+    fn give(
+        &mut self,
+        long_key: Option<&[u8]>,
+        next: AfterBatch,
+        to: &mut BatchTarget,
+    ) -> Result<()> {
         let Self { text, keys, spans, terms, keyless, .. } = self;
         let hashes = match long_key {
             None => to.hasher.hash_all(text, keys),
@@ -90,7 +101,7 @@ impl Tray {
                 keys[0].hash
             }
         };
-        let records = Records {
+        let records = BatchRecords {
             spans: Some(spans),
             terms: terms.as_deref().unwrap_or(&[]),
             keyless,

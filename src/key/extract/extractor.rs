@@ -2,14 +2,14 @@
 
 use regex_automata::util::captures::Captures;
 
-use super::normaliser::{Draft, Normaliser};
+use super::normaliser::{KeyWriter, Normaliser};
 use crate::agg::Decimal;
-use crate::format::{Cell, Form, Parser, Record, csv};
+use crate::format::{Cell, CellEncoding, FieldParser, Record, csv};
 use crate::key::filter::condition::Condition;
 use crate::key::filter::number::{Number, is_no_value};
 use crate::key::filter::pattern::Pattern;
-use crate::key::plan::{Part, Recipe, Role};
-use crate::key::skip_log::findings::Sign;
+use crate::key::plan::{KeyPart, KeyPlan, Role};
+use crate::key::skip_log::findings::Symptom;
 use crate::message::display::Excerpt;
 
 /// Tests are numbered in the order in which they are applied: `--match`, `--exclude`, and the conditions.
@@ -20,7 +20,7 @@ const TOO_FEW_FIELDS: &str = "it has too few fields";
 
 /// Why a record gives no key.
 #[derive(Clone, Copy)]
-pub enum Miss {
+pub enum Rejection {
     /// The test with this number has dropped it.
     Filtered(u32),
     /// The condition with this index cannot be meant as it is written.
@@ -38,32 +38,32 @@ pub enum Miss {
     NoRoom(usize),
 }
 
-impl Miss {
+impl Rejection {
     /// Whether the record was dropped before anything depended on its fields.
     pub fn is_before_fields(self) -> bool {
         matches!(self, Self::Filtered(MATCH | EXCLUDE))
     }
 }
 
-impl From<usize> for Miss {
+impl From<usize> for Rejection {
     fn from(needed: usize) -> Self {
         Self::NoRoom(needed)
     }
 }
 
 /// Where fields are decoded, where a key is put together, and where text is made fit for a regex.
-pub struct Rooms<'a> {
+pub struct ScratchBuffers<'a> {
     pub field: &'a mut [u8],
     pub key: &'a mut [u8],
     pub haystack: &'a mut [u8],
 }
 
 pub struct Extractor {
-    pub recipe: Recipe,
+    pub plan: KeyPlan,
     /// What conditions have seen since this was last emptied, each with the index of its condition.
-    pub signs: Vec<(Sign, usize)>,
+    pub symptoms: Vec<(Symptom, usize)>,
     cells: Vec<Cell>,
-    finder: Finder,
+    finder: PieceFinder,
     /// Whether a key is one piece of one field.
     is_verbatim: bool,
     /// Whether a key of empty fields is none.
@@ -71,39 +71,40 @@ pub struct Extractor {
 }
 
 /// Finds the pieces of a field that go into the key.
-struct Finder {
+struct PieceFinder {
     regex: Option<(Pattern, Captures)>,
     normaliser: Normaliser,
 }
 
 impl Extractor {
-    pub fn new(recipe: &Recipe) -> Self {
+    pub fn new(plan: &KeyPlan) -> Self {
         let with_captures = |it: &Pattern| (it.clone(), it.regex.create_captures());
-        let selects = recipe.key.fields.is_some() || recipe.regex.is_some();
+        let selects = plan.key.fields.is_some() || plan.regex.is_some();
         Self {
-            signs: Vec::new(),
-            cells: vec![Cell::ABSENT; recipe.fields.len()],
-            finder: Finder {
-                regex: recipe.regex.as_ref().map(with_captures),
-                normaliser: recipe.normaliser,
+            symptoms: Vec::new(),
+            cells: vec![Cell::ABSENT; plan.fields.len()],
+            finder: PieceFinder {
+                regex: plan.regex.as_ref().map(with_captures),
+                normaliser: plan.normaliser,
             },
-            is_verbatim: !Self::rebuilds(recipe),
-            needs_content: selects && recipe.role.numbers_records(),
-            recipe: recipe.clone(),
+            is_verbatim: !Self::rebuilds(plan),
+            needs_content: selects && plan.role.numbers_records(),
+            plan: plan.clone(),
         }
     }
 
-    /// Whether [`Rooms::key`] is needed.
-    pub fn rebuilds(recipe: &Recipe) -> bool {
-        recipe.shape.is_compound || recipe.normaliser.rewrites()
+    /// Whether [`ScratchBuffers::key`] is needed.
+    pub fn rebuilds(plan: &KeyPlan) -> bool {
+        plan.shape.is_compound || plan.normaliser.rewrites()
     }
 
     /// Says whether the records that come next are known to be ASCII.
     pub fn expect_ascii(&mut self, is_ascii: bool) {
-        let Recipe { matching, excluding, conditions, parser, function, .. } = &mut self.recipe;
+        let KeyPlan { matching, excluding, conditions, parser, function, .. } = &mut self.plan;
         matching.iter_mut().chain(excluding).for_each(|pattern| pattern.expect_ascii(is_ascii));
         // An escape of JSON and a function can each make any bytes of ASCII.
-        let has_ascii_fields = is_ascii && function.is_none() && !matches!(parser, Parser::Json(_));
+        let has_ascii_fields =
+            is_ascii && function.is_none() && !matches!(parser, FieldParser::Json(_));
         let of_key = self.finder.regex.iter_mut().map(|(pattern, _)| pattern);
         let of_fields = conditions.iter_mut().filter_map(Condition::pattern).chain(of_key);
         of_fields.for_each(|pattern| pattern.expect_ascii(has_ascii_fields));
@@ -115,28 +116,33 @@ impl Extractor {
         &mut self,
         record: Record,
         may_span_lines: bool,
-        rooms: Rooms,
-    ) -> Result<Decimal, Miss> {
-        let Recipe { framing, matching, excluding, parser, conditions, sum, .. } = &mut self.recipe;
+        buffers: ScratchBuffers,
+    ) -> Result<Decimal, Rejection> {
+        let KeyPlan { framing, matching, excluding, parser, conditions, sum, .. } = &mut self.plan;
         let bytes = record.bytes();
         if may_span_lines && csv::has_runaway_quote(bytes, *framing) {
-            return Err(Miss::RunawayQuote);
+            return Err(Rejection::RunawayQuote);
         }
         if let Some(pattern) = matching
-            && !pattern.is_match(bytes, rooms.haystack)?
+            && !pattern.is_match(bytes, buffers.haystack)?
         {
-            return Err(Miss::Filtered(MATCH));
+            return Err(Rejection::Filtered(MATCH));
         }
         if let Some(pattern) = excluding
-            && pattern.is_match(bytes, rooms.haystack)?
+            && pattern.is_match(bytes, buffers.haystack)?
         {
-            return Err(Miss::Filtered(EXCLUDE));
+            return Err(Rejection::Filtered(EXCLUDE));
         }
         parser.parse(record, &mut self.cells)?;
         for condition in conditions {
-            condition.apply(record, &self.cells, (rooms.field, rooms.haystack), &mut self.signs)?;
+            condition.apply(
+                record,
+                &self.cells,
+                (buffers.field, buffers.haystack),
+                &mut self.symptoms,
+            )?;
         }
-        sum.map_or(Ok(Decimal::default()), |slot| self.term(slot, record, rooms.field))
+        sum.map_or(Ok(Decimal::default()), |slot| self.term(slot, record, buffers.field))
     }
 
     /// A field of the record that was admitted last, as it is written.
@@ -145,48 +151,48 @@ impl Extractor {
         self.cells[slot].written(record)
     }
 
-    fn term(&self, slot: usize, record: Record, room: &mut [u8]) -> Result<Decimal, Miss> {
+    fn term(&self, slot: usize, record: Record, room: &mut [u8]) -> Result<Decimal, Rejection> {
         let cell = self.cells[slot];
         let term = match cell.value(record, room)?.map(<[u8]>::trim_ascii) {
-            _ if cell.form == Form::Absent => return Err(Miss::Absent(slot)),
+            _ if cell.form == CellEncoding::Absent => return Err(Rejection::Absent(slot)),
             Some(text) if !is_no_value(text) => {
                 Number::parse(text).ok_or("is not a number").and_then(Number::to_term)
             }
             _ => Ok(Decimal::default()),
         };
-        match term.map_err(Miss::Term)? {
-            term if term.is_negative() && self.recipe.role == Role::Ranked => {
-                Err(Miss::Term("is negative, which only `count` adds up"))
+        match term.map_err(Rejection::Term)? {
+            term if term.is_negative() && self.plan.role == Role::Ranked => {
+                Err(Rejection::Term("is negative, which only `count` adds up"))
             }
             term => Ok(term),
         }
     }
 
-    /// The key of the record that was admitted last. `whole` is what [`Part::Whole`] stands for.
+    /// The key of the record that was admitted last. `whole` is what [`KeyPart::Whole`] stands for.
     #[inline(always)]
     pub fn key<'a>(
         &mut self,
         record: Record<'a>,
         whole: &'a [u8],
-        rooms: Rooms<'a>,
-    ) -> Result<&'a [u8], Miss> {
+        buffers: ScratchBuffers<'a>,
+    ) -> Result<&'a [u8], Rejection> {
         let key = if self.is_verbatim {
-            let field = match self.recipe.parts[0] {
-                Part::Slot(slot) => {
-                    self.cells[slot].value(record, rooms.field)?.ok_or(Miss::Absent(slot))?
+            let field = match self.plan.parts[0] {
+                KeyPart::Slot(slot) => {
+                    self.cells[slot].value(record, buffers.field)?.ok_or(Rejection::Absent(slot))?
                 }
                 _ => whole,
             };
             let mut key = field;
-            self.finder.each_piece(field, rooms.haystack, |piece| key = piece)?;
+            self.finder.each_piece(field, buffers.haystack, |piece| key = piece)?;
             key
         } else {
-            self.rebuild(record, whole, rooms)?
+            self.rebuild(record, whole, buffers)?
         };
         let is_separator =
-            |&byte: &u8| self.recipe.shape.is_compound && byte == crate::key::compound::SEPARATOR;
+            |&byte: &u8| self.plan.shape.is_compound && byte == crate::key::compound::SEPARATOR;
         if self.needs_content && key.iter().all(is_separator) {
-            return Err(Miss::Keyless("its key is empty"));
+            return Err(Rejection::Keyless("its key is empty"));
         }
         Ok(key)
     }
@@ -195,86 +201,94 @@ impl Extractor {
         &mut self,
         record: Record,
         whole: &[u8],
-        rooms: Rooms<'a>,
-    ) -> Result<&'a [u8], Miss> {
-        let Self { recipe, cells, finder, .. } = self;
-        let mut draft = Draft::new(rooms.key, recipe.shape.is_compound);
-        if let Some(slot) = recipe.group {
-            draft.push_text(cells[slot].value(record, rooms.field)?.ok_or(Miss::Absent(slot))?);
-            draft.end_field();
+        buffers: ScratchBuffers<'a>,
+    ) -> Result<&'a [u8], Rejection> {
+        let Self { plan, cells, finder, .. } = self;
+        let mut writer = KeyWriter::new(buffers.key, plan.shape.is_compound);
+        if let Some(slot) = plan.group {
+            writer.push_text(
+                cells[slot].value(record, buffers.field)?.ok_or(Rejection::Absent(slot))?,
+            );
+            writer.end_field();
         }
         let mut add = |field: &[u8]| {
-            finder.each_piece(field, rooms.haystack, |piece| {
-                recipe.normaliser.write(piece, &mut draft);
-                draft.end_field();
+            finder.each_piece(field, buffers.haystack, |piece| {
+                plan.normaliser.write(piece, &mut writer);
+                writer.end_field();
             })
         };
-        for part in &recipe.parts {
-            match (*part, &recipe.parser) {
-                (Part::Slot(slot), _) => {
-                    add(cells[slot].value(record, rooms.field)?.ok_or(Miss::Absent(slot))?)?
-                }
-                (Part::Rest(index), Parser::Positions(positions)) => {
+        for part in &plan.parts {
+            match (*part, &plan.parser) {
+                (KeyPart::Slot(slot), _) => add(cells[slot]
+                    .value(record, buffers.field)?
+                    .ok_or(Rejection::Absent(slot))?)?,
+                (KeyPart::Rest(index), FieldParser::Positions(positions)) => {
                     let visit =
-                        |cell: Cell| add(cell.value(record, rooms.field)?.unwrap_or_default());
+                        |cell: Cell| add(cell.value(record, buffers.field)?.unwrap_or_default());
                     if positions.each_from(record, index, visit)? == 0 {
-                        return Err(Miss::Keyless(TOO_FEW_FIELDS));
+                        return Err(Rejection::Keyless(TOO_FEW_FIELDS));
                     }
                 }
                 _ => add(whole)?,
             }
         }
-        Ok(draft.finish()?)
+        Ok(writer.finish()?)
     }
 
-    /// What kind of record without a key the last one is, if `miss` makes it one.
-    pub fn keyless_sign(&self, miss: Miss) -> Option<Sign> {
-        match miss {
-            Miss::Unsound(_) => Some(Sign::Unsound),
-            Miss::Absent(slot) if self.cells[slot].form == Form::Absent => Some(Sign::Lacking),
-            Miss::Keyless(TOO_FEW_FIELDS) => Some(Sign::Lacking),
-            Miss::Absent(_) | Miss::Keyless(_) => Some(Sign::Empty),
+    /// What kind of record without a key the last one is, if `rejection` makes it one.
+    pub fn keyless_symptom(&self, rejection: Rejection) -> Option<Symptom> {
+        match rejection {
+            Rejection::Unsound(_) => Some(Symptom::Unsound),
+            Rejection::Absent(slot) if self.cells[slot].form == CellEncoding::Absent => {
+                Some(Symptom::Lacking)
+            }
+            Rejection::Keyless(TOO_FEW_FIELDS) => Some(Symptom::Lacking),
+            Rejection::Absent(_) | Rejection::Keyless(_) => Some(Symptom::Empty),
             _ => None,
         }
     }
 
     /// Words a miss of the record that was admitted last.
     #[cold]
-    pub fn explain(&self, miss: Miss, record: Record) -> String {
-        match miss {
-            Miss::Filtered(MATCH) => {
+    pub fn explain(&self, rejection: Rejection, record: Record) -> String {
+        match rejection {
+            Rejection::Filtered(MATCH) => {
                 format!("--match finds nothing in {}", Excerpt(record.bytes()))
             }
-            Miss::Filtered(EXCLUDE) => {
+            Rejection::Filtered(EXCLUDE) => {
                 format!("--exclude finds a match in {}", Excerpt(record.bytes()))
             }
-            Miss::Filtered(test) => {
-                let condition = &self.recipe.conditions[(test - FIRST_CONDITION) as usize];
+            Rejection::Filtered(test) => {
+                let condition = &self.plan.conditions[(test - FIRST_CONDITION) as usize];
                 format!("{}, so {condition} fails", self.describe(condition.slot, record))
             }
-            Miss::Absent(slot) => self.describe(slot, record),
-            Miss::Keyless(why) | Miss::Unsound(why) | Miss::Joined(why) => why.into(),
-            Miss::RunawayQuote => {
-                let remedy = csv::quote_remedy(self.recipe.framing);
+            Rejection::Absent(slot) => self.describe(slot, record),
+            Rejection::Keyless(why) | Rejection::Unsound(why) | Rejection::Joined(why) => {
+                why.into()
+            }
+            Rejection::RunawayQuote => {
+                let remedy = csv::quote_remedy(self.plan.framing);
                 format!("a quote is not closed, and would swallow the lines after it; {remedy}")
             }
-            Miss::Term(why) => {
-                let slot = self.recipe.sum.unwrap_or(0);
+            Rejection::Term(why) => {
+                let slot = self.plan.sum.unwrap_or(0);
                 let (value, field) =
                     (self.shown(slot, record).unwrap_or_default(), self.name(slot));
                 format!(
                     "{value} in its field {field} {why}; correct it, with plain digits and no marks or units"
                 )
             }
-            Miss::Misspelt(_) | Miss::NoRoom(_) => unreachable!("nothing is wrong with the record"),
+            Rejection::Misspelt(_) | Rejection::NoRoom(_) => {
+                unreachable!("nothing is wrong with the record")
+            }
         }
     }
 
     /// Words what the condition with this index saw in the record that was admitted last.
-    pub fn explain_sign(&self, sign: Sign, index: usize, record: Record) -> String {
-        let condition = &self.recipe.conditions[index];
-        match sign {
-            Sign::Misspelt(_) | Sign::Unmet(_) => condition.doubt_message(),
+    pub fn explain_symptom(&self, symptom: Symptom, index: usize, record: Record) -> String {
+        let condition = &self.plan.conditions[index];
+        match symptom {
+            Symptom::Misspelt(_) | Symptom::Unmet(_) => condition.misspelling_message(),
             _ => format!("{}, which {condition} tests", self.describe(condition.slot, record)),
         }
     }
@@ -287,7 +301,7 @@ impl Extractor {
     }
 
     fn name(&self, slot: usize) -> Excerpt<'_> {
-        Excerpt(self.recipe.fields[slot].as_bytes())
+        Excerpt(self.plan.fields[slot].as_bytes())
     }
 
     fn shown(&self, slot: usize, record: Record) -> Option<String> {
@@ -296,34 +310,36 @@ impl Extractor {
     }
 }
 
-impl Recipe {
-    /// The key of `line`, for a recipe that neither filters nor decodes.
+impl KeyPlan {
+    /// The key of `line`, for a key plan that neither filters nor decodes.
     pub fn key_of(&self, line: &[u8]) -> Option<Vec<u8>> {
         // Case folding grows text the most.
         const GROWTH: usize = 3;
         let line = &line[self.framing.lead(line)..];
         let record = Record { padded: line, length: self.framing.content(line).len() };
         let (mut extractor, key) = (Extractor::new(self), &mut vec![0; GROWTH * line.len() + 1]);
-        extractor.admit(record, false, Rooms { field: &mut [], key, haystack: &mut [] }).ok()?;
-        let rooms = Rooms { field: &mut [], key, haystack: &mut [] };
-        extractor.key(record, record.bytes(), rooms).ok().map(Vec::from)
+        extractor
+            .admit(record, false, ScratchBuffers { field: &mut [], key, haystack: &mut [] })
+            .ok()?;
+        let buffers = ScratchBuffers { field: &mut [], key, haystack: &mut [] };
+        extractor.key(record, record.bytes(), buffers).ok().map(Vec::from)
     }
 }
 
-impl Finder {
+impl PieceFinder {
     #[inline(always)]
     fn each_piece<'a>(
         &mut self,
         field: &'a [u8],
         room: &mut [u8],
         mut visit: impl FnMut(&'a [u8]),
-    ) -> Result<(), Miss> {
-        const NO_MATCH: Miss = Miss::Keyless("the regex finds no match in it");
+    ) -> Result<(), Rejection> {
+        const NO_MATCH: Rejection = Rejection::Keyless("the regex finds no match in it");
         let mut take = |piece| {
             self.normaliser
                 .narrow(piece)
                 .map(&mut visit)
-                .ok_or(Miss::Keyless("its URL has no host"))
+                .ok_or(Rejection::Keyless("its URL has no host"))
         };
         let Some((pattern, captures)) = &mut self.regex else { return take(field) };
         let (regex, haystack) = (&pattern.regex, pattern.haystack(field, room)?);

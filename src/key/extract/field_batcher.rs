@@ -5,44 +5,46 @@
 
 use parking_lot::Mutex;
 
-use super::batch_builder::{Delivery, Tray};
-use super::extractor::{Extractor, Miss};
-use super::record_scanner::{Cut, Inspector, Noted};
-use super::scratch::{Scratch, Workshop, too_long};
+use super::batch_builder::{BatchBuilder, BatchTarget};
+use super::extractor::{Extractor, Rejection};
+use super::record_scanner::{FindingIndex, RecordEnds, RecordScanner};
+use super::scratch::{Scratch, SharedScratch, too_long};
 use crate::agg::Decimal;
 use crate::error::{ErrorKind, Result};
-use crate::format::{Positions, Record, time};
-use crate::input::{Block, Origin};
-use crate::key::batch::{Next, Span};
+use crate::format::{PositionalFields, Record, time};
+use crate::input::{Block, BlockOrigin};
+use crate::key::batch::{AfterBatch, RecordSpan};
 use crate::key::filter::condition::refuse_condition;
-use crate::key::skip_log::findings::{Opening, Sign};
+use crate::key::skip_log::findings::{FirstRecord, Symptom};
 use crate::message::display::Excerpt;
 use crate::notice::Notice;
 
-pub struct Picker<'a> {
-    workshop: &'a Workshop<'a>,
+pub struct FieldBatcher<'a> {
+    shared: &'a SharedScratch<'a>,
     long: &'a Mutex<Scratch>,
     extractor: Extractor,
     scratch: Scratch,
-    tray: Tray,
-    inspector: Inspector<'a>,
+    builder: BatchBuilder,
+    scanner: RecordScanner<'a>,
     /// Most records show what the last did, so these two are kept for the block at hand. One has the bytes that
     /// the last time ended with, and the other the number of the last test that dropped a record.
-    last_zone: Option<([u8; time::ZONE], Noted)>,
-    last_test: Option<(u32, Noted)>,
+    last_zone: Option<([u8; time::ZONE], FindingIndex)>,
+    last_test: Option<(u32, FindingIndex)>,
 }
 
-impl<'a> Picker<'a> {
+impl<'a> FieldBatcher<'a> {
     /// `None` if records are their own keys.
-    pub fn new(workshop: &'a Workshop<'a>, batch_size: usize) -> Result<Option<Self>> {
-        let Workshop { context, recipe, long: Some(long), .. } = workshop else { return Ok(None) };
+    pub fn new(shared: &'a SharedScratch<'a>, batch_size: usize) -> Result<Option<Self>> {
+        let SharedScratch { context, plan, long: Some(long), .. } = shared else {
+            return Ok(None);
+        };
         Ok(Some(Self {
-            workshop,
+            shared,
             long,
-            extractor: Extractor::new(recipe),
-            scratch: workshop.scratch()?,
-            tray: Tray::new(context, batch_size, recipe.shape.has_sums)?,
-            inspector: workshop.inspector(),
+            extractor: Extractor::new(plan),
+            scratch: shared.scratch()?,
+            builder: BatchBuilder::new(context, batch_size, plan.shape.has_sums)?,
+            scanner: shared.scanner(),
             last_zone: None,
             last_test: None,
         }))
@@ -52,39 +54,37 @@ impl<'a> Picker<'a> {
     pub fn pick(
         &mut self,
         block: Block,
-        origin: Origin,
+        origin: BlockOrigin,
         ends: &mut [u32],
-        to: &mut Delivery,
+        to: &mut BatchTarget,
     ) -> Result<u64> {
-        let (recipe, text) = (self.workshop.recipe, block.text());
-        if self.inspector.begin(origin, text) {
-            self.extractor.recipe.bind(origin)?;
+        let (plan, text) = (self.shared.plan, block.text());
+        if self.scanner.begin(origin, text) {
+            self.extractor.plan.bind(origin)?;
         }
         (self.last_zone, self.last_test) = (None, None);
-        let (framing, time) = (self.inspector.framing(), recipe.time);
-        let keeps_empty =
-            (framing.raw || recipe.role.numbers_records()) && !recipe.key.is_structured();
+        let (framing, time) = (self.scanner.framing(), plan.time);
+        let keeps_empty = (framing.raw || plan.role.numbers_records()) && !plan.key.is_structured();
         let (mut searched, mut start, mut ordinal, mut watches_tabs) = (0, 0, 0, None);
         while searched < text.len() {
-            let cut = self.inspector.cut(block, searched, ends);
+            let cut = self.scanner.cut(block, searched, ends);
             let (ends, from) = (&ends[..cut.count], start as usize);
             searched = cut.next;
-            self.extractor.expect_ascii(self.inspector.is_ascii());
+            self.extractor.expect_ascii(self.scanner.is_ascii());
             if watches_tabs.is_none() {
                 watches_tabs = self.open(block, origin, from, ends);
             }
             let doubts_tabs = watches_tabs == Some(true)
-                && Positions::tabs_may_differ(
+                && PositionalFields::tabs_may_differ(
                     &text[from..ends.last().map_or(from, |&end| end as usize + 1)],
                 );
             let doubts_all = doubts_tabs || cut.has_doubtful_cells;
             for &end in ends {
                 let length = framing.content(&text[start as usize..end as usize]).len();
-                let mut span = Span { start, length: length as u32, ordinal };
+                let mut span = RecordSpan { start, length: length as u32, ordinal };
                 (start, ordinal) = (end + 1, ordinal + u32::from(length > 0 || !framing.words));
                 let is_doubtful = doubts_all
-                    || (cut.has_doubtful_starts
-                        && self.inspector.doubts_start(block, span.range()));
+                    || (cut.has_doubtful_starts && self.scanner.doubts_start(block, span.range()));
                 if is_doubtful {
                     let lead = framing.lead(&text[span.range()]) as u32;
                     (span.start, span.length) = (span.start + lead, span.length - lead);
@@ -93,12 +93,12 @@ impl<'a> Picker<'a> {
                     continue;
                 }
                 let record = Record::at(block, span.range());
-                let miss = self.take(record, span, cut.may_span_lines, to)?;
-                if is_doubtful || !self.extractor.signs.is_empty() {
-                    self.inspect(block, span, miss, cut, doubts_tabs);
+                let rejection = self.take(record, span, cut.may_span_lines, to)?;
+                if is_doubtful || !self.extractor.symptoms.is_empty() {
+                    self.inspect(block, span, rejection, cut, doubts_tabs);
                 }
-                match (miss, time) {
-                    (Some(miss), _) => self.note(miss, record, span, to)?,
+                match (rejection, time) {
+                    (Some(rejection), _) => self.note(rejection, record, span, to)?,
                     (None, Some(slot)) => {
                         self.note_offset(text, span, self.extractor.written(slot, record))
                     }
@@ -106,9 +106,9 @@ impl<'a> Picker<'a> {
                 }
             }
         }
-        self.tray.flush(Next::Block, to)?;
-        self.inspector.findings.has_keys = to.keys > 0;
-        self.inspector.finish(origin, text).map(|()| ordinal.into())
+        self.builder.flush(AfterBatch::Block, to)?;
+        self.scanner.report.has_keys = to.keys > 0;
+        self.scanner.finish(origin, text).map(|()| ordinal.into())
     }
 
     /// Judges the first of these records that is not empty, if there is one, as the start of its source.
@@ -116,46 +116,46 @@ impl<'a> Picker<'a> {
     fn open(
         &mut self,
         block: Block,
-        origin: Origin,
+        origin: BlockOrigin,
         mut start: usize,
         ends: &[u32],
     ) -> Option<bool> {
-        let (recipe, framing) = (self.workshop.recipe, self.inspector.framing());
+        let (plan, framing) = (self.shared.plan, self.scanner.framing());
         let record = ends.iter().find_map(|&end| {
             let from = std::mem::replace(&mut start, end as usize + 1);
             let content = framing.content(&block.padded[from..end as usize]);
             let range = from + framing.lead(content)..from + content.len();
             (!range.is_empty()).then(|| Record::at(block, range))
         })?;
-        let objection = recipe.objection(origin, record);
-        let has_tab = recipe.guesses_blanks() && record.bytes().contains(&b'\t');
+        let objection = plan.objection(origin, record);
+        let has_tab = plan.guesses_blanks() && record.bytes().contains(&b'\t');
         let may_start_with_tab =
-            self.inspector.note_opening(origin, Opening { objection, has_tab });
-        Some(may_start_with_tab && recipe.guesses_blanks())
+            self.scanner.note_opening(origin, FirstRecord { objection, has_tab });
+        Some(may_start_with_tab && plan.guesses_blanks())
     }
 
     #[inline(always)]
     fn take(
         &mut self,
         record: Record,
-        span: Span,
+        span: RecordSpan,
         may_span_lines: bool,
-        to: &mut Delivery,
-    ) -> Result<Option<Miss>> {
-        let term = match self.extractor.admit(record, may_span_lines, self.scratch.rooms()) {
-            Err(Miss::NoRoom(_)) => self.admit_long(record),
+        to: &mut BatchTarget,
+    ) -> Result<Option<Rejection>> {
+        let term = match self.extractor.admit(record, may_span_lines, self.scratch.buffers()) {
+            Err(Rejection::NoRoom(_)) => self.admit_long(record),
             outcome => outcome,
         };
-        match (term, &self.workshop.recipe.function) {
-            (Err(miss), _) => Ok(Some(miss)),
+        match (term, &self.shared.plan.function) {
+            (Err(rejection), _) => Ok(Some(rejection)),
             (Ok(term), None) => self.add(record, record.bytes(), span, term, to),
             (Ok(term), Some(_)) => self.add_emitted(record, span, term, to),
         }
     }
 
     #[cold]
-    fn admit_long(&mut self, record: Record) -> Result<Decimal, Miss> {
-        self.extractor.admit(record, false, self.long.lock().rooms())
+    fn admit_long(&mut self, record: Record) -> Result<Decimal, Rejection> {
+        self.extractor.admit(record, false, self.long.lock().buffers())
     }
 
     #[inline(always)]
@@ -163,14 +163,14 @@ impl<'a> Picker<'a> {
         &mut self,
         record: Record,
         whole: &[u8],
-        span: Span,
+        span: RecordSpan,
         term: Decimal,
-        to: &mut Delivery,
-    ) -> Result<Option<Miss>> {
-        match self.extractor.key(record, whole, self.scratch.rooms()) {
-            Ok(key) => self.tray.add(key, span, term, to).map(|()| None),
-            Err(Miss::NoRoom(_)) => self.add_long(record, whole, span, term, to),
-            Err(miss) => Ok(Some(miss)),
+        to: &mut BatchTarget,
+    ) -> Result<Option<Rejection>> {
+        match self.extractor.key(record, whole, self.scratch.buffers()) {
+            Ok(key) => self.builder.add(key, span, term, to).map(|()| None),
+            Err(Rejection::NoRoom(_)) => self.add_long(record, whole, span, term, to),
+            Err(rejection) => Ok(Some(rejection)),
         }
     }
 
@@ -179,14 +179,14 @@ impl<'a> Picker<'a> {
         &mut self,
         record: Record,
         whole: &[u8],
-        span: Span,
+        span: RecordSpan,
         term: Decimal,
-        to: &mut Delivery,
-    ) -> Result<Option<Miss>> {
-        self.tray.flush(Next::LongKey, to)?;
-        match self.extractor.key(record, whole, self.long.lock().rooms()) {
-            Ok(key) => self.tray.add(key, span, term, to).map(|()| None),
-            Err(miss) => Ok(Some(miss)),
+        to: &mut BatchTarget,
+    ) -> Result<Option<Rejection>> {
+        self.builder.flush(AfterBatch::LongKey, to)?;
+        match self.extractor.key(record, whole, self.long.lock().buffers()) {
+            Ok(key) => self.builder.add(key, span, term, to).map(|()| None),
+            Err(rejection) => Ok(Some(rejection)),
         }
     }
 
@@ -194,26 +194,28 @@ impl<'a> Picker<'a> {
     fn add_emitted(
         &mut self,
         record: Record,
-        span: Span,
+        span: RecordSpan,
         term: Decimal,
-        to: &mut Delivery,
-    ) -> Result<Option<Miss>> {
-        let Workshop { context, recipe, .. } = *self.workshop;
+        to: &mut BatchTarget,
+    ) -> Result<Option<Rejection>> {
+        let SharedScratch { context, plan, .. } = *self.shared;
         let (mut outcome, mut has_key) =
-            (Ok(Some(Miss::Keyless("the function gives none"))), false);
+            (Ok(Some(Rejection::Keyless("the function gives none"))), false);
         let mut emit = |key: &[u8]| {
-            if matches!(outcome, Err(_) | Ok(Some(Miss::NoRoom(_)))) {
+            if matches!(outcome, Err(_) | Ok(Some(Rejection::NoRoom(_)))) {
                 return;
             }
             outcome = match key.len() {
-                _ if has_key && !recipe.role.counts() => Err(several_keys(record)),
-                length if length > context.record_limit => Ok(Some(Miss::NoRoom(length))),
+                _ if has_key && !plan.role.counts() => Err(several_keys(record)),
+                length if length > context.record_limit => Ok(Some(Rejection::NoRoom(length))),
                 _ => self.add(record, key, span, term, to),
             };
             has_key |= matches!(outcome, Ok(None));
         };
-        recipe.function.iter().for_each(|function| function.0(record.bytes(), &mut emit));
-        outcome.map(|miss| miss.filter(|miss| !has_key || matches!(miss, Miss::NoRoom(_))))
+        plan.function.iter().for_each(|function| function.0(record.bytes(), &mut emit));
+        outcome.map(|rejection| {
+            rejection.filter(|rejection| !has_key || matches!(rejection, Rejection::NoRoom(_)))
+        })
     }
 
     /// Takes a closer look at the record that was taken last. What a filter drops can mislead nobody, but
@@ -222,39 +224,40 @@ impl<'a> Picker<'a> {
     fn inspect(
         &mut self,
         block: Block,
-        span: Span,
-        miss: Option<Miss>,
-        cut: Cut,
+        span: RecordSpan,
+        rejection: Option<Rejection>,
+        cut: RecordEnds,
         doubts_tabs: bool,
     ) {
-        let Self { extractor, inspector, .. } = self;
+        let Self { extractor, scanner, .. } = self;
         let (text, record) = (block.text(), Record::at(block, span.range()));
         // A record that needed the long scratch was admitted twice.
-        extractor.signs.sort_unstable();
-        extractor.signs.dedup_by_key(|(sign, _)| *sign);
-        for &(sign, condition) in &extractor.signs {
-            inspector
-                .note(sign, text, span.range(), || extractor.explain_sign(sign, condition, record));
+        extractor.symptoms.sort_unstable();
+        extractor.symptoms.dedup_by_key(|(symptom, _)| *symptom);
+        for &(symptom, condition) in &extractor.symptoms {
+            scanner.note(symptom, text, span.range(), || {
+                extractor.explain_symptom(symptom, condition, record)
+            });
         }
-        extractor.signs.clear();
-        let is_kept = !matches!(miss, Some(Miss::Filtered(_)));
+        extractor.symptoms.clear();
+        let is_kept = !matches!(rejection, Some(Rejection::Filtered(_)));
         if span.length == 0
-            || miss.is_some_and(Miss::is_before_fields)
-            || (is_kept && inspector.check_start(text, span.range()))
+            || rejection.is_some_and(Rejection::is_before_fields)
+            || (is_kept && scanner.check_start(text, span.range()))
         {
             return;
         }
         if cut.has_doubtful_cells {
-            inspector.check_cells(text, span.range());
+            scanner.check_cells(text, span.range());
         }
         let mut note = |notice, why: &dyn Fn() -> String| {
-            inspector.note(Sign::Notice(notice), text, span.range(), why);
+            scanner.note(Symptom::Notice(notice), text, span.range(), why);
         };
-        if doubts_tabs && Positions::tabs_differ(record) {
+        if doubts_tabs && PositionalFields::tabs_differ(record) {
             note(Notice::TabsDiffer, &|| Excerpt(record.bytes()).to_string());
         }
         // A spreadsheet saves a blank row as one of empty cells, which is also how data may look.
-        if let (None, Some(dialect)) = (miss, extractor.recipe.framing.csv)
+        if let (None, Some(dialect)) = (rejection, extractor.plan.framing.csv)
             && record.bytes().iter().all(|&byte| byte == dialect.delimiter)
         {
             note(Notice::BlankRow, &|| "all its cells are empty".into());
@@ -262,30 +265,43 @@ impl<'a> Picker<'a> {
     }
 
     #[inline(always)]
-    fn note_offset(&mut self, text: &[u8], span: Span, time: &[u8]) {
+    fn note_offset(&mut self, text: &[u8], span: RecordSpan, time: &[u8]) {
         let Some(&zone) = time.last_chunk() else { return };
         match self.last_zone {
-            Some((last, noted)) if last == zone => self.inspector.note_again(noted),
+            Some((last, noted)) if last == zone => self.scanner.note_again(noted),
             _ => self.last_zone = self.note_new_offset(text, span, time).map(|noted| (zone, noted)),
         }
     }
 
     #[cold]
-    fn note_new_offset(&mut self, text: &[u8], span: Span, time: &[u8]) -> Option<Noted> {
-        let sign = Sign::Offset((time::offset(time)? / 15) as i8);
-        self.inspector.note(sign, text, span.range(), || format!("its time is {}", Excerpt(time)))
+    fn note_new_offset(
+        &mut self,
+        text: &[u8],
+        span: RecordSpan,
+        time: &[u8],
+    ) -> Option<FindingIndex> {
+        let symptom = Symptom::Offset((time::offset(time)? / 15) as i8);
+        self.scanner.note(symptom, text, span.range(), || format!("its time is {}", Excerpt(time)))
     }
 
     #[inline(always)]
-    fn note(&mut self, miss: Miss, record: Record, span: Span, to: &mut Delivery) -> Result<()> {
-        let Miss::Filtered(test) = miss else { return self.note_rare(miss, record, span, to) };
+    fn note(
+        &mut self,
+        rejection: Rejection,
+        record: Record,
+        span: RecordSpan,
+        to: &mut BatchTarget,
+    ) -> Result<()> {
+        let Rejection::Filtered(test) = rejection else {
+            return self.note_rare(rejection, record, span, to);
+        };
         match self.last_test {
             _ if span.length == 0 => {}
-            Some((last, noted)) if last == test => self.inspector.note_again(noted),
+            Some((last, noted)) if last == test => self.scanner.note_again(noted),
             _ => {
-                let why = || self.extractor.explain(miss, record);
+                let why = || self.extractor.explain(rejection, record);
                 let noted =
-                    self.inspector.note(Sign::Dropped(test), to.records.block, span.range(), why);
+                    self.scanner.note(Symptom::Dropped(test), to.records.block, span.range(), why);
                 self.last_test = noted.map(|noted| (test, noted));
             }
         }
@@ -295,29 +311,32 @@ impl<'a> Picker<'a> {
     #[inline(never)]
     fn note_rare(
         &mut self,
-        miss: Miss,
+        rejection: Rejection,
         record: Record,
-        span: Span,
-        to: &mut Delivery,
+        span: RecordSpan,
+        to: &mut BatchTarget,
     ) -> Result<()> {
-        let (Workshop { context, recipe, .. }, text) = (self.workshop, to.records.block);
-        let (keyless, why) =
-            (self.extractor.keyless_sign(miss), || self.extractor.explain(miss, record));
-        match (miss, keyless) {
-            (Miss::Misspelt(index), _) => return Err(refuse_condition(&recipe.conditions[index])),
+        let (SharedScratch { context, plan, .. }, text) = (self.shared, to.records.block);
+        let (keyless, why) = (self.extractor.keyless_symptom(rejection), || {
+            self.extractor.explain(rejection, record)
+        });
+        match (rejection, keyless) {
+            (Rejection::Misspelt(index), _) => {
+                return Err(refuse_condition(&plan.conditions[index]));
+            }
             // An empty line is nothing to report.
             _ if span.length == 0 => {}
-            (_, Some(sign)) => _ = self.inspector.note(sign, text, span.range(), why),
-            (Miss::NoRoom(length), _) => {
+            (_, Some(symptom)) => _ = self.scanner.note(symptom, text, span.range(), why),
+            (Rejection::NoRoom(length), _) => {
                 let why = || too_long(context, length);
-                self.inspector.note_fault(ErrorKind::Memory, text, span.range(), why);
+                self.scanner.note_fault(ErrorKind::Memory, text, span.range(), why);
             }
-            _ => self.inspector.note_fault(ErrorKind::Invalid, text, span.range(), why),
+            _ => self.scanner.note_fault(ErrorKind::Invalid, text, span.range(), why),
         }
         // No condition holds for a record that cannot be parsed.
-        let is_excluded = keyless == Some(Sign::Unsound) && !recipe.conditions.is_empty();
-        if keyless.is_some() && !is_excluded && recipe.role.prints() {
-            self.tray.add_keyless(span, to)?;
+        let is_excluded = keyless == Some(Symptom::Unsound) && !plan.conditions.is_empty();
+        if keyless.is_some() && !is_excluded && plan.role.prints() {
+            self.builder.add_keyless(span, to)?;
         }
         Ok(())
     }

@@ -1,28 +1,28 @@
 //! Cuts a block into batches of keys. Each step is one tight loop over a batch, which keeps
 //! branches predictable and lets the next step prefetch.
 
-use super::batch_builder::Delivery;
-use super::field_batcher::Picker;
-use super::record_scanner::Inspector;
-use super::scratch::Workshop;
+use super::batch_builder::BatchTarget;
+use super::field_batcher::FieldBatcher;
+use super::record_scanner::RecordScanner;
+use super::scratch::SharedScratch;
 use crate::error::Result;
 use crate::format::Framing;
-use crate::input::{Block, Origin};
-use crate::key::batch::{Batch, Next, Records, Span};
+use crate::input::{Block, BlockOrigin};
+use crate::key::batch::{AfterBatch, Batch, BatchRecords, RecordSpan};
 use crate::key::hash::Hasher;
 use crate::key::{HashedKey, retain};
 
 #[repr(align(128))]
-pub struct Splitter<'a> {
+pub struct KeyBatcher<'a> {
     framing: Framing,
     hasher: Hasher,
     numbers_records: bool,
     ends: Vec<u32>,
-    /// Records are either their own keys, or go through a picker.
+    /// Records are either their own keys, or go through a field batcher.
     keys: Vec<HashedKey>,
-    picker: Option<Picker<'a>>,
-    /// A picker has one of its own.
-    inspector: Inspector<'a>,
+    field_batcher: Option<FieldBatcher<'a>>,
+    /// A field batcher has one of its own.
+    scanner: RecordScanner<'a>,
     /// How many keys it has given out.
     pub total: u64,
     /// How many records have had a number.
@@ -31,22 +31,24 @@ pub struct Splitter<'a> {
     pub first_has_return: bool,
 }
 
-impl<'a> Splitter<'a> {
-    /// What a splitter takes for each key of a batch.
+impl<'a> KeyBatcher<'a> {
+    /// What a key batcher takes for each key of a batch.
     pub fn memory_per_key(is_plain: bool) -> usize {
-        size_of::<u32>() + size_of::<HashedKey>() + if is_plain { 0 } else { size_of::<Span>() }
+        size_of::<u32>()
+            + size_of::<HashedKey>()
+            + if is_plain { 0 } else { size_of::<RecordSpan>() }
     }
 
-    pub fn new(workshop: &'a Workshop<'a>, hasher: Hasher, batch_size: usize) -> Result<Self> {
-        let picker = Picker::new(workshop, batch_size)?;
+    pub fn new(shared: &'a SharedScratch<'a>, hasher: Hasher, batch_size: usize) -> Result<Self> {
+        let field_batcher = FieldBatcher::new(shared, batch_size)?;
         Ok(Self {
-            framing: workshop.recipe.framing,
+            framing: shared.plan.framing,
             hasher,
-            numbers_records: workshop.recipe.role.numbers_records(),
+            numbers_records: shared.plan.role.numbers_records(),
             ends: vec![0; batch_size],
-            keys: vec![HashedKey::default(); if picker.is_none() { batch_size } else { 0 }],
-            picker,
-            inspector: workshop.inspector(),
+            keys: vec![HashedKey::default(); if field_batcher.is_none() { batch_size } else { 0 }],
+            field_batcher,
+            scanner: shared.scanner(),
             total: 0,
             numbered: 0,
             first_has_return: false,
@@ -57,27 +59,29 @@ impl<'a> Splitter<'a> {
     pub fn split(
         &mut self,
         block: Block,
-        origin: Origin,
+        origin: BlockOrigin,
         receive: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<u64> {
         let (text, position, first_number) =
             (block.text(), origin.position, origin.records_before + 1);
-        let mut records = Records { block: text, position, first_number, ..Records::default() };
+        let mut records =
+            BatchRecords { block: text, position, first_number, ..BatchRecords::default() };
         if self.numbered == 0 && !text.is_empty() {
             let first = text.split(|&byte| byte == self.framing.terminator).next().unwrap_or(text);
             self.first_has_return = self.framing.content(first).contains(&b'\r');
         }
-        if let Some(picker) = &mut self.picker {
+        if let Some(field_batcher) = &mut self.field_batcher {
             let (hasher, numbers_records) = (&self.hasher, self.numbers_records);
-            let mut to = Delivery { records, hasher, receive, numbers_records, digest: 0, keys: 0 };
-            self.numbered += picker.pick(block, origin, &mut self.ends, &mut to)?;
+            let mut to =
+                BatchTarget { records, hasher, receive, numbers_records, digest: 0, keys: 0 };
+            self.numbered += field_batcher.pick(block, origin, &mut self.ends, &mut to)?;
             self.total += to.keys;
             return Ok(to.digest);
         }
         let (mut searched, mut start, mut digest) = (0, 0, 0u64);
-        self.inspector.begin(origin, text);
+        self.scanner.begin(origin, text);
         loop {
-            let cut = self.inspector.cut(block, searched, &mut self.ends);
+            let cut = self.scanner.cut(block, searched, &mut self.ends);
             let mut count = self.locate_keys(text, start, cut.count);
             if cut.has_doubtful_starts {
                 count = self.check_starts(block, count);
@@ -91,10 +95,10 @@ impl<'a> Splitter<'a> {
             }
             self.total += count as u64;
             self.numbered += count as u64;
-            let next = if searched == block.length { Next::Block } else { Next::Batch };
+            let next = if searched == block.length { AfterBatch::Block } else { AfterBatch::Batch };
             receive(Batch { text, keys, weight: 1, records, next })?;
-            if next == Next::Block {
-                return self.inspector.finish(origin, text).map(|()| digest);
+            if next == AfterBatch::Block {
+                return self.scanner.finish(origin, text).map(|()| digest);
             }
             records.first_number += count as u64;
         }
@@ -135,19 +139,19 @@ impl<'a> Splitter<'a> {
     /// Cuts the leads off the first `count` keys and notes stray headers. Returns how many are left.
     fn check_starts(&mut self, block: Block, count: usize) -> usize {
         let (text, mut has_empty) = (block.text(), false);
-        let length = self.inspector.doubtful_length();
+        let length = self.scanner.doubtful_length();
         for key in self.keys[..count]
             .iter_mut()
             .filter(|key| length.is_none_or(|it| it == key.length as usize))
         {
-            if self.inspector.doubts_start(block, key.range()) {
+            if self.scanner.doubts_start(block, key.range()) {
                 let lead = self.framing.lead(key.bytes(text)) as u32;
                 // A word that has been given a number must stay.
                 if lead < key.length || !(self.framing.words && self.numbers_records) {
                     (key.start, key.length) = (key.start + lead, key.length - lead);
                 }
                 has_empty |= key.length == 0;
-                self.inspector.check_start(text, key.range());
+                self.scanner.check_start(text, key.range());
             }
         }
         if has_empty { self.drop_empty(count) } else { count }

@@ -40,23 +40,23 @@ impl Normaliser {
     }
 
     #[inline]
-    pub fn write(self, narrowed: &[u8], draft: &mut Draft) {
-        let start = draft.length;
+    pub fn write(self, narrowed: &[u8], writer: &mut KeyWriter) {
+        let start = writer.length;
         if !self.rewrites() || narrowed.is_ascii() {
-            draft.push_text(narrowed);
+            writer.push_text(narrowed);
         } else {
             for chunk in narrowed.utf8_chunks() {
                 // A draft never fails.
                 let _ = match self.folds {
-                    true => CaseMapper::new().fold(chunk.valid()).write_to(draft),
+                    true => CaseMapper::new().fold(chunk.valid()).write_to(writer),
                     false => (chunk.valid().chars().flat_map(char::to_lowercase))
-                        .try_for_each(|letter| fmt::Write::write_char(draft, letter)),
+                        .try_for_each(|letter| fmt::Write::write_char(writer, letter)),
                 };
-                draft.push(chunk.invalid());
+                writer.push(chunk.invalid());
             }
         }
         if self.rewrites()
-            && let Some(written) = draft.room.get_mut(start..draft.length)
+            && let Some(written) = writer.room.get_mut(start..writer.length)
         {
             written.make_ascii_lowercase();
         }
@@ -64,13 +64,13 @@ impl Normaliser {
 }
 
 /// Bytes that are written as far as there is room, and counted beyond that.
-pub struct Draft<'a> {
+pub struct KeyWriter<'a> {
     room: &'a mut [u8],
     length: usize,
     is_compound: bool,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> KeyWriter<'a> {
     #[inline(always)]
     pub fn new(room: &'a mut [u8], is_compound: bool) -> Self {
         Self { room, length: 0, is_compound }
@@ -109,7 +109,7 @@ impl<'a> Draft<'a> {
     }
 }
 
-impl fmt::Write for Draft<'_> {
+impl fmt::Write for KeyWriter<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.push_text(text.as_bytes());
         Ok(())

@@ -1,4 +1,4 @@
-//! Cuts one thread's blocks into records, and tells the ledger what is doubtful about them.
+//! Cuts one thread's blocks into records, and tells the skip log what is doubtful about them.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,15 +6,15 @@ use std::sync::Arc;
 use crate::error::{ErrorKind, Result};
 use crate::format::csv::row_ends;
 use crate::format::{Framing, terminators};
-use crate::input::{Block, Header, Heading, Note, Origin, RowChecks};
-use crate::key::skip_log::Ledger;
-use crate::key::skip_log::findings::{Findings, Opening, Sighting, Sign, Spot};
+use crate::input::{Block, BlockOrigin, Header, HeaderSpec, Note, RowChecks};
+use crate::key::skip_log::SkipLog;
+use crate::key::skip_log::findings::{BadRecord, BlockReport, Finding, FirstRecord, Symptom};
 use crate::message::display::Excerpt;
 use crate::sys::simd::cpu;
 
-pub struct Inspector<'a> {
+pub struct RecordScanner<'a> {
     /// This is `None` for a sample, of which nothing is told.
-    ledger: Option<&'a Ledger>,
+    skip_log: Option<&'a SkipLog>,
     /// The framing of a source that has no dialect of its own.
     usual: Framing,
     comment: Option<Arc<[u8]>>,
@@ -22,50 +22,51 @@ pub struct Inspector<'a> {
     /// The source that `checks` are for.
     source: Option<usize>,
     checks: RowChecks,
-    /// The ledger has had the block's records before this offset from an earlier pass.
+    /// The skip log has had the block's records before this offset from an earlier pass.
     fresh: usize,
     /// These two tell of the block as far as it has been cut.
     may_have_bom: bool,
     is_ascii: bool,
-    pub(super) findings: Findings,
+    pub(super) report: BlockReport,
 }
 
 /// Some whole records of a block, whose ends have been noted.
 #[derive(Clone, Copy)]
-pub struct Cut {
+pub struct RecordEnds {
     pub count: usize,
     /// Where the search goes on.
     pub next: usize,
     pub may_span_lines: bool,
-    /// Whether to ask [`Inspector::doubts_start`] of each record.
+    /// Whether to ask [`RecordScanner::doubts_start`] of each record.
     pub has_doubtful_starts: bool,
-    /// Whether to call [`Inspector::check_cells`] for each record.
+    /// Whether to call [`RecordScanner::check_cells`] for each record.
     pub has_doubtful_cells: bool,
 }
 
 /// A sign that has been noted in the block at hand.
 #[derive(Clone, Copy)]
-pub(super) struct Noted(usize);
+pub(super) struct FindingIndex(usize);
 
-impl<'a> Inspector<'a> {
-    pub fn new(usual: Framing, heading: &Heading, ledger: Option<&'a Ledger>) -> Self {
+impl<'a> RecordScanner<'a> {
+    pub fn new(usual: Framing, header_spec: &HeaderSpec, skip_log: Option<&'a SkipLog>) -> Self {
         Self {
-            ledger,
+            skip_log,
             usual,
-            comment: heading.comment.as_deref().map(Arc::from),
-            has_header: !heading.is_none(),
+            comment: header_spec.comment.as_deref().map(Arc::from),
+            has_header: !header_spec.is_none(),
             source: None,
             checks: RowChecks::new(usual, &Header::default(), None),
             fresh: 0,
             may_have_bom: false,
             is_ascii: false,
-            findings: Findings::default(),
+            report: BlockReport::default(),
         }
     }
 
     /// Starts on a block. Returns whether it is of another source than the last.
-    pub fn begin(&mut self, origin: Origin, text: &[u8]) -> bool {
-        self.fresh = self.ledger.map_or(text.len(), |ledger| ledger.known(origin, text.len()));
+    pub fn begin(&mut self, origin: BlockOrigin, text: &[u8]) -> bool {
+        self.fresh =
+            self.skip_log.map_or(text.len(), |skip_log| skip_log.known(origin, text.len()));
         (self.may_have_bom, self.is_ascii) = (false, self.usual.csv.is_none());
         let is_new = !text.is_empty() && self.source.replace(origin.index) != Some(origin.index);
         if is_new && self.has_header {
@@ -80,14 +81,14 @@ impl<'a> Inspector<'a> {
         self.checks.framing
     }
 
-    /// Whether the ledger has yet to hear of the record that starts at this offset.
+    /// Whether the skip log has yet to hear of the record that starts at this offset.
     #[inline(always)]
     fn is_fresh(&self, start: usize) -> bool {
         start >= self.fresh
     }
 
     /// Notes the ends of the next records in `ends`.
-    pub fn cut(&mut self, block: Block, from: usize, ends: &mut [u32]) -> Cut {
+    pub fn cut(&mut self, block: Block, from: usize, ends: &mut [u32]) -> RecordEnds {
         let framing = self.framing();
         let cut = match framing.csv {
             Some(dialect) => {
@@ -96,7 +97,7 @@ impl<'a> Inspector<'a> {
                     #[inline(always)]
                     || row_ends::find(block, from, format, most, ends),
                 );
-                Cut {
+                RecordEnds {
                     count: rows.count,
                     next: rows.next,
                     may_span_lines: rows.may_span_lines,
@@ -108,7 +109,7 @@ impl<'a> Inspector<'a> {
                 let found = terminators::find(block, from, framing, ends);
                 self.may_have_bom |= found.may_have_bom && !framing.raw;
                 self.is_ascii &= found.is_ascii;
-                Cut {
+                RecordEnds {
                     count: found.count,
                     next: found.next,
                     may_span_lines: false,
@@ -117,8 +118,8 @@ impl<'a> Inspector<'a> {
                 }
             }
         };
-        // Most blocks are new to the ledger as a whole, and have one line for each record.
-        self.findings.lines += match from.max(self.fresh) {
+        // Most blocks are new to the skip log as a whole, and have one line for each record.
+        self.report.lines += match from.max(self.fresh) {
             start if start >= cut.next => 0,
             start if start == from && !cut.may_span_lines && !framing.words => cut.count as u64,
             start => framing.count_lines(&block.text()[start..cut.next]),
@@ -161,40 +162,40 @@ impl<'a> Inspector<'a> {
     ) -> T {
         let mut noted = Vec::new();
         let outcome = check(&self.checks, &text[record.clone()], &mut |notice, why| {
-            let is_first = self.findings.index_of(Sign::Notice(notice)).is_none();
+            let is_first = self.report.index_of(Symptom::Notice(notice)).is_none();
             noted.push((notice, if is_first { why() } else { String::new() }));
         });
         for (notice, why) in noted {
-            self.note(Sign::Notice(notice), text, record.clone(), || why);
+            self.note(Symptom::Notice(notice), text, record.clone(), || why);
         }
         outcome
     }
 
-    /// Counts a record that shows `sign`. Only the first in a block is asked `why`.
+    /// Counts a record that shows `symptom`. Only the first in a block is asked `why`.
     #[inline(never)]
     pub(super) fn note(
         &mut self,
-        sign: Sign,
+        symptom: Symptom,
         text: &[u8],
         record: Range<usize>,
         why: impl FnOnce() -> String,
-    ) -> Option<Noted> {
+    ) -> Option<FindingIndex> {
         if !self.is_fresh(record.start) {
             return None;
         }
-        let index = self.findings.index_of(sign).unwrap_or_else(|| {
-            let (source, first) = (self.source.unwrap_or(0), self.spot(text, record, why()));
-            self.findings.sightings.push((sign, Sighting { count: 0, source, first }));
-            self.findings.sightings.len() - 1
+        let index = self.report.index_of(symptom).unwrap_or_else(|| {
+            let (source, first) = (self.source.unwrap_or(0), self.bad_record(text, record, why()));
+            self.report.findings.push((symptom, Finding { count: 0, source, first }));
+            self.report.findings.len() - 1
         });
-        self.note_again(Noted(index));
-        Some(Noted(index))
+        self.note_again(FindingIndex(index));
+        Some(FindingIndex(index))
     }
 
     /// Counts a later record of the block that shows the same sign.
     #[inline(always)]
-    pub(super) fn note_again(&mut self, Noted(index): Noted) {
-        self.findings.sightings[index].1.count += 1;
+    pub(super) fn note_again(&mut self, FindingIndex(index): FindingIndex) {
+        self.report.findings[index].1.count += 1;
     }
 
     /// Notes a record that ends the job, unless an earlier one does.
@@ -205,33 +206,33 @@ impl<'a> Inspector<'a> {
         record: Range<usize>,
         why: impl FnOnce() -> String,
     ) {
-        if self.is_fresh(record.start) && self.findings.fault.is_none() {
-            self.findings.fault = Some((kind, self.spot(text, record, why())));
+        if self.is_fresh(record.start) && self.report.fault.is_none() {
+            self.report.fault = Some((kind, self.bad_record(text, record, why())));
         }
     }
 
     #[cold]
-    fn spot(&self, text: &[u8], record: Range<usize>, why: String) -> Spot {
+    fn bad_record(&self, text: &[u8], record: Range<usize>, why: String) -> BadRecord {
         let line = self.framing().count_lines(&text[self.fresh..record.start]);
-        Spot { line, why, record: Excerpt(&text[record]).to_string() }
+        BadRecord { line, why, record: Excerpt(&text[record]).to_string() }
     }
 
     /// Takes note of the block's first record. Returns whether its source may start with a tab.
-    pub(super) fn note_opening(&mut self, origin: Origin, opening: Opening) -> bool {
+    pub(super) fn note_opening(&mut self, origin: BlockOrigin, opening: FirstRecord) -> bool {
         let is_first = origin.before == 0 && origin.header.skipped.is_none();
-        let starts_with_tab = match self.ledger {
+        let starts_with_tab = match self.skip_log {
             None => Some(false),
             Some(_) if is_first => Some(opening.has_tab),
-            Some(ledger) => ledger.starts_with_tab(origin),
+            Some(skip_log) => skip_log.starts_with_tab(origin),
         };
-        self.findings.opening = Some(opening);
+        self.report.opening = Some(opening);
         starts_with_tab != Some(false)
     }
 
     /// Enters what was found in the block.
-    pub fn finish(&mut self, origin: Origin, text: &[u8]) -> Result<()> {
-        let findings = std::mem::take(&mut self.findings);
-        let ledger = self.ledger.filter(|_| self.fresh < text.len());
-        ledger.map_or(Ok(()), |ledger| ledger.enter(origin, self.fresh..text.len(), findings))
+    pub fn finish(&mut self, origin: BlockOrigin, text: &[u8]) -> Result<()> {
+        let report = std::mem::take(&mut self.report);
+        let skip_log = self.skip_log.filter(|_| self.fresh < text.len());
+        skip_log.map_or(Ok(()), |skip_log| skip_log.enter(origin, self.fresh..text.len(), report))
     }
 }

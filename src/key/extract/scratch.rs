@@ -2,13 +2,13 @@
 
 use parking_lot::Mutex;
 
-use super::batch_builder::Tray;
-use super::extractor::{Extractor, Rooms};
-use super::record_scanner::Inspector;
+use super::batch_builder::BatchBuilder;
+use super::extractor::{Extractor, ScratchBuffers};
+use super::record_scanner::RecordScanner;
 use crate::context::Context;
 use crate::error::Result;
-use crate::key::plan::Recipe;
-use crate::key::skip_log::Ledger;
+use crate::key::plan::KeyPlan;
+use crate::key::skip_log::SkipLog;
 use crate::key::spec::Syntax;
 use crate::message::display::size_and_limit;
 use crate::sys::memory::pages::Pages;
@@ -20,24 +20,24 @@ const LEAST_ROOM: usize = 32;
 
 pub struct Scratch {
     pages: Pages,
-    sizes: Sizes,
+    sizes: ScratchSizes,
 }
 
-/// The sizes of the [`Rooms`].
+/// The sizes of the [`ScratchBuffers`].
 #[derive(Clone, Copy)]
-struct Sizes {
+struct ScratchSizes {
     field: usize,
     key: usize,
     haystack: usize,
 }
 
-impl Sizes {
-    fn new(recipe: &Recipe, each: usize) -> Self {
-        let decodes = matches!(recipe.key.syntax, Syntax::Csv | Syntax::Json);
+impl ScratchSizes {
+    fn new(plan: &KeyPlan, each: usize) -> Self {
+        let decodes = matches!(plan.key.syntax, Syntax::Csv | Syntax::Json);
         Self {
             field: if decodes { each } else { LEAST_ROOM },
-            key: if Extractor::rebuilds(recipe) { each } else { 0 },
-            haystack: if recipe.has_wildcards { each } else { 0 },
+            key: if Extractor::rebuilds(plan) { each } else { 0 },
+            haystack: if plan.has_wildcards { each } else { 0 },
         }
     }
 
@@ -47,57 +47,61 @@ impl Sizes {
 }
 
 impl Scratch {
-    fn new(context: &Context, sizes: Sizes) -> Result<Self> {
+    fn new(context: &Context, sizes: ScratchSizes) -> Result<Self> {
         Ok(Self { pages: Pages::new(&context.budget, sizes.total())?, sizes })
     }
 
     #[inline(always)]
-    pub fn rooms(&mut self) -> Rooms<'_> {
+    pub fn buffers(&mut self) -> ScratchBuffers<'_> {
         // A split that cannot panic costs nothing where its room is not used.
         let (field, rest) = self.pages.split_at_mut_checked(self.sizes.field).unwrap_or_default();
         let (key, haystack) = rest.split_at_mut_checked(self.sizes.key).unwrap_or_default();
-        Rooms { field, key, haystack }
+        ScratchBuffers { field, key, haystack }
     }
 }
 
-/// What the pickers of one pass share.
-pub struct Workshop<'a> {
+/// What the field batchers of one pass share.
+pub struct SharedScratch<'a> {
     pub context: &'a Context,
-    pub(super) recipe: &'a Recipe,
+    pub(super) plan: &'a KeyPlan,
     /// `None` for a sample.
-    pub(super) ledger: Option<&'a Ledger>,
+    pub(super) skip_log: Option<&'a SkipLog>,
     /// A cap could not afford one for each thread. `None` if no thread needs it.
     pub(super) long: Option<Mutex<Scratch>>,
 }
 
-impl<'a> Workshop<'a> {
-    /// With a picker for each thread.
-    pub fn memory(context: &Context, recipe: &Recipe) -> usize {
-        let [own, long] = Self::sizes(context, recipe).map(Sizes::total);
-        if recipe.is_plain { 0 } else { long + context.threads * (own + Tray::memory(context)) }
+impl<'a> SharedScratch<'a> {
+    /// With a field batcher for each thread.
+    pub fn memory(context: &Context, plan: &KeyPlan) -> usize {
+        let [own, long] = Self::sizes(context, plan).map(ScratchSizes::total);
+        if plan.is_plain {
+            0
+        } else {
+            long + context.threads * (own + BatchBuilder::memory(context))
+        }
     }
 
-    fn sizes(context: &Context, recipe: &Recipe) -> [Sizes; 2] {
+    fn sizes(context: &Context, plan: &KeyPlan) -> [ScratchSizes; 2] {
         let sizes = [context.tuning.block_size / 4, context.record_limit / PARTS_PER_LONG_KEY];
-        sizes.map(|each| Sizes::new(recipe, each))
+        sizes.map(|each| ScratchSizes::new(plan, each))
     }
 
     pub fn new(
         context: &'a Context,
-        recipe: &'a Recipe,
-        ledger: Option<&'a Ledger>,
+        plan: &'a KeyPlan,
+        skip_log: Option<&'a SkipLog>,
     ) -> Result<Self> {
-        let long = || Scratch::new(context, Self::sizes(context, recipe)[1]).map(Mutex::new);
-        Ok(Self { context, recipe, ledger, long: (!recipe.is_plain).then(long).transpose()? })
+        let long = || Scratch::new(context, Self::sizes(context, plan)[1]).map(Mutex::new);
+        Ok(Self { context, plan, skip_log, long: (!plan.is_plain).then(long).transpose()? })
     }
 
-    pub(super) fn inspector(&self) -> Inspector<'a> {
-        Inspector::new(self.recipe.framing, &self.recipe.key.heading(), self.ledger)
+    pub(super) fn scanner(&self) -> RecordScanner<'a> {
+        RecordScanner::new(self.plan.framing, &self.plan.key.header_spec(), self.skip_log)
     }
 
     /// For one thread.
     pub(super) fn scratch(&self) -> Result<Scratch> {
-        Scratch::new(self.context, Self::sizes(self.context, self.recipe)[0])
+        Scratch::new(self.context, Self::sizes(self.context, self.plan)[0])
     }
 }
 

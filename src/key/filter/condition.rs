@@ -4,14 +4,14 @@ use std::cmp::Ordering;
 use std::cmp::Ordering::{Equal, Greater, Less};
 use std::fmt::{self, Display};
 
-use super::misspelling::{Doubt, Proviso, Weight};
+use super::misspelling::{Misspelling, Precondition, Severity};
 use super::number::{Number, is_no_value};
-use super::pattern::{Pattern, Patterns, Wanted};
+use super::pattern::{MatchDetail, Pattern, Patterns};
 use crate::error::{Error, ErrorKind};
 use crate::format::time::{self, TimeValue};
-use crate::format::{Cell, Form, Kind, Record};
-use crate::key::extract::extractor::{FIRST_CONDITION, Miss};
-use crate::key::skip_log::findings::Sign;
+use crate::format::{Cell, CellEncoding, FieldType, Record};
+use crate::key::extract::extractor::{FIRST_CONDITION, Rejection};
+use crate::key::skip_log::findings::Symptom;
 use crate::message::display::Excerpt;
 use crate::notice::Notice;
 
@@ -41,7 +41,7 @@ impl<'a> Clause<'a> {
     pub fn parse(text: &'a str) -> Result<Self, &'static str> {
         let text = text.trim_ascii();
         let operator_at = |(at, _): (usize, char)| {
-            Some((at, OPERATORS.into_iter().find(|(sign, _)| text[at..].starts_with(sign))?))
+            Some((at, OPERATORS.into_iter().find(|(symptom, _)| text[at..].starts_with(symptom))?))
         };
         // A leading `=` marks a name.
         let (at, (operator, outcomes)) = text.char_indices().skip(1).find_map(operator_at).ok_or(
@@ -59,7 +59,7 @@ impl<'a> Clause<'a> {
 }
 
 #[derive(Clone)]
-enum Test {
+enum Comparison {
     Bytes,
     /// Orders bytes, and looks out for a field that holds only numbers.
     WatchedBytes,
@@ -80,10 +80,10 @@ pub struct Condition {
     /// Its place among the conditions.
     index: usize,
     pub slot: usize,
-    test: Test,
+    test: Comparison,
     outcomes: &'static [Ordering],
     value: Box<[u8]>,
-    pub doubt: Option<Doubt>,
+    pub misspelling: Option<Misspelling>,
 }
 
 impl Condition {
@@ -91,105 +91,107 @@ impl Condition {
     pub fn new(
         text: &str,
         clause: Clause,
-        (index, slot, kind): (usize, usize, Kind),
+        (index, slot, kind): (usize, usize, FieldType),
         patterns: &mut Patterns,
     ) -> Result<Self, String> {
         let Clause { operator, outcomes, value, .. } = clause;
         let time =
-            if let Kind::Time(length) = kind { TimeValue::parse(value, length) } else { None };
+            if let FieldType::Time(length) = kind { TimeValue::parse(value, length) } else { None };
         let test = match &time {
             _ if outcomes.is_empty() => {
-                let pattern = patterns.compile(&[value], Wanted::Presence)?;
-                Test::Search { pattern, wants_match: operator == "~" }
+                let pattern = patterns.compile(&[value], MatchDetail::Presence)?;
+                Comparison::Search { pattern, wants_match: operator == "~" }
             }
-            Some(time) => time.offset.map_or(Test::Bytes, Test::Instants),
-            None if !clause.is_ordering() => Test::Bytes,
+            Some(time) => time.offset.map_or(Comparison::Bytes, Comparison::Instants),
+            None if !clause.is_ordering() => Comparison::Bytes,
             None if Number::parse(value.as_bytes()).is_some() => {
-                Test::Numbers { dash_is_zero: kind == Kind::Size }
+                Comparison::Numbers { dash_is_zero: kind == FieldType::Size }
             }
-            None => Test::WatchedBytes,
+            None => Comparison::WatchedBytes,
         };
         let value = time.filter(|_| !outcomes.is_empty()).map_or(value.into(), |time| time.iso);
         let value = value.into_bytes().into();
-        Ok(Self { text: text.into(), index, slot, test, outcomes, value, doubt: None })
+        Ok(Self { text: text.into(), index, slot, test, outcomes, value, misspelling: None })
     }
 
     pub fn pattern(&mut self) -> Option<&mut Pattern> {
-        if let Test::Search { pattern, .. } = &mut self.test { Some(pattern) } else { None }
+        if let Comparison::Search { pattern, .. } = &mut self.test { Some(pattern) } else { None }
     }
 
-    /// Fails unless the condition holds for `record`, and adds what it has seen to `signs`.
+    /// Fails unless the condition holds for `record`, and adds what it has seen to `symptoms`.
     #[inline(never)]
     pub fn apply(
         &mut self,
         record: Record,
         cells: &[Cell],
         (room, haystack): (&mut [u8], &mut [u8]),
-        signs: &mut Vec<(Sign, usize)>,
-    ) -> Result<(), Miss> {
+        symptoms: &mut Vec<(Symptom, usize)>,
+    ) -> Result<(), Rejection> {
         let (cell, number) = (cells[self.slot], FIRST_CONDITION + self.index as u32);
-        let field = cell.value(record, room)?.ok_or(Miss::Filtered(number))?;
-        let mut note = |sign| signs.push((sign, self.index));
+        let field = cell.value(record, room)?.ok_or(Rejection::Filtered(number))?;
+        let mut note = |symptom| symptoms.push((symptom, self.index));
         let holds = match &self.test {
-            Test::Bytes => self.outcomes.contains(&field.cmp(&self.value)),
-            Test::WatchedBytes => {
+            Comparison::Bytes => self.outcomes.contains(&field.cmp(&self.value)),
+            Comparison::WatchedBytes => {
                 if Number::parse(field).is_some() {
-                    note(Sign::Number(number));
+                    note(Symptom::Number(number));
                 } else if !is_no_value(field) {
-                    note(Sign::Text(number));
-                    self.test = Test::Bytes;
+                    note(Symptom::Text(number));
+                    self.test = Comparison::Bytes;
                 }
                 self.outcomes.contains(&field.cmp(&self.value))
             }
-            &Test::Numbers { dash_is_zero } => {
+            &Comparison::Numbers { dash_is_zero } => {
                 let met = Number::parse(if dash_is_zero && field == b"-" { b"0" } else { field });
                 if met.is_none() && !is_no_value(field) {
-                    note(Sign::Notice(Notice::NotANumber));
+                    note(Symptom::Notice(Notice::NotANumber));
                 }
                 (met.zip(Number::parse(&self.value)))
                     .is_some_and(|(met, value)| self.outcomes.contains(&met.compare(value)))
             }
-            &Test::Instants(offset) => {
+            &Comparison::Instants(offset) => {
                 let time = time::at_offset(cell.written(record), offset);
                 self.outcomes.contains(&time[..field.len()].cmp(&self.value))
             }
-            Test::Search { pattern, wants_match } => {
+            Comparison::Search { pattern, wants_match } => {
                 pattern.is_match(field, haystack)? == *wants_match
             }
         };
-        if let Some(doubt) = &self.doubt {
-            let applies = match doubt.proviso {
-                Proviso::None | Proviso::Column { is_there: true, .. } => true,
-                Proviso::Column { .. } => false,
-                Proviso::Member(slot) => cells[slot].form != Form::Absent,
+        if let Some(misspelling) = &self.misspelling {
+            let applies = match misspelling.precondition {
+                Precondition::None | Precondition::Column { is_there: true, .. } => true,
+                Precondition::Column { .. } => false,
+                Precondition::Member(slot) => cells[slot].form != CellEncoding::Absent,
             };
             let is_met = match self.test {
-                Test::Search { wants_match, .. } => holds == wants_match,
+                Comparison::Search { wants_match, .. } => holds == wants_match,
                 _ => *field == *self.value,
             };
-            match doubt.weight {
+            match misspelling.severity {
                 _ if !applies && !is_met => {}
-                Weight::Error if applies => return Err(Miss::Misspelt(self.index)),
-                _ if is_met => note(Sign::Met(number)),
-                Weight::Notice => note(Sign::Unmet(number)),
-                _ => note(Sign::Misspelt(number)),
+                Severity::Error if applies => return Err(Rejection::Misspelt(self.index)),
+                _ if is_met => note(Symptom::Met(number)),
+                Severity::Notice => note(Symptom::Unmet(number)),
+                _ => note(Symptom::Misspelt(number)),
             }
         }
-        if holds { Ok(()) } else { Err(Miss::Filtered(number)) }
+        if holds { Ok(()) } else { Err(Rejection::Filtered(number)) }
     }
 
     /// The error of a condition that is in doubt, or the detail of its notice.
-    pub fn doubt_message(&self) -> String {
-        let Some(Doubt { weight, why, .. }) = &self.doubt else { return String::new() };
-        match weight {
-            Weight::Notice => format!("{self}; {why}"),
+    pub fn misspelling_message(&self) -> String {
+        let Some(Misspelling { severity, why, .. }) = &self.misspelling else {
+            return String::new();
+        };
+        match severity {
+            Severity::Notice => format!("{self}; {why}"),
             _ => format!("cannot use the condition {}: {why}", Excerpt(self.text.as_bytes())),
         }
     }
 }
 
 pub fn refuse_condition(condition: &Condition) -> Error {
-    Error::new(ErrorKind::Invalid, condition.doubt_message())
+    Error::new(ErrorKind::Invalid, condition.misspelling_message())
 }
 
 impl Display for Condition {

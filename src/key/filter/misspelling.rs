@@ -4,20 +4,20 @@
 
 use super::condition::Clause;
 use super::number::Number;
-use crate::format::Kind;
+use crate::format::FieldType;
 use crate::format::time::TimeValue;
 use crate::message::display::shell_word;
 
 #[derive(Clone)]
-pub struct Doubt {
-    pub weight: Weight,
-    pub proviso: Proviso,
+pub struct Misspelling {
+    pub severity: Severity,
+    pub precondition: Precondition,
     /// The cause and the remedy.
     pub why: String,
 }
 
 #[derive(Clone, Copy)]
-pub enum Weight {
+pub enum Severity {
     Error,
     /// These two are void if some record has the value just as it is written.
     ErrorUnlessMet,
@@ -26,7 +26,7 @@ pub enum Weight {
 
 /// What must exist for a doubt to apply.
 #[derive(Clone)]
-pub enum Proviso {
+pub enum Precondition {
     None,
     /// A column of the table that is being read.
     Column {
@@ -37,20 +37,21 @@ pub enum Proviso {
     Member(usize),
 }
 
-impl Doubt {
+impl Misspelling {
     /// `kind` is what the field holds. `exists` says when another field exists, or `None` if it never does.
     pub fn of(
         clause: Clause,
-        kind: Kind,
-        exists: impl FnOnce(&str) -> Option<Proviso>,
+        kind: FieldType,
+        exists: impl FnOnce(&str) -> Option<Precondition>,
     ) -> Option<Self> {
         let joined = second_test(clause).and_then(|(field, why)| {
-            let weight = if clause.is_ordering() { Weight::Error } else { Weight::ErrorUnlessMet };
-            Some(Self { weight, proviso: exists(field)?, why })
+            let severity =
+                if clause.is_ordering() { Severity::Error } else { Severity::ErrorUnlessMet };
+            Some(Self { severity, precondition: exists(field)?, why })
         });
         joined.or_else(|| {
-            let (weight, why) = slip(clause, kind)?;
-            Some(Self { weight, proviso: Proviso::None, why })
+            let (severity, why) = slip(clause, kind)?;
+            Some(Self { severity, precondition: Precondition::None, why })
         })
     }
 }
@@ -83,7 +84,7 @@ fn second_test(Clause { field, operator, value, .. }: Clause<'_>) -> Option<(&st
 }
 
 /// A slip in the operator or the value.
-fn slip(clause: Clause, kind: Kind) -> Option<(Weight, String)> {
+fn slip(clause: Clause, kind: FieldType) -> Option<(Severity, String)> {
     let Clause { field, operator, value, .. } = clause;
     let (first, rest) = value.split_at_checked(1).unwrap_or(("", value));
     let respelt = |right| {
@@ -91,26 +92,26 @@ fn slip(clause: Clause, kind: Kind) -> Option<(Weight, String)> {
     };
     let is_number = |text: &str| Number::parse(text.as_bytes()).is_some();
     let misfit = match kind {
-        Kind::Number | Kind::Size if !is_number(value) && value != "-" => {
+        FieldType::Number | FieldType::Size if !is_number(value) && value != "-" => {
             Some(format!("{field} is a number, so write plain digits, without marks or units"))
         }
-        Kind::Time(length) if TimeValue::parse(value, length).is_none() => Some(format!(
+        FieldType::Time(length) if TimeValue::parse(value, length).is_none() => Some(format!(
             "{field} is a time, so write the start of one such as 2026-12-25T14:05:01"
         )),
         _ => None,
     };
     Some(match (operator, first) {
-        ("<", ">") => (Weight::Error, respelt("!=")),
-        ("=", ">") => (Weight::ErrorUnlessMet, respelt(">=")),
-        ("=", "<") if is_number(rest) || kind != Kind::Text => {
-            (Weight::ErrorUnlessMet, respelt("<="))
+        ("<", ">") => (Severity::Error, respelt("!=")),
+        ("=", ">") => (Severity::ErrorUnlessMet, respelt(">=")),
+        ("=", "<") if is_number(rest) || kind != FieldType::Text => {
+            (Severity::ErrorUnlessMet, respelt("<="))
         }
-        ("!=", "=") => (Weight::ErrorUnlessMet, respelt("!=")),
-        _ if clause.is_ordering() && misfit.is_some() => (Weight::Error, misfit?),
+        ("!=", "=") => (Severity::ErrorUnlessMet, respelt("!=")),
+        _ if clause.is_ordering() && misfit.is_some() => (Severity::Error, misfit?),
         ("!=", "\"" | "'") if rest.ends_with(first) => {
-            (Weight::Notice, "its quotes are part of the value, so leave them out".into())
+            (Severity::Notice, "its quotes are part of the value, so leave them out".into())
         }
-        ("!=", _) => (Weight::Notice, misfit?),
+        ("!=", _) => (Severity::Notice, misfit?),
         _ => return None,
     })
 }

@@ -65,7 +65,7 @@ fn with_stand_ins<'a>(text: &'a [u8], room: &'a mut [u8]) -> Result<&'a [u8], us
 
 /// What a job wants to know of a match.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Wanted {
+pub enum MatchDetail {
     Presence,
     Groups,
 }
@@ -99,20 +99,21 @@ impl Patterns {
     pub fn compile(
         &mut self,
         patterns: &[impl AsRef<str>],
-        wanted: Wanted,
+        wanted: MatchDetail,
     ) -> Result<Pattern, String> {
-        let sources = Vec::from_iter(patterns.iter().map(|pattern| Source::of(pattern.as_ref())));
-        let peak: usize = sources.iter().map(Source::peak_memory).sum();
+        let sources =
+            Vec::from_iter(patterns.iter().map(|pattern| RegexSource::of(pattern.as_ref())));
+        let peak: usize = sources.iter().map(RegexSource::peak_memory).sum();
         let _compiling = self.budget.lease_for_heap(peak + self.memory).map_err(|_| TOO_LARGE)?;
         let mut trees: Vec<Hir> =
-            sources.into_iter().map(Source::parse).collect::<Result<_, _>>()?;
+            sources.into_iter().map(RegexSource::parse).collect::<Result<_, _>>()?;
         // An expression that names bytes must see them as they are.
         let has_wildcards =
             trees.iter().all(|tree| tree.properties().is_utf8()) && trees.iter().any(has_wildcard);
         if has_wildcards {
             trees = trees.into_iter().map(widen).collect();
         }
-        let has_groups = wanted == Wanted::Groups
+        let has_groups = wanted == MatchDetail::Groups
             && trees.iter().any(|it| it.properties().explicit_captures_len() > 0);
         let config = Regex::config()
             .utf8_empty(false)
@@ -135,13 +136,13 @@ impl Patterns {
 }
 
 /// An expression before it is parsed, which is what takes the most memory.
-enum Source<'a> {
+enum RegexSource<'a> {
     /// A list of plain words needs no parser. Such lists are the longest expressions that people write.
     Words(Vec<String>),
     Other(&'a str),
 }
 
-impl<'a> Source<'a> {
+impl<'a> RegexSource<'a> {
     fn of(text: &'a str) -> Self {
         words(text).map_or(Self::Other(text), Self::Words)
     }

@@ -20,15 +20,15 @@ const PADDED_LENGTH: usize = CHUNKS * CHUNK;
 const _: () = assert!(PADDED_LENGTH <= crate::input::PADDING);
 const SCRAMBLER: u64 = 0x9e37_79b9_7f4a_7c15;
 
-type Chunk = [u8; CHUNK];
+type HashChunk = [u8; CHUNK];
 type Secret = [u32; CHUNK / 4];
 
 /// Ones and then zeros: the slice from `PADDED_LENGTH - n` on keeps `n` bytes.
 static MASKS: [[u8; PADDED_LENGTH]; 2] = [[0xff; PADDED_LENGTH], [0; PADDED_LENGTH]];
 
 /// Gives the sum over the first chunks of a key, of which the masks keep what belongs to it.
-trait Kernel: Fn(&[Chunk], &[Chunk]) -> u64 + Copy {}
-impl<F: Fn(&[Chunk], &[Chunk]) -> u64 + Copy> Kernel for F {}
+trait Kernel: Fn(&[HashChunk], &[HashChunk]) -> u64 + Copy {}
+impl<F: Fn(&[HashChunk], &[HashChunk]) -> u64 + Copy> Kernel for F {}
 
 #[derive(Clone)]
 pub struct Hasher {
@@ -191,7 +191,7 @@ fn usual_chunks(keys: &[HashedKey]) -> usize {
     (span + span / 2).div_ceil(keys.len().max(1) * CHUNK)
 }
 
-fn chunk_sum(chunk: &Chunk, secret: &Secret) -> u64 {
+fn chunk_sum(chunk: &HashChunk, secret: &Secret) -> u64 {
     let word = |index: usize| {
         u64::from(u32::from_le_bytes(chunk.as_chunks().0[index]).wrapping_add(secret[index]))
     };

@@ -9,7 +9,7 @@ use crate::notice::Notice;
 ///
 /// A checkpoint stores these variants in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Sign {
+pub enum Symptom {
     /// The record calls for this notice, whatever the others show.
     Notice(Notice),
     /// The record has no key, because it cannot be parsed.
@@ -34,7 +34,7 @@ pub enum Sign {
     Offset(i8),
 }
 
-impl Sign {
+impl Symptom {
     pub fn is_keyless(self) -> bool {
         matches!(self, Self::Unsound | Self::Lacking | Self::Empty)
     }
@@ -42,8 +42,8 @@ impl Sign {
 
 /// A record that something is to be said about.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Spot {
-    /// In findings this counts the lines before the record. In the books it is the record's line number.
+pub struct BadRecord {
+    /// In findings this counts the lines before the record. In the skip state it is the record's line number.
     pub line: u64,
     pub why: String,
     /// The start of the record, in quotes.
@@ -52,13 +52,13 @@ pub struct Spot {
 
 /// How many records show a sign, and the first of them.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Sighting {
+pub struct Finding {
     pub count: u64,
     pub source: usize,
-    pub first: Spot,
+    pub first: BadRecord,
 }
 
-impl Sighting {
+impl Finding {
     /// Sightings are told in this order.
     pub fn place(&self) -> (usize, u64) {
         (self.source, self.first.line)
@@ -66,25 +66,25 @@ impl Sighting {
 }
 
 /// What a record would say of its source, if it were the first.
-pub struct Opening {
+pub struct FirstRecord {
     /// Why the source would be misread.
     pub objection: Option<String>,
     pub has_tab: bool,
 }
 
 #[derive(Default)]
-pub struct Findings {
+pub struct BlockReport {
     pub lines: u64,
     /// This is `None` if the stretch has no record.
-    pub opening: Option<Opening>,
+    pub opening: Option<FirstRecord>,
     pub has_keys: bool,
     /// A stretch shows few signs, so a list is faster than a map.
-    pub sightings: Vec<(Sign, Sighting)>,
-    pub fault: Option<(ErrorKind, Spot)>,
+    pub findings: Vec<(Symptom, Finding)>,
+    pub fault: Option<(ErrorKind, BadRecord)>,
 }
 
-impl Findings {
-    pub fn index_of(&self, sign: Sign) -> Option<usize> {
-        self.sightings.iter().position(|(known, _)| *known == sign)
+impl BlockReport {
+    pub fn index_of(&self, symptom: Symptom) -> Option<usize> {
+        self.findings.iter().position(|(known, _)| *known == symptom)
     }
 }

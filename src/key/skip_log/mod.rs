@@ -1,6 +1,6 @@
 //! The account of the records that gave no key or call for a notice.
 //!
-//! Blocks come in any order, and again in each pass. The ledger takes each byte of a source once and
+//! Blocks come in any order, and again in each pass. The skip log takes each byte of a source once and
 //! in order, so its counts and line numbers depend on neither the plan nor the threads.
 
 pub mod findings;
@@ -12,126 +12,140 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 
-use self::findings::{Findings, Opening, Sign, Spot};
-use self::state::{Account, Books, Fit};
+use self::findings::{BadRecord, BlockReport, FirstRecord, Symptom};
+use self::state::{SkipState, SourceFit, SourceSummary};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::Origin;
+use crate::input::BlockOrigin;
 use crate::notice::{Notice, Notifier};
 use crate::sys::memory::budget::Lease;
 
-pub struct Ledger {
-    state: Mutex<State>,
+pub struct SkipLog {
+    state: Mutex<SkipQueue>,
     /// Whether a record without a key is an error.
     is_strict: bool,
     notifier: Notifier,
     _lease: Lease,
 }
 
-struct State {
-    books: Books,
+struct SkipQueue {
+    skip_state: SkipState,
     /// The findings that wait for those before them, by source and offset, with their ends.
-    waiting: BTreeMap<(usize, u64), (u64, Findings)>,
+    waiting: BTreeMap<(usize, u64), (u64, BlockReport)>,
 }
 
-impl Ledger {
+impl SkipLog {
     pub fn new(context: &Context, sources: usize, is_strict: bool) -> Result<Self> {
-        let _lease = context.budget.lease(sources * size_of::<Account>())?;
-        let state = Mutex::new(State { books: Books::new(sources), waiting: BTreeMap::new() });
+        let _lease = context.budget.lease(sources * size_of::<SourceSummary>())?;
+        let state =
+            Mutex::new(SkipQueue { skip_state: SkipState::new(sources), waiting: BTreeMap::new() });
         Ok(Self { state, is_strict, notifier: context.notifier.clone(), _lease })
     }
 
-    /// Goes on from the books of the checkpoint, if there is one. Returns `None` if that has read text
-    /// without keeping books, since they could never be whole.
+    /// Goes on from the skip state of the checkpoint, if there is one. Returns `None` if that has read text
+    /// without keeping skip state, since they could never be whole.
     pub fn resume(context: &Context, sources: usize, is_strict: bool) -> Result<Option<Self>> {
-        let mut ledger = Self::new(context, sources, is_strict)?;
-        let Some(checkpoint) = &context.checkpoint else { return Ok(Some(ledger)) };
-        let saved = checkpoint.ledger();
+        let mut skip_log = Self::new(context, sources, is_strict)?;
+        let Some(checkpoint) = &context.checkpoint else { return Ok(Some(skip_log)) };
+        let saved = checkpoint.skip_log();
         if saved.is_empty() {
-            return Ok((!checkpoint.has_progress()).then_some(ledger));
+            return Ok((!checkpoint.has_progress()).then_some(skip_log));
         }
-        ledger.state.get_mut().books =
-            Books::decode(&saved, sources).ok_or_else(|| context.lasting_space().damaged())?;
-        Ok(Some(ledger))
+        skip_log.state.get_mut().skip_state =
+            SkipState::decode(&saved, sources).ok_or_else(|| context.lasting_space().damaged())?;
+        Ok(Some(skip_log))
     }
 
-    /// Hands the books to the checkpoint, if there is one. No block may be being read.
+    /// Hands the skip state to the checkpoint, if there is one. No block may be being read.
     pub fn save(&self, context: &Context) {
-        context.checkpoint.iter().for_each(|checkpoint| checkpoint.set_ledger(self.encode()));
+        context.checkpoint.iter().for_each(|checkpoint| checkpoint.set_skip_log(self.encode()));
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        self.state.lock().books.encode()
+        self.state.lock().skip_state.encode()
     }
 
-    /// Adds the encoded books of the text that comes next, whose sources have these numbers here.
+    /// Adds the encoded skip state of the text that comes next, whose sources have these numbers here.
     pub fn append(&mut self, encoded: &[u8], sources: &[usize]) -> Option<()> {
-        self.state.get_mut().books.append(Books::decode(encoded, sources.len())?, sources)
+        self.state.get_mut().skip_state.append(SkipState::decode(encoded, sources.len())?, sources)
     }
 
-    pub(super) fn into_books(self) -> Books {
-        self.state.into_inner().books
+    pub(super) fn into_skip_state(self) -> SkipState {
+        self.state.into_inner().skip_state
     }
 
     /// How much of a block of `length` bytes has been entered before.
-    pub(super) fn known(&self, origin: Origin, length: usize) -> usize {
-        let known = self.state.lock().books.accounts[origin.index].bytes;
+    pub(super) fn known(&self, origin: BlockOrigin, length: usize) -> usize {
+        let known = self.state.lock().skip_state.summaries[origin.index].bytes;
         known.saturating_sub(origin.before).min(length as u64) as usize
     }
 
     /// Whether the first record of a source has a tab, if that has been entered.
-    pub(super) fn starts_with_tab(&self, origin: Origin) -> Option<bool> {
-        self.state.lock().books.accounts[origin.index].starts_with_tab
+    pub(super) fn starts_with_tab(&self, origin: BlockOrigin) -> Option<bool> {
+        self.state.lock().skip_state.summaries[origin.index].starts_with_tab
     }
 
     /// Fails at the first fault of the source, once all before that is entered.
     pub(super) fn enter(
         &self,
-        origin: Origin,
+        origin: BlockOrigin,
         within: Range<usize>,
-        findings: Findings,
+        report: BlockReport,
     ) -> Result<()> {
-        let (State { books, waiting }, index) = (&mut *self.state.lock(), origin.index);
+        let (SkipQueue { skip_state, waiting }, index) = (&mut *self.state.lock(), origin.index);
         let [start, end] = [within.start, within.end].map(|offset| origin.before + offset as u64);
-        waiting.insert((index, start), (end, findings));
-        while let Some((end, mut findings)) = waiting.remove(&(index, books.accounts[index].bytes))
+        waiting.insert((index, start), (end, report));
+        while let Some((end, mut report)) =
+            waiting.remove(&(index, skip_state.summaries[index].bytes))
         {
-            let account = &mut books.accounts[index];
+            let summary = &mut skip_state.summaries[index];
             if let Some(opening) =
-                findings.opening.take().filter(|_| account.starts_with_tab.is_none())
+                report.opening.take().filter(|_| summary.starts_with_tab.is_none())
             {
-                account.starts_with_tab = Some(accept(origin, opening)?);
+                summary.starts_with_tab = Some(accept(origin, opening)?);
             }
-            if account.starts_with_tab != Some(true) {
-                findings.sightings.retain(|(sign, _)| *sign != Sign::Notice(Notice::TabsDiffer));
+            if summary.starts_with_tab != Some(true) {
+                report
+                    .findings
+                    .retain(|(symptom, _)| *symptom != Symptom::Notice(Notice::TabsDiffer));
             }
-            let firsts = findings.sightings.iter_mut().map(|(_, sighting)| &mut sighting.first);
-            for spot in firsts.chain(findings.fault.iter_mut().map(|(_, spot)| spot)) {
-                spot.line += origin.header.lines + account.lines + 1;
+            let firsts = report.findings.iter_mut().map(|(_, finding)| &mut finding.first);
+            for bad_record in
+                firsts.chain(report.fault.iter_mut().map(|(_, bad_record)| bad_record))
+            {
+                bad_record.line += origin.header.lines + summary.lines + 1;
             }
-            self.check(origin, &findings)?;
-            (account.bytes, account.lines) = (end, account.lines + findings.lines);
-            account.fit.improve(fit(&findings));
-            books.has_keys |= findings.has_keys;
-            findings.sightings.into_iter().for_each(|(sign, sighting)| books.add(sign, sighting));
+            self.check(origin, &report)?;
+            (summary.bytes, summary.lines) = (end, summary.lines + report.lines);
+            summary.fit.improve(fit(&report));
+            skip_state.has_keys |= report.has_keys;
+            report
+                .findings
+                .into_iter()
+                .for_each(|(symptom, finding)| skip_state.add(symptom, finding));
         }
         Ok(())
     }
 
     /// Fails at the earliest record that is a fault, or that strictness makes one.
-    fn check(&self, Origin { name, header, .. }: Origin, findings: &Findings) -> Result<()> {
-        let is_denied = |sign: Sign| match sign {
-            Sign::Notice(_) => self.notifier.is_strict,
-            sign => self.is_strict && sign.is_keyless(),
+    fn check(
+        &self,
+        BlockOrigin { name, header, .. }: BlockOrigin,
+        report: &BlockReport,
+    ) -> Result<()> {
+        let is_denied = |symptom: Symptom| match symptom {
+            Symptom::Notice(_) => self.notifier.is_strict,
+            symptom => self.is_strict && symptom.is_keyless(),
         };
-        let denied = findings.sightings.iter().filter(|(sign, _)| is_denied(*sign));
-        let denied = denied.map(|(sign, sighting)| (Ok(*sign), &sighting.first));
-        let fault = findings.fault.iter().map(|(kind, spot)| (Err(*kind), spot));
-        let earliest = fault.chain(denied).min_by_key(|(cause, spot)| (spot.line, cause.ok()));
-        let Some((cause, Spot { line, why, .. })) = earliest else { return Ok(()) };
+        let denied = report.findings.iter().filter(|(symptom, _)| is_denied(*symptom));
+        let denied = denied.map(|(symptom, finding)| (Ok(*symptom), &finding.first));
+        let fault = report.fault.iter().map(|(kind, bad_record)| (Err(*kind), bad_record));
+        let earliest =
+            fault.chain(denied).min_by_key(|(cause, bad_record)| (bad_record.line, cause.ok()));
+        let Some((cause, BadRecord { line, why, .. })) = earliest else { return Ok(()) };
         let place = format!("line {} of {name}: {why}", line + header.skipped_lines(name)?);
         match cause {
-            Ok(Sign::Notice(notice)) => self.notifier.give(notice.about(place)),
+            Ok(Symptom::Notice(notice)) => self.notifier.give(notice.about(place)),
             Ok(_) => {
                 let remedy = "correct it, or leave out --strict to go on without it";
                 Err(Error::new(ErrorKind::Invalid, format!("cannot use {place}; {remedy}")))
@@ -142,7 +156,7 @@ impl Ledger {
 }
 
 /// Judges a source by the first record that this task has of it. Returns whether it starts with a tab.
-fn accept(Origin { name, header, .. }: Origin, opening: Opening) -> Result<bool> {
+fn accept(BlockOrigin { name, header, .. }: BlockOrigin, opening: FirstRecord) -> Result<bool> {
     match (&header.skipped, opening.objection) {
         (Some(skipped), _) => Ok(skipped.starts_with_tab(name)?.unwrap_or(opening.has_tab)),
         (None, Some(objection)) => {
@@ -152,14 +166,14 @@ fn accept(Origin { name, header, .. }: Origin, opening: Opening) -> Result<bool>
     }
 }
 
-fn fit(findings: &Findings) -> Fit {
-    let mut best = if findings.has_keys { Fit::Sound } else { Fit::NoRecords };
-    for (sign, sighting) in &findings.sightings {
-        best.improve(match sign {
-            Sign::Unsound => Fit::Unsound(sighting.first.clone().into()),
-            Sign::Lacking => Fit::Lacking(sighting.first.clone().into()),
-            Sign::Empty | Sign::Dropped(_) => Fit::Sound,
-            _ => Fit::NoRecords,
+fn fit(report: &BlockReport) -> SourceFit {
+    let mut best = if report.has_keys { SourceFit::Sound } else { SourceFit::NoRecords };
+    for (symptom, finding) in &report.findings {
+        best.improve(match symptom {
+            Symptom::Unsound => SourceFit::Unsound(finding.first.clone().into()),
+            Symptom::Lacking => SourceFit::Lacking(finding.first.clone().into()),
+            Symptom::Empty | Symptom::Dropped(_) => SourceFit::Sound,
+            _ => SourceFit::NoRecords,
         });
     }
     best

@@ -1,28 +1,28 @@
-//! What the ledger has to say once all of the input is entered.
+//! What the skip log has to say once all of the input is entered.
 
 use serde::{Deserialize, Serialize};
 
-use super::Ledger;
-use super::findings::{Sighting, Sign, Spot};
-use super::state::{Books, Fit};
+use super::SkipLog;
+use super::findings::{BadRecord, Finding, Symptom};
+use super::state::{SkipState, SourceFit};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::Origin;
+use crate::input::BlockOrigin;
 use crate::key::extract::extractor::FIRST_CONDITION;
-use crate::key::plan::{Recipe, Role};
+use crate::key::plan::{KeyPlan, Role};
 use crate::notice::{Message, Notice};
 
 /// What messages say of a source.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Label {
+pub struct SourceLabel {
     name: String,
     /// The advice for when none of its records has the key.
     remedy: Option<String>,
     starts_operand: bool,
 }
 
-impl Label {
-    pub fn of(Origin { name, header, starts_operand, .. }: Origin) -> Self {
+impl SourceLabel {
+    pub fn of(BlockOrigin { name, header, starts_operand, .. }: BlockOrigin) -> Self {
         let remedy = header.columns.as_ref().map(|columns| {
             let advice = columns.delimiter_advice("-d", None).map(|advice| format!("; {advice}"));
             format!("the columns are {columns}{}", advice.unwrap_or_default())
@@ -31,13 +31,13 @@ impl Label {
     }
 }
 
-type Labels<'a> = &'a dyn Fn(usize) -> Label;
+type SourceLabels<'a> = &'a dyn Fn(usize) -> SourceLabel;
 
-impl Ledger {
+impl SkipLog {
     /// Gives the notices of a job that takes no keys.
-    pub fn report(self, context: &Context, label: Labels) -> Result<()> {
-        let closing = Closing { books: self.into_books(), label };
-        closing.notices().into_iter().try_for_each(|message| context.notifier.give(message))
+    pub fn report(self, context: &Context, label: SourceLabels) -> Result<()> {
+        let report = SkipReport { skip_state: self.into_skip_state(), label };
+        report.notices().into_iter().try_for_each(|message| context.notifier.give(message))
     }
 
     /// Fails if the options fit no record, and otherwise gives the notices. With `has_tallies`, the answer
@@ -45,94 +45,103 @@ impl Ledger {
     pub fn close(
         self,
         context: &Context,
-        recipe: &Recipe,
+        plan: &KeyPlan,
         has_tallies: bool,
-        label: Labels,
+        label: SourceLabels,
     ) -> Result<()> {
-        let closing = Closing { books: self.into_books(), label };
-        let keyless = closing.total(Sign::is_keyless);
-        let dropped = closing.total(|sign| matches!(sign, Sign::Dropped(_)));
+        let report = SkipReport { skip_state: self.into_skip_state(), label };
+        let keyless = report.total(Symptom::is_keyless);
+        let dropped = report.total(|symptom| matches!(symptom, Symptom::Dropped(_)));
         context.monitor.update_stats(|stats| {
             stats.skipped += keyless;
             stats.filtered += dropped;
         });
-        closing.check_spelling()?;
-        closing.check_fit(recipe)?;
-        let mut messages = closing.notices();
-        let fate = match recipe.role {
-            Role::Printed if recipe.conditions.is_empty() => Notice::PassedThrough,
+        report.check_spelling()?;
+        report.check_fit(plan)?;
+        let mut messages = report.notices();
+        let fate = match plan.role {
+            Role::Printed if plan.conditions.is_empty() => Notice::PassedThrough,
             Role::Printed => Notice::Keyless,
             _ => Notice::LeftOut,
         };
-        let first_keyless = closing.earliest(Sign::is_keyless);
-        messages.extend(first_keyless.map(|first| fate.times(keyless, closing.place(first))));
+        let first_keyless = report.earliest(Symptom::is_keyless);
+        messages.extend(first_keyless.map(|first| fate.times(keyless, report.place(first))));
         // The last test that dropped a record is the one that left none.
-        let last_test = closing.sightings(|sign| matches!(sign, Sign::Dropped(_))).next_back();
-        if let Some(sighting) = last_test.filter(|_| !closing.books.has_keys && !has_tallies) {
-            messages.push(
-                Notice::NothingKept.times(dropped, format!("see {}", closing.place(sighting))),
-            );
+        let last_test =
+            report.findings(|symptom| matches!(symptom, Symptom::Dropped(_))).next_back();
+        if let Some(finding) = last_test.filter(|_| !report.skip_state.has_keys && !has_tallies) {
+            messages
+                .push(Notice::NothingKept.times(dropped, format!("see {}", report.place(finding))));
         }
         messages.sort();
         messages.into_iter().try_for_each(|message| context.notifier.give(message))
     }
 }
 
-struct Closing<'a> {
-    books: Books,
-    label: Labels<'a>,
+struct SkipReport<'a> {
+    skip_state: SkipState,
+    label: SourceLabels<'a>,
 }
 
-impl Closing<'_> {
-    fn sightings(
+impl SkipReport<'_> {
+    fn findings(
         &self,
-        is_wanted: impl Fn(Sign) -> bool,
-    ) -> impl DoubleEndedIterator<Item = &Sighting> {
-        self.books.sightings.iter().filter(move |(sign, _)| is_wanted(**sign)).map(|(_, it)| it)
+        is_wanted: impl Fn(Symptom) -> bool,
+    ) -> impl DoubleEndedIterator<Item = &Finding> {
+        self.skip_state
+            .findings
+            .iter()
+            .filter(move |(symptom, _)| is_wanted(**symptom))
+            .map(|(_, it)| it)
     }
 
-    fn total(&self, is_wanted: impl Fn(Sign) -> bool) -> u64 {
-        self.sightings(is_wanted).fold(0, |total, sighting| total.saturating_add(sighting.count))
+    fn total(&self, is_wanted: impl Fn(Symptom) -> bool) -> u64 {
+        self.findings(is_wanted).fold(0, |total, finding| total.saturating_add(finding.count))
     }
 
-    fn earliest(&self, is_wanted: impl Fn(Sign) -> bool) -> Option<&Sighting> {
-        self.sightings(is_wanted).min_by_key(|sighting| sighting.place())
+    fn earliest(&self, is_wanted: impl Fn(Symptom) -> bool) -> Option<&Finding> {
+        self.findings(is_wanted).min_by_key(|finding| finding.place())
     }
 
-    fn has(&self, sign: Sign) -> bool {
-        self.books.sightings.contains_key(&sign)
+    fn has(&self, symptom: Symptom) -> bool {
+        self.skip_state.findings.contains_key(&symptom)
     }
 
-    fn place(&self, Sighting { source, first, .. }: &Sighting) -> String {
+    fn place(&self, Finding { source, first, .. }: &Finding) -> String {
         format!("line {} of {}: {}", first.line, (self.label)(*source).name, first.why)
     }
 
     fn check_spelling(&self) -> Result<()> {
-        let is_misspelt = |sign| matches!(sign, Sign::Misspelt(test) if !self.has(Sign::Met(test)));
-        let misspelt = self.sightings(is_misspelt).next();
+        let is_misspelt =
+            |symptom| matches!(symptom, Symptom::Misspelt(test) if !self.has(Symptom::Met(test)));
+        let misspelt = self.findings(is_misspelt).next();
         misspelt.map_or(Ok(()), |it| Err(Error::new(ErrorKind::Invalid, it.first.why.clone())))
     }
 
     /// Fails if a source has no sound record, if the input has no key, or if a set lacks the field.
-    fn check_fit(&self, recipe: &Recipe) -> Result<()> {
-        let unsound = self.books.accounts.iter().enumerate().find_map(|(source, account)| {
-            match &account.fit {
-                Fit::Unsound(spot) => Some((source, &**spot)),
-                _ => None,
-            }
-        });
+    fn check_fit(&self, plan: &KeyPlan) -> Result<()> {
+        let unsound =
+            self.skip_state.summaries.iter().enumerate().find_map(
+                |(source, summary)| match &summary.fit {
+                    SourceFit::Unsound(bad_record) => Some((source, &**bad_record)),
+                    _ => None,
+                },
+            );
         // A stray line is not to blame if the conditions have dropped all the others.
         let blames_conditions =
-            self.earliest(|it| matches!(it, Sign::Dropped(FIRST_CONDITION..))).is_some();
+            self.earliest(|it| matches!(it, Symptom::Dropped(FIRST_CONDITION..))).is_some();
         let barren = self
-            .earliest(|sign| sign.is_keyless() && !(blames_conditions && sign == Sign::Unsound))
-            .filter(|_| !self.books.has_keys && recipe.function.is_none())
-            .map(|sighting| (sighting.source, &sighting.first));
-        let lacking = || (recipe.role == Role::Set).then(|| self.lacking_operand()).flatten();
-        let Some((source, Spot { line, why, record })) = unsound.or(barren).or_else(lacking) else {
+            .earliest(|symptom| {
+                symptom.is_keyless() && !(blames_conditions && symptom == Symptom::Unsound)
+            })
+            .filter(|_| !self.skip_state.has_keys && plan.function.is_none())
+            .map(|finding| (finding.source, &finding.first));
+        let lacking = || (plan.role == Role::Set).then(|| self.lacking_operand()).flatten();
+        let Some((source, BadRecord { line, why, record })) = unsound.or(barren).or_else(lacking)
+        else {
             return Ok(());
         };
-        let Label { name, remedy, .. } = (self.label)(source);
+        let SourceLabel { name, remedy, .. } = (self.label)(source);
         let remedy = remedy.as_deref().unwrap_or("check the options against it");
         let message = format!(
             "cannot read {name}: no record has the key; line {line} is {record}, and {why}; {remedy}"
@@ -141,37 +150,42 @@ impl Closing<'_> {
     }
 
     /// The first record of an operand that has records, none of which has the fields of the key.
-    fn lacking_operand(&self) -> Option<(usize, &Spot)> {
-        let accounts = &self.books.accounts;
-        let sources = Vec::from_iter(0..accounts.len());
+    fn lacking_operand(&self) -> Option<(usize, &BadRecord)> {
+        let summaries = &self.skip_state.summaries;
+        let sources = Vec::from_iter(0..summaries.len());
         let mut operands = sources.chunk_by(|_, &next| !(self.label)(next).starts_operand);
         operands.find_map(|operand| {
-            let best = *operand.iter().rev().max_by_key(|&&source| accounts[source].fit.rank())?;
-            if let Fit::Lacking(spot) = &accounts[best].fit { Some((best, &**spot)) } else { None }
+            let best = *operand.iter().rev().max_by_key(|&&source| summaries[source].fit.rank())?;
+            if let SourceFit::Lacking(bad_record) = &summaries[best].fit {
+                Some((best, &**bad_record))
+            } else {
+                None
+            }
         })
     }
 
     /// The notices that need no knowledge of the job.
     fn notices(&self) -> Vec<Message> {
-        let message = |(&sign, sighting): (&Sign, &Sighting)| match sign {
-            Sign::Notice(notice) => Some(notice.times(sighting.count, self.place(sighting))),
-            Sign::Number(test) if !self.has(Sign::Text(test)) => {
-                Some(Notice::NumbersAsText.times(sighting.count, self.place(sighting)))
+        let message = |(&symptom, finding): (&Symptom, &Finding)| match symptom {
+            Symptom::Notice(notice) => Some(notice.times(finding.count, self.place(finding))),
+            Symptom::Number(test) if !self.has(Symptom::Text(test)) => {
+                Some(Notice::NumbersAsText.times(finding.count, self.place(finding)))
             }
-            Sign::Unmet(test) if !self.has(Sign::Met(test)) => {
-                Some(Notice::UnmetValue.about(&sighting.first.why))
+            Symptom::Unmet(test) if !self.has(Symptom::Met(test)) => {
+                Some(Notice::UnmetValue.about(&finding.first.why))
             }
             _ => None,
         };
-        self.books.sightings.iter().filter_map(message).chain(self.other_offsets()).collect()
+        self.skip_state.findings.iter().filter_map(message).chain(self.other_offsets()).collect()
     }
 
     /// The notice of the records whose offset is not that of the first.
     fn other_offsets(&self) -> Option<Message> {
-        let mut offsets = Vec::from_iter(self.sightings(|sign| matches!(sign, Sign::Offset(_))));
-        offsets.sort_by_key(|sighting| sighting.place());
+        let mut offsets =
+            Vec::from_iter(self.findings(|symptom| matches!(symptom, Symptom::Offset(_))));
+        offsets.sort_by_key(|finding| finding.place());
         let others = offsets.get(1..)?;
-        let count = others.iter().map(|sighting| sighting.count).fold(0, u64::saturating_add);
+        let count = others.iter().map(|finding| finding.count).fold(0, u64::saturating_add);
         Some(Notice::OffsetsDiffer.times(count, self.place(others.first()?)))
     }
 }

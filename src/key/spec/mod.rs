@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::format::csv::CsvDialect;
 use crate::format::{Framing, list};
-use crate::input::{Heading, WantedNames};
+use crate::input::{HeaderSpec, WantedNames};
 
 /// How a job cuts its input into records and takes a key from each.
 ///
@@ -482,10 +482,10 @@ impl Key {
             .zero_terminated(self.is_zero_terminated)
     }
 
-    /// The header of each input, without the names that a [`Recipe`](super::plan::Recipe) asks of it.
-    pub(crate) fn heading(&self) -> Heading {
+    /// The header of each input, without the names that a [`Recipe`](super::plan::KeyPlan) asks of it.
+    pub(crate) fn header_spec(&self) -> HeaderSpec {
         let may_choose_delimiter = self.syntax == Syntax::Csv && self.delimiter.is_none();
-        Heading {
+        HeaderSpec {
             comment: self.handling.comment.clone(),
             records: self.handling.header.unwrap_or(self.framing().csv.is_some().into()),
             skips_empty: self.is_structured(),

@@ -62,7 +62,7 @@ impl Key {
     /// With those that a tally has no need of.
     pub(crate) fn all_options(&self) -> Vec<String> {
         let mut options = self.options();
-        options.extend(self.heading().options());
+        options.extend(self.header_spec().options());
         options.extend(self.handling.is_strict.then(|| "--strict".into()));
         options
     }

@@ -10,7 +10,7 @@ use crate::tally::TallyFile;
 
 /// The key of a job, and what decided it.
 #[derive(Clone)]
-pub struct Agreement {
+pub struct ResolvedKey {
     pub key: Key,
     /// The name of the tally that the key was taken from.
     model: Option<String>,
@@ -18,14 +18,14 @@ pub struct Agreement {
 
 /// How the sets are keyed, beside the input that is printed.
 #[derive(Clone, Debug, Default)]
-pub enum Others {
+pub enum SetKeys {
     #[default]
     Alike,
     Fields(String),
     Lines,
 }
 
-impl Agreement {
+impl ResolvedKey {
     /// The key that the caller gave, or else that of `tally`.
     pub fn new(given: &Key, tally: Option<&TallyFile>, role: Role) -> Result<Self> {
         let Some(tally) = tally.filter(|_| given.yields) else {
@@ -48,12 +48,12 @@ impl Agreement {
     }
 
     /// For the sets, given that of the printed input.
-    pub fn for_sets(&self, others: &Others, is_compound: bool) -> Self {
+    pub fn for_sets(&self, others: &SetKeys, is_compound: bool) -> Self {
         let key = self.key.clone().for_role(Role::Set);
         let key = match others {
-            Others::Alike => key,
-            Others::Fields(list) => Key { function: None, ..key }.fields(list),
-            Others::Lines => key.listed(is_compound),
+            SetKeys::Alike => key,
+            SetKeys::Fields(list) => Key { function: None, ..key }.fields(list),
+            SetKeys::Lines => key.listed(is_compound),
         };
         Self { key, model: self.model.clone() }
     }

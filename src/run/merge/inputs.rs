@@ -5,44 +5,49 @@ use std::sync::Arc;
 use super::Merge;
 use crate::context::Context;
 use crate::error::Result;
-use crate::run::run_set::{Demand, Pile};
+use crate::run::run_set::{MergeDemand, RunSet};
 use crate::run::value::Value;
-use crate::run::{Cursor, Sequence, Shape};
+use crate::run::{Cursor, Sequence, SequenceStats};
 
-pub struct Sorted<V> {
+pub struct MergeInputs<V> {
     pub context: Context,
     pub(super) sequences: Vec<Arc<dyn Sequence<V>>>,
 }
 
-impl<V: Value> Sorted<V> {
-    /// Merges some of `piles` and `sequences` into runs, if `memory` cannot read them all at once.
+impl<V: Value> MergeInputs<V> {
+    /// Merges some of `run_sets` and `sequences` into runs, if `memory` cannot read them all at once.
     pub fn new(
         context: &Context,
-        mut piles: Vec<Pile<V>>,
+        mut run_sets: Vec<RunSet<V>>,
         mut sequences: Vec<Arc<dyn Sequence<V>>>,
         memory: usize,
     ) -> Result<Self> {
-        piles.retain(|pile| !pile.is_empty());
-        let limit = Demand::allowed(context, memory, 1);
-        let longest_run = piles.iter().map(Pile::reader_memory).max();
-        let least =
-            demand_of(&sequences).plus(longest_run.map_or_else(Demand::default, Demand::of_one));
+        run_sets.retain(|run_set| !run_set.is_empty());
+        let limit = MergeDemand::allowed(context, memory, 1);
+        let longest_run = run_sets.iter().map(RunSet::reader_memory).max();
+        let least = demand_of(&sequences)
+            .plus(longest_run.map_or_else(MergeDemand::default, MergeDemand::of_one));
         if !least.within(limit) {
             context.monitor.begin("merge", Some(total_shape(&sequences).stored_bytes));
-            piles.push(into_runs(context, std::mem::take(&mut sequences), limit)?);
+            run_sets.push(into_runs(context, std::mem::take(&mut sequences), limit)?);
         }
         let goal = limit.minus(demand_of(&sequences));
-        if !Pile::total(&piles).within(goal) {
-            context.monitor.begin("merge", Some(piles.iter().map(Pile::bytes).sum()));
-            piles = Pile::reduce(context, reduce_each(context, piles, goal, memory)?, goal, limit)?;
+        if !RunSet::total(&run_sets).within(goal) {
+            context.monitor.begin("merge", Some(run_sets.iter().map(RunSet::bytes).sum()));
+            run_sets = RunSet::reduce(
+                context,
+                reduce_each(context, run_sets, goal, memory)?,
+                goal,
+                limit,
+            )?;
         }
-        for run in piles.iter().flat_map(Pile::runs) {
+        for run in run_sets.iter().flat_map(RunSet::runs) {
             sequences.push(Arc::new(run?));
         }
         Ok(Self { context: context.clone(), sequences })
     }
 
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> SequenceStats {
         total_shape(&self.sequences)
     }
 
@@ -63,13 +68,16 @@ impl<V: Value> Sorted<V> {
     }
 }
 
-fn total_shape<V>(sequences: &[Arc<dyn Sequence<V>>]) -> Shape {
-    sequences.iter().map(|sequence| sequence.shape()).fold(Shape::default(), Shape::plus)
+fn total_shape<V>(sequences: &[Arc<dyn Sequence<V>>]) -> SequenceStats {
+    sequences
+        .iter()
+        .map(|sequence| sequence.shape())
+        .fold(SequenceStats::default(), SequenceStats::plus)
 }
 
-fn demand_of<V>(sequences: &[Arc<dyn Sequence<V>>]) -> Demand {
+fn demand_of<V>(sequences: &[Arc<dyn Sequence<V>>]) -> MergeDemand {
     let on_disk = sequences.iter().filter(|sequence| sequence.shape().reader_memory > 0);
-    Demand { readers: on_disk.count(), memory: total_shape(sequences).reader_memory }
+    MergeDemand { readers: on_disk.count(), memory: total_shape(sequences).reader_memory }
 }
 
 fn open<V>(
@@ -82,42 +90,42 @@ fn open<V>(
 fn into_runs<V: Value>(
     context: &Context,
     mut sequences: Vec<Arc<dyn Sequence<V>>>,
-    limit: Demand,
-) -> Result<Pile<V>> {
-    let mut pile = Pile::new(context);
+    limit: MergeDemand,
+) -> Result<RunSet<V>> {
+    let mut run_set = RunSet::new(context);
     while !sequences.is_empty() {
-        let mut taken = Demand::default();
+        let mut taken = MergeDemand::default();
         let fitting = sequences.iter().rev().take_while(|&sequence| {
             taken = taken.plus(demand_of(std::slice::from_ref(sequence)));
             taken.within(limit)
         });
         let batch = sequences.split_off(sequences.len() - fitting.count().max(1));
-        pile.write_merged(context, Merge::last(open(context, &batch)?))?;
+        run_set.write_merged(context, Merge::last(open(context, &batch)?))?;
     }
-    Ok(pile)
+    Ok(run_set)
 }
 
-/// Brings each pile towards its share of `goal`, side by side.
+/// Brings each run set towards its share of `goal`, side by side.
 fn reduce_each<V: Value>(
     context: &Context,
-    piles: Vec<Pile<V>>,
-    mut goal: Demand,
+    run_sets: Vec<RunSet<V>>,
+    mut goal: MergeDemand,
     memory: usize,
-) -> Result<Vec<Pile<V>>> {
+) -> Result<Vec<RunSet<V>>> {
     // If most runs are rewritten anyway, leave room for every thread in the last merge.
-    if !Pile::total(&piles).within(goal.plus(goal)) {
+    if !RunSet::total(&run_sets).within(goal.plus(goal)) {
         goal.memory /= 2 * context.threads;
     }
-    let longest = piles.iter().map(Pile::reader_memory).max().unwrap_or(1);
-    let merges = (memory / (2 * longest)).clamp(1, context.threads.min(piles.len()));
-    let limit = Demand::allowed(context, memory, merges);
-    let share = Demand {
-        readers: (goal.readers / piles.len()).max(1),
-        memory: (goal.memory / piles.len()).max(longest),
+    let longest = run_sets.iter().map(RunSet::reader_memory).max().unwrap_or(1);
+    let merges = (memory / (2 * longest)).clamp(1, context.threads.min(run_sets.len()));
+    let limit = MergeDemand::allowed(context, memory, merges);
+    let share = MergeDemand {
+        readers: (goal.readers / run_sets.len()).max(1),
+        memory: (goal.memory / run_sets.len()).max(longest),
     };
     let mut reduced: Vec<_> = (0..merges).map(|_| Vec::new()).collect();
-    context.share_out(piles, &mut reduced, |reduced, pile| {
-        reduced.extend(Pile::reduce(context, vec![pile], share, limit)?);
+    context.share_out(run_sets, &mut reduced, |reduced, run_set| {
+        reduced.extend(RunSet::reduce(context, vec![run_set], share, limit)?);
         Ok(())
     })?;
     Ok(reduced.into_iter().flatten().collect())

@@ -10,7 +10,7 @@ pub mod slices;
 
 use super::bytes::{COLUMN, column, common_prefix, common_prefix_from};
 use super::value::Value;
-use super::{Cursor, Freeing, Step};
+use super::{Cursor, CursorEntry, Freeing};
 use crate::error::Result;
 
 /// How many bytes a key shares with the others of its group, in whole columns. The start of a key may
@@ -85,13 +85,13 @@ pub struct Merge<V> {
     /// `2n + 1`; cursor `c` is the leaf `nodes.len() + c`. All leaves have one depth, so that the
     /// end of the way up is predictable.
     nodes: Vec<Player>,
-    state: State,
+    state: MergeState,
     /// The key before which the merge ends, and its player against the last winner.
     end: Option<(Vec<u8>, Player)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum MergeState {
     Unstarted,
     /// The winner has yet to be given out.
     Ready,
@@ -102,7 +102,7 @@ impl<V: Value> Merge<V> {
     pub fn new(cursors: Vec<Box<dyn Cursor<V>>>) -> Self {
         let values = vec![V::zeroed(); cursors.len()];
         let nodes = vec![Player::EXHAUSTED; cursors.len().next_power_of_two()];
-        Self { cursors, values, nodes, state: State::Unstarted, end: None }
+        Self { cursors, values, nodes, state: MergeState::Unstarted, end: None }
     }
 
     /// A merge that frees its runs as it goes, so that its output needs little more disk than they.
@@ -151,12 +151,12 @@ impl<V: Value> Merge<V> {
     #[inline]
     fn step(&mut self) -> Result<bool> {
         match self.state {
-            State::Given => self.replace_winner()?,
-            State::Ready => {}
-            State::Unstarted => self.start(&Self::draw)?,
+            MergeState::Given => self.replace_winner()?,
+            MergeState::Ready => {}
+            MergeState::Unstarted => self.start(&Self::draw)?,
         }
         let has_ended = self.nodes[0].columns() == 0 || self.has_reached_end();
-        self.state = if has_ended { State::Ready } else { State::Given };
+        self.state = if has_ended { MergeState::Ready } else { MergeState::Given };
         Ok(!has_ended)
     }
 
@@ -201,7 +201,8 @@ impl<V: Value> Merge<V> {
 
     #[inline(always)]
     fn draw(&mut self, cursor: usize) -> Result<Player> {
-        let Some(Step { key, shared, column, value }) = self.cursors[cursor].advance()? else {
+        let Some(CursorEntry { key, shared, column, value }) = self.cursors[cursor].advance()?
+        else {
             return Ok(Player::EXHAUSTED);
         };
         self.values[cursor] = value;
@@ -211,7 +212,7 @@ impl<V: Value> Merge<V> {
     #[cold]
     fn start(&mut self, draw: &dyn Fn(&mut Self, usize) -> Result<Player>) -> Result<()> {
         self.nodes[0] = self.build(1, draw)?;
-        self.state = State::Ready;
+        self.state = MergeState::Ready;
         Ok(())
     }
 

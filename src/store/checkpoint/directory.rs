@@ -20,7 +20,7 @@ const LOCK: &str = "lock";
 const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
-pub struct Directory(pub PathBuf);
+pub struct CheckpointDirectory(pub PathBuf);
 
 /// While this lives, no other process uses the directory.
 pub struct Lock {
@@ -34,7 +34,7 @@ impl Drop for Lock {
     }
 }
 
-impl Directory {
+impl CheckpointDirectory {
     pub fn lock(&self) -> Result<Lock> {
         let (path, start) = (self.path_of(LOCK), Instant::now());
         fs::create_directories(&self.0).map_err(|cause| self.explain(cause))?;

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::directory::{Directory, LATEST, SYNCED};
+use super::directory::{CheckpointDirectory, LATEST, SYNCED};
 use super::manifest::Manifest;
 use crate::error::Result;
 use crate::store::spill::Snapshot;
@@ -19,15 +19,15 @@ use crate::sys::fs::File;
 const STACK_SIZE: usize = 128 * KIB;
 
 pub struct Journal {
-    pub directory: Directory,
+    pub directory: CheckpointDirectory,
     files: Vec<Arc<File>>,
-    state: Mutex<State>,
+    state: Mutex<JournalState>,
     changed: Condvar,
     /// Held while the synced manifest is replaced.
     writing: Mutex<()>,
 }
 
-struct State {
+struct JournalState {
     manifest: Manifest<Snapshot>,
     in_latest: Vec<Snapshot>,
     is_synced: bool,
@@ -37,9 +37,14 @@ struct State {
 }
 
 impl Journal {
-    pub fn new(directory: Directory, files: Vec<Arc<File>>, manifest: Manifest<Snapshot>) -> Self {
+    pub fn new(
+        directory: CheckpointDirectory,
+        files: Vec<Arc<File>>,
+        manifest: Manifest<Snapshot>,
+    ) -> Self {
         let in_latest = manifest.stored().cloned().collect();
-        let state = State { manifest, in_latest, is_synced: true, is_closed: false, failure: None };
+        let state =
+            JournalState { manifest, in_latest, is_synced: true, is_closed: false, failure: None };
         let (state, changed, writing) = (Mutex::new(state), Condvar::new(), Mutex::new(()));
         Self { directory, files, state, changed, writing }
     }

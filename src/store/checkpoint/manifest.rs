@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::store::spill::Snapshot;
-use crate::store::temp::{Span, TempSpace};
+use crate::store::temp::{FileSpan, TempSpace};
 
 const MARK: &[u8] = b"linemill checkpoint\n";
 const VERSION: u32 = 2;
@@ -19,19 +19,19 @@ pub struct Manifest<S> {
     pub options: Vec<String>,
     /// One for each input file.
     pub stamps: Vec<u64>,
-    pub ledger: Vec<u8>,
-    pub passes: Vec<Pass<S>>,
+    pub skip_log: Vec<u8>,
+    pub passes: Vec<SavedPass<S>>,
 }
 
 /// A pass over the input, as far as it has come.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Pass<S = Snapshot> {
+pub struct SavedPass<S = Snapshot> {
     /// Says what the pass builds. Only a pass with the same label can go on from it.
     pub label: String,
     pub bookmark: Vec<u8>,
     pub records: u64,
     pub longest_record: usize,
-    pub piles: Vec<S>,
+    pub run_sets: Vec<S>,
     /// A copy of a sieve, with its checksum.
     pub image: Option<(S, u32)>,
 }
@@ -44,7 +44,7 @@ pub enum Flaw {
 impl<S> Manifest<S> {
     pub fn stored(&self) -> impl Iterator<Item = &S> {
         let passes = self.passes.iter();
-        passes.flat_map(|pass| pass.piles.iter().chain(pass.image.iter().map(|image| &image.0)))
+        passes.flat_map(|pass| pass.run_sets.iter().chain(pass.image.iter().map(|image| &image.0)))
     }
 }
 
@@ -57,7 +57,7 @@ impl Manifest<Snapshot> {
     }
 }
 
-impl Manifest<Vec<Span>> {
+impl Manifest<Vec<FileSpan>> {
     pub fn decode(bytes: &[u8]) -> Result<Self, Flaw> {
         let (bytes, sum) = bytes.split_last_chunk().ok_or(Flaw::Damaged)?;
         let is_sound = *sum == crc32c::crc32c(bytes).to_le_bytes();
@@ -71,17 +71,17 @@ impl Manifest<Vec<Span>> {
         }
     }
 
-    /// Format 1 differs only in its ledger, which did not start with the number of its format.
+    /// Format 1 differs only in its skip log, which did not start with the number of its format.
     fn migrate(mut self) -> Self {
-        if !self.ledger.is_empty() {
-            self.ledger.insert(0, 1);
+        if !self.skip_log.is_empty() {
+            self.skip_log.insert(0, 1);
         }
         self
     }
 
     /// Whether run files of these `lengths` hold all that it lists.
     pub fn fits(&self, lengths: &[u64]) -> bool {
-        let is_there = |span: &Span| {
+        let is_there = |span: &FileSpan| {
             let room = lengths.get(span.file).and_then(|length| length.checked_sub(span.start));
             (1..=room.unwrap_or(0)).contains(&span.length)
         };
@@ -89,17 +89,18 @@ impl Manifest<Vec<Span>> {
     }
 
     pub fn adopt(self, space: &TempSpace) -> Manifest<Snapshot> {
-        let adopt = |spans: Vec<Span>| Snapshot::adopt(space, &spans);
-        let adopt_pass = |Pass { label, bookmark, records, longest_record, piles, image }| Pass {
-            label,
-            bookmark,
-            records,
-            longest_record,
-            piles: Vec::into_iter(piles).map(adopt).collect(),
-            image: Option::map(image, |(spans, sum)| (adopt(spans), sum)),
-        };
-        let Self { boot, seed, overhead, files, options, stamps, ledger, passes } = self;
+        let adopt = |spans: Vec<FileSpan>| Snapshot::adopt(space, &spans);
+        let adopt_pass =
+            |SavedPass { label, bookmark, records, longest_record, run_sets, image }| SavedPass {
+                label,
+                bookmark,
+                records,
+                longest_record,
+                run_sets: Vec::into_iter(run_sets).map(adopt).collect(),
+                image: Option::map(image, |(spans, sum)| (adopt(spans), sum)),
+            };
+        let Self { boot, seed, overhead, files, options, stamps, skip_log, passes } = self;
         let passes = passes.into_iter().map(adopt_pass).collect();
-        Manifest { boot, seed, overhead, files, options, stamps, ledger, passes }
+        Manifest { boot, seed, overhead, files, options, stamps, skip_log, passes }
     }
 }

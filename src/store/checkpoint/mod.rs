@@ -14,9 +14,9 @@ use std::sync::Arc;
 use self::directory::Lock;
 pub use self::directory::PREFIX;
 use self::journal::Journal;
-pub use self::manifest::Pass;
+pub use self::manifest::SavedPass;
 use self::open::START_ANEW;
-pub use self::open::{Opened, Request, SPARE_OVERHEAD};
+pub use self::open::{CheckpointRequest, OpenedCheckpoint, SPARE_OVERHEAD};
 use super::spill::Snapshot;
 use super::temp::TempSpace;
 use crate::error::{ErrorKind, Result};
@@ -66,37 +66,37 @@ impl Checkpoint {
         self.journal.with(|manifest| !manifest.passes.is_empty())
     }
 
-    pub fn pass(&self, label: &str) -> Option<Pass> {
+    pub fn pass(&self, label: &str) -> Option<SavedPass> {
         self.journal.with(|manifest| manifest.passes.iter().find(|it| it.label == label).cloned())
     }
 
     /// In place of the one with its label.
-    pub fn save(&self, pass: Pass) -> Result<()> {
+    pub fn save(&self, pass: SavedPass) -> Result<()> {
         self.journal.record(|manifest| {
             manifest.passes.retain(|other| other.label != pass.label);
             manifest.passes.push(pass);
         })
     }
 
-    /// Runs of a finished pass have been merged: the last of `piles` has gained what the others lost.
-    pub fn rearrange(&self, piles: &[Snapshot]) -> Result<()> {
-        let is_changed = |old: &Snapshot| piles.iter().any(|new| new.is_of_the_same_spill(old));
+    /// Runs of a finished pass have been merged: the last of `run_sets` has gained what the others lost.
+    pub fn rearrange(&self, run_sets: &[Snapshot]) -> Result<()> {
+        let is_changed = |old: &Snapshot| run_sets.iter().any(|new| new.is_of_the_same_spill(old));
         self.journal.record(|manifest| {
-            for pass in manifest.passes.iter_mut().filter(|it| it.piles.iter().any(is_changed)) {
-                pass.piles.retain(|old| !is_changed(old));
-                pass.piles.extend(piles.iter().filter(|new| !new.is_empty()).cloned());
+            for pass in manifest.passes.iter_mut().filter(|it| it.run_sets.iter().any(is_changed)) {
+                pass.run_sets.retain(|old| !is_changed(old));
+                pass.run_sets.extend(run_sets.iter().filter(|new| !new.is_empty()).cloned());
             }
         })
     }
 
     /// Empty unless an earlier process has saved one.
-    pub fn ledger(&self) -> Vec<u8> {
-        self.journal.with(|manifest| manifest.ledger.clone())
+    pub fn skip_log(&self) -> Vec<u8> {
+        self.journal.with(|manifest| manifest.skip_log.clone())
     }
 
     /// It is saved with the next pass.
-    pub fn set_ledger(&self, ledger: Vec<u8>) {
-        self.journal.with(|manifest| manifest.ledger = ledger);
+    pub fn set_skip_log(&self, skip_log: Vec<u8>) {
+        self.journal.with(|manifest| manifest.skip_log = skip_log);
     }
 
     /// Removes our files, once the job's answer is out.

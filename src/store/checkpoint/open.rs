@@ -6,14 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Checkpoint;
-use super::directory::{Directory, LATEST, Lock, SYNCED};
+use super::directory::{CheckpointDirectory, LATEST, Lock, SYNCED};
 use super::journal::Journal;
 use super::manifest::{Flaw, Manifest};
 use crate::context::MOST_TEMP_FILES;
 use crate::error::{ErrorKind, Result};
 use crate::message::display::{Visible, quoted};
 use crate::notice::{Notice, Notifier};
-use crate::store::temp::{Span, TempSpace};
+use crate::store::temp::{FileSpan, TempSpace};
 use crate::sys::thread::monitor::Monitor;
 use crate::sys::tuning::{Tuning, random_seed};
 use crate::sys::{KIB, MIB, fs};
@@ -24,29 +24,29 @@ pub const SPARE_OVERHEAD: usize = 256 * KIB;
 pub(super) const START_ANEW: &str = "to start anew, empty it or name another directory";
 
 #[derive(Clone)]
-pub struct Request {
+pub struct CheckpointRequest {
     pub directory: PathBuf,
     /// The command, and every option that the answer depends on.
     pub options: Vec<String>,
 }
 
 /// A checkpoint whose job has yet to settle its resources.
-pub struct Opened {
-    directory: Directory,
+pub struct OpenedCheckpoint {
+    directory: CheckpointDirectory,
     lock: Lock,
-    manifest: Manifest<Vec<Span>>,
+    manifest: Manifest<Vec<FileSpan>>,
     is_new: bool,
 }
 
-impl Opened {
+impl OpenedCheckpoint {
     /// `overhead` is what the command itself takes of the cap.
     pub fn new(
-        request: &Request,
+        request: &CheckpointRequest,
         overhead: usize,
         tuning: &Tuning,
         notifier: &Notifier,
     ) -> Result<Self> {
-        let directory = Directory(request.directory.clone());
+        let directory = CheckpointDirectory(request.directory.clone());
         let lock = directory.lock()?;
         let boot = fs::boot(&directory.0);
         let found = find_manifest(&directory, boot.as_deref(), notifier)?;
@@ -108,10 +108,10 @@ impl Opened {
 
 /// The newest that can be trusted.
 fn find_manifest(
-    directory: &Directory,
+    directory: &CheckpointDirectory,
     boot: Option<&str>,
     notifier: &Notifier,
-) -> Result<Option<Manifest<Vec<Span>>>> {
+) -> Result<Option<Manifest<Vec<FileSpan>>>> {
     let (explain, mut loss) = (|cause| directory.explain(cause), None);
     for name in [LATEST, SYNCED] {
         let Some(bytes) = directory.read(name).map_err(explain)? else { continue };

@@ -19,28 +19,28 @@ const MOVING_BUFFER: usize = 64 * KIB;
 /// It takes room only where it is written, and frees it on drop.
 pub struct Extent {
     /// Changes if its directory fills.
-    pub(super) place: RwLock<Place>,
+    pub(super) place: RwLock<ExtentPlace>,
     /// No byte from here on has been written.
     pub(super) written: AtomicU64,
 }
 
-pub(super) enum Place {
-    File(Slot),
+pub enum ExtentPlace {
+    File(FileSlot),
     Memory { pages: Pages, _share_of_loan: Lease },
 }
 
 /// Where an extent lies within its directory.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Span {
+pub struct FileSpan {
     pub file: usize,
     pub start: u64,
     pub length: u64,
 }
 
-pub(super) struct Slot {
+pub(super) struct FileSlot {
     pub file: Arc<File>,
     pub directory: usize,
-    pub span: Span,
+    pub span: FileSpan,
     pub reaper: Arc<Reaper>,
 }
 
@@ -58,23 +58,23 @@ impl Failure {
 }
 
 impl Extent {
-    pub fn new(place: Place) -> Self {
+    pub fn new(place: ExtentPlace) -> Self {
         Self { place: RwLock::new(place), written: AtomicU64::new(0) }
     }
 
     /// `None` in memory.
-    pub fn span(&self) -> Option<Span> {
-        if let Place::File(slot) = &*self.place.read() { Some(slot.span) } else { None }
+    pub fn span(&self) -> Option<FileSpan> {
+        if let ExtentPlace::File(slot) = &*self.place.read() { Some(slot.span) } else { None }
     }
 
     /// Returns whether the bytes went to a file.
     pub(super) fn write_at(&self, bytes: &[u8], offset: u64) -> Result<bool, Failure> {
-        if let Place::File(slot) = &*self.place.read() {
+        if let ExtentPlace::File(slot) = &*self.place.read() {
             slot.write_at(bytes, offset)?;
             self.written.fetch_max(offset + bytes.len() as u64, Relaxed);
             return Ok(true);
         }
-        if let Place::Memory { pages, .. } = &mut *self.place.write() {
+        if let ExtentPlace::Memory { pages, .. } = &mut *self.place.write() {
             pages[offset as usize..][..bytes.len()].copy_from_slice(bytes);
         }
         Ok(false)
@@ -82,8 +82,8 @@ impl Extent {
 
     pub(super) fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<(), Failure> {
         match &*self.place.read() {
-            Place::File(slot) => slot.read_at(buffer, offset)?,
-            Place::Memory { pages, .. } => {
+            ExtentPlace::File(slot) => slot.read_at(buffer, offset)?,
+            ExtentPlace::Memory { pages, .. } => {
                 buffer.copy_from_slice(&pages[offset as usize..][..buffer.len()])
             }
         }
@@ -91,13 +91,13 @@ impl Extent {
     }
 
     pub fn discard(&self, offset: u64, length: u64) {
-        if let Place::File(slot) = &*self.place.read() {
+        if let ExtentPlace::File(slot) = &*self.place.read() {
             slot.reaper.discard(&slot.file, slot.span.start + offset, length);
         }
     }
 }
 
-impl Slot {
+impl FileSlot {
     fn write_at(&self, bytes: &[u8], offset: u64) -> Result<(), Failure> {
         self.blame(self.file.write_all_at(bytes, self.span.start + offset))
     }
@@ -120,7 +120,7 @@ impl Slot {
     }
 }
 
-impl Drop for Slot {
+impl Drop for FileSlot {
     fn drop(&mut self) {
         self.reaper.discard(&self.file, self.span.start, self.span.length);
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use indicatif::HumanBytes;
 
 use super::extent::Failure;
-use super::{Directory, TempSpace};
+use super::{TempDirectory, TempSpace};
 use crate::error::{Error, ErrorKind};
 use crate::message::display::quoted;
 use crate::notice::{Message, Notice};
@@ -59,7 +59,7 @@ impl TempSpace {
     }
 
     pub(super) fn out_of_room(&self, cause: io::Error) -> Error {
-        let held: u64 = self.directories.lock().iter().map(Directory::bytes_on_disk).sum();
+        let held: u64 = self.directories.lock().iter().map(TempDirectory::bytes_on_disk).sum();
         let expected = self.forecast.load(Relaxed).max(held + self.monitor.spills_to_come());
         let (written, needed) = (HumanBytes(held), HumanBytes(expected));
         let need = match expected > held {
@@ -79,7 +79,7 @@ impl TempSpace {
 
     fn name(
         &self,
-        which: impl std::slice::SliceIndex<[Directory], Output = [Directory]>,
+        which: impl std::slice::SliceIndex<[TempDirectory], Output = [TempDirectory]>,
     ) -> String {
         let paths =
             Vec::from_iter(self.directories.lock()[which].iter().map(|it| quoted(&it.path)));
@@ -92,7 +92,7 @@ impl TempSpace {
     }
 }
 
-impl Directory {
+impl TempDirectory {
     fn bytes_on_disk(&self) -> u64 {
         let files = self.files.iter().flatten().filter_map(|(file, _)| file.metadata().ok());
         files.map(|metadata| metadata.blocks() * SECTOR).sum()

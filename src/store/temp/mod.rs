@@ -20,8 +20,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 
-pub use self::extent::{Extent, Span};
-use self::extent::{Failure, Place, Slot};
+pub use self::extent::{Extent, FileSpan};
+use self::extent::{ExtentPlace, Failure, FileSlot};
 use self::reaper::Reaper;
 use crate::error::Result;
 use crate::sys::fs::{self, File};
@@ -30,7 +30,7 @@ use crate::sys::memory::pages::Pages;
 use crate::sys::thread::monitor::Monitor;
 
 pub struct TempSpace {
-    directories: Mutex<Vec<Directory>>,
+    directories: Mutex<Vec<TempDirectory>>,
     is_kept: bool,
     spills: AtomicUsize,
     /// The job's budget, and how much of it extents may still take.
@@ -42,7 +42,7 @@ pub struct TempSpace {
     reaper: Arc<Reaper>,
 }
 
-struct Directory {
+struct TempDirectory {
     path: PathBuf,
     /// Each with the offset up to which extents cover it.
     files: Vec<Option<(Arc<File>, u64)>>,
@@ -69,7 +69,8 @@ impl TempSpace {
         is_kept: bool,
         monitor: Arc<Monitor>,
     ) -> Self {
-        let directory = |(path, files)| Directory { path, files, allocated: 0, has_filled: false };
+        let directory =
+            |(path, files)| TempDirectory { path, files, allocated: 0, has_filled: false };
         Self {
             directories: Mutex::new(directories.into_iter().map(directory).collect()),
             is_kept,
@@ -101,12 +102,12 @@ impl TempSpace {
         *self.loan.lock() = Some((budget.clone(), Budget::new(bytes)));
     }
 
-    fn borrow(&self, length: u64) -> Option<Place> {
+    fn borrow(&self, length: u64) -> Option<ExtentPlace> {
         let (budget, loan) = self.loan.lock().clone()?;
         let _share_of_loan = loan.lease(length as usize).ok()?;
         let pages = Pages::new(&budget, length as usize).ok()?;
         pages.prefer_huge_pages();
-        Some(Place::Memory { pages, _share_of_loan })
+        Some(ExtentPlace::Memory { pages, _share_of_loan })
     }
 
     /// Spills that are made one after another get different files.
@@ -116,14 +117,20 @@ impl TempSpace {
 
     /// Takes an extent from the loan, or else from the directory that has given least so far.
     pub fn allocate(&self, lane: usize, length: u64) -> Result<Extent> {
-        let in_file = || self.find_room(lane, length, &mut Vec::new(), |_| Ok(())).map(Place::File);
+        let in_file =
+            || self.find_room(lane, length, &mut Vec::new(), |_| Ok(())).map(ExtentPlace::File);
         self.borrow(length).map_or_else(in_file, Ok).map(Extent::new)
     }
 
     /// An extent that an earlier process wrote to a file of a kept space.
-    pub fn adopt(&self, span: Span) -> Extent {
+    pub fn adopt(&self, span: FileSpan) -> Extent {
         let file = self.directories.lock()[0].files[span.file].clone().expect("it is open").0;
-        Extent::new(Place::File(Slot { file, directory: 0, span, reaper: self.reaper.clone() }))
+        Extent::new(ExtentPlace::File(FileSlot {
+            file,
+            directory: 0,
+            span,
+            reaper: self.reaper.clone(),
+        }))
     }
 
     pub fn read(&self, extent: &Extent, buffer: &mut [u8], offset: u64) -> Result<()> {
@@ -153,10 +160,11 @@ impl TempSpace {
 
     /// Moves `extent` to a directory that is not among `refusals`, unless another thread has.
     fn relocate(&self, extent: &Extent, refusals: &mut Vec<Failure>) -> Result<()> {
-        if let Place::File(slot) = &mut *extent.place.write()
+        if let ExtentPlace::File(slot) = &mut *extent.place.write()
             && refusals.iter().any(|refusal| refusal.directory == slot.directory)
         {
-            let (Span { file, length, .. }, written) = (slot.span, extent.written.load(Relaxed));
+            let (FileSpan { file, length, .. }, written) =
+                (slot.span, extent.written.load(Relaxed));
             *slot = self.find_room(file, length, refusals, |new| slot.copy_to(new, written))?;
             self.monitor.note_spilled(written as usize);
         }
@@ -169,8 +177,8 @@ impl TempSpace {
         lane: usize,
         length: u64,
         refusals: &mut Vec<Failure>,
-        fill: impl Fn(&Slot) -> Result<(), Failure>,
-    ) -> Result<Slot> {
+        fill: impl Fn(&FileSlot) -> Result<(), Failure>,
+    ) -> Result<FileSlot> {
         while let Some(slot) = self.next_slot(lane, length, refusals) {
             match slot.and_then(|slot| fill(&slot).map(|()| slot)) {
                 Ok(slot) => return Ok(slot),
@@ -186,7 +194,7 @@ impl TempSpace {
         lane: usize,
         length: u64,
         refusals: &[Failure],
-    ) -> Option<Result<Slot, Failure>> {
+    ) -> Option<Result<FileSlot, Failure>> {
         let mut directories = self.directories.lock();
         refusals.iter().for_each(|refusal| directories[refusal.directory].has_filled = true);
         let untried = (directories.iter_mut().enumerate())
@@ -201,10 +209,15 @@ impl TempSpace {
                 Err(cause) => return Some(Err(Failure { directory: index, cause })),
             },
         };
-        let span = Span { file: lane, start: *end, length };
+        let span = FileSpan { file: lane, start: *end, length };
         *end += length;
         directory.allocated += length;
-        Some(Ok(Slot { file: file.clone(), directory: index, span, reaper: self.reaper.clone() }))
+        Some(Ok(FileSlot {
+            file: file.clone(),
+            directory: index,
+            span,
+            reaper: self.reaper.clone(),
+        }))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::sys::fs::File;
 const MOST_PENDING: usize = 1024;
 const STACK_SIZE: usize = 128 * KIB;
 
-enum Task {
+enum FreeRequest {
     Free(Weak<File>, u64, u64),
     Answer(SyncSender<()>),
 }
@@ -22,7 +22,7 @@ enum Task {
 /// Its thread starts on first use and ends when this is dropped.
 #[derive(Default)]
 pub struct Reaper {
-    tasks: OnceLock<SyncSender<Task>>,
+    tasks: OnceLock<SyncSender<FreeRequest>>,
     has_retired: Arc<AtomicBool>,
 }
 
@@ -31,15 +31,15 @@ impl Reaper {
     pub fn discard(&self, file: &Arc<File>, offset: u64, length: u64) {
         if !self.has_retired.load(Relaxed) {
             // If no thread could be started, the part is freed when its file is closed.
-            let task = Task::Free(Arc::downgrade(file), offset, length);
+            let task = FreeRequest::Free(Arc::downgrade(file), offset, length);
             let _ = self.tasks.get_or_init(|| start(self.has_retired.clone())).send(task);
         }
     }
 
     /// Waits until all that was discarded is free.
     pub fn catch_up(&self) {
-        let (question, answer) = sync_channel(1);
-        if self.tasks.get().is_some_and(|tasks| tasks.send(Task::Answer(question)).is_ok()) {
+        let (spec, answer) = sync_channel(1);
+        if self.tasks.get().is_some_and(|tasks| tasks.send(FreeRequest::Answer(spec)).is_ok()) {
             let _ = answer.recv();
         }
     }
@@ -51,16 +51,16 @@ impl Reaper {
     }
 }
 
-fn start(has_retired: Arc<AtomicBool>) -> SyncSender<Task> {
+fn start(has_retired: Arc<AtomicBool>) -> SyncSender<FreeRequest> {
     let (sender, tasks) = sync_channel(MOST_PENDING);
     let _ = thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
         for task in tasks {
             match task {
-                Task::Free(..) if has_retired.load(Relaxed) => {}
-                Task::Free(file, offset, length) => {
+                FreeRequest::Free(..) if has_retired.load(Relaxed) => {}
+                FreeRequest::Free(file, offset, length) => {
                     file.upgrade().inspect(|file| file.discard(offset, length));
                 }
-                Task::Answer(asker) => _ = asker.send(()),
+                FreeRequest::Answer(asker) => _ = asker.send(()),
             }
         }
     });

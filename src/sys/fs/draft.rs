@@ -16,7 +16,7 @@ const NEW_MODE: u32 = 0o666;
 const PRIVATE_MODE: u32 = 0o600;
 const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 
-pub struct Draft {
+pub struct DraftFile {
     pub file: File,
     directory: PathBuf,
     /// `None` where the system can name a file afterwards, so that a kill leaves nothing.
@@ -32,7 +32,7 @@ pub struct Unpublished {
     pub kept: Option<PathBuf>,
 }
 
-impl Draft {
+impl DraftFile {
     /// `old` is the file that the draft will replace.
     pub fn create(directory: &Path, old: Option<(&File, &Metadata)>) -> io::Result<Self> {
         let (mut name, mode) = (None, if old.is_some() { PRIVATE_MODE } else { NEW_MODE });

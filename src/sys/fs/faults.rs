@@ -29,11 +29,11 @@ pub enum Fault {
 
 pub struct Disk {
     root: TempDir,
-    state: Mutex<State>,
+    state: Mutex<DiskState>,
 }
 
 #[derive(Default)]
-struct State {
+struct DiskState {
     fault: Fault,
     operations: u64,
     placed_writes: u64,
@@ -73,7 +73,7 @@ impl Disk {
     pub fn set(&self, fault: Fault) {
         let state = &mut *self.state.lock();
         let (room, boots) = (std::mem::take(&mut state.room), state.boots);
-        *state = State { fault, room, boots, ..State::default() };
+        *state = DiskState { fault, room, boots, ..DiskState::default() };
     }
 
     pub fn hit(&self) -> Option<Operation> {
@@ -161,7 +161,7 @@ impl Probe {
     #[cfg(target_os = "linux")]
     pub fn is_alive(&self) -> bool {
         let is_killed =
-            |state: &State| matches!(state.fault, Fault::Kill(_)) && state.hit.is_some();
+            |state: &DiskState| matches!(state.fault, Fault::Kill(_)) && state.hit.is_some();
         self.0.as_ref().is_none_or(|(disk, _)| !is_killed(&disk.state.lock()))
     }
 

@@ -16,7 +16,7 @@ use std::os::fd::{AsFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-pub use self::draft::{Draft, Unpublished};
+pub use self::draft::{DraftFile, Unpublished};
 pub use self::stream::Blocking;
 
 pub use std::fs::{canonicalize, read_link};

@@ -1,4 +1,4 @@
-//! The books of the memory cap: whatever is large is leased here before it is allocated.
+//! The skip state of the memory cap: whatever is large is leased here before it is allocated.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;

@@ -7,7 +7,7 @@ pub const CACHE_LINE: usize = 64;
 /// A thread's own value in a list of them, which shares no cache line with its neighbours.
 #[derive(Clone)]
 #[repr(align(128))]
-pub struct OwnLine<T>(pub T);
+pub struct CachePadded<T>(pub T);
 
 /// Starts loading the cache line of `items[index]`. An index out of range is harmless.
 #[inline(always)]

@@ -13,7 +13,7 @@ pub struct Stats {
     /// The records that `--match`, `--exclude` and `--where` have dropped.
     pub filtered: u64,
     /// This is `None` unless the job picks records.
-    pub picked: Option<Picked>,
+    pub picked: Option<FilterCounts>,
     pub passes: u32,
     pub bytes_read: u64,
     pub bytes_spilled: u64,
@@ -22,12 +22,12 @@ pub struct Stats {
 
 /// What became of the records that passed the filters.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Picked {
+pub struct FilterCounts {
     pub printed: u64,
     pub removed: u64,
 }
 
-impl AddAssign for Picked {
+impl AddAssign for FilterCounts {
     fn add_assign(&mut self, more: Self) {
         self.printed += more.printed;
         self.removed += more.removed;

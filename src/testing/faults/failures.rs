@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Error;
 
-use super::{Bench, Job, RESUMABLE, moments};
+use super::{FaultJob, FaultRig, RESUMABLE, moments};
 use crate::error::ErrorKind;
 use crate::sys::fs::Operation;
 use crate::sys::fs::faults::Fault;
 
-const OTHERS: [Job; 16] = [
+const OTHERS: [FaultJob; 16] = [
     ("top -n 3 @pipe < even", None),
     ("top -n 3 @pipe @even < skewed.zst", Some("proof")),
     ("count @pipe @even < small.tally", None),
@@ -30,12 +30,12 @@ const OTHERS: [Job; 16] = [
 
 /// Gives each of `jobs` every `fault` in turn, and `check` each error.
 fn inject(
-    jobs: &[Job],
+    jobs: &[FaultJob],
     more: &str,
     fault: fn(u64) -> Fault,
     check: fn(Fault, &crate::Error) -> bool,
 ) {
-    let (bench, mut hits) = (Bench::new(), BTreeMap::<_, u64>::new());
+    let (bench, mut hits) = (FaultRig::new(), BTreeMap::<_, u64>::new());
     fs::create_dir(bench.disk.path("kept")).unwrap();
     for &(command, plan) in jobs {
         let command = &format!("{command}{more}");
@@ -108,7 +108,7 @@ fn a_changed_byte_in_any_write_of_runs_or_sieves_to_a_checkpoint_is_caught() {
 
 #[test]
 fn other_directories_take_over_wherever_one_fills() {
-    let bench = Bench::new();
+    let bench = FaultRig::new();
     fs::create_dir(bench.disk.path("spare")).unwrap();
     for &(command, plan) in RESUMABLE.iter().chain(&OTHERS) {
         let expected = bench.expected(command);
@@ -123,7 +123,7 @@ fn other_directories_take_over_wherever_one_fills() {
 
 #[test]
 fn a_job_that_cannot_fit_warns_and_then_says_what_it_needed() {
-    let bench = Bench { tuning: Default::default(), ..Bench::new() };
+    let bench = FaultRig { tuning: Default::default(), ..FaultRig::new() };
     let generate = "generate urls 60M --skew 0 --distinct 1000000000";
     bench.run((generate, None)).outcome.unwrap();
     fs::rename(bench.disk.path("out"), bench.disk.path("urls")).unwrap();
@@ -148,7 +148,7 @@ fn a_job_that_cannot_fit_warns_and_then_says_what_it_needed() {
 
 #[test]
 fn a_job_goes_on_where_syncs_and_renames_are_not_supported() {
-    let (bench, command) = (Bench::new(), "dedup @few");
+    let (bench, command) = (FaultRig::new(), "dedup @few");
     let (expected, mut met) = (bench.expected(command), Vec::new());
     for number in 0.. {
         bench.disk.set(Fault::Fail(number, libc::ENOSYS));

@@ -4,20 +4,21 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use super::Bench;
+use super::FaultRig;
 use crate::sys::fs::faults::Fault;
 use crate::sys::tuning::Tuning;
 use crate::testing::fuzz::golden::{self, JOBS, LATEST_FORMAT};
-use crate::testing::in_process::Trial;
+use crate::testing::in_process::InProcessRun;
 
 #[test]
 fn a_job_goes_on_from_a_checkpoint_of_each_format() {
     let jobs_of = |format| JOBS.into_iter().enumerate().map(move |job| (format, job));
     for (format, (number, (name, command, ..))) in (1..=LATEST_FORMAT).flat_map(jobs_of) {
-        let bench = Bench::new();
+        let bench = FaultRig::new();
         golden::unpack(format, number, &bench.disk.path(""));
         let expected = bench.expected(command);
-        let read = |trial: &Trial| trial.progress.iter().filter(|it| it.phase != "merge").count();
+        let read =
+            |trial: &InProcessRun| trial.progress.iter().filter(|it| it.phase != "merge").count();
         let [resumed, anew] = [(); 2].map(|()| {
             let trial = golden::run(number, &bench.disk.path(""), golden::tuning());
             assert_eq!(bench.answer(&trial), expected, "{name}");
@@ -36,7 +37,7 @@ fn write_golden_checkpoints() {
             (golden::path_of(LATEST_FORMAT, name), (0..).map(|it| 150 + it * 10));
         assert!(!target.exists(), "a golden checkpoint is never written again");
         let bench = loop {
-            let bench = Bench::new();
+            let bench = FaultRig::new();
             golden::write_inputs(&bench.disk.path(""));
             bench.disk.set(Fault::Kill(attempts.next().unwrap()));
             let tuning = Tuning { sync_pause: Duration::ZERO, ..golden::tuning() };

@@ -4,15 +4,20 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{Answer, Bench, RESUMABLE, moments};
+use super::{FaultAnswer, FaultRig, RESUMABLE, moments};
 use crate::sys::fs::faults::Fault;
 use crate::sys::tuning::Tuning;
 use crate::testing::in_process::tiny_tuning;
 
-impl Bench {
+impl FaultRig {
     /// Runs the command to its end, which must empty the checkpoint. Returns whether it resumed.
     #[track_caller]
-    pub fn finish(&self, job: (&str, Option<&'static str>), expected: &Answer, case: &str) -> bool {
+    pub fn finish(
+        &self,
+        job: (&str, Option<&'static str>),
+        expected: &FaultAnswer,
+        case: &str,
+    ) -> bool {
         self.disk.set(Fault::None);
         let trial = self.run(job);
         assert!(trial.outcome.is_ok(), "{case}: {:?}", trial.outcome);
@@ -24,7 +29,7 @@ impl Bench {
 
 #[test]
 fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
-    let (bench, mut kills) = (Bench::new(), 0);
+    let (bench, mut kills) = (FaultRig::new(), 0);
     for (command, plan) in RESUMABLE {
         let command = &format!("{command} --checkpoint @kept");
         let (expected, mut resumptions) = (bench.expected(command), 0);
@@ -45,7 +50,7 @@ fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
 
 #[test]
 fn so_it_does_after_many_kills_and_power_cuts_with_other_resources_each_time() {
-    let (mut bench, mut random) = (Bench::new(), Rng::with_seed(1));
+    let (mut bench, mut random) = (FaultRig::new(), Rng::with_seed(1));
     let (mut kills, mut power_cuts, mut resumed_after_cuts) = (0, 0, 0);
     for (command, _) in RESUMABLE {
         let command = &format!("{command} --checkpoint @kept");
@@ -87,7 +92,7 @@ fn so_it_does_after_many_kills_and_power_cuts_with_other_resources_each_time() {
 
 #[test]
 fn a_power_cut_at_any_operation_leaves_each_output_whole_or_untouched() {
-    let (bench, mut power_cuts) = (Bench { tuning: Tuning::default(), ..Bench::new() }, 0);
+    let (bench, mut power_cuts) = (FaultRig { tuning: Tuning::default(), ..FaultRig::new() }, 0);
     for command in ["sort @even", "count @even --save @out", "dedup @even --removed @removed"] {
         let expected = bench.expected(command);
         for moment in 0.. {
@@ -107,7 +112,7 @@ fn a_power_cut_at_any_operation_leaves_each_output_whole_or_untouched() {
 
 #[test]
 fn at_most_one_run_for_each_thread_is_read_again() {
-    let mut bench = Bench::new();
+    let mut bench = FaultRig::new();
     bench.write(
         "long",
         &Vec::from_iter((0..999).flat_map(|key| format!("{key:039}\n").into_bytes())),

@@ -11,7 +11,7 @@ use std::{env, fs};
 
 use fastrand::Rng;
 
-use super::in_process::{Trial, tiny_tuning};
+use super::in_process::{InProcessRun, tiny_tuning};
 use crate::sys::fs::faults::{Disk, Fault};
 use crate::sys::tuning::Tuning;
 
@@ -19,9 +19,9 @@ const OLD: &[u8] = b"old\n";
 const OUTPUTS: [&str; 2] = ["out", "removed"];
 
 /// A command, and the plan that it must follow if it is `top`.
-type Job = (&'static str, Option<&'static str>);
+type FaultJob = (&'static str, Option<&'static str>);
 
-const RESUMABLE: [Job; 17] = [
+const RESUMABLE: [FaultJob; 17] = [
     ("top -n 3 @even @skewed", None),
     ("top -n 3 @skewed @even.gz", Some("proof")),
     ("top -n 60 @even @small.tally @skewed", Some("proof")),
@@ -50,7 +50,7 @@ fn moments(command: &str) -> impl Iterator<Item = u64> {
 }
 
 /// Inputs, a directory for temporary files, and outputs with an old content.
-struct Bench {
+struct FaultRig {
     disk: Arc<Disk>,
     threads: usize,
     tuning: Tuning,
@@ -58,12 +58,12 @@ struct Bench {
 
 /// What a command has left in its outputs, and what it has said of its input.
 #[derive(Debug, PartialEq)]
-struct Answer {
+struct FaultAnswer {
     outputs: [bstr::BString; 2],
     notices: Vec<String>,
 }
 
-impl Bench {
+impl FaultRig {
     fn new() -> Self {
         let bench = Self { disk: Disk::new(), threads: 2, tuning: tiny_tuning() };
         let random = &mut Rng::with_seed(1);
@@ -113,24 +113,24 @@ impl Bench {
     }
 
     /// The command may end in `< NAME`, which goes into `@pipe`.
-    fn run(&self, (command, forced_plan): (&str, Option<&'static str>)) -> Trial {
+    fn run(&self, (command, forced_plan): (&str, Option<&'static str>)) -> InProcessRun {
         let (command, piped) = command.split_once(" < ").unwrap_or((command, "few"));
         let _pipe = self.pipe(piped);
         OUTPUTS.iter().for_each(|name| self.write(name, OLD));
         let output = if command.contains("--save") { "" } else { "-o @out" };
         let (command, root) = (format!("{command} {output} -T @temp"), self.disk.path(""));
-        Trial::run(&root, &command, self.threads, Tuning { forced_plan, ..self.tuning })
+        InProcessRun::run(&root, &command, self.threads, Tuning { forced_plan, ..self.tuning })
     }
 
-    fn answer(&self, trial: &Trial) -> Answer {
+    fn answer(&self, trial: &InProcessRun) -> FaultAnswer {
         let mut notices = trial.notices.clone();
         notices.retain(|notice| notice.contains("without a key"));
         let outputs = OUTPUTS.map(|name| fs::read(self.disk.path(name)).unwrap().into());
-        Answer { outputs, notices }
+        FaultAnswer { outputs, notices }
     }
 
     /// From memory, on one thread, with no fault and no checkpoint.
-    fn expected(&self, command: &str) -> Answer {
+    fn expected(&self, command: &str) -> FaultAnswer {
         self.disk.set(Fault::None);
         let tuning = Tuning { tally_block_size: self.tuning.tally_block_size, ..Tuning::default() };
         let plain = Self { disk: self.disk.clone(), threads: 1, tuning };
@@ -141,7 +141,7 @@ impl Bench {
 
     /// An answer that could not take its place stays whole, under the name that the error gives.
     #[track_caller]
-    fn remove_kept_draft(&self, trial: &Trial, expected: &Answer, case: &str) {
+    fn remove_kept_draft(&self, trial: &InProcessRun, expected: &FaultAnswer, case: &str) {
         let message = trial.outcome.as_ref().err().map(ToString::to_string).unwrap_or_default();
         if let Some((_, rest)) = message.split_once("the whole answer is in '") {
             let path = rest.split('\'').next().unwrap();
@@ -151,7 +151,7 @@ impl Bench {
     }
 
     #[track_caller]
-    fn assert_whole_or_untouched(&self, trial: &Trial, expected: &Answer, case: &str) {
+    fn assert_whole_or_untouched(&self, trial: &InProcessRun, expected: &FaultAnswer, case: &str) {
         for (output, whole) in self.answer(trial).outputs.iter().zip(&expected.outputs) {
             assert!(output == whole || output == OLD, "{case}: {output:?}");
         }

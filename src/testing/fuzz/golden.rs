@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::sys::tuning::Tuning;
-use crate::testing::in_process::{Trial, tiny_tuning};
+use crate::testing::in_process::{InProcessRun, tiny_tuning};
 
 /// Each has a name, a command, its plan and the phase in which it was killed.
 pub const JOBS: [(&str, &str, Option<&str>, &str); 7] = [
@@ -54,9 +54,9 @@ pub fn unpack(format: u32, job: usize, directory: &Path) -> PathBuf {
     target("synced")
 }
 
-pub fn run(job: usize, directory: &Path, tuning: Tuning) -> Trial {
+pub fn run(job: usize, directory: &Path, tuning: Tuning) -> InProcessRun {
     let (_, command, forced_plan, _) = JOBS[job];
     let output = if command.contains("--save") { "" } else { "-o @out" };
     let command = format!("{command} {output} --checkpoint @kept");
-    Trial::run(directory, &command, 1, Tuning { forced_plan, ..tuning })
+    InProcessRun::run(directory, &command, 1, Tuning { forced_plan, ..tuning })
 }

@@ -19,7 +19,7 @@ use crate::format::csv::CsvDialect;
 use crate::input::Input;
 use crate::job::count::Count;
 use crate::key::Key;
-use crate::order::{KeySpec, OrderSpec};
+use crate::order::{OrderSpec, SortKeySpec};
 use crate::sys::thread::monitor::Monitor;
 use crate::sys::tuning::Tuning;
 
@@ -101,8 +101,9 @@ fn sort_keys(choice: u8, text: &[u8]) -> Option<()> {
     let (mut lines, is_set) = (text.split_str("\n"), |bit: u8| choice >> bit & 1 == 1);
     let csv =
         is_set(0).then_some(Framing { csv: Some(CsvDialect::quoted(b',')), ..Framing::LINES });
-    let parse =
-        |key| if is_set(0) { KeySpec::parse_for_csv(key, None) } else { KeySpec::parse(key) };
+    let parse = |key| {
+        if is_set(0) { SortKeySpec::parse_for_csv(key, None) } else { SortKeySpec::parse(key) }
+    };
     let keys = lines.next()?.to_str().ok()?.split_whitespace().take(4).map(parse);
     let spec = OrderSpec {
         keys: keys.collect::<Result<_, _>>().ok()?,

@@ -23,7 +23,7 @@ use crate::store::output_file::OutputFile;
 use crate::sys::tuning::Tuning;
 
 #[derive(Debug, PartialEq)]
-struct Outcome {
+struct SortOutcome {
     status: i32,
     /// Standard output and then every file.
     texts: Vec<BString>,
@@ -92,7 +92,7 @@ impl Case {
     }
 
     /// `run` gives the exit status, standard output and standard error.
-    fn observe(&self, run: impl FnOnce() -> (i32, Vec<u8>, Vec<u8>)) -> Outcome {
+    fn observe(&self, run: impl FnOnce() -> (i32, Vec<u8>, Vec<u8>)) -> SortOutcome {
         self.files.iter().for_each(|(name, text)| fs::write(name, text).unwrap());
         let (status, output, errors) = run();
         let texts =
@@ -107,7 +107,7 @@ impl Case {
         };
         let disorder =
             errors.split_once_str("sort: ").filter(|_| status == 1).unwrap_or_default().1;
-        Outcome { status, texts: texts.map(settle).collect(), disorder: disorder.into() }
+        SortOutcome { status, texts: texts.map(settle).collect(), disorder: disorder.into() }
     }
 
     /// Returns whether it spilled too.

@@ -3,19 +3,19 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::table::{Choices, Table};
+use super::table::{Choices, ModelTable};
 use super::{answer, any_choices, any_setup};
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::Input;
-use crate::job::cluster::Answer;
+use crate::job::cluster::ClusterAnswer;
 use crate::job::count::Count;
 use crate::job::first::First;
 use crate::job::top::Top;
-use crate::testing::scheduler::{Scheduler, Source, any_spread};
+use crate::testing::scheduler::{ClusterInput, Scheduler, any_parallelism};
 use crate::testing::setup::{Arrival, Setup, seeded};
 
-type Alone<'a> = &'a dyn Fn(&Context) -> Result<Answer>;
+type Alone<'a> = &'a dyn Fn(&Context) -> Result<ClusterAnswer>;
 
 /// The rows or the error of `job`, and its notices.
 fn heard(context: &Context, job: impl FnOnce(&Context) -> Result<String>) -> (String, Vec<String>) {
@@ -25,14 +25,14 @@ fn heard(context: &Context, job: impl FnOnce(&Context) -> Result<String>) -> (St
     (said, notices.lock().iter().map(ToString::to_string).collect())
 }
 
-fn shown(given: Answer) -> Result<String> {
+fn shown(given: ClusterAnswer) -> Result<String> {
     Ok(match given {
-        Answer::Ranking(ranking) => format!("{} {:?}", ranking.records(), answer(ranking)?),
-        Answer::Singles(singles) => format!("{:?}", singles.collect::<Result<Vec<_>>>()?),
-        Answer::Listing(listing) => {
-            format!("{} {:?}", listing.scale()?.total(), answer(listing.into_counts()?)?)
+        ClusterAnswer::Ranking(ranking) => format!("{} {:?}", ranking.records(), answer(ranking)?),
+        ClusterAnswer::Singles(singles) => format!("{:?}", singles.collect::<Result<Vec<_>>>()?),
+        ClusterAnswer::Listing(listing) => {
+            format!("{} {:?}", listing.stats()?.total(), answer(listing.into_counts()?)?)
         }
-        Answer::Totals(_) | Answer::Saved => panic!("it has no rows"),
+        ClusterAnswer::Totals(_) | ClusterAnswer::Saved => panic!("it has no rows"),
     })
 }
 
@@ -41,7 +41,7 @@ proptest! {
 
     #[test]
     fn every_job(
-        (setup, spread) in (any_setup(), any_spread()),
+        (setup, parallelism) in (any_setup(), any_parallelism()),
         choices in any_choices(),
         seed: u64,
         [sums, per_group, yields]: [bool; 3],
@@ -50,7 +50,7 @@ proptest! {
         let mut setup = Setup { arrival: Arrival::Files, ..setup };
         setup.tuning.forced_plan = forced_plan;
         let choices = Choices { has_group: per_group, folds: choices.folds && !per_group, ..choices };
-        let table = Table::new(choices.syntax, seed, true);
+        let table = ModelTable::new(choices.syntax, seed, true);
         let [tallied, ranked] = [choices, Choices { has_group: false, ..choices }]
             .map(|choices| if sums { choices.key().sum(&choices.field("n")) } else { choices.key() });
         let directory = tempfile::tempdir().unwrap();
@@ -65,14 +65,14 @@ proptest! {
         let count = if yields { Count::new() } else { Count::new().key(tallied.clone()) }.min_count(2);
         let first = First::new(20).positions(setup.tallied == 0).key(choices.key());
         let jobs: [(_, Alone); 3] = [
-            (top.question(), &|context| top.run_in(context, inputs()).map(Answer::Ranking)),
-            (count.question(), &|context| count.list(context, inputs()).map(Answer::Listing)),
-            (first.question(), &|context| Ok(Answer::Singles(first.run_in(context, inputs())?.into()))),
+            (top.spec(), &|context| top.run_in(context, inputs()).map(ClusterAnswer::Ranking)),
+            (count.spec(), &|context| count.list(context, inputs()).map(ClusterAnswer::Listing)),
+            (first.spec(), &|context| Ok(ClusterAnswer::Singles(first.run_in(context, inputs())?.into()))),
         ];
-        for (question, alone) in jobs {
+        for (spec, alone) in jobs {
             let context = || Context::new(&setup.resources()).unwrap();
             let in_steps = heard(&context(), |context| {
-                shown(Scheduler { context, question, spread, meddle: &mut |_| () }.run(Source::Files(inputs()))?.answer)
+                shown(Scheduler { context, spec, parallelism, meddle: &mut |_| () }.run(ClusterInput::Files(inputs()))?.answer)
             });
             prop_assert_eq!(in_steps, heard(&context(), |context| shown(alone(context)?)));
         }

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use self::table::{Choices, Row, Syntax, Table};
+use self::table::{Choices, ModelRow, ModelSyntax, ModelTable};
 use super::setup::{self, Setup, gather, seeded};
 use crate::api::{Entry, KeyBytes};
 use crate::error::Result;
@@ -38,12 +38,12 @@ fn answer(entries: impl Iterator<Item = Result<Entry>>) -> Result<Vec<(Fields, i
     entries.map(|entry| entry.map(row)).collect()
 }
 
-fn keyed(table: &Table, choices: Choices) -> impl Iterator<Item = (Fields, &Row)> {
+fn keyed(table: &ModelTable, choices: Choices) -> impl Iterator<Item = (Fields, &ModelRow)> {
     let admitted = table.rows.iter().filter(move |row| choices.admits(row));
     admitted.filter_map(move |row| Some((choices.key_of(row)?, row)))
 }
 
-fn amounts(table: &Table, choices: Choices, sums: bool) -> BTreeMap<Fields, i64> {
+fn amounts(table: &ModelTable, choices: Choices, sums: bool) -> BTreeMap<Fields, i64> {
     let mut amounts = BTreeMap::new();
     for (key, row) in keyed(table, choices) {
         *amounts.entry(key).or_default() += if sums { row.number } else { 4 };
@@ -52,7 +52,7 @@ fn amounts(table: &Table, choices: Choices, sums: bool) -> BTreeMap<Fields, i64>
 }
 
 /// The records that filters let through, with their keys as jobs that print records see them.
-fn printable(table: &Table, choices: Choices) -> Vec<(Option<Fields>, &[u8])> {
+fn printable(table: &ModelTable, choices: Choices) -> Vec<(Option<Fields>, &[u8])> {
     let has_content = |key: &Fields| key.iter().any(|field| !field.is_empty());
     let admitted = table.rows.iter().filter(|row| choices.admits(row));
     admitted.map(|row| (choices.key_of(row).filter(has_content), &row.record[..])).collect()
@@ -64,9 +64,16 @@ fn any_setup() -> impl Strategy<Value = Setup> {
 }
 
 fn any_choices() -> impl Strategy<Value = Choices> {
-    (select(&[Syntax::Csv, Syntax::Csv, Syntax::Json, Syntax::Tabs]), any::<[bool; 3]>()).prop_map(
-        |(syntax, [has_group, folds, filters])| Choices { syntax, has_group, folds, filters },
+    (
+        select(&[ModelSyntax::Csv, ModelSyntax::Csv, ModelSyntax::Json, ModelSyntax::Tabs]),
+        any::<[bool; 3]>(),
     )
+        .prop_map(|(syntax, [has_group, folds, filters])| Choices {
+            syntax,
+            has_group,
+            folds,
+            filters,
+        })
 }
 
 proptest! {
@@ -74,7 +81,7 @@ proptest! {
 
     #[test]
     fn count_and_sum(setup in any_setup(), choices in any_choices(), seed: u64, [sums, by_count]: [bool; 2]) {
-        let table = Table::new(choices.syntax, seed, true);
+        let table = ModelTable::new(choices.syntax, seed, true);
         let key = if sums { choices.key().sum(&choices.field("n")) } else { choices.key() };
         let mut expected = Vec::from_iter(amounts(&table, choices, sums));
         expected.retain(|(_, amount)| (4..=4 * 30).contains(amount));
@@ -96,7 +103,7 @@ proptest! {
         limit in 1..9usize,
         forced_plan in select(&[None, Some("proof"), Some("two-pass"), Some("runs")]),
     ) {
-        let (table, key) = (Table::new(choices.syntax, seed, true), choices.key());
+        let (table, key) = (ModelTable::new(choices.syntax, seed, true), choices.key());
         let mut expected = Vec::from_iter(amounts(&table, choices, false));
         expected.sort_by_key(|(_, amount)| -amount);
         expected.truncate(limit);
@@ -110,7 +117,7 @@ proptest! {
 
     #[test]
     fn top_per_group(setup in any_setup(), choices in any_choices(), seed: u64, limit in 1..4usize, [sums, least]: [bool; 2]) {
-        let (table, choices) = (Table::new(choices.syntax, seed, true), Choices { has_group: true, folds: false, ..choices });
+        let (table, choices) = (ModelTable::new(choices.syntax, seed, true), Choices { has_group: true, folds: false, ..choices });
         let [tallied, ranked] = [choices, Choices { has_group: false, ..choices }]
             .map(|choices| if sums { choices.key().sum(&choices.field("n")) } else { choices.key() });
         let mut rows = Vec::from_iter(amounts(&table, choices, sums));
@@ -124,7 +131,7 @@ proptest! {
 
     #[test]
     fn first(setup in any_setup(), choices in any_choices(), seed: u64, limit in 1..60usize) {
-        let (table, key) = (Table::new(choices.syntax, seed, true), choices.key());
+        let (table, key) = (ModelTable::new(choices.syntax, seed, true), choices.key());
         let (counts, positions) = (amounts(&table, choices, false), setup.tallied == 0);
         let singles = keyed(&table, choices).filter(|(key, _)| counts[key] == 4).take(limit);
         let expected: Vec<_> =
@@ -143,7 +150,7 @@ proptest! {
         keep in select(&[Keep::First, Keep::First, Keep::Last, Keep::None]),
         forced_sieve: Option<bool>,
     ) {
-        let (table, key) = (Table::new(choices.syntax, seed, false), choices.key());
+        let (table, key) = (ModelTable::new(choices.syntax, seed, false), choices.key());
         let (records, mut expected) = (printable(&table, choices), [Vec::new(), Vec::new()]);
         for (index, (key, record)) in records.iter().enumerate() {
             let [is_first, is_last] = [&records[..index], &records[index + 1..]]
@@ -164,7 +171,7 @@ proptest! {
 
     #[test]
     fn sets(setup in any_setup(), choices in any_choices(), seed: u64, [intersects, unique]: [bool; 2], forced_join: Option<bool>) {
-        let [mut table, others] = [seed, !seed].map(|seed| Table::new(choices.syntax, seed, true));
+        let [mut table, others] = [seed, !seed].map(|seed| ModelTable::new(choices.syntax, seed, true));
         table.rows.retain(|row| row.file == 0);
         let unfiltered = Choices { filters: false, ..choices };
         let set = |file| BTreeSet::from_iter(keyed(&others, unfiltered).filter(|(_, row)| row.file == file).map(|(key, _)| key));

@@ -12,13 +12,13 @@ const PIECES_IN_LINES: usize = 13;
 const NAMES: [&str; 4] = ["n", "g", "k", "pad"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Syntax {
+pub enum ModelSyntax {
     Csv,
     Json,
     Tabs,
 }
 
-pub struct Row {
+pub struct ModelRow {
     /// In quarters.
     pub number: i64,
     pub group: String,
@@ -31,14 +31,14 @@ pub struct Row {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Choices {
-    pub syntax: Syntax,
+    pub syntax: ModelSyntax,
     pub has_group: bool,
     pub folds: bool,
     pub filters: bool,
 }
 
-pub struct Table {
-    pub rows: Vec<Row>,
+pub struct ModelTable {
+    pub rows: Vec<ModelRow>,
     pub files: Vec<Vec<u8>>,
     pub header: Vec<u8>,
 }
@@ -46,14 +46,14 @@ pub struct Table {
 impl Choices {
     pub fn field(self, name: &str) -> String {
         let position = NAMES.iter().position(|other| *other == name).unwrap() + 1;
-        if self.syntax == Syntax::Tabs { position.to_string() } else { name.into() }
+        if self.syntax == ModelSyntax::Tabs { position.to_string() } else { name.into() }
     }
 
     pub fn key(self) -> Key {
         let key = match self.syntax {
-            Syntax::Csv => Key::csv(),
-            Syntax::Json => Key::json(),
-            Syntax::Tabs => Key::record().delimiter(b'\t').header(1),
+            ModelSyntax::Csv => Key::csv(),
+            ModelSyntax::Json => Key::json(),
+            ModelSyntax::Tabs => Key::record().delimiter(b'\t').header(1),
         };
         let fields = ["g", "k"].map(|name| self.field(name));
         let key = key.fields(&fields[usize::from(!self.has_group)..].join(","));
@@ -62,22 +62,23 @@ impl Choices {
         if self.filters { key.condition(&format!("{}>=1.5", self.field("n"))) } else { key }
     }
 
-    pub fn admits(self, row: &Row) -> bool {
+    pub fn admits(self, row: &ModelRow) -> bool {
         !self.filters || row.number >= 6
     }
 
-    pub fn key_of(self, row: &Row) -> Option<Vec<String>> {
+    pub fn key_of(self, row: &ModelRow) -> Option<Vec<String>> {
         let fields = [&row.group, row.key.as_ref()?].into_iter().skip((!self.has_group).into());
         let fold = |field: &String| field.trim_ascii().to_lowercase().replace('ß', "ss");
         Some(fields.map(|field| if self.folds { fold(field) } else { field.clone() }).collect())
     }
 }
 
-impl Table {
+impl ModelTable {
     /// With `moves_columns`, CSV files after the first have their columns in another order.
-    pub fn new(syntax: Syntax, seed: u64, moves_columns: bool) -> Self {
+    pub fn new(syntax: ModelSyntax, seed: u64, moves_columns: bool) -> Self {
         let random = &mut Rng::with_seed(seed);
-        let pieces = &PIECES[..if syntax == Syntax::Tabs { PIECES_IN_LINES } else { PIECES.len() }];
+        let pieces =
+            &PIECES[..if syntax == ModelSyntax::Tabs { PIECES_IN_LINES } else { PIECES.len() }];
         let value = |random: &mut Rng, most| -> String {
             let stem = if random.u8(..20) == 0 { "s".repeat(300) } else { String::new() };
             (0..random.usize(..=most)).fold(stem, |value, _| value + random.choice(pieces).unwrap())
@@ -87,19 +88,20 @@ impl Table {
             let ending = if random.bool() { "\r\n" } else { "\n" };
             let is_moved = moves_columns && file > 0;
             let write = |random: &mut Rng, cells: &[&str]| {
-                let cells = if is_moved && syntax == Syntax::Csv {
+                let cells = if is_moved && syntax == ModelSyntax::Csv {
                     &[&cells[1..2], &cells[..1], &cells[2..]].concat()
                 } else {
                     cells
                 };
                 [&record(syntax, cells, random.bool())[..], ending.as_bytes()].concat()
             };
-            let mut text = if syntax == Syntax::Json { Vec::new() } else { write(random, &NAMES) };
+            let mut text =
+                if syntax == ModelSyntax::Json { Vec::new() } else { write(random, &NAMES) };
             if file == 0 {
                 table.header.clone_from(&text);
             }
             for index in 0..random.usize(1..250) {
-                if syntax != Syntax::Tabs && random.u8(..20) == 0 {
+                if syntax != ModelSyntax::Tabs && random.u8(..20) == 0 {
                     text.extend(ending.bytes());
                 }
                 // An input in which no record has a key is an error.
@@ -117,7 +119,7 @@ impl Table {
                 let record = write(random, &Vec::from_iter(cells.map(String::as_str)));
                 let line = 1 + text.iter().filter(|&&byte| byte == b'\n').count() as u64;
                 text.extend(&record);
-                table.rows.push(Row { number, group, key, record, file, line });
+                table.rows.push(ModelRow { number, group, key, record, file, line });
             }
             if ending == "\n" && random.bool() {
                 text.pop();
@@ -128,10 +130,10 @@ impl Table {
     }
 }
 
-fn record(syntax: Syntax, cells: &[&str], is_ornate: bool) -> Vec<u8> {
+fn record(syntax: ModelSyntax, cells: &[&str], is_ornate: bool) -> Vec<u8> {
     match syntax {
-        Syntax::Tabs => cells.join("\t").into(),
-        Syntax::Json => {
+        ModelSyntax::Tabs => cells.join("\t").into(),
+        ModelSyntax::Json => {
             let members =
                 NAMES.iter().zip(cells).map(|(name, cell)| (name.to_string(), (*cell).into()));
             let mut object = serde_json::Map::from_iter(members);
@@ -141,7 +143,7 @@ fn record(syntax: Syntax, cells: &[&str], is_ornate: bool) -> Vec<u8> {
             }
             serde_json::to_vec(&object).unwrap()
         }
-        Syntax::Csv => {
+        ModelSyntax::Csv => {
             let style =
                 if is_ornate { csv::QuoteStyle::Always } else { csv::QuoteStyle::Necessary };
             let mut writer = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());

@@ -1,12 +1,12 @@
 //! Chooses the first plan from a sample. A poor choice costs time, never exactness.
 
-use super::proof::Candidates;
+use super::proof::ProofPlan;
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::scan::Keys;
+use crate::exec::scan::KeyScan;
 use crate::group::memory_per_key;
-use crate::input::Rereading;
-use crate::job::cluster::{Goal, Plan, Question};
+use crate::input::RereadCost;
+use crate::job::cluster::{AnswerKind, ClusterPlan, JobSpec};
 use crate::job::top::Sample;
 
 /// Shorter keys move about as fast as their hashes.
@@ -16,16 +16,16 @@ const HIGHEST_MEAN_COUNT: f64 = 16.0;
 /// For each hash that is listed.
 const MEMORY_PER_HASH: usize = 512;
 
-impl Plan {
+impl ClusterPlan {
     /// With `is_sample`, `keys` are no more than a sample themselves.
     pub(super) fn choose(
         context: &Context,
-        Question { goal, query, .. }: &Question,
-        keys: &Keys,
+        JobSpec { kind, query, .. }: &JobSpec,
+        keys: &KeyScan,
         is_sample: bool,
     ) -> Result<Self> {
-        let needs_every_key = query.least || query.is_grouped || keys.recipe.shape.has_sums;
-        if *goal != Goal::Top || query.limit == 0 || needs_every_key {
+        let needs_every_key = query.least || query.is_grouped || keys.plan.shape.has_sums;
+        if *kind != AnswerKind::Top || query.limit == 0 || needs_every_key {
             return Ok(Self::AllKeys);
         }
         let sample = match is_sample {
@@ -41,11 +41,11 @@ impl Plan {
             && sample.distinct > (64.0 * listed as f64).max(sample.records / HIGHEST_MEAN_COUNT)
             && sample.memory_per_key > memory_per_key(LEAST_KEY_FOR_HASHES)
             && !sample.is_nearly_unique
-            && keys.input.rereading() != Rereading::Slow;
+            && keys.input.reread_cost() != RereadCost::Slow;
         let is_chosen = |name, pays| context.tuning.forced_plan.map_or(pays, |plan| plan == name);
         Ok(if is_chosen("proof", sample.has_frequent_keys()) {
             let size = (sample.wide_counters(), memory);
-            Self::Proof(Candidates::new(context, sample.candidates.hashes, size, u64::MAX))
+            Self::Proof(ProofPlan::new(context, sample.candidates.hashes, size, u64::MAX))
         } else if is_chosen("two-pass", hashes_pay) {
             Self::Hashes { listed }
         } else {

@@ -2,14 +2,14 @@
 //! moves a few bytes for each. The count of a hash is a bound on that of every key with it, so the most
 //! frequent hashes are the candidates of a proof, and the next one bounds all other keys.
 
-use super::proof::Candidates;
+use super::proof::ProofPlan;
 use crate::error::Result;
 use crate::exec::aggregate::{GroupInput, group_sinks};
-use crate::exec::scan::{KeyPass, Keys};
-use crate::exec::top_n::Ranked;
+use crate::exec::scan::{KeyPass, KeyScan};
+use crate::exec::top_n::RankedKeys;
 use crate::group::{Grouper, Groups};
-use crate::input::Reading;
-use crate::job::cluster::{Plan, Step};
+use crate::input::ReadMode;
+use crate::job::cluster::{ClusterPlan, ClusterStep};
 use crate::job::top::Ranking;
 use crate::key::{Batch, HashedKey};
 use crate::sieve::USED_BITS;
@@ -17,8 +17,8 @@ use crate::sieve::USED_BITS;
 const UNUSED_BITS: u32 = USED_BITS.trailing_zeros();
 const HASH_BYTES: usize = (USED_BITS.count_ones() / u8::BITS) as usize;
 
-impl Step {
-    pub(super) fn count_hashes(&self, keys: &mut Keys) -> Result<Groups<u64>> {
+impl ClusterStep {
+    pub(super) fn count_hashes(&self, keys: &mut KeyScan) -> Result<Groups<u64>> {
         let (context, grouper) = (&self.context, Grouper::new(&self.context, keys.spare_memory())?);
         let mut text = Vec::new();
         let mapper = move |batch: Batch, out: &mut GroupInput<u64>| {
@@ -32,22 +32,25 @@ impl Step {
             out.add(&text, batch.keys, |_, _| batch.weight)
         };
         keys.scan(
-            KeyPass::new("count", Reading::LAST),
+            KeyPass::new("count", ReadMode::LAST),
             group_sinks(&grouper, vec![mapper; context.threads])?,
         )?;
         grouper.finish()
     }
 
     /// The next plan, from the most frequent hashes of each shard.
-    pub(super) fn follow_hashes(&mut self) -> Result<Plan> {
-        let (groups, inbox) = self.receive::<()>(None)?;
-        self.check_whole(&inbox)?;
-        self.job.digest = Some(inbox.digest());
+    pub(super) fn follow_hashes(&mut self) -> Result<ClusterPlan> {
+        let (groups, received) = self.receive::<()>(None)?;
+        self.check_whole(&received)?;
+        self.job.digest = Some(received.digest());
         let (context, query) = (&self.context, self.query());
         let _hashes = context.budget.lease_for_heap(query.limit as usize * 4 * size_of::<u64>())?;
-        let ranked =
-            Ranked { sorted: groups.into_listed(context)?, query, scale: inbox.receipt.scale };
-        let (mut ranking, mut listed) = (Ranking::of(ranked, 0, &self.recipe.shape)?, Vec::new());
+        let ranked = RankedKeys {
+            sorted: groups.into_listed(context)?,
+            query,
+            stats: received.totals.stats,
+        };
+        let (mut ranking, mut listed) = (Ranking::of(ranked, 0, &self.key_plan.shape)?, Vec::new());
         while let Some(row) = ranking.next_borrowed()? {
             let used = row.key.iter().fold(0, |used, &byte| used << 8 | u64::from(byte));
             listed.push((row.amount.whole(), used << UNUSED_BITS));
@@ -58,10 +61,10 @@ impl Step {
         let above = listed.into_iter().filter(|(count, _)| *count > bound);
         let hashes = Vec::from_iter(above.map(|(_, hash)| hash));
         // The answer ends among ties, which only their bytes can settle.
-        if bound > 0 && (hashes.len() as u64) < self.question.query.limit {
-            return Ok(Plan::AllKeys);
+        if bound > 0 && (hashes.len() as u64) < self.spec.query.limit {
+            return Ok(ClusterPlan::AllKeys);
         }
         let memory = context.budget.available() / 2;
-        Ok(Plan::Proof(Candidates::new(context, hashes, (0, memory), bound)))
+        Ok(ClusterPlan::Proof(ProofPlan::new(context, hashes, (0, memory), bound)))
     }
 }

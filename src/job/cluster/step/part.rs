@@ -5,16 +5,16 @@ use std::io::Read;
 use super::plan::MOST_TASKS;
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::scan::Keys;
-use crate::input::{Input, Piece, Sources};
-use crate::job::cluster::Question;
+use crate::exec::scan::KeyScan;
+use crate::input::{FileSplit, Input, Sources};
+use crate::job::cluster::JobSpec;
 use crate::tally::COUNT_LIMIT;
 
-/// Opens `pieces` of files, which have the provisional positions that they have on one machine.
-pub fn open_pieces(context: &Context, question: &Question, pieces: &[Piece]) -> Result<Keys> {
-    let sources = Sources::of_pieces(context, pieces, question.decompresses)?;
-    let mut keys = Keys::of_part(context, sources, &question.key, question.role)?;
-    keys.input.narrow(pieces)?;
+/// Opens `splits` of files, which have the provisional positions that they have on one machine.
+pub fn open_splits(context: &Context, spec: &JobSpec, splits: &[FileSplit]) -> Result<KeyScan> {
+    let sources = Sources::of_splits(context, splits, spec.decompresses)?;
+    let mut keys = KeyScan::of_part(context, sources, &spec.key, spec.role)?;
+    keys.input.narrow(splits)?;
     keys.admit_tallies()?;
     keys.make_room(0).map(|()| keys)
 }
@@ -22,15 +22,15 @@ pub fn open_pieces(context: &Context, question: &Question, pieces: &[Piece]) -> 
 /// Opens the `text` that `task` brings. Each task gets a range of provisional positions of its own.
 pub fn open_piped(
     context: &Context,
-    question: &Question,
+    spec: &JobSpec,
     text: Box<dyn Read + Send>,
     task: u32,
-) -> Result<Keys> {
+) -> Result<KeyScan> {
     // After a byte order mark, nothing is made of the bytes that a task happens to start with.
-    let mark = if question.key.framing().raw { "" } else { "\u{feff}" };
+    let mark = if spec.key.framing().raw { "" } else { "\u{feff}" };
     let input = Input::reader(mark.as_bytes().chain(text)).decompress(false);
     let mut keys =
-        Keys::of_part(context, Sources::open(context, [Ok(input)])?, &question.key, question.role)?;
+        KeyScan::of_part(context, Sources::open(context, [Ok(input)])?, &spec.key, spec.role)?;
     let room = COUNT_LIMIT / 2 / u64::from(MOST_TASKS);
     keys.input.place(u64::from(task) * room..u64::from(task + 1) * room);
     keys.prepare(0).map(|()| keys)

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::top_n::Shortlist;
-use crate::job::cluster::wire::frame::{FrameWriter, Kind, damaged, encode};
-use crate::job::cluster::{Job, Plan, Step};
+use crate::exec::top_n::TopN;
+use crate::job::cluster::wire::frame::{FrameKind, FrameWriter, damaged, encode};
+use crate::job::cluster::{ClusterPlan, ClusterStep, JobState};
 use crate::job::top::Floor;
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
 use crate::sieve::WideSieve;
@@ -23,7 +23,7 @@ const COUNTERS_PER_CANDIDATE: usize = 32;
 const MEMORY_PER_COUNTER: usize = 64;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Candidates {
+pub struct ProofPlan {
     hashes: Vec<u64>,
     counters: usize,
     /// No other key occurs more often, by an earlier pass.
@@ -32,14 +32,14 @@ pub struct Candidates {
 
 /// What a proof that failed has learnt.
 #[derive(Serialize, Deserialize)]
-pub struct Suspects {
-    candidates: Candidates,
+pub struct RecountPlan {
+    candidates: ProofPlan,
     counters: Vec<u8>,
     /// N keys reach this count.
     pub floor: u64,
 }
 
-impl Candidates {
+impl ProofPlan {
     /// With the counters that are `wanted`, as far as `memory` allows.
     pub fn new(
         context: &Context,
@@ -59,7 +59,7 @@ impl Candidates {
     }
 }
 
-impl Suspects {
+impl RecountPlan {
     pub fn sieve(&self, context: &Context) -> Result<WideSieve> {
         let sieve = self.candidates.sieve(context)?;
         add_counters(&sieve, &self.counters).map(|()| sieve)
@@ -83,7 +83,7 @@ pub fn send_counters(
     shard: u32,
 ) -> Result<()> {
     let _bytes = context.budget.lease_for_heap(sieve.totals().len() * MAX_VARINT)?;
-    out.send(shard, Kind::Counters, &[&encode_counters(&sieve)])
+    out.send(shard, FrameKind::Counters, &[&encode_counters(&sieve)])
 }
 
 pub fn add_counters(sieve: &WideSieve, bytes: &[u8]) -> Result<()> {
@@ -94,32 +94,35 @@ pub fn add_counters(sieve: &WideSieve, bytes: &[u8]) -> Result<()> {
     (at == bytes.len()).then_some(()).ok_or_else(damaged)
 }
 
-impl Step {
+impl ClusterStep {
     /// Ends a pass that needs a verdict. If that has proved the answer, writes no course, the job, and
     /// the frames to answer with. If not, writes the course and the job of the next pass.
     pub fn judge(mut self, mut out: FrameWriter) -> Result<()> {
-        let Plan::Proof(candidates) = &self.job.plan else {
+        let ClusterPlan::Proof(candidates) = &self.job.plan else {
             self.job.plan = self.follow_hashes()?;
-            self.job.send(&self.question, &self.recipe.shape, &mut out)?;
+            self.job.send(&self.spec, &self.key_plan.shape, &mut out)?;
             return out.finish();
         };
         let (sieve, candidates) = (candidates.sieve(&self.context)?, candidates.clone());
-        let (groups, inbox) = self.receive::<u64>(Some(&sieve))?;
-        self.check_whole(&inbox)?;
+        let (groups, received) = self.receive::<u64>(Some(&sieve))?;
+        self.check_whole(&received)?;
         let context = &self.context;
         let highest_bound = sieve.bounds().max().unwrap_or(0).min(candidates.bound);
-        let shortlist = Shortlist::new(context, groups, self.query(), highest_bound + 1)?;
-        if shortlist.is_proved() || highest_bound == 0 {
-            self.job.plan = Plan::AllKeys;
-            out.send(0, Kind::Course, &[b"null"])?;
-            out.send(0, Kind::Job, &[&encode(&self.job)])?;
-            return self.send_ranked(shortlist, inbox, out, 0);
+        let top_n = TopN::new(context, groups, self.query(), highest_bound + 1)?;
+        if top_n.is_proved() || highest_bound == 0 {
+            self.job.plan = ClusterPlan::AllKeys;
+            out.send(0, FrameKind::StagePlan, &[b"null"])?;
+            out.send(0, FrameKind::Job, &[&encode(&self.job)])?;
+            return self.send_ranked(top_n, received, out, 0);
         }
-        let floor = Floor::of(shortlist.into_sorted(context)?)?.count;
-        let plan =
-            Plan::Suspects(Suspects { candidates, counters: encode_counters(&sieve), floor });
-        let job = Job { plan, digest: Some(inbox.digest()), ..self.job };
-        job.send(&self.question, &self.recipe.shape, &mut out)?;
+        let floor = Floor::of(top_n.into_sorted(context)?)?.count;
+        let plan = ClusterPlan::Suspects(RecountPlan {
+            candidates,
+            counters: encode_counters(&sieve),
+            floor,
+        });
+        let job = JobState { plan, digest: Some(received.digest()), ..self.job };
+        job.send(&self.spec, &self.key_plan.shape, &mut out)?;
         out.finish()
     }
 }

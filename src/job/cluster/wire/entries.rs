@@ -8,11 +8,11 @@
 
 use std::ops::Range;
 
-use super::frame::{FrameWriter, Kind, damaged};
+use super::frame::{FrameKind, FrameWriter, damaged};
 use crate::context::Context;
 use crate::error::Result;
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
-use crate::run::{PreviousKey, Rebuild, Summed, Value};
+use crate::run::{PrefixDecoder, PreviousKey, SumState, Value};
 use crate::sys::KIB;
 use crate::sys::memory::budget::{Lease, exhausted};
 use crate::sys::memory::pages::Pages;
@@ -20,13 +20,13 @@ use crate::sys::memory::pages::Pages;
 /// Only a longer key makes a longer frame, which it has to itself.
 const FRAME_SIZE: usize = 256 * KIB;
 const LEAST_FRAME: usize = 4 * KIB;
-const LONGEST_VALUE: usize = Summed::MAX_ENCODED;
+const LONGEST_VALUE: usize = SumState::MAX_ENCODED;
 const LONGEST_HEAD: usize = 2 * MAX_VARINT + LONGEST_VALUE;
 /// The frames that are being filled get one part in this many of the cap.
 const PARTS_PER_PACKER: u64 = 8;
 
 /// Fills a frame for each of some shards.
-pub struct Packer<'a, 'o> {
+pub struct FrameEncoder<'a, 'o> {
     out: &'a mut FrameWriter<'o>,
     first_shard: u32,
     frames: Pages,
@@ -37,7 +37,7 @@ pub struct Packer<'a, 'o> {
     entries: u64,
 }
 
-impl<'a, 'o> Packer<'a, 'o> {
+impl<'a, 'o> FrameEncoder<'a, 'o> {
     pub fn most_shards(context: &Context) -> u32 {
         let each = (LEAST_FRAME + PreviousKey::MEMORY) as u64;
         (context.usable_cap / PARTS_PER_PACKER / each).try_into().unwrap_or(u32::MAX)
@@ -94,7 +94,7 @@ impl<'a, 'o> Packer<'a, 'o> {
             let (mut head, mut length) = ([0; LONGEST_HEAD], 0);
             put_lengths(&mut head, &mut length);
             let shard = self.first_shard + shard as u32;
-            return self.out.send(shard, Kind::Entries, &[&head[..length], value, key]);
+            return self.out.send(shard, FrameKind::Entries, &[&head[..length], value, key]);
         }
         let frame = &mut self.frames[shard * self.frame_size..];
         put_lengths(frame, filled);
@@ -109,7 +109,9 @@ impl<'a, 'o> Packer<'a, 'o> {
         let filled = std::mem::take(&mut self.open[shard].0);
         match &self.frames[shard * self.frame_size..][..filled] {
             [] => Ok(()),
-            entries => self.out.send(self.first_shard + shard as u32, Kind::Entries, &[entries]),
+            entries => {
+                self.out.send(self.first_shard + shard as u32, FrameKind::Entries, &[entries])
+            }
         }
     }
 
@@ -121,14 +123,14 @@ impl<'a, 'o> Packer<'a, 'o> {
 }
 
 /// Rebuilds the keys of one frame after another.
-pub struct Unpacker {
+pub struct FrameDecoder {
     buffer: Pages,
     length: usize,
     /// Whether the key is greater than the one before, in this frame or the last.
     pub ascends: bool,
 }
 
-impl Unpacker {
+impl FrameDecoder {
     pub fn new(context: &Context) -> Result<Self> {
         Ok(Self { buffer: Pages::new(&context.budget, 0)?, length: 0, ascends: false })
     }
@@ -151,7 +153,7 @@ impl Unpacker {
         let mut take = || {
             let (head, rest) = (take_varint(payload, at)?, take_varint(payload, at)?);
             let value = V::decode(head & 1 == 1, payload, at)?;
-            let mut rebuild = Rebuild::new(self.length, head / 2, rest, self.buffer.len())?;
+            let mut rebuild = PrefixDecoder::new(self.length, head / 2, rest, self.buffer.len())?;
             *at += rebuild.take(&mut self.buffer, payload.get(*at..*at + rebuild.missing())?);
             (self.length, self.ascends) = (rebuild.length(), rebuild.ascends());
             Some(value)

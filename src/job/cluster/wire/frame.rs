@@ -24,20 +24,20 @@ const SEAL: usize = 5;
 const EXPANSION: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum FrameKind {
     /// JSON for the scheduler.
-    Course,
+    StagePlan,
     Job,
     Task,
     Report,
-    Receipt,
+    StepTotals,
     Counters,
     Entries,
 }
 
-const KINDS: [Kind; 7] = {
-    use Kind::*;
-    [Course, Job, Task, Report, Receipt, Counters, Entries]
+const KINDS: [FrameKind; 7] = {
+    use FrameKind::*;
+    [StagePlan, Job, Task, Report, StepTotals, Counters, Entries]
 };
 
 pub fn damaged() -> Error {
@@ -63,7 +63,7 @@ impl<'a> FrameWriter<'a> {
     }
 
     /// Its payload is what `parts` make together.
-    pub fn send(&mut self, shard: u32, kind: Kind, parts: &[&[u8]]) -> Result<()> {
+    pub fn send(&mut self, shard: u32, kind: FrameKind, parts: &[&[u8]]) -> Result<()> {
         let kind = [kind as u8];
         let length = SEAL + parts.iter().map(|part| part.len()).sum::<usize>();
         let checksum = parts.iter().fold(crc32c(&kind), |sum, part| crc32c_append(sum, part));
@@ -93,7 +93,7 @@ impl FrameReader {
         Ok(Self { input: Box::new(input), buffer: Pages::new(&context.budget, 0)?, length: 0 })
     }
 
-    pub fn next(&mut self, context: &Context) -> Result<Option<Kind>> {
+    pub fn next(&mut self, context: &Context) -> Result<Option<FrameKind>> {
         let failed = |cause: io::Error| match cause.kind() {
             io::ErrorKind::UnexpectedEof => damaged(),
             _ => Error::io("read from an earlier step of the job", cause),
@@ -128,7 +128,7 @@ impl FrameReader {
     pub fn expect<T: DeserializeOwned>(
         &mut self,
         context: &Context,
-        kind: Kind,
+        kind: FrameKind,
     ) -> Result<(T, Lease)> {
         if self.next(context)? != Some(kind) {
             return Err(damaged());

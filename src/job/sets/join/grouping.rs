@@ -10,9 +10,9 @@ use super::TAG;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::aggregate::{GroupInput, Mapper, group_sinks};
-use crate::exec::scan::{KeyPass, Keys, estimate};
+use crate::exec::scan::{KeyPass, KeyScan, estimate};
 use crate::group::{Grouper, Groups};
-use crate::input::Reading;
+use crate::input::ReadMode;
 use crate::job::sets::Sets;
 use crate::key::{BATCH_SIZE, Batch, HashedKey};
 use crate::run::bytes::COPY_SLACK;
@@ -41,13 +41,13 @@ impl Sets {
     pub(super) fn group(
         &self,
         context: &Context,
-        printed: &mut Keys,
-        mut sets: Vec<Keys>,
+        printed: &mut KeyScan,
+        mut sets: Vec<KeyScan>,
     ) -> Result<(Groups<()>, usize)> {
-        let size = |keys: &Keys| estimate::volume(keys).unwrap_or(u64::MAX);
+        let size = |keys: &KeyScan| estimate::volume(keys).unwrap_or(u64::MAX);
         let printed_is_smallest = size(printed) < size(&sets[0]);
         let expected = estimate::key_count(if printed_is_smallest { printed } else { &sets[0] })?;
-        let spare = sets.iter().chain([&*printed]).map(Keys::spare_memory).min().unwrap_or(0);
+        let spare = sets.iter().chain([&*printed]).map(KeyScan::spare_memory).min().unwrap_or(0);
         let spare = spare.saturating_sub(context.threads * Tagger::MEMORY);
         let wanted = expected.map_or(u64::MAX, |keys| keys.saturating_mul(SIEVE_BYTES_PER_KEY));
         let sieve_memory = wanted.max(LEAST_SIEVE).min(spare as u64 / PARTS_PER_SIEVE) as usize;
@@ -55,7 +55,7 @@ impl Sets {
         let (grouper, longest) =
             (Grouper::new(context, spare - sieve_memory)?, AtomicUsize::new(TAG));
 
-        let add = |keys: &mut Keys, sieving, tag| {
+        let add = |keys: &mut KeyScan, sieving, tag| {
             let tagger = || {
                 let text = Pages::new(&context.budget, Tagger::MEMORY)?;
                 Ok(Tagger {
@@ -69,8 +69,8 @@ impl Sets {
                 })
             };
             let pass = match tag {
-                Tag::Set(_) => KeyPass::new("group", Reading::LAST),
-                Tag::RecordFrom(_) => KeyPass::new("group", Reading::Repeatable).numbered(),
+                Tag::Set(_) => KeyPass::new("group", ReadMode::LAST),
+                Tag::RecordFrom(_) => KeyPass::new("group", ReadMode::Repeatable).numbered(),
             };
             keys.scan(pass, group_sinks(&grouper, context.per_thread(tagger)?)?)
         };

@@ -14,7 +14,7 @@ mod grouping;
 use super::{Operands, Sets};
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::filter::{Filter, Marker, Marks, Outputs};
+use crate::exec::filter::{Filter, FilterOutputs, Marker, Marks};
 use crate::sys::memory::pages::Pages;
 
 const TAG: usize = size_of::<u64>();
@@ -24,7 +24,7 @@ impl Sets {
         &self,
         context: &Context,
         operands: Operands,
-        mut outputs: Outputs,
+        mut outputs: FilterOutputs,
     ) -> Result<()> {
         let Operands { mut printed, sets } = operands;
         let set_count = sets.len() as u64;
@@ -35,7 +35,7 @@ impl Sets {
         let previous_keys: Vec<_> =
             (0..walkers).map(|_| Pages::new(&context.budget, longest)).collect::<Result<_>>()?;
         let mut marks = Marks::new(context, &printed, groups.least_memory())?;
-        let walker = |(marker, previous)| Walker { marker, previous, sets: 0, records: 0 };
+        let walker = |(marker, previous)| TagReader { marker, previous, sets: 0, records: 0 };
         let mut walkers: Vec<_> =
             marks.markers(context).into_iter().zip(previous_keys).map(walker).collect();
         groups.visit_ascending(context, &mut walkers, |walker, tagged, ()| {
@@ -55,7 +55,7 @@ impl Sets {
 
 /// Goes through tagged keys in order.
 #[repr(align(128))]
-struct Walker<'a> {
+struct TagReader<'a> {
     marker: Marker<'a>,
     /// Starts with the last key, after its length.
     previous: Pages,
@@ -64,7 +64,7 @@ struct Walker<'a> {
     records: u64,
 }
 
-impl Walker<'_> {
+impl TagReader<'_> {
     /// Returns the number of the record, if `tagged` is one.
     #[inline]
     fn step(&mut self, tagged: &[u8], set_count: u64) -> Option<u64> {

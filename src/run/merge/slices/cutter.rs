@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use crate::error::Result;
 use crate::run::merge::GroupLength;
-use crate::run::merge::inputs::Sorted;
+use crate::run::merge::inputs::MergeInputs;
 use crate::run::value::Value;
 
 pub struct Slice {
@@ -15,8 +15,8 @@ pub struct Slice {
 }
 
 /// Goes through the fences of all sequences in ascending order, and ends a slice at one of them.
-pub struct Cutter<'a, V> {
-    sorted: &'a Sorted<V>,
+pub struct SliceCutter<'a, V> {
+    sorted: &'a MergeInputs<V>,
     volume: u64,
     /// The next fence of each sequence: its prefix, the sequence and its number there.
     fences: BinaryHeap<Reverse<(Vec<u8>, usize, u64)>>,
@@ -25,8 +25,8 @@ pub struct Cutter<'a, V> {
     start: Option<Vec<u8>>,
 }
 
-impl<'a, V: Value> Cutter<'a, V> {
-    pub fn new(sorted: &'a Sorted<V>, volume: u64) -> Result<Self> {
+impl<'a, V: Value> SliceCutter<'a, V> {
+    pub fn new(sorted: &'a MergeInputs<V>, volume: u64) -> Result<Self> {
         let (fences, start) = (BinaryHeap::new(), Some(Vec::new()));
         let mut cutter = Self { sorted, volume, fences, number: 0, start };
         (0..sorted.sequences.len()).try_for_each(|sequence| cutter.load(sequence, 0))?;

@@ -11,10 +11,10 @@ use std::io;
 
 use parking_lot::Mutex;
 
-use self::cutter::{Cutter, Slice};
+use self::cutter::{Slice, SliceCutter};
 use self::writer::ROW_ROOM;
 pub use self::writer::SliceWriter;
-use super::inputs::Sorted;
+use super::inputs::MergeInputs;
 use super::{GroupLength, Merge};
 use crate::error::{Error, Result};
 use crate::run::Freeing;
@@ -28,7 +28,7 @@ use crate::sys::thread::turns::{Output, Turns};
 const BLOCKS_PER_SLICE: u64 = 8;
 const LEAST_SLICE: u64 = MIB as u64;
 
-impl<V: Value> Sorted<V> {
+impl<V: Value> MergeInputs<V> {
     /// What [`Self::write`] needs besides the readers.
     pub const WRITER_MEMORY: usize = 3 * ROW_ROOM;
 
@@ -120,7 +120,7 @@ impl<V: Value> Sorted<V> {
         if let [worker] = workers {
             return work(worker, 0, &mut self.merge()?);
         }
-        let cutter = Mutex::new(Cutter::new(self, volume)?);
+        let cutter = Mutex::new(SliceCutter::new(self, volume)?);
         let cut = || cutter.lock().cut(group_length);
         self.context.in_parallel(workers, |worker| {
             let mut merge = self.merge()?;
