@@ -2,6 +2,10 @@
 
 use std::fmt::{self, Display};
 use std::io;
+use std::panic::AssertUnwindSafe;
+use std::path::{Path, PathBuf};
+
+use crate::message::wording::{Audience, naming_flags};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -14,10 +18,16 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 /// let message = error.to_string();
 /// assert!(message.contains("'missing.txt'") && message.ends_with("check the path"));
 /// ```
-#[derive(Debug)]
-pub struct Error {
+pub struct Error(Box<ErrorDetails>);
+
+struct ErrorDetails {
     kind: ErrorKind,
+    /// The message has a wording for each [`Audience`].
     message: String,
+    /// An `io::Error` is not unwind safe, but programs may rely on an [`Error`] being so.
+    cause: Option<AssertUnwindSafe<io::Error>>,
+    path: Option<PathBuf>,
+    line: Option<u64>,
 }
 
 /// The class of an [`Error`], for programs that react to it.
@@ -54,16 +64,67 @@ impl Error {
     /// assert_eq!(error.kind(), ErrorKind::Invalid);
     /// ```
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.kind
+    }
+
+    /// The file that could not be read or written, or whose content is at fault. It is `None` for standard
+    /// input, for a reader, for temporary files, and for an error in the options.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let error = Top::new(10).run([Input::path("missing.txt")]).unwrap_err();
+    /// assert_eq!(error.path(), Some("missing.txt".as_ref()));
+    /// ```
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    /// The line, counted from 1, in which the record at fault starts, if the message names one.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let second_field = Key::record().fields("2").strict(true);
+    /// let input = Input::reader(&b"a 1\nb\n"[..]);
+    /// let error = Top::new(10).key(second_field).run([input]).unwrap_err();
+    /// assert_eq!(error.line(), Some(2));
+    /// ```
+    pub fn line(&self) -> Option<u64> {
+        self.0.line
+    }
+
+    pub(crate) fn in_file(mut self, path: Option<&Path>) -> Self {
+        self.0.path = path.map(Path::to_owned);
+        self
+    }
+
+    pub(crate) fn in_line(mut self, line: u64) -> Self {
+        self.0.line = Some(line);
+        self
+    }
+
+    /// Makes the message name flags, where it would otherwise name methods of the library.
+    pub(crate) fn for_the_command(mut self) -> Self {
+        self.0.message = Audience::Command.word(&self.0.message);
+        self
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        let message = message.into();
-        Self { kind, message }
+        Self(Box::new(ErrorDetails {
+            kind,
+            message: message.into(),
+            cause: None,
+            path: None,
+            line: None,
+        }))
     }
 
     /// "cannot `action`: `cause`", with the remedy that the cause suggests.
     pub(crate) fn io(action: impl Display, cause: io::Error) -> Self {
+        Self::io_in_file(&action, None, cause)
+    }
+
+    /// Does what [`Self::io`] does, for an action on the file at `path`.
+    pub(crate) fn io_in_file(action: &dyn Display, path: Option<&Path>, cause: io::Error) -> Self {
         use io::ErrorKind::*;
         // One of ours that had to pass through a reader or writer is complete as it is.
         let cause = match cause.downcast() {
@@ -83,19 +144,81 @@ impl Error {
             }
             _ => "check the file and its device, then try again",
         };
-        Self::io_with_remedy(action, cause, remedy)
+        Self::io_with_remedy(action, cause, remedy).in_file(path)
     }
 
-    pub(crate) fn io_with_remedy(action: impl Display, cause: io::Error, remedy: &str) -> Self {
-        let message = format!("cannot {action}: {cause}; {remedy}");
-        Self::new(ErrorKind::Io(cause.kind()), message)
+    /// `remedy` is a fixed text, in which flags get a wording for Rust callers.
+    pub(crate) fn io_with_remedy(
+        action: impl Display,
+        cause: io::Error,
+        remedy: &'static str,
+    ) -> Self {
+        Self::caused(format!("cannot {action}: {cause}; {}", naming_flags(remedy)), cause)
+    }
+
+    /// Makes an error of the operating system's kind, whose whole `message` the caller has worded.
+    pub(crate) fn caused(message: String, cause: io::Error) -> Self {
+        let mut error = Self::new(ErrorKind::Io(cause.kind()), message);
+        error.0.cause = Some(AssertUnwindSafe(cause));
+        error
     }
 }
 
 impl Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.message)
+        formatter.write_str(&Audience::Library.word(&self.0.message))
     }
 }
 
-impl std::error::Error for Error {}
+impl fmt::Debug for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Error")
+            .field("kind", &self.kind())
+            .field("message", &self.to_string())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The source of an error of the kind [`ErrorKind::Io`] is the [`io::Error`] behind it.
+///
+/// ```
+/// # use linemill::*;
+/// use std::error::Error as _;
+///
+/// let error = Top::new(10).run([Input::path("missing.txt")]).unwrap_err();
+/// let cause: &std::io::Error = error.source().unwrap().downcast_ref().unwrap();
+/// assert_eq!(cause.raw_os_error(), Some(2));
+/// ```
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.as_ref().map(|cause| &cause.0 as _)
+    }
+}
+
+/// Lets `?` pass an error on from a function that returns [`io::Result`]. The result has the nearest kind
+/// and the same message, and [`io::Error::downcast`] gives the error back.
+///
+/// ```
+/// # use linemill::*;
+/// fn distinct_lines(path: &str) -> std::io::Result<u64> {
+///     Ok(Count::new().totals([Input::path(path)])?.distinct)
+/// }
+///
+/// let error = distinct_lines("missing.txt").unwrap_err();
+/// assert_eq!(error.kind(), std::io::ErrorKind::NotFound);
+/// assert_eq!(error.downcast::<Error>().unwrap().path(), Some("missing.txt".as_ref()));
+/// ```
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        let kind = match error.kind() {
+            ErrorKind::Io(kind) => kind,
+            ErrorKind::Invalid => io::ErrorKind::InvalidInput,
+            ErrorKind::Memory => io::ErrorKind::OutOfMemory,
+            ErrorKind::Corrupt => io::ErrorKind::InvalidData,
+            // Callers try again after `Interrupted`, which a cancelled job must not invite.
+            ErrorKind::Changed | ErrorKind::Cancelled => io::ErrorKind::Other,
+        };
+        Self::new(kind, error)
+    }
+}

@@ -3,11 +3,12 @@
 use std::fmt::{self, Display};
 use std::sync::{Arc, OnceLock};
 
-use indicatif::HumanCount;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::display::HumanCount;
+use crate::message::wording::naming_flags;
 
 macro_rules! notices {
     ($($name:ident => $wording:literal,)*) => {
@@ -115,8 +116,7 @@ impl Display for Message {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (ending, first) =
             if self.count == 1 { ("", ", at") } else { ("s", "; the first is at") };
-        let wording = NOTICES[self.notice as usize]
-            .2
+        let wording = naming_flags(NOTICES[self.notice as usize].2)
             .replace("{n}", &HumanCount(self.count).to_string())
             .replace("{s}", ending)
             .replace("{at}", &format!("{first} {{it}}"));
@@ -146,7 +146,7 @@ impl Notifier {
                 format!("replace the input {input} with an empty answer")
             }
             _ if self.is_strict && !message.notice.is_about_the_run() => {
-                "go on under --strict=all".into()
+                naming_flags("go on under --strict=all")
             }
             _ => {
                 self.inform(message);

@@ -6,6 +6,7 @@ use super::amount::Amount;
 use super::bounds::Bounds;
 use super::decimal::Decimal;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::wording::either;
 
 /// Its bytes are as the engine has them: [compound](crate::key::compound), if the job's keys are.
 #[derive(Clone, Copy)]
@@ -67,7 +68,10 @@ impl ColumnStats {
     }
 
     pub fn check_rankable(&self) -> Result<()> {
-        let message = "cannot rank a negative sum from a tally; use `count --by count`";
+        let message = format!(
+            "cannot rank a negative sum from a tally; use {}",
+            either("`count --by count`", "Count::by(Order::Count)")
+        );
         if self.has_negative { Err(Error::new(ErrorKind::Invalid, message)) } else { Ok(()) }
     }
 

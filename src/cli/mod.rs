@@ -82,7 +82,7 @@ pub fn main() -> ExitCode {
         Ok(status) => status,
         Err(error) if session::is_reader_gone(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            say(&format!("linemill: {error}"));
+            say(&format!("linemill: {}", error.for_the_command()));
             ExitCode::from(2)
         }
     }

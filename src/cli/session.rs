@@ -17,6 +17,7 @@ use super::say;
 use crate::Resources;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::wording::Audience;
 use crate::store::checkpoint::CheckpointRequest;
 use crate::store::compressor::{Compressor, looks_compressed};
 use crate::store::output_file::OutputFile;
@@ -144,6 +145,7 @@ impl CommonFlags {
             checkpoint: self.request.clone(),
             notify: Some(Arc::new(notify)),
             denies_notices: self.flag_notices.is_strict,
+            audience: Audience::Command,
             ..Resources::default()
         };
         match display {

@@ -9,11 +9,9 @@ mod resources;
 use std::sync::Arc;
 use std::thread;
 
-use indicatif::HumanBytes;
-
 pub use self::resources::Resources;
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::display::memory_flag;
+use crate::message::display::{HumanBytes, memory_flag};
 use crate::notice::Notifier;
 use crate::store::checkpoint::{Checkpoint, OpenedCheckpoint, SPARE_OVERHEAD};
 use crate::store::temp::TempSpace;
@@ -151,7 +149,12 @@ impl Context {
 
     /// Words the remedy for a job that needs a cap of `needed` bytes.
     pub fn advise_cap(&self, needed: u64) -> String {
-        match memory_flag(needed.max(self.usable_cap + MIB as u64)) {
+        self.advise_qualified_cap("", needed)
+    }
+
+    /// Words the same remedy with `qualifier`, such as "at least ", before the cap.
+    pub fn advise_qualified_cap(&self, qualifier: &str, needed: u64) -> String {
+        match qualifier.to_owned() + &memory_flag(needed.max(self.usable_cap + MIB as u64)) {
             // The machine or its limits have lowered the cap, so a higher flag alone would not help.
             flag if self.usable_cap < self.memory_cap => {
                 format!("{flag} would hold it, on a machine that has as much")

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::LEAST_MEMORY;
+use crate::message::wording::Audience;
 use crate::notice::{Message, Notifier};
 use crate::store::checkpoint::CheckpointRequest;
 use crate::sys::thread::cancel::Cancel;
@@ -34,6 +35,8 @@ pub struct Resources {
     pub(crate) overhead: usize,
     pub(crate) notify: Option<NoticeCallback>,
     pub(crate) denies_notices: bool,
+    /// Whether notices name flags or methods.
+    pub(crate) audience: Audience,
     pub(crate) checkpoint: Option<CheckpointRequest>,
     pub(crate) tuning: Tuning,
 }
@@ -155,9 +158,9 @@ impl Resources {
     }
 
     pub(super) fn notifier(&self) -> Notifier {
-        let callback = self.notify.clone();
+        let (callback, audience) = (self.notify.clone(), self.audience);
         let listener = move |message: Message| {
-            callback.iter().for_each(|callback| callback(&message.to_string()));
+            callback.iter().for_each(|callback| callback(&audience.word(&message.to_string())));
         };
         Notifier::new(listener, self.denies_notices)
     }

@@ -2,6 +2,7 @@
 //!
 //! Each distinct key is written at least once, so a low estimate of those bounds the runs from below.
 
+use super::chao::unseen_keys;
 use crate::context::Context;
 use crate::error::Result;
 use crate::group::Arena;
@@ -50,7 +51,6 @@ fn least_run_bytes(mut keys: Arena<()>, scale: f64) -> u64 {
     }
     let [once, twice, more] = keys_by_count;
     let seen: f64 = once + twice + more;
-    // Chao's estimate, which errs on the low side.
-    let unseen = (once * once / (2.0 * (twice + 1.0))).min(once * (scale - 1.0));
+    let unseen = unseen_keys(once, twice, scale);
     (bytes as f64 * (seen + unseen) / seen.max(1.0)) as u64
 }

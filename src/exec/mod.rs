@@ -1,6 +1,7 @@
 //! The operators that jobs are composed of.
 
 pub mod aggregate;
+pub mod chao;
 pub mod filter;
 mod forecast;
 pub mod rounds;

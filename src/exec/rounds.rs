@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::input::BlockScan;
 use crate::run::{RunSet, Value};
-use crate::store::checkpoint::{Checkpoint, SavedPass};
+use crate::store::checkpoint::{Checkpoint, SavedImage, SavedPass};
 use crate::store::spill::{Snapshot, Spill};
 use crate::sys::{KIB, MIB};
 use crate::tally::COUNT_LIMIT;
@@ -167,7 +167,7 @@ impl<'a> Rounds<'a> {
         })
     }
 
-    fn write_image(&self) -> Result<(Snapshot, u32)> {
+    fn write_image(&self) -> Result<SavedImage> {
         let (spill, mut sum, mut buffer) = (Spill::new(&self.checkpoint.space), 0, Vec::new());
         for words in self.image.chunks(WORDS_PER_WRITE) {
             buffer.clear();
@@ -175,18 +175,18 @@ impl<'a> Rounds<'a> {
             sum = crc32c_append(sum, buffer.as_flattened());
             spill.append(buffer.as_flattened())?;
         }
-        Ok((spill.snapshot(), sum))
+        Ok(SavedImage { words: spill.snapshot(), checksum: sum })
     }
 }
 
 fn restore_image(
     checkpoint: &Checkpoint,
-    saved: Option<(Snapshot, u32)>,
+    saved: Option<SavedImage>,
     image: &[AtomicU64],
 ) -> Result<()> {
     let (space, mut sum, mut buffer) = (&checkpoint.space, 0, Vec::new());
     let (spill, expected) = match saved {
-        Some((snapshot, sum)) => (Spill::restore(space, snapshot), sum),
+        Some(SavedImage { words, checksum }) => (Spill::restore(space, words), checksum),
         None => (Spill::new(space), 0),
     };
     if spill.length() != size_of_val(image) as u64 {

@@ -7,6 +7,7 @@ use super::csv::{CellStyle, Cells, CsvDialect};
 use super::list::position;
 use super::{Cell, CellEncoding, Record};
 use crate::key::{Delimiter, Key};
+use crate::message::wording::naming_flags;
 use crate::sys::simd::chunk::find;
 use crate::sys::simd::cpu;
 
@@ -60,7 +61,7 @@ impl PositionalFields {
             }
             _ => {
                 let remedy = "write a position, as in 2 or -1; a name needs --json, --log, or --csv or --tsv with a header";
-                return Err(remedy.into());
+                return Err(naming_flags(remedy));
             }
         }
         self.from_start.sort_unstable();

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::Mutex;
 
-use super::groups::Groups;
+use super::groups::{Groups, ShardKeys};
 use super::local::LocalAggregator;
 use super::table::{HashTable, TableItem};
 use crate::context::Context;
@@ -202,7 +202,7 @@ impl<V: Value> Grouper<V> {
     pub fn finish(self) -> Result<Groups<V>> {
         let shards = self.shards.into_iter().map(|shard| {
             let Shard { table, run_set } = shard.into_inner();
-            (table.into_arena(), run_set)
+            ShardKeys { arena: table.into_arena(), run_set }
         });
         Groups::new(&self.context, shards.collect())
     }

@@ -7,6 +7,12 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::run::{MergeInputs, RunSet, Sequence, Value};
 
+/// The keys of one shard: those that are in memory, and those that have been spilled.
+pub struct ShardKeys<V> {
+    pub arena: Arena<V>,
+    pub run_set: RunSet<V>,
+}
+
 pub struct Groups<V> {
     /// One for each shard that has keys, unless they are in `run_sets`.
     arenas: Vec<Arena<V>>,
@@ -19,18 +25,18 @@ pub struct Groups<V> {
 
 impl<V: Value> Groups<V> {
     /// No key may be in two shards.
-    pub fn new(context: &Context, mut shards: Vec<(Arena<V>, RunSet<V>)>) -> Result<Self> {
+    pub fn new(context: &Context, mut shards: Vec<ShardKeys<V>>) -> Result<Self> {
         let mut groups =
             Self { arenas: Vec::new(), run_sets: Vec::new(), others: Vec::new(), is_sharded: true };
-        if shards.iter().all(|(_, run_set)| run_set.is_empty()) {
+        if shards.iter().all(|shard| shard.run_set.is_empty()) {
             groups.arenas.extend(
-                shards.into_iter().map(|(arena, _)| arena).filter(|arena| arena.count() > 0),
+                shards.into_iter().map(|shard| shard.arena).filter(|arena| arena.count() > 0),
             );
             groups.arenas.iter_mut().for_each(Arena::settle);
         } else {
             // The merge will want the memory of the tables.
             spill(context, &mut shards)?;
-            groups.run_sets.extend(shards.into_iter().map(|(_, run_set)| run_set));
+            groups.run_sets.extend(shards.into_iter().map(|shard| shard.run_set));
         }
         Ok(groups)
     }
@@ -58,10 +64,13 @@ impl<V: Value> Groups<V> {
     /// Moves keys that are in memory to runs, if less than `memory` is free.
     fn leave(mut self, context: &Context, memory: usize) -> Result<Self> {
         if context.budget.available() < memory {
-            let mut shards: Vec<_> =
-                self.arenas.drain(..).map(|arena| (arena, RunSet::new(context))).collect();
+            let mut shards: Vec<_> = self
+                .arenas
+                .drain(..)
+                .map(|arena| ShardKeys { arena, run_set: RunSet::new(context) })
+                .collect();
             spill(context, &mut shards)?;
-            self.run_sets.extend(shards.into_iter().map(|(_, run_set)| run_set));
+            self.run_sets.extend(shards.into_iter().map(|shard| shard.run_set));
         }
         Ok(self)
     }
@@ -154,8 +163,8 @@ impl<V: Value> Groups<V> {
     }
 }
 
-fn spill<V: Value>(context: &Context, shards: &mut [(Arena<V>, RunSet<V>)]) -> Result<()> {
-    context.share_out(shards, 0..context.threads, |_, (arena, run_set)| {
+fn spill<V: Value>(context: &Context, shards: &mut [ShardKeys<V>]) -> Result<()> {
+    context.share_out(shards, 0..context.threads, |_, ShardKeys { arena, run_set }| {
         arena.spill(context, run_set).map(drop)
     })
 }

@@ -13,7 +13,7 @@ mod table;
 
 pub use self::arena::{Address, Arena, ArenaEntry};
 pub use self::grouper::Grouper;
-pub use self::groups::Groups;
+pub use self::groups::{Groups, ShardKeys};
 pub use self::insertion_order::InsertionOrderTable;
 pub use self::local::LocalAggregator;
 

@@ -24,7 +24,7 @@ pub use self::scan::buffer::{Block, PADDING};
 pub use self::scan::lines::{LineStatus, Lines, UnopenedLines};
 pub use self::scan::locator::Locator;
 pub use self::scan::pass::{BlockOrigin, BlockPlace, BlockSink};
-pub use self::scan::positions::{PositionMap, too_much};
+pub use self::scan::positions::{PositionMap, SourceExtent, too_much};
 pub use self::scan::schedule::BlockOrder;
 pub use self::scan::split::FileSplit;
 pub use self::scan::{BlockScan, ReadMode, RereadCost};

@@ -1,12 +1,11 @@
 //! The refusal of a record that is too long for the memory cap, or that never ends.
 
-use indicatif::HumanBytes;
-
 use super::source::InputName;
 use crate::context::{Context, LONGEST_RECORD, RECORDS_PER_CAP};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Framing, RecordCutter, csv};
-use crate::message::display::size_and_limit;
+use crate::message::display::{HumanBytes, size_and_limit};
+use crate::message::wording::naming_flags;
 use crate::sys::MIB;
 
 /// The record is measured no further than this past the limit, for it may never end.
@@ -30,18 +29,19 @@ impl OverlongRecord<'_> {
     }
 
     pub fn refuse_open_quote(&self) -> Error {
-        let (Self { name, line, .. }, remedy) = (self, csv::quote_remedy(self.framing));
-        let message = format!(
-            "cannot read {name}: a quote in the record that starts in line {line} is never closed; {remedy}"
-        );
-        Error::new(ErrorKind::Invalid, message)
+        let (Self { name, line, .. }, remedy) =
+            (self, naming_flags(csv::quote_remedy(self.framing)));
+        let fault =
+            format!("a quote in the record that starts in line {line} is never closed; {remedy}");
+        name.refuse(ErrorKind::Invalid, fault).in_line(*line)
     }
 
     /// The error for a record of which `cutter` has passed `length` bytes; `read` gives the rest.
     pub fn measure(
         &self,
         context: &Context,
-        (mut length, mut cutter): (u64, RecordCutter),
+        mut length: u64,
+        mut cutter: RecordCutter,
         scratch: &mut [u8],
         mut read: impl FnMut(&mut [u8]) -> Result<usize>,
     ) -> Error {
@@ -61,17 +61,16 @@ impl OverlongRecord<'_> {
         let record = if framing.words { "a word in line" } else { "line" };
         let [size, limit] = size_and_limit(length, context.record_limit);
         let remedy = if length > LONGEST_RECORD as u64 {
-            "no --memory raises that limit, so split it".into()
+            naming_flags("no --memory raises that limit, so split it")
         } else {
-            let advice = context.advise_cap(context.cap_for_record(length));
-            advice.replacen("--memory", &format!("{qualifier}--memory"), 1)
+            context.advise_qualified_cap(qualifier, context.cap_for_record(length))
         };
         let doubt =
             if framing.quoting().is_some() { "if no quote is left open there, " } else { "" };
-        let message = format!(
-            "cannot read {name}: {record} {line} is {qualifier}{size} long, over the limit of {limit}; {doubt}{remedy}"
+        let fault = format!(
+            "{record} {line} is {qualifier}{size} long, over the limit of {limit}; {doubt}{remedy}"
         );
-        Error::new(ErrorKind::Memory, message)
+        name.refuse(ErrorKind::Memory, fault).in_line(*line)
     }
 }
 

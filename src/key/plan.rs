@@ -13,6 +13,7 @@ use crate::format::list::{self, ListItem};
 use crate::format::{FieldParser, FieldType, Framing, PositionalFields, Record};
 use crate::input::{BlockOrigin, HeaderSpec};
 use crate::message::display::Excerpt;
+use crate::message::wording::naming_flags;
 
 /// What a job does with some input.
 #[derive(Clone, Copy, PartialEq)]
@@ -112,7 +113,7 @@ impl Slots {
     ) -> Result<Condition> {
         let clause = Clause::parse(text).map_err(|why| refuse("condition", text, why))?;
         let (slot, kind) = (self.add(clause.field)?, self.parser.kind(clause.field));
-        let mut condition = Condition::new(text, clause, (index, slot, kind), patterns)
+        let mut condition = Condition::new(text, clause, index, slot, kind, patterns)
             .map_err(|why| refuse("condition", text, why))?;
         condition.misspelling = Misspelling::of(clause, kind, |field| self.precondition(field));
         Ok(condition)
@@ -135,7 +136,10 @@ impl Slots {
 impl KeyPlan {
     pub fn new(context: &Context, key: &Key, role: Role) -> Result<Self> {
         if let Some(clash) = clash(key) {
-            return Err(Error::new(ErrorKind::Invalid, format!("cannot take keys: {clash}")));
+            return Err(Error::new(
+                ErrorKind::Invalid,
+                format!("cannot take keys: {}", naming_flags(clash)),
+            ));
         }
         let mut slots = Slots { parser: FieldParser::new(key), fields: Vec::new() };
         let searches = key.filters.conditions.iter().filter(|text| text.contains('~')).count();
@@ -233,8 +237,7 @@ impl KeyPlan {
                 *is_there = columns.has(name, NameMatch::Loose);
             }
         }
-        let refuse =
-            |why| Error::new(ErrorKind::Invalid, format!("cannot read {}: {why}", origin.name));
+        let refuse = |why| origin.name.refuse(ErrorKind::Invalid, why);
         positions.bind(columns).map_err(refuse)
     }
 

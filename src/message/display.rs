@@ -4,9 +4,9 @@ use std::fmt::{self, Display, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use indicatif::{HumanBytes, HumanCount};
+use unit_prefix::NumberPrefix;
 
-use crate::sys::MIB;
+use super::wording::either;
 
 /// Shows bytes so that a terminal prints them and obeys none of them.
 pub struct Visible<'a>(pub &'a [u8]);
@@ -57,11 +57,39 @@ pub fn shell_word(text: &str) -> String {
     format!("'{}'", Visible(text.replace('\'', r"'\''").as_bytes()))
 }
 
-/// The least value of `--memory`, in whole mebibytes, that gives `bytes`.
+/// Words the least cap, in whole mebibytes, that gives `bytes`: as a flag, and as a call.
 pub fn memory_flag(bytes: u64) -> String {
-    match bytes.div_ceil(MIB as u64) {
-        mebibytes if mebibytes % 1024 == 0 => format!("--memory {}G", mebibytes / 1024),
-        mebibytes => format!("--memory {mebibytes}M"),
+    let (number, unit, shift) = match bytes.div_ceil(1 << 20) {
+        mebibytes if mebibytes % 1024 == 0 => (mebibytes / 1024, 'G', 30),
+        mebibytes => (mebibytes, 'M', 20),
+    };
+    either(
+        format_args!("--memory {number}{unit}"),
+        format_args!("Resources::memory({number} << {shift})"),
+    )
+}
+
+/// Shows a size with a binary unit, as in `1.50 MiB`.
+pub struct HumanBytes(pub u64);
+
+impl Display for HumanBytes {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match NumberPrefix::binary(self.0 as f64) {
+            NumberPrefix::Standalone(bytes) => write!(out, "{bytes:.0} B"),
+            NumberPrefix::Prefixed(prefix, number) => write!(out, "{number:.2} {prefix}B"),
+        }
+    }
+}
+
+/// Shows a count with commas between its thousands.
+pub struct HumanCount(pub u64);
+
+impl Display for HumanCount {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.0 / 1000, self.0 % 1000) {
+            (0, units) => write!(out, "{units}"),
+            (thousands, units) => write!(out, "{},{units:03}", Self(thousands)),
+        }
     }
 }
 

@@ -2,9 +2,8 @@
 
 use std::io::{self, Write};
 
-use indicatif::HumanCount;
-
 use crate::agg::{Amount, ColumnStats, Decimal};
+use crate::message::display::HumanCount;
 
 const BAR_CELLS: usize = 20;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];

@@ -1,5 +1,6 @@
 //! Where results go: standard output, a device or pipe, or a file that appears whole or not at all.
 
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -7,10 +8,10 @@ use super::compressor::Compressor;
 use crate::error::{Error, Result};
 use crate::message::display::quoted;
 use crate::notice::{Message, Notice};
-use crate::sys::fs::{self, DraftFile, File, Identity, Unpublished};
+use crate::sys::fs::{self, DraftFile, File, Identity, ReplacedFile, Unpublished};
 
 pub struct OutputFile {
-    name: String,
+    name: OutputName,
     target: Target,
     pub compressor: Option<Compressor>,
     is_synced: bool,
@@ -24,14 +25,14 @@ enum Target {
 impl OutputFile {
     /// Opens `path` at once, so that a bad destination fails before the work.
     pub fn create(path: &Path) -> Result<Self> {
-        Self::new(quoted(path), Target::open(path))
+        Self::new(OutputName(Some(path.to_owned())), Target::open(path))
     }
 
     pub fn stdout() -> Result<Self> {
-        Self::new("standard output".into(), File::duplicate(io::stdout()).map(Target::Direct))
+        Self::new(OutputName(None), File::duplicate(io::stdout()).map(Target::Direct))
     }
 
-    fn new(name: String, target: io::Result<Target>) -> Result<Self> {
+    fn new(name: OutputName, target: io::Result<Target>) -> Result<Self> {
         let target = target.map_err(|cause| write_error(&name, cause))?;
         Ok(Self { name, target, compressor: None, is_synced: false })
     }
@@ -112,14 +113,25 @@ impl OutputFile {
             None => write_error(&self.name, cause),
             Some(kept) => {
                 let remedy = format!("the whole answer is in {}, so move that", quoted(&kept));
-                Error::io_with_remedy(format_args!("replace {}", self.name), cause, &remedy)
+                Error::caused(format!("cannot replace {}: {cause}; {remedy}", self.name), cause)
+                    .in_file(self.name.0.as_deref())
             }
         })
     }
 }
 
-fn write_error(name: &str, cause: io::Error) -> Error {
-    Error::io(format_args!("write to {name}"), cause)
+fn write_error(name: &OutputName, cause: io::Error) -> Error {
+    Error::io_in_file(&format_args!("write to {name}"), name.0.as_deref(), cause)
+}
+
+/// The path of an output, or `None` for standard output.
+#[derive(Clone)]
+struct OutputName(Option<PathBuf>);
+
+impl Display for OutputName {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0.as_deref().map_or("standard output".into(), quoted))
+    }
 }
 
 impl Target {
@@ -140,16 +152,20 @@ impl Target {
             path = directory_of(&path).join(target);
         }
         // A rename would get past the file's own permissions, so ask for them.
-        let old = old.map(|old| File::open_to_write(&path).map(|file| (file, old))).transpose()?;
+        let open =
+            |metadata| File::open_to_write(&path).map(|file| ReplacedFile { file, metadata });
+        let old = old.map(open).transpose()?;
         match old {
-            Some((file, old)) if !old.is_file() || is_descriptor(&path) => Ok(Self::Direct(file)),
-            Some((_, old)) if old.permissions().readonly() => {
+            Some(old) if !old.metadata.is_file() || is_descriptor(&path) => {
+                Ok(Self::Direct(old.file))
+            }
+            Some(old) if old.metadata.permissions().readonly() => {
                 Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"))
             }
-            _ => {
-                let old = old.as_ref().map(|(file, metadata)| (file, metadata));
-                Ok(Self::Replace { draft: DraftFile::create(directory_of(&path), old)?, path })
-            }
+            _ => Ok(Self::Replace {
+                draft: DraftFile::create(directory_of(&path), old.as_ref())?,
+                path,
+            }),
         }
     }
 }

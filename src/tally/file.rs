@@ -1,6 +1,7 @@
 //! An open tally: its header and footer are checked, and nothing else has been read.
 
 use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::block::LARGEST_BLOCK;
@@ -32,6 +33,7 @@ type ReadFunction = Box<dyn Fn(&mut [u8], u64) -> Result<()> + Send + Sync>;
 
 struct Bytes {
     name: String,
+    path: Option<PathBuf>,
     length: u64,
     read_at: ReadFunction,
 }
@@ -40,10 +42,16 @@ impl TallyFile {
     /// `read_at` fills a buffer from an offset below `length`. `name` is for messages.
     pub fn open(
         name: impl Display,
+        path: Option<&Path>,
         length: u64,
         read_at: impl Fn(&mut [u8], u64) -> Result<()> + Send + Sync + 'static,
     ) -> Result<Arc<Self>> {
-        let bytes = Arc::new(Bytes { name: name.to_string(), length, read_at: Box::new(read_at) });
+        let bytes = Arc::new(Bytes {
+            name: name.to_string(),
+            path: path.map(Path::to_owned),
+            length,
+            read_at: Box::new(read_at),
+        });
         let (version, blocks_start) = bytes.check_header()?;
         let footer = bytes.footer(blocks_start)?;
         let record = bytes.read(OPTIONS_OFFSET, blocks_start - OPTIONS_OFFSET)?;
@@ -84,6 +92,10 @@ impl TallyFile {
     }
 
     /// The error for a tally that uses `feature`, which this version does not know.
+    pub fn path(&self) -> Option<&Path> {
+        self.bytes.path.as_deref()
+    }
+
     pub fn too_new(&self, feature: impl Display) -> Error {
         self.bytes.too_new(feature)
     }
@@ -148,7 +160,7 @@ impl Bytes {
         let name = &self.name;
         let message =
             format!("cannot read {name}: the tally {fault}; restore it, or count its text again");
-        Error::new(ErrorKind::Corrupt, message)
+        Error::new(ErrorKind::Corrupt, message).in_file(self.path.as_deref())
     }
 
     fn too_new(&self, feature: impl Display) -> Error {
@@ -156,7 +168,7 @@ impl Bytes {
         let message = format!(
             "cannot read {name}: the tally comes from a later version and uses {feature}; upgrade linemill"
         );
-        Error::new(ErrorKind::Invalid, message)
+        Error::new(ErrorKind::Invalid, message).in_file(self.path.as_deref())
     }
 }
 

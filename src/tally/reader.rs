@@ -42,7 +42,7 @@ impl TallyFile {
         let message = format!(
             "cannot read {name}: the tally has a key that is {size} long, over the limit of {limit}; {remedy}"
         );
-        Err(Error::new(ErrorKind::Memory, message))
+        Err(Error::new(ErrorKind::Memory, message).in_file(self.path()))
     }
 
     /// Reads every byte, and checks the footer's figures against the entries.

@@ -21,7 +21,8 @@ pub fn write<V: Measure>(
     context: &Context,
     merge: Merge<V>,
     options: &[String],
-    (span, locate): (u64, impl Fn(u64) -> u64 + Sync),
+    span: u64,
+    locate: impl Fn(u64) -> u64 + Sync,
     mut output: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     let header = encode_header(options);

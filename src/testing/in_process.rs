@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::cli::Arguments;
 use crate::context::{LEAST_MEMORY, Resources};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sys::thread::progress::Progress;
 use crate::sys::tuning::Tuning;
 
@@ -21,8 +21,13 @@ thread_local! {
 pub fn adjust(resources: &mut Resources) {
     if let Some(chosen) = CHOSEN.take() {
         let (checkpoint, temp_dirs) = (resources.checkpoint.take(), resources.temp_dirs.clone());
-        *resources =
-            Resources { checkpoint, temp_dirs, denies_notices: resources.denies_notices, ..chosen };
+        *resources = Resources {
+            checkpoint,
+            temp_dirs,
+            denies_notices: resources.denies_notices,
+            audience: resources.audience,
+            ..chosen
+        };
     }
 }
 
@@ -49,7 +54,8 @@ impl InProcessRun {
         let place =
             |word: &str| word.strip_prefix('@').map_or(word.into(), |it| directory.join(it));
         let words = ["linemill"].into_iter().chain(command.split_whitespace()).map(place);
-        let outcome = crate::cli::run(Arguments::try_parse_from(words).expect(command).command);
+        let outcome = crate::cli::run(Arguments::try_parse_from(words).expect(command).command)
+            .map_err(Error::for_the_command);
         let (notices, progress) = (notices.lock().clone(), progress.lock().clone());
         Self { outcome, notices, progress }
     }

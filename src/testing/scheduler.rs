@@ -57,7 +57,7 @@ impl Scheduler<'_> {
             |texts: &Vec<Vec<u8>>| ClusterText::Piped(Box::new(Cursor::new(texts[0].clone())));
         let text = texts.as_ref().map_or(ClusterText::Files(&mut files), sample);
         let mut frames =
-            written(|out| plan_job(self.context, &self.spec, (text, self.parallelism), out))?;
+            written(|out| plan_job(self.context, &self.spec, text, self.parallelism, out))?;
         let tasks = texts.unwrap_or_else(|| frames.split_off(2));
 
         let (mut passes, mut moved, mut job) = (0, 0, frames[1].clone());

@@ -92,6 +92,22 @@ impl Deref for KeyBytes {
     }
 }
 
+/// Lets a key go wherever bytes are asked for, as in [`Counter::push`](crate::Counter::push).
+///
+/// ```
+/// # use linemill::*;
+/// let entry = Top::new(1).run([Input::reader(&b"b\na\nb\n"[..])])?.next().unwrap()?;
+/// let mut counter = Counter::new(Resources::new())?;
+/// counter.push(entry.key())?;
+/// assert_eq!(counter.finish()?.next().unwrap()?.key().as_bstr(), "b");
+/// # Ok::<(), Error>(())
+/// ```
+impl AsRef<[u8]> for KeyBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
 impl Debug for KeyBytes {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         Debug::fmt(self.as_bstr(), formatter)

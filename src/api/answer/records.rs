@@ -46,10 +46,16 @@ pub struct Records {
     monitor: Arc<Monitor>,
 }
 
+/// How the records that a job prints are cut, and the header above them.
+pub(crate) struct RecordLayout {
+    framing: Framing,
+    header: Vec<u8>,
+}
+
 impl Records {
     pub(crate) fn of(
         context: Context,
-        (framing, header): (Framing, Vec<u8>),
+        RecordLayout { framing, header }: RecordLayout,
         job: impl FnOnce(&Context, FilterOutputs) -> Result<()> + Send + 'static,
     ) -> Result<Self> {
         let ((sender, pieces), monitor) = (sync_channel(1), context.monitor.clone());
@@ -75,8 +81,8 @@ impl Records {
     }
 
     /// What the iterator must know of the input that is printed. The lease stays with `keys`.
-    pub(crate) fn take_layout(keys: &mut KeyScan) -> (Framing, Vec<u8>) {
-        (keys.input.framing, std::mem::take(&mut keys.header.bytes))
+    pub(crate) fn take_layout(keys: &mut KeyScan) -> RecordLayout {
+        RecordLayout { framing: keys.input.framing, header: std::mem::take(&mut keys.header.bytes) }
     }
 
     /// The header of the first input, with its terminators. It is not among the records.

@@ -84,11 +84,11 @@ pub fn print(mut singles: Singles, session: &mut Session) -> Result<bool> {
         shape = shape.escaped();
         writeln!(out, "{}", shape.columns()).map_err(&failed)?;
     }
-    let layout = (&shape, session.is_for_python);
+    let escapes_paths = session.is_for_python;
     while let Some((key, position)) = singles.next_borrowed()? {
         let written = match is_terminal {
-            true => write_row(&mut TerminalSafe(&mut out), layout, key, position),
-            false => write_row(&mut out, layout, key, position),
+            true => write_row(&mut TerminalSafe(&mut out), &shape, escapes_paths, key, position),
+            false => write_row(&mut out, &shape, escapes_paths, key, position),
         };
         written.and_then(|()| out.write_all(&[shape.terminator])).map_err(&failed)?;
         has_found = true;
@@ -99,7 +99,8 @@ pub fn print(mut singles: Singles, session: &mut Session) -> Result<bool> {
 
 fn write_row(
     out: &mut impl Write,
-    (shape, escapes_paths): (&KeyShape, bool),
+    shape: &KeyShape,
+    escapes_paths: bool,
     key: &[u8],
     position: Option<Position>,
 ) -> io::Result<()> {

@@ -9,6 +9,7 @@ use crate::cli::flags::inputs::input_at;
 use crate::cli::rows::describe_totals;
 use crate::cli::session::CommonFlags;
 use crate::error::Result;
+use crate::message::wording::Audience;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,7 +35,8 @@ impl InfoCommand {
     pub fn run(self) -> Result<()> {
         self.common.run(|session| {
             let tally = Tally::open_in(&session.context, input_at(self.tally))?;
-            let (key, totals) = (tally.key().describe(), describe_totals(tally.totals()));
+            let (key, totals) =
+                (Audience::Command.word(&tally.key().describe()), describe_totals(tally.totals()));
             let (format, bytes) = (tally.file().version, tally.file().length());
             let mut report = format!("format\t{format}\nkey\t{key}\n{totals}bytes\t{bytes}\n");
             if self.verify {

@@ -143,7 +143,7 @@ impl StepName {
                         ClusterText::Files(files)
                     };
                     let parallelism = Parallelism { slots, tasks, shards };
-                    return plan_job(context, &spec, (text, parallelism), out);
+                    return plan_job(context, &spec, text, parallelism, out);
                 }
                 Self::Scan { task } => return begin()?.scan(task, out),
                 Self::Merge { shard } => return begin()?.merge(shard, out),

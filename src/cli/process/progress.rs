@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use crate::Progress;
+use crate::message::display::HumanBytes;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum When {

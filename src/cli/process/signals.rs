@@ -79,57 +79,10 @@ extern "C" fn end(signal: c_int) {
         for name in DRAFTS.iter().filter_map(OnceLock::get) {
             libc::unlink(name.as_ptr());
         }
-        #[cfg(target_os = "linux")]
-        heir::leave_large_files();
+
         // A shell stops its script only if the signal itself has ended the command.
         libc::raise(signal);
         // The first process of a container survives that.
         libc::_exit(128 + signal);
-    }
-}
-
-/// The last process that holds an unnamed file must wait while the kernel frees it, for seconds if it is
-/// large. So a child holds such files until this process has gone.
-#[cfg(target_os = "linux")]
-mod heir {
-    use std::ffi::c_int;
-
-    use crate::sys::MIB;
-
-    const LARGE: usize = 64 * MIB;
-    /// Descriptors are given out from the lowest, so none lies beyond a gap this wide.
-    const WIDEST_GAP: c_int = 1024;
-
-    /// Makes only system calls, as a handler must.
-    pub fn leave_large_files() {
-        let mut lifeline = [0; 2];
-        // SAFETY: the pointers are to enough room. The child has a copy of the memory and never returns;
-        // `fork` would wait for locks that the signal may have interrupted.
-        unsafe {
-            if descriptors().any(|(_, is_large)| is_large)
-                && libc::pipe(lifeline.as_mut_ptr()) == 0
-                && libc::syscall(libc::SYS_clone, libc::SIGCHLD, 0, 0, 0, 0) == 0
-            {
-                let others = descriptors().filter(|&(it, is_large)| !is_large && it != lifeline[0]);
-                others.for_each(|(descriptor, _)| _ = libc::close(descriptor));
-                libc::read(lifeline[0], [0u8].as_mut_ptr().cast(), 1);
-                libc::_exit(0);
-            }
-        }
-    }
-
-    /// Each that is open, and whether it is a large unnamed file.
-    fn descriptors() -> impl Iterator<Item = (c_int, bool)> {
-        let inspect = |descriptor| {
-            // SAFETY: zeros are a valid status, and `fstat` takes any number.
-            let (failure, status) = unsafe {
-                let mut status: libc::stat = std::mem::zeroed();
-                (libc::fstat(descriptor, &mut status), status)
-            };
-            (failure == 0)
-                .then_some((descriptor, status.st_nlink == 0 && status.st_size > LARGE as _))
-        };
-        let first_from = move |start: c_int| (start..start + WIDEST_GAP).find_map(inspect);
-        std::iter::successors(first_from(0), move |(last, _)| first_from(last + 1))
     }
 }

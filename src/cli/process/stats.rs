@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use indicatif::{HumanBytes, HumanCount};
 use serde_json::json;
 
 use crate::context::Context;
+use crate::message::display::{HumanBytes, HumanCount};
 use crate::sys::limits;
 use crate::sys::thread::stats::FilterCounts;
 

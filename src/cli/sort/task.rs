@@ -115,17 +115,18 @@ impl SortTask {
         is_for_python: bool,
         print: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<(SortOrder, BlockScan)> {
-        let (layout, decompresses) =
-            ((self.framing, take(&mut self.header_spec)), self.decompresses);
+        let (framing, header_spec, decompresses) =
+            (self.framing, take(&mut self.header_spec), self.decompresses);
         let input = |name| Input::decompress(input_at(name), decompresses);
         let inputs = names.into_iter().map(|name| name.map(input));
         if self.framing.csv.is_none() {
             let order = self.settle(context, SortKeySpec::parse)?;
-            return Ok((order, BlockScan::of_plain(context, inputs, layout, print)?));
+            return Ok((order, BlockScan::of_plain(context, inputs, framing, header_spec, print)?));
         }
-        let has_header = layout.1.records > 0;
-        let (header, sources) =
-            HeldHeader::of(context, |hold| BlockScan::of_plain(context, inputs, layout, hold))?;
+        let has_header = header_spec.records > 0;
+        let (header, sources) = HeldHeader::of(context, |hold| {
+            BlockScan::of_plain(context, inputs, framing, header_spec, hold)
+        })?;
         let columns = sources.layout.printed_columns();
         self.spec.csv = Some(sources.framing);
         if let Some((name, columns)) = columns

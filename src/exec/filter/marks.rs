@@ -6,7 +6,7 @@ use super::{Filter, FilterBatch};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::scan::KeyScan;
-use crate::group::{Arena, Groups};
+use crate::group::{Arena, Groups, ShardKeys};
 use crate::input::{BlockOrder, ReadMode};
 use crate::key::HashedKey;
 use crate::run::{Merge, RunSet};
@@ -18,14 +18,14 @@ const PARTS_PER_MARKS: usize = 4;
 pub enum Marks {
     Bits(Bitmap),
     /// One for each thread.
-    Lists(Vec<(Arena<()>, RunSet<()>)>),
+    Lists(Vec<ShardKeys<()>>),
 }
 
 /// One thread's way to mark. Its marks are complete once it is dropped.
 #[repr(align(128))]
 pub enum Marker<'a> {
     Bits(BitSetter<'a>),
-    List(&'a Context, &'a mut (Arena<()>, RunSet<()>)),
+    List(&'a Context, &'a mut ShardKeys<()>),
 }
 
 /// Marks in ascending order, which threads read in turn.
@@ -44,7 +44,12 @@ impl Marks {
         if Bitmap::memory(bits) <= memory as u64 {
             return Bitmap::new(&context.budget, bits).map(Self::Bits);
         }
-        let list = |_| Ok((Arena::new(context, memory / context.threads)?, RunSet::new(context)));
+        let list = |_| {
+            Ok(ShardKeys {
+                arena: Arena::new(context, memory / context.threads)?,
+                run_set: RunSet::new(context),
+            })
+        };
         (0..context.threads).map(list).collect::<Result<_>>().map(Self::Lists)
     }
 
@@ -78,11 +83,14 @@ impl Marks {
             let FilterBatch { batch, verdicts, turn, .. } = judged;
             presume(batch.keys, verdicts);
             let numbers = (0..).map(|index| batch.records.number(index));
-            let verdicts = verdicts.iter_mut().zip(numbers);
+
             if let Some(bits) = &bits {
-                verdicts.for_each(|(verdict, number)| *verdict ^= bits.get(number));
+                verdicts
+                    .iter_mut()
+                    .zip(numbers)
+                    .for_each(|(verdict, number)| *verdict ^= bits.get(number));
             } else if let Some(list) = &mut *turn.take()? {
-                list.turn_round(verdicts)?;
+                list.invert(verdicts, numbers)?;
             }
             Ok(None)
         })?;
@@ -95,7 +103,7 @@ impl Marker<'_> {
     pub fn mark(&mut self, number: u64) -> Result<()> {
         match self {
             Self::Bits(setter) => setter.set(number),
-            Self::List(context, (arena, run_set)) => {
+            Self::List(context, ShardKeys { arena, run_set }) => {
                 while arena.push_joined(&[&number.to_be_bytes()], ()).is_none() {
                     arena.spill(context, run_set)?;
                 }
@@ -106,11 +114,9 @@ impl Marker<'_> {
 }
 
 impl SortedMarks {
-    fn turn_round<'v>(
-        &mut self,
-        verdicts: impl Iterator<Item = (&'v mut bool, u64)>,
-    ) -> Result<()> {
-        for (verdict, number) in verdicts {
+    /// Inverts the verdict on each record whose number is marked.
+    fn invert(&mut self, verdicts: &mut [bool], numbers: impl Iterator<Item = u64>) -> Result<()> {
+        for (verdict, number) in verdicts.iter_mut().zip(numbers) {
             if number == self.next {
                 *verdict ^= true;
                 self.next = next_number(&mut self.merge)?;

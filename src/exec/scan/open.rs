@@ -10,6 +10,7 @@ use crate::input::{HeldHeader, Input, InputLayout, Sources, too_much};
 use crate::key::{
     Hasher, Key, KeyPlan, KeyShape, ResolvedKey, Role, SetKeys, SharedScratch, SkipLog, SourceLabel,
 };
+use crate::message::wording::either;
 use crate::notice::Notice;
 use crate::sys::memory::budget::Lease;
 use crate::tally::{COUNT_LIMIT, PlacedTally};
@@ -202,7 +203,7 @@ impl KeyScan {
                     "cannot {action} {}: it is a tally, which keeps {lack}; name the text that it was made of",
                     file.name()
                 );
-                return Err(Error::new(ErrorKind::Invalid, message));
+                return Err(Error::new(ErrorKind::Invalid, message).in_file(file.path()));
             }
             self.resolved.check(file, self.plan.role)?;
             file.check_fits(&self.context)?;
@@ -221,7 +222,8 @@ fn check_arity(printed: &KeyShape, set: &KeyShape) -> Result<()> {
     if may_match && printed.is_compound == set.is_compound {
         return Ok(());
     }
-    let message = "cannot compare keys with different numbers of fields; \
-        name as many with --other-field as with -f";
+    let remedy = either("--other-field as with -f", "Sets::other_fields as with Key::fields");
+    let message =
+        format!("cannot compare keys with different numbers of fields; name as many with {remedy}");
     Err(Error::new(ErrorKind::Invalid, message))
 }

@@ -10,7 +10,7 @@ pub use self::query::RankQuery;
 use crate::agg::{Amount, ColumnStats};
 use crate::context::Context;
 use crate::error::Result;
-use crate::group::{Arena, Groups};
+use crate::group::{Arena, Groups, ShardKeys};
 use crate::run::{Measure, MergeInputs, RunSet, Value};
 
 /// Keys that share more than this with the cutoff are kept until the next pruning.
@@ -79,7 +79,10 @@ impl TopN {
                 Ok(())
             })?;
         }
-        let shards = self.locals.into_iter().map(|local| (local.arena, local.run_set));
+        let shards = self
+            .locals
+            .into_iter()
+            .map(|local| ShardKeys { arena: local.arena, run_set: local.run_set });
         Ok(RankedKeys {
             sorted: Groups::new(context, shards.collect())?.into_listed(context)?,
             query: self.query,

@@ -10,6 +10,7 @@ use crate::format::csv;
 use crate::format::framing::Framing;
 use crate::input::InputName;
 use crate::message::display::Excerpt;
+use crate::message::wording::{either, naming_flags};
 use crate::sys::memory::budget::Lease;
 
 /// How many names a message lists.
@@ -112,7 +113,7 @@ impl Columns {
             )),
             _ => {
                 let remedy = self.delimiter_advice(flag, Some(name)).unwrap_or_else(|| {
-                    "use one of these names, or --header=N if the names are in line N".into()
+                    naming_flags("use one of these names, or --header=N if the names are in line N")
                 });
                 Err(format!("it has no column {shown}, only {self}; {remedy}"))
             }
@@ -127,9 +128,11 @@ impl Columns {
             let splits_more = self.count == 1 && dialect.cells(&self.record).count() > 1;
             other != self.dialect.delimiter && (splits_more || name.is_some_and(has))
         };
-        let (_, written) = USUAL_DELIMITERS.iter().find(helps)?;
+        let (byte, written) = USUAL_DELIMITERS.iter().find(helps)?;
         let syntax = if self.dialect.has_quotes() { "" } else { "--csv " };
-        Some(format!("use {syntax}{flag} {written}"))
+        let call = if self.dialect.has_quotes() { "Key::" } else { "Key::csv()." };
+        let call = format!("use {call}delimiter(b'{}')", byte.escape_ascii());
+        Some(either(format_args!("use {syntax}{flag} {written}"), call))
     }
 
     /// Whether this is one cell of text above `record`, which has several.

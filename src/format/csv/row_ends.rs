@@ -21,7 +21,8 @@ pub struct RowEnds {
 pub fn find(
     block: Block,
     from: usize,
-    (dialect, terminator): (CsvDialect, u8),
+    dialect: CsvDialect,
+    terminator: u8,
     most_delimiters: usize,
     ends: &mut [u32],
 ) -> RowEnds {

@@ -1,11 +1,10 @@
 //! The memory that a plan must leave for decoders.
 
-use indicatif::HumanBytes;
-
 use super::codec::{self, Codec};
 use crate::context::{Context, LEAST_MEMORY};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::source::{InputName, Source};
+use crate::message::display::HumanBytes;
 use crate::sys::{KIB, MIB};
 
 /// Decoders work side by side as far as one part in this many of the cap holds them.
@@ -106,8 +105,7 @@ pub fn refuse_late_window(
 fn refuse(context: &Context, name: &InputName, codec: Codec, memory: usize, cap: u64) -> Error {
     let remedy = context.advise_cap(cap.max(context.usable_cap + LEAST_MEMORY));
     let (codec, size) = (codec.name(), HumanBytes(memory as u64));
-    let message = format!(
-        "cannot read {name}: its {codec} window takes {size}, more than the memory cap can spare; {remedy}"
-    );
-    Error::new(ErrorKind::Memory, message)
+    let fault =
+        format!("its {codec} window takes {size}, more than the memory cap can spare; {remedy}");
+    name.refuse(ErrorKind::Memory, fault)
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::budget::refuse_late_window;
 use super::codec::{self, Codec, DecodeStatus, DecodeStep, Decompressor, MEMBER_HEAD};
 use crate::context::Context;
-use crate::error::{Error, ErrorKind};
+use crate::error::ErrorKind;
 use crate::input::ByteStream;
 use crate::input::header::layout::InputLayout;
 use crate::input::notices::InputNotices;
@@ -142,7 +142,7 @@ impl Decoder {
 
     fn fail(&self, kind: ErrorKind, fault: impl Display) -> io::Error {
         let (name, codec) = (&self.name, self.codec.name());
-        io::Error::other(Error::new(kind, format!("cannot read {name}: its {codec} data {fault}")))
+        io::Error::other(name.refuse(kind, format_args!("its {codec} data {fault}")))
     }
 }
 

@@ -12,6 +12,7 @@ use crate::input::ByteStream;
 use crate::input::header::layout::InputLayout;
 use crate::input::source::file::read_error;
 use crate::input::source::{InputName, Source};
+use crate::message::wording::naming_flags;
 use crate::notice::Notice;
 use crate::tally;
 
@@ -45,6 +46,7 @@ impl TextEncoding {
         match self {
             Self::Foreign(foreign) => {
                 let [form, remedy] = foreign.describe();
+                let remedy = &naming_flags(remedy);
                 let is_checked = source.detects.compression;
                 if !is_raw
                     && (is_checked || matches!(foreign, ForeignFormat::Utf32 | ForeignFormat::Zip))
@@ -64,7 +66,7 @@ impl TextEncoding {
 }
 
 fn refuse(name: &InputName, form: &str, remedy: &str) -> Error {
-    Error::new(ErrorKind::Invalid, format!("cannot read {name}: it is {form}; {remedy}"))
+    name.refuse(ErrorKind::Invalid, format_args!("it is {form}; {remedy}"))
 }
 
 /// The first bytes of a stream, and the rest of it.

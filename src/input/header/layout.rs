@@ -81,7 +81,7 @@ impl InputLayout {
         print: Print,
     ) -> Result<ByteStream> {
         let (ParsedHeader { lines, bytes, names, last_line, was_empty }, rest) =
-            self.header_spec.take(&self.context, (&source.name, self.framing), text, print)?;
+            self.header_spec.take(&self.context, &source.name, self.framing, text, print)?;
         if source.header.get().is_none() {
             let columns =
                 |(record, framing): (Vec<u8>, _)| self.columns(&source.name, &record, framing);
@@ -120,7 +120,7 @@ impl InputLayout {
                 let message = format!(
                     "cannot print the records of {other} and {name} together: their {difference}"
                 );
-                Err(Error::new(ErrorKind::Invalid, message))
+                Err(Error::new(ErrorKind::Invalid, message).in_file(name.path()))
             }
             _ => {
                 let columns = Arc::new(Columns::new(&self.context, name, framing, record)?);

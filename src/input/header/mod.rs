@@ -13,6 +13,7 @@ use super::source::InputName;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{BOM, Framing};
+use crate::message::wording::naming_flags;
 use crate::sys::memory::budget::Lease;
 
 /// Gets the bytes of a header as they are read, with a terminator after the last line too.
@@ -54,7 +55,7 @@ impl HeldHeader {
             }
             let message =
                 "cannot hold the header: it takes over an eighth of the memory cap; raise --memory";
-            Err(Error::new(ErrorKind::Memory, message))
+            Err(Error::new(ErrorKind::Memory, naming_flags(message)))
         })?;
         Ok((Self { _lease: context.budget.lease(bytes.len())?, bytes }, opened))
     }
@@ -98,7 +99,8 @@ impl HeaderSpec {
     pub(super) fn take(
         &self,
         context: &Context,
-        (name, framing): (&InputName, Framing),
+        name: &InputName,
+        framing: Framing,
         reader: ByteStream,
         print: Print,
     ) -> Result<(ParsedHeader, ByteStream)> {

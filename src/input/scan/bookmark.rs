@@ -1,7 +1,5 @@
 //! How far a pass has come, when it is made in rounds.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
 use super::BlockScan;
@@ -52,10 +50,9 @@ impl BlockScan {
     }
 
     /// Returns whether it was the last.
-    pub(super) fn end_round(&mut self, outcomes: Vec<(Range<u64>, PassOutcome)>) -> Result<bool> {
-        for ((source, mark), (left, outcome)) in
-            self.sources.iter().zip(&mut self.marks).zip(outcomes)
-        {
+    pub(super) fn end_round(&mut self, outcomes: Vec<PassOutcome>) -> Result<bool> {
+        for ((source, mark), outcome) in self.sources.iter().zip(&mut self.marks).zip(outcomes) {
+            let left = outcome.left;
             mark.seen += outcome.bytes.into_inner();
             mark.digest = mark.digest.map(|sum| sum.wrapping_add(outcome.digest.into_inner()));
             (mark.next, mark.has_ended) = match source.encoded().map(|file| file.stream.lock()) {

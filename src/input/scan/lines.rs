@@ -206,7 +206,8 @@ impl Lines {
             let read = |scratch: &mut [u8]| self.input.read(scratch);
             return Err(overlong.measure(
                 context,
-                (length as u64, self.cutter),
+                length as u64,
+                self.cutter,
                 &mut self.buffer,
                 read,
             ));

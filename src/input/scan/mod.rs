@@ -22,7 +22,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use self::bookmark::SourceBookmark;
 use self::buffer::{Block, Buffer, LongBuffer};
 use self::pass::{BlockOrigin, BlockPass, BlockPlace, BlockSink, PassOutcome};
-use self::positions::too_much;
+use self::positions::{SourceExtent, too_much};
 use self::schedule::BlockOrder;
 use super::decode::budget::{self, Compression, DecoderBudget};
 use super::header::layout::InputLayout;
@@ -97,9 +97,11 @@ impl BlockScan {
     }
 
     /// After a whole pass: the first provisional position of each source, and the length of its text.
-    pub fn extents(&self) -> impl Iterator<Item = (u64, u64)> {
+    pub fn extents(&self) -> impl Iterator<Item = SourceExtent> {
         let span = |source: &Source| source.tally().map_or(source.bytes_seen, |it| it.span());
-        self.sources.iter().map(move |source| (source.room.start, span(source)))
+        self.sources
+            .iter()
+            .map(move |source| SourceExtent { start: source.room.start, length: span(source) })
     }
 
     /// What a pass leases. Whoever takes the rest of the budget must leave this much.
@@ -241,16 +243,12 @@ impl BlockScan {
         if is_round { self.end_round(outcomes) } else { self.end_pass(outcomes, repeatable) }
     }
 
-    fn end_pass(
-        &mut self,
-        outcomes: Vec<(Range<u64>, PassOutcome)>,
-        repeatable: bool,
-    ) -> Result<bool> {
+    fn end_pass(&mut self, outcomes: Vec<PassOutcome>, repeatable: bool) -> Result<bool> {
         let copies_streams = repeatable || self.keeps_streams;
         let mut has_ended = self.live_pipes().is_empty();
         self.digest = 0;
-        for (source, (left, outcome)) in self.sources.iter_mut().zip(outcomes) {
-            let PassOutcome { digest, bytes, given_back } = outcome;
+        for (source, outcome) in self.sources.iter_mut().zip(outcomes) {
+            let PassOutcome { left, digest, bytes, given_back } = outcome;
             let [digest, bytes, given_back] =
                 [digest, bytes, given_back].map(AtomicU64::into_inner);
             let is_whole = match &mut source.body {

@@ -37,6 +37,8 @@ pub(super) struct BlockPass<'a> {
 
 /// What a pass has learnt of one source.
 pub(super) struct PassOutcome {
+    /// The stored offsets that the pass did not get to.
+    pub left: Range<u64>,
     pub digest: AtomicU64,
     pub bytes: AtomicU64,
     /// How much text is before the first record that was given back.
@@ -97,13 +99,8 @@ impl BlockPlace<'_> {
 }
 
 impl BlockPass<'_> {
-    /// Reads `stored` and the live streams. Returns for each source the offsets that it left of
-    /// `stored`, and the outcome.
-    pub fn run(
-        &self,
-        stored: Vec<Range<u64>>,
-        sinks: Vec<BlockSink>,
-    ) -> Result<Vec<(Range<u64>, PassOutcome)>> {
+    /// Reads `stored` and the live streams. Returns the outcome for each source.
+    pub fn run(&self, stored: Vec<Range<u64>>, sinks: Vec<BlockSink>) -> Result<Vec<PassOutcome>> {
         let BlockScan { context, framing, sources, .. } = self.scan;
         let _carried = context.budget.lease(self.scan.carry_memory())?;
         let long = LongBuffer::new(context)?;
@@ -115,10 +112,11 @@ impl BlockPass<'_> {
         };
         let has_decoders = sources.iter().filter_map(Source::live_stream).any(is_packed);
         let lent = has_decoders.then(|| Pages::new(&context.budget, 0)).transpose()?;
-        let decoders = (DecoderBudget::of(context, sources).seats, lent);
+        let seats = DecoderBudget::of(context, sources).seats;
         let (streams, block_size) = (self.streams.clone(), context.tuning.block_size);
-        let schedule = Schedule::new(stored, streams, self.order, block_size, decoders);
+        let schedule = Schedule::new(stored, streams, self.order, block_size, seats, lent);
         let outcome = |_| PassOutcome {
+            left: 0..0,
             digest: 0.into(),
             bytes: 0.into(),
             given_back: PassOutcome::NONE_GIVEN_BACK.into(),
@@ -189,7 +187,11 @@ impl BlockPass<'_> {
         for (left, handoff) in remainder.iter_mut().zip(handoffs) {
             left.start = left.start.max(handoff.into_offset());
         }
-        Ok(remainder.into_iter().zip(outcomes).collect())
+        Ok(remainder
+            .into_iter()
+            .zip(outcomes)
+            .map(|(left, outcome)| PassOutcome { left, ..outcome })
+            .collect())
     }
 
     /// Reads blocks for as long as other threads take them, and returns the last.

@@ -17,7 +17,8 @@ impl BlockScan {
     pub fn of_plain(
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
-        (framing, header_spec): (Framing, HeaderSpec),
+        framing: Framing,
+        header_spec: HeaderSpec,
         print: Print,
     ) -> Result<Self> {
         let mut discovery = Discovery::new(context);

@@ -7,6 +7,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::input::source::{Source, SourceKind};
 use crate::tally::COUNT_LIMIT;
 
+use serde::{Deserialize, Serialize};
+
 /// Gives each source its first provisional position.
 pub fn set_room_aside(sources: &mut [Source]) -> Result<()> {
     let is_stream =
@@ -32,6 +34,13 @@ pub fn too_much() -> Error {
     Error::new(ErrorKind::Invalid, message)
 }
 
+/// The first provisional position of a source, and the length of its text.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct SourceExtent {
+    pub start: u64,
+    pub length: u64,
+}
+
 /// Turns provisional positions into final ones.
 pub struct PositionMap {
     /// The provisional and the final start of each source.
@@ -42,9 +51,9 @@ pub struct PositionMap {
 
 impl PositionMap {
     /// From the [extents](super::BlockScan::extents) of all sources.
-    pub fn new(extents: impl Iterator<Item = (u64, u64)>) -> Self {
+    pub fn new(extents: impl Iterator<Item = SourceExtent>) -> Self {
         let mut span = 0;
-        let start = |(provisional, length): (u64, u64)| {
+        let start = |SourceExtent { start: provisional, length }| {
             span += length;
             (provisional, span - length)
         };

@@ -119,7 +119,8 @@ impl Schedule {
         mut streams: Vec<usize>,
         order: BlockOrder,
         block_size: usize,
-        (seats, lent): (usize, Option<Pages>),
+        seats: usize,
+        lent: Option<Pages>,
     ) -> Self {
         streams.reverse();
         let state = ScheduleState {

@@ -12,6 +12,7 @@ use super::InputName;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::{Excerpt, quoted};
+use crate::message::wording::naming_flags;
 use crate::notice::Notice;
 use crate::store::checkpoint;
 use crate::sys::fs::{self, Identity};
@@ -153,12 +154,10 @@ impl DirectoryLister {
 
 fn explain(name: InputName, error: walkdir::Error) -> Error {
     match error.loop_ancestor().map(quoted) {
-        Some(ancestor) => Error::new(
-            ErrorKind::Invalid,
-            format!(
-                "cannot read {name}: it leads back to {ancestor}; remove that link, or leave out --follow-links"
-            ),
-        ),
+        Some(ancestor) => {
+            let remedy = naming_flags("remove that link, or leave out --follow-links");
+            name.refuse(ErrorKind::Invalid, format_args!("it leads back to {ancestor}; {remedy}"))
+        }
         None => name.unreadable(error.into_io_error().unwrap_or(io::ErrorKind::Other.into())),
     }
 }

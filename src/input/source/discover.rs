@@ -20,6 +20,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::input::decode::budget::Compression;
 use crate::input::decode::encoding::{HEAD_LENGTH, TextEncoding};
 use crate::input::{ByteStream, Input, InputKind, OutputIdentities};
+use crate::message::wording::naming_flags;
 use crate::store::checked_spill::CheckedSpill;
 use crate::store::checkpoint;
 use crate::sys::KIB;
@@ -119,7 +120,7 @@ impl<'a> Discovery<'a> {
                 let message = format!(
                     "cannot read {name} for two operands: it can be read only once; save it to a file"
                 );
-                Err(Error::new(ErrorKind::Invalid, message))
+                Err(Error::new(ErrorKind::Invalid, message).in_file(name.path()))
             }
             earlier => Ok(earlier.is_none()),
         }
@@ -156,7 +157,7 @@ impl<'a> Discovery<'a> {
         let available = self.context.budget.available();
         if self.memory > available - available / PARTS_PER_REST {
             let message = "cannot list this many input files under the memory cap; raise --memory";
-            return Err(Error::new(ErrorKind::Memory, message));
+            return Err(Error::new(ErrorKind::Memory, naming_flags(message)));
         }
         Ok(())
     }

@@ -59,10 +59,15 @@ impl RegularFile {
     }
 
     pub fn into_tally(self, name: InputName) -> Result<Arc<TallyFile>> {
-        TallyFile::open(name.to_string(), self.text.end - self.text.start, move |buffer, offset| {
-            let outcome = self.open(&name)?.read_exact_at(buffer, self.text.start + offset);
-            outcome.map_err(|cause| read_error(&name, cause))
-        })
+        TallyFile::open(
+            name.clone(),
+            name.clone().path(),
+            self.text.end - self.text.start,
+            move |buffer, offset| {
+                let outcome = self.open(&name)?.read_exact_at(buffer, self.text.start + offset);
+                outcome.map_err(|cause| read_error(&name, cause))
+            },
+        )
     }
 
     pub fn open(&self, name: &InputName) -> Result<Arc<File>> {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use super::discover::Discovery;
 use super::{InputName, Source, SourceKind};
 use crate::context::Context;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::format::Framing;
 use crate::input::Input;
 use crate::input::header::Print;
 use crate::input::header::layout::InputLayout;
 use crate::input::scan::{BlockScan, positions};
+use crate::message::wording::either;
 use crate::sys::memory::budget::Lease;
 use crate::tally::TallyFile;
 
@@ -52,10 +53,11 @@ impl Sources {
             Self::first_tally(&[Self::open(context, [Ok(input)])?])?
         };
         tally.ok_or_else(|| {
-            let message = format!(
-                "cannot read {name}: it is not a tally; make one with `linemill count --save`"
+            let fault = format!(
+                "it is not a tally; make one with {}",
+                either("`linemill count --save`", "Count::save")
             );
-            Error::new(ErrorKind::Invalid, message)
+            name.refuse(ErrorKind::Invalid, fault)
         })
     }
 

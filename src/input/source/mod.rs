@@ -12,7 +12,7 @@ pub mod stream;
 use std::fmt::{self, Display};
 use std::io;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -48,13 +48,21 @@ impl Display for InputName {
 }
 
 impl InputName {
+    pub fn path(&self) -> Option<&Path> {
+        if let Self::Path(path) = self { Some(path) } else { None }
+    }
+
+    /// Makes the error "cannot read NAME: `fault`".
+    pub fn refuse(&self, kind: ErrorKind, fault: impl Display) -> Error {
+        Error::new(kind, format!("cannot read {self}: {fault}")).in_file(self.path())
+    }
+
     pub fn unreadable(&self, cause: io::Error) -> Error {
-        Error::io(format_args!("read {self}"), cause)
+        Error::io_in_file(&format_args!("read {self}"), self.path(), cause)
     }
 
     pub fn changed(&self) -> Error {
-        let message = format!("cannot read {self}: it changed during the job; run again on a copy");
-        Error::new(ErrorKind::Changed, message)
+        self.refuse(ErrorKind::Changed, "it changed during the job; run again on a copy")
     }
 }
 

@@ -200,7 +200,7 @@ impl<'a> SeekableText<'a> {
             line += self.framing.count_lines(&scratch[..wanted]);
         }
         let overlong = OverlongRecord { name: &self.source.name, line, framing: self.framing };
-        Ok(overlong.measure(self.context, (0, self.framing.cutter()), scratch, |scratch| {
+        Ok(overlong.measure(self.context, 0, self.framing.cutter(), scratch, |scratch| {
             self.read(scratch, offset).inspect(|filled| offset += *filled as u64)
         }))
     }

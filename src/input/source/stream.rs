@@ -135,8 +135,14 @@ impl Stream {
                 }
                 None if filled - first > context.record_limit => {
                     let read = |scratch: &mut [u8]| text.fill(context, name, pace, scratch);
-                    let known = ((filled - first) as u64, cutter);
-                    return Err(overlong.measure(context, known, &mut buffer[..block_size], read));
+                    let length = (filled - first) as u64;
+                    return Err(overlong.measure(
+                        context,
+                        length,
+                        cutter,
+                        &mut buffer[..block_size],
+                        read,
+                    ));
                 }
                 None if text.reader.is_some() => {}
                 None if filled == first => break first,
@@ -202,7 +208,7 @@ impl Stream {
         }
         let length = copy.length();
         let read = move |buffer: &mut [u8], offset| copy.read_at(buffer, offset);
-        self.state = StreamState::Tally(TallyFile::open(name, length, read)?);
+        self.state = StreamState::Tally(TallyFile::open(name, name.path(), length, read)?);
         Ok(())
     }
 }

@@ -347,6 +347,6 @@ pub(super) fn write_tally<V: Measure>(
 ) -> Result<()> {
     let sorted = groups.into_sorted(context, tally::WRITER_MEMORY)?;
     sorted.begin("save");
-    let positions = (positions.span, |provisional| positions.locate(provisional));
-    tally::write(context, sorted.into_merge()?, &key.options(), positions, output)
+    let locate = |provisional| positions.locate(provisional);
+    tally::write(context, sorted.into_merge()?, &key.options(), positions.span, locate, output)
 }

@@ -187,10 +187,14 @@ impl Sort {
     /// It fails if a key cannot be parsed, or if an input is a directory.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<SortedRecords> {
         let (order, context) = (self.order()?, Context::new(&self.resources)?);
-        let layout =
-            (Framing::RAW_LINES.zero_terminated(self.is_zero_terminated), HeaderSpec::default());
-        let sources =
-            BlockScan::of_plain(&context, inputs.into_iter().map(Ok), layout, &mut |_| Ok(()))?;
+        let framing = Framing::RAW_LINES.zero_terminated(self.is_zero_terminated);
+        let sources = BlockScan::of_plain(
+            &context,
+            inputs.into_iter().map(Ok),
+            framing,
+            HeaderSpec::default(),
+            &mut |_| Ok(()),
+        )?;
         let builders = RunBuilder::read(&context, &order, sources)?;
         RunBuilder::finish(&context, &order, builders, true)?.into_records(&context, order)
     }

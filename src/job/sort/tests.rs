@@ -105,21 +105,18 @@ fn lines_of(texts: &[Vec<u8>]) -> Vec<Vec<u8>> {
 fn run<T>(
     setup: Setup,
     model: &Model,
-    (texts, header): (&[Vec<u8>], u64),
+    texts: &[Vec<u8>],
+    header: u64,
     job: impl FnOnce(&Context, &SortOrder, BlockScan) -> Result<T>,
 ) -> ((T, Vec<u8>), Stats) {
     Setup { tallied: 0, ..setup }.run(texts, &raw(), |context, inputs| {
         let (header_spec, mut printed) =
             (HeaderSpec { records: header, ..HeaderSpec::default() }, Vec::new());
-        let sources = BlockScan::of_plain(
-            context,
-            inputs,
-            (Framing::RAW_LINES, header_spec),
-            &mut |bytes| {
+        let sources =
+            BlockScan::of_plain(context, inputs, Framing::RAW_LINES, header_spec, &mut |bytes| {
                 printed.extend(bytes);
                 Ok(())
-            },
-        )?;
+            })?;
         Ok((job(context, &model.job().order()?, sources)?, printed))
     })
 }
@@ -168,13 +165,13 @@ proptest! {
 
     #[test]
     fn sorting_matches_the_model(setup in any_setup(), model in any_model(), texts in any_lines()) {
-        let ((sorted, _), _) = run(setup, &model, (&texts, 0), sort);
+        let ((sorted, _), _) = run(setup, &model, &texts, 0, sort);
         prop_assert!(sorted == model.sort(lines_of(&texts)));
     }
 
     #[test]
     fn merging_matches_the_model_even_out_of_order(setup in any_setup(), model in any_model(), texts in any_lines()) {
-        let ((merged, _), _) = run(setup, &model, (&texts, 0), merge);
+        let ((merged, _), _) = run(setup, &model, &texts, 0, merge);
         prop_assert!(merged == model.merge(&texts));
     }
 
@@ -185,7 +182,7 @@ proptest! {
         let allowed = if model.unique { Ordering::Less } else { Ordering::Equal };
         let expected = lines.windows(2).position(|pair| model.compare(&pair[0], &pair[1]) > allowed);
         let text = [lines.iter().flat_map(|line| [line, &b"\n"[..]]).flatten().copied().collect()];
-        let ((found, _), _) = run(setup, &model, (&text, 0), |context, order, sources| {
+        let ((found, _), _) = run(setup, &model, &text, 0, |context, order, sources| {
             Ok(check_order(context, order, sources.into_unread().0.remove(0))?.map(|lines| lines.number()))
         });
         prop_assert_eq!(found, expected.map(|index| index as u64 + 2));
@@ -198,7 +195,7 @@ proptest! {
         let expected: Vec<u8> = first.flat_map(|line| [line, &b"\n"[..]].concat()).collect();
         let bodies = model.sort(files.iter().flat_map(|lines| lines.iter().skip(header).cloned()).collect());
         for job in [sort, merge] {
-            let ((lines, printed), _) = run(setup, &model, (&texts, header as u64), job);
+            let ((lines, printed), _) = run(setup, &model, &texts, header as u64, job);
             prop_assert!(model.sort(lines) == bodies && printed == expected);
         }
     }
@@ -221,7 +218,7 @@ fn what_fits_never_touches_the_disk() {
         for best_arena in [256 << 10, usize::MAX] {
             let mut setup = Setup::new(arrival);
             setup.tuning.best_arena = best_arena;
-            let ((lines, _), stats) = run(setup, &Model::default(), (&texts, 0), sort);
+            let ((lines, _), stats) = run(setup, &Model::default(), &texts, 0, sort);
             assert_eq!((stats.plan, stats.bytes_spilled, stats.records), ("memory", 0, 100_000));
             assert!(lines == sorted);
         }
@@ -236,7 +233,7 @@ fn runs_go_on_from_memory_to_disk_and_leave_room_for_the_longest_entries() {
         ([[numbers, with_longest_lines(2)].concat()], Setup::new(Arrival::Pipes));
     setup.tuning.best_arena = MIB;
     let model = Model { keys: vec![(0, true, "f")], ..Model::default() };
-    let ((lines, _), stats) = run(setup, &model, (&texts, 0), sort);
+    let ((lines, _), stats) = run(setup, &model, &texts, 0, sort);
     assert!(stats.plan == "runs" && lines == Model::default().sort(lines_of(&texts)));
 }
 
@@ -252,7 +249,7 @@ fn equal_keys_are_thinned_across_runs_and_slices() {
     for structure_limit in [64 << 10, usize::MAX] {
         let mut setup = Setup::new(Arrival::Files);
         setup.tuning.structure_limit = structure_limit;
-        assert!(run(setup, &model, (&texts, 0), sort).0.0 == model.sort(firsts.clone()));
+        assert!(run(setup, &model, &texts, 0, sort).0.0 == model.sort(firsts.clone()));
     }
 }
 
@@ -262,7 +259,7 @@ fn the_longest_lines_sort_under_the_least_cap() {
     for keys in [vec![], vec![(0, true, "f")], vec![(0, true, "r")]] {
         let model = Model { keys, ..Model::default() };
         let setup = Setup { threads: 3, ..Setup::new(Arrival::Files) };
-        assert!(run(setup, &model, (&texts, 0), sort).0.0 == model.sort(lines_of(&texts)));
+        assert!(run(setup, &model, &texts, 0, sort).0.0 == model.sort(lines_of(&texts)));
     }
 }
 
@@ -273,8 +270,7 @@ fn a_merge_goes_on_in_smaller_groups_when_lines_grow() {
     let texts: Vec<_> = (0..11).map(text).collect();
     for unique in [false, true] {
         let model = Model { unique, ..Model::default() };
-        let ((merged, _), stats) =
-            run(Setup::new(Arrival::Alternating), &model, (&texts, 0), merge);
+        let ((merged, _), stats) = run(Setup::new(Arrival::Alternating), &model, &texts, 0, merge);
         assert!(merged == model.merge(&texts) && stats.bytes_spilled > 0);
     }
 }

@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::exec::chao::{most_unseen_keys, unseen_keys};
 use crate::exec::scan::{KeyScan, estimate};
 use crate::group::memory_per_key;
 use crate::sieve::USED_BITS;
@@ -170,10 +171,7 @@ fn candidates(sorted: &[u64], nth_count: u64, limit: u64, memory: usize) -> Cand
 /// From the numbers of keys seen in one, two, three and more spots.
 fn estimate_distinct([one, two, three, more]: [f64; 4], scale: f64) -> f64 {
     let seen = one + two + three + more;
-    // New keys cannot keep coming faster than they came in the sample.
-    let at_most = one * (scale - 1.0);
-    // Chao's estimate is right if the rare keys are equally likely, and otherwise too low.
-    let at_least = (one * one / (2.0 * (two + 1.0))).min(at_most);
+    let (at_least, at_most) = (unseen_keys(one, two, scale), most_unseen_keys(one, scale));
     let three_if_even = 2.0 * two * two / (3.0 * one.max(1.0));
     let is_even = three <= 1.5 * three_if_even + 10.0;
     seen + if is_even { at_least } else { (at_least * at_most).sqrt() }

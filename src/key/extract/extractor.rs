@@ -11,6 +11,7 @@ use crate::key::filter::pattern::Pattern;
 use crate::key::plan::{KeyPart, KeyPlan, Role};
 use crate::key::skip_log::findings::Symptom;
 use crate::message::display::Excerpt;
+use crate::message::wording::naming_flags;
 
 /// Tests are numbered in the order in which they are applied: `--match`, `--exclude`, and the conditions.
 const MATCH: u32 = 0;
@@ -138,7 +139,8 @@ impl Extractor {
             condition.apply(
                 record,
                 &self.cells,
-                (buffers.field, buffers.haystack),
+                buffers.field,
+                buffers.haystack,
                 &mut self.symptoms,
             )?;
         }
@@ -253,10 +255,14 @@ impl Extractor {
     pub fn explain(&self, rejection: Rejection, record: Record) -> String {
         match rejection {
             Rejection::Filtered(MATCH) => {
-                format!("--match finds nothing in {}", Excerpt(record.bytes()))
+                format!("{} finds nothing in {}", naming_flags("--match"), Excerpt(record.bytes()))
             }
             Rejection::Filtered(EXCLUDE) => {
-                format!("--exclude finds a match in {}", Excerpt(record.bytes()))
+                format!(
+                    "{} finds a match in {}",
+                    naming_flags("--exclude"),
+                    Excerpt(record.bytes())
+                )
             }
             Rejection::Filtered(test) => {
                 let condition = &self.plan.conditions[(test - FIRST_CONDITION) as usize];
@@ -267,7 +273,7 @@ impl Extractor {
                 why.into()
             }
             Rejection::RunawayQuote => {
-                let remedy = csv::quote_remedy(self.plan.framing);
+                let remedy = naming_flags(csv::quote_remedy(self.plan.framing));
                 format!("a quote is not closed, and would swallow the lines after it; {remedy}")
             }
             Rejection::Term(why) => {

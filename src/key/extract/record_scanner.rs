@@ -92,10 +92,10 @@ impl<'a> RecordScanner<'a> {
         let framing = self.framing();
         let cut = match framing.csv {
             Some(dialect) => {
-                let (format, most) = ((dialect, framing.terminator), self.checks.most_delimiters());
+                let most = self.checks.most_delimiters();
                 let rows = cpu::with_avx2(
                     #[inline(always)]
-                    || row_ends::find(block, from, format, most, ends),
+                    || row_ends::find(block, from, dialect, framing.terminator, most, ends),
                 );
                 RecordEnds {
                     count: rows.count,

@@ -13,6 +13,7 @@ use crate::format::{Cell, CellEncoding, FieldType, Record};
 use crate::key::extract::extractor::{FIRST_CONDITION, Rejection};
 use crate::key::skip_log::findings::Symptom;
 use crate::message::display::Excerpt;
+use crate::message::wording::either;
 use crate::notice::Notice;
 
 /// Each with the outcomes for which it holds. The longer come first.
@@ -38,16 +39,17 @@ pub struct Clause<'a> {
 }
 
 impl<'a> Clause<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, &'static str> {
+    pub fn parse(text: &'a str) -> Result<Self, String> {
         let text = text.trim_ascii();
         let operator_at = |(at, _): (usize, char)| {
             Some((at, OPERATORS.into_iter().find(|(symptom, _)| text[at..].starts_with(symptom))?))
         };
         // A leading `=` marks a name.
-        let (at, (operator, outcomes)) = text.char_indices().skip(1).find_map(operator_at).ok_or(
-            "it has no operator; write FIELD OP VALUE with one of = != < <= > >= ~ !~, and quote \
-            it so that the shell leaves < and > alone, as in --where 'status>=500'",
-        )?;
+        let (at, (operator, outcomes)) = text.char_indices().skip(1).find_map(operator_at).ok_or_else(|| {
+let quoting = ", and quote it so that the shell leaves < and > alone, as in --where 'status>=500'";
+let example = either(quoting, ", as in \"status>=500\"");
+format!("it has no operator; write FIELD OP VALUE with one of = != < <= > >= ~ !~{example}")
+})?;
         let (field, value) = (text[..at].trim_ascii(), text[at + operator.len()..].trim_ascii());
         Ok(Self { field, operator, value, outcomes })
     }
@@ -91,7 +93,9 @@ impl Condition {
     pub fn new(
         text: &str,
         clause: Clause,
-        (index, slot, kind): (usize, usize, FieldType),
+        index: usize,
+        slot: usize,
+        kind: FieldType,
         patterns: &mut Patterns,
     ) -> Result<Self, String> {
         let Clause { operator, outcomes, value, .. } = clause;
@@ -124,7 +128,8 @@ impl Condition {
         &mut self,
         record: Record,
         cells: &[Cell],
-        (room, haystack): (&mut [u8], &mut [u8]),
+        room: &mut [u8],
+        haystack: &mut [u8],
         symptoms: &mut Vec<(Symptom, usize)>,
     ) -> Result<(), Rejection> {
         let (cell, number) = (cells[self.slot], FIRST_CONDITION + self.index as u32);
@@ -196,6 +201,6 @@ pub fn refuse_condition(condition: &Condition) -> Error {
 
 impl Display for Condition {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "--where {}", Excerpt(self.text.as_bytes()))
+        write!(out, "{} {}", either("--where", "the condition"), Excerpt(self.text.as_bytes()))
     }
 }

@@ -7,6 +7,7 @@ use super::number::Number;
 use crate::format::FieldType;
 use crate::format::time::TimeValue;
 use crate::message::display::shell_word;
+use crate::message::wording::either;
 
 #[derive(Clone)]
 pub struct Misspelling {
@@ -58,7 +59,11 @@ impl Misspelling {
 
 /// Spells a condition so that it can be pasted into a shell.
 fn flag(field: &str, operator: &str, value: &str) -> String {
-    format!("--where {}", shell_word(&format!("{field}{operator}{value}")))
+    let condition = format!("{field}{operator}{value}");
+    either(
+        format_args!("--where {}", shell_word(&condition)),
+        format_args!(".condition({condition:?})"),
+    )
 }
 
 /// If the value goes on with a conjunction and another test: the field of that, and the advice.

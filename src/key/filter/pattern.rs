@@ -6,6 +6,7 @@ use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Capture, Class, Hir, HirKind, Repetition};
 
 use crate::context::Context;
+use crate::message::wording::naming_flags;
 use crate::run::bytes::common_prefix;
 use crate::sys::memory::budget::Budget;
 use crate::sys::{KIB, MIB};
@@ -104,7 +105,8 @@ impl Patterns {
         let sources =
             Vec::from_iter(patterns.iter().map(|pattern| RegexSource::of(pattern.as_ref())));
         let peak: usize = sources.iter().map(RegexSource::peak_memory).sum();
-        let _compiling = self.budget.lease_for_heap(peak + self.memory).map_err(|_| TOO_LARGE)?;
+        let _compiling =
+            self.budget.lease_for_heap(peak + self.memory).map_err(|_| naming_flags(TOO_LARGE))?;
         let mut trees: Vec<Hir> =
             sources.into_iter().map(RegexSource::parse).collect::<Result<_, _>>()?;
         // An expression that names bytes must see them as they are.
@@ -125,7 +127,7 @@ impl Patterns {
         let regex = Regex::builder()
             .configure(config)
             .build_many_from_hir(&trees)
-            .map_err(|_| TOO_LARGE)?;
+            .map_err(|_| naming_flags(TOO_LARGE))?;
         let (size, groups) = (regex.memory_usage(), regex.group_info().all_group_len());
         let backtracker = if has_groups { BACKTRACKER } else { 0 };
         let per_thread = 2 * self.cache_size + backtracker + size * groups.div_ceil(patterns.len());

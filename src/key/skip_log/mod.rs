@@ -17,6 +17,7 @@ use self::state::{SkipState, SourceFit, SourceSummary};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::BlockOrigin;
+use crate::message::wording::{Audience, naming_flags};
 use crate::notice::{Notice, Notifier};
 use crate::sys::memory::budget::Lease;
 
@@ -56,9 +57,13 @@ impl SkipLog {
         Ok(Some(skip_log))
     }
 
-    /// Hands the skip state to the checkpoint, if there is one. No block may be being read.
+    /// Hands the state to the checkpoint, if there is one. No block may be being read.
     pub fn save(&self, context: &Context) {
-        context.checkpoint.iter().for_each(|checkpoint| checkpoint.set_skip_log(self.encode()));
+        if let Some(checkpoint) = &context.checkpoint {
+            // Only the command keeps checkpoints, and they store its wording as plain text.
+            self.state.lock().skip_state.word_for(Audience::Command);
+            checkpoint.set_skip_log(self.encode());
+        }
     }
 
     pub fn encode(&self) -> Vec<u8> {
@@ -143,15 +148,17 @@ impl SkipLog {
         let earliest =
             fault.chain(denied).min_by_key(|(cause, bad_record)| (bad_record.line, cause.ok()));
         let Some((cause, BadRecord { line, why, .. })) = earliest else { return Ok(()) };
-        let place = format!("line {} of {name}: {why}", line + header.skipped_lines(name)?);
-        match cause {
+        let line = line + header.skipped_lines(name)?;
+        let place = format!("line {line} of {name}: {why}");
+        let outcome = match cause {
             Ok(Symptom::Notice(notice)) => self.notifier.give(notice.about(place)),
             Ok(_) => {
-                let remedy = "correct it, or leave out --strict to go on without it";
+                let remedy = naming_flags("correct it, or leave out --strict to go on without it");
                 Err(Error::new(ErrorKind::Invalid, format!("cannot use {place}; {remedy}")))
             }
             Err(kind) => Err(Error::new(kind, format!("cannot use {place}"))),
-        }
+        };
+        outcome.map_err(|error| error.in_file(name.path()).in_line(line))
     }
 }
 
@@ -159,9 +166,7 @@ impl SkipLog {
 fn accept(BlockOrigin { name, header, .. }: BlockOrigin, opening: FirstRecord) -> Result<bool> {
     match (&header.skipped, opening.objection) {
         (Some(skipped), _) => Ok(skipped.starts_with_tab(name)?.unwrap_or(opening.has_tab)),
-        (None, Some(objection)) => {
-            Err(Error::new(ErrorKind::Invalid, format!("cannot read {name}: {objection}")))
-        }
+        (None, Some(objection)) => Err(name.refuse(ErrorKind::Invalid, objection)),
         (None, None) => Ok(opening.has_tab),
     }
 }

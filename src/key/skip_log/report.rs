@@ -1,5 +1,7 @@
 //! What the skip log has to say once all of the input is entered.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use super::SkipLog;
@@ -16,6 +18,9 @@ use crate::notice::{Message, Notice};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SourceLabel {
     name: String,
+    /// Only the library reports the path, so a cluster does not send it.
+    #[serde(skip)]
+    path: Option<PathBuf>,
     /// The advice for when none of its records has the key.
     remedy: Option<String>,
     starts_operand: bool,
@@ -27,7 +32,12 @@ impl SourceLabel {
             let advice = columns.delimiter_advice("-d", None).map(|advice| format!("; {advice}"));
             format!("the columns are {columns}{}", advice.unwrap_or_default())
         });
-        Self { name: name.to_string(), remedy, starts_operand }
+        Self {
+            name: name.to_string(),
+            path: name.path().map(PathBuf::from),
+            remedy,
+            starts_operand,
+        }
     }
 }
 
@@ -141,12 +151,12 @@ impl SkipReport<'_> {
         else {
             return Ok(());
         };
-        let SourceLabel { name, remedy, .. } = (self.label)(source);
+        let SourceLabel { name, path, remedy, .. } = (self.label)(source);
         let remedy = remedy.as_deref().unwrap_or("check the options against it");
         let message = format!(
             "cannot read {name}: no record has the key; line {line} is {record}, and {why}; {remedy}"
         );
-        Err(Error::new(ErrorKind::Invalid, message))
+        Err(Error::new(ErrorKind::Invalid, message).in_file(path.as_deref()).in_line(*line))
     }
 
     /// The first record of an operand that has records, none of which has the fields of the key.

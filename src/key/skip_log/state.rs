@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::findings::{BadRecord, Finding, Symptom};
+use crate::message::wording::Audience;
 use crate::notice::Notice;
 use crate::tally::COUNT_LIMIT;
 
@@ -61,6 +62,17 @@ pub struct SkipState {
 impl SkipState {
     pub fn new(sources: usize) -> Self {
         Self { summaries: vec![SourceSummary::default(); sources], ..Self::default() }
+    }
+
+    /// Keeps only the wording for `audience` in each explanation.
+    pub fn word_for(&mut self, audience: Audience) {
+        let fits = self.summaries.iter_mut().filter_map(|summary| match &mut summary.fit {
+            SourceFit::Unsound(record) | SourceFit::Lacking(record) => Some(&mut **record),
+            SourceFit::NoRecords | SourceFit::Sound => None,
+        });
+        for record in self.findings.values_mut().map(|finding| &mut finding.first).chain(fits) {
+            record.why = audience.word(&record.why);
+        }
     }
 
     pub fn encode(&self) -> Vec<u8> {

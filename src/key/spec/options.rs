@@ -3,6 +3,7 @@
 use super::{Delimiter, Key, Syntax, UrlPart};
 use crate::error::Result;
 use crate::message::display::{Visible, shell_word};
+use crate::message::wording::either;
 use crate::tally::{SUM_OPTION, TallyFile};
 
 const SYNTAXES: [(Syntax, &str); 5] = [
@@ -105,11 +106,16 @@ impl Key {
             _ if self.regex.is_some() => "matches",
             _ => "whole lines",
         };
-        let options = self.options().into_iter().filter(|option| option != "--words");
-        match options.map(quote_value).collect::<Vec<_>>().join(" ").as_str() {
-            "" => records.into(),
-            options => format!("{records}, with {options}"),
+        let options =
+            Vec::from_iter(self.options().into_iter().filter(|option| option != "--words"));
+        if options.is_empty() {
+            return records.into();
         }
+        // Rust callers see the options without their dashes, so that none reads as advice to type a flag.
+        let bare = Vec::from_iter(options.iter().map(|option| option.trim_start_matches('-')));
+        let bare = Visible(bare.join(" ").as_bytes()).to_string();
+        let flags = Vec::from_iter(options.into_iter().map(quote_value)).join(" ");
+        format!("{records}, with {}", either(flags, bare))
     }
 }
 

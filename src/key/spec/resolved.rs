@@ -40,7 +40,7 @@ impl ResolvedKey {
                 "cannot rank {name} ({its}) per {group}: that is not the first of several fields; \
                 save a tally whose fields start with it"
             );
-            return Err(Error::new(ErrorKind::Invalid, message));
+            return Err(Error::new(ErrorKind::Invalid, message).in_file(tally.path()));
         }
         // The filters of a set are not those of the records that are tested against it.
         let key = key.for_role(if role.prints() { Role::Set } else { role });
@@ -76,7 +76,7 @@ impl ResolvedKey {
                 give the options that the tally was made with"
             ),
         };
-        Err(Error::new(ErrorKind::Invalid, message))
+        Err(Error::new(ErrorKind::Invalid, message).in_file(tally.path()))
     }
 }
 

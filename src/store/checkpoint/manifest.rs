@@ -33,7 +33,7 @@ pub struct SavedPass<S = Snapshot> {
     pub longest_record: usize,
     pub run_sets: Vec<S>,
     /// A copy of a sieve, with its checksum.
-    pub image: Option<(S, u32)>,
+    pub image: Option<SavedImage<S>>,
 }
 
 pub enum Flaw {
@@ -44,7 +44,9 @@ pub enum Flaw {
 impl<S> Manifest<S> {
     pub fn stored(&self) -> impl Iterator<Item = &S> {
         let passes = self.passes.iter();
-        passes.flat_map(|pass| pass.run_sets.iter().chain(pass.image.iter().map(|image| &image.0)))
+        passes.flat_map(|pass| {
+            pass.run_sets.iter().chain(pass.image.iter().map(|image| &image.words))
+        })
     }
 }
 
@@ -97,10 +99,20 @@ impl Manifest<Vec<FileSpan>> {
                 records,
                 longest_record,
                 run_sets: Vec::into_iter(run_sets).map(adopt).collect(),
-                image: Option::map(image, |(spans, sum)| (adopt(spans), sum)),
+                image: Option::map(image, |SavedImage { words, checksum }| SavedImage {
+                    words: adopt(words),
+                    checksum,
+                }),
             };
         let Self { boot, seed, overhead, files, options, stamps, skip_log, passes } = self;
         let passes = passes.into_iter().map(adopt_pass).collect();
         Manifest { boot, seed, overhead, files, options, stamps, skip_log, passes }
     }
+}
+
+/// The words of a sieve or bitmap that a pass has saved, and their CRC-32C.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SavedImage<S = Snapshot> {
+    pub words: S,
+    pub checksum: u32,
 }

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use self::directory::Lock;
 pub use self::directory::PREFIX;
 use self::journal::Journal;
-pub use self::manifest::SavedPass;
+pub use self::manifest::{SavedImage, SavedPass};
 use self::open::START_ANEW;
 pub use self::open::{CheckpointRequest, OpenedCheckpoint, SPARE_OVERHEAD};
 use super::spill::Snapshot;

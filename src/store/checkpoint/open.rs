@@ -13,7 +13,7 @@ use crate::context::MOST_TEMP_FILES;
 use crate::error::{ErrorKind, Result};
 use crate::message::display::{Visible, quoted};
 use crate::notice::{Notice, Notifier};
-use crate::store::temp::{FileSpan, TempSpace};
+use crate::store::temp::{FileSpan, SpaceFile, TempSpace};
 use crate::sys::thread::monitor::Monitor;
 use crate::sys::tuning::{Tuning, random_seed};
 use crate::sys::{KIB, MIB, fs};
@@ -91,14 +91,14 @@ impl OpenedCheckpoint {
         let open = |number| {
             let file = directory.open_run_file(number)?;
             let end = file.metadata()?.len().next_multiple_of(MIB as u64);
-            Ok((Arc::new(file), end))
+            Ok(SpaceFile { file: Arc::new(file), end })
         };
         let files = (0..manifest.files).map(open).collect::<io::Result<Vec<_>>>();
         let files = files.map_err(|cause| directory.explain(cause))?;
         let space = Arc::new(TempSpace::kept(&directory.0, files.clone(), monitor));
         // Without a name for this boot, the next process can trust only what is synced.
         let pause = if manifest.boot.is_some() { tuning.sync_pause } else { Duration::ZERO };
-        let (seed, files) = (manifest.seed, files.into_iter().map(|(file, _)| file).collect());
+        let (seed, files) = (manifest.seed, files.into_iter().map(|open| open.file).collect());
         let journal = Arc::new(Journal::new(directory, files, manifest.adopt(&space)));
         let checkpoint = Checkpoint { space, seed, journal, is_new, notifier, _lock: lock };
         checkpoint.journal.clone().start_syncing(pause);

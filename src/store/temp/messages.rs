@@ -2,20 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::Ordering::Relaxed;
-
-use indicatif::HumanBytes;
 
 use super::extent::Failure;
 use super::{TempDirectory, TempSpace};
 use crate::error::{Error, ErrorKind};
-use crate::message::display::quoted;
+use crate::message::display::{HumanBytes, quoted};
+use crate::message::wording::naming_flags;
 use crate::notice::{Message, Notice};
 use crate::sys::fs;
-
-/// The unit of [`MetadataExt::blocks`].
-const SECTOR: u64 = 512;
 
 impl TempSpace {
     /// What all the directories have free together, if each tells.
@@ -31,7 +26,7 @@ impl TempSpace {
         // The forecast comes from a sample, so it must miss by a margin.
         let free = self.free_space().filter(|&free| free < bytes / 4 * 3)?;
         let (needed, free, place) = (HumanBytes(bytes), HumanBytes(free), self.name(..));
-        let remedy = self.how_to_make_room();
+        let remedy = naming_flags(self.how_to_make_room());
         let detail = format!("{needed} or more in {place}, and {free} is free; {remedy}");
         Some(Notice::TooLittleRoom.about(detail))
     }
@@ -43,7 +38,8 @@ impl TempSpace {
             true => "it has been emptied, so check the disk and run the command again",
             false => "check the disk, or choose another with --temp-dir",
         };
-        let message = format!("a file in {} came back damaged; {remedy}", self.name(..));
+        let message =
+            format!("a file in {} came back damaged; {}", self.name(..), naming_flags(remedy));
         Error::new(ErrorKind::Corrupt, message)
     }
 
@@ -89,12 +85,5 @@ impl TempSpace {
             (false, _) => "temporary directories",
         };
         format!("the {kind} {}", paths.join(", "))
-    }
-}
-
-impl TempDirectory {
-    fn bytes_on_disk(&self) -> u64 {
-        let files = self.files.iter().flatten().filter_map(|(file, _)| file.metadata().ok());
-        files.map(|metadata| metadata.blocks() * SECTOR).sum()
     }
 }

@@ -13,6 +13,7 @@ mod reaper;
 #[cfg(test)]
 mod tests;
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -28,6 +29,9 @@ use crate::sys::fs::{self, File};
 use crate::sys::memory::budget::Budget;
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::monitor::Monitor;
+
+/// The unit of [`MetadataExt::blocks`].
+const SECTOR: u64 = 512;
 
 pub struct TempSpace {
     directories: Mutex<Vec<TempDirectory>>,
@@ -45,10 +49,28 @@ pub struct TempSpace {
 struct TempDirectory {
     path: PathBuf,
     /// Each with the offset up to which extents cover it.
-    files: Vec<Option<(Arc<File>, u64)>>,
+    files: Vec<Option<SpaceFile>>,
     allocated: u64,
     /// It is then tried last.
     has_filled: bool,
+}
+
+/// An open file of the space. New extents lie from `end` on.
+#[derive(Clone)]
+pub struct SpaceFile {
+    pub file: Arc<File>,
+    pub end: u64,
+}
+
+impl TempDirectory {
+    fn new(path: PathBuf, files: Vec<Option<SpaceFile>>) -> Self {
+        Self { path, files, allocated: 0, has_filled: false }
+    }
+
+    fn bytes_on_disk(&self) -> u64 {
+        let files = self.files.iter().flatten().filter_map(|open| open.file.metadata().ok());
+        files.map(|metadata| metadata.blocks() * SECTOR).sum()
+    }
 }
 
 impl TempSpace {
@@ -56,23 +78,29 @@ impl TempSpace {
         if paths.is_empty() {
             paths.push(default_directory());
         }
-        Self::of(paths.into_iter().map(|path| (path, vec![None; files_each])), false, monitor)
+        Self::of(
+            paths.into_iter().map(|path| TempDirectory::new(path, vec![None; files_each])),
+            false,
+            monitor,
+        )
     }
 
-    /// New extents lie after the offset that comes with each of `files`.
-    pub fn kept(path: &Path, files: Vec<(Arc<File>, u64)>, monitor: Arc<Monitor>) -> Self {
-        Self::of([(path.to_owned(), files.into_iter().map(Some).collect())], true, monitor)
+    /// Makes the space of a checkpoint, whose `files` have names.
+    pub fn kept(path: &Path, files: Vec<SpaceFile>, monitor: Arc<Monitor>) -> Self {
+        Self::of(
+            [TempDirectory::new(path.to_owned(), files.into_iter().map(Some).collect())],
+            true,
+            monitor,
+        )
     }
 
     fn of(
-        directories: impl IntoIterator<Item = (PathBuf, Vec<Option<(Arc<File>, u64)>>)>,
+        directories: impl IntoIterator<Item = TempDirectory>,
         is_kept: bool,
         monitor: Arc<Monitor>,
     ) -> Self {
-        let directory =
-            |(path, files)| TempDirectory { path, files, allocated: 0, has_filled: false };
         Self {
-            directories: Mutex::new(directories.into_iter().map(directory).collect()),
+            directories: Mutex::new(directories.into_iter().collect()),
             is_kept,
             spills: AtomicUsize::new(0),
             loan: Mutex::new(None),
@@ -124,7 +152,7 @@ impl TempSpace {
 
     /// An extent that an earlier process wrote to a file of a kept space.
     pub fn adopt(&self, span: FileSpan) -> Extent {
-        let file = self.directories.lock()[0].files[span.file].clone().expect("it is open").0;
+        let file = self.directories.lock()[0].files[span.file].clone().expect("it is open").file;
         Extent::new(ExtentPlace::File(FileSlot {
             file,
             directory: 0,
@@ -202,10 +230,10 @@ impl TempSpace {
         let (index, directory) =
             untried.min_by_key(|(_, each)| (each.has_filled, each.allocated))?;
         let lane = lane % directory.files.len();
-        let (file, end) = match &mut directory.files[lane] {
+        let SpaceFile { file, end } = match &mut directory.files[lane] {
             Some(file) => file,
             none => match File::scratch(&directory.path) {
-                Ok(file) => none.insert((file.into(), 0)),
+                Ok(file) => none.insert(SpaceFile { file: file.into(), end: 0 }),
                 Err(cause) => return Some(Err(Failure { directory: index, cause })),
             },
         };

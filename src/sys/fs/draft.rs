@@ -32,9 +32,15 @@ pub struct Unpublished {
     pub kept: Option<PathBuf>,
 }
 
+/// The file that a draft will replace.
+pub struct ReplacedFile {
+    pub file: File,
+    pub metadata: Metadata,
+}
+
 impl DraftFile {
     /// `old` is the file that the draft will replace.
-    pub fn create(directory: &Path, old: Option<(&File, &Metadata)>) -> io::Result<Self> {
+    pub fn create(directory: &Path, old: Option<&ReplacedFile>) -> io::Result<Self> {
         let (mut name, mode) = (None, if old.is_some() { PRIVATE_MODE } else { NEW_MODE });
         let create_named = || {
             let mut builder = tempfile::Builder::new();
@@ -47,11 +53,12 @@ impl DraftFile {
             .or_else(|_| File::at(directory, Operation::Create, create_named))?;
         let bar_to_renaming = match old {
             None => None,
-            Some((old, metadata)) => match access::bar_to_renaming(&old.inner, metadata, directory)
-            {
-                None => access::copy(&old.inner, metadata, &file.inner)?,
-                bar => bar,
-            },
+            Some(ReplacedFile { file: old, metadata }) => {
+                match access::bar_to_renaming(&old.inner, metadata, directory) {
+                    None => access::copy(&old.inner, metadata, &file.inner)?,
+                    bar => bar,
+                }
+            }
         };
         Ok(Self { file, directory: directory.to_owned(), name, bar_to_renaming })
     }

@@ -96,9 +96,9 @@ impl Disk {
     }
 }
 
-pub struct Probe(Option<(Arc<Disk>, PathBuf)>);
+pub struct FaultProbe(Option<(Arc<Disk>, PathBuf)>);
 
-impl Probe {
+impl FaultProbe {
     pub fn at(path: &Path) -> Self {
         let mut disks = Vec::from_iter(DISKS.lock().iter().filter_map(Weak::upgrade));
         disks.retain(|disk| path.starts_with(disk.root.path()));

@@ -16,13 +16,13 @@ use std::os::fd::{AsFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-pub use self::draft::{DraftFile, Unpublished};
+pub use self::draft::{DraftFile, ReplacedFile, Unpublished};
 pub use self::stream::Blocking;
 
 pub use std::fs::{canonicalize, read_link};
 
 #[cfg(test)]
-use self::faults::Probe;
+use self::faults::FaultProbe as Probe;
 #[cfg(not(test))]
 use self::probe::Probe;
 
@@ -121,18 +121,19 @@ impl File {
     /// Returns false if another holds the lock. The kernel lifts it however the process ends.
     /// Where the file system has no locks, every caller gets one.
     pub fn try_lock(&self) -> io::Result<bool> {
-        use rustix::fs::{FlockOperation, flock};
-        match flock(&self.inner, FlockOperation::NonBlockingLockExclusive) {
-            Err(rustix::io::Errno::WOULDBLOCK) => Ok(false),
-            Err(rustix::io::Errno::NOLCK) => Ok(true),
-            outcome => if_supported(outcome.map_err(io::Error::from)).map(|()| true),
+        match self.inner.try_lock() {
+            Ok(()) => Ok(true),
+            Err(fs::TryLockError::WouldBlock) => Ok(false),
+            Err(fs::TryLockError::Error(cause)) if cause.raw_os_error() == Some(libc::ENOLCK) => {
+                Ok(true)
+            }
+            Err(fs::TryLockError::Error(cause)) => if_supported(Err(cause)).map(|()| true),
         }
     }
 
     pub fn sync(&self) -> io::Result<()> {
         if_supported(self.probe.allow(Operation::Sync))?;
-        #[cfg(target_os = "linux")]
-        if_supported(self.write_back_in_steps())?;
+
         if_supported(self.inner.sync_all()).inspect(|()| self.probe.synced(&self.inner))
     }
 
@@ -141,27 +142,6 @@ impl File {
     pub fn confirm_writes(&self) -> io::Result<()> {
         self.probe.allow(Operation::Close)?;
         close(self.inner.try_clone()?.into_raw_fd())
-    }
-
-    /// No signal ends a wait for the disk, so each wait must be short.
-    #[cfg(target_os = "linux")]
-    fn write_back_in_steps(&self) -> io::Result<()> {
-        use libc::{SYNC_FILE_RANGE_WAIT_BEFORE, SYNC_FILE_RANGE_WRITE};
-        const STEP: usize = 16 * super::MIB;
-        let descriptor = std::os::fd::AsRawFd::as_raw_fd(&self.inner);
-        for next in (0..self.inner.metadata()?.len()).step_by(STEP).skip(1) {
-            for (start, flags) in
-                [(next, SYNC_FILE_RANGE_WRITE), (next - STEP as u64, SYNC_FILE_RANGE_WAIT_BEFORE)]
-            {
-                let flags = flags | SYNC_FILE_RANGE_WRITE;
-                // SAFETY: it takes only numbers.
-                if unsafe { libc::sync_file_range(descriptor, start as _, STEP as _, flags) } != 0 {
-                    // The kernel reports a failed write only once, so the error must not be dropped.
-                    return Err(io::Error::last_os_error());
-                }
-            }
-        }
-        Ok(())
     }
 
     /// Frees disk space early where the file system can; closing the file frees it anyway.

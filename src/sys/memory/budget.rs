@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::wording::naming_flags;
 use crate::sys::KIB;
 
 /// The heap may keep this much of a lease that has ended.
@@ -51,7 +52,7 @@ impl Budget {
 
 pub fn exhausted() -> Error {
     let message = "cannot fit this job's buffers under the memory cap; raise --memory";
-    Error::new(ErrorKind::Memory, message)
+    Error::new(ErrorKind::Memory, naming_flags(message))
 }
 
 impl Lease {

@@ -42,7 +42,7 @@ fn inject(
         let (expected, names) = (bench.expected(command), bench.names_in(""));
         for fault in moments(command).map(fault) {
             bench.disk.set(fault);
-            let (trial, case) = (bench.run((command, plan)), &format!("{command} {fault:?}"));
+            let (trial, case) = (bench.run(command, plan), &format!("{command} {fault:?}"));
             let hit = bench.disk.hit();
             match &trial.outcome {
                 Ok(_) => assert_eq!(bench.answer(&trial), expected, "{case}"),
@@ -56,7 +56,7 @@ fn inject(
                 "{case}"
             );
             if !bench.names_in("kept").is_empty() {
-                bench.finish((command, plan), &expected, case);
+                bench.finish(command, plan, &expected, case);
             }
             let Some(operation) = hit else { break };
             *hits.entry(operation).or_default() += 1;
@@ -114,7 +114,7 @@ fn other_directories_take_over_wherever_one_fills() {
         let expected = bench.expected(command);
         for room in [0, 100, 700, 2000, 5000] {
             bench.disk.limit("spare", room);
-            let trial = bench.run((&command.replacen(' ', " -T @spare ", 1), plan));
+            let trial = bench.run(&command.replacen(' ', " -T @spare ", 1), plan);
             assert!(trial.outcome.is_ok(), "{command} {room}: {trial:?}");
             assert_eq!(bench.answer(&trial), expected, "{command} {room}");
         }
@@ -125,11 +125,11 @@ fn other_directories_take_over_wherever_one_fills() {
 fn a_job_that_cannot_fit_warns_and_then_says_what_it_needed() {
     let bench = FaultRig { tuning: Default::default(), ..FaultRig::new() };
     let generate = "generate urls 60M --skew 0 --distinct 1000000000";
-    bench.run((generate, None)).outcome.unwrap();
+    bench.run(generate, None).outcome.unwrap();
     fs::rename(bench.disk.path("out"), bench.disk.path("urls")).unwrap();
     for command in ["count @urls", "sort @urls", "top --least @urls"] {
         bench.disk.limit("temp", 5 << 20);
-        let trial = bench.run((command, None));
+        let trial = bench.run(command, None);
         let (warning, error) = (&trial.notices[0], trial.outcome.unwrap_err().to_string());
         assert!(warning.starts_with("this job needs ") && warning.contains("5.00 MiB is free"));
         let needed = error.split_once("written, about ").expect(&error).1;
@@ -137,7 +137,7 @@ fn a_job_that_cannot_fit_warns_and_then_says_what_it_needed() {
         assert!((25.0..75.0).contains(&mebibytes), "{error}");
 
         bench.disk.limit("temp", 60 << 20);
-        let trial = bench.run((command, None));
+        let trial = bench.run(command, None);
         assert!(
             trial.outcome.is_ok() && trial.notices.is_empty(),
             "{command}: {:?}",
@@ -152,7 +152,7 @@ fn a_job_goes_on_where_syncs_and_renames_are_not_supported() {
     let (expected, mut met) = (bench.expected(command), Vec::new());
     for number in 0.. {
         bench.disk.set(Fault::Fail(number, libc::ENOSYS));
-        let trial = bench.run((command, None));
+        let trial = bench.run(command, None);
         let Some(operation) = bench.disk.hit() else { break };
         if matches!(operation, Operation::Sync | Operation::Rename) {
             assert!(trial.outcome.is_ok() && bench.answer(&trial) == expected, "{trial:?}");

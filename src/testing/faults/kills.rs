@@ -14,12 +14,13 @@ impl FaultRig {
     #[track_caller]
     pub fn finish(
         &self,
-        job: (&str, Option<&'static str>),
+        command: &str,
+        plan: Option<&'static str>,
         expected: &FaultAnswer,
         case: &str,
     ) -> bool {
         self.disk.set(Fault::None);
-        let trial = self.run(job);
+        let trial = self.run(command, plan);
         assert!(trial.outcome.is_ok(), "{case}: {:?}", trial.outcome);
         assert_eq!(self.answer(&trial), *expected, "{case}");
         assert!(self.names_in("kept").is_empty(), "{case}: {:?}", self.names_in("kept"));
@@ -35,13 +36,13 @@ fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
         let (expected, mut resumptions) = (bench.expected(command), 0);
         for (tried, moment) in moments(command).enumerate() {
             bench.disk.set(Fault::Kill(moment));
-            let (trial, case) = (bench.run((command, plan)), &format!("{command} {moment}"));
+            let (trial, case) = (bench.run(command, plan), &format!("{command} {moment}"));
             if bench.disk.hit().is_none() {
                 assert!(4 * resumptions > tried, "{case}: {resumptions} resumed");
                 break;
             }
             bench.assert_whole_or_untouched(&trial, &expected, case);
-            resumptions += usize::from(bench.finish((command, plan), &expected, case));
+            resumptions += usize::from(bench.finish(command, plan, &expected, case));
             kills += 1;
         }
     }
@@ -71,7 +72,7 @@ fn so_it_does_after_many_kills_and_power_cuts_with_other_resources_each_time() {
                     };
                 }
                 bench.disk.set(Fault::Kill(random.u64(20..700)));
-                let trial = bench.run((command, plan));
+                let trial = bench.run(command, plan);
                 let is_killed = bench.disk.hit().is_some();
                 assert!(is_killed || bench.answer(&trial) == expected, "{case}: {trial:?}");
                 was_cut = random.bool();
@@ -83,7 +84,7 @@ fn so_it_does_after_many_kills_and_power_cuts_with_other_resources_each_time() {
                 power_cuts += u64::from(was_cut);
             }
             resumed_after_cuts +=
-                u64::from(bench.finish((command, plan), &expected, case) && was_cut);
+                u64::from(bench.finish(command, plan, &expected, case) && was_cut);
         }
     }
     println!("{kills} kills and {power_cuts} power cuts");
@@ -97,7 +98,7 @@ fn a_power_cut_at_any_operation_leaves_each_output_whole_or_untouched() {
         let expected = bench.expected(command);
         for moment in 0.. {
             bench.disk.set(Fault::Kill(moment));
-            let trial = bench.run((command, None));
+            let trial = bench.run(command, None);
             bench.disk.cut_power(|| true);
             bench.assert_whole_or_untouched(&trial, &expected, &format!("{command} {moment}"));
             power_cuts += 1;
@@ -125,7 +126,7 @@ fn at_most_one_run_for_each_thread_is_read_again() {
         for moment in (60..900).step_by(41) {
             let done = [Fault::Kill(moment), Fault::None].map(|fault| {
                 bench.disk.set(fault);
-                let progress = bench.run((command, None)).progress.into_iter();
+                let progress = bench.run(command, None).progress.into_iter();
                 Vec::from_iter(progress.filter(|it| it.phase == phase).map(|it| it.done))
             });
             let again = done[0].last().unwrap().saturating_sub(done[1][0]);

@@ -88,7 +88,7 @@ impl FaultRig {
             _ => format!("{},\"k\n{}\",{}.5", random.u8(..3), random.u8(..90), random.u8(..)),
         });
         fs::create_dir(bench.disk.path("temp")).unwrap();
-        bench.run(("count @skewed --save @small.tally", None)).outcome.unwrap();
+        bench.run("count @skewed --save @small.tally", None).outcome.unwrap();
         bench
     }
 
@@ -113,7 +113,7 @@ impl FaultRig {
     }
 
     /// The command may end in `< NAME`, which goes into `@pipe`.
-    fn run(&self, (command, forced_plan): (&str, Option<&'static str>)) -> InProcessRun {
+    fn run(&self, command: &str, forced_plan: Option<&'static str>) -> InProcessRun {
         let (command, piped) = command.split_once(" < ").unwrap_or((command, "few"));
         let _pipe = self.pipe(piped);
         OUTPUTS.iter().for_each(|name| self.write(name, OLD));
@@ -134,7 +134,7 @@ impl FaultRig {
         self.disk.set(Fault::None);
         let tuning = Tuning { tally_block_size: self.tuning.tally_block_size, ..Tuning::default() };
         let plain = Self { disk: self.disk.clone(), threads: 1, tuning };
-        let trial = plain.run((command.trim_end_matches(" --checkpoint @kept"), None));
+        let trial = plain.run(command.trim_end_matches(" --checkpoint @kept"), None);
         assert!(trial.outcome.is_ok(), "{command}: {trial:?}");
         self.answer(&trial)
     }

@@ -44,8 +44,8 @@ impl ClusterPlan {
             && keys.input.reread_cost() != RereadCost::Slow;
         let is_chosen = |name, pays| context.tuning.forced_plan.map_or(pays, |plan| plan == name);
         Ok(if is_chosen("proof", sample.has_frequent_keys()) {
-            let size = (sample.wide_counters(), memory);
-            Self::Proof(ProofPlan::new(context, sample.candidates.hashes, size, u64::MAX))
+            let wanted = sample.wide_counters();
+            Self::Proof(ProofPlan::new(context, sample.candidates.hashes, wanted, memory, u64::MAX))
         } else if is_chosen("two-pass", hashes_pay) {
             Self::Hashes { listed }
         } else {

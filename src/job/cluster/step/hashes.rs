@@ -65,6 +65,6 @@ impl ClusterStep {
             return Ok(ClusterPlan::AllKeys);
         }
         let memory = context.budget.available() / 2;
-        Ok(ClusterPlan::Proof(ProofPlan::new(context, hashes, (0, memory), bound)))
+        Ok(ClusterPlan::Proof(ProofPlan::new(context, hashes, 0, memory, bound)))
     }
 }

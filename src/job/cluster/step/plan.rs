@@ -40,7 +40,8 @@ pub struct Parallelism {
 pub fn plan_job(
     context: &Context,
     spec: &JobSpec,
-    (text, parallelism): (ClusterText, Parallelism),
+    text: ClusterText,
+    parallelism: Parallelism,
     mut out: FrameWriter,
 ) -> Result<()> {
     let mut context = context.clone();

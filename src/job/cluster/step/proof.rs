@@ -44,7 +44,8 @@ impl ProofPlan {
     pub fn new(
         context: &Context,
         hashes: Vec<u64>,
-        (wanted, memory): (usize, usize),
+        wanted: usize,
+        memory: usize,
         bound: u64,
     ) -> Self {
         let affordable = memory.min(context.tuning.structure_limit)

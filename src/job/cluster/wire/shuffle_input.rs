@@ -10,7 +10,7 @@ use crate::agg::ColumnStats;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::group::Groups;
-use crate::input::{FileSplit, InputNotice};
+use crate::input::{FileSplit, InputNotice, SourceExtent};
 use crate::job::cluster::ClusterStep;
 use crate::job::cluster::step::proof::add_counters;
 use crate::job::count::Totals;
@@ -37,8 +37,7 @@ pub struct SourceReport {
     /// `None` for text that the task brought.
     pub split: Option<FileSplit>,
     pub label: SourceLabel,
-    /// Its first provisional position, and the length of its text.
-    pub extent: (u64, u64),
+    pub extent: SourceExtent,
 }
 
 /// Figures that add up from step to step.
