@@ -1,158 +1,102 @@
-//! Finds the fields that a job needs in a record of any syntax.
+//! The syntaxes of records: where each record ends, and how its fields are found.
+//!
+//! This file is the one list of syntaxes. Code in other folders asks [`Syntax::rules`], and does not test for a syntax.
 
+mod block;
+mod cell;
 pub mod csv;
 mod framing;
 mod json;
+mod lines;
 pub mod list;
 mod log;
 mod positional;
+mod rules;
 pub mod terminators;
 
-use std::ops::Range;
-
+pub use self::block::{Block, PADDING, Record};
+pub use self::cell::{Cell, CellEncoding, FieldType};
+use self::csv::{CSV_RULES, TSV_RULES};
 pub use self::framing::{BOM, Framing, RecordCutter};
-use self::json::{JsonFields, scanner};
-use self::log::LogFields;
+use self::json::{JSON_RULES, JsonFields};
+use self::lines::{LINES_RULES, WORDS_RULES};
 pub use self::log::time;
+use self::log::{LOG_RULES, LogFields};
 pub use self::positional::PositionalFields;
-use crate::input::Block;
-use crate::key::{Key, KeyWriter, Rejection, Syntax};
+pub use self::rules::{Boundary, Delimiter, Malformed, ParserSetup, RecordFileType, SyntaxRules};
 
-/// A record without its line ending.
-#[derive(Clone, Copy)]
-pub struct Record<'a> {
-    /// It is faster if this goes on after the record.
-    pub padded: &'a [u8],
-    pub length: usize,
-}
-
-impl<'a> Record<'a> {
-    #[inline(always)]
-    pub fn at(block: Block<'a>, range: Range<usize>) -> Self {
-        Self { padded: &block.padded[range.start..], length: range.end - range.start }
-    }
-
-    #[inline(always)]
-    pub fn bytes(self) -> &'a [u8] {
-        &self.padded[..self.length]
-    }
-}
-
-/// Where a field lies in its record.
-#[derive(Clone, Copy)]
-pub struct Cell {
-    start: u32,
-    end: u32,
-    pub form: CellEncoding,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum CellEncoding {
-    Absent,
-    Null,
-    Plain,
-    /// Of CSV, and maybe within quotes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Syntax {
+    #[default]
+    Lines,
     Csv,
-    /// Within the quotes of a JSON string that has escapes.
-    Escaped,
-    /// The time of a log, of which this many bytes are wanted.
-    Time(u8),
+    Tsv,
+    Json,
+    Log,
+    Words,
 }
 
-/// What a field is known to hold before any record is read.
-#[derive(Clone, Copy, PartialEq)]
-pub enum FieldType {
-    Text,
-    Number,
-    /// A number, for which a dash means 0.
-    Size,
-    /// This many bytes of a time.
-    Time(u8),
-}
+impl Syntax {
+    /// Every syntax that has a flag, in the order of the help.
+    pub const NAMED: [Self; 5] = [Self::Csv, Self::Tsv, Self::Json, Self::Log, Self::Words];
 
-impl Cell {
-    pub const ABSENT: Self = Self { start: 0, end: 0, form: CellEncoding::Absent };
-
-    #[inline(always)]
-    fn new(place: Range<usize>, form: CellEncoding) -> Self {
-        Self { start: place.start as u32, end: place.end as u32, form }
-    }
-
-    #[inline(always)]
-    pub fn written(self, record: Record<'_>) -> &[u8] {
-        &record.padded[self.start as usize..self.end as usize]
-    }
-
-    /// What it holds, if anything. If that is to be decoded and `room` is too small, the room it needs.
-    #[inline(always)]
-    pub fn value<'a>(
-        self,
-        record: Record<'a>,
-        room: &'a mut [u8],
-    ) -> Result<Option<&'a [u8]>, usize> {
-        let bytes = self.written(record);
-        match self.form {
-            CellEncoding::Plain => Ok(Some(bytes)),
-            CellEncoding::Absent | CellEncoding::Null => Ok(None),
-            form => match (form == CellEncoding::Csv).then(|| csv::plain_value(bytes)).flatten() {
-                None => decode(form, bytes, room).map(Some),
-                plain => Ok(plain),
-            },
+    pub fn rules(self) -> &'static SyntaxRules {
+        match self {
+            Self::Lines => &LINES_RULES,
+            Self::Csv => &CSV_RULES,
+            Self::Tsv => &TSV_RULES,
+            Self::Json => &JSON_RULES,
+            Self::Log => &LOG_RULES,
+            Self::Words => &WORDS_RULES,
         }
     }
 }
 
-fn decode<'a>(form: CellEncoding, bytes: &[u8], room: &'a mut [u8]) -> Result<&'a [u8], usize> {
-    let mut writer = KeyWriter::new(room, false);
-    match form {
-        CellEncoding::Time(length) => writer.push(&time::iso_time(bytes)[..length.into()]),
-        CellEncoding::Escaped => scanner::unescape(bytes, |piece| writer.push(piece)),
-        _ => _ = csv::unquote(bytes, |piece| writer.push(piece)),
-    }
-    writer.finish()
-}
-
-/// Each field that is added gets a slot, which [`Self::parse`] fills.
+/// Finds the fields that a job needs in a record. Each field that is added gets a slot, which [`Self::parse`] fills.
+///
+/// This is an enum and not a trait object, because `parse` runs once for each record and must be inlined.
 #[derive(Clone)]
 pub enum FieldParser {
-    Positions(PositionalFields),
+    Positional(PositionalFields),
     Json(JsonFields),
     Log(LogFields),
 }
 
 impl FieldParser {
-    pub fn new(key: &Key) -> Self {
-        match key.syntax {
-            Syntax::Json => Self::Json(JsonFields::default()),
-            Syntax::Log => Self::Log(LogFields::default()),
-            Syntax::Lines | Syntax::Words | Syntax::Csv | Syntax::Tsv => {
-                Self::Positions(PositionalFields::new(key))
-            }
-        }
-    }
-
+    /// Makes `slot` receive `field`, or says why there is no such field.
     pub fn add(&mut self, field: &str, slot: usize) -> Result<(), String> {
         match self {
-            Self::Positions(positions) => positions.add(field, slot),
-            Self::Json(paths) => paths.add(field, slot),
+            Self::Positional(fields) => fields.add(field, slot),
+            Self::Json(fields) => fields.add(field, slot),
             Self::Log(fields) => fields.add(field, slot),
         }
     }
 
-    pub fn kind(&self, field: &str) -> FieldType {
-        if let Self::Log(_) = self { LogFields::kind(field) } else { FieldType::Text }
+    pub fn field_type(&self, field: &str) -> FieldType {
+        match self {
+            Self::Log(_) => LogFields::field_type(field),
+            Self::Positional(_) | Self::Json(_) => FieldType::Text,
+        }
     }
 
-    /// Fills all of `cells`, or says how the record is unsound.
-    #[inline(always)]
-    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Rejection> {
+    /// Says why an input whose first record is `record` is not of this syntax, if that shows.
+    pub fn objection(&self, record: Record) -> Option<&'static str> {
         match self {
-            Self::Positions(positions) => {
-                positions.parse(record, cells);
+            Self::Json(fields) => fields.objection(record),
+            Self::Positional(_) | Self::Log(_) => None,
+        }
+    }
+
+    /// Fills all of `cells`, or says how the record is malformed.
+    #[inline(always)]
+    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Malformed> {
+        match self {
+            Self::Positional(fields) => {
+                fields.parse(record, cells);
                 Ok(())
             }
             Self::Json(fields) => fields.parse(record, cells),
-            Self::Log(fields) => fields.parse(record, cells).map_err(Rejection::Unsound),
+            Self::Log(fields) => fields.parse(record, cells).map_err(Malformed::Unsound),
         }
     }
 }

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 
+use super::FieldParser;
+use super::block::Record;
+use super::cell::{Cell, CellEncoding};
 use super::csv::columns::Columns;
 use super::csv::{CellStyle, Cells, CsvDialect};
 use super::list::position;
-use super::{Cell, CellEncoding, Record};
-use crate::key::{Delimiter, Key};
+use super::rules::{Delimiter, ParserSetup};
 use crate::message::wording::naming_flags;
 use crate::sys::simd::chunk::find;
 use crate::sys::simd::cpu;
@@ -41,14 +43,20 @@ pub struct PositionalFields {
 }
 
 impl PositionalFields {
-    pub fn new(key: &Key) -> Self {
-        let split = match (key.framing().csv, key.delimiter) {
+    pub fn parser(ParserSetup { dialect, delimiter, has_header }: ParserSetup) -> FieldParser {
+        let split = match (dialect, delimiter) {
             (Some(dialect), _) => dialect.into(),
             (None, Some(Delimiter::Byte(delimiter))) => Split::At(delimiter),
             (None, _) => Split::Blanks,
         };
-        let has_names = key.framing().csv.is_some() && key.header_spec().records > 0;
-        Self { split, has_names, from_start: Vec::new(), from_end: Vec::new(), names: Vec::new() }
+        let has_names = dialect.is_some() && has_header;
+        FieldParser::Positional(Self {
+            split,
+            has_names,
+            from_start: Vec::new(),
+            from_end: Vec::new(),
+            names: Vec::new(),
+        })
     }
 
     pub fn add(&mut self, field: &str, slot: usize) -> Result<(), String> {

@@ -1,7 +1,7 @@
 //! Finds the ends of many records at a time; a search per record would cost more than a short line.
 
+use super::block::Block;
 use super::framing::{BOM, Framing};
-use crate::input::Block;
 use crate::sys::simd::chunk::Chunk;
 
 /// Bytes searched in one step, and so the most ends that a step can find.
@@ -208,8 +208,8 @@ fn note_ends(
 
 #[cfg(test)]
 mod tests {
+    use super::super::block::PADDING;
     use super::*;
-    use crate::input::PADDING;
 
     #[test]
     fn all_kernels_find_exactly_the_terminators_before_the_padding() {

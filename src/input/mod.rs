@@ -2,196 +2,35 @@
 
 mod decode;
 mod header;
+mod info;
+mod layout;
+mod name;
 mod notices;
+mod open;
 mod overlong;
+mod read;
 mod scan;
 mod source;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-use std::io::Read;
-use std::path::PathBuf;
-
-use self::decode::codec;
-pub use self::header::layout::{Header, InputLayout};
+pub use self::decode::codec::is_compressed;
+pub use self::header::Header;
 pub use self::header::names_row::WantedNames;
 pub use self::header::row_checks::{Note, RowChecks};
-pub use self::header::{HeaderSpec, HeldHeader};
+pub use self::header::spec::{HeaderSpec, HeldHeader};
+pub use self::layout::InputLayout;
+pub use self::name::InputName;
 pub use self::notices::{InputNotice, InputNotices};
+pub use self::open::directory::FileChoice;
+pub use self::open::list::Sources;
+pub use self::open::plain::{into_lines, open_plain};
+pub use self::open::spec::{Input, OutputIdentities};
+pub use self::open::split::{FileSplit, narrow_to_splits, whole_splits};
 pub use self::overlong::refuse_pushed;
-pub use self::scan::buffer::{Block, PADDING};
 pub use self::scan::lines::{LineStatus, Lines, UnopenedLines};
 pub use self::scan::locator::Locator;
 pub use self::scan::pass::{BlockOrigin, BlockPlace, BlockSink};
 pub use self::scan::positions::{PositionMap, SourceExtent, too_much};
 pub use self::scan::schedule::BlockOrder;
-pub use self::scan::split::FileSplit;
 pub use self::scan::{BlockScan, ReadMode, RereadCost};
-pub use self::source::InputName;
-pub use self::source::directory::FileChoice;
-pub use self::source::list::Sources;
-use crate::sys::fs::Identity;
-
-type ByteStream = Box<dyn Read + Send>;
-
-/// Somewhere to read records or a tally from. A tally is known by its first bytes, and so are gzip,
-/// zstd, xz and bzip2, which are decoded.
-///
-/// ```
-/// use linemill::{Count, Input};
-///
-/// # let directory = tempfile::tempdir().unwrap();
-/// # let file = directory.path().join("fruit.txt");
-/// std::fs::write(&file, "fig\n").unwrap();
-/// let inputs = [Input::path(&file), Input::reader(&b"fig\npear\n"[..])];
-/// assert_eq!(Count::new().totals(inputs)?.records, 3);
-/// # Ok::<(), linemill::Error>(())
-/// ```
-pub struct Input {
-    opening: InputKind,
-    /// A directory does not stand for these files.
-    outputs: OutputIdentities,
-    decompresses: bool,
-    choice: FileChoice,
-}
-
-/// The files that a job writes.
-pub type OutputIdentities = [Option<Identity>; 2];
-
-enum InputKind {
-    Path(PathBuf),
-    Stdin,
-    Reader(ByteStream),
-}
-
-impl Input {
-    /// A file, a named pipe, or a directory: the files under it, without dot files and symlinks.
-    ///
-    /// It is opened only when a job starts.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// # let directory = tempfile::tempdir().unwrap();
-    /// # let logs = directory.path();
-    /// std::fs::write(logs.join("monday.log"), "fig\n").unwrap();
-    /// std::fs::write(logs.join("tuesday.log"), "pear\n").unwrap();
-    /// assert_eq!(Count::new().totals([Input::path(logs)])?.records, 2);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn path(path: impl Into<PathBuf>) -> Self {
-        Self::of(InputKind::Path(path.into()))
-    }
-
-    /// The standard input of the process.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// # use std::{io::Write, os::fd::AsRawFd};
-    /// # let (reader, mut writer) = std::io::pipe().unwrap();
-    /// # writer.write_all(b"fig\npear\n").unwrap();
-    /// # drop(writer);
-    /// # assert_eq!(unsafe { libc::dup2(reader.as_raw_fd(), 0) }, 0);
-    /// // printf 'fig\npear\n' | program
-    /// assert_eq!(Count::new().totals([Input::stdin()])?.records, 2);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn stdin() -> Self {
-        Self::of(InputKind::Stdin)
-    }
-
-    /// Any source of bytes. Like a pipe, it is copied to temporary space if the job needs it twice.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let text = std::io::Cursor::new(format!("{}\n{}\n", "fig", "pear"));
-    /// assert_eq!(Count::new().totals([Input::reader(text)])?.records, 2);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn reader(reader: impl Read + Send + 'static) -> Self {
-        Self::of(InputKind::Reader(Box::new(reader)))
-    }
-
-    /// With `false`, bytes that look compressed, like a tally or like an archive are text like any others.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let like_gzip = Input::reader(&b"\x1f\x8b\x08\x00 is a line\n"[..]);
-    /// assert_eq!(Count::new().totals([like_gzip.decompress(false)])?.records, 1);
-    /// # Ok::<(), Error>(())
-    /// ```
-    #[must_use]
-    pub fn decompress(self, decompresses: bool) -> Self {
-        Self { decompresses, ..self }
-    }
-
-    /// Takes only those files under a directory whose names match `glob`, or another given here.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// # let directory = tempfile::tempdir().unwrap();
-    /// # let logs = directory.path();
-    /// std::fs::write(logs.join("monday.log"), "fig\n").unwrap();
-    /// std::fs::write(logs.join("README.md"), "These are\nthe logs.\n").unwrap();
-    /// assert_eq!(Count::new().totals([Input::path(logs).include("*.log")])?.records, 1);
-    /// # Ok::<(), Error>(())
-    /// ```
-    #[must_use]
-    pub fn include(mut self, glob: &str) -> Self {
-        self.choice.globs.push(glob.into());
-        self
-    }
-
-    /// Reads what the symbolic links under a directory point to.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// # let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    /// # let [blobs, snapshot] = [directories[0].path(), directories[1].path()];
-    /// std::fs::write(blobs.join("1f3a"), "fig\n").unwrap();
-    /// std::os::unix::fs::symlink(blobs.join("1f3a"), snapshot.join("fruit.txt")).unwrap();
-    /// assert_eq!(Count::new().totals([Input::path(snapshot)])?.records, 0);
-    /// assert_eq!(Count::new().totals([Input::path(snapshot).follow_links(true)])?.records, 1);
-    /// # Ok::<(), Error>(())
-    /// ```
-    #[must_use]
-    pub fn follow_links(mut self, follows: bool) -> Self {
-        self.choice.follows_links = follows;
-        self
-    }
-
-    pub(crate) fn choosing(self, choice: FileChoice) -> Self {
-        Self { choice, ..self }
-    }
-
-    fn of(opening: InputKind) -> Self {
-        Self { opening, outputs: [None; 2], decompresses: true, choice: FileChoice::default() }
-    }
-
-    fn name(&self) -> InputName {
-        match &self.opening {
-            InputKind::Path(path) => InputName::Path(path.clone()),
-            InputKind::Stdin => InputName::Stdin,
-            InputKind::Reader(_) => InputName::Reader,
-        }
-    }
-
-    pub(crate) fn without(self, outputs: OutputIdentities) -> Self {
-        Self { outputs, ..self }
-    }
-}
-
-/// Whether an input that starts with `head` would be decompressed.
-pub fn is_compressed(head: &[u8]) -> bool {
-    codec::Codec::of(head).is_some()
-}
-
-impl fmt::Debug for Input {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.opening {
-            InputKind::Path(path) => write!(formatter, "Input::path({path:?})"),
-            InputKind::Stdin => write!(formatter, "Input::stdin()"),
-            InputKind::Reader(_) => write!(formatter, "Input::reader(..)"),
-        }
-    }
-}

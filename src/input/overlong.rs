@@ -1,6 +1,6 @@
 //! The refusal of a record that is too long for the memory cap, or that never ends.
 
-use super::source::InputName;
+use super::name::InputName;
 use crate::context::{Context, LONGEST_RECORD, RECORDS_PER_CAP};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Framing, RecordCutter, csv};

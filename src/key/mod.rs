@@ -13,9 +13,7 @@ mod spec;
 pub use self::batch::{
     AfterBatch, BATCH_SIZE, Batch, BatchRecords, BatchSink, BatchSinks, RecordSpan,
 };
-pub use self::extract::extractor::Rejection;
 pub use self::extract::key_batcher::KeyBatcher;
-pub use self::extract::normaliser::KeyWriter;
 pub use self::extract::record_scanner::RecordScanner;
 pub use self::extract::scratch::SharedScratch;
 pub use self::filter::number::is_no_value;
@@ -24,8 +22,8 @@ pub use self::plan::{KeyPlan, Role};
 pub use self::shape::KeyShape;
 pub use self::skip_log::SkipLog;
 pub use self::skip_log::report::SourceLabel;
-pub use self::spec::resolved::{ResolvedKey, SetKeys};
-pub use self::spec::{Delimiter, Key, Syntax, UrlPart};
+pub use self::spec::resolved::{ResolvedKey, SetKeys, listed_key, settled_key};
+pub use self::spec::{Key, UrlPart};
 
 /// Where a key lies in the text of its batch, and its hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]

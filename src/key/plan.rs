@@ -5,12 +5,14 @@ use super::filter::condition::{Clause, Condition};
 use super::filter::misspelling::{Misspelling, Precondition};
 use super::filter::pattern::{MatchDetail, Pattern, Patterns};
 use super::shape::KeyShape;
-use super::spec::{Delimiter, Function, Key, Syntax};
+use super::spec::{Function, Key};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::csv::columns::NameMatch;
+use crate::format::csv::columns::{Columns, NameMatch};
 use crate::format::list::{self, ListItem};
-use crate::format::{FieldParser, FieldType, Framing, PositionalFields, Record};
+use crate::format::{
+    FieldParser, FieldType, Framing, ParserSetup, PositionalFields, Record, Syntax,
+};
 use crate::input::{BlockOrigin, HeaderSpec};
 use crate::message::display::Excerpt;
 use crate::message::wording::naming_flags;
@@ -94,6 +96,7 @@ fn refuse(what: &str, text: &str, why: impl AsRef<str>) -> Error {
 
 /// The fields that a key plan needs so far.
 struct Slots {
+    is_self_describing: bool,
     parser: FieldParser,
     fields: Vec<String>,
 }
@@ -112,7 +115,7 @@ impl Slots {
         patterns: &mut Patterns,
     ) -> Result<Condition> {
         let clause = Clause::parse(text).map_err(|why| refuse("condition", text, why))?;
-        let (slot, kind) = (self.add(clause.field)?, self.parser.kind(clause.field));
+        let (slot, kind) = (self.add(clause.field)?, self.parser.field_type(clause.field));
         let mut condition = Condition::new(text, clause, index, slot, kind, patterns)
             .map_err(|why| refuse("condition", text, why))?;
         condition.misspelling = Misspelling::of(clause, kind, |field| self.precondition(field));
@@ -124,8 +127,8 @@ impl Slots {
         let mut parser = self.parser.clone();
         parser.add(field, 0).ok()?;
         match parser {
-            FieldParser::Json(_) => self.add(field).ok().map(Precondition::Member),
-            FieldParser::Positions(_) if field.parse::<i64>().is_err() => {
+            _ if self.is_self_describing => self.add(field).ok().map(Precondition::Member),
+            FieldParser::Positional(_) if field.parse::<i64>().is_err() => {
                 Some(Precondition::Column { name: field.into(), is_there: false })
             }
             _ => Some(Precondition::None),
@@ -141,7 +144,17 @@ impl KeyPlan {
                 format!("cannot take keys: {}", naming_flags(clash)),
             ));
         }
-        let mut slots = Slots { parser: FieldParser::new(key), fields: Vec::new() };
+        let rules = key.syntax.rules();
+        let setup = ParserSetup {
+            dialect: key.framing().csv,
+            delimiter: key.delimiter,
+            has_header: key.header_spec().records > 0,
+        };
+        let mut slots = Slots {
+            is_self_describing: rules.is_self_describing,
+            parser: (rules.parser)(setup),
+            fields: Vec::new(),
+        };
         let searches = key.filters.conditions.iter().filter(|text| text.contains('~')).count();
         // The three others are those of --match, --exclude and -e.
         let mut patterns = Patterns::new(context, 3 + searches);
@@ -162,7 +175,7 @@ impl KeyPlan {
         let parts = match &key.fields {
             None => vec![KeyPart::Whole],
             Some(list) => {
-                let items = list::parse(list, !matches!(key.syntax, Syntax::Json | Syntax::Log));
+                let items = list::parse(list, rules.has_positions);
                 let part = |item| match item {
                     ListItem::Field(field) => slots.add(&field).map(KeyPart::Slot),
                     ListItem::Rest(index) => Ok(KeyPart::Rest(index)),
@@ -174,8 +187,9 @@ impl KeyPlan {
                     .collect::<Result<_>>()?
             }
         };
-        let Slots { parser, fields } = slots;
-        let is_time = |&slot: &usize| matches!(parser.kind(&fields[slot]), FieldType::Time(_));
+        let Slots { parser, fields, .. } = slots;
+        let is_time =
+            |&slot: &usize| matches!(parser.field_type(&fields[slot]), FieldType::Time(_));
         let captures = regex.as_ref().map_or(1, |it| (it.regex.captures_len() - 1).max(1));
         let is_whole = fields.is_empty() && key.fields.is_none() && key.function.is_none();
         Ok(Self {
@@ -207,7 +221,7 @@ impl KeyPlan {
     /// The header of each input, with the names that are asked of it.
     pub fn header_spec(&self) -> HeaderSpec {
         let mut header_spec = self.key.header_spec();
-        if let FieldParser::Positions(positions) = &self.parser {
+        if let FieldParser::Positional(positions) = &self.parser {
             header_spec.names.columns = positions.names().map(|name| vec![name.clone()]).collect();
         }
         header_spec
@@ -224,7 +238,7 @@ impl KeyPlan {
 
     /// Makes ready for records of `origin`, whose header must have the columns that are named.
     pub fn bind(&mut self, origin: BlockOrigin) -> Result<()> {
-        let (FieldParser::Positions(positions), Some(columns)) =
+        let (FieldParser::Positional(positions), Some(columns)) =
             (&mut self.parser, &origin.header.columns)
         else {
             return Ok(());
@@ -253,57 +267,56 @@ impl KeyPlan {
 
     /// Why an input that starts with `record` would be misread.
     pub(super) fn objection(&self, origin: BlockOrigin, record: Record) -> Option<String> {
-        let (handling, splits) = (&self.key.handling, self.guesses_delimiter());
-        let has_tab = || record.bytes().contains(&b'\t');
-        match (&self.parser, &origin.header.columns) {
-            (FieldParser::Json(paths), _) if paths.starts_a_document(record) => Some(
-                "it is a JSON array or document, and --json takes JSON Lines, with one value on each \
-                line; pipe it through `jq -c '.[]'` for an array, or `jq -c .`"
-                    .into(),
-            ),
-            (_, Some(columns)) => match columns.delimiter_advice("-d", None).filter(|_| splits && columns.dialect.has_quotes()) {
-                Some(advice) => Some(format!("its header is the one column {columns}; {advice}, or -d , if that is right")),
-                None => (handling.header.is_none() && columns.is_a_title_above(record.bytes())).then(|| {
-                    format!(
-                        "its header {columns} looks like a title above the names; \
-                        use --header=N if those are in line N, or --header=1 if it is the name"
-                    )
-                }),
-            },
-            _ if self.guesses_blanks() && has_tab() && PositionalFields::tabs_differ(record) => Some(
-                r"tabs and runs of blanks split its first line differently; choose with -d '\t' or -d blanks".into(),
-            ),
-            _ => None,
+        if let Some(objection) = self.parser.objection(record) {
+            return Some(naming_flags(objection));
         }
+        if let Some(columns) = &origin.header.columns {
+            return self.objection_to_header(columns, record);
+        }
+        let has_tab = || record.bytes().contains(&b'\t');
+        let advice = r"tabs and runs of blanks split its first line differently; choose with -d '\t' or -d blanks";
+        (self.guesses_blanks() && has_tab() && PositionalFields::tabs_differ(record))
+            .then(|| naming_flags(advice))
+    }
+
+    /// Says why `columns`, above the first row `record`, are probably not the names of the table.
+    fn objection_to_header(&self, columns: &Columns, record: Record) -> Option<String> {
+        let may_have_another_delimiter = self.guesses_delimiter() && columns.dialect.has_quotes();
+        if let Some(advice) =
+            columns.delimiter_advice("-d", None).filter(|_| may_have_another_delimiter)
+        {
+            let otherwise = naming_flags("or -d , if that is right");
+            return Some(format!("its header is the one column {columns}; {advice}, {otherwise}"));
+        }
+        (self.key.handling.header.is_none() && columns.is_a_title_above(record.bytes())).then(
+            || {
+                let advice = naming_flags(
+                    "use --header=N if those are in line N, or --header=1 if it is the name",
+                );
+                format!("its header {columns} looks like a title above the names; {advice}")
+            },
+        )
     }
 }
 
+/// Says which options of `key` cannot go together, if any cannot.
 fn clash(key: &Key) -> Option<&'static str> {
     let framing = key.framing();
-    match (key.syntax, key.delimiter) {
-        (Syntax::Json | Syntax::Log, Some(_)) => {
-            Some("--json and --log have no delimiter; leave out -d")
-        }
-        (Syntax::Tsv, Some(delimiter)) if delimiter != Delimiter::Byte(b'\t') => {
-            Some("--tsv is split at tabs; leave out -d, or use --csv with it")
-        }
-        (Syntax::Csv, Some(Delimiter::Blanks)) => {
-            Some("CSV is split at one byte; use -d ' ' for a space")
-        }
-        _ if framing
-            .csv
-            .is_some_and(|it| [b'"', b'\r', framing.terminator].contains(&it.delimiter)) =>
-        {
-            Some("a quote or a line ending cannot split CSV; give -d another byte")
-        }
-        _ if key.function.is_some() && key.fields.is_some() => {
-            Some("a function takes the place of fields; give only one of the two")
-        }
-        _ if key.handling.comment.as_ref().is_some_and(Vec::is_empty) => {
-            Some("every line starts with an empty prefix; say what a comment starts with")
-        }
-        _ => None,
-    }
+    let splits_at_a_quote =
+        framing.csv.is_some_and(|it| [b'"', b'\r', framing.terminator].contains(&it.delimiter));
+    let clashes = [
+        (splits_at_a_quote, "a quote or a line ending cannot split CSV; give -d another byte"),
+        (
+            key.function.is_some() && key.fields.is_some(),
+            "a function takes the place of fields; give only one of the two",
+        ),
+        (
+            key.handling.comment.as_ref().is_some_and(Vec::is_empty),
+            "every line starts with an empty prefix; say what a comment starts with",
+        ),
+    ];
+    let of_syntax = key.delimiter.and_then(key.syntax.rules().refuse_delimiter);
+    of_syntax.or(clashes.into_iter().find_map(|(holds, clash)| holds.then_some(clash)))
 }
 
 fn shape(key: &Key, parts: &[KeyPart], fields: &[String], captures: usize) -> KeyShape {
@@ -320,7 +333,7 @@ fn shape(key: &Key, parts: &[KeyPart], fields: &[String], captures: usize) -> Ke
     KeyShape {
         terminator: key.framing().terminator,
         is_compound,
-        is_escaped: is_compound || matches!(key.syntax, Syntax::Csv | Syntax::Json),
+        is_escaped: is_compound || key.syntax.rules().decodes_fields,
         has_sums: key.sum.is_some(),
         names: key.group.iter().cloned().chain((0..count).map(name)).collect(),
         has_open_range,

@@ -11,7 +11,7 @@ use crate::context::{Context, Resources};
 use crate::error::Result;
 use crate::input::{Input, Sources};
 use crate::job::count::Totals;
-use crate::key::{Key, KeyPlan, KeyShape, Role};
+use crate::key::{Key, KeyPlan, KeyShape, Role, listed_key};
 use crate::run::{Cursor, Measure, Sequence, SumState};
 use crate::tally::{PlacedTally, TallyFile};
 
@@ -77,7 +77,7 @@ impl Tally {
         let file = Sources::only_tally(context, input)?;
         let key = Key::of(&file)?;
         let shape = KeyPlan::new(context, &key, Role::Counted)?.shape;
-        let plan = KeyPlan::new(context, &key.listed(shape.is_compound), Role::Counted)?;
+        let plan = KeyPlan::new(context, &listed_key(&key, shape.is_compound), Role::Counted)?;
         Ok(Self { context: context.clone(), file, key, shape, plan, search: None })
     }
 

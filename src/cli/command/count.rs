@@ -14,6 +14,7 @@ use crate::cli::flags::size::parse_count;
 use crate::cli::rows::describe_totals;
 use crate::cli::session::{CommonFlags, Session};
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::RecordFileType;
 use crate::job::cluster::AnswerKind;
 use crate::job::count::Listing;
 use crate::message::display::quoted;
@@ -86,7 +87,7 @@ impl CountCommand {
     /// Makes the job, and notes what is doubtful about its flags.
     fn job(&mut self) -> Result<Count> {
         let content = if self.totals {
-            Content::OtherRecords
+            Content::Records(RecordFileType::Other)
         } else {
             Content::Counts(self.format.unwrap_or(OutputFormat::Plain))
         };

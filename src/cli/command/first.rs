@@ -13,6 +13,7 @@ use crate::cli::flags::size::parse_count;
 use crate::cli::rows::ROW_BUFFER;
 use crate::cli::session::{CommonFlags, Session};
 use crate::error::Result;
+use crate::format::RecordFileType;
 use crate::key::KeyShape;
 use crate::output::{TerminalSafe, write_plain_field, write_plain_key};
 use crate::{First, Position, Singles};
@@ -51,8 +52,11 @@ pub struct FirstCommand {
 impl FirstCommand {
     /// Makes the job, and notes what is doubtful about its flags.
     fn job(&mut self) -> First {
-        self.common.flag_notices =
-            self.inputs.keys.flag_notices().output(self.common.output.as_deref(), Content::Lines);
+        self.common.flag_notices = self
+            .inputs
+            .keys
+            .flag_notices()
+            .output(self.common.output.as_deref(), Content::Records(RecordFileType::Unknown));
         First::new(self.limit).positions(self.position).key(self.inputs.keys.key(None))
     }
 

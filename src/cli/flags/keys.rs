@@ -4,14 +4,15 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{ArgGroup, Args, ValueEnum};
+use clap::{Args, ValueEnum};
 
 use super::notices::{Content, FlagNotices, Strictness};
 use super::size::parse_count;
+use super::syntax::SyntaxFlag;
+use crate::format::Delimiter;
 use crate::{Key, UrlPart};
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("syntax").args(["csv", "tsv", "json", "log", "words"]))]
 pub struct KeyFlags {
     /// Take the first N records (1) of each input for a header, which is printed once or not at all
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1", value_parser = parse_count, help_heading = "Input")]
@@ -42,27 +43,10 @@ pub struct KeyFlags {
 
     /// Split fields at BYTE, such as ';' or '\t' [default: blanks, or a comma with --csv]
     #[arg(short, long, value_name = "BYTE", value_parser = OsStringValueParser::new().try_map(delimiter), allow_hyphen_values = true, help_heading = "Keys")]
-    delimiter: Vec<DelimiterFlag>,
+    delimiter: Vec<Delimiter>,
 
-    /// Read CSV, with a header in each input unless --header=0
-    #[arg(long, help_heading = "Keys")]
-    csv: bool,
-
-    /// The same, with tabs between cells and no quoting
-    #[arg(long, help_heading = "Keys")]
-    tsv: bool,
-
-    /// Read JSON Lines; a field is a path, as in user.emails.0
-    #[arg(long, help_heading = "Keys")]
-    json: bool,
-
-    /// Read a web log, with the fields ip user time day hour minute method path status bytes referer agent
-    #[arg(long, help_heading = "Keys")]
-    log: bool,
-
-    /// Take each word for a line: each run of bytes that are not ASCII whitespace
-    #[arg(long, help_heading = "Keys")]
-    words: bool,
+    #[command(flatten)]
+    syntax: SyntaxFlag,
 
     /// Take the capture groups of the first match, or else the match
     #[arg(
@@ -113,12 +97,6 @@ pub struct KeyFlags {
     conditions: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum DelimiterFlag {
-    Byte(u8),
-    Blanks,
-}
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum UrlPartFlag {
     /// In lower case, without user and port
@@ -132,23 +110,14 @@ enum UrlPartFlag {
 impl KeyFlags {
     /// If no flag says how to make keys, it yields to a tally.
     pub fn key(&self, sum: Option<&String>) -> Key {
-        let syntaxes = [
-            (self.csv, Key::csv()),
-            (self.tsv, Key::tsv()),
-            (self.json, Key::json()),
-            (self.log, Key::log()),
-            (self.words, Key::words()),
-        ];
-        let mut key =
-            syntaxes.into_iter().find(|(is_set, _)| *is_set).map_or(Key::record(), |(_, key)| key);
-        key = key
+        let mut key = Key::with_syntax(self.syntax.0)
             .raw(self.raw)
             .zero_terminated(self.zero_terminated)
             .trim(self.trim)
             .ignore_case(self.ignore_case);
         key = self.delimiter.iter().fold(key, |key, delimiter| match *delimiter {
-            DelimiterFlag::Byte(byte) => key.delimiter(byte),
-            DelimiterFlag::Blanks => key.blanks(),
+            Delimiter::Byte(byte) => key.delimiter(byte),
+            Delimiter::Blanks => key.blanks(),
         });
         key = self.fields.iter().map(String::as_str).fold(key, Key::fields);
         key = self.regex.iter().map(String::as_str).fold(key, Key::regex);
@@ -174,12 +143,7 @@ impl KeyFlags {
 
     /// What an output of its records holds.
     pub fn content(&self) -> Content {
-        let known = [
-            (self.csv, Content::CsvRecords),
-            (self.json, Content::JsonRecords),
-            (self.tsv || self.log, Content::OtherRecords),
-        ];
-        known.into_iter().find(|(is_set, _)| *is_set).map_or(Content::Lines, |(_, content)| content)
+        Content::Records(self.syntax.0.rules().file_type)
     }
 }
 
@@ -193,17 +157,17 @@ impl From<UrlPartFlag> for UrlPart {
     }
 }
 
-fn delimiter(text: OsString) -> Result<DelimiterFlag, &'static str> {
+fn delimiter(text: OsString) -> Result<Delimiter, &'static str> {
     let from_hex = |digits: &[u8]| u8::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
     let byte = match text.as_bytes() {
-        b"blanks" => return Ok(DelimiterFlag::Blanks),
+        b"blanks" => return Ok(Delimiter::Blanks),
         &[byte] => Some(byte),
         br"\t" => Some(b'\t'),
         br"\0" => Some(0),
         [b'\\', b'x', digits @ ..] => from_hex(digits),
         _ => None,
     };
-    byte.map(DelimiterFlag::Byte).ok_or(r"write one byte, '\t', '\x1f' or blanks; -e takes a regex")
+    byte.map(Delimiter::Byte).ok_or(r"write one byte, '\t', '\x1f' or blanks; -e takes a regex")
 }
 
 pub fn prefix(text: OsString) -> Result<Box<[u8]>, &'static str> {

@@ -5,4 +5,5 @@ pub mod inputs;
 pub mod keys;
 pub mod notices;
 pub mod size;
+mod syntax;
 pub mod usage;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::format::RecordFileType;
 use crate::message::display::{quoted, shell_word};
 use crate::notice::{Message, Notice};
 use crate::output::OutputFormat;
@@ -16,12 +17,7 @@ const FOREIGN_ENDINGS: [&str; 20] = [
 /// What an output will hold.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
-    /// Lines of which nothing is known.
-    Lines,
-    CsvRecords,
-    JsonRecords,
-    /// Records that are neither CSV nor JSON.
-    OtherRecords,
+    Records(RecordFileType),
     Counts(OutputFormat),
     Tally,
 }
@@ -111,10 +107,12 @@ fn truth(ending: &str, content: Content) -> Option<&'static str> {
         Content::Counts(OutputFormat::Csv | OutputFormat::Json) if ending == "tsv" => {
             "no tabs; leave out --format"
         }
-        Content::JsonRecords | Content::OtherRecords if ending == "csv" => {
+        Content::Records(RecordFileType::Json | RecordFileType::Other) if ending == "csv" => {
             "the records as they were read"
         }
-        Content::CsvRecords | Content::OtherRecords if is_json => "the records as they were read",
+        Content::Records(RecordFileType::Csv | RecordFileType::Other) if is_json => {
+            "the records as they were read"
+        }
         _ => return None,
     })
 }

@@ -21,6 +21,7 @@ use super::session::CommonFlags;
 use crate::Resources;
 use crate::context::Context;
 use crate::error::Result;
+use crate::format::RecordFileType;
 use crate::input::{HeaderSpec, WantedNames};
 use crate::notice::Notice;
 use crate::order::SortKeySpec;
@@ -69,7 +70,11 @@ impl SortFlags {
     pub fn into_parts(mut self) -> Result<(SortTask, CommonFlags, impl FnOnce(&mut Resources))> {
         let check = [Check::Aloud, Check::Quietly].into_iter().find(|&how| self.checks(how));
         let is_table = self.framing().csv.is_some();
-        let content = if self.csv { Content::CsvRecords } else { Content::Lines };
+        let content = if self.csv {
+            Content::Records(RecordFileType::Csv)
+        } else {
+            Content::Records(RecordFileType::Unknown)
+        };
         self.common.flag_notices = FlagNotices {
             is_strict: self.strict.is_some(),
             ..std::mem::take(&mut self.common.flag_notices)

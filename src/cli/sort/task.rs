@@ -15,7 +15,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::sorter::RunBuilder;
 use crate::format::Framing;
-use crate::input::{BlockScan, HeaderSpec, HeldHeader, Input, Lines};
+use crate::input::{BlockScan, HeaderSpec, HeldHeader, Input, Lines, into_lines, open_plain};
 use crate::job::sort::{Merger, check_order};
 use crate::message::display::quoted;
 use crate::notice::Notice;
@@ -90,7 +90,7 @@ impl SortTask {
             let (order, sources) =
                 self.open(context, [Ok(name.clone())], false, &mut |_| Ok(()))?;
             let input_notices = sources.layout.input_notices.clone();
-            let disorder = check_order(context, &order, sources.into_unread().0.remove(0))?;
+            let disorder = check_order(context, &order, into_lines(sources).0.remove(0))?;
             input_notices.report(context)?;
             session.close_progress();
             if let (Some(lines), Check::Aloud) = (&disorder, how) {
@@ -121,11 +121,11 @@ impl SortTask {
         let inputs = names.into_iter().map(|name| name.map(input));
         if self.framing.csv.is_none() {
             let order = self.settle(context, SortKeySpec::parse)?;
-            return Ok((order, BlockScan::of_plain(context, inputs, framing, header_spec, print)?));
+            return Ok((order, open_plain(context, inputs, framing, header_spec, print)?));
         }
         let has_header = header_spec.records > 0;
         let (header, sources) = HeldHeader::of(context, |hold| {
-            BlockScan::of_plain(context, inputs, framing, header_spec, hold)
+            open_plain(context, inputs, framing, header_spec, hold)
         })?;
         let columns = sources.layout.printed_columns();
         self.spec.csv = Some(sources.framing);
@@ -202,7 +202,7 @@ fn print_in_order(
         session.close_progress_before_output();
         let mut printer = LinePrinter::new(&mut session.output, framing.terminator, debug);
         let input_notices = sources.layout.input_notices.clone();
-        let (inputs, _list) = sources.into_unread();
+        let (inputs, _list) = into_lines(sources);
         Merger { context, order, framing }.merge(inputs, |line| printer.print(line))?;
         return input_notices.report(context).and_then(|()| printer.finish());
     }

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::PADDING;
+use crate::format::PADDING;
 use crate::key::{BATCH_SIZE, Batch, BatchSink, BatchSinks, HashedKey, Hasher};
 use crate::run::{Cursor, CursorEntry, RunSet, Sequence};
 use crate::sys::KIB;

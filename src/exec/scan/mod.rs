@@ -11,8 +11,9 @@ use self::counted::CountedKeys;
 pub use self::resumable::{fill_image, fill_sieve, scan_resumably};
 use crate::context::Context;
 use crate::error::Result;
+use crate::format::Block;
 use crate::group::InsertionOrderTable;
-use crate::input::{Block, BlockOrder, BlockPlace, BlockScan, BlockSink, HeldHeader, ReadMode};
+use crate::input::{BlockOrder, BlockPlace, BlockScan, BlockSink, HeldHeader, ReadMode};
 use crate::key::{
     BATCH_SIZE, BatchSinks, Hasher, Key, KeyBatcher, KeyPlan, ResolvedKey, Role, SharedScratch,
     SkipLog,

@@ -101,6 +101,6 @@ impl<V: Value> RoundWork for KeyRounds<'_, '_, V> {
     }
 
     fn bookmark(&self) -> Vec<u8> {
-        self.keys.input.bookmark()
+        self.keys.input.bookmark.encode()
     }
 }

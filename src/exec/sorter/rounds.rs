@@ -62,7 +62,7 @@ impl RoundWork for SortRounds<'_, '_> {
     }
 
     fn bookmark(&self) -> Vec<u8> {
-        self.reader.input.bookmark()
+        self.reader.input.bookmark.encode()
     }
 }
 

@@ -3,8 +3,8 @@
 use super::RunBuilder;
 use crate::context::Context;
 use crate::error::Result;
-use crate::format::csv;
-use crate::input::{Block, BlockPlace};
+use crate::format::{Block, csv};
+use crate::input::BlockPlace;
 use crate::key::{BATCH_SIZE, RecordScanner};
 use crate::order::SortOrder;
 

@@ -5,10 +5,9 @@ use std::fmt::{self, Display};
 
 use super::CsvDialect;
 use crate::context::Context;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::format::csv;
 use crate::format::framing::Framing;
-use crate::input::InputName;
 use crate::message::display::Excerpt;
 use crate::message::wording::{either, naming_flags};
 use crate::sys::memory::budget::Lease;
@@ -54,15 +53,17 @@ impl NameMatch {
 }
 
 impl Columns {
-    pub fn new(
-        context: &Context,
-        name: &InputName,
-        framing: Framing,
-        record: &[u8],
-    ) -> Result<Self> {
+    pub fn new(context: &Context, framing: Framing, record: &[u8]) -> Result<Self> {
         let dialect = framing.csv.expect("only CSV has columns");
+        let (count, _lease) = (dialect.cells(record).count(), context.budget.lease(record.len())?);
+        Ok(Self { record: record.into(), dialect, count, _lease })
+    }
+
+    /// Says what is wrong with a row of names, and how to mend it, if it cannot be one.
+    pub fn fault(framing: Framing, record: &[u8]) -> Option<&'static str> {
+        let dialect = framing.csv?;
         let has_bare_return = |cell: &[u8]| !cell.starts_with(b"\"") && cell.contains(&b'\r');
-        let fault = if framing.strips_return() && dialect.cells(record).any(has_bare_return) {
+        if framing.strips_return() && dialect.cells(record).any(has_bare_return) {
             Some("its lines end with a carriage return alone; pipe it through `tr '\\r' '\\n'`")
         } else if !framing.raw && framing.terminator != 0 && record.contains(&0) {
             Some(
@@ -72,12 +73,7 @@ impl Columns {
             Some("a quote in its header is not closed; add the closing quote")
         } else {
             None
-        };
-        if let Some(fault) = fault {
-            return Err(Error::new(ErrorKind::Invalid, format!("cannot read {name}: {fault}")));
         }
-        let (count, _lease) = (dialect.cells(record).count(), context.budget.lease(record.len())?);
-        Ok(Self { record: record.into(), dialect, count, _lease })
     }
 
     /// The row of names as it is written.

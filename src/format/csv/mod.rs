@@ -7,15 +7,55 @@ pub mod columns;
 pub mod row_ends;
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::ops::Range;
 
 use memchr::memchr;
 
 use super::framing::Framing;
+use super::positional::PositionalFields;
+use super::rules::{Boundary, Delimiter, RecordFileType, SyntaxRules};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::InputName;
 use crate::message::display::Excerpt;
 use crate::sys::simd::chunk::{Chunk, WIDTH, first_bits};
+
+pub const CSV_RULES: SyntaxRules = SyntaxRules {
+    name: "csv",
+    help: "Read CSV, with a header in each input unless --header=0",
+    boundary: Boundary::Row(CsvDialect::quoted(b',')),
+    refuse_delimiter: |delimiter| {
+        (delimiter == Delimiter::Blanks)
+            .then_some("CSV is split at one byte; use -d ' ' for a space")
+    },
+    is_structured: true,
+    has_holes: false,
+    has_positions: true,
+    is_self_describing: false,
+    decodes_fields: true,
+    has_unicode_escapes: false,
+    request_path: None,
+    file_type: RecordFileType::Csv,
+    parser: PositionalFields::parser,
+};
+
+pub const TSV_RULES: SyntaxRules = SyntaxRules {
+    name: "tsv",
+    help: "The same, with tabs between cells and no quoting",
+    boundary: Boundary::Row(CsvDialect::TSV),
+    refuse_delimiter: |delimiter| {
+        (delimiter != Delimiter::Byte(b'\t'))
+            .then_some("--tsv is split at tabs; leave out -d, or use --csv with it")
+    },
+    is_structured: true,
+    has_holes: false,
+    has_positions: true,
+    is_self_describing: false,
+    decodes_fields: false,
+    has_unicode_escapes: false,
+    request_path: None,
+    file_type: RecordFileType::Other,
+    parser: PositionalFields::parser,
+};
 
 /// How the cells of a table are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -287,7 +327,7 @@ pub fn quote_remedy(framing: Framing) -> &'static str {
 }
 
 /// False for an empty line, and an error for a record with a runaway quote.
-pub fn is_sortable(record: &[u8], framing: Framing, name: &InputName) -> Result<bool> {
+pub fn is_sortable(record: &[u8], framing: Framing, name: &impl Display) -> Result<bool> {
     if has_runaway_quote(record, framing) {
         let (record, remedy) = (Excerpt(record), quote_remedy(framing).replace("-d", "-t"));
         let message =

@@ -1,8 +1,8 @@
 //! Finds the ends of the rows of a table, and in the same scan the rows that may be misread.
 
 use super::{CsvDialect, Quoting};
+use crate::format::block::Block;
 use crate::format::terminators::STEP;
-use crate::input::Block;
 
 pub struct RowEnds {
     /// How many ends were noted.

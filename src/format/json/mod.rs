@@ -5,8 +5,26 @@ pub mod scanner;
 use memchr::memmem::Finder;
 
 use self::scanner::Paths;
-use super::{Cell, CellEncoding, Record};
-use crate::key::Rejection;
+use super::FieldParser;
+use super::block::Record;
+use super::cell::{Cell, CellEncoding};
+use super::rules::{Boundary, Malformed, RecordFileType, SyntaxRules, refuse_any_delimiter};
+
+pub const JSON_RULES: SyntaxRules = SyntaxRules {
+    name: "json",
+    help: "Read JSON Lines; a field is a path, as in user.emails.0",
+    boundary: Boundary::Line,
+    refuse_delimiter: refuse_any_delimiter,
+    is_structured: true,
+    has_holes: true,
+    has_positions: false,
+    is_self_describing: true,
+    decodes_fields: true,
+    has_unicode_escapes: true,
+    request_path: None,
+    file_type: RecordFileType::Json,
+    parser: |_| FieldParser::Json(JsonFields::default()),
+};
 
 const DEEPEST_PATH: usize = 64;
 /// In a path of up to this many names, each dot is tried both ways. A longer one is tried only as one name.
@@ -82,12 +100,12 @@ impl JsonFields {
     }
 
     #[inline(always)]
-    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Rejection> {
+    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Malformed> {
         self.paths.parse(record, cells).map_err(|why| {
             if scanner::is_several_values(record) {
-                Rejection::Joined(JOINED)
+                Malformed::Joined(JOINED)
             } else {
-                Rejection::Unsound(why)
+                Malformed::Unsound(why)
             }
         })?;
         for dotted in &self.dotted {
@@ -98,8 +116,16 @@ impl JsonFields {
         Ok(())
     }
 
+    /// Says why an input that starts with `record` is not JSON Lines, if that shows.
+    pub fn objection(&self, record: Record) -> Option<&'static str> {
+        self.starts_a_document(record).then_some(
+            "it is a JSON array or document, and --json takes JSON Lines, with one value on each \
+             line; pipe it through `jq -c '.[]'` for an array, or `jq -c .`",
+        )
+    }
+
     /// Whether an input that starts with `record` is one document, rather than a value on each line.
-    pub fn starts_a_document(&self, record: Record) -> bool {
+    fn starts_a_document(&self, record: Record) -> bool {
         let is_sound = || Paths::default().parse(record, &mut []).is_ok();
         match record.bytes().trim_ascii() {
             b"{" | b"[" => true,

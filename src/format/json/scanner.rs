@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
+use crate::format::block::Record;
+use crate::format::cell::{Cell, CellEncoding};
 use crate::format::list::position;
-use crate::format::{Cell, CellEncoding, Record};
 use crate::sys::simd::chunk::find;
 
 const DEEPEST_VALUE: usize = 1024;

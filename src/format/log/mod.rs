@@ -11,8 +11,27 @@ use std::ops::Range;
 
 use self::head::{LogHead, client};
 use self::time::is_a_time;
-use super::{Cell, CellEncoding, FieldType, Record};
+use super::FieldParser;
+use super::block::Record;
+use super::cell::{Cell, CellEncoding, FieldType};
+use super::rules::{Boundary, RecordFileType, SyntaxRules, refuse_any_delimiter};
 use crate::sys::simd::chunk::find;
+
+pub const LOG_RULES: SyntaxRules = SyntaxRules {
+    name: "log",
+    help: "Read a web log, with the fields ip user time day hour minute method path status bytes referer agent",
+    boundary: Boundary::Line,
+    refuse_delimiter: refuse_any_delimiter,
+    is_structured: true,
+    has_holes: true,
+    has_positions: false,
+    is_self_describing: false,
+    decodes_fields: false,
+    has_unicode_escapes: false,
+    request_path: Some(NAMES[PATH]),
+    file_type: RecordFileType::Other,
+    parser: |_| FieldParser::Log(LogFields::default()),
+};
 
 /// In the order in which a line has them.
 const NAMES: [&str; 12] = [
@@ -51,7 +70,7 @@ impl LogFields {
         Ok(())
     }
 
-    pub fn kind(field: &str) -> FieldType {
+    pub fn field_type(field: &str) -> FieldType {
         match NAMES.iter().position(|name| *name == field) {
             Some(index @ TIME..METHOD) => FieldType::Time(TIME_LENGTHS[index - TIME]),
             Some(STATUS) => FieldType::Number,

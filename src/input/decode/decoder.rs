@@ -12,10 +12,11 @@ use super::budget::refuse_late_window;
 use super::codec::{self, Codec, DecodeStatus, DecodeStep, Decompressor, MEMBER_HEAD};
 use crate::context::Context;
 use crate::error::ErrorKind;
-use crate::input::ByteStream;
-use crate::input::header::layout::InputLayout;
+use crate::input::info::SourceInfo;
+use crate::input::layout::InputLayout;
+use crate::input::name::InputName;
 use crate::input::notices::InputNotices;
-use crate::input::source::{InputName, Source};
+use crate::input::read::ByteStream;
 use crate::notice::Notice;
 use crate::sys::KIB;
 use crate::sys::memory::budget::Lease;
@@ -43,7 +44,7 @@ pub struct Decoder {
 
 impl Decoder {
     /// Decodes `bytes`, which are those of `source`.
-    pub fn new(layout: &InputLayout, source: &Source, codec: Codec, bytes: ByteStream) -> Self {
+    pub fn new(layout: &InputLayout, source: &SourceInfo, codec: Codec, bytes: ByteStream) -> Self {
         Self {
             context: layout.context.clone(),
             name: source.name.clone(),

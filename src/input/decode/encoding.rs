@@ -8,10 +8,10 @@ use super::codec::{Codec, MEMBER_HEAD};
 use super::decoder::Decoder;
 use super::foreign::{ForeignFormat, TAR_HEADER};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::ByteStream;
-use crate::input::header::layout::InputLayout;
-use crate::input::source::file::read_error;
-use crate::input::source::{InputName, Source};
+use crate::input::info::SourceInfo;
+use crate::input::layout::InputLayout;
+use crate::input::name::InputName;
+use crate::input::read::{ByteStream, read_some};
 use crate::message::wording::naming_flags;
 use crate::notice::Notice;
 use crate::tally;
@@ -41,7 +41,7 @@ impl TextEncoding {
     }
 
     /// How many bytes of `source` come before its records, or `None` if it must be decoded.
-    pub fn lead(self, source: &Source, layout: &InputLayout) -> Result<Option<usize>> {
+    pub fn lead(self, source: &SourceInfo, layout: &InputLayout) -> Result<Option<usize>> {
         let (name, is_raw) = (&source.name, layout.framing.raw);
         match self {
             Self::Foreign(foreign) => {
@@ -97,7 +97,7 @@ impl Peeked {
     }
 
     /// Decompressed, decoded, and without a byte order mark.
-    pub fn into_text(mut self, layout: &InputLayout, source: &Source) -> Result<ByteStream> {
+    pub fn into_text(mut self, layout: &InputLayout, source: &SourceInfo) -> Result<ByteStream> {
         let name = &source.name;
         if let Some(codec) = Codec::of(&self.head).filter(|_| source.detects.compression) {
             self =
@@ -135,14 +135,4 @@ fn is_enough(head: &[u8]) -> bool {
     let ends_a_record =
         head.last().is_some_and(is_end) && head != [0] && str::from_utf8(head).is_ok();
     head.len() == HEAD_LENGTH || (!may_be_tar && (head.len() >= SHORT_HEAD || ends_a_record))
-}
-
-/// One read, again if a signal cuts it short.
-pub fn read_some(reader: &mut impl Read, buffer: &mut [u8], name: &InputName) -> Result<usize> {
-    loop {
-        match reader.read(buffer) {
-            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-            outcome => return outcome.map_err(|cause| read_error(name, cause)),
-        }
-    }
 }

@@ -6,9 +6,8 @@ use std::ops::Range;
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::Framing;
-use crate::input::ByteStream;
-use crate::input::decode::encoding::read_some;
-use crate::input::source::InputName;
+use crate::input::name::InputName;
+use crate::input::read::{ByteStream, read_some};
 use crate::sys::KIB;
 
 /// An input is read in pieces of this size, so that a header of any length takes no memory.

@@ -33,7 +33,7 @@ pub struct NamesRow {
 impl WantedNames {
     /// Looks at the next row, and with `may_look_below` at later ones. If none has the names, it gives
     /// the first, so that the error speaks of that one.
-    pub(super) fn find(
+    pub fn find(
         &self,
         text: &mut Lookahead,
         framing: Framing,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::HeaderLine;
-use super::layout::Header;
+use super::Header;
+use super::spec::HeaderLine;
 use crate::format::csv::columns::Columns;
 use crate::format::csv::unquote;
 use crate::format::{BOM, Framing};

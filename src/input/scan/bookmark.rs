@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::BlockScan;
 use super::pass::PassOutcome;
 use crate::error::Result;
+use crate::input::layout::InputLayout;
 use crate::input::source::stream::Stream;
 use crate::input::source::{Source, SourceKind};
 
 /// Of one source.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct SourceBookmark {
+struct SourceBookmark {
     /// The records that start before this offset are read: in the file, or in its decoded text.
     pub next: u64,
     /// Their text.
@@ -39,19 +39,27 @@ impl SourceBookmark {
     }
 }
 
-impl BlockScan {
-    /// Begins a pass for [`Reading::Round`](super::ReadMode::Round). No input may be a pipe.
-    pub fn begin_rounds(&mut self) {
-        self.marks = self.sources.iter().map(SourceBookmark::at_start).collect();
+/// How far the rounds have come in each source.
+#[derive(Default)]
+pub struct Bookmark(Vec<SourceBookmark>);
+
+impl Bookmark {
+    pub fn at_start(sources: &[Source]) -> Self {
+        Self(sources.iter().map(SourceBookmark::at_start).collect())
     }
 
-    pub fn bookmark(&self) -> Vec<u8> {
-        postcard::to_stdvec(&self.marks).expect("a vector takes every write")
+    pub fn encode(&self) -> Vec<u8> {
+        postcard::to_stdvec(&self.0).expect("a vector takes every write")
     }
 
-    /// Returns whether it was the last.
-    pub(super) fn end_round(&mut self, outcomes: Vec<PassOutcome>) -> Result<bool> {
-        for ((source, mark), outcome) in self.sources.iter().zip(&mut self.marks).zip(outcomes) {
+    /// Returns the offset in the source with this index at which the next round starts.
+    pub fn next_offset(&self, source: usize) -> u64 {
+        self.0[source].next
+    }
+
+    /// Moves on past a round, and returns whether that was the last one.
+    pub fn advance(&mut self, sources: &mut [Source], outcomes: Vec<PassOutcome>) -> Result<bool> {
+        for ((source, mark), outcome) in sources.iter().zip(&mut self.0).zip(outcomes) {
             let left = outcome.left;
             mark.seen += outcome.bytes.into_inner();
             mark.digest = mark.digest.map(|sum| sum.wrapping_add(outcome.digest.into_inner()));
@@ -60,12 +68,12 @@ impl BlockScan {
                 None => (left.start.min(left.end), left.is_empty()),
             };
         }
-        if !self.marks.iter().all(|mark| mark.has_ended) {
+        if !self.0.iter().all(|mark| mark.has_ended) {
             return Ok(false);
         }
-        for (source, mark) in self.sources.iter_mut().zip(&self.marks) {
+        for (source, mark) in sources.iter_mut().zip(&self.0) {
             if source.digest.zip(mark.digest).is_some_and(|(earlier, digest)| earlier != digest) {
-                return Err(source.name.changed());
+                return Err(source.info.name.changed());
             }
             (source.digest, source.bytes_seen) = (mark.digest, mark.seen);
             if let SourceKind::Encoded(_, file) = &mut source.body {
@@ -75,28 +83,33 @@ impl BlockScan {
         Ok(true)
     }
 
-    /// Makes the next round start at a [`Self::bookmark`] of the same files.
-    pub fn resume_rounds(&mut self, bookmark: &[u8]) -> Result<()> {
+    /// Moves to an encoded bookmark of the same files, so that the next round starts there.
+    pub fn resume(
+        &mut self,
+        sources: &[Source],
+        layout: &InputLayout,
+        bookmark: &[u8],
+    ) -> Result<()> {
         let fit = |marks: &Vec<SourceBookmark>| {
-            marks.len() == self.sources.len()
-                && marks.iter().zip(&self.sources).all(|(mark, source)| mark.fits(source))
+            marks.len() == sources.len()
+                && marks.iter().zip(sources).all(|(mark, source)| mark.fits(source))
         };
         let marks = postcard::from_bytes(bookmark).ok().filter(fit);
-        self.marks = marks.ok_or_else(|| self.context.lasting_space().damaged())?;
-        for (source, mark) in self.sources.iter().zip(&self.marks) {
+        self.0 = marks.ok_or_else(|| layout.context.lasting_space().damaged())?;
+        for (source, mark) in sources.iter().zip(&self.0) {
             let mut done = mark.next.saturating_sub(source.unconsumed().start);
             if let Some(file) = source.encoded() {
                 let mut stream = file.stream.lock();
                 *stream = Stream::of_file(file.compression, mark.next);
                 if mark.has_ended {
                     // Its header may name the columns of the answer.
-                    stream.open(&self.layout, source, &mut |_| Ok(()))?;
+                    stream.open(layout, source, &mut |_| Ok(()))?;
                     stream.end_unread();
                 }
                 // One that has not ended is decoded again up to its mark.
                 done = if mark.has_ended { file.size() } else { 0 };
             }
-            self.context.monitor.advance(done as usize)?;
+            layout.context.monitor.advance(done as usize)?;
         }
         Ok(())
     }

@@ -6,12 +6,14 @@ use std::sync::Arc;
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::{Framing, RecordCutter, csv};
-use crate::input::decode::encoding::read_some;
-use crate::input::header::layout::InputLayout;
 use crate::input::header::row_checks::{Note, RowChecks};
+use crate::input::info::SourceInfo;
+use crate::input::layout::InputLayout;
+use crate::input::name::InputName;
 use crate::input::notices::InputNotices;
 use crate::input::overlong::OverlongRecord;
-use crate::input::source::{InputName, Source, SourceKind};
+use crate::input::read::read_some;
+use crate::input::source::{Source, SourceKind};
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::memory::pages::Pages;
 
@@ -52,7 +54,7 @@ impl CheckedTable {
         Some(Box::new(Self {
             checks,
             input_notices: layout.input_notices.clone(),
-            index: source.index as usize,
+            index: source.info.index as usize,
         }))
     }
 }
@@ -68,7 +70,7 @@ impl LineSource {
 }
 
 impl UnopenedLines {
-    pub(super) fn of_source(source: Source, layout: Arc<InputLayout>, framing: Framing) -> Self {
+    pub fn of_source(source: Source, layout: Arc<InputLayout>, framing: Framing) -> Self {
         let stored = source.stored();
         let length =
             matches!(source.body, SourceKind::File(_)).then_some(stored.end - stored.start);
@@ -77,15 +79,16 @@ impl UnopenedLines {
         let open = move || {
             if let Some(stream) = source.live_stream() {
                 let text = stream.lock().take_text(&layout, &source)?;
-                let opened = LineSource::new(source.name.clone(), text, source.header().lines);
+                let opened = LineSource::new(source.info.name.clone(), text, source.header().lines);
                 return Ok(LineSource { table: CheckedTable::of(&source, &layout), ..opened });
             }
             let table = CheckedTable::of(&source, &layout);
-            let (number, Source { name, body, .. }) = (source.header().lines, source);
+            let (number, Source { info: SourceInfo { name, .. }, body, .. }) =
+                (source.header().lines, source);
             let SourceKind::File(file) = body else { unreachable!("a plain input is no tally") };
             let handle = file.open(&name)?;
             let reader = Box::new(file.reader_from(handle.clone(), stored.start));
-            let is_cut = Box::new(move || file.last_record_is_cut(&handle));
+            let is_cut = Box::new(move || file.last_record_is_cut(&*handle));
             Ok(LineSource { name, reader, number, is_cut, table })
         };
         Self { framing, length, decoder_memory, open: Box::new(open) }

@@ -2,9 +2,8 @@
 
 use super::BlockScan;
 use crate::error::Result;
-use crate::input::ByteStream;
-use crate::input::decode::encoding::read_some;
-use crate::input::source::InputName;
+use crate::input::name::InputName;
+use crate::input::read::{ByteStream, read_some};
 use crate::input::source::stored::SeekableText;
 use crate::input::source::stream::Stream;
 use crate::sys::KIB;
@@ -50,17 +49,17 @@ impl Locator {
             let read = match (&stored, &mut self.decoded) {
                 (Some(stored), _) => stored.read(piece, text.start + self.offset)?,
                 (_, decoded) => {
-                    read_some(decoded.as_mut().expect("it is open"), piece, &source.name)?
+                    read_some(decoded.as_mut().expect("it is open"), piece, &source.info.name)?
                 }
             };
             if read == 0 {
-                return Err(source.name.changed());
+                return Err(source.info.name.changed());
             }
             self.offset += read as u64;
             self.line += framing.count_lines(&piece[..read]);
             context.monitor.advance(read)?;
         }
         let header = source.header();
-        Ok((&source.name, header.lines + self.line, header.bytes + offset))
+        Ok((&source.info.name, header.lines + self.line, header.bytes + offset))
     }
 }

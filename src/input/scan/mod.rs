@@ -3,36 +3,35 @@
 //! A repeatable pass keeps a digest of each source, which the next must match. A consuming pass moves
 //! each source's start past what it has used, so that one plan can leave the rest to another.
 
-mod bookmark;
-pub mod buffer;
+pub mod bookmark;
+mod decoder_budget;
 pub mod lines;
 pub mod locator;
 pub mod pass;
-mod plain;
 pub mod positions;
 mod sample;
 pub mod schedule;
-pub mod split;
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use self::bookmark::SourceBookmark;
-use self::buffer::{Block, Buffer, LongBuffer};
+use self::bookmark::Bookmark;
+use self::decoder_budget::{DecoderBudget, LEAST_TABLES, check_room};
 use self::pass::{BlockOrigin, BlockPass, BlockPlace, BlockSink, PassOutcome};
 use self::positions::{SourceExtent, too_much};
 use self::schedule::BlockOrder;
-use super::decode::budget::{self, Compression, DecoderBudget};
-use super::header::layout::InputLayout;
+use super::decode::budget::Compression;
+use super::layout::InputLayout;
+use super::source::buffer::{Buffer, LongBuffer};
 use super::source::encoded::EncodedFile;
 use super::source::stored::RecordHandoff;
 use super::source::stream::Latency;
 use super::source::{Source, SourceKind};
 use crate::context::Context;
 use crate::error::Result;
-use crate::format::Framing;
+use crate::format::{Block, Framing};
 use crate::sys::KIB;
 use crate::sys::memory::budget::Lease;
 use crate::tally::PlacedTally;
@@ -75,8 +74,8 @@ pub struct BlockScan {
     pub sources: Vec<Source>,
     /// Whether even a consuming pass copies streams aside.
     pub keeps_streams: bool,
-    /// Of the last pass that was made in rounds.
-    pub(super) marks: Vec<SourceBookmark>,
+    /// How far the latest pass that is made in rounds has come.
+    pub bookmark: Bookmark,
     /// Of all the text of the last pass that was not.
     pub digest: u64,
     pub list: Lease,
@@ -138,12 +137,12 @@ impl BlockScan {
     /// for a long record gives way, since few inputs have one. Fails if a decoder still does not fit.
     pub fn make_room(&mut self, reserved: impl Fn(&Context) -> usize) -> Result<()> {
         let needed = |scan: &Self| scan.pass_memory().saturating_add(reserved(&scan.context));
-        while needed(self) > self.context.budget.available().saturating_sub(budget::LEAST_TABLES)
+        while needed(self) > self.context.budget.available().saturating_sub(LEAST_TABLES)
             && self.context.record_limit > LEAST_RECORD_LIMIT
         {
             self.context.record_limit /= 2;
         }
-        budget::check_room(&self.context, &self.sources, needed(self))
+        check_room(&self.context, &self.sources, needed(self))
     }
 
     pub fn reread_cost(&self) -> RereadCost {
@@ -168,7 +167,7 @@ impl BlockScan {
     }
 
     /// Each open stream keeps the start of a record between blocks.
-    pub(super) fn carry_memory(&self) -> usize {
+    pub fn carry_memory(&self) -> usize {
         self.live_streams().len().min(self.context.threads) * self.context.tuning.block_size
     }
 
@@ -185,13 +184,18 @@ impl BlockScan {
     }
 
     /// The bytes of the next pass that can be read at any offset.
-    pub(super) fn seekable_bytes(&self) -> u64 {
+    pub fn seekable_bytes(&self) -> u64 {
         self.sources.iter().map(Source::unconsumed).map(|range| range.end - range.start).sum()
     }
 
     /// About the bytes of the next pass that are in files, or copied aside already.
     pub fn stored_bytes(&self) -> u64 {
         self.seekable_bytes() + self.encoded().map(EncodedFile::about_left).sum::<u64>()
+    }
+
+    /// Gives the only source these provisional positions.
+    pub fn place(&mut self, room: Range<u64>) {
+        self.sources.iter_mut().for_each(|source| source.room = room.clone());
     }
 
     /// How many files, streams and tallies there are.
@@ -233,14 +237,48 @@ impl BlockScan {
         let copies_streams = repeatable || self.keeps_streams;
         let is_round = matches!(reading, ReadMode::Round(_));
         let left = |(index, source): (usize, &Source)| match is_round {
-            true => self.marks[index].next.min(source.stored().end)..source.stored().end,
+            true => self.bookmark.next_offset(index).min(source.stored().end)..source.stored().end,
             false => source.unconsumed(),
         };
         let stored = self.sources.iter().enumerate().map(left).collect();
-        let streams = self.live_streams();
-        let pass = BlockPass { scan: self, order, pace, copies_streams, streams, stop };
+        let pass =
+            BlockPass { order, pace, copies_streams, ..self.pass(self.live_streams(), stop) };
         let outcomes = pass.run(stored, sinks)?;
-        if is_round { self.end_round(outcomes) } else { self.end_pass(outcomes, repeatable) }
+        if is_round {
+            self.bookmark.advance(&mut self.sources, outcomes)
+        } else {
+            self.end_pass(outcomes, repeatable)
+        }
+    }
+
+    /// Makes a pass in any order that copies `streams` to temporary space.
+    fn pass<'a>(
+        &'a self,
+        streams: Vec<usize>,
+        stop: &'a (dyn Fn() -> bool + Sync),
+    ) -> BlockPass<'a> {
+        BlockPass {
+            context: &self.context,
+            framing: self.framing,
+            layout: &self.layout,
+            sources: &self.sources,
+            carry_memory: self.carry_memory(),
+            order: BlockOrder::Any,
+            pace: Latency::WhenFull,
+            copies_streams: true,
+            streams,
+            stop,
+        }
+    }
+
+    /// Begins a pass that is made in [rounds](ReadMode::Round). No input may be a pipe.
+    pub fn begin_rounds(&mut self) {
+        self.bookmark = Bookmark::at_start(&self.sources);
+    }
+
+    /// Makes the next round start at an encoded bookmark of the same files.
+    pub fn resume_rounds(&mut self, bookmark: &[u8]) -> Result<()> {
+        self.bookmark.resume(&self.sources, &self.layout, bookmark)
     }
 
     fn end_pass(&mut self, outcomes: Vec<PassOutcome>, repeatable: bool) -> Result<bool> {
@@ -260,7 +298,7 @@ impl BlockScan {
             has_ended &= is_whole;
             self.digest = self.digest.wrapping_add(digest);
             if is_whole && source.digest.is_some_and(|earlier| earlier != digest) {
-                return Err(source.name.changed());
+                return Err(source.info.name.changed());
             }
             (source.digest, source.bytes_seen) = (repeatable.then_some(digest), bytes);
             let stored = source.stored();
@@ -287,20 +325,11 @@ impl BlockScan {
     pub fn copy_ahead(&mut self, bytes: u64) -> Result<()> {
         let copied = AtomicU64::new(0);
         let stop = &|| copied.load(Relaxed) >= bytes;
-        let (order, pace) = (BlockOrder::Any, Latency::WhenFull);
-        let pass = BlockPass {
-            scan: self,
-            order,
-            pace,
-            copies_streams: true,
-            streams: self.live_pipes(),
-            stop,
-        };
         let count = |block: Block, _: &BlockPlace| -> Result<u64> {
             copied.fetch_add(block.length as u64, Relaxed);
             Ok(0)
         };
         let sinks = self.context.per_thread(|| Ok(Box::new(count) as BlockSink))?;
-        pass.run(Vec::new(), sinks).map(drop)
+        self.pass(self.live_pipes(), stop).run(Vec::new(), sinks).map(drop)
     }
 }

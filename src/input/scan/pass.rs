@@ -6,15 +6,20 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
 
-use super::BlockScan;
-use super::buffer::{Block, Buffer, LongBuffer};
+use super::decoder_budget::DecoderBudget;
 use super::schedule::{BlockOrder, Fetched, ReadTask, Schedule, StreamTurn};
+use crate::context::Context;
 use crate::error::Result;
-use crate::input::decode::budget::{Compression, DecoderBudget};
-use crate::input::header::layout::Header;
+use crate::format::{Block, Framing};
+use crate::input::decode::budget::Compression;
+use crate::input::header::Header;
+use crate::input::info::SourceInfo;
+use crate::input::layout::InputLayout;
+use crate::input::name::InputName;
+use crate::input::source::Source;
+use crate::input::source::buffer::{Buffer, LongBuffer};
 use crate::input::source::stored::{RecordHandoff, SeekableText};
 use crate::input::source::stream::{Latency, Stream};
-use crate::input::source::{InputName, Source};
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::turns::Turns;
@@ -25,8 +30,13 @@ use crate::sys::thread::turns::Turns;
 /// sum in a later pass is taken to mean that the source has changed.
 pub type BlockSink<'a> = Box<dyn FnMut(Block, &BlockPlace) -> Result<u64> + Send + 'a>;
 
-pub(super) struct BlockPass<'a> {
-    pub scan: &'a BlockScan,
+pub struct BlockPass<'a> {
+    pub context: &'a Context,
+    pub framing: Framing,
+    pub layout: &'a InputLayout,
+    pub sources: &'a [Source],
+    /// The memory for the starts of records that streams keep between blocks.
+    pub carry_memory: usize,
     pub order: BlockOrder,
     pub pace: Latency,
     pub copies_streams: bool,
@@ -36,7 +46,7 @@ pub(super) struct BlockPass<'a> {
 }
 
 /// What a pass has learnt of one source.
-pub(super) struct PassOutcome {
+pub struct PassOutcome {
     /// The stored offsets that the pass did not get to.
     pub left: Range<u64>,
     pub digest: AtomicU64,
@@ -68,7 +78,7 @@ pub struct BlockOrigin<'a> {
 
 impl<'a> BlockOrigin<'a> {
     pub fn new(sources: &'a [Source], index: usize, before: u64) -> Self {
-        let source @ Source { name, starts_operand, .. } = &sources[index];
+        let source @ Source { info: SourceInfo { name, .. }, starts_operand, .. } = &sources[index];
         let (header, starts_operand) = (source.header(), *starts_operand);
         Self { index, name, header, starts_operand, before, position: 0, records_before: 0 }
     }
@@ -101,8 +111,8 @@ impl BlockPlace<'_> {
 impl BlockPass<'_> {
     /// Reads `stored` and the live streams. Returns the outcome for each source.
     pub fn run(&self, stored: Vec<Range<u64>>, sinks: Vec<BlockSink>) -> Result<Vec<PassOutcome>> {
-        let BlockScan { context, framing, sources, .. } = self.scan;
-        let _carried = context.budget.lease(self.scan.carry_memory())?;
+        let Self { context, framing, sources, .. } = *self;
+        let _carried = context.budget.lease(self.carry_memory)?;
         let long = LongBuffer::new(context)?;
         let handoff = |left: &Range<u64>| RecordHandoff::new(context, left.start);
         let handoffs: Vec<_> =
@@ -141,7 +151,7 @@ impl BlockPass<'_> {
                     ReadTask::Stored { source, starts, end } => {
                         let stored = match open.take().filter(|(opened, _)| *opened == source) {
                             Some((_, stored)) => stored,
-                            None => SeekableText::open(context, &sources[source], *framing, end)?,
+                            None => SeekableText::open(context, &sources[source], framing, end)?,
                         };
                         let stored = &open.insert((source, stored)).1;
                         let (records, before) =
@@ -157,7 +167,7 @@ impl BlockPass<'_> {
                 let (number, mut records_before) = (buffer.number, 0);
                 if let Some(numbering) = &numbering {
                     let is_numbered = self.order == BlockOrder::Numbered;
-                    let framing = source.header().framing(*framing);
+                    let framing = source.header().framing(framing);
                     let records = if is_numbered { framing.count_records(block.text()) } else { 0 };
                     let mut turn = numbering.take(number)?;
                     (records_before, *turn) = (*turn, *turn + records);
@@ -201,12 +211,19 @@ impl BlockPass<'_> {
         buffer: &mut Buffer,
         goes_on: impl Fn() -> bool,
     ) -> Result<Fetched> {
-        let source = &self.scan.sources[turn.source];
+        let source = &self.sources[turn.source];
         let stream = source.live_stream().expect("only live streams are scheduled");
         // A file is never long in coming.
         let pace = if source.encoded().is_some() { Latency::WhenFull } else { self.pace };
         loop {
-            let (records, before) = stream.lock().read_block(self.scan, source, pace, buffer)?;
+            let (records, before) = stream.lock().read_block(
+                self.context,
+                self.layout,
+                self.framing,
+                source,
+                pace,
+                buffer,
+            )?;
             // Claiming the place in turn keeps the order; the slow write then runs in parallel.
             let copy = source.copy().filter(|_| self.copies_streams);
             let copy_offset = copy.map(|copy| copy.claim(&buffer[records.clone()])).transpose()?;

@@ -4,9 +4,9 @@ use std::io::{self, Read};
 use std::ops::{ControlFlow, Range};
 
 use super::BlockScan;
-use super::buffer::{Block, PADDING};
 use super::pass::BlockOrigin;
 use crate::error::Result;
+use crate::format::{Block, PADDING};
 use crate::input::source::stored::SeekableText;
 use crate::input::source::stream::Stream;
 use crate::sys::KIB;

@@ -8,12 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use super::InputName;
-use super::file::RegularFile;
+use super::file::SeekableFile;
 use super::stream::Stream;
 use crate::error::Result;
-use crate::input::ByteStream;
 use crate::input::decode::budget::Compression;
+use crate::input::name::InputName;
+use crate::input::read::ByteStream;
 
 /// How much text a compressed byte is taken to hold, until a sample tells.
 const USUAL_EXPANSION: f32 = 5.0;
@@ -33,7 +33,7 @@ pub struct EncodedFile {
 }
 
 impl EncodedFile {
-    pub fn new(file: &RegularFile, compression: Compression, progress: Arc<AtomicU64>) -> Self {
+    pub fn new(file: &SeekableFile, compression: Compression, progress: Arc<AtomicU64>) -> Self {
         let expansion =
             if matches!(compression, Compression::Plain) { 0.5 } else { USUAL_EXPANSION };
         Self {
@@ -48,7 +48,7 @@ impl EncodedFile {
     }
 
     /// The bytes of `file` as they are.
-    pub fn open(&self, file: &RegularFile, name: &InputName) -> Result<ByteStream> {
+    pub fn open(&self, file: &SeekableFile, name: &InputName) -> Result<ByteStream> {
         let reader = file.reader_from(file.open(name)?, file.text.start);
         Ok(Box::new(Metered(reader, self.progress.clone())))
     }

@@ -1,88 +1,36 @@
 //! One file or stream of a job's input.
 
-pub mod directory;
-pub mod discover;
+pub mod buffer;
 pub mod encoded;
 pub mod file;
-pub mod list;
-pub mod stamp;
 pub mod stored;
 pub mod stream;
 
-use std::fmt::{self, Display};
-use std::io;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use self::encoded::EncodedFile;
-use self::file::RegularFile;
-use self::stream::Stream;
-use super::ByteStream;
+use self::file::SeekableFile;
+use self::stream::{Stream, StreamSource};
 use super::decode::budget::Compression;
-use super::header::Print;
-use super::header::layout::{Header, InputLayout};
-use crate::error::{Error, ErrorKind, Result};
-use crate::message::display::quoted;
+use super::header::Header;
+use super::header::spec::Print;
+use super::info::{Detection, SourceInfo};
+use super::layout::InputLayout;
+use super::name::InputName;
+use super::read::{ByteStream, ReadAt};
+use crate::error::Result;
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::fs::File;
 use crate::tally::TallyFile;
 
-#[derive(Clone)]
-pub enum InputName {
-    Path(PathBuf),
-    Stdin,
-    Reader,
-}
-
-impl Display for InputName {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Path(path) => out.write_str(&quoted(path)),
-            Self::Stdin => out.write_str("standard input"),
-            Self::Reader => out.write_str("the input"),
-        }
-    }
-}
-
-impl InputName {
-    pub fn path(&self) -> Option<&Path> {
-        if let Self::Path(path) = self { Some(path) } else { None }
-    }
-
-    /// Makes the error "cannot read NAME: `fault`".
-    pub fn refuse(&self, kind: ErrorKind, fault: impl Display) -> Error {
-        Error::new(kind, format!("cannot read {self}: {fault}")).in_file(self.path())
-    }
-
-    pub fn unreadable(&self, cause: io::Error) -> Error {
-        Error::io_in_file(&format_args!("read {self}"), self.path(), cause)
-    }
-
-    pub fn changed(&self) -> Error {
-        self.refuse(ErrorKind::Changed, "it changed during the job; run again on a copy")
-    }
-}
-
-/// What the first bytes of a source may show it to be.
-#[derive(Clone, Copy)]
-pub struct Detection {
-    pub compression: bool,
-    pub tallies: bool,
-}
-
 pub struct Source {
-    pub name: InputName,
+    pub info: SourceInfo,
     pub body: SourceKind,
-    pub detects: Detection,
-    /// Its place in its list.
-    pub index: u32,
     /// Whether it is the first source of an input, which may be a directory of many.
     pub starts_operand: bool,
-    /// Of a stream, once it is opened.
-    pub header: OnceLock<Header>,
     /// Stored records that start before this offset are used up, and no later pass sees them.
     pub consumed: u64,
     /// The text of a stream that was used up and is not in its copy.
@@ -96,28 +44,25 @@ pub struct Source {
 }
 
 pub enum SourceKind {
-    File(RegularFile),
-    Encoded(RegularFile, Box<EncodedFile>),
+    File(SeekableFile),
+    Encoded(SeekableFile, Box<EncodedFile>),
     Stream(Box<CopiedStream>),
     Tally(Arc<TallyFile>),
 }
 
 /// What has been copied aside, and then what is still to come.
 pub struct CopiedStream {
-    pub copy: CheckedSpill,
+    pub copy: Arc<CheckedSpill>,
     pub rest: Mutex<Stream>,
 }
 
 impl Source {
     pub fn new(name: InputName, body: SourceKind, detects: Detection) -> Self {
-        let (header, room) = (OnceLock::new(), 0..0);
+        let (info, room) = (SourceInfo { name, detects, index: 0, header: OnceLock::new() }, 0..0);
         Self {
-            name,
+            info,
             body,
-            detects,
-            index: 0,
             starts_operand: false,
-            header,
             consumed: 0,
             dropped: 0,
             digest: None,
@@ -130,9 +75,11 @@ impl Source {
     pub fn settle(mut self, layout: &InputLayout, print: Print) -> Result<Self> {
         let SourceKind::File(file) = &self.body else { return Ok(self) };
         let compression =
-            if self.detects.compression { file.compression } else { Compression::Plain };
-        let lead =
-            file.form.lead(&self, layout)?.filter(|_| matches!(compression, Compression::Plain));
+            if self.info.detects.compression { file.compression } else { Compression::Plain };
+        let lead = file
+            .form
+            .lead(&self.info, layout)?
+            .filter(|_| matches!(compression, Compression::Plain));
         let SourceKind::File(mut file) = self.body else { unreachable!("it was a file just now") };
         let Some(lead) = lead else {
             let encoded = Box::new(EncodedFile::new(&file, compression, layout.progress.clone()));
@@ -141,10 +88,10 @@ impl Source {
         file.text.start += lead as u64;
         let has_header =
             !layout.header_spec.is_none() || (layout.framing.has_holes && file.may_have_a_hole);
-        let text = has_header.then(|| file.open(&self.name)).transpose()?;
+        let text = has_header.then(|| file.open(&self.info.name)).transpose()?;
         let text = text.map(|handle| Box::new(file.reader_from(handle, file.text.start)));
         self.body = SourceKind::File(file);
-        text.map(|text| layout.take_header(&self, text, print)).transpose()?;
+        text.map(|text| layout.take_header(&self.info, text, print)).transpose()?;
         let header_bytes = self.header().bytes;
         if let SourceKind::File(file) = &mut self.body {
             file.text.start += header_bytes;
@@ -152,29 +99,16 @@ impl Source {
         Ok(self)
     }
 
-    /// Empty until a stream is opened.
     pub fn header(&self) -> &Header {
-        static NONE: Header = Header {
-            lines: 0,
-            bytes: 0,
-            columns: None,
-            last_line: None,
-            was_empty: false,
-            skipped: None,
-        };
-        self.header.get().unwrap_or(&NONE)
+        self.info.header()
     }
 
-    /// The bytes of a stream that has no reader yet.
-    pub fn open(&self) -> Result<ByteStream> {
-        match (&self.body, &self.name) {
-            (SourceKind::Encoded(file, encoded), name) => encoded.open(file, name),
-            (_, name @ InputName::Path(path)) => {
-                let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
-                file.deepen_pipe();
-                Ok(Box::new(file))
-            }
-            _ => unreachable!("a stream with no path comes with its reader"),
+    /// Opens the bytes that [`Self::stored`] is a range of.
+    pub fn open_stored(&self) -> Result<Arc<dyn ReadAt>> {
+        match &self.body {
+            SourceKind::File(file) => file.open(&self.info.name),
+            SourceKind::Stream(stream) => Ok(stream.copy.clone()),
+            SourceKind::Encoded(..) | SourceKind::Tally(_) => unreachable!("it has no stored text"),
         }
     }
 
@@ -219,5 +153,23 @@ impl Source {
             SourceKind::File(_) | SourceKind::Tally(_) => return None,
         };
         Some(stream).filter(|stream| !stream.lock().has_ended())
+    }
+}
+
+impl StreamSource for Source {
+    fn info(&self) -> &SourceInfo {
+        &self.info
+    }
+
+    fn open(&self) -> Result<ByteStream> {
+        match (&self.body, &self.info.name) {
+            (SourceKind::Encoded(file, encoded), name) => encoded.open(file, name),
+            (_, name @ InputName::Path(path)) => {
+                let file = File::open(path).map_err(|cause| name.unreadable(cause))?;
+                file.deepen_pipe();
+                Ok(Box::new(file))
+            }
+            _ => unreachable!("a stream with no path comes with its reader"),
+        }
     }
 }

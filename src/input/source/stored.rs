@@ -8,15 +8,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::file::{RegularFile, read_error};
+use super::buffer::Buffer;
 use super::{Source, SourceKind};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::format::Framing;
 use crate::input::overlong::OverlongRecord;
-use crate::input::scan::buffer::Buffer;
-use crate::store::checked_spill::CheckedSpill;
-use crate::sys::fs::File;
+use crate::input::read::{ReadAt, read_error};
 use crate::sys::simd::cpu::CACHE_LINE;
 use crate::sys::thread::turns::Turns;
 use crate::sys::{KIB, MIB};
@@ -49,14 +47,9 @@ impl<'a> RecordHandoff<'a> {
 pub struct SeekableText<'a> {
     context: &'a Context,
     source: &'a Source,
-    store: Storage<'a>,
+    bytes: Arc<dyn ReadAt>,
     text: Range<u64>,
     framing: Framing,
-}
-
-enum Storage<'a> {
-    File(&'a RegularFile, Arc<File>),
-    Copy(&'a CheckedSpill),
 }
 
 impl<'a> SeekableText<'a> {
@@ -67,30 +60,18 @@ impl<'a> SeekableText<'a> {
         framing: Framing,
         end: u64,
     ) -> Result<Self> {
-        let store = match &source.body {
-            SourceKind::File(file) => Storage::File(file, file.open(&source.name)?),
-            SourceKind::Stream(stream) => Storage::Copy(&stream.copy),
-            SourceKind::Encoded(..) | SourceKind::Tally(_) => unreachable!("it has no stored text"),
-        };
+        let bytes = source.open_stored()?;
         let framing = source.header().framing(framing);
-        Ok(Self { context, source, store, text: source.stored().start..end, framing })
+        Ok(Self { context, source, bytes, text: source.stored().start..end, framing })
     }
 
     /// Fills `buffer` from `offset`, or as much of it as the text has left.
     pub fn read(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
         let length = (self.text.end - offset).min(buffer.len() as u64) as usize;
-        let (buffer, name) = (&mut buffer[..length], &self.source.name);
-        match &self.store {
-            Storage::Copy(copy) => copy.read_at(buffer, offset)?,
-            Storage::File(file, handle) => {
-                let is_last = offset + length as u64 == self.text.end;
-                let check = |()| if is_last { file.check(handle) } else { Ok(()) };
-                handle
-                    .read_exact_at(buffer, offset)
-                    .and_then(check)
-                    .map_err(|it| read_error(name, it))?
-            }
-        }
+        let is_last = offset + length as u64 == self.text.end;
+        let check = |()| if is_last { self.bytes.check_unchanged() } else { Ok(()) };
+        let outcome = self.bytes.read_at(&mut buffer[..length], offset).and_then(check);
+        outcome.map_err(|cause| read_error(&self.source.info.name, cause))?;
         self.context.monitor.note_read(length);
         Ok(length)
     }
@@ -171,35 +152,30 @@ impl<'a> SeekableText<'a> {
 
     /// A job that spills stops reading while it sorts, so the disk is told what comes after that.
     fn read_ahead(&self, offset: u64) {
-        if let Storage::File(_, file) = &self.store
-            && offset.is_multiple_of(READ_AHEAD_STEP)
-            && self.context.monitor.bytes_spilled() > 0
-        {
+        if offset.is_multiple_of(READ_AHEAD_STEP) && self.context.monitor.bytes_spilled() > 0 {
             let distance = self.context.memory_cap.min(FURTHEST_READ_AHEAD);
-            file.read_ahead(offset + distance.next_multiple_of(READ_AHEAD_STEP), READ_AHEAD_STEP);
+            self.bytes
+                .read_ahead(offset + distance.next_multiple_of(READ_AHEAD_STEP), READ_AHEAD_STEP);
         }
     }
 
     fn last_record_is_cut(&self) -> Result<bool> {
-        match &self.store {
-            Storage::Copy(_) => Ok(false),
-            Storage::File(file, handle) => {
-                file.last_record_is_cut(handle).map_err(|cause| self.source.name.unreadable(cause))
-            }
-        }
+        let SourceKind::File(file) = &self.source.body else { return Ok(false) };
+        file.last_record_is_cut(&*self.bytes)
+            .map_err(|cause| self.source.info.name.unreadable(cause))
     }
 
     /// The error for the record at `start`. Lines are numbered only now, when it matters.
     #[cold]
     fn refuse(&self, start: u64, scratch: &mut [u8]) -> Result<Error> {
         let (header, mut offset) = (self.source.header(), self.text.start);
-        let mut line = header.lines + header.skipped_lines(&self.source.name)? + 1;
+        let mut line = header.lines + header.skipped_lines(&self.source.info.name)? + 1;
         while offset < start {
             let wanted = (start - offset).min(scratch.len() as u64) as usize;
             offset += self.read(&mut scratch[..wanted], offset)? as u64;
             line += self.framing.count_lines(&scratch[..wanted]);
         }
-        let overlong = OverlongRecord { name: &self.source.name, line, framing: self.framing };
+        let overlong = OverlongRecord { name: &self.source.info.name, line, framing: self.framing };
         Ok(overlong.measure(self.context, 0, self.framing.cutter(), scratch, |scratch| {
             self.read(scratch, offset).inspect(|filled| offset += *filled as u64)
         }))

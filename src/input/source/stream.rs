@@ -6,21 +6,30 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{InputName, Source};
+use super::buffer::Buffer;
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::ByteStream;
+use crate::format::Framing;
 use crate::input::decode::budget::Compression;
-use crate::input::decode::encoding::{Peeked, read_some};
-use crate::input::header::Print;
-use crate::input::header::layout::InputLayout;
+use crate::input::decode::encoding::Peeked;
+use crate::input::header::spec::Print;
+use crate::input::info::SourceInfo;
+use crate::input::layout::InputLayout;
+use crate::input::name::InputName;
 use crate::input::overlong::OverlongRecord;
-use crate::input::scan::BlockScan;
-use crate::input::scan::buffer::Buffer;
+use crate::input::read::{ByteStream, read_some};
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::KIB;
 use crate::sys::simd::cpu::CACHE_LINE;
 use crate::tally::{self, TallyFile};
+
+/// The source that a stream belongs to. A stream is handed this with each call, so that it need hold no copy.
+pub trait StreamSource {
+    fn info(&self) -> &SourceInfo;
+
+    /// Opens the bytes of a stream that has no reader yet.
+    fn open(&self) -> Result<ByteStream>;
+}
 
 /// It is small until it is opened, since a job may list ten thousand.
 pub struct Stream {
@@ -99,16 +108,18 @@ impl Stream {
     /// Reads whole records, and returns where in `buffer` they lie and how much text is before them.
     pub fn read_block(
         &mut self,
-        scan: &BlockScan,
-        source: &Source,
+        context: &Context,
+        layout: &InputLayout,
+        framing: Framing,
+        source: &dyn StreamSource,
         pace: Latency,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
-        let (BlockScan { context, layout, .. }, name) = (scan, &source.name);
+        let name = &source.info().name;
         let block_size = context.tuning.block_size;
         self.open(layout, source, &mut |_| Ok(()))?;
         let StreamState::Reading(text) = &mut self.state else { return Ok((0..0, self.bytes)) };
-        let framing = source.header().framing(scan.framing);
+        let framing = source.info().header().framing(framing);
         while self.bytes < self.used {
             let scratch = &mut buffer[..(self.used - self.bytes).min(block_size as u64) as usize];
             if text.fill(context, name, Latency::WhenFull, scratch)? < scratch.len() {
@@ -165,13 +176,21 @@ impl Stream {
     }
 
     /// Goes to the first record, unless it is past that, and gives the header to `print`.
-    pub fn open(&mut self, layout: &InputLayout, source: &Source, print: Print) -> Result<()> {
+    pub fn open(
+        &mut self,
+        layout: &InputLayout,
+        source: &dyn StreamSource,
+        print: Print,
+    ) -> Result<()> {
         self.peek(&layout.context, source)?;
         self.state = match std::mem::replace(&mut self.state, StreamState::Ended) {
             StreamState::Peeked(peeked) => {
-                let records =
-                    layout.take_header(source, peeked.into_text(layout, source)?, print)?;
-                StreamState::Reading(Box::new(OpenText::new(records, source.header().lines)))
+                let records = layout.take_header(
+                    source.info(),
+                    peeked.into_text(layout, source.info())?,
+                    print,
+                )?;
+                StreamState::Reading(Box::new(OpenText::new(records, source.info().header().lines)))
             }
             other => other,
         };
@@ -179,7 +198,11 @@ impl Stream {
     }
 
     /// In place of its blocks: the text after the header.
-    pub fn take_text(&mut self, layout: &InputLayout, source: &Source) -> Result<ByteStream> {
+    pub fn take_text(
+        &mut self,
+        layout: &InputLayout,
+        source: &dyn StreamSource,
+    ) -> Result<ByteStream> {
         self.open(layout, source, &mut |_| Ok(()))?;
         match std::mem::replace(&mut self.state, StreamState::Ended) {
             StreamState::Reading(text) => Ok(text.reader.expect("no block has been read")),
@@ -188,14 +211,14 @@ impl Stream {
     }
 
     /// Reads the first bytes, and all the rest if they are a tally's.
-    pub fn peek(&mut self, context: &Context, source: &Source) -> Result<()> {
+    pub fn peek(&mut self, context: &Context, source: &dyn StreamSource) -> Result<()> {
         let StreamState::Fresh(reader) = &mut self.state else { return Ok(()) };
         let reader = reader.take().map_or_else(|| source.open(), |reader| Ok(*reader))?;
-        let (name, peeked) = (&source.name, Peeked::new(reader, &source.name)?);
-        if source.detects.compression {
+        let (name, peeked) = (&source.info().name, Peeked::new(reader, &source.info().name)?);
+        if source.info().detects.compression {
             self.compression = Compression::of(&peeked.head);
         }
-        if !source.detects.tallies || !tally::resembles_a_start(&peeked.head) {
+        if !source.info().detects.tallies || !tally::resembles_a_start(&peeked.head) {
             self.state = StreamState::Peeked(Box::new(peeked));
             return Ok(());
         }

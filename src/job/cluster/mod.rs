@@ -27,7 +27,7 @@ pub use self::wire::frame::{FrameReader, FrameWriter};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::top_n::RankQuery;
-use crate::key::{Key, KeyPlan, Role};
+use crate::key::{Key, KeyPlan, Role, settled_key};
 use crate::notice::Message;
 use crate::sys::memory::budget::Lease;
 
@@ -106,7 +106,7 @@ impl ClusterStep {
         if let Some(name) = &job.replaced_input {
             context.notifier.replaced_input.get_or_init(|| name.clone());
         }
-        spec.key = spec.key.settled(job.model.as_deref()).ok_or_else(frame::damaged)?;
+        spec.key = settled_key(spec.key, job.model.as_deref()).ok_or_else(frame::damaged)?;
         let key_plan = KeyPlan::new(&context, &spec.key, spec.role)?;
         spec.query.has_sums = key_plan.shape.has_sums;
         Ok(Self { context, spec, job, _job, key_plan, frames })

@@ -13,7 +13,7 @@ use crate::context::{Context, Resources};
 use crate::error::Result;
 use crate::exec::sorter::{RunBuilder, SortedRecords};
 use crate::format::Framing;
-use crate::input::{BlockScan, HeaderSpec, Input};
+use crate::input::{BlockScan, HeaderSpec, Input, open_plain};
 use crate::order::{OrderSpec, SortKeySpec, SortOrder};
 
 /// Sorts records as GNU `sort` does in the C locale, within a memory cap.
@@ -188,7 +188,7 @@ impl Sort {
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<SortedRecords> {
         let (order, context) = (self.order()?, Context::new(&self.resources)?);
         let framing = Framing::RAW_LINES.zero_terminated(self.is_zero_terminated);
-        let sources = BlockScan::of_plain(
+        let sources = open_plain(
             &context,
             inputs.into_iter().map(Ok),
             framing,

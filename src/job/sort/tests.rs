@@ -6,6 +6,7 @@ use fastrand::Rng;
 use proptest::prelude::*;
 
 use super::*;
+use crate::input::{into_lines, open_plain};
 use crate::sys::MIB;
 use crate::sys::thread::stats::Stats;
 use crate::testing::setup::{
@@ -112,11 +113,10 @@ fn run<T>(
     Setup { tallied: 0, ..setup }.run(texts, &raw(), |context, inputs| {
         let (header_spec, mut printed) =
             (HeaderSpec { records: header, ..HeaderSpec::default() }, Vec::new());
-        let sources =
-            BlockScan::of_plain(context, inputs, Framing::RAW_LINES, header_spec, &mut |bytes| {
-                printed.extend(bytes);
-                Ok(())
-            })?;
+        let sources = open_plain(context, inputs, Framing::RAW_LINES, header_spec, &mut |bytes| {
+            printed.extend(bytes);
+            Ok(())
+        })?;
         Ok((job(context, &model.job().order()?, sources)?, printed))
     })
 }
@@ -131,8 +131,7 @@ fn sort(context: &Context, order: &SortOrder, sources: BlockScan) -> Result<Vec<
 }
 
 fn merge(context: &Context, order: &SortOrder, sources: BlockScan) -> Result<Vec<Vec<u8>>> {
-    let (framing, (inputs, _list), mut lines) =
-        (sources.framing, sources.into_unread(), Vec::new());
+    let (framing, (inputs, _list), mut lines) = (sources.framing, into_lines(sources), Vec::new());
     Merger { context, order, framing }.merge(inputs, |line| {
         lines.push(line.to_vec());
         Ok(())
@@ -183,7 +182,7 @@ proptest! {
         let expected = lines.windows(2).position(|pair| model.compare(&pair[0], &pair[1]) > allowed);
         let text = [lines.iter().flat_map(|line| [line, &b"\n"[..]]).flatten().copied().collect()];
         let ((found, _), _) = run(setup, &model, &text, 0, |context, order, sources| {
-            Ok(check_order(context, order, sources.into_unread().0.remove(0))?.map(|lines| lines.number()))
+            Ok(check_order(context, order, into_lines(sources).0.remove(0))?.map(|lines| lines.number()))
         });
         prop_assert_eq!(found, expected.map(|index| index as u64 + 2));
     }

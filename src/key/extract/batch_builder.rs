@@ -3,7 +3,7 @@
 use crate::agg::Decimal;
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::PADDING;
+use crate::format::PADDING;
 use crate::key::HashedKey;
 use crate::key::batch::{AfterBatch, BATCH_SIZE, Batch, BatchRecords, RecordSpan};
 use crate::key::hash::Hasher;

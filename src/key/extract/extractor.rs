@@ -4,7 +4,7 @@ use regex_automata::util::captures::Captures;
 
 use super::normaliser::{KeyWriter, Normaliser};
 use crate::agg::Decimal;
-use crate::format::{Cell, CellEncoding, FieldParser, Record, csv};
+use crate::format::{Cell, CellEncoding, FieldParser, Malformed, Record, csv};
 use crate::key::filter::condition::Condition;
 use crate::key::filter::number::{Number, is_no_value};
 use crate::key::filter::pattern::Pattern;
@@ -43,6 +43,16 @@ impl Rejection {
     /// Whether the record was dropped before anything depended on its fields.
     pub fn is_before_fields(self) -> bool {
         matches!(self, Self::Filtered(MATCH | EXCLUDE))
+    }
+}
+
+impl From<Malformed> for Rejection {
+    #[inline(always)]
+    fn from(malformed: Malformed) -> Self {
+        match malformed {
+            Malformed::Unsound(why) => Self::Unsound(why),
+            Malformed::Joined(why) => Self::Joined(why),
+        }
     }
 }
 
@@ -101,11 +111,11 @@ impl Extractor {
 
     /// Says whether the records that come next are known to be ASCII.
     pub fn expect_ascii(&mut self, is_ascii: bool) {
-        let KeyPlan { matching, excluding, conditions, parser, function, .. } = &mut self.plan;
+        let KeyPlan { matching, excluding, conditions, key, function, .. } = &mut self.plan;
         matching.iter_mut().chain(excluding).for_each(|pattern| pattern.expect_ascii(is_ascii));
         // An escape of JSON and a function can each make any bytes of ASCII.
         let has_ascii_fields =
-            is_ascii && function.is_none() && !matches!(parser, FieldParser::Json(_));
+            is_ascii && function.is_none() && !key.syntax.rules().has_unicode_escapes;
         let of_key = self.finder.regex.iter_mut().map(|(pattern, _)| pattern);
         let of_fields = conditions.iter_mut().filter_map(Condition::pattern).chain(of_key);
         of_fields.for_each(|pattern| pattern.expect_ascii(has_ascii_fields));
@@ -224,7 +234,7 @@ impl Extractor {
                 (KeyPart::Slot(slot), _) => add(cells[slot]
                     .value(record, buffers.field)?
                     .ok_or(Rejection::Absent(slot))?)?,
-                (KeyPart::Rest(index), FieldParser::Positions(positions)) => {
+                (KeyPart::Rest(index), FieldParser::Positional(positions)) => {
                     let visit =
                         |cell: Cell| add(cell.value(record, buffers.field)?.unwrap_or_default());
                     if positions.each_from(record, index, visit)? == 0 {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::error::{ErrorKind, Result};
 use crate::format::csv::row_ends;
-use crate::format::{Framing, terminators};
-use crate::input::{Block, BlockOrigin, Header, HeaderSpec, Note, RowChecks};
+use crate::format::{Block, Framing, terminators};
+use crate::input::{BlockOrigin, Header, HeaderSpec, Note, RowChecks};
 use crate::key::skip_log::SkipLog;
 use crate::key::skip_log::findings::{BadRecord, BlockReport, Finding, FirstRecord, Symptom};
 use crate::message::display::Excerpt;

@@ -9,7 +9,6 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::key::plan::KeyPlan;
 use crate::key::skip_log::SkipLog;
-use crate::key::spec::Syntax;
 use crate::message::display::size_and_limit;
 use crate::sys::memory::pages::Pages;
 
@@ -33,7 +32,7 @@ struct ScratchSizes {
 
 impl ScratchSizes {
     fn new(plan: &KeyPlan, each: usize) -> Self {
-        let decodes = matches!(plan.key.syntax, Syntax::Csv | Syntax::Json);
+        let decodes = plan.key.syntax.rules().decodes_fields;
         Self {
             field: if decodes { each } else { LEAST_ROOM },
             key: if Extractor::rebuilds(plan) { each } else { 0 },

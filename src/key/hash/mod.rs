@@ -17,7 +17,7 @@ use crate::sys::tuning::{Tuning, random_seed};
 const CHUNK: usize = 32;
 const CHUNKS: usize = 8;
 const PADDED_LENGTH: usize = CHUNKS * CHUNK;
-const _: () = assert!(PADDED_LENGTH <= crate::input::PADDING);
+const _: () = assert!(PADDED_LENGTH <= crate::format::PADDING);
 const SCRAMBLER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 type HashChunk = [u8; CHUNK];

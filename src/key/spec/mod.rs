@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::format::csv::CsvDialect;
-use crate::format::{Framing, list};
+use crate::format::{Boundary, Delimiter, Framing, Syntax, list};
 use crate::input::{HeaderSpec, WantedNames};
 
 /// How a job cuts its input into records and takes a key from each.
@@ -52,23 +52,6 @@ pub struct Key {
     pub(crate) group: Option<String>,
     /// Whether a tally's options take the place of these.
     pub(crate) yields: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Syntax {
-    #[default]
-    Lines,
-    Words,
-    Csv,
-    Tsv,
-    Json,
-    Log,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Delimiter {
-    Byte(u8),
-    Blanks,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -158,7 +141,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn words() -> Self {
-        Self { syntax: Syntax::Words, ..Self::default() }
+        Self::with_syntax(Syntax::Words)
     }
 
     /// Records of CSV, with a header in each input. Fields go by name or position.
@@ -172,7 +155,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn csv() -> Self {
-        Self { syntax: Syntax::Csv, ..Self::default() }
+        Self::with_syntax(Syntax::Csv)
     }
 
     /// Lines with tabs between their cells and a header in each input. Quotes are data.
@@ -186,7 +169,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn tsv() -> Self {
-        Self { syntax: Syntax::Tsv, ..Self::default() }
+        Self::with_syntax(Syntax::Tsv)
     }
 
     /// Records of JSON Lines. Fields are paths, such as `user.emails.0`.
@@ -200,7 +183,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn json() -> Self {
-        Self { syntax: Syntax::Json, ..Self::default() }
+        Self::with_syntax(Syntax::Json)
     }
 
     /// Lines of a common or combined web log. Its fields are `ip`, `user`, `time`, `day`, `hour`,
@@ -215,7 +198,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn log() -> Self {
-        Self { syntax: Syntax::Log, ..Self::default() }
+        Self::with_syntax(Syntax::Log)
     }
 
     /// Takes every byte as it is, as `sort | uniq -c` does.
@@ -463,28 +446,35 @@ impl Key {
         Self { sum: Some(field.into()), ..self }
     }
 
+    pub(crate) fn with_syntax(syntax: Syntax) -> Self {
+        Self { syntax, ..Self::default() }
+    }
+
+    pub(crate) fn has_function(&self) -> bool {
+        self.function.is_some()
+    }
+
     /// For a job that was given no key.
     pub(crate) fn unspecified() -> Self {
         Self { yields: true, ..Self::default() }
     }
 
     pub(crate) fn framing(&self) -> Framing {
-        let delimiter = if let Some(Delimiter::Byte(byte)) = self.delimiter { byte } else { b',' };
-        let csv = match self.syntax {
-            Syntax::Csv => Some(CsvDialect::quoted(delimiter)),
-            Syntax::Tsv => Some(CsvDialect::TSV),
-            _ => None,
-        };
-        let (raw, words) = (self.is_raw, self.syntax == Syntax::Words);
-        let has_holes =
-            matches!(self.syntax, Syntax::Json | Syntax::Log) && !raw && !self.is_zero_terminated;
+        let rules = self.syntax.rules();
+        let csv = rules.usual_dialect().map(|usual| match self.delimiter {
+            Some(Delimiter::Byte(delimiter)) => CsvDialect { delimiter, ..usual },
+            Some(Delimiter::Blanks) | None => usual,
+        });
+        let (raw, words) = (self.is_raw, rules.boundary == Boundary::Word);
+        let has_holes = rules.has_holes && !raw && !self.is_zero_terminated;
         Framing { raw, words, csv, has_holes, ..Framing::LINES }
             .zero_terminated(self.is_zero_terminated)
     }
 
     /// The header of each input, without the names that a [`Recipe`](super::plan::KeyPlan) asks of it.
     pub(crate) fn header_spec(&self) -> HeaderSpec {
-        let may_choose_delimiter = self.syntax == Syntax::Csv && self.delimiter.is_none();
+        let may_choose_delimiter =
+            self.delimiter.is_none() && self.framing().csv.is_some_and(CsvDialect::has_quotes);
         HeaderSpec {
             comment: self.handling.comment.clone(),
             records: self.handling.header.unwrap_or(self.framing().csv.is_some().into()),
@@ -495,14 +485,14 @@ impl Key {
 
     /// Whether records have a syntax, which an empty line lacks.
     pub(super) fn is_structured(&self) -> bool {
-        !matches!(self.syntax, Syntax::Lines | Syntax::Words)
+        self.syntax.rules().is_structured
     }
 
     /// Whether the key has the path of a request, in which two leading slashes start no host.
     pub(super) fn has_logged_path(&self) -> bool {
-        let has_path = |fields: &String| list::items(fields).iter().any(|field| field == "path");
-        self.lists_logged_paths
-            || (self.syntax == Syntax::Log && self.fields.as_ref().is_some_and(has_path))
+        let fields = self.fields.as_deref().map(list::items).unwrap_or_default();
+        let has_path = |path| fields.iter().any(|field| field == path);
+        self.lists_logged_paths || self.syntax.rules().request_path.is_some_and(has_path)
     }
 
     pub(super) fn changes_fields(&self) -> bool {

@@ -1,25 +1,44 @@
 //! A [`Key`] as the options that a tally stores.
 
-use super::{Delimiter, Key, Syntax, UrlPart};
+use super::{Filters, Handling, Key, UrlPart};
 use crate::error::Result;
+use crate::format::{Delimiter, Syntax};
 use crate::message::display::{Visible, shell_word};
 use crate::message::wording::either;
 use crate::tally::{SUM_OPTION, TallyFile};
 
-const SYNTAXES: [(Syntax, &str); 5] = [
-    (Syntax::Words, "--words"),
-    (Syntax::Csv, "--csv"),
-    (Syntax::Tsv, "--tsv"),
-    (Syntax::Json, "--json"),
-    (Syntax::Log, "--log"),
-];
 const URL_PARTS: [(UrlPart, &str); 3] =
     [(UrlPart::Host, "host"), (UrlPart::Path, "path"), (UrlPart::NoQuery, "no-query")];
 pub(super) const BLANKS: &str = "--delimiter=blanks";
 
 impl Key {
-    /// In a fixed order. Those of a group or a function are in no tally.
+    /// Lists the options in a fixed order. A tally never holds those of a group or a function.
+    ///
+    /// The key is taken apart without `..`, so that a new field cannot be left out of tallies and checkpoints unnoticed.
+    #[deny(unused_variables)]
     pub(crate) fn options(&self) -> Vec<String> {
+        let Self {
+            syntax,
+            is_raw,
+            is_zero_terminated,
+            delimiter,
+            fields,
+            function,
+            regex,
+            trims,
+            url,
+            folds,
+            filters,
+            sum,
+            group,
+            // Only keys that are derived from another have the first, and the others concern the files at hand.
+            lists_logged_paths: _,
+            handling: _,
+            yields: _,
+        } = self;
+        let Filters { matching, excluding, conditions } = filters;
+        let (rules, usual_delimiter) =
+            (syntax.rules(), syntax.rules().usual_dialect().map(|it| it.delimiter));
         let mut options = Vec::new();
         let mut add = |flag: &str, values: &[String]| {
             let mut values = values.to_vec();
@@ -28,16 +47,15 @@ impl Key {
             options.extend(values.iter().map(|value| format!("{flag}{value}")));
         };
         let switch = |is_set: bool| Vec::from_iter(is_set.then(String::new));
-        add("--raw", &switch(self.is_raw));
-        add("-z", &switch(self.is_zero_terminated));
-        SYNTAXES.iter().for_each(|(syntax, flag)| add(flag, &switch(*syntax == self.syntax)));
-        match self.delimiter {
-            Some(Delimiter::Byte(b',')) if self.syntax == Syntax::Csv => {}
-            Some(Delimiter::Byte(b'\t')) if self.syntax == Syntax::Tsv => {}
+        add("--raw", &switch(*is_raw));
+        add("-z", &switch(*is_zero_terminated));
+        add(&format!("--{}", rules.name), &switch(*syntax != Syntax::Lines));
+        match *delimiter {
+            Some(Delimiter::Byte(byte)) if Some(byte) == usual_delimiter => {}
             Some(Delimiter::Byte(byte)) => add("--delimiter=", &[spell(byte)]),
             blanks => add(BLANKS, &switch(blanks.is_some())),
         }
-        match (&self.group, &self.fields) {
+        match (group, fields) {
             (Some(group), Some(fields)) if !self.changes_fields() => {
                 add("--fields=", &[format!("{},{fields}", group.replace(',', r"\,"))]);
             }
@@ -46,25 +64,28 @@ impl Key {
                 add("--fields=", fields.as_slice());
             }
         }
-        add("a function", &switch(self.function.is_some()));
-        add("--regex=", self.regex.as_slice());
-        add("--trim", &switch(self.trims));
+        add("a function", &switch(function.is_some()));
+        add("--regex=", regex.as_slice());
+        add("--trim", &switch(*trims));
         for (part, name) in URL_PARTS {
-            add(&format!("--url={name}"), &switch(self.url == Some(part)));
+            add(&format!("--url={name}"), &switch(*url == Some(part)));
         }
-        add("-i", &switch(self.folds));
-        add("--match=", &self.filters.matching);
-        add("--exclude=", &self.filters.excluding);
-        add("--where=", &self.filters.conditions);
-        add(SUM_OPTION, self.sum.as_slice());
+        add("-i", &switch(*folds));
+        add("--match=", matching);
+        add("--exclude=", excluding);
+        add("--where=", conditions);
+        add(SUM_OPTION, sum.as_slice());
         options
     }
 
-    /// With those that a tally has no need of.
+    /// Lists the options for a checkpoint, which also depends on how the files at hand are read.
+    #[deny(unused_variables)]
     pub(crate) fn all_options(&self) -> Vec<String> {
+        // The header's options spell its first two fields, with the defaults of the syntax filled in.
+        let Handling { header: _, comment: _, is_strict } = self.handling;
         let mut options = self.options();
         options.extend(self.header_spec().options());
-        options.extend(self.handling.is_strict.then(|| "--strict".into()));
+        options.extend(is_strict.then(|| "--strict".into()));
         options
     }
 
@@ -82,7 +103,13 @@ impl Key {
             None if option == "-z" => self.zero_terminated(true),
             None if option == "--trim" => self.trim(true),
             None if option == "-i" => self.ignore_case(true),
-            None => Self { syntax: SYNTAXES.iter().find(|(_, flag)| *flag == option)?.0, ..self },
+            None => {
+                let name = option.strip_prefix("--")?;
+                Self {
+                    syntax: Syntax::NAMED.into_iter().find(|it| it.rules().name == name)?,
+                    ..self
+                }
+            }
             Some(("--delimiter", "blanks")) => self.blanks(),
             Some(("--delimiter", byte)) => {
                 self.delimiter((0..=255).find(|&any| spell(any) == byte)?)

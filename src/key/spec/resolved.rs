@@ -1,9 +1,9 @@
 //! The rule that all the inputs of a job are keyed alike.
 
 use super::options::BLANKS;
-use super::{Filters, Handling, Key, Syntax};
+use super::{Filters, Handling, Key};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::list;
+use crate::format::{Syntax, list};
 use crate::key::plan::Role;
 use crate::message::display::Excerpt;
 use crate::tally::TallyFile;
@@ -29,7 +29,7 @@ impl ResolvedKey {
     /// The key that the caller gave, or else that of `tally`.
     pub fn new(given: &Key, tally: Option<&TallyFile>, role: Role) -> Result<Self> {
         let Some(tally) = tally.filter(|_| given.yields) else {
-            return Ok(Self { key: given.clone().for_role(role), model: None });
+            return Ok(Self { key: key_for_role(given.clone(), role), model: None });
         };
         let key = Key { handling: given.handling.clone(), ..Key::of(tally)? };
         if let Some(group) = &given.group
@@ -43,17 +43,17 @@ impl ResolvedKey {
             return Err(Error::new(ErrorKind::Invalid, message).in_file(tally.path()));
         }
         // The filters of a set are not those of the records that are tested against it.
-        let key = key.for_role(if role.prints() { Role::Set } else { role });
+        let key = key_for_role(key, if role.prints() { Role::Set } else { role });
         Ok(Self { key, model: Some(tally.name().into()) })
     }
 
     /// For the sets, given that of the printed input.
     pub fn for_sets(&self, others: &SetKeys, is_compound: bool) -> Self {
-        let key = self.key.clone().for_role(Role::Set);
+        let key = key_for_role(self.key.clone(), Role::Set);
         let key = match others {
             SetKeys::Alike => key,
             SetKeys::Fields(list) => Key { function: None, ..key }.fields(list),
-            SetKeys::Lines => key.listed(is_compound),
+            SetKeys::Lines => listed_key(&key, is_compound),
         };
         Self { key, model: self.model.clone() }
     }
@@ -62,7 +62,7 @@ impl ResolvedKey {
         // To ask for blanks only spares a check.
         let essence = |key: &Key| Vec::from_iter(key.options().into_iter().filter(|o| o != BLANKS));
         let key = Key::of(tally)?;
-        if essence(&key.clone().for_role(role)) == essence(&self.key) {
+        if essence(&key_for_role(key.clone(), role)) == essence(&self.key) {
             return Ok(());
         }
         let (name, its, ours) = (tally.name(), key.describe(), self.key.describe());
@@ -80,42 +80,36 @@ impl ResolvedKey {
     }
 }
 
-impl Key {
-    /// Without what `role` has no use for.
-    fn for_role(self, role: Role) -> Self {
-        let sum = self.sum.filter(|_| role.counts());
-        let filters = if role == Role::Set { Filters::default() } else { self.filters };
-        Self { sum, filters, ..self }
-    }
+/// Without what `role` has no use for.
+fn key_for_role(key: Key, role: Role) -> Key {
+    let sum = key.sum.filter(|_| role.counts());
+    let filters = if role == Role::Set { Filters::default() } else { key.filters };
+    Key { sum, filters, ..key }
+}
 
-    /// The key of a task that sees only some of the inputs. `model` has the options of the tally that
-    /// it has yielded to, if it has.
-    pub(crate) fn settled(self, model: Option<&[String]>) -> Option<Self> {
-        let Some(options) = model else { return Some(Self { yields: false, ..self }) };
-        let key = options.iter().try_fold(Self::record(), |key, option| key.with_option(option))?;
-        Some(Self { handling: self.handling, ..key })
-    }
+/// The key of a task that sees only some of the inputs. `model` has the options of the tally that
+/// it has yielded to, if it has.
+pub fn settled_key(given: Key, model: Option<&[String]>) -> Option<Key> {
+    let Some(options) = model else { return Some(Key { yields: false, ..given }) };
+    let key = options.iter().try_fold(Key::record(), |key, option| key.with_option(option))?;
+    Some(Key { handling: given.handling, ..key })
+}
 
-    /// For lines that each are one of these keys, with tabs between its fields.
-    pub(crate) fn listed(&self, is_compound: bool) -> Self {
-        let Self { is_raw, is_zero_terminated, trims, url, folds, .. } = *self;
-        let handling = Handling { is_strict: self.handling.is_strict, ..Handling::default() };
-        let syntax = Syntax::Lines;
-        let key = Self {
-            syntax,
-            is_raw,
-            is_zero_terminated,
-            trims,
-            url,
-            lists_logged_paths: self.has_logged_path(),
-            folds,
-            handling,
-            ..Self::default()
-        };
-        if is_compound { key.delimiter(b'\t').fields("1-") } else { key }
-    }
-
-    pub(crate) fn has_function(&self) -> bool {
-        self.function.is_some()
-    }
+/// For lines that each are one of these keys, with tabs between its fields.
+pub fn listed_key(of: &Key, is_compound: bool) -> Key {
+    let Key { is_raw, is_zero_terminated, trims, url, folds, .. } = *of;
+    let handling = Handling { is_strict: of.handling.is_strict, ..Handling::default() };
+    let syntax = Syntax::Lines;
+    let key = Key {
+        syntax,
+        is_raw,
+        is_zero_terminated,
+        trims,
+        url,
+        lists_logged_paths: of.has_logged_path(),
+        folds,
+        handling,
+        ..Key::default()
+    };
+    if is_compound { key.delimiter(b'\t').fields("1-") } else { key }
 }

@@ -37,7 +37,7 @@ pub struct FileSpan {
     pub length: u64,
 }
 
-pub(super) struct FileSlot {
+pub struct FileSlot {
     pub file: Arc<File>,
     pub directory: usize,
     pub span: FileSpan,
@@ -45,7 +45,7 @@ pub(super) struct FileSlot {
 }
 
 /// What went wrong, and in which directory.
-pub(super) struct Failure {
+pub struct Failure {
     pub directory: usize,
     pub cause: io::Error,
 }

@@ -6,7 +6,7 @@ use super::plan::MOST_TASKS;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::scan::KeyScan;
-use crate::input::{FileSplit, Input, Sources};
+use crate::input::{FileSplit, Input, Sources, narrow_to_splits};
 use crate::job::cluster::JobSpec;
 use crate::tally::COUNT_LIMIT;
 
@@ -14,7 +14,7 @@ use crate::tally::COUNT_LIMIT;
 pub fn open_splits(context: &Context, spec: &JobSpec, splits: &[FileSplit]) -> Result<KeyScan> {
     let sources = Sources::of_splits(context, splits, spec.decompresses)?;
     let mut keys = KeyScan::of_part(context, sources, &spec.key, spec.role)?;
-    keys.input.narrow(splits)?;
+    narrow_to_splits(&mut keys.input, splits)?;
     keys.admit_tallies()?;
     keys.make_room(0).map(|()| keys)
 }

@@ -6,7 +6,7 @@ use super::part::open_piped;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::scan::KeyScan;
-use crate::input::{FileSplit, Input, Sources};
+use crate::input::{FileSplit, Input, Sources, whole_splits};
 use crate::job::cluster::wire::entries::FrameEncoder;
 use crate::job::cluster::wire::frame::{FrameKind, FrameWriter, encode};
 use crate::job::cluster::{AnswerKind, ClusterPlan, InputSize, JobSpec, JobState};
@@ -55,7 +55,7 @@ pub fn plan_job(
     }
     let plan = ClusterPlan::choose(&context, spec, &keys, is_piped)?;
 
-    let splits = if is_piped { Vec::new() } else { keys.input.splits()? };
+    let splits = if is_piped { Vec::new() } else { whole_splits(&keys.input)? };
     let volume = splits.iter().map(FileSplit::volume).fold(0, u64::saturating_add);
     let tasks = if is_piped { Vec::new() } else { deal(splits, volume, parallelism) };
     let extent = (!is_piped).then_some(InputSize { tasks: tasks.len() as u32, volume });

@@ -5,41 +5,17 @@ use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 
-use super::{HeaderLine, HeaderSpec, ParsedHeader, Print};
+use super::header::Header;
+use super::header::spec::{HeaderSpec, ParsedHeader, Print};
+use super::info::SourceInfo;
+use super::name::InputName;
+use super::notices::InputNotices;
+use super::read::ByteStream;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Framing;
 use crate::format::csv::columns::Columns;
-use crate::input::ByteStream;
-use crate::input::notices::InputNotices;
-use crate::input::scan::split::SkippedText;
-use crate::input::source::{InputName, Source};
 use crate::message::display::Excerpt;
-
-/// Offsets in the text of a source count from after its header.
-#[derive(Default)]
-pub struct Header {
-    pub lines: u64,
-    pub bytes: u64,
-    pub columns: Option<Arc<Columns>>,
-    pub last_line: Option<HeaderLine>,
-    /// Whether the input was found to have no byte at all.
-    pub was_empty: bool,
-    /// The text after it that is before this piece of its file.
-    pub skipped: Option<Box<SkippedText>>,
-}
-
-impl Header {
-    /// How the records under it are framed, since each table may have a dialect of its own.
-    pub fn framing(&self, usual: Framing) -> Framing {
-        Framing { csv: self.columns.as_ref().map(|columns| columns.dialect).or(usual.csv), ..usual }
-    }
-
-    /// That takes a read of all of it, so only an error asks.
-    pub fn skipped_lines(&self, name: &InputName) -> Result<u64> {
-        self.skipped.as_ref().map_or(Ok(0), |skipped| skipped.lines(name))
-    }
-}
 
 pub struct InputLayout {
     pub context: Context,
@@ -76,7 +52,7 @@ impl InputLayout {
     /// Notes the header of `source`, whose text is `text`, and returns the rest.
     pub fn take_header(
         &self,
-        source: &Source,
+        source: &SourceInfo,
         text: ByteStream,
         print: Print,
     ) -> Result<ByteStream> {
@@ -97,6 +73,13 @@ impl InputLayout {
         self.latest.lock().clone().filter(|_| self.is_printed)
     }
 
+    fn new_columns(&self, name: &InputName, framing: Framing, record: &[u8]) -> Result<Columns> {
+        match Columns::fault(framing, record) {
+            Some(fault) => Err(name.refuse(ErrorKind::Invalid, fault)),
+            None => Columns::new(&self.context, framing, record),
+        }
+    }
+
     fn columns(&self, name: &InputName, record: &[u8], framing: Framing) -> Result<Arc<Columns>> {
         let (mut latest, record) = (self.latest.lock(), framing.content(record));
         match &*latest {
@@ -106,7 +89,7 @@ impl InputLayout {
                 Ok(columns.clone())
             }
             Some((other, columns)) if self.is_printed => {
-                let its = Columns::new(&self.context, name, framing, record)?;
+                let its = self.new_columns(name, framing, record)?;
                 let difference = match its.dialect == columns.dialect {
                     true => format!(
                         "headers differ ({columns} against {its}); give them the same columns in the same order"
@@ -123,7 +106,7 @@ impl InputLayout {
                 Err(Error::new(ErrorKind::Invalid, message).in_file(name.path()))
             }
             _ => {
-                let columns = Arc::new(Columns::new(&self.context, name, framing, record)?);
+                let columns = Arc::new(self.new_columns(name, framing, record)?);
                 Ok(latest.insert((name.clone(), columns)).1.clone())
             }
         }

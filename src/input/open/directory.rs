@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet};
 use walkdir::{DirEntry, WalkDir};
 
-use super::InputName;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::input::name::InputName;
 use crate::message::display::{Excerpt, quoted};
 use crate::message::wording::naming_flags;
 use crate::notice::Notice;

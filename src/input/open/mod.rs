@@ -1,25 +1,38 @@
 //! Turns the inputs that a caller names into files and streams, and fails early on a bad one.
 
+pub mod directory;
+pub mod list;
+pub mod plain;
+mod regular_file;
+pub mod spec;
+pub mod split;
+mod stamp;
+
 use std::collections::HashMap;
 use std::fs::Metadata;
 use std::io::{self, SeekFrom};
 use std::mem::take;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::directory::DirectoryLister;
-use super::encoded::EncodedFile;
-use super::file::RegularFile;
-use super::stamp::{self, Stamp};
-use super::stream::Stream;
-use super::{CopiedStream, Detection, InputName, Source, SourceKind};
+use self::directory::DirectoryLister;
+use self::regular_file::RegularFile;
+use self::spec::{Input, InputKind, OutputIdentities};
+use self::stamp::Stamp;
+use super::decode::budget::Compression;
+use super::decode::encoding::{HEAD_LENGTH, TextEncoding};
+use super::info::Detection;
+use super::name::InputName;
+use super::read::ByteStream;
+use super::source::encoded::EncodedFile;
+use super::source::file::SeekableFile;
+use super::source::stream::Stream;
+use super::source::{CopiedStream, Source, SourceKind};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::decode::budget::Compression;
-use crate::input::decode::encoding::{HEAD_LENGTH, TextEncoding};
-use crate::input::{ByteStream, Input, InputKind, OutputIdentities};
 use crate::message::wording::naming_flags;
 use crate::store::checked_spill::CheckedSpill;
 use crate::store::checkpoint;
@@ -29,7 +42,7 @@ use crate::sys::memory::budget::Lease;
 use crate::tally::{self, END_MARK, TallyFile};
 
 /// What a source takes besides its path: its entry, its handle, and its places in a pass.
-const SOURCE_MEMORY: usize = size_of::<Source>() + 160;
+const SOURCE_MEMORY: usize = size_of::<Source>() + 192;
 /// For the small allocations that go with a large one.
 const HEAP_SLACK: usize = 32;
 /// What a job holds for each list; a set command can have thousands.
@@ -93,13 +106,13 @@ impl<'a> Discovery<'a> {
                 InputKind::Reader(reader) => self.add_stream(InputName::Reader, Some(reader))?,
             }
             for (index, source) in self.sources.iter_mut().enumerate().skip(first) {
-                (source.index, source.starts_operand) = (index as u32, index == first);
+                (source.info.index, source.starts_operand) = (index as u32, index == first);
             }
         }
         if let Some(checkpoint) = &self.context.checkpoint {
             // It comes out of the rest, so that a checkpoint leaves the limit on files as it is.
             self.memory += self.stamps.len() * checkpoint::MEMORY_PER_INPUT;
-            checkpoint.bind(take(&mut self.stamps), |index| &self.sources[index].name)?;
+            checkpoint.bind(take(&mut self.stamps), |index| &self.sources[index].info.name)?;
         }
         self.lists += 1;
         self.sources.shrink_to_fit();
@@ -225,11 +238,12 @@ impl<'a> Discovery<'a> {
         // As after any reader, whoever shares standard input finds it used up.
         file.seek(SeekFrom::Start(end)).map_err(|cause| name.unreadable(cause))?;
         let (stamp, identity) = (Stamp::new(metadata, &margins), Identity::of(metadata));
-        let file = RegularFile::new(start..end, head, stamp, identity, keep_open.then_some(file));
-        // By its end too, so that a tally whose start was overwritten is not counted as text.
+        let bytes = Arc::new(RegularFile { stamp, identity, handle: keep_open.then_some(file) });
+        let file = SeekableFile::new(bytes, start..end, head);
+        // A tally is known by its end too, so that one whose start was overwritten is not counted as text.
         let has_end_mark = head.len() >= END_MARK.len() && margins.ends_with(&END_MARK);
         if self.detects.tallies && (tally::resembles_a_start(head) || has_end_mark) {
-            let tally = file.into_tally(name.clone())?;
+            let tally = file.into_tally(&name)?;
             self.charge(tally_memory(&tally))?;
             self.sources.push(Source::new(name, SourceKind::Tally(tally), self.detects));
             return Ok(());
@@ -237,6 +251,11 @@ impl<'a> Discovery<'a> {
         if end > start && self.outputs.contains(&Some(identity)) {
             self.context.notifier.replaced_input.get_or_init(|| name.to_string());
         }
+        self.add_seekable(name, file)
+    }
+
+    /// Adds text that can be read at any offset, wherever its bytes come from.
+    fn add_seekable(&mut self, name: InputName, file: SeekableFile) -> Result<()> {
         if matches!(file.form, TextEncoding::Utf16)
             || !matches!(file.compression, Compression::Plain)
         {
@@ -254,11 +273,11 @@ impl<'a> Discovery<'a> {
             );
             return Err(Error::new(ErrorKind::Invalid, message));
         }
-        self.charge(size_of::<CopiedStream>() + 2 * HEAP_SLACK)?;
+        self.charge(size_of::<CopiedStream>() + size_of::<CheckedSpill>() + 3 * HEAP_SLACK)?;
         let compression =
             if self.detects.compression { Compression::Unknown } else { Compression::Plain };
         let (copy, rest) =
-            (CheckedSpill::new(&self.context.temp), Stream::new(reader, compression));
+            (Arc::new(CheckedSpill::new(&self.context.temp)), Stream::new(reader, compression));
         let body = SourceKind::Stream(Box::new(CopiedStream { copy, rest: Mutex::new(rest) }));
         self.sources.push(Source::new(name, body, self.detects));
         Ok(())

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use super::discover::Discovery;
-use super::{InputName, Source, SourceKind};
+use super::Discovery;
+use super::spec::Input;
 use crate::context::Context;
 use crate::error::{ErrorKind, Result};
 use crate::format::Framing;
-use crate::input::Input;
-use crate::input::header::Print;
-use crate::input::header::layout::InputLayout;
+use crate::input::header::spec::Print;
+use crate::input::layout::InputLayout;
+use crate::input::name::InputName;
+use crate::input::scan::bookmark::Bookmark;
 use crate::input::scan::{BlockScan, positions};
+use crate::input::source::{Source, SourceKind};
 use crate::message::wording::either;
 use crate::sys::memory::budget::Lease;
 use crate::tally::TallyFile;
@@ -104,7 +106,7 @@ impl Sources {
             layout,
             sources,
             keeps_streams: false,
-            marks: Vec::new(),
+            bookmark: Bookmark::default(),
             digest: 0,
             list,
         })

@@ -6,26 +6,10 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::format::{Block, PADDING};
 use crate::sys::memory::pages::Pages;
 use crate::sys::simd::cpu::CACHE_LINE;
 use crate::sys::thread::turns::Turns;
-
-/// Vector code may load this many bytes past the end of a block.
-pub const PADDING: usize = 256;
-
-/// Whole records, each with its terminator.
-#[derive(Clone, Copy)]
-pub struct Block<'a> {
-    /// The records, then at least [`PADDING`] bytes of no meaning.
-    pub padded: &'a [u8],
-    pub length: usize,
-}
-
-impl<'a> Block<'a> {
-    pub fn text(self) -> &'a [u8] {
-        &self.padded[..self.length]
-    }
-}
 
 /// One buffer for the longest record allowed, which threads take in turn: a cap could not afford
 /// one each.

@@ -1,0 +1,40 @@
+//! Records as they lie in memory.
+
+use std::ops::Range;
+
+/// Vector code may load this many bytes past the end of a block.
+pub const PADDING: usize = 256;
+
+/// Whole records, each with its terminator.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    /// The records, then at least [`PADDING`] bytes of no meaning.
+    pub padded: &'a [u8],
+    pub length: usize,
+}
+
+impl<'a> Block<'a> {
+    pub fn text(self) -> &'a [u8] {
+        &self.padded[..self.length]
+    }
+}
+
+/// A record without its line ending.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    /// It is faster if this goes on after the record.
+    pub padded: &'a [u8],
+    pub length: usize,
+}
+
+impl<'a> Record<'a> {
+    #[inline(always)]
+    pub fn at(block: Block<'a>, range: Range<usize>) -> Self {
+        Self { padded: &block.padded[range.start..], length: range.end - range.start }
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.padded[..self.length]
+    }
+}

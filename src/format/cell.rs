@@ -1,0 +1,89 @@
+//! Where a field lies in its record, and what it holds once it is decoded.
+
+use std::ops::Range;
+
+use super::block::Record;
+use super::csv;
+use super::json::scanner::unescape;
+use super::log::time::iso_time;
+
+/// Where a field lies in its record.
+#[derive(Clone, Copy)]
+pub struct Cell {
+    pub(super) start: u32,
+    pub(super) end: u32,
+    pub form: CellEncoding,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum CellEncoding {
+    Absent,
+    Null,
+    Plain,
+    /// Of CSV, and maybe within quotes.
+    Csv,
+    /// Within the quotes of a JSON string that has escapes.
+    Escaped,
+    /// The time of a log, of which this many bytes are wanted.
+    Time(u8),
+}
+
+/// What a field is known to hold before any record is read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FieldType {
+    Text,
+    Number,
+    /// A number, for which a dash means 0.
+    Size,
+    /// This many bytes of a time.
+    Time(u8),
+}
+
+impl Cell {
+    pub const ABSENT: Self = Self { start: 0, end: 0, form: CellEncoding::Absent };
+
+    #[inline(always)]
+    pub fn new(place: Range<usize>, form: CellEncoding) -> Self {
+        Self { start: place.start as u32, end: place.end as u32, form }
+    }
+
+    #[inline(always)]
+    pub fn written(self, record: Record<'_>) -> &[u8] {
+        &record.padded[self.start as usize..self.end as usize]
+    }
+
+    /// What it holds, if anything. If that is to be decoded and `room` is too small, the room it needs.
+    #[inline(always)]
+    pub fn value<'a>(
+        self,
+        record: Record<'a>,
+        room: &'a mut [u8],
+    ) -> Result<Option<&'a [u8]>, usize> {
+        let bytes = self.written(record);
+        match self.form {
+            CellEncoding::Plain => Ok(Some(bytes)),
+            CellEncoding::Absent | CellEncoding::Null => Ok(None),
+            form => match (form == CellEncoding::Csv).then(|| csv::plain_value(bytes)).flatten() {
+                None => decode(form, bytes, room).map(Some),
+                plain => Ok(plain),
+            },
+        }
+    }
+}
+
+/// Decodes `bytes` into `room`. If that is too small, returns the room that it takes.
+fn decode<'a>(encoding: CellEncoding, bytes: &[u8], room: &'a mut [u8]) -> Result<&'a [u8], usize> {
+    let mut length = 0;
+    let mut push = |piece: &[u8]| {
+        if let Some(room) = room.get_mut(length..length + piece.len()) {
+            room.copy_from_slice(piece);
+        }
+        length += piece.len();
+    };
+    match encoding {
+        CellEncoding::Time(length) => push(&iso_time(bytes)[..length.into()]),
+        CellEncoding::Escaped => unescape(bytes, push),
+        _ => _ = csv::unquote(bytes, push),
+    }
+    room.get(..length).ok_or(length)
+}

@@ -1,0 +1,166 @@
+//! What a caller names as an input.
+
+use std::fmt;
+use std::io::Read;
+use std::path::PathBuf;
+
+use super::directory::FileChoice;
+use crate::input::name::InputName;
+use crate::input::read::ByteStream;
+use crate::sys::fs::Identity;
+
+/// Somewhere to read records or a tally from. A tally is known by its first bytes, and so are gzip,
+/// zstd, xz and bzip2, which are decoded.
+///
+/// ```
+/// use linemill::{Count, Input};
+///
+/// # let directory = tempfile::tempdir().unwrap();
+/// # let file = directory.path().join("fruit.txt");
+/// std::fs::write(&file, "fig\n").unwrap();
+/// let inputs = [Input::path(&file), Input::reader(&b"fig\npear\n"[..])];
+/// assert_eq!(Count::new().totals(inputs)?.records, 3);
+/// # Ok::<(), linemill::Error>(())
+/// ```
+pub struct Input {
+    pub(super) opening: InputKind,
+    /// A directory does not stand for these files.
+    pub(super) outputs: OutputIdentities,
+    pub(super) decompresses: bool,
+    pub(super) choice: FileChoice,
+}
+
+/// The files that a job writes.
+pub type OutputIdentities = [Option<Identity>; 2];
+
+pub(super) enum InputKind {
+    Path(PathBuf),
+    Stdin,
+    Reader(ByteStream),
+}
+
+impl Input {
+    /// A file, a named pipe, or a directory: the files under it, without dot files and symlinks.
+    ///
+    /// It is opened only when a job starts.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directory = tempfile::tempdir().unwrap();
+    /// # let logs = directory.path();
+    /// std::fs::write(logs.join("monday.log"), "fig\n").unwrap();
+    /// std::fs::write(logs.join("tuesday.log"), "pear\n").unwrap();
+    /// assert_eq!(Count::new().totals([Input::path(logs)])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        Self::of(InputKind::Path(path.into()))
+    }
+
+    /// The standard input of the process.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # use std::{io::Write, os::fd::AsRawFd};
+    /// # let (reader, mut writer) = std::io::pipe().unwrap();
+    /// # writer.write_all(b"fig\npear\n").unwrap();
+    /// # drop(writer);
+    /// # assert_eq!(unsafe { libc::dup2(reader.as_raw_fd(), 0) }, 0);
+    /// // printf 'fig\npear\n' | program
+    /// assert_eq!(Count::new().totals([Input::stdin()])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn stdin() -> Self {
+        Self::of(InputKind::Stdin)
+    }
+
+    /// Any source of bytes. Like a pipe, it is copied to temporary space if the job needs it twice.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let text = std::io::Cursor::new(format!("{}\n{}\n", "fig", "pear"));
+    /// assert_eq!(Count::new().totals([Input::reader(text)])?.records, 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn reader(reader: impl Read + Send + 'static) -> Self {
+        Self::of(InputKind::Reader(Box::new(reader)))
+    }
+
+    /// With `false`, bytes that look compressed, like a tally or like an archive are text like any others.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let like_gzip = Input::reader(&b"\x1f\x8b\x08\x00 is a line\n"[..]);
+    /// assert_eq!(Count::new().totals([like_gzip.decompress(false)])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn decompress(self, decompresses: bool) -> Self {
+        Self { decompresses, ..self }
+    }
+
+    /// Takes only those files under a directory whose names match `glob`, or another given here.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directory = tempfile::tempdir().unwrap();
+    /// # let logs = directory.path();
+    /// std::fs::write(logs.join("monday.log"), "fig\n").unwrap();
+    /// std::fs::write(logs.join("README.md"), "These are\nthe logs.\n").unwrap();
+    /// assert_eq!(Count::new().totals([Input::path(logs).include("*.log")])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn include(mut self, glob: &str) -> Self {
+        self.choice.globs.push(glob.into());
+        self
+    }
+
+    /// Reads what the symbolic links under a directory point to.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    /// # let [blobs, snapshot] = [directories[0].path(), directories[1].path()];
+    /// std::fs::write(blobs.join("1f3a"), "fig\n").unwrap();
+    /// std::os::unix::fs::symlink(blobs.join("1f3a"), snapshot.join("fruit.txt")).unwrap();
+    /// assert_eq!(Count::new().totals([Input::path(snapshot)])?.records, 0);
+    /// assert_eq!(Count::new().totals([Input::path(snapshot).follow_links(true)])?.records, 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn follow_links(mut self, follows: bool) -> Self {
+        self.choice.follows_links = follows;
+        self
+    }
+
+    pub(crate) fn choosing(self, choice: FileChoice) -> Self {
+        Self { choice, ..self }
+    }
+
+    fn of(opening: InputKind) -> Self {
+        Self { opening, outputs: [None; 2], decompresses: true, choice: FileChoice::default() }
+    }
+
+    pub(super) fn name(&self) -> InputName {
+        match &self.opening {
+            InputKind::Path(path) => InputName::Path(path.clone()),
+            InputKind::Stdin => InputName::Stdin,
+            InputKind::Reader(_) => InputName::Reader,
+        }
+    }
+
+    pub(crate) fn without(self, outputs: OutputIdentities) -> Self {
+        Self { outputs, ..self }
+    }
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.opening {
+            InputKind::Path(path) => write!(formatter, "Input::path({path:?})"),
+            InputKind::Stdin => write!(formatter, "Input::stdin()"),
+            InputKind::Reader(_) => write!(formatter, "Input::reader(..)"),
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! A stretch of a file, as one machine describes it for another to read.
+
+use std::ffi::OsString;
+use std::io;
+use std::ops::Range;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::list::Sources;
+use super::spec::Input;
+use super::stamp;
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::input::header::Header;
+use crate::input::header::skipped::SkippedText;
+use crate::input::name::InputName;
+use crate::input::read::read_error;
+use crate::input::scan::BlockScan;
+use crate::input::source::{Source, SourceKind};
+use crate::sys::fs::File;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FileSplit {
+    /// The number of its file among those of the job.
+    pub file: usize,
+    path: OsString,
+    length: u64,
+    fingerprint: u32,
+    /// The provisional positions of the whole file.
+    room: Range<u64>,
+    /// Its records are those that start at these offsets.
+    starts: Range<u64>,
+    /// About the bytes of its text, if it can be read only as a whole.
+    whole_volume: Option<u64>,
+}
+
+impl FileSplit {
+    pub fn volume(&self) -> u64 {
+        self.whole_volume.unwrap_or(self.starts.end - self.starts.start)
+    }
+
+    /// Takes off its first `bytes`, if it can be cut and is longer.
+    pub fn take_start(&mut self, bytes: u64) -> Option<Self> {
+        let cut = self.starts.start.saturating_add(bytes);
+        (self.whole_volume.is_none() && cut < self.starts.end).then(|| Self {
+            starts: std::mem::replace(&mut self.starts.start, cut)..cut,
+            ..self.clone()
+        })
+    }
+
+    pub fn into_whole_file(self) -> Self {
+        Self { starts: 0..self.length, ..self }
+    }
+
+    fn name(&self) -> InputName {
+        InputName::Path(self.path.clone().into())
+    }
+
+    fn differs(&self) -> Error {
+        let message = format!(
+            "cannot read {}: it is not the file that the job began with; \
+            see that nothing rewrites it, and that every machine has the same one",
+            self.name()
+        );
+        Error::new(ErrorKind::Changed, message)
+    }
+
+    fn check(&self) -> Result<()> {
+        let remedy = "every machine of the job must see it at that path";
+        match fingerprint(self.path.as_ref(), self.length) {
+            Ok(fingerprint) if fingerprint == self.fingerprint => Ok(()),
+            Err(cause) if cause.kind() != io::ErrorKind::UnexpectedEof => {
+                Err(Error::io_with_remedy(format_args!("read {}", self.name()), cause, remedy))
+            }
+            _ => Err(self.differs()),
+        }
+    }
+}
+
+/// Times and inodes would differ between copies of one file.
+fn fingerprint(path: &Path, length: u64) -> io::Result<u32> {
+    stamp::margins(&File::open(path)?, length).map(|margins| crc32c::crc32c(&margins))
+}
+
+impl Sources {
+    /// Other machines could not read a pipe or a device.
+    pub fn refuse_streams(&self) -> Result<()> {
+        let is_local =
+            |it: &&Source| it.copy().is_some() || !matches!(it.info.name, InputName::Path(_));
+        self.sources.iter().find(is_local).map_or(Ok(()), |source| { let name = &source.info.name;
+            let message = format!(
+                "cannot share out {name}: it is not a regular file; save it to one that every machine sees"
+            );
+            Err(Error::new(ErrorKind::Invalid, message))
+        })
+    }
+
+    /// The files of `splits`, each held to the length that it had when the job began.
+    pub fn of_splits(context: &Context, splits: &[FileSplit], decompresses: bool) -> Result<Self> {
+        let input = |split: &FileSplit| {
+            split.check().map(|()| Input::path(&split.path).decompress(decompresses))
+        };
+        let mut list = Self::open(context, splits.iter().map(input))?;
+        for (source, split) in list.sources.iter_mut().zip(splits) {
+            match &mut source.body {
+                SourceKind::File(file) => file.text.end = split.length,
+                SourceKind::Tally(tally) if tally.length() == split.length => {}
+                _ => return Err(split.differs()),
+            }
+        }
+        Ok(list)
+    }
+}
+
+/// Each input as one piece.
+pub fn whole_splits(scan: &BlockScan) -> Result<Vec<FileSplit>> {
+    let split = |(file, source): (usize, &Source)| {
+        let (name, stored) = (&source.info.name, source.stored());
+        let (path, starts, whole_volume) = match (name, &source.body) {
+            (InputName::Path(path), SourceKind::File(_)) => {
+                let volume = scan.framing.quoting().map(|_| stored.end - stored.start);
+                (path, stored, volume)
+            }
+            (InputName::Path(path), SourceKind::Encoded(_, file)) => {
+                (path, 0..file.size(), Some(file.about_left()))
+            }
+            (InputName::Path(path), SourceKind::Tally(tally)) => {
+                (path, 0..tally.length(), Some(tally.summary().key_bytes))
+            }
+            _ => unreachable!("streams are refused first"),
+        };
+        let length = starts.end;
+        let fingerprint = fingerprint(path, length).map_err(|it| read_error(name, it))?;
+        let (path, room) = (path.into(), source.room.clone());
+        Ok(FileSplit { file, path, length, fingerprint, room, starts, whole_volume })
+    };
+    scan.sources.iter().enumerate().map(split).collect()
+}
+
+/// Leaves of each source of [`Sources::of_splits`] only its piece.
+pub fn narrow_to_splits(scan: &mut BlockScan, splits: &[FileSplit]) -> Result<()> {
+    for (source, split) in scan.sources.iter_mut().zip(splits) {
+        source.room = split.room.clone();
+        let SourceKind::File(file) = &mut source.body else { continue };
+        let (name, whole, handle) =
+            (&source.info.name, file.text.clone(), file.open(&source.info.name)?);
+        let stretch = |text| SkippedText { file: handle.clone(), text, framing: scan.framing };
+        let Range { start, end } = split.starts;
+        let first = match start > whole.start {
+            true => stretch(start - 1..end - 1).first_end(name)?.map(|at| at + 1),
+            false => Some(whole.start),
+        };
+        file.text = match first {
+            None => start..start,
+            Some(first) if end >= whole.end => first..whole.end,
+            Some(first) => {
+                // The pass refuses a longer record when it gets there.
+                let limit = whole.end.min(end + scan.context.record_limit as u64);
+                first..stretch(end - 1..limit).first_end(name)?.map_or(whole.end, |at| at + 1)
+            }
+        };
+        if file.text.start > whole.start {
+            source.room.start += file.text.start - whole.start;
+            let skipped = Some(Box::new(stretch(whole.start..file.text.start)));
+            source.info.header =
+                Header { skipped, ..source.info.header.take().unwrap_or_default() }.into();
+        }
+    }
+    Ok(())
+}

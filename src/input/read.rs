@@ -1,0 +1,60 @@
+//! The two ways to get the bytes of a source: in order, and at any offset.
+
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use super::name::InputName;
+use crate::error::{Error, Result};
+use crate::store::checked_spill::CheckedSpill;
+
+pub type ByteStream = Box<dyn Read + Send>;
+
+/// Bytes that any thread can read at any offset, such as those of a file or of the copy of a pipe.
+///
+/// This is all that a new kind of source must provide. Its text is then decoded, cut into blocks, sampled and
+/// read again as that of a file is.
+pub trait ReadAt: Send + Sync {
+    /// Fills `into`. An error of the kind `UnexpectedEof` means that the source has changed.
+    fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<()>;
+
+    /// Returns a handle to read from in place of `self`, if `self` holds no descriptor between passes.
+    fn reopen(&self, _name: &InputName) -> Result<Option<Arc<dyn ReadAt>>> {
+        Ok(None)
+    }
+
+    /// Fails with `UnexpectedEof` if the bytes have been rewritten. A pass calls this once it has read the last of them.
+    fn check_unchanged(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Whether bytes have been added after the first `length` since the job began.
+    fn has_grown_past(&self, _length: u64) -> io::Result<bool> {
+        Ok(false)
+    }
+
+    /// Hints that these bytes will be read soon.
+    fn read_ahead(&self, _offset: u64, _length: u64) {}
+}
+
+impl ReadAt for CheckedSpill {
+    fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<()> {
+        // The error names the temporary directory, and `read_error` passes it on as it is.
+        CheckedSpill::read_at(self, into, offset).map_err(io::Error::other)
+    }
+}
+
+/// One read, again if a signal cuts it short.
+pub fn read_some(reader: &mut impl Read, buffer: &mut [u8], name: &InputName) -> Result<usize> {
+    loop {
+        match reader.read(buffer) {
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            outcome => return outcome.map_err(|cause| read_error(name, cause)),
+        }
+    }
+}
+
+/// For a read within the length that the file had.
+pub fn read_error(name: &InputName, cause: io::Error) -> Error {
+    let has_shrunk = cause.kind() == io::ErrorKind::UnexpectedEof;
+    if has_shrunk { name.changed() } else { name.unreadable(cause) }
+}

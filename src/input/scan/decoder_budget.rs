@@ -1,0 +1,58 @@
+//! The memory that a pass must leave for decoders.
+
+use crate::context::{Context, LEAST_MEMORY};
+use crate::error::Result;
+use crate::input::decode::budget::{Compression, PARTS_PER_LATE_WINDOW, refuse_window};
+use crate::input::source::Source;
+use crate::sys::MIB;
+
+/// Decoders work side by side as far as one part in this many of the cap holds them.
+const PARTS_PER_DECODERS: u64 = 4;
+
+/// What a window must leave to the keys.
+pub const LEAST_TABLES: usize = MIB;
+
+pub struct DecoderBudget {
+    /// How many streams may be open at once.
+    pub seats: usize,
+    /// What the decoders have yet to lease.
+    pub memory: usize,
+}
+
+impl DecoderBudget {
+    pub fn of(context: &Context, sources: &[Source]) -> Self {
+        let (mut streams, mut largest, mut may_grow, mut held) = (0, 0, false, 0);
+        for stream in sources.iter().filter_map(Source::live_stream) {
+            let stream = stream.lock();
+            streams += usize::from(stream.compression.memory() > 0);
+            largest = largest.max(stream.compression.memory());
+            may_grow |= stream.compression.may_grow();
+            held += stream.decoder_memory();
+        }
+        let affordable = (context.usable_cap / PARTS_PER_DECODERS) as usize / largest.max(1);
+        let seats = affordable.clamp(1, context.threads);
+        let late = context.usable_cap.saturating_sub(LEAST_MEMORY) / PARTS_PER_LATE_WINDOW;
+        let known = largest.saturating_mul(seats.min(streams)).saturating_sub(held);
+        Self { seats, memory: known.saturating_add(if may_grow { late as usize } else { 0 }) }
+    }
+}
+
+/// Refuses the largest window, unless there is room for it beside `pass_memory`, which includes it.
+pub fn check_room(context: &Context, sources: &[Source], pass_memory: usize) -> Result<()> {
+    let window = |source: &Source| match source.live_stream()?.lock().compression {
+        compression @ Compression::Packed { codec, .. } => {
+            Some((compression.memory(), codec, source.info.name.clone()))
+        }
+        Compression::Unknown | Compression::Plain => None,
+    };
+    let Some((memory, codec, name)) = sources.iter().filter_map(window).max_by_key(|each| each.0)
+    else {
+        return Ok(());
+    };
+    let is_over_half = memory.saturating_sub(MIB) as u64 > context.usable_cap / 2;
+    if is_over_half || pass_memory.saturating_add(LEAST_TABLES) > context.budget.available() {
+        let cap = (memory as u64).saturating_mul(3).saturating_add(LEAST_MEMORY);
+        return Err(refuse_window(context, &name, codec, memory, cap));
+    }
+    Ok(())
+}
