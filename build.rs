@@ -6,8 +6,8 @@ use std::env;
 const NO_VECTORS: &str = "LINEMILL_NO_VECTORS";
 
 fn main() {
-    println!("cargo::rerun-if-changed=src/order/float.c");
-    cc::Build::new().file("src/order/float.c").compile("linemill_float");
+    println!("cargo::rerun-if-changed=src/order/code/float.c");
+    cc::Build::new().file("src/order/code/float.c").compile("linemill_float");
 
     println!("cargo::rerun-if-env-changed={NO_VECTORS}");
     println!(r#"cargo::rustc-check-cfg=cfg(vectors, values("x86_64", "aarch64", "none"))"#);

@@ -33,10 +33,14 @@
 //! The library never prints, exits or installs a signal handler. Its cap covers what a job
 //! allocates, not the rest of your program.
 
+// Without the command, the parts of the engine that only it calls are unused. Clippy checks the full build.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod agg;
 mod api;
 /// The body of the `linemill` binary. It is no part of the library's interface.
 #[doc(hidden)]
+#[cfg(feature = "cli")]
 pub mod cli;
 mod context;
 mod error;
@@ -49,6 +53,7 @@ mod key;
 mod message;
 mod notice;
 mod order;
+#[cfg(feature = "cli")]
 mod output;
 mod run;
 mod sieve;
@@ -63,23 +68,16 @@ pub mod testing;
 compile_error!("linemill needs a Unix-like system");
 
 pub use agg::Sum;
-pub use api::Entry;
-pub use api::KeyBytes;
-pub use api::Records;
-pub use api::Sorter;
-pub use api::Tally;
-pub use api::{Counter, Counts};
-pub use api::{Position, Single};
+pub use api::{
+    Count, Counter, Counts, Dedup, Entry, First, KeyBytes, Ranking, Records, Sets, Single, Singles,
+    Sort, SortedRecords, Sorter, Tally, Top,
+};
 pub use context::Resources;
 pub use error::{Error, ErrorKind};
-pub use exec::sorter::SortedRecords;
 pub use input::Input;
-pub use job::count::{Count, Order, Totals};
-pub use job::dedup::{Dedup, Keep};
-pub use job::first::{First, Singles};
-pub use job::sets::Sets;
-pub use job::sort::Sort;
-pub use job::top::{Ranking, Top};
+pub use job::count::{Order, Totals};
+pub use job::dedup::Keep;
+pub use job::first::Position;
 pub use key::{Key, UrlPart};
 pub use sys::thread::cancel::Cancel;
 pub use sys::thread::progress::Progress;
@@ -89,6 +87,8 @@ const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
     crosses_threads::<(Top, Count, First, Dedup, Sets, Sort, Key, Resources, Error)>();
     crosses_threads::<(Entry, Single, Records)>();
+    const fn survives_a_panic<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
+    survives_a_panic::<Error>();
     const fn moves_to_a_thread<T: Send>() {}
     moves_to_a_thread::<(Input, Ranking, Counts, Singles, Counter, Tally, Sorter, SortedRecords)>();
 };

@@ -1,5 +1,6 @@
 //! `--min-count` and `--max-count`.
 
+use super::Aggregation;
 use super::amount::Amount;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -24,8 +25,8 @@ impl Bounds {
     }
 
     /// For a tally.
-    pub fn check_keeps_all(self, has_sums: bool) -> Result<()> {
-        if self.min > if has_sums { i128::MIN } else { 1 } || self.max < u64::MAX.into() {
+    pub fn check_keeps_all(self, aggregation: Aggregation) -> Result<()> {
+        if self.min > aggregation.least() || self.max < u64::MAX.into() {
             let message = "cannot save only some keys: merging such tallies would give wrong counts; \
                 save them all, and filter when you read the tally";
             return Err(Error::new(ErrorKind::Invalid, message));

@@ -1,15 +1,30 @@
 //! The public builders and their answers. They describe a job, and `job/` runs it.
 
 mod answer;
+mod count;
 mod counter;
+mod dedup;
+mod first;
+mod sets;
+mod sort;
 mod sorter;
 mod tally;
+mod top;
 
 pub use self::answer::counts::Counts;
 pub use self::answer::entry::Entry;
 pub use self::answer::key_bytes::KeyBytes;
+pub use self::answer::ranking::Ranking;
 pub use self::answer::records::Records;
-pub use self::answer::single::{Position, Single};
+pub use self::answer::single::Single;
+pub use self::answer::singles::Singles;
+pub use self::answer::sorted_records::SortedRecords;
+pub use self::count::Count;
 pub use self::counter::Counter;
+pub use self::dedup::Dedup;
+pub use self::first::First;
+pub use self::sets::Sets;
+pub use self::sort::Sort;
 pub use self::sorter::Sorter;
 pub use self::tally::Tally;
+pub use self::top::Top;

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use super::answer::sorted_records::SortedRecords;
+use super::sort::Sort;
 use crate::context::{Context, Resources};
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::sorter::{RunBuilder, SortedRecords};
+use crate::exec::sorter::RunBuilder;
 use crate::input::refuse_pushed;
-use crate::job::sort::Sort;
 use crate::order::SortOrder;
 
 /// How often a push looks whether the job was cancelled.
@@ -100,7 +101,9 @@ impl Sorter {
         let Self { context, order, builder } = self;
         context.monitor.proceed()?;
         let builders = vec![builder.ok_or_else(has_failed)?];
-        RunBuilder::finish(&context, &order, builders, true)?.into_records(&context, order)
+        RunBuilder::finish(&context, &order, builders, true)?
+            .into_records(&context, order)
+            .map(SortedRecords)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::{HumanBytes, memory_flag};
 use crate::notice::Notifier;
 use crate::store::checkpoint::{Checkpoint, OpenedCheckpoint, SPARE_OVERHEAD};
-use crate::store::temp::TempSpace;
+use crate::store::temp::{MOST_TEMP_FILES, TempSpace};
 use crate::sys::memory::budget::Budget;
 use crate::sys::thread::monitor::Monitor;
 use crate::sys::tuning::Tuning;
@@ -33,8 +33,7 @@ const JOB_RESERVE: usize = 2304 * KIB;
 const THREAD_RESERVE: usize = 416 * KIB;
 /// Each thread needs this much of the cap, so that most of it is left for keys.
 const MEMORY_PER_THREAD: usize = 4 * MIB;
-/// In each temporary directory.
-pub const MOST_TEMP_FILES: usize = 16;
+
 /// Standard streams, the output and whatever else the process holds.
 const RESERVED_DESCRIPTORS: usize = 8;
 /// A lock, two manifests and the first run file.

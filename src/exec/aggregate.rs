@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use super::rounds::PassState;
 use super::scan::{KeyPass, KeyScan, estimate, scan_resumably};
+use crate::agg::Accumulator;
 use crate::context::Context;
 use crate::error::Result;
 use crate::group::{Grouper, Groups, LocalAggregator};
 use crate::input::ReadMode;
 use crate::key::{Batch, BatchSink, BatchSinks, HashedKey};
-use crate::run::{Accumulator, RunSet, Value};
+use crate::run::{RunSet, Value};
 use crate::sieve::{WideSieve, WideSifter};
 
 /// The label under which a checkpoint saves the pass that counts every key.

@@ -4,7 +4,10 @@ pub mod cluster;
 pub mod count;
 pub mod dedup;
 pub mod first;
+#[cfg(feature = "cli")]
 pub mod generate;
+pub mod identity;
+pub mod lookup;
 pub mod sets;
 pub mod sort;
 pub mod top;

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::HashedKey;
-use crate::agg::Decimal;
+use crate::agg::{Accumulator, Decimal};
 use crate::error::Result;
-use crate::run::Accumulator;
 
 pub const BATCH_SIZE: usize = 1024;
 

@@ -4,8 +4,10 @@ use super::extract::normaliser::Normaliser;
 use super::filter::condition::{Clause, Condition};
 use super::filter::misspelling::{Misspelling, Precondition};
 use super::filter::pattern::{MatchDetail, Pattern, Patterns};
+use super::needs::Needs;
 use super::shape::KeyShape;
 use super::spec::{Function, Key};
+use crate::agg::Aggregation;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::csv::columns::{Columns, NameMatch};
@@ -16,39 +18,6 @@ use crate::format::{
 use crate::input::{BlockOrigin, HeaderSpec};
 use crate::message::display::Excerpt;
 use crate::message::wording::naming_flags;
-
-/// What a job does with some input.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    Counted,
-    /// Counted, and no term of a sum may be negative.
-    Ranked,
-    /// The keys are wanted in input order.
-    Ordered,
-    /// And the answer tells where they are.
-    Located,
-    /// Only tells which keys there are.
-    Set,
-    /// Its records are printed, those without a key too.
-    Printed,
-    /// Only records with a key are printed.
-    Matched,
-}
-
-impl Role {
-    pub fn counts(self) -> bool {
-        matches!(self, Self::Counted | Self::Ranked)
-    }
-
-    pub fn prints(self) -> bool {
-        matches!(self, Self::Printed | Self::Matched)
-    }
-
-    /// Whether records go by their number. Empty lines then count, and so does order.
-    pub fn numbers_records(self) -> bool {
-        self.prints() || self == Self::Set
-    }
-}
 
 /// Where a field of the key comes from.
 #[derive(Clone, Copy)]
@@ -64,7 +33,7 @@ pub enum KeyPart {
 #[derive(Clone)]
 pub struct KeyPlan {
     pub framing: Framing,
-    pub role: Role,
+    pub needs: Needs,
     pub shape: KeyShape,
     /// Whether each record is its own key, so that none of the rest is needed.
     pub is_plain: bool,
@@ -81,7 +50,7 @@ pub struct KeyPlan {
     pub(super) has_wildcards: bool,
     /// The slot of a logged time that is part of the key.
     pub(super) time: Option<usize>,
-    pub(super) sum: Option<usize>,
+    pub sum: Option<usize>,
     pub(super) group: Option<usize>,
     pub(super) parts: Vec<KeyPart>,
     pub(super) function: Option<Function>,
@@ -137,7 +106,7 @@ impl Slots {
 }
 
 impl KeyPlan {
-    pub fn new(context: &Context, key: &Key, role: Role) -> Result<Self> {
+    pub fn new(context: &Context, key: &Key, needs: Needs) -> Result<Self> {
         if let Some(clash) = clash(key) {
             return Err(Error::new(
                 ErrorKind::Invalid,
@@ -194,7 +163,7 @@ impl KeyPlan {
         let is_whole = fields.is_empty() && key.fields.is_none() && key.function.is_none();
         Ok(Self {
             framing: key.framing(),
-            role,
+            needs,
             shape: shape(key, &parts, &fields, captures),
             is_plain: is_whole
                 && !(key.is_structured() || key.changes_fields())
@@ -334,7 +303,7 @@ fn shape(key: &Key, parts: &[KeyPart], fields: &[String], captures: usize) -> Ke
         terminator: key.framing().terminator,
         is_compound,
         is_escaped: is_compound || key.syntax.rules().decodes_fields,
-        has_sums: key.sum.is_some(),
+        aggregation: if key.sum.is_some() { Aggregation::Sum } else { Aggregation::Count },
         names: key.group.iter().cloned().chain((0..count).map(name)).collect(),
         has_open_range,
     }

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::agg::Aggregation;
+
 #[derive(Clone, Debug)]
 pub struct KeyShape {
     pub terminator: u8,
@@ -9,7 +11,7 @@ pub struct KeyShape {
     pub is_compound: bool,
     /// Whether plain output escapes what would end a field or a row.
     pub is_escaped: bool,
-    pub has_sums: bool,
+    pub aggregation: Aggregation,
     /// One for each field, and one for all those of an open range.
     pub names: Vec<String>,
     pub has_open_range: bool,
@@ -28,7 +30,8 @@ impl KeyShape {
 
     /// What that package is told before the first row.
     pub fn columns(&self) -> Value {
-        let Self { names, has_sums, has_open_range, .. } = self;
+        let Self { names, has_open_range, .. } = self;
+        let has_sums = self.aggregation == Aggregation::Sum;
         json!({"names": names, "has_sums": has_sums, "has_open_range": has_open_range})
     }
 }

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
-use super::code::Code;
+use super::code::number::DecimalText;
+use super::code::{Code, float, version};
+use super::columns;
 use super::fields::{KeyExtent, is_blank, skip_blanks};
-use super::number::DecimalText;
 use super::spec::SortKeySpec;
-use super::{columns, float, version};
 use crate::format::Framing;
 use crate::key::{compound, is_no_value};
 

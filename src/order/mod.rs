@@ -12,19 +12,18 @@
 
 mod code;
 mod columns;
+mod encoder;
 mod explain;
 mod fields;
-mod float;
 mod key;
-mod number;
 mod scan;
 mod spec;
-mod version;
 
 use std::cmp::Ordering;
 use std::io::{self, Write};
 
 use self::code::Code;
+pub use self::encoder::EntryEncoder;
 use self::key::{Rule, SortKey};
 pub use self::spec::{KeyPosition, Letters, SortKeySpec, take_number};
 use crate::error::{Error, ErrorKind, Result};
@@ -102,31 +101,109 @@ impl OrderSpec {
 }
 
 impl SortOrder {
-    /// Whether an entry is the line itself.
-    pub fn is_plain(&self) -> bool {
-        self.keys.is_empty() && self.ties == Ties::Ascending
-    }
-
     pub fn has_keys(&self) -> bool {
         !self.keys.is_empty()
     }
 
+    /// A merge knows how many whole columns two entries share, so a group must end with one.
+    #[inline(always)]
+    fn padded(&self, codes_length: usize) -> usize {
+        if self.has_groups() { codes_length.next_multiple_of(COLUMN) } else { codes_length }
+    }
+
+    /// Where the codes of `entry` end, and the code of the key that is cut out of its line.
+    #[inline(always)]
+    fn split<'a>(&self, entry: &'a [u8]) -> Option<(usize, &'a [u8])> {
+        let (mut at, mut cut) = (0, &entry[..0]);
+        for (index, key) in self.keys.iter().enumerate() {
+            let length = scan::find(code::end(key.is_reversed), &entry[at..])?;
+            if Some(index) == self.cut {
+                cut = &entry[at..at + length];
+            }
+            at += length + 1;
+        }
+        Some((self.padded(at), cut))
+    }
+
+    /// Whether [`Self::compare`] looks at the lines.
+    pub fn compares_lines(&self) -> bool {
+        self.ties != Ties::InputOrder
+    }
+
+    /// For two lines, each after its codes.
+    #[inline(always)]
+    pub fn compare(&self, a: [&[u8]; 2], b: [&[u8]; 2]) -> Ordering {
+        let by_keys = if self.keys.is_empty() { Ordering::Equal } else { a[0].cmp(b[0]) };
+        by_keys.then_with(|| match self.ties {
+            Ties::Ascending => a[1].cmp(b[1]),
+            Ties::Descending => b[1].cmp(a[1]),
+            Ties::InputOrder => Ordering::Equal,
+        })
+    }
+}
+
+impl EntryEncoder for SortOrder {
+    #[inline]
+    fn encode(&self, text: &[u8], length: usize, position: u64, room: &mut [u8]) -> usize {
+        self.encode_checked(text, length, position, room).0
+    }
+
+    fn is_unique(&self) -> bool {
+        self.is_unique
+    }
+
+    /// Writes the line that `entry` was made of.
+    #[inline(always)]
+    fn write_line(&self, out: &mut impl Write, entry: &[u8]) -> io::Result<()> {
+        let (codes_length, cut) = self.split(entry).expect("an entry has all its codes");
+        let line = match (self.ties, &entry[codes_length..]) {
+            (Ties::Ascending, line) => line,
+            (Ties::Descending, coded) => {
+                return code::write_text(out, &coded[..coded.len() - 1], true);
+            }
+            (Ties::InputOrder, placed) => &placed[1 + usize::from(placed[0])..],
+        };
+        let Some(key) = self.cut.filter(|_| !cut.is_empty()).map(|index| &self.keys[index]) else {
+            return out.write_all(line);
+        };
+        let start = key.extent.start(line);
+        out.write_all(&line[..start])?;
+        code::write_text(out, cut, key.is_reversed)?;
+        out.write_all(&line[start + 1..])
+    }
+
+    /// Whether an entry is the line itself.
+    fn is_plain(&self) -> bool {
+        self.keys.is_empty() && self.ties == Ties::Ascending
+    }
+
     /// Whether lines that differ can be equal under `-u`.
     #[inline(always)]
-    pub fn has_groups(&self) -> bool {
+    fn has_groups(&self) -> bool {
         self.is_unique && self.ties == Ties::InputOrder
+    }
+
+    /// If only the first entry with these keys is wanted, how many bytes all of them share.
+    /// `entry` may be cut short, and then there may be no answer.
+    #[inline(always)]
+    fn group_length(&self, entry: &[u8]) -> Option<usize> {
+        if self.has_groups() { Some(self.split(entry)?.0) } else { None }
+    }
+
+    /// As [`Self::encode`], but only the codes, for [`Self::compare`].
+    #[inline]
+    fn encode_keys(&self, line: &[u8], room: &mut [u8]) -> usize {
+        let mut code = Code::new(room);
+        self.keys.iter().for_each(|key| _ = key.encode(line, line.len(), &mut code));
+        code.length
     }
 
     /// Writes the entry of the line `text[..length]` into `room` and returns its length. If that is
     /// greater than the room, it is about what the entry needs. It is faster if `text` goes on.
+    ///
+    /// The second result says whether [`Self::check_row`] may find something in the line.
     #[inline]
-    pub fn encode(&self, text: &[u8], length: usize, position: u64, room: &mut [u8]) -> usize {
-        self.encode_with_doubt(text, length, position, room).0
-    }
-
-    /// The same, and whether [`Self::check_numbers`] may find something in the line.
-    #[inline]
-    pub fn encode_with_doubt(
+    fn encode_checked(
         &self,
         text: &[u8],
         length: usize,
@@ -161,82 +238,11 @@ impl SortOrder {
     }
 
     /// Notes a row of a table in which a key with the letter `n` meets what is no decimal.
-    pub fn check_numbers(&self, row: &[u8], note: Note) {
+    fn check_row(&self, row: &[u8], note: Note) {
         if let Some(cell) = self.keys.iter().find_map(|key| key.misread_number(row)) {
             note(Notice::NotANumber, &|| {
                 format!("it has {}, and n reads only digits, a minus and a point", Excerpt(&cell))
             });
         }
-    }
-
-    /// A merge knows how many whole columns two entries share, so a group must end with one.
-    #[inline(always)]
-    fn padded(&self, codes_length: usize) -> usize {
-        if self.has_groups() { codes_length.next_multiple_of(COLUMN) } else { codes_length }
-    }
-
-    /// Where the codes of `entry` end, and the code of the key that is cut out of its line.
-    #[inline(always)]
-    fn split<'a>(&self, entry: &'a [u8]) -> Option<(usize, &'a [u8])> {
-        let (mut at, mut cut) = (0, &entry[..0]);
-        for (index, key) in self.keys.iter().enumerate() {
-            let length = scan::find(code::end(key.is_reversed), &entry[at..])?;
-            if Some(index) == self.cut {
-                cut = &entry[at..at + length];
-            }
-            at += length + 1;
-        }
-        Some((self.padded(at), cut))
-    }
-
-    /// If only the first entry with these keys is wanted, how many bytes all of them share.
-    /// `entry` may be cut short, and then there may be no answer.
-    #[inline(always)]
-    pub fn group_length(&self, entry: &[u8]) -> Option<usize> {
-        if self.has_groups() { Some(self.split(entry)?.0) } else { None }
-    }
-
-    /// Writes the line that `entry` was made of.
-    #[inline(always)]
-    pub fn write_line(&self, out: &mut impl Write, entry: &[u8]) -> io::Result<()> {
-        let (codes_length, cut) = self.split(entry).expect("an entry has all its codes");
-        let line = match (self.ties, &entry[codes_length..]) {
-            (Ties::Ascending, line) => line,
-            (Ties::Descending, coded) => {
-                return code::write_text(out, &coded[..coded.len() - 1], true);
-            }
-            (Ties::InputOrder, placed) => &placed[1 + usize::from(placed[0])..],
-        };
-        let Some(key) = self.cut.filter(|_| !cut.is_empty()).map(|index| &self.keys[index]) else {
-            return out.write_all(line);
-        };
-        let start = key.extent.start(line);
-        out.write_all(&line[..start])?;
-        code::write_text(out, cut, key.is_reversed)?;
-        out.write_all(&line[start + 1..])
-    }
-
-    /// As [`Self::encode`], but only the codes, for [`Self::compare`].
-    #[inline]
-    pub fn encode_keys(&self, line: &[u8], room: &mut [u8]) -> usize {
-        let mut code = Code::new(room);
-        self.keys.iter().for_each(|key| _ = key.encode(line, line.len(), &mut code));
-        code.length
-    }
-
-    /// Whether [`Self::compare`] looks at the lines.
-    pub fn compares_lines(&self) -> bool {
-        self.ties != Ties::InputOrder
-    }
-
-    /// For two lines, each after its codes.
-    #[inline(always)]
-    pub fn compare(&self, a: [&[u8]; 2], b: [&[u8]; 2]) -> Ordering {
-        let by_keys = if self.keys.is_empty() { Ordering::Equal } else { a[0].cmp(b[0]) };
-        by_keys.then_with(|| match self.ties {
-            Ties::Ascending => a[1].cmp(b[1]),
-            Ties::Descending => b[1].cmp(a[1]),
-            Ties::InputOrder => Ordering::Equal,
-        })
     }
 }

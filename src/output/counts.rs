@@ -37,7 +37,7 @@ impl CountPrinter {
             layout.shape = layout.shape.escaped();
         }
         Self {
-            table: TableLayout::new(layout.records, layout.stats, layout.shape.has_sums),
+            table: TableLayout::new(layout.records, layout.stats, layout.shape.aggregation),
             layout,
         }
     }
@@ -156,13 +156,13 @@ fn write_visibly(out: &mut impl Write, field: &[u8]) -> io::Result<()> {
 mod tests {
     use super::*;
     use crate::context::Context;
-    use crate::key::{Key, KeyPlan, Role};
+    use crate::key::{Key, KeyPlan, Needs};
 
     fn printed(format: OutputFormat, is_terminal: bool, rows: &[(u64, &[u8])]) -> String {
         let records = rows.iter().map(|(count, _)| count).sum();
         let rows = rows.iter().map(|(count, key)| Row::new(Amount::Count(*count), key));
         let shape =
-            KeyPlan::new(&Context::for_tests(), &Key::record(), Role::Counted).unwrap().shape;
+            KeyPlan::new(&Context::for_tests(), &Key::record(), Needs::COUNTED).unwrap().shape;
         let stats = ColumnStats::of_some(rows.clone().map(|row| row.amount));
         let printer =
             CountPrinter::new(PrintOptions { format, shape, is_terminal, records, stats });

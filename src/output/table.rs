@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::agg::{Amount, ColumnStats, Decimal};
+use crate::agg::{Aggregation, Amount, ColumnStats, Decimal};
 use crate::message::display::HumanCount;
 
 const BAR_CELLS: usize = 20;
@@ -17,9 +17,9 @@ pub struct TableLayout {
 }
 
 impl TableLayout {
-    pub fn new(records: u64, stats: ColumnStats, has_sums: bool) -> Self {
-        let (title, total) =
-            if has_sums { ("sum", stats.total().to_f64()) } else { ("count", records as f64) };
+    pub fn new(records: u64, stats: ColumnStats, aggregation: Aggregation) -> Self {
+        let title = aggregation.title();
+        let total = if aggregation.has_terms() { stats.total().to_f64() } else { records as f64 };
         let (largest, places) = (stats.largest(), stats.places as usize);
         let widest = figure(largest, places).len() + usize::from(stats.has_negative);
         Self {

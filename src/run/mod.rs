@@ -21,7 +21,7 @@ pub use self::merge::{GroupLength, Merge};
 pub use self::prefix_decoder::PrefixDecoder;
 pub use self::previous_key::PreviousKey;
 pub use self::run_set::RunSet;
-pub use self::value::{Accumulator, Measure, Occurrence, PositionedCount, SumState, Value};
+pub use self::value::Value;
 use crate::context::Context;
 use crate::error::Result;
 use crate::sys::KIB;

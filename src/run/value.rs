@@ -1,7 +1,6 @@
 //! What a run stores beside each key.
 
 use super::bytes::{MAX_VARINT, put_varint, take_varint};
-use crate::agg::{Amount, Decimal};
 
 pub trait Value: bytemuck::Pod + Send + Sync {
     /// The most bytes that [`Self::encode`] writes.
@@ -13,28 +12,6 @@ pub trait Value: bytemuck::Pod + Send + Sync {
     /// Writes at `*at`, and returns one more bit, which the entry keeps at no cost.
     fn encode(self, out: &mut [u8], at: &mut usize) -> bool;
     fn decode(bit: bool, bytes: &[u8], at: &mut usize) -> Option<Self>;
-}
-
-/// A value that tells how often a key occurred.
-pub trait Accumulator: Value {
-    fn new(count: u64, first: u64) -> Self;
-
-    /// Only [`SumState`] has a use for `sum`.
-    #[inline(always)]
-    fn with_sum(self, _sum: impl FnOnce() -> Decimal) -> Self {
-        self
-    }
-}
-
-/// A value that an answer shows.
-pub trait Measure: Accumulator {
-    /// The first position is 0 if the value keeps none.
-    fn seen(self) -> PositionedCount;
-
-    #[inline(always)]
-    fn amount(self) -> Amount {
-        Amount::Count(self.seen().count)
-    }
 }
 
 /// Keys alone.
@@ -50,10 +27,6 @@ impl Value for () {
     fn decode(_: bool, _: &[u8], _: &mut usize) -> Option<Self> {
         Some(())
     }
-}
-
-impl Accumulator for () {
-    fn new(_: u64, _: u64) -> Self {}
 }
 
 /// A count. A count of one takes no byte, so that a run is no larger than its lines.
@@ -77,157 +50,5 @@ impl Value for u64 {
     #[inline(always)]
     fn decode(is_written: bool, bytes: &[u8], at: &mut usize) -> Option<Self> {
         if is_written { take_varint(bytes, at) } else { Some(1) }
-    }
-}
-
-impl Accumulator for u64 {
-    #[inline(always)]
-    fn new(count: u64, _: u64) -> Self {
-        count
-    }
-}
-
-impl Measure for u64 {
-    #[inline(always)]
-    fn seen(self) -> PositionedCount {
-        PositionedCount { count: self, first: 0 }
-    }
-}
-
-/// A count, and the position of the first occurrence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct PositionedCount {
-    pub count: u64,
-    pub first: u64,
-}
-
-impl Value for PositionedCount {
-    const MAX_ENCODED: usize = 2 * MAX_VARINT;
-
-    #[inline(always)]
-    fn combine(&mut self, other: Self) {
-        self.count.combine(other.count);
-        self.first = self.first.min(other.first);
-    }
-
-    #[inline(always)]
-    fn encode(self, out: &mut [u8], at: &mut usize) -> bool {
-        put_varint(out, at, self.first);
-        self.count.encode(out, at)
-    }
-
-    #[inline(always)]
-    fn decode(bit: bool, bytes: &[u8], at: &mut usize) -> Option<Self> {
-        let first = take_varint(bytes, at)?;
-        Some(Self { first, count: u64::decode(bit, bytes, at)? })
-    }
-}
-
-impl Accumulator for PositionedCount {
-    #[inline(always)]
-    fn new(count: u64, first: u64) -> Self {
-        Self { count, first }
-    }
-}
-
-impl Measure for PositionedCount {
-    #[inline(always)]
-    fn seen(self) -> PositionedCount {
-        self
-    }
-}
-
-/// With the sum of a field over the key's records.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct SumState {
-    pub seen: PositionedCount,
-    pub sum: Decimal,
-}
-
-impl Value for SumState {
-    const MAX_ENCODED: usize = PositionedCount::MAX_ENCODED + Decimal::MAX_ENCODED;
-
-    #[inline(always)]
-    fn combine(&mut self, other: Self) {
-        self.seen.combine(other.seen);
-        self.sum = self.sum.plus(other.sum);
-    }
-
-    fn encode(self, out: &mut [u8], at: &mut usize) -> bool {
-        self.sum.encode(out, at);
-        self.seen.encode(out, at)
-    }
-
-    fn decode(bit: bool, bytes: &[u8], at: &mut usize) -> Option<Self> {
-        let sum = Decimal::decode(bytes, at)?;
-        Some(Self { sum, seen: PositionedCount::decode(bit, bytes, at)? })
-    }
-}
-
-impl Accumulator for SumState {
-    #[inline(always)]
-    fn new(count: u64, first: u64) -> Self {
-        Self { seen: PositionedCount { count, first }, sum: Decimal::default() }
-    }
-
-    #[inline(always)]
-    fn with_sum(self, sum: impl FnOnce() -> Decimal) -> Self {
-        Self { sum: sum(), ..self }
-    }
-}
-
-impl Measure for SumState {
-    fn seen(self) -> PositionedCount {
-        self.seen
-    }
-
-    fn amount(self) -> Amount {
-        Amount::Sum(self.sum)
-    }
-}
-
-/// The least place of a key, below 2^63, and in the lowest bit whether it has another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(transparent)]
-pub struct Occurrence(u64);
-
-impl Occurrence {
-    #[inline(always)]
-    pub fn place(self) -> u64 {
-        self.0 >> 1
-    }
-
-    #[inline(always)]
-    pub fn repeats(self) -> bool {
-        self.0 & 1 == 1
-    }
-}
-
-impl Value for Occurrence {
-    const MAX_ENCODED: usize = MAX_VARINT;
-
-    #[inline(always)]
-    fn combine(&mut self, other: Self) {
-        self.0 = self.0.min(other.0) | 1;
-    }
-
-    #[inline(always)]
-    fn encode(self, out: &mut [u8], at: &mut usize) -> bool {
-        put_varint(out, at, self.place());
-        self.repeats()
-    }
-
-    #[inline(always)]
-    fn decode(repeats: bool, bytes: &[u8], at: &mut usize) -> Option<Self> {
-        Some(Self(take_varint(bytes, at)? << 1 | u64::from(repeats)))
-    }
-}
-
-impl Accumulator for Occurrence {
-    #[inline(always)]
-    fn new(count: u64, place: u64) -> Self {
-        Self(place << 1 | u64::from(count > 1))
     }
 }

@@ -5,9 +5,8 @@ use std::ops::Range;
 
 use zstd::bulk::Compressor;
 
-use crate::agg::{Amount, Decimal};
+use crate::agg::{Amount, Decimal, Measure, PositionedCount, SumState};
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
-use crate::run::{Measure, PositionedCount, SumState};
 use crate::sys::KIB;
 
 /// The limit of the format on a block, stored or unpacked.

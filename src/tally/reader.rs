@@ -9,15 +9,13 @@ use std::sync::Arc;
 use super::block::{BlockColumns, TallyBlockHeader};
 use super::file::TallyFile;
 use super::frame::{Summary, TallyFooter};
+use crate::agg::{Accumulator, PositionedCount, SumState};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::size_and_limit;
 use crate::run::bytes::is_sealed;
 use crate::run::index::{self, Fence, Index, Indexed};
-use crate::run::{
-    Accumulator, BOOKKEEPING, Cursor, CursorEntry, PositionedCount, PrefixDecoder, Sequence,
-    SequenceStats, SumState,
-};
+use crate::run::{BOOKKEEPING, Cursor, CursorEntry, PrefixDecoder, Sequence, SequenceStats};
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::Pages;
 use crate::sys::simd::cpu::CACHE_LINE;

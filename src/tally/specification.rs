@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::run::PositionedCount;
+use crate::agg::PositionedCount;
 
 pub struct Decoded {
     pub options: Vec<String>,

@@ -5,11 +5,12 @@ use parking_lot::Mutex;
 
 use super::block::{BlockBuilder, BlockCompressor};
 use super::frame::{Summary, TallyFooter, encode_header};
+use crate::agg::{Measure, PositionedCount};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::run::bytes::seal;
 use crate::run::index::{Fence, IndexWriter};
-use crate::run::{Measure, Merge, PositionedCount, PreviousKey};
+use crate::run::{Merge, PreviousKey};
 use crate::sys::MIB;
 use crate::sys::thread::turns::Turns;
 

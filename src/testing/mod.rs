@@ -3,12 +3,16 @@
 #[cfg(test)]
 pub mod compress;
 #[cfg(test)]
+#[cfg(feature = "cli")]
 mod faults;
 #[cfg(any(test, fuzzing))]
+#[cfg(feature = "cli")]
 pub mod fuzz;
 #[cfg(test)]
+#[cfg(feature = "cli")]
 mod gnu_sort;
 #[cfg(any(test, fuzzing))]
+#[cfg(feature = "cli")]
 pub mod in_process;
 #[cfg(test)]
 pub mod scheduler;

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::job::cluster::{
     ClusterAnswer, ClusterStep, ClusterText, FrameReader, FrameWriter, JobSpec, Parallelism, Scope,
-    plan_job,
+    plan_job, run_answer, run_judge, run_merge, run_scan,
 };
 
 pub type Frame = Vec<u8>;
@@ -63,7 +63,7 @@ impl Scheduler<'_> {
         let (mut passes, mut moved, mut job) = (0, 0, frames[1].clone());
         while let Some(stage_plan) = stage_plan_of(&frames[0]) {
             let scan = |(number, task): (u32, &Frame)| {
-                written(|out| self.begin(&job, [task.clone()].into())?.scan(number, out))
+                written(|out| run_scan(self.begin(&job, [task.clone()].into())?, number, out))
             };
             let mut scanned = (0..).zip(&tasks).map(scan).collect::<Result<_>>()?;
             (self.meddle)(&mut scanned);
@@ -72,14 +72,14 @@ impl Scheduler<'_> {
             for width in stage_plan.merges {
                 let merge = |shard| {
                     let own = frames.iter().filter(|frame| word(frame, 0) % width == shard);
-                    written(|out| self.begin(&job, own.cloned().collect())?.merge(shard, out))
+                    written(|out| run_merge(self.begin(&job, own.cloned().collect())?, shard, out))
                 };
                 frames = (0..width).map(merge).collect::<Result<Vec<_>>>()?.concat();
             }
             if !stage_plan.needs_verdict {
                 return self.answer(&job, frames, passes, moved);
             }
-            frames = written(|out| self.begin(&job, frames)?.judge(out))?;
+            frames = written(|out| run_judge(self.begin(&job, frames)?, out))?;
             job = frames[1].clone();
         }
         self.answer(&job, frames.split_off(2), passes, moved)
@@ -93,7 +93,7 @@ impl Scheduler<'_> {
         moved: usize,
     ) -> Result<ClusterOutcome> {
         let mut tally = Vec::new();
-        let answer = self.begin(job, frames)?.answer(Scope::Whole, &mut |bytes| {
+        let answer = run_answer(self.begin(job, frames)?, Scope::Whole, &mut |bytes| {
             tally.extend(bytes);
             Ok(())
         })?;

@@ -8,15 +8,14 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use tempfile::NamedTempFile;
 
-use crate::api::Entry;
+use crate::agg::PositionedCount;
+use crate::api::{Count, Entry};
 use crate::context::{Context, LEAST_MEMORY, Resources};
 use crate::error::Result;
 use crate::exec::filter::FilterOutputs;
 use crate::format::{BOM, Framing};
 use crate::input::Input;
-use crate::job::count::Count;
 use crate::key::Key;
-use crate::run::PositionedCount;
 use crate::sys::thread::stats::Stats;
 use crate::sys::tuning::Tuning;
 use crate::sys::{KIB, MIB};
@@ -197,7 +196,7 @@ impl Setup {
     pub fn tally(self, texts: &[Vec<u8>], key: &Key) -> Vec<u8> {
         let save = |context: &Context, inputs| {
             let mut tally = Vec::new();
-            Count::new().key(key.clone()).save_in(context, inputs, |bytes| {
+            Count::new().key(key.clone()).spec.save(context, inputs, |bytes| {
                 tally.extend(bytes);
                 Ok(())
             })?;

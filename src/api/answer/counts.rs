@@ -3,11 +3,8 @@
 use std::fmt;
 
 use super::entry::Entry;
-use crate::agg::{Bounds, Row};
 use crate::error::Result;
-use crate::exec::top_n::{RankQuery, RankedKeys};
-use crate::job::count::Rows;
-use crate::run::{Measure, Merge, MergeInputs, SumState, Value};
+use crate::job::count::{Listing, RowCursor, Rows};
 
 /// The keys that [`Count`](crate::Count) or a [`Counter`](crate::Counter) counted, in order.
 ///
@@ -25,28 +22,19 @@ use crate::run::{Measure, Merge, MergeInputs, SumState, Value};
 /// ```
 #[must_use]
 pub struct Counts {
-    merging: Merging,
+    /// This is `None` once the answer has ended or failed.
+    rows: Option<Box<dyn RowCursor>>,
     records: u64,
     is_compound: bool,
 }
 
-enum Merging {
-    ByKey(Merge<u64>, Bounds),
-    SumsByKey(Merge<SumState>, Bounds),
-    ByCount(Merge<()>, RankQuery),
-    Ended,
-}
-
 impl Counts {
-    pub(crate) fn new(rows: Rows, records: u64, is_compound: bool) -> Result<Self> {
-        let merging = match rows {
-            Rows::ByKey(sorted, bounds) => Merging::ByKey(begin(sorted)?, bounds),
-            Rows::SumsByKey(sorted, bounds) => Merging::SumsByKey(begin(sorted)?, bounds),
-            Rows::ByCount(RankedKeys { sorted, query, .. }) => {
-                Merging::ByCount(begin(sorted)?, query)
-            }
-        };
-        Ok(Self { merging, records, is_compound })
+    pub(crate) fn of(listing: Listing) -> Result<Self> {
+        Self::new(listing.rows, listing.records, listing.shape.is_compound)
+    }
+
+    pub(crate) fn new(rows: Box<dyn Rows>, records: u64, is_compound: bool) -> Result<Self> {
+        Ok(Self { rows: Some(rows.into_cursor()?), records, is_compound })
     }
 
     /// How many records were counted: the sum over all keys, given or left out.
@@ -60,41 +48,16 @@ impl Counts {
     pub fn records(&self) -> u64 {
         self.records
     }
-
-    fn next_entry(&mut self) -> Result<Option<Entry>> {
-        let row = match &mut self.merging {
-            Merging::ByKey(merge, bounds) => next_within(merge, *bounds)?,
-            Merging::SumsByKey(merge, bounds) => next_within(merge, *bounds)?,
-            Merging::ByCount(merge, query) => {
-                merge.next()?.map(|(ranked, ())| query.unrank(ranked))
-            }
-            Merging::Ended => None,
-        };
-        Ok(row.map(|row| Entry::new(row, self.is_compound)))
-    }
-}
-
-fn begin<V: Value>(sorted: MergeInputs<V>) -> Result<Merge<V>> {
-    sorted.begin("merge");
-    sorted.into_merge()
-}
-
-fn next_within<V: Measure>(merge: &mut Merge<V>, bounds: Bounds) -> Result<Option<Row<'_>>> {
-    while let Some((_, value)) = merge.next()? {
-        if bounds.contains(value.amount()) {
-            return Ok(Some(Row::new(value.amount(), merge.key())));
-        }
-    }
-    Ok(None)
 }
 
 impl Iterator for Counts {
     type Item = Result<Entry>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let next = self.next_entry().transpose();
+        let next = self.rows.as_mut()?.next_row().transpose();
+        let next = next.map(|row| Ok(Entry::new(row?, self.is_compound)));
         if !matches!(next, Some(Ok(_))) {
-            self.merging = Merging::Ended;
+            self.rows = None;
         }
         next
     }

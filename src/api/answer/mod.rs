@@ -3,5 +3,8 @@
 pub mod counts;
 pub mod entry;
 pub mod key_bytes;
+pub mod ranking;
 pub mod records;
 pub mod single;
+pub mod singles;
+pub mod sorted_records;

@@ -1,8 +1,7 @@
-//! One key of the answer of `first`, and where it is.
-
-use std::path::PathBuf;
+//! One key of the answer of [`First`](crate::First).
 
 use super::key_bytes::KeyBytes;
+use crate::job::first::Position;
 
 /// A key that occurs exactly once.
 ///
@@ -18,28 +17,6 @@ use super::key_bytes::KeyBytes;
 pub struct Single {
     pub(crate) key: KeyBytes,
     pub(crate) position: Option<Position>,
-}
-
-/// Where a record starts.
-///
-/// ```
-/// use linemill::{First, Input};
-///
-/// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-/// let fig = First::new(1).positions(true).run([fruit])?.next().unwrap()?;
-/// let position = fig.position().unwrap();
-/// assert_eq!((&position.path, position.line, position.offset), (&None, 2, 5));
-/// # Ok::<(), linemill::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Position {
-    /// Its file, or `None` for standard input or a reader.
-    pub path: Option<PathBuf>,
-    /// Its line in that input, from 1.
-    pub line: u64,
-    /// How many bytes of decoded text come before it in that input. A byte order mark is not counted.
-    pub offset: u64,
 }
 
 impl Single {

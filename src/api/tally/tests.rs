@@ -6,7 +6,9 @@ use fastrand::Rng;
 use tempfile::NamedTempFile;
 
 use super::*;
-use crate::tally::{checksum, decode};
+use crate::job::lookup::OpenTally;
+use crate::run::Sequence;
+use crate::tally::{PlacedTally, checksum, decode};
 use crate::testing::setup::{Arrival, ModelAnswer, Setup, collect, lines, model, model_counts};
 use crate::{Count, Error, ErrorKind, Top};
 
@@ -200,10 +202,10 @@ fn a_lookup_reads_one_block_and_a_few_if_keys_share_a_long_start() {
         let file =
             file_with(&setup.tally(&[(0..100_000).flat_map(line).collect()], &Key::record()));
         let context = Context::for_tests();
-        let mut tally = Tally::open_in(&context, Input::path(file.path())).unwrap();
+        let mut tally = OpenTally::open(&context, Input::path(file.path())).map(Tally).unwrap();
         assert_eq!(tally.lookup(line(77_777).trim_ascii_end()).unwrap(), 1);
-        let mean_block = tally.file.length()
-            / Sequence::<u64>::shape(&PlacedTally { file: tally.file.clone(), base: 0 }).fences;
+        let mean_block = tally.0.file.length()
+            / Sequence::<u64>::shape(&PlacedTally { file: tally.0.file.clone(), base: 0 }).fences;
         assert!(context.monitor.stats().bytes_read <= most_blocks * mean_block);
     }
 }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 
 use super::internal::SteppedCommand;
-use crate::agg::ColumnStats;
-use crate::cli::flags::checkpoint::{CheckpointFlag, Options};
+use crate::Order;
+use crate::agg::{Bounds, ColumnStats};
+use crate::cli::flags::checkpoint::CheckpointFlag;
 use crate::cli::flags::inputs::InputFlags;
 use crate::cli::flags::notices::Content;
 use crate::cli::flags::size::parse_count;
@@ -15,12 +16,11 @@ use crate::cli::rows::describe_totals;
 use crate::cli::session::{CommonFlags, Session};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::RecordFileType;
-use crate::job::cluster::AnswerKind;
-use crate::job::count::Listing;
+use crate::job::cluster::JobSpec;
+use crate::job::count::{CountAnswer, CountSpec, Listing};
 use crate::message::display::quoted;
 use crate::output::OutputFormat;
 use crate::store::compressor::looks_compressed;
-use crate::{Count, Order};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,67 +84,79 @@ enum By {
 }
 
 impl CountCommand {
-    /// Makes the job, and notes what is doubtful about its flags.
-    fn job(&mut self) -> Result<Count> {
-        let content = if self.totals {
+    /// Makes the job, names it to the checkpoint, and notes what is doubtful about its flags.
+    #[deny(unused_variables)]
+    fn spec(&mut self) -> Result<(CountSpec, CountAnswer)> {
+        let Self {
+            by,
+            min_count,
+            max_count,
+            totals,
+            save,
+            sum,
+            inputs,
+            format,
+            common,
+            checkpoint,
+        } = self;
+        let content = if *totals {
             Content::Records(RecordFileType::Other)
         } else {
-            Content::Counts(self.format.unwrap_or(OutputFormat::Plain))
+            Content::Counts(format.unwrap_or(OutputFormat::Plain))
         };
-        self.common.flag_notices = (self.inputs.keys.flag_notices().once("--sum", &self.sum))
-            .output(self.common.output.as_deref(), content)
-            .output(self.save.as_deref(), Content::Tally);
-        let order = match self.by {
-            By::Key => Order::Key,
-            By::Count => Order::Count,
-        };
-        let mut count = Count::new().by(order).key(self.inputs.keys.key(self.sum.last()));
-        count = self.min_count.into_iter().fold(count, Count::min_count);
-        count = self.max_count.into_iter().fold(count, Count::max_count);
-        if let Some(name) = self.save.as_deref().filter(|path| looks_compressed(path)).map(quoted) {
+        common.flag_notices = (inputs.keys.flag_notices().once("--sum", sum))
+            .output(common.output.as_deref(), content)
+            .output(save.as_deref(), Content::Tally);
+        if let Some(name) = save.as_deref().filter(|path| looks_compressed(path)).map(quoted) {
             let message = format!(
                 "cannot save a tally as {name}: it is compressed already; end the name with .tally"
             );
             return Err(Error::new(ErrorKind::Invalid, message));
         }
-        Ok(count)
+        let order = match by {
+            By::Key => Order::Key,
+            By::Count => Order::Count,
+        };
+        let bounds = Bounds {
+            min: min_count.map_or(Bounds::ALL.min, i128::from),
+            max: max_count.map_or(Bounds::ALL.max, i128::from),
+        };
+        let spec = CountSpec { order, bounds, key: inputs.keys.key(sum.last()) };
+        let answer = match (*totals, save.is_some()) {
+            (true, _) => CountAnswer::Totals,
+            (_, true) => CountAnswer::Tally,
+            _ => CountAnswer::Listing,
+        };
+        common.request = checkpoint.request(inputs.identity(spec.identity(answer)));
+        common.output = save.take().or(common.output.take());
+        Ok((spec, answer))
     }
 
     pub fn into_stepped(mut self) -> Result<SteppedCommand> {
-        let mut spec = self.job()?.spec();
-        let Self { inputs, format, mut common, totals, save, .. } = self;
-        if totals {
-            spec.kind = AnswerKind::Totals;
-        } else if save.is_some() {
-            (spec.kind, common.output) = (AnswerKind::Tally, save);
-        }
-        Ok(SteppedCommand { spec, inputs, format, common })
+        let ((count, answer), Self { inputs, format, common, .. }) = (self.spec()?, self);
+        Ok(SteppedCommand { spec: JobSpec::count(&count, answer), inputs, format, common })
     }
 
     pub fn run(mut self) -> Result<()> {
-        let (count, saves) = (self.job()?, self.save.is_some());
-        let options = Options::of("count")
-            .switch("--by=count", matches!(self.by, By::Count))
-            .values("--min-count", self.min_count)
-            .values("--max-count", self.max_count)
-            .switch("--totals", self.totals)
-            .switch("--save", saves)
-            .values("--sum", self.sum.last());
-        self.common.request = self.checkpoint.request(options.and(self.inputs.options()));
-        self.common.output = self.save.or(self.common.output);
+        let (count, answer) = self.spec()?;
         self.common.run(|session| {
             let inputs = self.inputs.into_inputs(session)?;
-            if saves && session.output.is_terminal() {
-                let message = "cannot save a tally to a terminal: it is not text; name a file";
-                Err(Error::new(ErrorKind::Invalid, message))
-            } else if saves {
-                count.save_in(&session.context, inputs, |bytes| session.output.put(bytes))
-            } else if self.totals {
-                let totals = count.totals_in(&session.context, inputs)?;
-                session.close_progress();
-                session.output.put(describe_totals(totals).as_bytes())
-            } else {
-                print(count.list(&session.context, inputs)?, self.format, session)
+            match answer {
+                CountAnswer::Tally if session.output.is_terminal() => {
+                    let message = "cannot save a tally to a terminal: it is not text; name a file";
+                    Err(Error::new(ErrorKind::Invalid, message))
+                }
+                CountAnswer::Tally => {
+                    count.save(&session.context, inputs, |bytes| session.output.put(bytes))
+                }
+                CountAnswer::Totals => {
+                    let totals = count.totals(&session.context, inputs)?;
+                    session.close_progress();
+                    session.output.put(describe_totals(totals).as_bytes())
+                }
+                CountAnswer::Listing => {
+                    print(count.list(&session.context, inputs)?, self.format, session)
+                }
             }
         })
     }
@@ -158,8 +170,7 @@ pub fn print(listing: Listing, format: Option<OutputFormat>, session: &mut Sessi
     let printer = session.printer(format, &listing.shape, listing.records, stats);
     let failed = session.output.explainer();
     let mut output = printer.headed(&mut session.output);
-    listing.write(
-        |rows| output.write_all(rows).map_err(&failed),
-        |out, row| printer.write_row(out, row),
-    )
+    listing.rows.write(&mut |rows| output.write_all(rows).map_err(&failed), &|out, row| {
+        printer.write_row(out, row)
+    })
 }

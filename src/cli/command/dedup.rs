@@ -50,7 +50,7 @@ impl DedupCommand {
         };
         let keys = &self.picking.inputs.keys;
         let (dedup, flag_notices) =
-            (Dedup::new().keep(keep).key(keys.key(None)), keys.flag_notices());
+            (Dedup::new().keep(keep).key(keys.key(None)).spec, keys.flag_notices());
         self.picking.run(
             flag_notices,
             |context, inputs| dedup.open(context, inputs),

@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use clap::Args;
 
 use super::internal::SteppedCommand;
-use crate::cli::flags::checkpoint::{CheckpointFlag, Options};
+use crate::Position;
+use crate::cli::flags::checkpoint::CheckpointFlag;
 use crate::cli::flags::inputs::InputFlags;
 use crate::cli::flags::notices::Content;
 use crate::cli::flags::size::parse_count;
@@ -14,9 +15,10 @@ use crate::cli::rows::ROW_BUFFER;
 use crate::cli::session::{CommonFlags, Session};
 use crate::error::Result;
 use crate::format::RecordFileType;
+use crate::job::cluster::JobSpec;
+use crate::job::first::{FirstSpec, SingleRows};
 use crate::key::KeyShape;
 use crate::output::{TerminalSafe, write_plain_field, write_plain_key};
-use crate::{First, Position, Singles};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,36 +52,34 @@ pub struct FirstCommand {
 }
 
 impl FirstCommand {
-    /// Makes the job, and notes what is doubtful about its flags.
-    fn job(&mut self) -> First {
-        self.common.flag_notices = self
-            .inputs
-            .keys
-            .flag_notices()
-            .output(self.common.output.as_deref(), Content::Records(RecordFileType::Unknown));
-        First::new(self.limit).positions(self.position).key(self.inputs.keys.key(None))
+    /// Makes the job, names it to the checkpoint, and notes what is doubtful about its flags.
+    #[deny(unused_variables)]
+    fn spec(&mut self) -> FirstSpec {
+        let Self { limit, position, inputs, common, checkpoint } = self;
+        let content = Content::Records(RecordFileType::Unknown);
+        common.flag_notices = inputs.keys.flag_notices().output(common.output.as_deref(), content);
+        let spec = FirstSpec { limit: *limit, positions: *position, key: inputs.keys.key(None) };
+        common.request = checkpoint.request(inputs.identity(spec.identity()));
+        spec
     }
 
     pub fn into_stepped(mut self) -> SteppedCommand {
-        let (spec, Self { inputs, common, .. }) = (self.job().spec(), self);
+        let (spec, Self { inputs, common, .. }) = (JobSpec::first(&self.spec()), self);
         SteppedCommand { spec, inputs, format: None, common }
     }
 
-    /// Returns whether it found a line, if it was asked for any.
+    /// Returns whether the job found a key, if it was asked for any.
     pub fn run(mut self) -> Result<bool> {
-        let first = self.job();
-        let options = Options::of("first").values("-n", [self.limit]);
-        let options = options.switch("--position", self.position).and(self.inputs.options());
-        self.common.request = self.checkpoint.request(options);
+        let first = self.spec();
         self.common.run(|session| {
             let inputs = self.inputs.into_inputs(session)?;
-            Ok(print(first.run_in(&session.context, inputs)?, session)? || self.limit == 0)
+            Ok(print(first.run(&session.context, inputs)?, session)? || self.limit == 0)
         })
     }
 }
 
 /// Returns whether there were any.
-pub fn print(mut singles: Singles, session: &mut Session) -> Result<bool> {
+pub fn print(mut singles: SingleRows, session: &mut Session) -> Result<bool> {
     session.close_progress_before_output();
     let (failed, is_terminal) = (session.output.explainer(), session.output.is_terminal());
     let (mut shape, mut has_found) = (singles.shape.clone(), false);

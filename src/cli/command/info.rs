@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::Tally;
 use crate::cli::flags::inputs::input_at;
 use crate::cli::rows::describe_totals;
 use crate::cli::session::CommonFlags;
 use crate::error::Result;
+use crate::job::lookup::OpenTally;
 use crate::message::wording::Audience;
 
 const EXAMPLES: &str = "\
@@ -34,10 +34,10 @@ pub struct InfoCommand {
 impl InfoCommand {
     pub fn run(self) -> Result<()> {
         self.common.run(|session| {
-            let tally = Tally::open_in(&session.context, input_at(self.tally))?;
+            let tally = OpenTally::open(&session.context, input_at(self.tally))?;
             let (key, totals) =
-                (Audience::Command.word(&tally.key().describe()), describe_totals(tally.totals()));
-            let (format, bytes) = (tally.file().version, tally.file().length());
+                (Audience::Command.word(&tally.key.describe()), describe_totals(tally.totals()));
+            let (format, bytes) = (tally.file.version, tally.file.length());
             let mut report = format!("format\t{format}\nkey\t{key}\n{totals}bytes\t{bytes}\n");
             if self.verify {
                 tally.verify()?;

@@ -15,7 +15,7 @@ use crate::cli::{Command, say};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::cluster::{
     ClusterAnswer, ClusterStep, ClusterText, FrameReader, FrameWriter, JobSpec, MOST_TASKS,
-    Parallelism, Scope, plan_job,
+    Parallelism, Scope, plan_job, run_answer, run_judge, run_merge, run_scan,
 };
 use crate::message::display::Excerpt;
 use crate::output::OutputFormat;
@@ -115,6 +115,8 @@ impl StepName {
         SteppedCommand { mut spec, inputs, format, mut common }: SteppedCommand,
     ) -> Result<()> {
         spec.decompresses = inputs.decompresses();
+        // A cluster repeats the tasks that fail, so its steps keep no checkpoint.
+        common.request = None;
         if !matches!(self, Self::Check) {
             common.flag_notices.messages.clear();
         }
@@ -145,14 +147,14 @@ impl StepName {
                     let parallelism = Parallelism { slots, tasks, shards };
                     return plan_job(context, &spec, text, parallelism, out);
                 }
-                Self::Scan { task } => return begin()?.scan(task, out),
-                Self::Merge { shard } => return begin()?.merge(shard, out),
-                Self::Judge => return begin()?.judge(out),
+                Self::Scan { task } => return run_scan(begin()?, task, out),
+                Self::Merge { shard } => return run_merge(begin()?, shard, out),
+                Self::Judge => return run_judge(begin()?, out),
                 Self::Answer => Scope::Whole,
                 Self::List => Scope::Shard,
             };
             drop(out);
-            let answer = begin()?.answer(scope, &mut |bytes| session.output.put(bytes))?;
+            let answer = run_answer(begin()?, scope, &mut |bytes| session.output.put(bytes))?;
             print(answer, format, session)
         })
     }

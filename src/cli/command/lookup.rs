@@ -7,12 +7,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::Tally;
 use crate::agg::{Amount, ColumnStats, Row};
 use crate::cli::flags::inputs::input_at;
 use crate::cli::flags::notices::{Content, FlagNotices};
 use crate::cli::session::CommonFlags;
 use crate::error::Result;
+use crate::job::lookup::OpenTally;
 use crate::output::OutputFormat;
 
 const EXAMPLES: &str = "\
@@ -48,7 +48,7 @@ impl LookupCommand {
         self.common.flag_notices =
             FlagNotices::default().output(self.common.output.as_deref(), Content::Counts(format));
         self.common.run(|session| {
-            let mut tally = Tally::open_in(&session.context, input_at(self.tally))?;
+            let mut tally = OpenTally::open(&session.context, input_at(self.tally))?;
             let found = tally.find_all(self.keys.iter().map(|key| key.as_bytes()))?;
             session.close_progress();
 

@@ -46,7 +46,7 @@ impl SetCommand {
         let keys = &self.picking.inputs.keys;
         let job = job.unique(self.unique).key(keys.key(None));
         let job = self.other_field.iter().map(String::as_str).fold(job, Sets::other_fields);
-        let job = if self.other_lines { job.other_lines() } else { job };
+        let job = if self.other_lines { job.other_lines() } else { job }.spec;
         let flag_notices = keys.flag_notices().one_list("--other-field", &self.other_field);
         self.picking.run(
             flag_notices,

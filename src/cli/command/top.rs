@@ -5,15 +5,17 @@ use std::io::{BufWriter, Write};
 use clap::Args;
 
 use super::internal::SteppedCommand;
-use crate::cli::flags::checkpoint::{CheckpointFlag, Options};
+use crate::cli::flags::checkpoint::CheckpointFlag;
 use crate::cli::flags::inputs::InputFlags;
 use crate::cli::flags::notices::Content;
 use crate::cli::flags::size::parse_count;
 use crate::cli::rows::ROW_BUFFER;
 use crate::cli::session::{CommonFlags, Session};
 use crate::error::Result;
+use crate::exec::top_n::RankedRows;
+use crate::job::cluster::JobSpec;
+use crate::job::top::TopSpec;
 use crate::output::OutputFormat;
-use crate::{Ranking, Top};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,35 +63,39 @@ pub struct TopCommand {
 }
 
 impl TopCommand {
-    /// Makes the job, and notes what is doubtful about its flags.
-    fn job(&mut self) -> Top {
-        let flag_notices =
-            self.inputs.keys.flag_notices().once("--per", &self.per).once("--sum", &self.sum);
-        let content = Content::Counts(self.format.unwrap_or(OutputFormat::Plain));
-        self.common.flag_notices = flag_notices.output(self.common.output.as_deref(), content);
-        let top = Top::new(self.limit).least(self.least).key(self.inputs.keys.key(self.sum.last()));
-        self.per.last().map(String::as_str).into_iter().fold(top, Top::per)
+    /// Makes the job, names it to the checkpoint, and notes what is doubtful about its flags.
+    #[deny(unused_variables)]
+    fn spec(&mut self) -> TopSpec {
+        let Self { limit, least, per, sum, inputs, format, common, checkpoint } = self;
+        let notices = inputs.keys.flag_notices().once("--per", per).once("--sum", sum);
+        let content = Content::Counts(format.unwrap_or(OutputFormat::Plain));
+        common.flag_notices = notices.output(common.output.as_deref(), content);
+        let spec = TopSpec {
+            limit: *limit,
+            least: *least,
+            group: per.last().cloned(),
+            key: inputs.keys.key(sum.last()),
+        };
+        common.request = checkpoint.request(inputs.identity(spec.identity()));
+        spec
     }
 
     pub fn into_stepped(mut self) -> SteppedCommand {
-        let (spec, Self { inputs, format, common, .. }) = (self.job().spec(), self);
+        let (spec, Self { inputs, format, common, .. }) = (JobSpec::top(&self.spec()), self);
         SteppedCommand { spec, inputs, format, common }
     }
 
     pub fn run(mut self) -> Result<()> {
-        let top = self.job();
-        let options = Options::of("top").values("-n", [self.limit]).switch("--least", self.least);
-        let options = options.values("--per", self.per.last()).values("--sum", self.sum.last());
-        self.common.request = self.checkpoint.request(options.and(self.inputs.options()));
+        let top = self.spec();
         self.common.run(|session| {
             let inputs = self.inputs.into_inputs(session)?;
-            print(top.run_in(&session.context, inputs)?, self.format, session)
+            print(top.run(&session.context, inputs)?, self.format, session)
         })
     }
 }
 
 pub fn print(
-    mut ranking: Ranking,
+    mut ranking: RankedRows,
     format: Option<OutputFormat>,
     session: &mut Session,
 ) -> Result<()> {
@@ -98,7 +104,7 @@ pub fn print(
     let usual =
         if session.output.is_terminal() { OutputFormat::Table } else { OutputFormat::Plain };
     let format = format.unwrap_or(usual);
-    let printer = session.printer(format, &ranking.shape, ranking.records(), ranking.stats);
+    let printer = session.printer(format, &ranking.shape, ranking.records, ranking.stats);
     let failed = session.output.explainer();
     let mut out = BufWriter::with_capacity(ROW_BUFFER, printer.headed(&mut session.output));
     while let Some(row) = ranking.next_borrowed()? {

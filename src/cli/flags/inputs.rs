@@ -12,6 +12,7 @@ use crate::Input;
 use crate::cli::session::Session;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{FileChoice, OutputIdentities};
+use crate::job::identity::JobIdentity;
 use crate::message::display::quoted;
 use crate::store::output_file::OutputFile;
 use crate::sys::fs::File;
@@ -46,11 +47,15 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
-    /// For a checkpoint.
-    pub fn options(&self) -> impl Iterator<Item = String> {
-        let decoding = self.no_decompress.then(|| "--no-decompress".into());
-        let strictness = self.keys.flag_notices().is_strict.then(|| "--strict=all".into());
-        self.keys.key(None).all_options().into_iter().chain(decoding).chain(strictness)
+    /// Completes the identity of a job with the flags that are no part of its spec.
+    #[deny(unused_variables)]
+    pub fn identity(&self, of_spec: JobIdentity) -> JobIdentity {
+        // A checkpoint knows each file that it has read, so the flags that only choose files need no word.
+        let Self { files: _, files0_from: _, include: _, follow_links: _, no_decompress, keys } =
+            self;
+        of_spec
+            .switch("--no-decompress", *no_decompress)
+            .switch("--strict=all", keys.flag_notices().is_strict)
     }
 
     pub fn decompresses(&self) -> bool {

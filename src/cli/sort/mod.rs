@@ -109,8 +109,8 @@ impl SortFlags {
             list: self.files0_from,
         };
         if self.checkpoint.checkpoint.is_some() {
-            let options = task.options()?.switch("--strict=all", self.strict.is_some());
-            self.common.request = self.checkpoint.request(options);
+            let identity = task.identity()?.switch("--strict=all", self.strict.is_some());
+            self.common.request = self.checkpoint.request(identity);
         }
         let threads = self.common.threads.or(self.parallel.pop());
         self.common.threads = match task.mode {

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use super::printer::LinePrinter;
 use super::values::Check;
-use crate::cli::flags::checkpoint::Options;
 use crate::cli::flags::inputs::{input_at, is_stdin, names_in};
 use crate::cli::rows::{record_writer, top_of_records};
 use crate::cli::session::Session;
@@ -16,6 +15,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::exec::sorter::RunBuilder;
 use crate::format::Framing;
 use crate::input::{BlockScan, HeaderSpec, HeldHeader, Input, Lines, into_lines, open_plain};
+use crate::job::identity::JobIdentity;
 use crate::job::sort::{Merger, check_order};
 use crate::message::display::quoted;
 use crate::notice::Notice;
@@ -49,24 +49,39 @@ pub struct SortTask {
 }
 
 impl SortTask {
-    /// For a checkpoint.
-    pub fn options(&mut self) -> Result<Options> {
-        self.salt = self.random_source.as_deref().map(read_salt).transpose()?;
-        Ok(Options::of("sort")
-            .and(self.spec.letters.iter().map(|letter| format!("-{letter}")))
-            .values("--key", &self.keys)
-            .values("--field-separator", self.spec.separator.map(u8::escape_ascii))
-            .switch("-s", self.spec.is_stable)
-            .switch("-u", self.spec.is_unique)
-            .switch("-z", self.framing.terminator == 0)
-            .and(
-                self.framing
-                    .csv
-                    .map(|dialect| if dialect.has_quotes() { "--csv" } else { "--tsv" }.into()),
-            )
-            .switch("--no-decompress", !self.decompresses)
-            .values("--random-source", self.salt)
-            .and(self.header_spec.options()))
+    /// Names the sort to a checkpoint. This reads the source of the random order, if there is one.
+    #[deny(unused_variables)]
+    pub fn identity(&mut self) -> Result<JobIdentity> {
+        // Only a sort has a checkpoint, `--debug` changes only how lines are printed, and the checkpoint knows the files.
+        let Self {
+            spec,
+            keys,
+            framing,
+            header_spec,
+            decompresses,
+            random_source,
+            salt,
+            mode: _,
+            is_debug: _,
+            files: _,
+            list: _,
+        } = self;
+        // The parsed keys and the dialect of the order are filled in later, from `keys` and `framing`.
+        let OrderSpec { letters, separator, is_stable, is_unique, keys: _, csv: _ } = spec;
+        *salt = random_source.as_deref().map(read_salt).transpose()?;
+        let syntax =
+            framing.csv.map(|dialect| if dialect.has_quotes() { "--csv" } else { "--tsv" });
+        Ok(JobIdentity::of("sort")
+            .and(letters.iter().map(|letter| format!("-{letter}")))
+            .values("--key", &*keys)
+            .values("--field-separator", separator.map(u8::escape_ascii))
+            .switch("-s", *is_stable)
+            .switch("-u", *is_unique)
+            .switch("-z", framing.terminator == 0)
+            .and(syntax.map(String::from))
+            .switch("--no-decompress", !*decompresses)
+            .values("--random-source", *salt)
+            .and(header_spec.options()))
     }
 
     /// Returns false if a check finds disorder, which it may write to `report`.

@@ -3,6 +3,7 @@
 use parking_lot::RwLock;
 
 use super::{Filter, FilterBatch};
+use crate::agg::Accumulator;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::rounds::RoundTimer;
@@ -10,7 +11,6 @@ use crate::exec::scan::KeyScan;
 use crate::group::InsertionOrderTable;
 use crate::input::{BlockOrder, ReadMode};
 use crate::key::HashedKey;
-use crate::run::Accumulator;
 
 /// A thread looks up this many keys under one lock, so that the one in turn never waits long.
 const KEYS_PER_LOCK: usize = 512;

@@ -13,7 +13,7 @@ use super::scan::{KeyScan, TextSink};
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::{BlockOrder, ReadMode};
-use crate::key::{AfterBatch, BATCH_SIZE, Batch, KeyBatcher, Role};
+use crate::key::{AfterBatch, BATCH_SIZE, Batch, KeyBatcher};
 use crate::sys::thread::turns::{Turn, Turns};
 
 /// A block with records of this length is one batch, so that its turn is taken once and is short.
@@ -87,13 +87,12 @@ impl Filter<'_, '_> {
         let Self { context, phase, outputs } = self;
         let _batches = context.budget.lease(context.threads * Self::batch_memory(context, keys))?;
         let (batch_size, framing) = (Self::batch_size(context), keys.plan.framing);
-        let role = keys.plan.role;
+        let needs = keys.plan.needs;
         let judging = Turns::new(&context.monitor, shared);
         let printing = Turns::new(&context.monitor, PrintState::new(outputs));
         let (judging, judge) = (&judging, &judge);
         let sinks = context.per_thread(|| -> Result<TextSink> {
-            let mut printer =
-                RecordPrinter::new(context, framing, role == Role::Printed, &printing)?;
+            let mut printer = RecordPrinter::new(context, framing, needs.keeps_keyless, &printing)?;
             let (mut own, mut verdicts, mut indices) =
                 (J::default(), vec![false; batch_size], Vec::with_capacity(batch_size));
             Ok(Box::new(move |batcher, block, place| {
@@ -128,7 +127,7 @@ impl Filter<'_, '_> {
         context.monitor.begin(phase, keys.input.workload());
         let has_ended = keys.read_text(reading, order, batch_size, sinks)?;
         let PrintState { records, picked, has_stopped, .. } = printing.into_inner();
-        if role.prints() {
+        if needs.prints {
             context.monitor.update_stats(|stats| *stats.picked.get_or_insert_default() += picked);
         }
         keys.note_used_up(records, has_ended && !has_stopped);

@@ -15,8 +15,7 @@ use crate::format::Block;
 use crate::group::InsertionOrderTable;
 use crate::input::{BlockOrder, BlockPlace, BlockScan, BlockSink, HeldHeader, ReadMode};
 use crate::key::{
-    BATCH_SIZE, BatchSinks, Hasher, Key, KeyBatcher, KeyPlan, ResolvedKey, Role, SharedScratch,
-    SkipLog,
+    BATCH_SIZE, BatchSinks, Hasher, Key, KeyBatcher, KeyPlan, ResolvedKey, SharedScratch, SkipLog,
 };
 use crate::run::RunSet;
 use crate::sys::memory::budget::Lease;
@@ -202,7 +201,7 @@ impl KeyScan {
     }
 
     fn update_stats(&self, is_whole_pass: bool) {
-        if self.plan.role != Role::Set {
+        if !self.plan.needs.is_set {
             self.context.monitor.update_stats(|stats| {
                 stats.records = self.records();
                 stats.passes += u32::from(is_whole_pass);

@@ -8,7 +8,8 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{HeldHeader, Input, InputLayout, Sources, too_much};
 use crate::key::{
-    Hasher, Key, KeyPlan, KeyShape, ResolvedKey, Role, SetKeys, SharedScratch, SkipLog, SourceLabel,
+    Hasher, Key, KeyPlan, KeyShape, Needs, ResolvedKey, SetKeys, SharedScratch, SkipLog,
+    SourceLabel,
 };
 use crate::message::wording::either;
 use crate::notice::Notice;
@@ -25,8 +26,8 @@ struct CompiledKey {
 }
 
 impl CompiledKey {
-    fn new(context: &Context, resolved: ResolvedKey, hasher: Hasher, role: Role) -> Result<Self> {
-        let plan = KeyPlan::new(context, &resolved.key, role)?;
+    fn new(context: &Context, resolved: ResolvedKey, hasher: Hasher, needs: Needs) -> Result<Self> {
+        let plan = KeyPlan::new(context, &resolved.key, needs)?;
         let patterns = Arc::new(context.budget.lease(plan.memory)?);
         Ok(Self { resolved, plan, patterns, hasher })
     }
@@ -38,30 +39,35 @@ impl KeyScan {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
         key: &Key,
-        role: Role,
+        needs: Needs,
     ) -> Result<Self> {
-        Self::of_sources(context, Sources::open(context, inputs)?, key, role)
+        Self::of_sources(context, Sources::open(context, inputs)?, key, needs)
     }
 
-    pub fn of_sources(context: &Context, sources: Sources, key: &Key, role: Role) -> Result<Self> {
+    pub fn of_sources(
+        context: &Context,
+        sources: Sources,
+        key: &Key,
+        needs: Needs,
+    ) -> Result<Self> {
         let lists = [sources];
-        let may_have_a_model = key.yields && !matches!(role, Role::Located | Role::Printed);
+        let may_have_a_model = key.yields && !needs.locates && !needs.keeps_keyless;
         let tally = if may_have_a_model { Sources::first_tally(&lists)? } else { None };
-        let (resolved, [sources]) = (ResolvedKey::new(key, tally.as_deref(), role)?, lists);
+        let (resolved, [sources]) = (ResolvedKey::new(key, tally.as_deref(), needs)?, lists);
         Self::new(
             context,
             sources,
-            CompiledKey::new(context, resolved, Hasher::new(&context.tuning), role)?,
+            CompiledKey::new(context, resolved, Hasher::new(&context.tuning), needs)?,
         )
     }
 
-    /// The first of `operands` has `role`, and the others are sets. All are hashed alike.
+    /// The first of `operands` has `needs`, and the others are sets. All are hashed alike.
     pub fn open_operands(
         context: &Context,
         operands: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
         key: &Key,
         others: &SetKeys,
-        role: Role,
+        needs: Needs,
     ) -> Result<Vec<Self>> {
         let mut lists = Sources::open_each(context, operands)?;
         if lists.is_empty() {
@@ -69,15 +75,15 @@ impl KeyScan {
         }
         let tally = Sources::first_tally(&lists[1..])?;
         let (resolved, hasher) =
-            (ResolvedKey::new(key, tally.as_deref(), role)?, Hasher::new(&context.tuning));
+            (ResolvedKey::new(key, tally.as_deref(), needs)?, Hasher::new(&context.tuning));
         let printed = Self::new(
             context,
             lists.remove(0),
-            CompiledKey::new(context, resolved, hasher.clone(), role)?,
+            CompiledKey::new(context, resolved, hasher.clone(), needs)?,
         )?;
         let resolved = printed.resolved.for_sets(others, printed.plan.shape.is_compound);
         let (mut all, compiled) =
-            (vec![printed], CompiledKey::new(context, resolved, hasher, Role::Set)?);
+            (vec![printed], CompiledKey::new(context, resolved, hasher, Needs::SET)?);
         for sources in lists {
             all.push(Self::new(context, sources, compiled.clone())?);
         }
@@ -87,20 +93,21 @@ impl KeyScan {
 
     /// Opens the part of a cluster's input that one task reads. `key` must not yield to a tally, since
     /// it was settled with all the inputs in view.
-    pub fn of_part(context: &Context, sources: Sources, key: &Key, role: Role) -> Result<Self> {
-        let (resolved, hasher) = (ResolvedKey::new(key, None, role)?, Hasher::new(&context.tuning));
-        let compiled = CompiledKey::new(context, resolved, hasher, role)?;
+    pub fn of_part(context: &Context, sources: Sources, key: &Key, needs: Needs) -> Result<Self> {
+        let (resolved, hasher) =
+            (ResolvedKey::new(key, None, needs)?, Hasher::new(&context.tuning));
+        let compiled = CompiledKey::new(context, resolved, hasher, needs)?;
         Ok(Self { is_part: true, ..Self::new(context, sources, compiled)? })
     }
 
     fn new(context: &Context, sources: Sources, compiled: CompiledKey) -> Result<Self> {
-        let (role, CompiledKey { resolved, plan, patterns, hasher }) =
-            (compiled.plan.role, compiled);
-        let layout = InputLayout::new(context, plan.framing, plan.header_spec(), role.prints());
+        let (needs, CompiledKey { resolved, plan, patterns, hasher }) =
+            (compiled.plan.needs, compiled);
+        let layout = InputLayout::new(context, plan.framing, plan.header_spec(), needs.prints);
         let (header, mut input) = HeldHeader::of(context, |hold| {
-            sources.into_scan(layout, role.prints().then_some(hold))
+            sources.into_scan(layout, needs.prints.then_some(hold))
         })?;
-        input.keeps_streams = role == Role::Located;
+        input.keeps_streams = needs.locates;
         let skip_log = || SkipLog::resume(context, input.count() as usize, plan.is_strict());
         let mut keys = Self {
             context: context.clone(),
@@ -194,9 +201,11 @@ impl KeyScan {
     pub fn admit_tallies(&mut self) -> Result<()> {
         (self.counted.tallies, self.counted.tally_records) = (self.input.tallies()?, 0);
         for PlacedTally { file, .. } in &self.counted.tallies {
-            if let Some((action, lack)) = match self.plan.role {
-                Role::Printed | Role::Matched => Some(("print the lines of", "only their counts")),
-                Role::Located => Some(("give positions in", "no file names or line numbers")),
+            if let Some((action, lack)) = match self.plan.needs {
+                Needs { prints: true, .. } => Some(("print the lines of", "only their counts")),
+                Needs { locates: true, .. } => {
+                    Some(("give positions in", "no file names or line numbers"))
+                }
                 _ => None,
             } {
                 let message = format!(
@@ -205,7 +214,7 @@ impl KeyScan {
                 );
                 return Err(Error::new(ErrorKind::Invalid, message).in_file(file.path()));
             }
-            self.resolved.check(file, self.plan.role)?;
+            self.resolved.check(file, self.plan.needs)?;
             file.check_fits(&self.context)?;
             self.counted.tally_records += file.summary().records;
             if self.records() >= COUNT_LIMIT {

@@ -1,13 +1,12 @@
 //! The second half of a sort: entries are merged and become lines again, on all threads into text,
 //! or one by one.
 
-use std::fmt;
 use std::io::Write;
 
 use super::SortedEntries;
 use crate::context::Context;
 use crate::error::Result;
-use crate::order::SortOrder;
+use crate::order::EntryEncoder;
 use crate::run::{GroupLength, Merge};
 use crate::sys::memory::budget::Lease;
 
@@ -16,7 +15,7 @@ impl SortedEntries {
     pub fn write(
         self,
         context: &Context,
-        order: &SortOrder,
+        encoder: &impl EntryEncoder,
         terminator: u8,
         mut output: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
@@ -27,65 +26,55 @@ impl SortedEntries {
             output(text)?;
             if is_in_memory { context.monitor.advance(text.len()) } else { Ok(()) }
         };
-        let group_length = |entry: &[u8]| order.group_length(entry);
-        let groups = order.has_groups().then_some(&group_length as GroupLength);
+        let group_length = |entry: &[u8]| encoder.group_length(entry);
+        let groups = encoder.has_groups().then_some(&group_length as GroupLength);
         self.sorted.write_groups(groups, output, |out, entry, count| {
-            for _ in 0..if order.is_unique { 1 } else { count } {
-                if order.is_plain() { out.write_all(entry) } else { order.write_line(out, entry) }?;
+            for _ in 0..if encoder.is_unique() { 1 } else { count } {
+                if encoder.is_plain() {
+                    out.write_all(entry)
+                } else {
+                    encoder.write_line(out, entry)
+                }?;
                 out.write_all(&[terminator])?;
             }
             Ok(())
         })
     }
 
-    pub fn into_records(self, context: &Context, order: SortOrder) -> Result<SortedRecords> {
+    pub fn into_records<E>(self, context: &Context, encoder: E) -> Result<SortedLines<E>> {
         self.sorted.begin("merge");
         let _lease = context.budget.lease(self.longest_line)?;
-        Ok(SortedRecords { merge: Some(self.sorted.into_merge()?), order, repeats: 0, _lease })
+        Ok(SortedLines { merge: Some(self.sorted.into_merge()?), encoder, repeats: 0, _lease })
     }
 }
 
-/// The records of a [`Sort`](crate::Sort) or a [`Sorter`](crate::Sorter), in order and without
-/// terminators.
-///
-/// They may be read from temporary files, so each step can fail; it ends after an error.
-///
-/// ```
-/// use linemill::{Input, Sort};
-///
-/// let mut sorted = Sort::new().run([Input::reader(&b"pear\nfig\n"[..])])?;
-/// assert_eq!(sorted.next().unwrap()?, b"fig");
-/// assert_eq!(sorted.next().unwrap()?, b"pear");
-/// assert!(sorted.next().is_none());
-/// # Ok::<(), linemill::Error>(())
-/// ```
-#[must_use]
-pub struct SortedRecords {
+/// Reads the sorted lines one by one. It ends after an error.
+pub struct SortedLines<E> {
     /// `None` at the end.
     merge: Option<Merge<u64>>,
-    order: SortOrder,
+    encoder: E,
     /// How many more times the merge's entry is due.
     repeats: u64,
     /// For the record that the caller holds.
     _lease: Lease,
 }
 
-impl SortedRecords {
+impl<E: EntryEncoder> SortedLines<E> {
     fn next_record(&mut self) -> Result<Option<Vec<u8>>> {
         let Some(merge) = &mut self.merge else { return Ok(None) };
         if self.repeats == 0 {
-            let next = merge.next_group(Some(&|entry| self.order.group_length(entry)))?;
+            let next = merge.next_group(Some(&|entry| self.encoder.group_length(entry)))?;
             let Some((_, count)) = next else { return Ok(None) };
-            self.repeats = if self.order.is_unique { 1 } else { count };
+            self.repeats = if self.encoder.is_unique() { 1 } else { count };
         }
         self.repeats -= 1;
         let mut record = Vec::with_capacity(merge.key().len());
-        self.order.write_line(&mut record, merge.key()).expect("a vector takes every write");
+        self.encoder.write_line(&mut record, merge.key()).expect("a vector takes every write");
         Ok(Some(record))
     }
 }
 
-impl Iterator for SortedRecords {
+impl<E: EntryEncoder> Iterator for SortedLines<E> {
     type Item = Result<Vec<u8>>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -94,11 +83,5 @@ impl Iterator for SortedRecords {
             self.merge = None;
         }
         next
-    }
-}
-
-impl fmt::Debug for SortedRecords {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("SortedRecords").finish_non_exhaustive()
     }
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::exec::forecast::warn_of_too_little_room;
 use crate::input::BlockScan;
 use crate::message::display::{Visible, size_and_limit};
-use crate::order::SortOrder;
+use crate::order::EntryEncoder;
 use crate::sys::{KIB, MIB};
 
 /// An entry may be this many times as long as a line, and a little more for the ends of its codes.
@@ -51,7 +51,7 @@ impl MemorySplit {
 /// Warns if what does not fit in `memory` cannot fit on disk.
 pub fn forecast(
     context: &Context,
-    order: &SortOrder,
+    encoder: &impl EntryEncoder,
     input: &BlockScan,
     memory: usize,
 ) -> Result<()> {
@@ -60,9 +60,9 @@ pub fn forecast(
         input.sample(bytes, &mut |_, block, _| {
             let mut text = block.text();
             while let Some(length) = input.framing.cutter().first_end(text) {
-                let write = |room: &mut [u8]| match order.has_groups() {
-                    true => order.encode_keys(&text[..length], room),
-                    false => order.encode(text, length, 0, room),
+                let write = |room: &mut [u8]| match encoder.has_groups() {
+                    true => encoder.encode_keys(&text[..length], room),
+                    false => encoder.encode(text, length, 0, room),
                 };
                 if arena.push_written(entry_limit(context), (), write).is_err() {
                     return Ok(ControlFlow::Break(()));

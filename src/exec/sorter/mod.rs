@@ -8,11 +8,12 @@ mod oversized;
 mod rounds;
 mod rows;
 
-pub use self::listing::SortedRecords;
+pub use self::listing::SortedLines;
 use self::memory::{MemorySplit, forecast};
 pub use self::memory::{entry_limit, refuse_entry};
 use self::oversized::Oversized;
 use self::rounds::read_in_rounds;
+use self::rows::add_rows;
 use super::rounds::PassTotals;
 use crate::context::Context;
 use crate::error::Result;
@@ -20,7 +21,7 @@ use crate::format::{Block, Framing, terminators};
 use crate::group::Arena;
 use crate::input::{BlockOrder, BlockPlace, BlockScan, BlockSink, ReadMode};
 use crate::key::{BATCH_SIZE, RecordScanner, SkipLog, SourceLabel};
-use crate::order::SortOrder;
+use crate::order::EntryEncoder;
 use crate::run::{MergeInputs, RunSet};
 use crate::sys::KIB;
 
@@ -47,14 +48,14 @@ pub struct SortedEntries {
 }
 
 /// What filling collectors from an input takes.
-struct SortInput<'a> {
+struct SortInput<'a, E> {
     context: &'a Context,
-    order: &'a SortOrder,
+    encoder: &'a E,
     input: &'a mut BlockScan,
     skip_log: Option<&'a SkipLog>,
 }
 
-impl SortInput<'_> {
+impl<E: EntryEncoder> SortInput<'_, E> {
     /// Calls `when_due` if a run has been written or is about to be. Returns whether the input ended.
     fn fill(
         &mut self,
@@ -62,7 +63,7 @@ impl SortInput<'_> {
         builders: &mut [RunBuilder],
         when_due: &(dyn Fn() + Sync),
     ) -> Result<bool> {
-        let Self { context, order, skip_log, .. } = *self;
+        let Self { context, encoder, skip_log, .. } = *self;
         let framing = self.input.framing;
         let layout = self.input.layout.clone();
         let sinks = builders.iter_mut().map(|builder| -> BlockSink {
@@ -70,8 +71,8 @@ impl SortInput<'_> {
             Box::new(move |block, place| {
                 let written = builder.run_set.bytes();
                 match skip_log.is_some() || framing.csv.is_some() {
-                    true => builder.add_rows(context, order, block, place, &mut scanner)?,
-                    false => builder.add_lines(context, order, block, place, framing)?,
+                    true => add_rows(builder, context, encoder, block, place, &mut scanner)?,
+                    false => builder.add_lines(context, encoder, block, place, framing)?,
                 }
                 builder.note_growth();
                 let has_spilled = builder.run_set.bytes() > written || builder.oversized.is_some();
@@ -113,7 +114,11 @@ impl RunBuilder {
     }
 
     /// Reads all of `input`, with a collector for each thread that it can keep busy.
-    pub fn read(context: &Context, order: &SortOrder, mut input: BlockScan) -> Result<Vec<Self>> {
+    pub fn read(
+        context: &Context,
+        encoder: &impl EntryEncoder,
+        mut input: BlockScan,
+    ) -> Result<Vec<Self>> {
         input.peek()?;
         let has_rows = input.framing.csv.is_some() || !input.layout.header_spec.is_none();
         let skip_log = || SkipLog::resume(context, input.count() as usize, false);
@@ -123,13 +128,13 @@ impl RunBuilder {
             input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);
         let threads = blocks.clamp(1, context.threads as u64) as usize;
         let memory = context.budget.available().saturating_sub(input.pass_memory());
-        forecast(context, order, &input, memory)?;
+        forecast(context, encoder, &input, memory)?;
         // A round that ends takes a little, to let go of the arenas.
         let memory = memory.saturating_sub(threads * KIB);
         let mut builders = Self::several(context, threads, memory, input.length())?;
         context.monitor.begin("read", input.workload());
         let mut reader =
-            SortInput { context, order, input: &mut input, skip_log: skip_log.as_ref() };
+            SortInput { context, encoder, input: &mut input, skip_log: skip_log.as_ref() };
         match &context.checkpoint {
             Some(checkpoint) => read_in_rounds(reader, checkpoint, &mut builders)?,
             None => _ = reader.fill(ReadMode::LAST, &mut builders, &|| ())?,
@@ -151,7 +156,7 @@ impl RunBuilder {
     fn add_lines(
         &mut self,
         context: &Context,
-        order: &SortOrder,
+        encoder: &impl EntryEncoder,
         block: Block,
         place: &BlockPlace,
         framing: Framing,
@@ -162,7 +167,7 @@ impl RunBuilder {
             for end in ends[..found.count].iter().map(|&end| end as usize) {
                 self.add(
                     context,
-                    order,
+                    encoder,
                     &block.padded[start..],
                     end - start,
                     place.origin.position + start as u64,
@@ -179,16 +184,16 @@ impl RunBuilder {
     pub fn add(
         &mut self,
         context: &Context,
-        order: &SortOrder,
+        encoder: &impl EntryEncoder,
         text: &[u8],
         length: usize,
         position: u64,
     ) -> Result<()> {
         self.records += 1;
         self.longest_line = self.longest_line.max(length);
-        match self.push(order, text, length, position) {
+        match self.push(encoder, text, length, position) {
             Ok(()) => Ok(()),
-            Err(_) => self.make_room_for(context, order, &text[..length], position),
+            Err(_) => self.make_room_for(context, encoder, &text[..length], position),
         }
     }
 
@@ -200,12 +205,12 @@ impl RunBuilder {
     #[inline(always)]
     fn push(
         &mut self,
-        order: &SortOrder,
+        encoder: &impl EntryEncoder,
         text: &[u8],
         length: usize,
         position: u64,
     ) -> Result<(), usize> {
-        if order.is_plain() {
+        if encoder.is_plain() {
             return self
                 .arena
                 .push(self.arena.count() + 1, text, length, 0, ())
@@ -214,7 +219,7 @@ impl RunBuilder {
         }
         let write = |room: &mut [u8]| {
             let needed;
-            (needed, self.doubts_number) = order.encode_with_doubt(text, length, position, room);
+            (needed, self.doubts_number) = encoder.encode_checked(text, length, position, room);
             needed
         };
         self.arena.push_written(self.entry_limit, (), write)
@@ -224,12 +229,12 @@ impl RunBuilder {
     fn make_room_for(
         &mut self,
         context: &Context,
-        order: &SortOrder,
+        encoder: &impl EntryEncoder,
         line: &[u8],
         position: u64,
     ) -> Result<()> {
-        self.spill(context, order)?;
-        match self.push(order, line, line.len(), position) {
+        self.spill(context, encoder)?;
+        match self.push(encoder, line, line.len(), position) {
             Ok(()) => Ok(()),
             Err(length) if length > self.entry_limit => Err(refuse_entry(context, line, length)),
             Err(_) => {
@@ -238,15 +243,15 @@ impl RunBuilder {
         }
     }
 
-    fn spill(&mut self, context: &Context, order: &SortOrder) -> Result<()> {
-        let group_length = |entry: &[u8]| order.group_length(entry);
+    fn spill(&mut self, context: &Context, encoder: &impl EntryEncoder) -> Result<()> {
+        let group_length = |entry: &[u8]| encoder.group_length(entry);
         self.arena.spill_as(context, &mut self.run_set, |()| 1, group_length).map(drop)
     }
 
     /// `copies_lines` leaves room for a copy of the longest line.
     pub fn finish(
         context: &Context,
-        order: &SortOrder,
+        encoder: &impl EntryEncoder,
         mut builders: Vec<Self>,
         copies_lines: bool,
     ) -> Result<SortedEntries> {
@@ -264,7 +269,7 @@ impl RunBuilder {
         let busy = builders.iter_mut().filter(|builder| builder.arena.count() > 0);
         context.in_parallel(busy, |builder| {
             if !keeps_arenas {
-                return builder.spill(context, order);
+                return builder.spill(context, encoder);
             }
             builder.arena.sort();
             Ok(())
@@ -277,7 +282,7 @@ impl RunBuilder {
             run_sets.push(run_set);
         }
         for lines in oversized {
-            lines.into_runs(context, order, longest_line, &mut run_sets[0])?;
+            lines.into_runs(context, encoder, longest_line, &mut run_sets[0])?;
         }
         let is_resumed =
             context.checkpoint.is_some() && run_sets.iter().any(|run_set| !run_set.is_empty());

@@ -4,7 +4,7 @@
 use super::memory::{entry_limit, refuse_entry};
 use crate::context::Context;
 use crate::error::Result;
-use crate::order::SortOrder;
+use crate::order::EntryEncoder;
 use crate::run::RunSet;
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::memory::pages::Pages;
@@ -25,7 +25,7 @@ impl Oversized {
     pub fn into_runs(
         self,
         context: &Context,
-        order: &SortOrder,
+        encoder: &impl EntryEncoder,
         longest: usize,
         run_set: &mut RunSet<u64>,
     ) -> Result<()> {
@@ -39,7 +39,7 @@ impl Oversized {
             let line = &mut line[..length as usize];
             self.0.read_at(line, offset + size_of_val(&head) as u64)?;
             offset += size_of_val(&head) as u64 + length;
-            let length = order.encode(line, line.len(), position, &mut entry);
+            let length = encoder.encode(line, line.len(), position, &mut entry);
             let entry = entry.get(..length).ok_or_else(|| refuse_entry(context, line, length))?;
             run_set.write_run(context, |writer| writer.push_joined(&[entry], 1))?;
         }

@@ -9,13 +9,13 @@ use crate::error::Result;
 use crate::exec::rounds::{PassState, PassTotals, RoundWork, Rounds};
 use crate::group::Arena;
 use crate::input::ReadMode;
-use crate::order::SortOrder;
+use crate::order::EntryEncoder;
 use crate::store::checkpoint::Checkpoint;
 use crate::store::spill::Snapshot;
 
 /// Reads all that is left of the input, and goes on from the checkpoint if that has a start of it.
 pub(super) fn read_in_rounds(
-    reader: SortInput,
+    reader: SortInput<impl EntryEncoder>,
     checkpoint: &Checkpoint,
     builders: &mut Vec<RunBuilder>,
 ) -> Result<()> {
@@ -31,14 +31,14 @@ pub(super) fn read_in_rounds(
     Ok(())
 }
 
-struct SortRounds<'a, 'c> {
-    reader: SortInput<'a>,
+struct SortRounds<'a, 'c, E> {
+    reader: SortInput<'a, E>,
     builders: &'c mut [RunBuilder],
     /// Whether the last round ended because a run was due.
     was_due: bool,
 }
 
-impl RoundWork for SortRounds<'_, '_> {
+impl<E: EntryEncoder> RoundWork for SortRounds<'_, '_, E> {
     fn read_round(&mut self) -> Result<bool> {
         let is_due = AtomicBool::new(false);
         let reading = ReadMode::Round(&|| is_due.load(Relaxed));
@@ -53,7 +53,7 @@ impl RoundWork for SortRounds<'_, '_> {
     }
 
     fn spill(&mut self) -> Result<Vec<Snapshot>> {
-        spill_all(self.reader.context, self.reader.order, self.builders)?;
+        spill_all(self.reader.context, self.reader.encoder, self.builders)?;
         Ok(self.builders.iter().map(|builder| builder.run_set.snapshot()).collect())
     }
 
@@ -67,9 +67,13 @@ impl RoundWork for SortRounds<'_, '_> {
 }
 
 /// Afterwards the run sets hold every line.
-fn spill_all(context: &Context, order: &SortOrder, builders: &mut [RunBuilder]) -> Result<()> {
+fn spill_all(
+    context: &Context,
+    encoder: &impl EntryEncoder,
+    builders: &mut [RunBuilder],
+) -> Result<()> {
     let busy = builders.iter_mut().filter(|builder| builder.arena.count() > 0);
-    context.in_parallel(busy, |builder| builder.spill(context, order))?;
+    context.in_parallel(busy, |builder| builder.spill(context, encoder))?;
     if builders.iter().all(|builder| builder.oversized.is_none()) {
         return Ok(());
     }
@@ -79,7 +83,7 @@ fn spill_all(context: &Context, order: &SortOrder, builders: &mut [RunBuilder]) 
     };
     resize(builders, 0)?;
     for RunBuilder { oversized, run_set, .. } in builders.iter_mut() {
-        oversized.take().map_or(Ok(()), |it| it.into_runs(context, order, longest, run_set))?;
+        oversized.take().map_or(Ok(()), |it| it.into_runs(context, encoder, longest, run_set))?;
     }
     resize(builders, size)
 }

@@ -6,55 +6,53 @@ use crate::error::Result;
 use crate::format::{Block, csv};
 use crate::input::BlockPlace;
 use crate::key::{BATCH_SIZE, RecordScanner};
-use crate::order::SortOrder;
+use crate::order::EntryEncoder;
 
-impl RunBuilder {
-    pub(super) fn add_rows(
-        &mut self,
-        context: &Context,
-        order: &SortOrder,
-        block: Block,
-        place: &BlockPlace,
-        scanner: &mut RecordScanner,
-    ) -> Result<()> {
-        let (text, mut ends, mut next, mut searched) = (block.text(), [0; BATCH_SIZE], 0, 0);
-        scanner.begin(place.origin, text);
-        let framing = scanner.framing();
-        while searched < block.length {
-            let cut = scanner.cut(block, searched, &mut ends);
-            for end in ends[..cut.count].iter().map(|&end| end as usize) {
-                let start = std::mem::replace(&mut next, end + 1);
-                let mut row = start..start + framing.content(&text[start..end]).len();
-                let has_doubtful_start = scanner.doubts_start(block, row.clone());
-                if has_doubtful_start {
-                    row.start += framing.lead(&text[row.clone()]);
-                }
-                let start = row.start;
-                if cut.may_span_lines {
-                    csv::is_sortable(&text[start..end], framing, place.origin.name)?;
-                }
-                if row.is_empty() && framing.csv.is_some() {
-                    continue;
-                }
-                self.add(
-                    context,
-                    order,
-                    &block.padded[start..],
-                    end - start,
-                    place.origin.position + start as u64,
-                )?;
-                if has_doubtful_start && scanner.check_start(text, row.clone()) {
-                    continue;
-                }
-                if cut.has_doubtful_cells {
-                    scanner.check_cells(text, row.clone());
-                }
-                if self.doubts_number {
-                    scanner.with_note(text, row, |_, row, note| order.check_numbers(row, note));
-                }
+pub(super) fn add_rows(
+    builder: &mut RunBuilder,
+    context: &Context,
+    encoder: &impl EntryEncoder,
+    block: Block,
+    place: &BlockPlace,
+    scanner: &mut RecordScanner,
+) -> Result<()> {
+    let (text, mut ends, mut next, mut searched) = (block.text(), [0; BATCH_SIZE], 0, 0);
+    scanner.begin(place.origin, text);
+    let framing = scanner.framing();
+    while searched < block.length {
+        let cut = scanner.cut(block, searched, &mut ends);
+        for end in ends[..cut.count].iter().map(|&end| end as usize) {
+            let start = std::mem::replace(&mut next, end + 1);
+            let mut row = start..start + framing.content(&text[start..end]).len();
+            let has_doubtful_start = scanner.doubts_start(block, row.clone());
+            if has_doubtful_start {
+                row.start += framing.lead(&text[row.clone()]);
             }
-            searched = cut.next;
+            let start = row.start;
+            if cut.may_span_lines {
+                csv::is_sortable(&text[start..end], framing, place.origin.name)?;
+            }
+            if row.is_empty() && framing.csv.is_some() {
+                continue;
+            }
+            builder.add(
+                context,
+                encoder,
+                &block.padded[start..],
+                end - start,
+                place.origin.position + start as u64,
+            )?;
+            if has_doubtful_start && scanner.check_start(text, row.clone()) {
+                continue;
+            }
+            if cut.has_doubtful_cells {
+                scanner.check_cells(text, row.clone());
+            }
+            if builder.doubts_number {
+                scanner.with_note(text, row, |_, row, note| encoder.check_row(row, note));
+            }
         }
-        scanner.finish(place.origin, text)
+        searched = cut.next;
     }
+    scanner.finish(place.origin, text)
 }

@@ -4,14 +4,16 @@
 //! those is a cutoff that turns most later keys away. If N keys do not fit, the arena becomes a run.
 
 mod query;
+mod rows;
 
 use self::query::Rank;
 pub use self::query::RankQuery;
-use crate::agg::{Amount, ColumnStats};
+pub use self::rows::RankedRows;
+use crate::agg::{Amount, ColumnStats, Measure};
 use crate::context::Context;
 use crate::error::Result;
 use crate::group::{Arena, Groups, ShardKeys};
-use crate::run::{Measure, MergeInputs, RunSet, Value};
+use crate::run::{MergeInputs, RunSet, Value};
 
 /// Keys that share more than this with the cutoff are kept until the next pruning.
 const CUTOFF_LENGTH: usize = 512;

@@ -7,7 +7,7 @@
 //! rank key                  or in groups                  group 0 rank rest-of-the-key
 //! ```
 
-use crate::agg::{Amount, Bounds, Decimal, Row};
+use crate::agg::{Aggregation, Amount, Bounds, Decimal, Row};
 use crate::key::compound;
 
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +16,7 @@ pub struct RankQuery {
     pub limit: u64,
     pub least: bool,
     pub bounds: Bounds,
-    pub has_sums: bool,
+    pub aggregation: Aggregation,
     /// Whether the first field of a key is its group.
     pub is_grouped: bool,
 }
@@ -33,7 +33,7 @@ impl RankQuery {
         limit: u64::MAX,
         least: false,
         bounds: Bounds::ALL,
-        has_sums: false,
+        aggregation: Aggregation::Count,
         is_grouped: false,
     };
 
@@ -54,7 +54,10 @@ impl RankQuery {
         let mut bytes = [0; RANK_BYTES];
         bytes[..16].copy_from_slice(&rank.0.to_be_bytes());
         bytes[16..].copy_from_slice(&rank.1.to_be_bytes());
-        let rank = if self.has_sums { &bytes } else { &bytes[8..16] };
+        let rank = match self.aggregation {
+            Aggregation::Count => &bytes[8..16],
+            Aggregation::Sum => &bytes,
+        };
         if !self.is_grouped {
             return take(&[rank, key]);
         }
@@ -69,7 +72,7 @@ impl RankQuery {
         let split = self.is_grouped.then(|| compound::split_first(ranked));
         let (group, ranked) = split.map_or((None, ranked), |(group, rest)| (Some(group), rest));
         let flip = if self.least { 0 } else { u128::MAX };
-        if !self.has_sums {
+        if self.aggregation == Aggregation::Count {
             let (rank, key) = ranked.split_first_chunk().expect(SHORT);
             return Row {
                 amount: Amount::Count(u64::from_be_bytes(*rank) ^ flip as u64),

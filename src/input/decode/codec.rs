@@ -196,7 +196,6 @@ impl Decompressor {
 }
 
 /// Whether an input that starts with `head` would be decompressed.
-
 pub fn is_compressed(head: &[u8]) -> bool {
     Codec::of(head).is_some()
 }

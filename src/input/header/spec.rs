@@ -25,11 +25,13 @@ pub struct HeaderSpec {
 }
 
 impl HeaderSpec {
-    /// As flags.
+    /// Spells the header as the flags that a checkpoint stores.
+    #[deny(unused_variables)]
     pub fn options(&self) -> impl Iterator<Item = String> + use<> {
-        let comment =
-            self.comment.as_ref().map(|start| format!("--comment={}", start.escape_ascii()));
-        (self.records > 0).then(|| format!("--header={}", self.records)).into_iter().chain(comment)
+        // The last two follow from the syntax and the fields, which have words of their own.
+        let Self { comment, records, skips_empty: _, names: _ } = self;
+        let comment = comment.as_ref().map(|start| format!("--comment={}", start.escape_ascii()));
+        (*records > 0).then(|| format!("--header={records}")).into_iter().chain(comment)
     }
 }
 

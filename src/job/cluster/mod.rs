@@ -19,15 +19,21 @@ mod wire;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::step::answer::{ClusterAnswer, Scope};
+pub use self::step::answer::{ClusterAnswer, Scope, run_answer};
+pub use self::step::merge::run_merge;
 pub use self::step::plan::{ClusterText, MOST_TASKS, Parallelism, plan_job};
+pub use self::step::proof::run_judge;
 use self::step::proof::{ProofPlan, RecountPlan};
+pub use self::step::scan::run_scan;
 use self::wire::frame::{self, FrameKind};
 pub use self::wire::frame::{FrameReader, FrameWriter};
+use super::count::{CountAnswer, CountSpec, Order};
+use super::first::FirstSpec;
+use super::top::TopSpec;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::top_n::RankQuery;
-use crate::key::{Key, KeyPlan, Role, settled_key};
+use crate::key::{Key, KeyPlan, Needs, settled_key};
 use crate::notice::Message;
 use crate::sys::memory::budget::Lease;
 
@@ -36,7 +42,7 @@ use crate::sys::memory::budget::Lease;
 pub struct JobSpec {
     pub kind: AnswerKind,
     pub key: Key,
-    pub(super) role: Role,
+    pub(super) needs: Needs,
     pub(super) query: RankQuery,
     pub decompresses: bool,
 }
@@ -107,8 +113,8 @@ impl ClusterStep {
             context.notifier.replaced_input.get_or_init(|| name.clone());
         }
         spec.key = settled_key(spec.key, job.model.as_deref()).ok_or_else(frame::damaged)?;
-        let key_plan = KeyPlan::new(&context, &spec.key, spec.role)?;
-        spec.query.has_sums = key_plan.shape.has_sums;
+        let key_plan = KeyPlan::new(&context, &spec.key, spec.needs)?;
+        spec.query.aggregation = key_plan.shape.aggregation;
         Ok(Self { context, spec, job, _job, key_plan, frames })
     }
 
@@ -128,13 +134,31 @@ impl JobState {
 }
 
 impl JobSpec {
-    pub fn new(kind: AnswerKind, key: Key, role: Role, query: RankQuery) -> Self {
-        Self { kind, key, role, query, decompresses: true }
+    pub fn top(top: &TopSpec) -> Self {
+        Self::new(AnswerKind::Top, top.grouped_key(), Needs::RANKED, top.query())
+    }
+
+    pub fn count(count: &CountSpec, answer: CountAnswer) -> Self {
+        let kind = match (answer, count.order) {
+            (CountAnswer::Listing, Order::Key) => AnswerKind::ByKey,
+            (CountAnswer::Listing, Order::Count) => AnswerKind::ByCount,
+            (CountAnswer::Totals, _) => AnswerKind::Totals,
+            (CountAnswer::Tally, _) => AnswerKind::Tally,
+        };
+        Self::new(kind, count.key.clone(), Needs::COUNTED, count.query())
+    }
+
+    pub fn first(first: &FirstSpec) -> Self {
+        Self::new(AnswerKind::First, first.key.clone(), first.needs(), first.query())
+    }
+
+    fn new(kind: AnswerKind, key: Key, needs: Needs, query: RankQuery) -> Self {
+        Self { kind, key, needs, query, decompresses: true }
     }
 
     /// Fails if the options make no sense, whatever the input.
     pub fn check(&self, context: &Context) -> Result<()> {
         self.query.bounds.check()?;
-        KeyPlan::new(context, &self.key, self.role).map(drop)
+        KeyPlan::new(context, &self.key, self.needs).map(drop)
     }
 }

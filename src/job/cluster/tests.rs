@@ -7,8 +7,10 @@ use proptest::sample::select;
 use super::step::answer::ClusterAnswer as Given;
 use super::step::plan::Parallelism;
 use super::{AnswerKind, JobSpec};
+use crate::api::{Counts, Ranking, Singles};
 use crate::context::Context;
 use crate::error::{ErrorKind, Result};
+use crate::job::count::CountAnswer;
 use crate::sys::MIB;
 use crate::testing::scheduler::{ClusterInput, ClusterOutcome, Frame, Scheduler, any_parallelism};
 use crate::testing::setup::*;
@@ -31,9 +33,11 @@ fn run(
 
 fn rows(answer: Given) -> Result<ModelAnswer> {
     match answer {
-        Given::Ranking(ranking) => collect(ranking),
-        Given::Listing(listing) => collect(listing.into_counts()?),
-        Given::Singles(singles) => singles.map(|single| Ok((1, single?.key().to_vec()))).collect(),
+        Given::Ranking(ranking) => collect(Ranking(ranking)),
+        Given::Listing(listing) => collect(Counts::of(listing)?),
+        Given::Singles(singles) => {
+            Singles(*singles).map(|single| Ok((1, single?.key().to_vec()))).collect()
+        }
         Given::Totals(_) | Given::Saved => panic!("it has no rows"),
     }
 }
@@ -61,7 +65,7 @@ proptest! {
     ) {
         for plan in ["proof", "two-pass", "runs"] {
             setup.tuning.forced_plan = Some(plan);
-            let spec = Top::new(limit as u64).key(key.clone()).spec();
+            let spec = JobSpec::top(&Top::new(limit as u64).key(key.clone()).spec);
             let (ranked, _) = setup.run(&texts, &key, |context, inputs| {
                 rows(run(context, spec, parallelism, ClusterInput::Files(inputs))?.answer)
             });
@@ -72,14 +76,14 @@ proptest! {
     #[test]
     fn count_in_every_form(setup in from_files(), parallelism in any_parallelism(), (key, texts) in (any_key(), any_texts())) {
         let (count, mut expected) = (Count::new().key(key.clone()), model_counts(&texts, &key));
-        let spec = JobSpec { kind: AnswerKind::Tally, ..count.spec() };
+        let spec = JobSpec::count(&count.spec, CountAnswer::Tally);
         let (tally, _) =
             setup.run(&texts, &key, |context, inputs| Ok(run(context, spec, parallelism, ClusterInput::Files(inputs))?.tally));
         prop_assert!(tally == setup.tally(&texts, &key));
 
         expected.retain(|(count, _)| *count <= 5);
         let count = count.max_count(5);
-        let spec = JobSpec { kind: AnswerKind::Totals, ..count.spec() };
+        let spec = JobSpec::count(&count.spec, CountAnswer::Totals);
         let (totals, _) = setup.run(&texts, &key, |context, inputs| {
             let Given::Totals(totals) = run(context, spec, parallelism, ClusterInput::Files(inputs))?.answer else { panic!() };
             Ok(totals)
@@ -90,7 +94,7 @@ proptest! {
 
         for order in [Order::Key, Order::Count] {
             expected.sort_by_key(|(count, _)| if order == Order::Count { !count } else { 0 });
-            let spec = count.clone().by(order).spec();
+            let spec = JobSpec::count(&count.clone().by(order).spec, CountAnswer::Listing);
             let (listed, _) = setup.run(&texts, &key, |context, inputs| {
                 rows(run(context, spec, parallelism, ClusterInput::Files(inputs))?.answer)
             });
@@ -109,10 +113,10 @@ proptest! {
         let is_single = |record: &ModelRecord| counts.get(record.key).is_some_and(|seen| seen.count == 1);
         let singles = model_records(&texts, &key).into_iter().filter(is_single).take(limit);
         let expected = singles.map(|record| (record.key.to_vec(), has_positions.then_some(record.offset as u64)));
-        let spec = First::new(limit as u64).positions(has_positions).key(key.clone()).spec();
+        let spec = JobSpec::first(&First::new(limit as u64).positions(has_positions).key(key.clone()).spec);
         let (found, _) = setup.run(&texts, &key, |context, inputs| {
             let Given::Singles(singles) = run(context, spec, parallelism, ClusterInput::Files(inputs))?.answer else { panic!() };
-            singles.collect::<Result<Vec<_>>>()
+            Singles(*singles).collect::<Result<Vec<_>>>()
         });
         let found = found.iter().map(|single| (single.key().to_vec(), single.position().map(|at| at.offset)));
         prop_assert_eq!(Vec::from_iter(found), Vec::from_iter(expected));
@@ -129,7 +133,7 @@ proptest! {
         let (top, count) = (Top::new(3).key(key.clone()), Count::new().key(key.clone()));
         let ((ranked, tally), _) = setup.run(&[], &key, |context, _| {
             let piped = |spec| run(context, spec, parallelism, ClusterInput::Piped(texts.clone()));
-            Ok((rows(piped(top.spec())?.answer)?, piped(JobSpec { kind: AnswerKind::Tally, ..count.spec() })?.tally))
+            Ok((rows(piped(JobSpec::top(&top.spec))?.answer)?, piped(JobSpec::count(&count.spec, CountAnswer::Tally))?.tally))
         });
         prop_assert_eq!(ranked, model_top(&texts, &key, 3));
         prop_assert!(tally == setup.tally(&texts, &key));
@@ -141,7 +145,13 @@ fn the_first_bytes_that_a_task_brings_are_text_like_any_others() {
     let texts =
         [&b"a\n"[..], b"\xef\xbb\xbfa\n", b"\xff\xfea\n", b"PK\x03\x04\n", b"\x1f\x8b\x08\n"];
     let source = ClusterInput::Piped(texts.map(Vec::from).into());
-    let outcome = run(&Context::for_tests(), Count::new().spec(), FOUR_TASKS, source).unwrap();
+    let outcome = run(
+        &Context::for_tests(),
+        JobSpec::count(&Count::new().spec, CountAnswer::Listing),
+        FOUR_TASKS,
+        source,
+    )
+    .unwrap();
     assert_eq!(rows(outcome.answer).unwrap(), model_counts(&[texts.concat()], &Key::record()));
 }
 
@@ -151,8 +161,12 @@ fn frequent_keys_are_proved_in_one_pass_that_moves_little() {
     let texts = [lines(1_000_000, |_| skewed(&mut random, 1 << 40))];
     let ((ranked, passes, moved), _) =
         Setup::new(Arrival::Files).run(&texts, &Key::record(), |context, inputs| {
-            let outcome =
-                run(context, Top::new(10).spec(), FOUR_TASKS, ClusterInput::Files(inputs))?;
+            let outcome = run(
+                context,
+                JobSpec::top(&Top::new(10).spec),
+                FOUR_TASKS,
+                ClusterInput::Files(inputs),
+            )?;
             Ok((rows(outcome.answer)?, outcome.passes, outcome.moved))
         });
     assert_eq!((ranked, passes), (model_top(&texts, &Key::record(), 10), 1));
@@ -166,8 +180,12 @@ fn keys_of_which_none_stands_out_move_as_hashes() {
     let texts = [String::from_iter((0..900_000).map(line)).into_bytes()];
     let ((ranked, passes, moved), _) =
         Setup::new(Arrival::Files).run(&texts, &Key::record(), |context, inputs| {
-            let outcome =
-                run(context, Top::new(10).spec(), FOUR_TASKS, ClusterInput::Files(inputs))?;
+            let outcome = run(
+                context,
+                JobSpec::top(&Top::new(10).spec),
+                FOUR_TASKS,
+                ClusterInput::Files(inputs),
+            )?;
             Ok((rows(outcome.answer)?, outcome.passes, outcome.moved))
         });
     assert_eq!((ranked, passes), (model_top(&texts, &Key::record(), 10), 2));
@@ -177,7 +195,10 @@ fn keys_of_which_none_stands_out_move_as_hashes() {
 #[test]
 fn the_longest_lines_pass_every_step_under_the_least_cap() {
     let (texts, key) = ([with_longest_lines(1)], Key::record());
-    for spec in [Count::new().spec(), Count::new().by(Order::Count).spec()] {
+    for spec in [
+        JobSpec::count(&Count::new().spec, CountAnswer::Listing),
+        JobSpec::count(&Count::new().by(Order::Count).spec, CountAnswer::Listing),
+    ] {
         let mut expected = model_counts(&texts, &key);
         expected
             .sort_by_key(|(count, _)| if spec.kind == AnswerKind::ByCount { !count } else { 0 });
@@ -214,7 +235,11 @@ fn work_that_is_lost_repeated_or_damaged_is_an_error() {
         |tasks| _ = tasks[1].remove(0),
         |tasks| *tasks[1][0].last_mut().unwrap() ^= 1,
     ];
-    for spec in [Top::new(2).spec(), Count::new().spec(), First::new(1).spec()] {
+    for spec in [
+        JobSpec::top(&Top::new(2).spec),
+        JobSpec::count(&Count::new().spec, CountAnswer::Listing),
+        JobSpec::first(&First::new(1).spec),
+    ] {
         for fault in faults {
             let error = failure(spec.clone(), &text, |tasks, _| fault(tasks));
             assert_eq!(error.kind(), ErrorKind::Corrupt, "{error}");
@@ -228,8 +253,9 @@ fn a_file_that_changes_between_passes_is_an_error() {
     let (mut start, mut middle) = (text.clone(), text.clone());
     (start[0], middle[text.len() / 2]) = (b'?', b'?');
     for changed in [&start, &middle, &text[..100]] {
-        let error =
-            failure(Top::new(2).spec(), &text, |_, path| std::fs::write(path, changed).unwrap());
+        let error = failure(JobSpec::top(&Top::new(2).spec), &text, |_, path| {
+            std::fs::write(path, changed).unwrap()
+        });
         assert_eq!(error.kind(), ErrorKind::Changed, "{error}");
     }
 }
@@ -238,10 +264,18 @@ fn a_file_that_changes_between_passes_is_an_error() {
 fn an_error_counts_lines_from_the_start_of_the_file() {
     let key = Key::record().header(2).fields("2").strict(true);
     let text = ["a b\n".repeat(900), "a\n".into(), "a b\n".repeat(100)].concat();
-    let error = failure(Count::new().key(key).spec(), text.as_bytes(), |_, _| ());
+    let error = failure(
+        JobSpec::count(&Count::new().key(key).spec, CountAnswer::Listing),
+        text.as_bytes(),
+        |_, _| (),
+    );
     assert!(error.to_string().contains("cannot use line 901 of"), "{error}");
 
     let text = ["a\n".repeat(2 * MIB), "x".repeat(2 * MIB + 1), "\na\n".into()].concat();
-    let error = failure(Count::new().spec(), text.as_bytes(), |_, _| ());
+    let error = failure(
+        JobSpec::count(&Count::new().spec, CountAnswer::Listing),
+        text.as_bytes(),
+        |_, _| (),
+    );
     assert!(error.to_string().contains("line 2097153 is 2,097,153 bytes long"), "{error}");
 }

@@ -2,87 +2,127 @@
 
 use std::io;
 
-use crate::agg::{Bounds, ColumnStats, Row};
-use crate::api::Counts;
+use crate::agg::{Bounds, ColumnStats, Measure, Row};
+use crate::context::Context;
 use crate::error::Result;
-use crate::exec::top_n::RankedKeys;
+use crate::exec::top_n::{RankQuery, RankedKeys};
+use crate::group::Groups;
 use crate::key::KeyShape;
-use crate::run::{Measure, MergeInputs, SliceWriter, SumState};
+use crate::run::{Merge, MergeInputs, SliceWriter};
 use crate::sys::simd::cpu::CachePadded;
+use crate::sys::thread::turns::Output;
+
+/// Appends the text of a row. It is called on any thread.
+pub type RowEncoder<'a> = &'a (dyn Fn(&mut SliceWriter, Row) -> io::Result<()> + Sync);
 
 pub struct Listing {
-    pub(in crate::job) rows: Rows,
+    pub rows: Box<dyn Rows>,
     pub shape: KeyShape,
-    /// The sum over all keys, listed or not.
+    /// How many records were counted, over all keys, listed or not.
     pub records: u64,
-    /// If it is known without a merge.
-    pub(in crate::job) stats: Option<ColumnStats>,
-    pub(in crate::job) threads: usize,
-}
-
-pub enum Rows {
-    ByKey(MergeInputs<u64>, Bounds),
-    SumsByKey(MergeInputs<SumState>, Bounds),
-    ByCount(RankedKeys),
+    /// The statistics of the rows, if they are known without a merge.
+    pub stats: Option<ColumnStats>,
+    pub threads: usize,
 }
 
 impl Listing {
-    /// In key order, this takes a merge of its own.
+    /// Returns the statistics of the rows. In key order, that takes a merge of its own.
     pub fn stats(&self) -> Result<ColumnStats> {
-        if let Some(stats) = self.stats {
-            return Ok(stats);
-        }
-        match &self.rows {
-            Rows::ByKey(sorted, bounds) => measure(sorted, *bounds, self.threads),
-            Rows::SumsByKey(sorted, bounds) => measure(sorted, *bounds, self.threads),
-            Rows::ByCount(ranked) => Ok(ranked.stats),
-        }
+        self.stats.map_or_else(|| self.rows.stats(self.threads), Ok)
+    }
+}
+
+/// Rows in their order, whatever the type of the state behind them.
+pub trait Rows {
+    fn stats(&self, threads: usize) -> Result<ColumnStats>;
+
+    /// Encodes the rows on all threads, and gives `output` their text in order.
+    fn write(self: Box<Self>, output: Output, encode: RowEncoder) -> Result<()>;
+
+    fn into_cursor(self: Box<Self>) -> Result<Box<dyn RowCursor>>;
+}
+
+/// Reads rows one by one.
+pub trait RowCursor: Send + Sync {
+    fn next_row(&mut self) -> Result<Option<Row<'_>>>;
+}
+
+/// Makes the rows of the keys whose amount is within `bounds`, in ascending order of key.
+pub fn rows_by_key<V: Measure>(
+    context: &Context,
+    groups: Groups<V>,
+    bounds: Bounds,
+) -> Result<Box<dyn Rows>> {
+    Ok(Box::new(ByKey { keys: groups.into_listed(context)?, bounds }))
+}
+
+/// `K` holds the keys: first as the inputs of a merge, and then as the merge.
+struct ByKey<K> {
+    keys: K,
+    bounds: Bounds,
+}
+
+impl<V: Measure> Rows for ByKey<MergeInputs<V>> {
+    fn stats(&self, threads: usize) -> Result<ColumnStats> {
+        self.keys.begin("merge");
+        let mut parts = vec![CachePadded(ColumnStats::default()); threads];
+        self.keys.visit(&mut parts, |CachePadded(stats), _, value| {
+            stats.admit(value.amount(), self.bounds);
+            Ok(())
+        })?;
+        Ok(parts.iter().fold(ColumnStats::default(), |all, part| all.join(part.0)))
     }
 
-    /// Gives `output` what `write_row` makes of each row, in order.
-    pub fn write(
-        self,
-        output: impl FnMut(&[u8]) -> Result<()> + Send,
-        write_row: impl Fn(&mut SliceWriter, Row) -> io::Result<()> + Sync,
-    ) -> Result<()> {
-        match self.rows {
-            Rows::ByKey(sorted, bounds) => write_by_key(sorted, bounds, output, write_row),
-            Rows::SumsByKey(sorted, bounds) => write_by_key(sorted, bounds, output, write_row),
-            Rows::ByCount(RankedKeys { sorted, query, .. }) => {
-                sorted.begin("print");
-                sorted.write(output, |out, ranked, ()| write_row(out, query.unrank(ranked)))
+    fn write(self: Box<Self>, output: Output, encode: RowEncoder) -> Result<()> {
+        let Self { keys, bounds } = *self;
+        keys.begin("print");
+        keys.write(output, |out, key, value| {
+            let amount = value.amount();
+            if bounds.contains(amount) { encode(out, Row::new(amount, key)) } else { Ok(()) }
+        })
+    }
+
+    fn into_cursor(self: Box<Self>) -> Result<Box<dyn RowCursor>> {
+        self.keys.begin("merge");
+        Ok(Box::new(ByKey { keys: self.keys.into_merge()?, bounds: self.bounds }))
+    }
+}
+
+impl<V: Measure> RowCursor for ByKey<Merge<V>> {
+    fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+        while let Some((_, value)) = self.keys.next()? {
+            if self.bounds.contains(value.amount()) {
+                return Ok(Some(Row::new(value.amount(), self.keys.key())));
             }
         }
-    }
-
-    pub(crate) fn into_counts(self) -> Result<Counts> {
-        Counts::new(self.rows, self.records, self.shape.is_compound)
+        Ok(None)
     }
 }
 
-fn measure<V: Measure>(
-    sorted: &MergeInputs<V>,
-    bounds: Bounds,
-    threads: usize,
-) -> Result<ColumnStats> {
-    sorted.begin("merge");
-    let mut parts = vec![CachePadded(ColumnStats::default()); threads];
-    sorted.visit(&mut parts, |CachePadded(stats), _, value| {
-        stats.admit(value.amount(), bounds);
-        Ok(())
-    })?;
-    Ok(parts.iter().fold(ColumnStats::default(), |all, part| all.join(part.0)))
+impl Rows for RankedKeys {
+    fn stats(&self, _: usize) -> Result<ColumnStats> {
+        Ok(self.stats)
+    }
+
+    fn write(self: Box<Self>, output: Output, encode: RowEncoder) -> Result<()> {
+        let Self { sorted, query, .. } = *self;
+        sorted.begin("print");
+        sorted.write(output, |out, ranked, ()| encode(out, query.unrank(ranked)))
+    }
+
+    fn into_cursor(self: Box<Self>) -> Result<Box<dyn RowCursor>> {
+        self.sorted.begin("merge");
+        Ok(Box::new(ByCount { keys: self.sorted.into_merge()?, query: self.query }))
+    }
 }
 
-fn write_by_key<V: Measure>(
-    sorted: MergeInputs<V>,
-    bounds: Bounds,
-    output: impl FnMut(&[u8]) -> Result<()> + Send,
-    write_row: impl Fn(&mut SliceWriter, Row) -> io::Result<()> + Sync,
-) -> Result<()> {
-    sorted.begin("print");
-    sorted.write(output, |out, key, value| {
-        let amount = value.amount();
-        if bounds.contains(amount) { write_row(out, Row::new(amount, key)) } else { Ok(()) }
-    })
+struct ByCount {
+    keys: Merge<()>,
+    query: RankQuery,
+}
+
+impl RowCursor for ByCount {
+    fn next_row(&mut self) -> Result<Option<Row<'_>>> {
+        Ok(self.keys.next()?.map(|(ranked, ())| self.query.unrank(ranked)))
+    }
 }

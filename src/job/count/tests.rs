@@ -7,7 +7,8 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::agg::Amount;
-use crate::api::Counter;
+use crate::api::{Count, Counter, Counts};
+use crate::context::Resources;
 use crate::sys::thread::stats::Stats;
 use crate::tally::specification;
 use crate::testing::setup::*;
@@ -16,18 +17,20 @@ use crate::{Cancel, Tally};
 /// Asserts that the iterator, the rows that threads write and the totals agree with the model.
 #[track_caller]
 fn check(setup: Setup, job: &Count, texts: &[Vec<u8>]) -> Stats {
-    let key = job.key.clone();
+    let key = job.spec.key.clone();
     let mut expected = model_counts(texts, &key);
     let records: u64 = expected.iter().map(|(count, _)| count).sum();
-    expected.retain(|(count, _)| (job.bounds.min..=job.bounds.max).contains(&(*count).into()));
-    if job.order == Order::Count {
+    expected.retain(|(count, _)| {
+        (job.spec.bounds.min..=job.spec.bounds.max).contains(&(*count).into())
+    });
+    if job.spec.order == Order::Count {
         expected.sort_by_key(|(count, _)| !count);
     }
     let counts = || expected.iter().map(|(count, _)| *count);
     let row = |count: u64, key: &[u8]| [format!("{count} {} ", key.len()).as_bytes(), key].concat();
 
     let ((), stats) = setup.run(texts, &key, |context, inputs| {
-        let (listing, mut written) = (job.list(context, inputs)?, Vec::<u8>::new());
+        let (listing, mut written) = (job.spec.list(context, inputs)?, Vec::<u8>::new());
         assert_eq!(
             (listing.records, Amount::Sum(listing.stats()?.largest()).whole()),
             (records, counts().max().unwrap_or(0))
@@ -36,7 +39,7 @@ fn check(setup: Setup, job: &Count, texts: &[Vec<u8>]) -> Stats {
             written.extend(bytes);
             Ok(())
         };
-        listing.write(output, |out, each| {
+        listing.rows.write(&mut { output }, &|out, each| {
             std::io::Write::write_all(out, &row(each.amount.whole(), each.key))
         })?;
         let rows = expected.iter().flat_map(|(count, key)| row(*count, key));
@@ -44,9 +47,9 @@ fn check(setup: Setup, job: &Count, texts: &[Vec<u8>]) -> Stats {
         Ok(())
     });
     let (answer, _) = setup
-        .run(texts, &key, |context, inputs| collect(job.list(context, inputs)?.into_counts()?));
+        .run(texts, &key, |context, inputs| collect(Counts::of(job.spec.list(context, inputs)?)?));
     assert!(answer == expected, "wrong answer: {job:?} {setup:?}");
-    let (totals, _) = setup.run(texts, &key, |context, inputs| job.totals_in(context, inputs));
+    let (totals, _) = setup.run(texts, &key, |context, inputs| job.spec.totals(context, inputs));
     let once = counts().filter(|&count| count == 1).count() as u64;
     assert_eq!(totals, Totals { records: counts().sum(), distinct: expected.len() as u64, once });
     assert_eq!(stats.passes, 1);

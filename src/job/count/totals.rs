@@ -1,10 +1,9 @@
 //! The answer of `count --totals`.
 
-use crate::agg::Bounds;
+use crate::agg::{Bounds, Measure};
 use crate::context::Context;
 use crate::error::Result;
 use crate::group::Groups;
-use crate::run::Measure;
 use crate::sys::simd::cpu::CachePadded;
 
 /// Exact figures over a set of counted keys.

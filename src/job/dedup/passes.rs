@@ -1,7 +1,8 @@
 //! The plan for keys that do not fit: sieve them, group those that may repeat with the numbers of
 //! their records, mark the number to keep for each, and read once more.
 
-use super::{Dedup, Keep};
+use super::{DedupSpec, Keep};
+use crate::agg::{Accumulator, Occurrence};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::aggregate::{GroupInput, group_sinks};
@@ -10,7 +11,6 @@ use crate::exec::scan::{KeyPass, KeyScan, estimate, fill_sieve};
 use crate::group::{Grouper, Groups};
 use crate::input::{ReadMode, RereadCost};
 use crate::key::{BATCH_SIZE, Batch};
-use crate::run::{Accumulator, Occurrence};
 use crate::sieve::NarrowSieve;
 use crate::tally::COUNT_LIMIT;
 
@@ -25,7 +25,7 @@ const PARTS_PER_SMALL_INPUT: u64 = 8;
 /// The place of the keys in the head.
 const PRINTED: u64 = 0;
 
-impl Dedup {
+impl DedupSpec {
     /// The keys in the head of `keys` are printed already.
     pub(super) fn write_in_passes(
         &self,

@@ -8,6 +8,8 @@ use proptest::sample::select;
 
 use super::*;
 use crate::ErrorKind;
+use crate::api::Dedup;
+use crate::context::Resources;
 use crate::sys::thread::stats::Stats;
 use crate::testing::setup::*;
 
@@ -26,11 +28,14 @@ fn expected(texts: &[Vec<u8>], key: &Key, keep: Keep) -> [Vec<u8>; 2] {
 
 #[track_caller]
 fn check(setup: Setup, texts: &[Vec<u8>], job: &Dedup) -> Stats {
-    let (outputs, stats) = setup.run(texts, &job.key, |context, inputs| {
-        gather(|outputs| job.write(context, job.open(context, inputs)?, outputs))
+    let (outputs, stats) = setup.run(texts, &job.spec.key, |context, inputs| {
+        gather(|outputs| job.spec.write(context, job.spec.open(context, inputs)?, outputs))
     });
-    assert!(outputs == expected(texts, &job.key, job.keep), "{job:?} {setup:?} {stats:?}");
-    assert_eq!(stats.records, model_records(texts, &job.key).len() as u64);
+    assert!(
+        outputs == expected(texts, &job.spec.key, job.spec.keep),
+        "{job:?} {setup:?} {stats:?}"
+    );
+    assert_eq!(stats.records, model_records(texts, &job.spec.key).len() as u64);
     assert!(stats.passes <= 3, "{stats:?}");
     stats
 }
@@ -46,7 +51,8 @@ proptest! {
         keep in select(&[Keep::First, Keep::First, Keep::Last, Keep::None]),
         forced_sieve in any::<Option<bool>>(),
     ) {
-        let job = Dedup { forced_sieve, ..Dedup::new().keep(keep).key(key) };
+        let mut job = Dedup::new().keep(keep).key(key);
+        job.spec.forced_sieve = forced_sieve;
         check(Setup { tallied: 0, ..setup }, &texts, &job);
     }
 }

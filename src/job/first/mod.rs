@@ -1,6 +1,7 @@
 //! `first`: the earliest keys that occur exactly once.
 
-mod singles;
+mod position;
+mod rows;
 mod strike;
 #[cfg(test)]
 mod tests;
@@ -8,12 +9,13 @@ mod tests;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use self::singles::SingleSource;
-pub use self::singles::Singles;
+pub use self::position::Position;
+pub use self::rows::SingleRows;
+use self::rows::SingleSource;
 use self::strike::strike;
-use super::cluster::{AnswerKind, JobSpec};
-use crate::agg::Amount;
-use crate::context::{Context, Resources};
+use super::identity::JobIdentity;
+use crate::agg::{Amount, Occurrence};
+use crate::context::Context;
 use crate::error::Result;
 use crate::exec::aggregate::{count_all_after, has_counted_some};
 use crate::exec::filter::{Filter, FilterOutputs, HashBuild};
@@ -21,127 +23,45 @@ use crate::exec::scan::KeyScan;
 use crate::exec::top_n::{RankQuery, TopN};
 use crate::group::{Groups, InsertionOrderTable};
 use crate::input::{Input, Locator};
-use crate::key::{Key, Role};
-use crate::run::{Occurrence, RunSet};
+use crate::key::{Key, Needs};
+use crate::run::RunSet;
 
-/// Finds the earliest keys that occur exactly once, within a memory cap.
-///
-/// ```
-/// use linemill::{First, Input, Key};
-///
-/// let line = Input::reader(&b"to be or not to be or"[..]);
-/// let mut singles = First::new(1).key(Key::words()).run([line])?;
-/// assert_eq!(singles.next().unwrap()?.key().as_bstr(), "not");
-/// # Ok::<(), linemill::Error>(())
-/// ```
+/// All that the answer of `first` depends on, apart from its input.
 #[derive(Clone, Debug)]
-#[must_use]
-pub struct First {
-    limit: u64,
-    positions: bool,
-    key: Key,
-    resources: Resources,
+pub struct FirstSpec {
+    pub limit: u64,
+    pub positions: bool,
+    pub key: Key,
 }
 
-impl First {
-    /// A job for the first `limit` such keys. They need not fit in memory.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let fruit = Input::reader(&b"pear\nfig\npear\nplum\nlime\n"[..]);
-    /// assert_eq!(First::new(2).run([fruit])?.count(), 2);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn new(limit: u64) -> Self {
-        Self { limit, positions: false, key: Key::unspecified(), resources: Resources::default() }
-    }
-
-    /// Also finds the [`Position`] of each key. No input may then be a tally.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// let fig = First::new(1).positions(true).run([fruit])?.next().unwrap()?;
-    /// assert_eq!(fig.position().unwrap().line, 2);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn positions(mut self, positions: bool) -> Self {
-        self.positions = positions;
-        self
-    }
-
-    /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let fruit = Input::reader(&b"Pear\nfig\npear\n"[..]);
-    /// let job = First::new(1).key(Key::record().ignore_case(true));
-    /// assert_eq!(job.run([fruit])?.next().unwrap()?.key().as_bstr(), "fig");
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn key(mut self, key: Key) -> Self {
-        self.key = key;
-        self
-    }
-
-    /// Sets all resources, in place of any set before.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let job = First::new(10).resources(Resources::new().memory(64 << 20).threads(2));
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 1);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn resources(mut self, resources: Resources) -> Self {
-        self.resources = resources;
-        self
-    }
-
-    /// Short for [`Resources::memory`].
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let job = First::new(10).memory(64 << 20);
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 1);
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn memory(mut self, bytes: u64) -> Self {
-        self.resources = self.resources.memory(bytes);
-        self
-    }
-
-    /// Reads `inputs`, text and tallies, as one sequence of records.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let days = [&b"pear\nfig\n"[..], b"pear\n"].map(Input::reader);
-    /// assert_eq!(First::new(1).run(days)?.next().unwrap()?.key().as_bstr(), "fig");
-    /// # Ok::<(), Error>(())
-    /// ```
-    pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Singles> {
-        self.run_in(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))
-    }
-
-    pub(crate) fn run_in(
+impl FirstSpec {
+    pub fn run(
         &self,
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
-    ) -> Result<Singles> {
-        let mut keys = KeyScan::open(context, inputs, &self.key, self.spec().role)?;
+    ) -> Result<SingleRows> {
+        let mut keys = KeyScan::open(context, inputs, &self.key, self.needs())?;
         keys.prepare(Filter::memory(context, &keys))?;
         let found =
             if self.limit == 0 { SingleSource::Nothing } else { self.search(context, &mut keys)? };
         context.monitor.begin("print", None);
         let (shape, locator) = (keys.plan.shape, self.positions.then(|| Locator::new(keys.input)));
-        Ok(Singles { found, left: self.limit, locator, shape })
+        Ok(SingleRows { found, left: self.limit, locator, shape })
     }
 
-    pub(crate) fn spec(&self) -> JobSpec {
-        let role = if self.positions { Role::Located } else { Role::Ordered };
-        let query = RankQuery { limit: self.limit, least: true, ..RankQuery::ALL };
-        JobSpec::new(AnswerKind::First, self.key.clone(), role, query)
+    pub fn needs(&self) -> Needs {
+        if self.positions { Needs::LOCATED } else { Needs::ORDERED }
+    }
+
+    /// Returns the query that ranks keys by their positions.
+    pub fn query(&self) -> RankQuery {
+        RankQuery { limit: self.limit, least: true, ..RankQuery::ALL }
+    }
+
+    #[deny(unused_variables)]
+    pub fn identity(&self) -> JobIdentity {
+        let Self { limit, positions, key } = self;
+        JobIdentity::of("first").values("-n", [limit]).switch("--position", *positions).key(key)
     }
 
     /// Holds a head of the input, and strikes out its keys as they come again. Those that survive
@@ -172,7 +92,7 @@ impl First {
             strike(context, keys, &head, &struck)?;
         }
         let last_wanted = usize::try_from(self.limit - 1).unwrap_or(usize::MAX);
-        let has_enough = || singles::survivors(&head, &struck, &mut 0).nth(last_wanted).is_some();
+        let has_enough = || rows::survivors(&head, &struck, &mut 0).nth(last_wanted).is_some();
         // A tally from a pipe shows only once the text before it is read.
         let has_tallies = keys.counted.tally_bytes() > 0;
         if !has_tallies && (fits || has_enough()) {
@@ -203,7 +123,7 @@ impl First {
         } else {
             0
         })?;
-        SingleSource::of(rank_singles(context, groups, self.spec().query)?.into_sorted(context)?)
+        SingleSource::of(rank_singles(context, groups, self.query())?.into_sorted(context)?)
     }
 }
 

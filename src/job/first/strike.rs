@@ -1,6 +1,7 @@
 //! Reads the text after the head, and strikes out the head's keys as they come again.
 
-use super::singles::survivors;
+use super::rows::survivors;
+use crate::agg::Occurrence;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::rounds::PassState;
@@ -8,7 +9,6 @@ use crate::exec::scan::{KeyPass, KeyScan, fill_image};
 use crate::group::InsertionOrderTable;
 use crate::input::ReadMode;
 use crate::key::{BATCH_SIZE, HashedKey};
-use crate::run::Occurrence;
 use crate::sieve::NarrowSieve;
 use crate::sys::memory::bitmap::Bitmap;
 

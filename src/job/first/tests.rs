@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::*;
-use crate::api::Single;
+use crate::api::{First, Single, Singles};
 use crate::sys::thread::stats::Stats;
 use crate::testing::setup::*;
 
@@ -21,21 +21,21 @@ fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &First) -> Vec<Sing
                 texts[text][..offset].split(|&byte| byte == key.framing().terminator).count();
             (line as u64, offset as u64, !setup.is_piped(text))
         };
-        (bytes.to_vec(), job.positions.then(position))
+        (bytes.to_vec(), job.spec.positions.then(position))
     };
     let singles = model_records(texts, key).into_iter().filter(is_single);
-    singles.take(job.limit as usize).map(row).collect()
+    singles.take(job.spec.limit as usize).map(row).collect()
 }
 
 #[track_caller]
 fn check(setup: Setup, texts: &[Vec<u8>], job: &First) -> Stats {
-    let key = job.key.clone();
+    let key = job.spec.key.clone();
     let row = |single: Single| {
         let position = single.position().map(|at| (at.line, at.offset, at.path.is_some()));
         (single.key().to_vec(), position)
     };
     let (rows, stats) = setup.run(texts, &key, |context, inputs| {
-        job.run_in(context, inputs)?
+        Singles(job.spec.run(context, inputs)?)
             .map(|single| single.map(row))
             .collect::<Result<Vec<SingleRow>>>()
     });

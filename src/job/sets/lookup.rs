@@ -6,71 +6,68 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Operands, Sets};
+use super::join::join_operands;
+use super::{Operands, SetsSpec};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::filter::{Filter, FilterBatch, FilterOutputs, HashBuild};
 use crate::exec::scan::{KeyPass, KeyScan};
 use crate::group::InsertionOrderTable;
 use crate::input::ReadMode;
-use crate::job::dedup::Dedup;
+use crate::job::dedup::DedupSpec;
 use crate::key::Batch;
 use crate::sys::memory::bitmap::Bitmap;
 
-impl Sets {
-    pub(super) fn look_up(
-        &self,
-        context: &Context,
-        mut operands: Operands,
-        mut outputs: FilterOutputs,
-    ) -> Result<()> {
-        let build = HashBuild::new(context, operands.sets.iter().chain([&operands.printed]))?;
-        if !load(context, &build, &mut operands.sets[0])? {
-            context
-                .monitor
-                .note_plan("marks", "the keys of the other inputs did not fit in memory");
-            operands.sets[0].set_head(build.into_table())?;
-            return self.join(context, operands, outputs);
-        }
-        let Operands { mut printed, sets } = operands;
-        if self.unique && !self.intersects {
-            drop(sets);
-            return Dedup::new().write_new(context, build, printed, outputs);
-        }
-
-        context.monitor.note_plan("table", "the keys of the other inputs fit in memory");
-        let table = build.into_table();
-        let mut in_all = None;
-        for set in sets.into_iter().skip(1) {
-            in_all = Some(tick(context, &table, in_all, set)?);
-        }
-        let seen = self.unique.then(|| table.ticks(context)).transpose()?;
-        let filter = Filter { context, phase: "filter", outputs: &mut outputs };
-        filter.run(
-            &mut printed,
-            (),
-            |(), FilterBatch { batch, verdicts, indices: addresses, turn }| {
-                verdicts.fill(!self.intersects);
-                addresses.clear();
-                table.find(batch.text, batch.keys, |index, entry| {
-                    if is_ticked(&in_all, entry.address) {
-                        verdicts[index] = self.intersects;
-                        addresses.push(entry.address);
-                    }
-                });
-                if let Some(seen) = &seen {
-                    let _turn = turn.take()?;
-                    for (verdict, &address) in
-                        verdicts.iter_mut().filter(|kept| **kept).zip(&*addresses)
-                    {
-                        *verdict = seen.set(address.into());
-                    }
-                }
-                Ok(None)
-            },
-        )?;
-        Ok(())
+pub(super) fn look_up(
+    spec: &SetsSpec,
+    context: &Context,
+    mut operands: Operands,
+    mut outputs: FilterOutputs,
+) -> Result<()> {
+    let build = HashBuild::new(context, operands.sets.iter().chain([&operands.printed]))?;
+    if !load(context, &build, &mut operands.sets[0])? {
+        context.monitor.note_plan("marks", "the keys of the other inputs did not fit in memory");
+        operands.sets[0].set_head(build.into_table())?;
+        return join_operands(spec, context, operands, outputs);
     }
+    let Operands { mut printed, sets } = operands;
+    if spec.unique && !spec.intersects {
+        drop(sets);
+        return DedupSpec::default().write_new(context, build, printed, outputs);
+    }
+
+    context.monitor.note_plan("table", "the keys of the other inputs fit in memory");
+    let table = build.into_table();
+    let mut in_all = None;
+    for set in sets.into_iter().skip(1) {
+        in_all = Some(tick(context, &table, in_all, set)?);
+    }
+    let seen = spec.unique.then(|| table.ticks(context)).transpose()?;
+    let filter = Filter { context, phase: "filter", outputs: &mut outputs };
+    filter.run(
+        &mut printed,
+        (),
+        |(), FilterBatch { batch, verdicts, indices: addresses, turn }| {
+            verdicts.fill(!spec.intersects);
+            addresses.clear();
+            table.find(batch.text, batch.keys, |index, entry| {
+                if is_ticked(&in_all, entry.address) {
+                    verdicts[index] = spec.intersects;
+                    addresses.push(entry.address);
+                }
+            });
+            if let Some(seen) = &seen {
+                let _turn = turn.take()?;
+                for (verdict, &address) in
+                    verdicts.iter_mut().filter(|kept| **kept).zip(&*addresses)
+                {
+                    *verdict = seen.set(address.into());
+                }
+            }
+            Ok(None)
+        },
+    )?;
+    Ok(())
 }
 
 /// Returns whether all the keys of `set` fit.

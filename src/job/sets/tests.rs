@@ -4,6 +4,7 @@ use fastrand::Rng;
 use proptest::prelude::*;
 
 use super::*;
+use crate::api::Sets;
 use crate::sys::thread::stats::Stats;
 use crate::testing::setup::*;
 
@@ -16,16 +17,16 @@ fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &Sets) -> [Vec<u8>;
     };
     let (sets, mut seen): (Vec<_>, _) = ((1..texts.len()).map(set).collect(), HashSet::new());
     model_outputs(&model_records(&texts[..1], key), key, |_, key| {
-        let wanted = sets.iter().all(|set| set.contains(key) == job.intersects);
-        wanted && (seen.insert(key.to_vec()) || !job.unique)
+        let wanted = sets.iter().all(|set| set.contains(key) == job.spec.intersects);
+        wanted && (seen.insert(key.to_vec()) || !job.spec.unique)
     })
 }
 
 #[track_caller]
 fn check(setup: Setup, texts: &[Vec<u8>], job: &Sets) -> Stats {
-    let key = job.key.clone();
+    let key = job.spec.key.clone();
     let (outputs, stats) = setup.run(texts, &key, |context, inputs| {
-        gather(|outputs| job.write(context, job.open(context, inputs)?, outputs))
+        gather(|outputs| job.spec.write(context, job.spec.open(context, inputs)?, outputs))
     });
     assert!(outputs == expected(setup, texts, &key, job), "{job:?} {setup:?} {stats:?}");
     assert_eq!(stats.records, model_records(&texts[..1], &key).len() as u64);
@@ -49,7 +50,8 @@ proptest! {
         (intersects, unique) in any::<(bool, bool)>(),
         forced_join in any::<Option<bool>>(),
     ) {
-        let job = Sets { intersects, unique, forced_join, ..Sets::subtract().key(key) };
+        let mut job = Sets::subtract().unique(unique).key(key);
+        (job.spec.intersects, job.spec.forced_join) = (intersects, forced_join);
         check(Setup { tallied: setup.tallied & !1, ..setup }, &texts, &job);
     }
 }
@@ -89,7 +91,8 @@ fn a_small_first_input_keeps_large_sets_off_the_disk() {
 #[test]
 fn one_key_may_fill_the_first_input() {
     let texts = [lines(500_000, |line| u64::from(line % 1000 == 0)), lines(1, |_| 0)];
-    let job = Sets { forced_join: Some(true), ..Sets::intersect() };
+    let mut job = Sets::intersect();
+    job.spec.forced_join = Some(true);
     assert!(check(Setup::new(Arrival::Files), &texts, &job).bytes_spilled > 0);
 }
 
@@ -99,7 +102,7 @@ fn the_longest_lines_pass_whole_under_the_least_cap() {
     texts[1].truncate(texts[1].len() / 5);
     for (job, arrival) in all_jobs().zip([Arrival::Files, Arrival::Pipes].into_iter().cycle()) {
         // To drop repeats from a difference, the first input's keys are held too.
-        let plan = if job.unique && !job.intersects { "marks" } else { "table" };
+        let plan = if job.spec.unique && !job.spec.intersects { "marks" } else { "table" };
         assert_eq!(check(Setup::new(arrival), &texts, &job).plan, plan);
     }
     texts[1].extend(lines(900_000, |line| 100_000 + line as u64));

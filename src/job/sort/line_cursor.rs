@@ -4,7 +4,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::exec::sorter::{entry_limit, refuse_entry};
 use crate::input::{LineStatus, Lines, UnopenedLines};
-use crate::order::SortOrder;
+use crate::order::{EntryEncoder, SortOrder};
 use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
 
@@ -53,7 +53,7 @@ impl LineCursor {
     /// Is done with the line that was loaded. A line may be loaded twice, so it is checked only now.
     #[inline(always)]
     pub fn pass(&mut self, order: &SortOrder) {
-        self.lines.check_row(|row, note| order.check_numbers(row, note));
+        self.lines.check_row(|row, note| order.check_row(row, note));
         self.lines.pass();
     }
 }

@@ -6,7 +6,13 @@ use fastrand::Rng;
 use proptest::prelude::*;
 
 use super::*;
-use crate::input::{into_lines, open_plain};
+use crate::api::{Sort, Sorter};
+use crate::context::{Context, Resources};
+use crate::error::Result;
+use crate::exec::sorter::RunBuilder;
+use crate::format::Framing;
+use crate::input::{BlockScan, HeaderSpec, into_lines, open_plain};
+use crate::order::SortOrder;
 use crate::sys::MIB;
 use crate::sys::thread::stats::Stats;
 use crate::testing::setup::{

@@ -6,18 +6,17 @@
 
 use super::floor::Floor;
 use super::plan::TopPlan;
-use super::ranking::Ranking;
 use super::sample::{self, Sample};
+use crate::agg::{Aggregation, Measure, with_state};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::aggregate::{
     count_all, count_candidates, count_where, count_while_in_memory, has_counted_some,
 };
 use crate::exec::scan::{KeyScan, fill_sieve};
-use crate::exec::top_n::{RankQuery, TopN};
+use crate::exec::top_n::{RankQuery, RankedRows, TopN};
 use crate::group::Groups;
 use crate::input::ReadMode;
-use crate::run::{Measure, SumState};
 use crate::sieve::{NarrowSieve, WideSieve};
 use crate::sys::MIB;
 
@@ -44,26 +43,26 @@ impl<'a> TopSearch<'a> {
         Self { context, keys, query }
     }
 
-    pub fn run(mut self, forced: Option<TopPlan>) -> Result<Ranking> {
+    pub fn run(mut self, forced: Option<TopPlan>) -> Result<RankedRows> {
         let (query, shape) = (self.query, self.keys.plan.shape.clone());
         if query.limit == 0 {
             self.announce(TopPlan::Table, "-n 0 needs no input");
-            return Ok(Ranking::empty(query, &shape));
+            return Ok(RankedRows::empty(query, &shape));
         }
         let top_n = self.top_n(forced)?;
         let records = self.keys.records();
         drop(self.keys);
         let ranked = top_n.into_sorted(self.context)?;
         ranked.stats.check_rankable()?;
-        Ranking::of(ranked, records, &shape)
+        RankedRows::of(ranked, records, &shape)
     }
 
     fn top_n(&mut self, forced: Option<TopPlan>) -> Result<TopN> {
-        let RankQuery { limit, least, has_sums, is_grouped, .. } = self.query;
-        if has_sums {
+        let RankQuery { limit, least, aggregation, is_grouped, .. } = self.query;
+        // A sieve bounds only counts.
+        if aggregation != Aggregation::Count {
             self.announce(TopPlan::Table, "--sum needs the sum of every key");
-            let groups = count_all::<SumState>(&mut self.keys)?;
-            return self.rank_all(groups);
+            return with_state!(aggregation, V => count_all::<V>(&mut self.keys).and_then(|groups| self.rank_all(groups)));
         }
         let is_long = limit > self.context.memory_cap / MEMORY_PER_RANK;
         let causes = [(least, "--least"), (is_grouped, "--per"), (is_long, "so large an -n")];

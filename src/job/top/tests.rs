@@ -4,6 +4,7 @@ use fastrand::Rng;
 use proptest::prelude::*;
 
 use super::*;
+use crate::api::{Ranking, Top};
 use crate::sys::KIB;
 use crate::sys::thread::stats::Stats;
 use crate::sys::tuning::Tuning;
@@ -22,12 +23,12 @@ fn every_plan() -> impl Iterator<Item = (Option<TopPlan>, Setup)> {
 #[track_caller]
 fn check(plan: Option<TopPlan>, mut setup: Setup, job: Top, texts: &[Vec<u8>]) -> Stats {
     setup.tuning.forced_plan = plan.map(TopPlan::name);
-    let key = job.key.clone();
+    let key = job.spec.key.clone();
     let (answer, stats) =
-        setup.run(texts, &key, |context, inputs| collect(job.run_in(context, inputs)?));
+        setup.run(texts, &key, |context, inputs| collect(Ranking(job.spec.run(context, inputs)?)));
     let mut expected = model_counts(texts, &key);
-    expected.sort_by_key(|(count, _)| if job.query.least { *count } else { !count });
-    expected.truncate(job.query.limit as usize);
+    expected.sort_by_key(|(count, _)| if job.spec.least { *count } else { !count });
+    expected.truncate(job.spec.limit as usize);
     assert!(answer == expected, "wrong answer: {job:?} {setup:?} {stats:?}");
     let most_passes = if matches!(setup.arrival, Arrival::Files) { 3 } else { 4 };
     assert!(stats.passes <= most_passes, "{plan:?} {setup:?} {stats:?}");

@@ -1,6 +1,6 @@
 //! Gathers keys that were taken from records, and gives them out as batches.
 
-use crate::agg::Decimal;
+use crate::agg::{Aggregation, Decimal};
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::PADDING;
@@ -46,10 +46,10 @@ impl BatchBuilder {
         context.tuning.block_size / 8 * 9 + PADDING
     }
 
-    pub fn new(context: &Context, batch_size: usize, has_sums: bool) -> Result<Self> {
+    pub fn new(context: &Context, batch_size: usize, aggregation: Aggregation) -> Result<Self> {
         let text = Pages::new(&context.budget, Self::text_size(context))?;
         let (keys, spans) = (Vec::with_capacity(batch_size), Vec::with_capacity(batch_size));
-        let (terms, keyless) = (has_sums.then(Vec::new), Vec::new());
+        let (terms, keyless) = (aggregation.has_terms().then(Vec::new), Vec::new());
         let _lists = context.budget.lease(LISTS_MEMORY)?;
         Ok(Self { text, filled: 0, batch_size, keys, spans, terms, keyless, _lists })
     }

@@ -8,7 +8,7 @@ use crate::format::{Cell, CellEncoding, FieldParser, Malformed, Record, csv};
 use crate::key::filter::condition::Condition;
 use crate::key::filter::number::{Number, is_no_value};
 use crate::key::filter::pattern::Pattern;
-use crate::key::plan::{KeyPart, KeyPlan, Role};
+use crate::key::plan::{KeyPart, KeyPlan};
 use crate::key::skip_log::findings::Symptom;
 use crate::message::display::Excerpt;
 use crate::message::wording::naming_flags;
@@ -99,7 +99,7 @@ impl Extractor {
                 normaliser: plan.normaliser,
             },
             is_verbatim: !Self::rebuilds(plan),
-            needs_content: selects && plan.role.numbers_records(),
+            needs_content: selects && plan.needs.numbers_records(),
             plan: plan.clone(),
         }
     }
@@ -173,7 +173,7 @@ impl Extractor {
             _ => Ok(Decimal::default()),
         };
         match term.map_err(Rejection::Term)? {
-            term if term.is_negative() && self.plan.role == Role::Ranked => {
+            term if term.is_negative() && self.plan.needs.ranks => {
                 Err(Rejection::Term("is negative, which only `count` adds up"))
             }
             term => Ok(term),

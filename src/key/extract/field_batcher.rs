@@ -10,7 +10,7 @@ use super::extractor::{Extractor, Rejection};
 use super::record_scanner::{FindingIndex, RecordEnds, RecordScanner};
 use super::scratch::{Scratch, SharedScratch, too_long};
 use crate::agg::Decimal;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Block, PositionalFields, Record, time};
 use crate::input::BlockOrigin;
 use crate::key::batch::{AfterBatch, RecordSpan};
@@ -43,7 +43,7 @@ impl<'a> FieldBatcher<'a> {
             long,
             extractor: Extractor::new(plan),
             scratch: shared.scratch()?,
-            builder: BatchBuilder::new(context, batch_size, plan.shape.has_sums)?,
+            builder: BatchBuilder::new(context, batch_size, plan.shape.aggregation)?,
             scanner: shared.scanner(),
             last_zone: None,
             last_test: None,
@@ -64,7 +64,8 @@ impl<'a> FieldBatcher<'a> {
         }
         (self.last_zone, self.last_test) = (None, None);
         let (framing, time) = (self.scanner.framing(), plan.time);
-        let keeps_empty = (framing.raw || plan.role.numbers_records()) && !plan.key.is_structured();
+        let keeps_empty =
+            (framing.raw || plan.needs.numbers_records()) && !plan.key.is_structured();
         let (mut searched, mut start, mut ordinal, mut watches_tabs) = (0, 0, 0, None);
         while searched < text.len() {
             let cut = self.scanner.cut(block, searched, ends);
@@ -206,7 +207,7 @@ impl<'a> FieldBatcher<'a> {
                 return;
             }
             outcome = match key.len() {
-                _ if has_key && !plan.role.counts() => Err(several_keys(record)),
+                _ if has_key && !plan.needs.counts => Err(several_keys(record)),
                 length if length > context.record_limit => Ok(Some(Rejection::NoRoom(length))),
                 _ => self.add(record, key, span, term, to),
             };
@@ -335,17 +336,17 @@ impl<'a> FieldBatcher<'a> {
         }
         // No condition holds for a record that cannot be parsed.
         let is_excluded = keyless == Some(Symptom::Unsound) && !plan.conditions.is_empty();
-        if keyless.is_some() && !is_excluded && plan.role.prints() {
+        if keyless.is_some() && !is_excluded && plan.needs.prints {
             self.builder.add_keyless(span, to)?;
         }
         Ok(())
     }
 }
 
-fn several_keys(record: Record) -> crate::Error {
+fn several_keys(record: Record) -> Error {
     let message = format!(
         "cannot take several keys from the record {}: only Top and Count can; give one key at most",
         Excerpt(record.bytes())
     );
-    crate::Error::new(ErrorKind::Invalid, message)
+    Error::new(ErrorKind::Invalid, message)
 }

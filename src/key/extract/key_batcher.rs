@@ -44,7 +44,7 @@ impl<'a> KeyBatcher<'a> {
         Ok(Self {
             framing: shared.plan.framing,
             hasher,
-            numbers_records: shared.plan.role.numbers_records(),
+            numbers_records: shared.plan.needs.numbers_records(),
             ends: vec![0; batch_size],
             keys: vec![HashedKey::default(); if field_batcher.is_none() { batch_size } else { 0 }],
             field_batcher,

@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::BlockOrigin;
 use crate::key::extract::extractor::FIRST_CONDITION;
-use crate::key::plan::{KeyPlan, Role};
+use crate::key::plan::KeyPlan;
 use crate::notice::{Message, Notice};
 
 /// What messages say of a source.
@@ -69,10 +69,10 @@ impl SkipLog {
         report.check_spelling()?;
         report.check_fit(plan)?;
         let mut messages = report.notices();
-        let fate = match plan.role {
-            Role::Printed if plan.conditions.is_empty() => Notice::PassedThrough,
-            Role::Printed => Notice::Keyless,
-            _ => Notice::LeftOut,
+        let fate = match plan.needs.keeps_keyless {
+            true if plan.conditions.is_empty() => Notice::PassedThrough,
+            true => Notice::Keyless,
+            false => Notice::LeftOut,
         };
         let first_keyless = report.earliest(Symptom::is_keyless);
         messages.extend(first_keyless.map(|first| fate.times(keyless, report.place(first))));
@@ -146,7 +146,7 @@ impl SkipReport<'_> {
             })
             .filter(|_| !self.skip_state.has_keys && plan.function.is_none())
             .map(|finding| (finding.source, &finding.first));
-        let lacking = || (plan.role == Role::Set).then(|| self.lacking_operand()).flatten();
+        let lacking = || plan.needs.is_set.then(|| self.lacking_operand()).flatten();
         let Some((source, BadRecord { line, why, record })) = unsound.or(barren).or_else(lacking)
         else {
             return Ok(());

@@ -46,7 +46,7 @@ pub struct Key {
     pub(super) lists_logged_paths: bool,
     pub(super) folds: bool,
     pub(super) filters: Filters,
-    pub(super) sum: Option<String>,
+    pub(crate) sum: Option<String>,
     pub(super) handling: Handling,
     /// The field that goes before the key, as it is.
     pub(crate) group: Option<String>,

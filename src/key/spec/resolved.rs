@@ -4,7 +4,7 @@ use super::options::BLANKS;
 use super::{Filters, Handling, Key};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Syntax, list};
-use crate::key::plan::Role;
+use crate::key::needs::Needs;
 use crate::message::display::Excerpt;
 use crate::tally::TallyFile;
 
@@ -27,9 +27,9 @@ pub enum SetKeys {
 
 impl ResolvedKey {
     /// The key that the caller gave, or else that of `tally`.
-    pub fn new(given: &Key, tally: Option<&TallyFile>, role: Role) -> Result<Self> {
+    pub fn new(given: &Key, tally: Option<&TallyFile>, needs: Needs) -> Result<Self> {
         let Some(tally) = tally.filter(|_| given.yields) else {
-            return Ok(Self { key: key_for_role(given.clone(), role), model: None });
+            return Ok(Self { key: key_for_needs(given.clone(), needs), model: None });
         };
         let key = Key { handling: given.handling.clone(), ..Key::of(tally)? };
         if let Some(group) = &given.group
@@ -43,13 +43,13 @@ impl ResolvedKey {
             return Err(Error::new(ErrorKind::Invalid, message).in_file(tally.path()));
         }
         // The filters of a set are not those of the records that are tested against it.
-        let key = key_for_role(key, if role.prints() { Role::Set } else { role });
+        let key = key_for_needs(key, if needs.prints { Needs::SET } else { needs });
         Ok(Self { key, model: Some(tally.name().into()) })
     }
 
     /// For the sets, given that of the printed input.
     pub fn for_sets(&self, others: &SetKeys, is_compound: bool) -> Self {
-        let key = key_for_role(self.key.clone(), Role::Set);
+        let key = key_for_needs(self.key.clone(), Needs::SET);
         let key = match others {
             SetKeys::Alike => key,
             SetKeys::Fields(list) => Key { function: None, ..key }.fields(list),
@@ -58,11 +58,11 @@ impl ResolvedKey {
         Self { key, model: self.model.clone() }
     }
 
-    pub fn check(&self, tally: &TallyFile, role: Role) -> Result<()> {
+    pub fn check(&self, tally: &TallyFile, needs: Needs) -> Result<()> {
         // To ask for blanks only spares a check.
         let essence = |key: &Key| Vec::from_iter(key.options().into_iter().filter(|o| o != BLANKS));
         let key = Key::of(tally)?;
-        if essence(&key_for_role(key.clone(), role)) == essence(&self.key) {
+        if essence(&key_for_needs(key.clone(), needs)) == essence(&self.key) {
             return Ok(());
         }
         let (name, its, ours) = (tally.name(), key.describe(), self.key.describe());
@@ -80,10 +80,10 @@ impl ResolvedKey {
     }
 }
 
-/// Without what `role` has no use for.
-fn key_for_role(key: Key, role: Role) -> Key {
-    let sum = key.sum.filter(|_| role.counts());
-    let filters = if role == Role::Set { Filters::default() } else { key.filters };
+/// Without what `needs` has no use for.
+fn key_for_needs(key: Key, needs: Needs) -> Key {
+    let sum = key.sum.filter(|_| needs.counts);
+    let filters = if needs.is_set { Filters::default() } else { key.filters };
     Key { sum, filters, ..key }
 }
 

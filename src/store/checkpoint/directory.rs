@@ -4,9 +4,9 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::context::MOST_TEMP_FILES;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::quoted;
+use crate::store::temp::MOST_TEMP_FILES;
 use crate::sys::fs::{self, File, Identity};
 
 /// The name of each of our files starts with this.

@@ -30,6 +30,8 @@ use crate::sys::memory::budget::Budget;
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::monitor::Monitor;
 
+/// In each temporary directory.
+pub const MOST_TEMP_FILES: usize = 16;
 /// The unit of [`MetadataExt::blocks`].
 const SECTOR: u64 = 512;
 

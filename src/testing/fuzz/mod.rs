@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
 
-use crate::api::Tally;
+use crate::api::{Count, Counts, Tally};
 use crate::cli::flags::size::{parse_count, parse_memory, parse_size};
 use crate::cli::sort::{values, words};
 use crate::context::{Context, LEAST_MEMORY, Resources};
@@ -17,9 +17,9 @@ use crate::error::Result;
 use crate::format::Framing;
 use crate::format::csv::CsvDialect;
 use crate::input::Input;
-use crate::job::count::Count;
+use crate::job::lookup::OpenTally;
 use crate::key::Key;
-use crate::order::{OrderSpec, SortKeySpec};
+use crate::order::{EntryEncoder, OrderSpec, SortKeySpec};
 use crate::sys::thread::monitor::Monitor;
 use crate::sys::tuning::Tuning;
 
@@ -58,13 +58,13 @@ fn input(bytes: &[u8]) -> Input {
 
 fn counts(key: Key, bytes: &[u8], block_size: usize) -> Result<Vec<(Vec<u8>, u64)>> {
     let counts =
-        Count::new().key(key).list(&context(block_size), [Ok(input(bytes))])?.into_counts()?;
+        Counts::of(Count::new().key(key).spec.list(&context(block_size), [Ok(input(bytes))])?)?;
     counts.map(|entry| entry.map(|entry| (entry.key().to_vec(), entry.count()))).collect()
 }
 
 /// What passes `verify` must list, in order and as its totals say.
 fn tally(bytes: &[u8]) -> Result<()> {
-    let mut tally = Tally::open_in(&context(4096), input(bytes))?;
+    let mut tally = OpenTally::open(&context(4096), input(bytes)).map(Tally)?;
     let (verdict, counts) = (tally.verify(), counts(tally.key().clone(), bytes, 4096));
     let _ = ["", "key/5", "\u{ffff}"].map(|key| tally.lookup(key));
     if let (Ok(()), Ok(counts)) = (verdict, counts) {

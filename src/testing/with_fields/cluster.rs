@@ -5,13 +5,12 @@ use proptest::sample::select;
 
 use super::table::{Choices, ModelTable};
 use super::{answer, any_choices, any_setup};
+use crate::api::{Count, Counts, First, Ranking, Singles, Top};
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::Input;
-use crate::job::cluster::ClusterAnswer;
-use crate::job::count::Count;
-use crate::job::first::First;
-use crate::job::top::Top;
+use crate::job::cluster::{ClusterAnswer, JobSpec};
+use crate::job::count::CountAnswer;
 use crate::testing::scheduler::{ClusterInput, Scheduler, any_parallelism};
 use crate::testing::setup::{Arrival, Setup, seeded};
 
@@ -27,10 +26,14 @@ fn heard(context: &Context, job: impl FnOnce(&Context) -> Result<String>) -> (St
 
 fn shown(given: ClusterAnswer) -> Result<String> {
     Ok(match given {
-        ClusterAnswer::Ranking(ranking) => format!("{} {:?}", ranking.records(), answer(ranking)?),
-        ClusterAnswer::Singles(singles) => format!("{:?}", singles.collect::<Result<Vec<_>>>()?),
+        ClusterAnswer::Ranking(ranking) => {
+            format!("{} {:?}", { ranking.records }, answer(Ranking(ranking))?)
+        }
+        ClusterAnswer::Singles(singles) => {
+            format!("{:?}", Singles(*singles).collect::<Result<Vec<_>>>()?)
+        }
         ClusterAnswer::Listing(listing) => {
-            format!("{} {:?}", listing.stats()?.total(), answer(listing.into_counts()?)?)
+            format!("{} {:?}", listing.stats()?.total(), answer(Counts::of(listing)?)?)
         }
         ClusterAnswer::Totals(_) | ClusterAnswer::Saved => panic!("it has no rows"),
     })
@@ -65,9 +68,9 @@ proptest! {
         let count = if yields { Count::new() } else { Count::new().key(tallied.clone()) }.min_count(2);
         let first = First::new(20).positions(setup.tallied == 0).key(choices.key());
         let jobs: [(_, Alone); 3] = [
-            (top.spec(), &|context| top.run_in(context, inputs()).map(ClusterAnswer::Ranking)),
-            (count.spec(), &|context| count.list(context, inputs()).map(ClusterAnswer::Listing)),
-            (first.spec(), &|context| Ok(ClusterAnswer::Singles(first.run_in(context, inputs())?.into()))),
+            (JobSpec::top(&top.spec), &|context| top.spec.run(context, inputs()).map(ClusterAnswer::Ranking)),
+            (JobSpec::count(&count.spec, CountAnswer::Listing), &|context| count.spec.list(context, inputs()).map(ClusterAnswer::Listing)),
+            (JobSpec::first(&first.spec), &|context| Ok(ClusterAnswer::Singles(first.spec.run(context, inputs())?.into()))),
         ];
         for (spec, alone) in jobs {
             let context = || Context::new(&setup.resources()).unwrap();

@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::api::{Count, Dedup, Ranking, Top};
 use crate::context::Resources;
 use crate::error::ErrorKind;
 use crate::input::Input;
-use crate::job::count::Count;
-use crate::job::dedup::Dedup;
-use crate::job::top::Top;
 use crate::key::Key;
 use crate::testing::setup::{Arrival, Setup, collect, lines, model_counts};
 
@@ -29,7 +27,7 @@ fn a_function_may_give_many_keys_to_count_in_any_plan() {
         let mut setup = Setup::new(arrival);
         setup.tuning.structure_limit = structure_limit;
         let (top, _) = setup.run(std::slice::from_ref(&text), &words(), |context, inputs| {
-            collect(Top::new(20).key(words()).run_in(context, inputs)?)
+            collect(Ranking(Top::new(20).key(words()).spec.run(context, inputs)?))
         });
         assert_eq!(top, expected[..20]);
     }

@@ -11,13 +11,10 @@ use proptest::sample::select;
 
 use self::table::{Choices, ModelRow, ModelSyntax, ModelTable};
 use super::setup::{self, Setup, gather, seeded};
-use crate::api::{Entry, KeyBytes};
+use crate::api::{Count, Counts, Dedup, Entry, First, KeyBytes, Ranking, Sets, Singles, Top};
 use crate::error::Result;
-use crate::job::count::{Count, Order};
-use crate::job::dedup::{Dedup, Keep};
-use crate::job::first::First;
-use crate::job::sets::Sets;
-use crate::job::top::Top;
+use crate::job::count::Order;
+use crate::job::dedup::Keep;
 
 type Fields = Vec<String>;
 
@@ -89,7 +86,7 @@ proptest! {
         let job = Count::new().key(key.clone()).min_count(1).max_count(30);
         let job = job.by(if by_count { Order::Count } else { Order::Key });
         let (counted, stats) =
-            setup.run(&table.files, &key, |context, inputs| answer(job.list(context, inputs)?.into_counts()?));
+            setup.run(&table.files, &key, |context, inputs| answer(Counts::of(job.spec.list(context, inputs)?)?));
         prop_assert_eq!(counted, expected);
         let keyless = table.rows.iter().filter(|row| choices.admits(row) && row.key.is_none());
         prop_assert!(setup.tallied != 0 || stats.skipped == keyless.count() as u64);
@@ -109,7 +106,7 @@ proptest! {
         expected.truncate(limit);
         let (job, mut setup) = (Top::new(limit as u64).key(key.clone()), setup);
         setup.tuning.forced_plan = forced_plan;
-        let (ranked, stats) = setup.run(&table.files, &key, |context, inputs| answer(job.run_in(context, inputs)?));
+        let (ranked, stats) = setup.run(&table.files, &key, |context, inputs| answer(Ranking(job.spec.run(context, inputs)?)));
         prop_assert_eq!(ranked, expected);
         let keyless = table.rows.iter().filter(|row| choices.admits(row) && row.key.is_none());
         prop_assert!(setup.tallied != 0 || stats.skipped == keyless.count() as u64);
@@ -125,7 +122,7 @@ proptest! {
         let groups = rows.chunk_by(|a, b| a.0[0] == b.0[0]);
         let expected: Vec<_> = groups.flat_map(|group| group.iter().take(limit)).cloned().collect();
         let job = Top::new(limit as u64).least(least).key(ranked).per(&choices.field("g"));
-        let (ranked, _) = setup.run(&table.files, &tallied, |context, inputs| answer(job.run_in(context, inputs)?));
+        let (ranked, _) = setup.run(&table.files, &tallied, |context, inputs| answer(Ranking(job.spec.run(context, inputs)?)));
         prop_assert_eq!(ranked, expected);
     }
 
@@ -137,7 +134,7 @@ proptest! {
         let expected: Vec<_> =
             singles.map(|(key, row)| (key, positions.then_some((setup.is_piped(row.file), row.line)))).collect();
         let job = First::new(limit as u64).positions(positions).key(key.clone());
-        let (found, _) = setup.run(&table.files, &key, |context, inputs| job.run_in(context, inputs)?.collect::<Result<Vec<_>>>());
+        let (found, _) = setup.run(&table.files, &key, |context, inputs| Singles(job.spec.run(context, inputs)?).collect::<Result<Vec<_>>>());
         let found = found.iter().map(|single| (fields(single.key()), single.position().map(|at| (at.path.is_none(), at.line))));
         prop_assert_eq!(Vec::from_iter(found), expected);
     }
@@ -159,11 +156,11 @@ proptest! {
             expected[usize::from(!is_kept)].extend_from_slice(record);
         }
         let mut job = Dedup::new().keep(keep).key(key.clone());
-        job.forced_sieve = forced_sieve;
+        job.spec.forced_sieve = forced_sieve;
         let (printed, stats) = Setup { tallied: 0, ..setup }.run(&table.files, &key, |context, inputs| {
-            let keys = job.open(context, inputs)?;
+            let keys = job.spec.open(context, inputs)?;
             assert_eq!(keys.header.bytes, table.header);
-            gather(|outputs| job.write(context, keys, outputs))
+            gather(|outputs| job.spec.write(context, keys, outputs))
         });
         prop_assert!(printed == expected);
         prop_assert_eq!(stats.skipped, records.iter().filter(|(key, _)| key.is_none()).count() as u64);
@@ -183,10 +180,10 @@ proptest! {
             expected.extend(if is_kept { record } else { &[] });
         }
         let mut job = if intersects { Sets::intersect() } else { Sets::subtract() }.unique(unique).key(choices.key());
-        job.forced_join = forced_join;
+        job.spec.forced_join = forced_join;
         let files = [&table.files[..1], &others.files].concat();
         let ([printed, _], _) = Setup { tallied: setup.tallied & !1, ..setup }.run(&files, &unfiltered.key(), |context, inputs| {
-            gather(|outputs| job.write(context, job.open(context, inputs)?, outputs))
+            gather(|outputs| job.spec.write(context, job.spec.open(context, inputs)?, outputs))
         });
         prop_assert!(printed == expected);
     }

@@ -1,6 +1,7 @@
 //! Chooses the first plan from a sample. A poor choice costs time, never exactness.
 
 use super::proof::ProofPlan;
+use crate::agg::Aggregation;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::scan::KeyScan;
@@ -24,7 +25,8 @@ impl ClusterPlan {
         keys: &KeyScan,
         is_sample: bool,
     ) -> Result<Self> {
-        let needs_every_key = query.least || query.is_grouped || keys.plan.shape.has_sums;
+        let needs_every_key =
+            query.least || query.is_grouped || keys.plan.shape.aggregation != Aggregation::Count;
         if *kind != AnswerKind::Top || query.limit == 0 || needs_every_key {
             return Ok(Self::AllKeys);
         }

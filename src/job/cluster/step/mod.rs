@@ -3,8 +3,8 @@
 pub mod answer;
 mod choice;
 mod hashes;
-mod merge;
+pub mod merge;
 mod part;
 pub mod plan;
 pub mod proof;
-mod scan;
+pub mod scan;

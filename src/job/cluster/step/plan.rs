@@ -51,7 +51,7 @@ pub fn plan_job(
     let keys = open(&context, spec, text)?;
     let shape = &keys.plan.shape;
     if spec.kind == AnswerKind::Tally {
-        spec.query.bounds.check_keeps_all(shape.has_sums)?;
+        spec.query.bounds.check_keeps_all(shape.aggregation)?;
     }
     let plan = ClusterPlan::choose(&context, spec, &keys, is_piped)?;
 
@@ -78,12 +78,12 @@ pub fn plan_job(
 }
 
 fn open(context: &Context, spec: &JobSpec, text: ClusterText) -> Result<KeyScan> {
-    let JobSpec { key, role, .. } = spec;
+    let JobSpec { key, needs, .. } = spec;
     let mut keys = match text {
         ClusterText::Files(inputs) => {
             let sources = Sources::open(context, inputs)?;
             sources.refuse_streams()?;
-            KeyScan::of_sources(context, sources, key, *role)?
+            KeyScan::of_sources(context, sources, key, *needs)?
         }
         ClusterText::Piped(_) if !key.header_spec().is_none() => {
             let message = "cannot take a header from rows: they have no file that starts with one; \

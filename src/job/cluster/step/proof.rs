@@ -5,6 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde::{Deserialize, Serialize};
 
+use super::hashes::follow_hashes;
+use super::merge::send_ranked;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::top_n::TopN;
@@ -95,35 +97,30 @@ pub fn add_counters(sieve: &WideSieve, bytes: &[u8]) -> Result<()> {
     (at == bytes.len()).then_some(()).ok_or_else(damaged)
 }
 
-impl ClusterStep {
-    /// Ends a pass that needs a verdict. If that has proved the answer, writes no course, the job, and
-    /// the frames to answer with. If not, writes the course and the job of the next pass.
-    pub fn judge(mut self, mut out: FrameWriter) -> Result<()> {
-        let ClusterPlan::Proof(candidates) = &self.job.plan else {
-            self.job.plan = self.follow_hashes()?;
-            self.job.send(&self.spec, &self.key_plan.shape, &mut out)?;
-            return out.finish();
-        };
-        let (sieve, candidates) = (candidates.sieve(&self.context)?, candidates.clone());
-        let (groups, received) = self.receive::<u64>(Some(&sieve))?;
-        self.check_whole(&received)?;
-        let context = &self.context;
-        let highest_bound = sieve.bounds().max().unwrap_or(0).min(candidates.bound);
-        let top_n = TopN::new(context, groups, self.query(), highest_bound + 1)?;
-        if top_n.is_proved() || highest_bound == 0 {
-            self.job.plan = ClusterPlan::AllKeys;
-            out.send(0, FrameKind::StagePlan, &[b"null"])?;
-            out.send(0, FrameKind::Job, &[&encode(&self.job)])?;
-            return self.send_ranked(top_n, received, out, 0);
-        }
-        let floor = Floor::of(top_n.into_sorted(context)?)?.count;
-        let plan = ClusterPlan::Suspects(RecountPlan {
-            candidates,
-            counters: encode_counters(&sieve),
-            floor,
-        });
-        let job = JobState { plan, digest: Some(received.digest()), ..self.job };
-        job.send(&self.spec, &self.key_plan.shape, &mut out)?;
-        out.finish()
+/// Ends a pass that needs a verdict. If that has proved the answer, writes no course, the job, and
+/// the frames to answer with. If not, writes the course and the job of the next pass.
+pub fn run_judge(mut step: ClusterStep, mut out: FrameWriter) -> Result<()> {
+    let ClusterPlan::Proof(candidates) = &step.job.plan else {
+        step.job.plan = follow_hashes(&mut step)?;
+        step.job.send(&step.spec, &step.key_plan.shape, &mut out)?;
+        return out.finish();
+    };
+    let (sieve, candidates) = (candidates.sieve(&step.context)?, candidates.clone());
+    let (groups, received) = step.receive::<u64>(Some(&sieve))?;
+    step.check_whole(&received)?;
+    let context = &step.context;
+    let highest_bound = sieve.bounds().max().unwrap_or(0).min(candidates.bound);
+    let top_n = TopN::new(context, groups, step.query(), highest_bound + 1)?;
+    if top_n.is_proved() || highest_bound == 0 {
+        step.job.plan = ClusterPlan::AllKeys;
+        out.send(0, FrameKind::StagePlan, &[b"null"])?;
+        out.send(0, FrameKind::Job, &[&encode(&step.job)])?;
+        return send_ranked(&step, top_n, received, out, 0);
     }
+    let floor = Floor::of(top_n.into_sorted(context)?)?.count;
+    let plan =
+        ClusterPlan::Suspects(RecountPlan { candidates, counters: encode_counters(&sieve), floor });
+    let job = JobState { plan, digest: Some(received.digest()), ..step.job };
+    job.send(&step.spec, &step.key_plan.shape, &mut out)?;
+    out.finish()
 }

@@ -3,8 +3,10 @@
 use std::io;
 use std::ops::Range;
 
+use super::hashes::count_hashes;
 use super::part::{open_piped, open_splits};
 use super::proof::send_counters;
+use crate::agg::{Accumulator, Occurrence, with_state};
 use crate::error::Result;
 use crate::exec::aggregate::{count_all, count_candidates, count_where};
 use crate::exec::scan::KeyScan;
@@ -15,107 +17,114 @@ use crate::job::cluster::wire::frame::{FrameKind, FrameWriter, damaged};
 use crate::job::cluster::wire::shuffle_input::{ScanReport, ShuffleInput, SourceReport};
 use crate::job::cluster::{AnswerKind, ClusterPlan, ClusterStep};
 use crate::key::SourceLabel;
-use crate::run::{Accumulator, Occurrence, PositionedCount, SumState, Value};
+use crate::run::Value;
 
-impl ClusterStep {
-    /// After the job's frame comes that of `task`, or its text.
-    pub fn scan(mut self, task: u32, mut out: FrameWriter) -> Result<()> {
-        let notices = self.context.notifier.hold();
-        let (mut keys, splits) = self.open(task)?;
-        let (shard, sent) = self.count(&mut keys, task, &mut out)?;
+/// After the job's frame comes that of `task`, or its text.
+pub fn run_scan(mut step: ClusterStep, task: u32, mut out: FrameWriter) -> Result<()> {
+    let notices = step.context.notifier.hold();
+    let (mut keys, splits) = open(&mut step, task)?;
+    let (shard, sent) = count(&step, &mut keys, task, &mut out)?;
 
-        let mut splits = splits.into_iter();
-        let source = |(index, extent)| SourceReport {
-            split: splits.next(),
-            label: SourceLabel::of(keys.input.origin(index)),
-            extent,
-        };
-        let report = ScanReport {
-            task,
-            records: keys.records(),
-            digest: keys.input.digest,
-            sources: keys.input.extents().enumerate().map(source).collect(),
-            skip_state: keys.skip_state(),
-            input_notices: keys.input.layout.input_notices.list(),
-            notices: std::mem::take(&mut notices.lock()),
-        };
-        ShuffleInput::of(report).forward(out, shard, sent)
+    let mut splits = splits.into_iter();
+    let source = |(index, extent)| SourceReport {
+        split: splits.next(),
+        label: SourceLabel::of(keys.input.origin(index)),
+        extent,
+    };
+    let report = ScanReport {
+        task,
+        records: keys.records(),
+        digest: keys.input.digest,
+        sources: keys.input.extents().enumerate().map(source).collect(),
+        skip_state: keys.skip_state(),
+        input_notices: keys.input.layout.input_notices.list(),
+        notices: std::mem::take(&mut notices.lock()),
+    };
+    ShuffleInput::of(report).forward(out, shard, sent)
+}
+
+fn open(step: &mut ClusterStep, task: u32) -> Result<(KeyScan, Vec<FileSplit>)> {
+    let ClusterStep { context, spec, .. } = step;
+    let wants_input = spec.query.limit > 0;
+    if step.job.extent.is_none() {
+        let text = if wants_input { step.frames.take_rest() } else { Box::new(io::empty()) };
+        return Ok((open_piped(context, spec, text, task)?, vec![]));
     }
+    let ((number, mut splits), _): ((u32, Vec<FileSplit>), _) =
+        step.frames.expect(context, FrameKind::Task)?;
+    if number != task || step.frames.next(context)?.is_some() {
+        return Err(damaged());
+    }
+    splits.retain(|_| wants_input);
+    Ok((open_splits(context, spec, &splits)?, splits))
+}
 
-    fn open(&mut self, task: u32) -> Result<(KeyScan, Vec<FileSplit>)> {
-        let Self { context, spec, .. } = self;
-        let wants_input = spec.query.limit > 0;
-        if self.job.extent.is_none() {
-            let text = if wants_input { self.frames.take_rest() } else { Box::new(io::empty()) };
-            return Ok((open_piped(context, spec, text, task)?, vec![]));
+/// Returns the shard for the report, and how much it has sent.
+fn count(
+    step: &ClusterStep,
+    keys: &mut KeyScan,
+    task: u32,
+    out: &mut FrameWriter,
+) -> Result<(u32, u64)> {
+    let (context, all) = (&step.context, 0..step.job.shards);
+    let sent = match (&step.job.plan, step.spec.kind) {
+        (ClusterPlan::Proof(candidates), _) => {
+            let sieve = candidates.sieve(context)?;
+            let groups = count_candidates(keys, &sieve, ReadMode::LAST)?;
+            let entries = send_all(step, groups, task..task + 1, out)?;
+            return send_counters(context, sieve, out, task).map(|()| (task, entries + 1));
         }
-        let ((number, mut splits), _): ((u32, Vec<FileSplit>), _) =
-            self.frames.expect(context, FrameKind::Task)?;
-        if number != task || self.frames.next(context)?.is_some() {
-            return Err(damaged());
+        (ClusterPlan::Suspects(suspects), _) => {
+            let (sieve, floor) = (suspects.sieve(context)?, suspects.floor);
+            let groups = count_where(keys, "suspects", ReadMode::LAST, &|batch| {
+                sieve.suspects(batch.keys, floor)
+            })?;
+            send_all(step, groups, all, out)
         }
-        splits.retain(|_| wants_input);
-        Ok((open_splits(context, spec, &splits)?, splits))
-    }
-
-    /// Returns the shard for the report, and how much it has sent.
-    fn count(&self, keys: &mut KeyScan, task: u32, out: &mut FrameWriter) -> Result<(u32, u64)> {
-        let (context, all) = (&self.context, 0..self.job.shards);
-        let sent = match (&self.job.plan, self.spec.kind) {
-            (ClusterPlan::Proof(candidates), _) => {
-                let sieve = candidates.sieve(context)?;
-                let groups = count_candidates(keys, &sieve, ReadMode::LAST)?;
-                let entries = self.send_all(groups, task..task + 1, out)?;
-                return send_counters(context, sieve, out, task).map(|()| (task, entries + 1));
-            }
-            (ClusterPlan::Suspects(suspects), _) => {
-                let (sieve, floor) = (suspects.sieve(context)?, suspects.floor);
-                let groups = count_where(keys, "suspects", ReadMode::LAST, &|batch| {
-                    sieve.suspects(batch.keys, floor)
-                })?;
-                self.send_all(groups, all, out)
-            }
-            (ClusterPlan::Hashes { .. }, _) => self.send_all(self.count_hashes(keys)?, all, out),
-            (_, AnswerKind::First) => self.shard::<Occurrence>(keys, out),
-            _ if self.spec.query.has_sums => self.shard::<SumState>(keys, out),
-            (_, AnswerKind::Tally) => self.shard::<PositionedCount>(keys, out),
-            _ => self.shard::<u64>(keys, out),
-        };
-        Ok((0, sent?))
-    }
-
-    fn shard<V: Accumulator>(&self, keys: &mut KeyScan, out: &mut FrameWriter) -> Result<u64> {
-        self.send_all(count_all::<V>(keys)?, 0..self.job.shards, out)
-    }
-
-    /// Returns how many keys there were.
-    pub(super) fn send_all<V: Value>(
-        &self,
-        groups: Groups<V>,
-        shards: Range<u32>,
-        out: &mut FrameWriter,
-    ) -> Result<u64> {
-        self.send_where(groups, shards, out, |_| true)
-    }
-
-    pub(super) fn send_where<V: Value>(
-        &self,
-        groups: Groups<V>,
-        shards: Range<u32>,
-        out: &mut FrameWriter,
-        mut is_wanted: impl FnMut(V) -> bool,
-    ) -> Result<u64> {
-        let (context, has_choice) = (&self.context, shards.len() > 1);
-        let sorted = groups.into_sorted(context, FrameEncoder::memory(context, shards.len()))?;
-        let (mut merge, mut encoder) =
-            (sorted.into_merge()?, FrameEncoder::new(context, out, shards)?);
-        let secrets = rapidhash::v3::RapidSecrets::seed(self.job.seed);
-        while let Some((key, value)) = merge.next()? {
-            if is_wanted(value) {
-                let hash = has_choice.then(|| rapidhash::v3::rapidhash_v3_seeded(key, &secrets));
-                encoder.push(hash.unwrap_or(0), key, value)?;
-            }
+        (ClusterPlan::Hashes { .. }, _) => send_all(step, count_hashes(step, keys)?, all, out),
+        (_, AnswerKind::First) => shard::<Occurrence>(step, keys, out),
+        (_, AnswerKind::Tally) => {
+            with_state!(positioned step.spec.query.aggregation, V => shard::<V>(step, keys, out))
         }
-        encoder.finish()
+        _ => with_state!(step.spec.query.aggregation, V => shard::<V>(step, keys, out)),
+    };
+    Ok((0, sent?))
+}
+
+fn shard<V: Accumulator>(
+    step: &ClusterStep,
+    keys: &mut KeyScan,
+    out: &mut FrameWriter,
+) -> Result<u64> {
+    send_all(step, count_all::<V>(keys)?, 0..step.job.shards, out)
+}
+
+/// Returns how many keys there were.
+pub(super) fn send_all<V: Value>(
+    step: &ClusterStep,
+    groups: Groups<V>,
+    shards: Range<u32>,
+    out: &mut FrameWriter,
+) -> Result<u64> {
+    send_where(step, groups, shards, out, |_| true)
+}
+
+pub(super) fn send_where<V: Value>(
+    step: &ClusterStep,
+    groups: Groups<V>,
+    shards: Range<u32>,
+    out: &mut FrameWriter,
+    mut is_wanted: impl FnMut(V) -> bool,
+) -> Result<u64> {
+    let (context, has_choice) = (&step.context, shards.len() > 1);
+    let sorted = groups.into_sorted(context, FrameEncoder::memory(context, shards.len()))?;
+    let (mut merge, mut encoder) = (sorted.into_merge()?, FrameEncoder::new(context, out, shards)?);
+    let secrets = rapidhash::v3::RapidSecrets::seed(step.job.seed);
+    while let Some((key, value)) = merge.next()? {
+        if is_wanted(value) {
+            let hash = has_choice.then(|| rapidhash::v3::rapidhash_v3_seeded(key, &secrets));
+            encoder.push(hash.unwrap_or(0), key, value)?;
+        }
     }
+    encoder.finish()
 }

@@ -9,10 +9,11 @@
 use std::ops::Range;
 
 use super::frame::{FrameKind, FrameWriter, damaged};
+use crate::agg::WidestState;
 use crate::context::Context;
 use crate::error::Result;
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
-use crate::run::{PrefixDecoder, PreviousKey, SumState, Value};
+use crate::run::{PrefixDecoder, PreviousKey, Value};
 use crate::sys::KIB;
 use crate::sys::memory::budget::{Lease, exhausted};
 use crate::sys::memory::pages::Pages;
@@ -20,7 +21,7 @@ use crate::sys::memory::pages::Pages;
 /// Only a longer key makes a longer frame, which it has to itself.
 const FRAME_SIZE: usize = 256 * KIB;
 const LEAST_FRAME: usize = 4 * KIB;
-const LONGEST_VALUE: usize = SumState::MAX_ENCODED;
+const LONGEST_VALUE: usize = WidestState::MAX_ENCODED;
 const LONGEST_HEAD: usize = 2 * MAX_VARINT + LONGEST_VALUE;
 /// The frames that are being filled get one part in this many of the cap.
 const PARTS_PER_PACKER: u64 = 8;

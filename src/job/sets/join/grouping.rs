@@ -13,7 +13,7 @@ use crate::exec::aggregate::{GroupInput, Mapper, group_sinks};
 use crate::exec::scan::{KeyPass, KeyScan, estimate};
 use crate::group::{Grouper, Groups};
 use crate::input::ReadMode;
-use crate::job::sets::Sets;
+use crate::job::sets::SetsSpec;
 use crate::key::{BATCH_SIZE, Batch, HashedKey};
 use crate::run::bytes::COPY_SLACK;
 use crate::sieve::NarrowSieve;
@@ -36,61 +36,58 @@ enum Sieving {
     Ignore,
 }
 
-impl Sets {
-    /// Also returns the length of the longest tagged key.
-    pub(super) fn group(
-        &self,
-        context: &Context,
-        printed: &mut KeyScan,
-        mut sets: Vec<KeyScan>,
-    ) -> Result<(Groups<()>, usize)> {
-        let size = |keys: &KeyScan| estimate::volume(keys).unwrap_or(u64::MAX);
-        let printed_is_smallest = size(printed) < size(&sets[0]);
-        let expected = estimate::key_count(if printed_is_smallest { printed } else { &sets[0] })?;
-        let spare = sets.iter().chain([&*printed]).map(KeyScan::spare_memory).min().unwrap_or(0);
-        let spare = spare.saturating_sub(context.threads * Tagger::MEMORY);
-        let wanted = expected.map_or(u64::MAX, |keys| keys.saturating_mul(SIEVE_BYTES_PER_KEY));
-        let sieve_memory = wanted.max(LEAST_SIEVE).min(spare as u64 / PARTS_PER_SIEVE) as usize;
-        let sieve = NarrowSieve::new(context, sieve_memory, 4)?;
-        let (grouper, longest) =
-            (Grouper::new(context, spare - sieve_memory)?, AtomicUsize::new(TAG));
+/// Also returns the length of the longest tagged key.
+pub(super) fn group_operands(
+    spec: &SetsSpec,
+    context: &Context,
+    printed: &mut KeyScan,
+    mut sets: Vec<KeyScan>,
+) -> Result<(Groups<()>, usize)> {
+    let size = |keys: &KeyScan| estimate::volume(keys).unwrap_or(u64::MAX);
+    let printed_is_smallest = size(printed) < size(&sets[0]);
+    let expected = estimate::key_count(if printed_is_smallest { printed } else { &sets[0] })?;
+    let spare = sets.iter().chain([&*printed]).map(KeyScan::spare_memory).min().unwrap_or(0);
+    let spare = spare.saturating_sub(context.threads * Tagger::MEMORY);
+    let wanted = expected.map_or(u64::MAX, |keys| keys.saturating_mul(SIEVE_BYTES_PER_KEY));
+    let sieve_memory = wanted.max(LEAST_SIEVE).min(spare as u64 / PARTS_PER_SIEVE) as usize;
+    let sieve = NarrowSieve::new(context, sieve_memory, 4)?;
+    let (grouper, longest) = (Grouper::new(context, spare - sieve_memory)?, AtomicUsize::new(TAG));
 
-        let add = |keys: &mut KeyScan, sieving, tag| {
-            let tagger = || {
-                let text = Pages::new(&context.budget, Tagger::MEMORY)?;
-                Ok(Tagger {
-                    sieve: &sieve,
-                    sieving,
-                    tag,
-                    longest: &longest,
-                    text,
-                    keys: Vec::new(),
-                    admitted: vec![0; BATCH_SIZE],
-                })
-            };
-            let pass = match tag {
-                Tag::Set(_) => KeyPass::new("group", ReadMode::LAST),
-                Tag::RecordFrom(_) => KeyPass::new("group", ReadMode::Repeatable).numbered(),
-            };
-            keys.scan(pass, group_sinks(&grouper, context.per_thread(tagger)?)?)
+    let add = |keys: &mut KeyScan, sieving, tag| {
+        let tagger = || {
+            let text = Pages::new(&context.budget, Tagger::MEMORY)?;
+            Ok(Tagger {
+                sieve: &sieve,
+                sieving,
+                tag,
+                longest: &longest,
+                text,
+                keys: Vec::new(),
+                admitted: vec![0; BATCH_SIZE],
+            })
         };
-        let records = Tag::RecordFrom(sets.len() as u64);
-        if printed_is_smallest {
-            add(printed, Sieving::Fill, records)?;
-        }
-        for (number, mut set) in sets.drain(..).enumerate() {
-            let sieving =
-                if number == 0 && !printed_is_smallest { Sieving::Fill } else { Sieving::Test };
-            add(&mut set, sieving, Tag::Set(number as u64))?;
-        }
-        if !printed_is_smallest {
-            // The repeats of a key that is in no set must be found too.
-            let wants_all = self.unique && !self.intersects;
-            add(printed, if wants_all { Sieving::Ignore } else { Sieving::Test }, records)?;
-        }
-        drop(sieve);
-        Ok((grouper.finish()?, longest.into_inner()))
+        let pass = match tag {
+            Tag::Set(_) => KeyPass::new("group", ReadMode::LAST),
+            Tag::RecordFrom(_) => KeyPass::new("group", ReadMode::Repeatable).numbered(),
+        };
+        keys.scan(pass, group_sinks(&grouper, context.per_thread(tagger)?)?)
+    };
+    let records = Tag::RecordFrom(sets.len() as u64);
+    if printed_is_smallest {
+        add(printed, Sieving::Fill, records)?;
     }
+    for (number, mut set) in sets.drain(..).enumerate() {
+        let sieving =
+            if number == 0 && !printed_is_smallest { Sieving::Fill } else { Sieving::Test };
+        add(&mut set, sieving, Tag::Set(number as u64))?;
+    }
+    if !printed_is_smallest {
+        // The repeats of a key that is in no set must be found too.
+        let wants_all = spec.unique && !spec.intersects;
+        add(printed, if wants_all { Sieving::Ignore } else { Sieving::Test }, records)?;
+    }
+    drop(sieve);
+    Ok((grouper.finish()?, longest.into_inner()))
 }
 
 /// What follows each key of an operand.

@@ -11,7 +11,8 @@
 
 mod grouping;
 
-use super::{Operands, Sets};
+use self::grouping::group_operands;
+use super::{Operands, SetsSpec};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::filter::{Filter, FilterOutputs, Marker, Marks};
@@ -19,38 +20,35 @@ use crate::sys::memory::pages::Pages;
 
 const TAG: usize = size_of::<u64>();
 
-impl Sets {
-    pub(super) fn join(
-        &self,
-        context: &Context,
-        operands: Operands,
-        mut outputs: FilterOutputs,
-    ) -> Result<()> {
-        let Operands { mut printed, sets } = operands;
-        let set_count = sets.len() as u64;
-        let (groups, longest) = self.group(context, &mut printed, sets)?;
+pub(super) fn join_operands(
+    spec: &SetsSpec,
+    context: &Context,
+    operands: Operands,
+    mut outputs: FilterOutputs,
+) -> Result<()> {
+    let Operands { mut printed, sets } = operands;
+    let set_count = sets.len() as u64;
+    let (groups, longest) = group_operands(spec, context, &mut printed, sets)?;
 
-        let spare = context.budget.available().saturating_sub(groups.least_memory());
-        let walkers = (spare / 4 / longest).clamp(1, context.threads);
-        let previous_keys: Vec<_> =
-            (0..walkers).map(|_| Pages::new(&context.budget, longest)).collect::<Result<_>>()?;
-        let mut marks = Marks::new(context, &printed, groups.least_memory())?;
-        let walker = |(marker, previous)| TagReader { marker, previous, sets: 0, records: 0 };
-        let mut walkers: Vec<_> =
-            marks.markers(context).into_iter().zip(previous_keys).map(walker).collect();
-        groups.visit_ascending(context, &mut walkers, |walker, tagged, ()| {
-            let Some(number) = walker.step(tagged, set_count) else { return Ok(()) };
-            let (is_in_all, is_repeat) =
-                (walker.sets == set_count, self.unique && walker.records > 1);
-            // A mark keeps a record of an intersection, and drops one of a difference.
-            let is_marked =
-                if self.intersects { is_in_all && !is_repeat } else { is_in_all || is_repeat };
-            if is_marked { walker.marker.mark(number) } else { Ok(()) }
-        })?;
-        drop(walkers);
-        let filter = Filter { context, phase: "filter", outputs: &mut outputs };
-        marks.apply(filter, &mut printed, |_, is_kept| is_kept.fill(!self.intersects))
-    }
+    let spare = context.budget.available().saturating_sub(groups.least_memory());
+    let walkers = (spare / 4 / longest).clamp(1, context.threads);
+    let previous_keys: Vec<_> =
+        (0..walkers).map(|_| Pages::new(&context.budget, longest)).collect::<Result<_>>()?;
+    let mut marks = Marks::new(context, &printed, groups.least_memory())?;
+    let walker = |(marker, previous)| TagReader { marker, previous, sets: 0, records: 0 };
+    let mut walkers: Vec<_> =
+        marks.markers(context).into_iter().zip(previous_keys).map(walker).collect();
+    groups.visit_ascending(context, &mut walkers, |walker, tagged, ()| {
+        let Some(number) = walker.step(tagged, set_count) else { return Ok(()) };
+        let (is_in_all, is_repeat) = (walker.sets == set_count, spec.unique && walker.records > 1);
+        // A mark keeps a record of an intersection, and drops one of a difference.
+        let is_marked =
+            if spec.intersects { is_in_all && !is_repeat } else { is_in_all || is_repeat };
+        if is_marked { walker.marker.mark(number) } else { Ok(()) }
+    })?;
+    drop(walkers);
+    let filter = Filter { context, phase: "filter", outputs: &mut outputs };
+    marks.apply(filter, &mut printed, |_, is_kept| is_kept.fill(!spec.intersects))
 }
 
 /// Goes through tagged keys in order.

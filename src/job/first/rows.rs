@@ -1,32 +1,17 @@
 //! The answer of `first`.
 
-use std::fmt;
-
-use crate::api::{KeyBytes, Position, Single};
+use super::position::Position;
+use crate::agg::Occurrence;
 use crate::error::Result;
 use crate::exec::top_n::{RankQuery, RankedKeys};
 use crate::group::{Address, ArenaEntry, InsertionOrderTable};
 use crate::input::{InputName, Locator};
 use crate::key::KeyShape;
-use crate::run::{Merge, Occurrence};
+use crate::run::Merge;
 use crate::sys::memory::bitmap::Bitmap;
 
-/// The keys that [`First`](crate::First) found, in input order.
-///
-/// They may be read from temporary files, so each step can fail; it ends after an error.
-///
-/// ```
-/// use linemill::{First, Input};
-///
-/// let fruit = Input::reader(&b"plum\npear\nfig\npear\n"[..]);
-/// let mut singles = First::new(10).run([fruit])?;
-/// assert_eq!(singles.next().unwrap()?.key().as_bstr(), "plum");
-/// assert_eq!(singles.next().unwrap()?.key().as_bstr(), "fig");
-/// assert!(singles.next().is_none());
-/// # Ok::<(), linemill::Error>(())
-/// ```
-#[must_use]
-pub struct Singles {
+/// Reads the keys that occur once, in input order, each with its position if the job has a locator.
+pub struct SingleRows {
     pub(super) found: SingleSource,
     pub(super) left: u64,
     pub(super) locator: Option<Locator>,
@@ -59,7 +44,7 @@ pub(super) fn survivors<'a>(
     head.entries(cursor).filter(|entry| !entry.value.repeats() && !struck.get(entry.address.into()))
 }
 
-impl Singles {
+impl SingleRows {
     pub(crate) fn of(
         ranked: RankedKeys,
         locator: Option<Locator>,
@@ -90,21 +75,5 @@ impl Singles {
         });
         self.left = left;
         Ok(Some((key, position)))
-    }
-}
-
-impl Iterator for Singles {
-    type Item = Result<Single>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let is_compound = self.shape.is_compound;
-        let single = |(key, position)| Single { key: KeyBytes::new(key, is_compound), position };
-        self.next_borrowed().map(|next| next.map(single)).transpose()
-    }
-}
-
-impl fmt::Debug for Singles {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Singles").finish_non_exhaustive()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_int};
 
-use super::code::Code;
+use super::Code;
 
 /// The value is `fraction` times two to the power of `exponent`.
 #[repr(C)]

@@ -6,8 +6,8 @@
 //!
 //! The count makes a longer number the greater, and the code of a negative one is inverted.
 
-use super::code::Code;
-use super::fields::skip_blanks;
+use super::Code;
+use crate::order::fields::skip_blanks;
 
 /// The first byte of the code of zero. It grows or falls with the digits before the point.
 const ZERO: u8 = 0x80;

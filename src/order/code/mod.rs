@@ -3,6 +3,10 @@
 //! A code holds no zero and ends with one, so codes can follow each other and still compare as
 //! their keys do. That of a reversed key has every bit inverted.
 
+pub mod float;
+pub mod number;
+pub mod version;
+
 use std::io::{self, Write};
 
 use super::scan::{find, is_either_within};

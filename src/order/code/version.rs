@@ -3,7 +3,7 @@
 //! A name is a sequence of pairs: text without digits, and then a number, which is 0 if there is
 //! none. Endings such as `.tar.gz` count only between names that tie without them.
 
-use super::code::Code;
+use super::Code;
 use super::number::push_digit_count;
 
 /// In ascending order.

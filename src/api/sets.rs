@@ -1,0 +1,172 @@
+//! The builder of `intersect` and `subtract`.
+
+use super::answer::records::Records;
+use crate::context::{Context, Resources};
+use crate::error::Result;
+use crate::input::Input;
+use crate::job::sets::SetsSpec;
+use crate::key::{Key, SetKeys};
+
+/// Picks the records of one input by whether others have their key, exactly, within a memory cap.
+///
+/// No input need be sorted. The records keep their order and their repeats.
+///
+/// ```
+/// use linemill::{Input, Sets};
+///
+/// let [fruit, sold] = [&b"pear\nfig\npear\n"[..], b"fig\n"].map(Input::reader);
+/// let left: Vec<_> = Sets::subtract().run(fruit, [sold])?.collect::<Result<_, _>>()?;
+/// assert_eq!(left, [b"pear", b"pear"]);
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Sets {
+    pub(crate) spec: SetsSpec,
+    resources: Resources,
+}
+
+impl Sets {
+    /// A job for the records whose key is in every other input.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let [fruit, sold] = [&b"pear\nfig\npear\n"[..], b"fig\n"].map(Input::reader);
+    /// let both: Vec<_> = Sets::intersect().run(fruit, [sold])?.collect::<Result<_, _>>()?;
+    /// assert_eq!(both, [b"fig"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn intersect() -> Self {
+        let mut job = Self::subtract();
+        job.spec.intersects = true;
+        job
+    }
+
+    /// A job for the records whose key is in no other input.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let [fruit, sold] = [&b"pear\nfig\n"[..], b"fig\n"].map(Input::reader);
+    /// let left: Vec<_> = Sets::subtract().run(fruit, [sold])?.collect::<Result<_, _>>()?;
+    /// assert_eq!(left, [b"pear"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn subtract() -> Self {
+        let (key, others) = (Key::unspecified(), SetKeys::Alike);
+        let spec = SetsSpec { intersects: false, unique: false, key, others, forced_join: None };
+        Self { spec, resources: Resources::default() }
+    }
+
+    /// Keeps only the first record of each key.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let [fruit, sold] = [&b"pear\nfig\npear\n"[..], b"fig\n"].map(Input::reader);
+    /// let job = Sets::subtract().unique(true);
+    /// let left: Vec<_> = job.run(fruit, [sold])?.collect::<Result<_, _>>()?;
+    /// assert_eq!(left, [b"pear"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn unique(mut self, unique: bool) -> Self {
+        self.spec.unique = unique;
+        self
+    }
+
+    /// Sets how keys are taken from all inputs. By default, as the tallies among them were keyed.
+    /// Filters apply only to the input that is printed.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let [fruit, sold] = [&b"Pear\nFig\n"[..], b"fig\n"].map(Input::reader);
+    /// let job = Sets::intersect().key(Key::record().ignore_case(true));
+    /// assert_eq!(job.run(fruit, [sold])?.next().unwrap()?, b"Fig");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn key(mut self, key: Key) -> Self {
+        self.spec.key = key;
+        self
+    }
+
+    /// Takes the fields of `list` from the other inputs, in place of those of the key.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let [stock, sold] = [&b"pear 1\nfig 2\n"[..], b"Monday fig\n"].map(Input::reader);
+    /// let job = Sets::intersect().key(Key::record().fields("1")).other_fields("2");
+    /// assert_eq!(job.run(stock, [sold])?.next().unwrap()?, b"fig 2");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn other_fields(mut self, list: &str) -> Self {
+        self.spec.others = SetKeys::Fields(list.into());
+        self
+    }
+
+    /// Reads the other inputs as one key on each line, with tabs between its fields.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let [stock, ids] = [&b"id,fruit\n1,pear\n2,fig\n"[..], b"1\n"].map(Input::reader);
+    /// let job = Sets::subtract().key(Key::csv().fields("id")).other_lines();
+    /// assert_eq!(job.run(stock, [ids])?.next().unwrap()?, b"2,fig");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn other_lines(mut self) -> Self {
+        self.spec.others = SetKeys::Lines;
+        self
+    }
+
+    /// Sets all resources, in place of any set before.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let job = Sets::intersect().resources(Resources::new().memory(64 << 20).threads(2));
+    /// let [fruit, sold] = [&b"pear\nfig\npear\n"[..], b"fig\n"].map(Input::reader);
+    /// assert_eq!(job.run(fruit, [sold])?.count(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn resources(mut self, resources: Resources) -> Self {
+        self.resources = resources;
+        self
+    }
+
+    /// Short for [`Resources::memory`].
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let job = Sets::intersect().memory(64 << 20);
+    /// let [fruit, sold] = [&b"pear\nfig\npear\n"[..], b"fig\n"].map(Input::reader);
+    /// assert_eq!(job.run(fruit, [sold])?.count(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn memory(mut self, bytes: u64) -> Self {
+        self.resources = self.resources.memory(bytes);
+        self
+    }
+
+    /// Picks from `records`. Each of `others` is one set, and may be a tally.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\nplum\n"[..]);
+    /// let days = [&b"fig\nplum\n"[..], b"pear\nfig\n"].map(Input::reader);
+    /// let always: Vec<_> = Sets::intersect().run(fruit, days)?.collect::<Result<_, _>>()?;
+    /// assert_eq!(always, [b"fig"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Invalid`](ErrorKind::Invalid) if there are no `others`, or if `records` is a tally. The
+    /// job goes on after this call, so most errors come from the iterator.
+    pub fn run(&self, records: Input, others: impl IntoIterator<Item = Input>) -> Result<Records> {
+        let context = Context::new(&self.resources)?;
+        let mut operands =
+            self.spec.open(&context, std::iter::once(records).chain(others).map(Ok))?;
+        let job = self.spec.clone();
+        Records::of(
+            context,
+            Records::take_layout(&mut operands.printed),
+            move |context, outputs| job.write(context, operands, outputs),
+        )
+    }
+}

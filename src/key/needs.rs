@@ -1,0 +1,46 @@
+//! What a job needs of one input, which decides how its records are keyed.
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Needs {
+    /// Whether keys are counted or summed. Only then may a record have several keys.
+    pub counts: bool,
+    /// Whether keys are ranked, so that no term of a sum may be negative.
+    pub ranks: bool,
+    /// Whether the answer tells the file and line of each key.
+    pub locates: bool,
+    /// Whether the input only tells which keys there are. Filters do not apply to it.
+    pub is_set: bool,
+    /// Whether the records themselves are printed.
+    pub prints: bool,
+    /// Whether records without a key are printed too.
+    pub keeps_keyless: bool,
+}
+
+impl Needs {
+    /// `first` needs only the keys, in input order.
+    pub const ORDERED: Self = Self {
+        counts: false,
+        ranks: false,
+        locates: false,
+        is_set: false,
+        prints: false,
+        keeps_keyless: false,
+    };
+    /// `first --position` also needs to find them again.
+    pub const LOCATED: Self = Self { locates: true, ..Self::ORDERED };
+    /// `count` adds up keys.
+    pub const COUNTED: Self = Self { counts: true, ..Self::ORDERED };
+    /// `top` adds up keys and ranks them.
+    pub const RANKED: Self = Self { counts: true, ranks: true, ..Self::ORDERED };
+    /// `intersect` and `subtract` take a set from each input after the first.
+    pub const SET: Self = Self { is_set: true, ..Self::ORDERED };
+    /// `intersect` prints records that have a key.
+    pub const MATCHED: Self = Self { prints: true, ..Self::ORDERED };
+    /// `dedup` and `subtract` print records with or without a key.
+    pub const PRINTED: Self = Self { prints: true, keeps_keyless: true, ..Self::ORDERED };
+
+    /// Whether records go by their number. Empty lines then count as records, and their order matters.
+    pub fn numbers_records(self) -> bool {
+        self.prints || self.is_set
+    }
+}

@@ -1,0 +1,54 @@
+//! What the sorter must know of an order.
+
+use std::io::{self, Write};
+
+use crate::input::Note;
+
+/// Turns each line into an *entry*, whose plain byte order is the order that is wanted, and back again.
+///
+/// The methods after the first two have defaults that suit an order which keeps every line.
+pub trait EntryEncoder: Sync {
+    /// Writes the entry of the line `text[..length]` into `room`, and returns its length. If that is greater than
+    /// the room, it is about what the entry needs. `position` orders the lines as the input has them.
+    fn encode(&self, text: &[u8], length: usize, position: u64, room: &mut [u8]) -> usize;
+
+    fn write_line(&self, out: &mut impl Write, entry: &[u8]) -> io::Result<()>;
+
+    /// Whether each line is its own entry, so that it need not be encoded at all.
+    fn is_plain(&self) -> bool {
+        false
+    }
+
+    /// Whether equal entries stand for one line, and not for as many as were read.
+    fn is_unique(&self) -> bool {
+        false
+    }
+
+    /// Whether only the first is kept of the entries that start alike for [`Self::group_length`] bytes.
+    fn has_groups(&self) -> bool {
+        false
+    }
+
+    fn group_length(&self, _entry: &[u8]) -> Option<usize> {
+        None
+    }
+
+    /// Encodes only as much of `line` as tells its group from the others.
+    fn encode_keys(&self, line: &[u8], room: &mut [u8]) -> usize {
+        self.encode(line, line.len(), 0, room)
+    }
+
+    /// Does what [`Self::encode`] does, and also returns whether [`Self::check_row`] may find something in the line.
+    fn encode_checked(
+        &self,
+        text: &[u8],
+        length: usize,
+        position: u64,
+        room: &mut [u8],
+    ) -> (usize, bool) {
+        (self.encode(text, length, position, room), false)
+    }
+
+    /// Notes a row of a table that this order may have misread.
+    fn check_row(&self, _row: &[u8], _note: Note) {}
+}
