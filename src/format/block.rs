@@ -22,7 +22,7 @@ impl<'a> Block<'a> {
 /// A record without its line ending.
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
-    /// It is faster if this goes on after the record.
+    /// The record and any bytes after it. Searches are faster if the slice goes on after the record.
     pub padded: &'a [u8],
     pub length: usize,
 }

@@ -15,14 +15,15 @@ pub struct Cell {
     pub form: CellEncoding,
 }
 
+/// How a field is written in its record, and so how it is decoded.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CellEncoding {
     Absent,
     Null,
     Plain,
-    /// Of CSV, and maybe within quotes.
+    /// A CSV cell, which may be within quotes.
     Csv,
-    /// Within the quotes of a JSON string that has escapes.
+    /// The text between the quotes of a JSON string that has escapes.
     Escaped,
     /// The time of a log, of which this many bytes are wanted.
     Time(u8),
@@ -35,7 +36,7 @@ pub enum FieldType {
     Number,
     /// A number, for which a dash means 0.
     Size,
-    /// This many bytes of a time.
+    /// A time, cut to this many bytes of its ISO 8601 form.
     Time(u8),
 }
 
@@ -47,12 +48,14 @@ impl Cell {
         Self { start: place.start as u32, end: place.end as u32, form }
     }
 
+    /// Returns the field's bytes as the record has them, without decoding.
     #[inline(always)]
     pub fn written(self, record: Record<'_>) -> &[u8] {
         &record.padded[self.start as usize..self.end as usize]
     }
 
-    /// What it holds, if anything. If that is to be decoded and `room` is too small, the room it needs.
+    /// Returns the field's value, or `None` if it is absent or null. A value that needs decoding goes into `room`; if
+    /// that is too small, the error is the size needed.
     #[inline(always)]
     pub fn value<'a>(
         self,
@@ -71,7 +74,7 @@ impl Cell {
     }
 }
 
-/// Decodes `bytes` into `room`. If that is too small, returns the room that it takes.
+/// Decodes `bytes` into `room`. If that is too small, the error is the size needed.
 fn decode<'a>(encoding: CellEncoding, bytes: &[u8], room: &'a mut [u8]) -> Result<&'a [u8], usize> {
     let mut length = 0;
     let mut push = |piece: &[u8]| {

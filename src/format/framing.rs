@@ -10,15 +10,15 @@ pub const BOM: &[u8] = b"\xef\xbb\xbf";
 /// How bytes are cut into records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Framing {
-    /// Ends a line, in the input and the output.
+    /// The byte that ends a line, in the input and the output.
     pub terminator: u8,
-    /// Takes every byte as it is, a BOM included.
+    /// Whether every byte is taken as it is, a BOM included.
     pub raw: bool,
-    /// Whitespace ends a record too, and no record is empty.
+    /// Whether whitespace ends a record too, in which case no record is empty.
     pub words: bool,
     /// How the cells of CSV or TSV are written. A terminator within quotes ends no record.
     pub csv: Option<CsvDialect>,
-    /// NULs before a record are a hole that a truncated file was left with, and no part of it.
+    /// Whether NULs before a record are a hole that a truncated file was left with, and so no part of the record.
     pub has_holes: bool,
 }
 
@@ -36,14 +36,14 @@ impl Framing {
         !self.raw && !self.words && self.terminator == b'\n'
     }
 
-    /// `record` as far as keys are taken from it.
+    /// Returns `record` without a final carriage return, if this framing strips one.
     #[inline(always)]
     pub fn content(self, record: &[u8]) -> &[u8] {
         record.strip_suffix(b"\r").filter(|_| self.strips_return()).unwrap_or(record)
     }
 
-    /// How many bytes at the start of `record` are no part of it: the byte order marks of files that
-    /// were joined, and the NULs of a hole.
+    /// Returns the length of the *lead*, the bytes at the start of `record` that are no part of it: the byte order
+    /// marks of files that were joined, and the NULs of a hole.
     #[inline]
     pub fn lead(self, record: &[u8]) -> usize {
         let mut rest = record;
@@ -56,7 +56,7 @@ impl Framing {
         }
     }
 
-    /// The length of `text` without the [lead](Self::lead) of the record that follows it.
+    /// Returns the length of `text` without the [lead](Self::lead) of the record that follows it.
     pub fn before_lead(self, mut text: &[u8]) -> usize {
         while let Some(rest) =
             text.strip_suffix(BOM).or(text.strip_suffix(&[0]).filter(|_| self.has_holes))
@@ -71,7 +71,7 @@ impl Framing {
         (byte == self.terminator) | (self.words & matches!(byte, b' ' | b'\t'..=b'\r'))
     }
 
-    /// Quotes aside.
+    /// Returns the offset of the first byte that ends a record, ignoring quotes.
     pub fn first_end(self, bytes: &[u8]) -> Option<usize> {
         if self.words {
             bytes.iter().position(|&byte| self.is_end(byte))
@@ -92,7 +92,7 @@ impl Framing {
         self.csv.filter(|it| it.has_quotes()).map(|dialect| Quoting::new(dialect, self.terminator))
     }
 
-    /// At the start of a record.
+    /// Returns a cutter for a text that begins at the start of a record.
     pub fn cutter(self) -> RecordCutter {
         RecordCutter { framing: self, quoting: self.quoting() }
     }
@@ -101,7 +101,7 @@ impl Framing {
         memchr_iter(self.terminator, bytes).count() as u64
     }
 
-    /// How many records end in `text`, empty lines included.
+    /// Returns how many records end in `text`, empty lines included.
     pub fn count_records(self, text: &[u8]) -> u64 {
         if let Some(mut quoting) = self.quoting() {
             return quoting.ends(text).map(|(_, ends)| u64::from(ends.count_ones())).sum();
@@ -122,7 +122,7 @@ pub struct RecordCutter {
 }
 
 impl RecordCutter {
-    /// Passes `piece` up to the first end in it, or all of it.
+    /// Consumes `piece` up to its first record end and returns that offset. With no end, it consumes all of `piece`.
     #[inline(always)]
     pub fn first_end(&mut self, piece: &[u8]) -> Option<usize> {
         let Some(quoting) = &mut self.quoting else { return self.framing.first_end(piece) };
@@ -131,7 +131,7 @@ impl RecordCutter {
         Some(at + ends.trailing_zeros() as usize)
     }
 
-    /// Passes all of `piece`.
+    /// Consumes all of `piece`, and returns the offset of the last record end in it.
     pub fn last_end(&mut self, piece: &[u8]) -> Option<usize> {
         let Some(quoting) = &mut self.quoting else { return self.framing.last_end(piece) };
         if quoting.pass_unquoted(piece) {

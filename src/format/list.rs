@@ -3,7 +3,7 @@
 /// The most fields that the ranges of a list may stand for.
 const MOST_FIELDS: usize = 4096;
 
-/// Splits at commas, except at `\,`.
+/// Splits `list` at commas, except at `\,`.
 pub fn items(list: &str) -> Vec<String> {
     let mut items: Vec<String> = Vec::new();
     for piece in list.split(',') {
@@ -17,11 +17,11 @@ pub fn items(list: &str) -> Vec<String> {
 
 pub enum ListItem {
     Field(String),
-    /// From this index to the last field.
+    /// All the fields from this index on.
     Rest(usize),
 }
 
-/// With `has_positions`, ranges are spelled out.
+/// Parses a list of fields. With `has_positions`, a range such as `2-4` is expanded to its fields.
 pub fn parse(list: &str, has_positions: bool) -> Result<Vec<ListItem>, String> {
     let mut parsed = Vec::new();
     for item in items(list) {

@@ -36,7 +36,7 @@ impl From<CsvDialect> for Split {
 pub struct PositionalFields {
     split: Split,
     has_names: bool,
-    /// Indices with their slots, ascending. Those of `names` are among them once they are found.
+    /// The indices of the wanted fields with their slots, ascending. Named columns are added once they are found.
     from_start: Vec<(usize, usize)>,
     from_end: Vec<(usize, usize)>,
     names: Vec<(String, usize)>,
@@ -76,7 +76,7 @@ impl PositionalFields {
         Ok(())
     }
 
-    /// The names of columns that are asked for.
+    /// Returns the names of the columns that are asked for.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         self.names.iter().map(|(name, _)| name)
     }
@@ -127,7 +127,7 @@ impl PositionalFields {
             cells[slot] = latest;
         }
         for &(index, slot) in &self.from_end {
-            // One walk is ahead of the other, and stops both at the end.
+            // One iterator runs `index` fields ahead, so the other is at the wanted field when the first ends.
             let last = match index {
                 0 => all.clone().last(),
                 _ => all.clone().skip(index).zip(all.clone()).last().map(|(_, behind)| behind),
@@ -136,7 +136,7 @@ impl PositionalFields {
         }
     }
 
-    /// Visits the fields from `index` on.
+    /// Visits the fields from `index` on, and returns how many there were.
     pub fn each_from<E>(
         &self,
         record: Record,
@@ -157,12 +157,12 @@ impl PositionalFields {
             .try_fold(0, |count, place| visit(Cell::new(place, form)).map(|()| count + 1))
     }
 
-    /// Whether tabs make other fields of `record` than runs of blanks do.
+    /// Whether splitting `record` at tabs gives other fields than splitting it at runs of blanks.
     pub fn tabs_differ(record: Record) -> bool {
         !between(record, b'\t').eq(between_blanks(record))
     }
 
-    /// This is false only if [`Self::tabs_differ`] holds for none of the whole `records`.
+    /// Returns false only if [`Self::tabs_differ`] holds for none of `records`, which must be whole records.
     pub fn tabs_may_differ(records: &[u8]) -> bool {
         // A return before its newline is the one pair of control bytes that a clean table has.
         let is_doubtful = |(&byte, &next): (&u8, &u8)| {
@@ -199,11 +199,11 @@ fn between_blanks(record: Record<'_>) -> BetweenBlanks<'_> {
     BetweenBlanks { record, end: 0 }
 }
 
-/// A closure in its place would be called for each field, and not inlined.
+/// An iterator over the fields between blanks. A closure would be called for each field, and not inlined.
 #[derive(Clone)]
 struct BetweenBlanks<'a> {
     record: Record<'a>,
-    /// Where the last field ended.
+    /// The offset at which the previous field ended.
     end: usize,
 }
 

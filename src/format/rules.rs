@@ -3,7 +3,8 @@
 use super::FieldParser;
 use super::csv::CsvDialect;
 
-/// Each syntax has one constant of this type. No field has a default, so a new syntax must answer every question.
+/// The properties of a syntax, which has one constant of this type. No field has a default, so a new syntax must decide
+/// each of them.
 pub struct SyntaxRules {
     /// The flag without its dashes. Tallies store it, so it must never change.
     pub name: &'static str,
@@ -20,7 +21,7 @@ pub struct SyntaxRules {
     pub has_positions: bool,
     /// Whether each record names its own fields, so that no name can be ruled out before a record is read.
     pub is_self_describing: bool,
-    /// Whether a field may be quoted or escaped. It then needs room to be decoded in, and may hold a terminator.
+    /// Whether a field may be quoted or escaped. It then needs a buffer to be decoded in, and may hold a terminator.
     pub decodes_fields: bool,
     /// Whether escapes can put bytes that are not ASCII into a field of an ASCII record.
     pub has_unicode_escapes: bool,
@@ -40,7 +41,7 @@ pub enum Boundary {
     Row(CsvDialect),
 }
 
-/// What the name of a file of such records is expected to say.
+/// The type that the name of a file of such records is expected to show.
 #[derive(Clone, Copy, PartialEq)]
 pub enum RecordFileType {
     /// The records may be anything, so no name misleads.

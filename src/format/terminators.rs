@@ -4,22 +4,22 @@ use super::block::Block;
 use super::framing::{BOM, Framing};
 use crate::sys::simd::chunk::Chunk;
 
-/// Bytes searched in one step, and so the most ends that a step can find.
+/// The number of bytes searched in one step, and so the most ends that a step can find.
 pub const STEP: usize = 64;
 
 pub struct LineEnds {
-    /// How many ends were noted.
+    /// The number of line ends that were found.
     pub count: usize,
-    /// Where the search goes on.
+    /// The offset at which the next search starts.
     pub next: usize,
-    /// This is false only if the text that was searched has no byte order mark.
+    /// Whether the searched text may have a byte order mark. If this is false, it has none.
     pub may_have_bom: bool,
-    /// This is true only if that text is ASCII.
+    /// Whether the searched text is known to be ASCII.
     pub is_ascii: bool,
 }
 
-/// Notes the offsets of the terminators from `from` on, until the block ends or `ends` is nearly
-/// full. It knows nothing of quotes. `ends` must be longer than [`STEP`].
+/// Writes the offsets of the terminators from `from` on to `ends`, until the block ends or `ends` is nearly full.
+/// Quotes are ignored. `ends` must be longer than [`STEP`].
 pub fn find(block: Block, from: usize, framing: Framing, ends: &mut [u32]) -> LineEnds {
     #[cfg(vectors = "x86_64")]
     if crate::sys::simd::cpu::has_avx512() {
@@ -127,7 +127,7 @@ fn find_avx512<const WORDS: bool>(
     let all = |byte: u8| _mm512_set1_epi8(byte as i8);
     let places = cast::<[u8; STEP], _>(std::array::from_fn(|place| place as u8));
     let note = |room: &mut [u32], mask: u64, position: u32| {
-        // On AMD, the form that fills up with zeros waits for the step before.
+        // On AMD, the zero-masking form of this instruction waits for the previous step.
         let quarters: [__m128i; 4] = cast(_mm512_mask_compress_epi8(places, mask, places));
         let offsets = |quarter: usize| -> [u32; STEP / 4] {
             let places = _mm512_cvtepu8_epi32(quarters[quarter]);
@@ -158,7 +158,7 @@ fn find_avx512<const WORDS: bool>(
     }
 }
 
-/// Writing a few offsets too many is cheaper than a branch on how many there are.
+/// Writes the offset of each bit of `mask` to `room`. Writing a few too many is cheaper than a branch on their number.
 #[inline(always)]
 fn note_bits(room: &mut [u32], mut mask: u64, position: u32) {
     let count = mask.count_ones();
@@ -180,8 +180,9 @@ fn note_bits(room: &mut [u32], mut mask: u64, position: u32) {
     }
 }
 
-/// `ends_in` gives a bit for each byte of a step that ends a record, and `note` writes the offsets of
-/// those bits at the start of its room.
+/// Searches the block step by step, and returns the number of ends and the offset of the next search. `ends_in` gives a
+/// bit for each byte of a step that ends a record, and `note` writes the offsets of those bits to the start of its
+/// slice.
 #[inline(always)]
 fn note_ends(
     block: Block,

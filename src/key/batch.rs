@@ -1,4 +1,4 @@
-//! Keys as jobs get them, and the records that they came from.
+//! The batches in which jobs get their keys, and the records that those keys came from.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// Of keys that were counted earlier.
+    /// Makes a batch of keys that were counted earlier, and so have no records.
     pub fn counted(text: &'a [u8], keys: &'a mut [HashedKey], weight: u64) -> Self {
         Self { text, keys, weight, records: BatchRecords::default(), next: AfterBatch::Block }
     }
@@ -49,10 +49,12 @@ pub type BatchSinks<'a> = Vec<Box<dyn BatchSink + 'a>>;
 /// What follows a batch.
 #[derive(Clone, Copy, PartialEq)]
 pub enum AfterBatch {
+    /// Another batch of the same block follows.
     Batch,
-    /// A key in the memory that threads share. A receiver that waits for earlier blocks must do so
-    /// now, since they may need that memory.
+    /// A long key follows, in the scratch that threads share. A receiver that waits for earlier blocks must do so now,
+    /// since those blocks may need that scratch.
     LongKey,
+    /// The block has ended.
     Block,
 }
 
@@ -61,7 +63,7 @@ pub enum AfterBatch {
 pub struct RecordSpan {
     pub start: u32,
     pub length: u32,
-    /// How many records of the block are before it.
+    /// The number of records before this one in its block.
     pub ordinal: u32,
 }
 
@@ -73,23 +75,24 @@ impl RecordSpan {
 }
 
 #[derive(Clone, Copy, Default)]
+/// The records that the keys of a batch came from.
 pub struct BatchRecords<'a> {
     pub block: &'a [u8],
     /// The provisional position of the start of the block.
     pub position: u64,
-    /// In a numbered pass, from 1: that of the first key, or with `spans` of the block's first
-    /// record. It is 0 for keys that were counted earlier.
+    /// In a numbered pass, the record number (from 1) of the first key, or of the block's first record if there are
+    /// `spans`. It is 0 for keys that were counted earlier.
     pub first_number: u64,
     /// The record of each key, unless the keys are the records.
     pub spans: Option<&'a [RecordSpan]>,
     /// The term of each key, if the job has a sum.
     pub terms: &'a [Decimal],
-    /// The records among them that have no key, if the job prints records.
+    /// The batch's records that have no key, if the job prints records.
     pub keyless: &'a [RecordSpan],
 }
 
 impl BatchRecords<'_> {
-    /// Where in the block the record of `key` starts, which was at `index` in its batch.
+    /// Returns the offset in the block of the record of `key`, which was at `index` in its batch.
     #[inline(always)]
     pub fn start(&self, index: usize, key: &HashedKey) -> u32 {
         self.spans.map_or(key.start, |spans| spans.get(index).map_or(0, |span| span.start))
@@ -106,7 +109,7 @@ impl BatchRecords<'_> {
             .with_sum(|| self.terms[index])
     }
 
-    /// What `keys` add to a digest that depends on where they are.
+    /// Returns what `keys` add to a digest that depends on the positions of their records.
     pub(super) fn placed_digest(&self, keys: &[HashedKey]) -> u64 {
         let placed = |(index, key): (usize, &HashedKey)| {
             key.hash.wrapping_mul(self.position + u64::from(self.start(index, key)))

@@ -1,16 +1,16 @@
 //! A key of several fields as one string of bytes, which compares as its fields do in turn.
 //!
-//! A 0 separates the fields. Within one, a 0 is written as 1 1, and a 1 as 1 2.
+//! A 0 separates the fields. Within a field, a 0 is written as 1 1, and a 1 as 1 2.
 
 use std::borrow::Cow;
 
 pub const SEPARATOR: u8 = 0;
 const ESCAPE: u8 = 1;
 
-/// Gives `push` the form that `bytes` have within a field, piece by piece.
+/// Gives `push` the escaped form of `bytes`, piece by piece.
 #[inline]
 pub fn escape(bytes: &[u8], mut push: impl FnMut(&[u8])) {
-    // No early exit, so that the common case is one vector loop.
+    // The fold has no early exit, so that the common case is one vector loop.
     if !bytes.iter().fold(false, |found, &byte| found | (byte <= ESCAPE)) {
         return push(bytes);
     }
@@ -35,7 +35,7 @@ pub fn unescape(field: &[u8]) -> Cow<'_, [u8]> {
     std::iter::from_fn(next).collect::<Vec<_>>().into()
 }
 
-/// The first field, still escaped, and all after it.
+/// Splits `key` into its first field, still escaped, and the fields after that.
 pub fn split_first(key: &[u8]) -> (&[u8], &[u8]) {
     memchr::memchr(SEPARATOR, key).map_or((key, &[]), |at| (&key[..at], &key[at + 1..]))
 }

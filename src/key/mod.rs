@@ -1,4 +1,4 @@
-//! From blocks of records to batches of hashed keys.
+//! Turns blocks of records into batches of hashed keys.
 
 mod batch;
 pub mod compound;

@@ -26,7 +26,7 @@ impl Needs {
         prints: false,
         keeps_keyless: false,
     };
-    /// `first --position` also needs to find them again.
+    /// `first --position` also needs the file and line of each key.
     pub const LOCATED: Self = Self { locates: true, ..Self::ORDERED };
     /// `count` adds up keys.
     pub const COUNTED: Self = Self { counts: true, ..Self::ORDERED };
@@ -39,7 +39,7 @@ impl Needs {
     /// `dedup` and `subtract` print records with or without a key.
     pub const PRINTED: Self = Self { prints: true, keeps_keyless: true, ..Self::ORDERED };
 
-    /// Whether records go by their number. Empty lines then count as records, and their order matters.
+    /// Whether records are identified by their numbers. Empty lines then count as records, and order matters.
     pub fn numbers_records(self) -> bool {
         self.prints || self.is_set
     }

@@ -1,4 +1,4 @@
-//! A [`Key`] that is checked and made ready for one use.
+//! The key plan: a [`Key`] that is checked and compiled for what one job needs.
 
 use super::extract::normaliser::Normaliser;
 use super::filter::condition::{Clause, Condition};
@@ -22,22 +22,22 @@ use crate::message::wording::naming_flags;
 /// Where a field of the key comes from.
 #[derive(Clone, Copy)]
 pub enum KeyPart {
-    /// The record, or what the function gives.
+    /// The whole record, or a key that the caller's function emits.
     Whole,
     Slot(usize),
     /// All the fields from this index on.
     Rest(usize),
 }
 
-/// Each thread has a clone.
+/// A [`Key`] that is checked and compiled for what a job [`Needs`]. Each thread has a clone.
 #[derive(Clone)]
 pub struct KeyPlan {
     pub framing: Framing,
     pub needs: Needs,
     pub shape: KeyShape,
-    /// Whether each record is its own key, so that none of the rest is needed.
+    /// Whether each record is its own key, so that no parser, filter or normaliser is needed.
     pub is_plain: bool,
-    /// What its regular expressions take, in all threads.
+    /// The bytes that the plan's regular expressions take, in all threads together.
     pub memory: usize,
     pub key: Key,
     pub(super) parser: FieldParser,
@@ -46,7 +46,7 @@ pub struct KeyPlan {
     pub(super) matching: Option<Pattern>,
     pub(super) excluding: Option<Pattern>,
     pub(super) conditions: Vec<Condition>,
-    /// Whether a regex needs room for text that is not UTF-8.
+    /// Whether a regex needs a buffer for a copy of text that is not UTF-8.
     pub(super) has_wildcards: bool,
     /// The slot of a logged time that is part of the key.
     pub(super) time: Option<usize>,
@@ -91,7 +91,7 @@ impl Slots {
         Ok(condition)
     }
 
-    /// When `field` exists, or `None` if it never does.
+    /// Returns the precondition under which `field` exists, or `None` if it never does.
     fn precondition(&mut self, field: &str) -> Option<Precondition> {
         let mut parser = self.parser.clone();
         parser.add(field, 0).ok()?;
@@ -125,7 +125,7 @@ impl KeyPlan {
             fields: Vec::new(),
         };
         let searches = key.filters.conditions.iter().filter(|text| text.contains('~')).count();
-        // The three others are those of --match, --exclude and -e.
+        // Besides the searches of conditions, --match, --exclude and -e each have one pattern.
         let mut patterns = Patterns::new(context, 3 + searches);
         let mut any_of = |list: &[String], wanted| {
             let compiled = (!list.is_empty()).then(|| patterns.compile(list, wanted)).transpose();
@@ -187,7 +187,7 @@ impl KeyPlan {
         })
     }
 
-    /// The header of each input, with the names that are asked of it.
+    /// Describes the header of each input, including the column names that it must have.
     pub fn header_spec(&self) -> HeaderSpec {
         let mut header_spec = self.key.header_spec();
         if let FieldParser::Positional(positions) = &self.parser {
@@ -205,7 +205,7 @@ impl KeyPlan {
         self.key.handling.is_strict
     }
 
-    /// Makes ready for records of `origin`, whose header must have the columns that are named.
+    /// Prepares the plan for records of `origin`, whose header must have the columns that the key names.
     pub fn bind(&mut self, origin: BlockOrigin) -> Result<()> {
         let (FieldParser::Positional(positions), Some(columns)) =
             (&mut self.parser, &origin.header.columns)
@@ -224,17 +224,17 @@ impl KeyPlan {
         positions.bind(columns).map_err(refuse)
     }
 
-    /// Whether records are split into fields, and nobody has said where.
+    /// Whether records are split into fields although no delimiter was given.
     fn guesses_delimiter(&self) -> bool {
         (!self.fields.is_empty() || self.key.fields.is_some()) && self.key.delimiter.is_none()
     }
 
-    /// Whether lines are split at blanks only because nobody has asked for tabs.
+    /// Whether lines are split at blanks only because no delimiter was given.
     pub(super) fn guesses_blanks(&self) -> bool {
         self.guesses_delimiter() && self.key.syntax == Syntax::Lines
     }
 
-    /// Why an input that starts with `record` would be misread.
+    /// Says why an input that starts with `record` would be misread, if it would.
     pub(super) fn objection(&self, origin: BlockOrigin, record: Record) -> Option<String> {
         if let Some(objection) = self.parser.objection(record) {
             return Some(naming_flags(objection));

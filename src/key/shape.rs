@@ -12,7 +12,7 @@ pub struct KeyShape {
     /// Whether plain output escapes what would end a field or a row.
     pub is_escaped: bool,
     pub aggregation: Aggregation,
-    /// One for each field, and one for all those of an open range.
+    /// The name of each field of the key. All the fields of an open range share one name.
     pub names: Vec<String>,
     pub has_open_range: bool,
 }
@@ -23,12 +23,12 @@ impl KeyShape {
         text.contains(&b'\t') || text.contains(&self.terminator)
     }
 
-    /// With every field escaped and each row on a line, as the Python package reads rows.
+    /// Returns the shape in which the Python package reads rows: every field escaped, and each row on a line.
     pub fn escaped(self) -> Self {
         Self { is_escaped: true, terminator: b'\n', ..self }
     }
 
-    /// What that package is told before the first row.
+    /// Returns the description of the columns that the Python package gets before the first row.
     pub fn columns(&self) -> Value {
         let Self { names, has_open_range, .. } = self;
         let has_sums = self.aggregation == Aggregation::Sum;

@@ -14,10 +14,11 @@ use crate::sys::memory::budget::Lease;
 
 /// How many names a message lists.
 const LISTED: usize = 40;
-/// Each delimiter that tables often have, as a flag takes it.
+/// The delimiters that tables often have, each with its spelling on a command line.
 pub const USUAL_DELIMITERS: [(u8, &str); 4] =
     [(b';', "';'"), (b'\t', r"'\t'"), (b'|', "'|'"), (b',', ",")];
 
+/// The row of column names in the header of a table.
 pub struct Columns {
     record: Box<[u8]>,
     pub dialect: CsvDialect,
@@ -34,7 +35,7 @@ pub enum NameMatch {
 }
 
 impl NameMatch {
-    /// The indices of the cells of `record` that are called `name`.
+    /// Returns the indices of the cells of `record` that are called `name`.
     pub fn columns<'a>(
         self,
         record: &'a [u8],
@@ -76,7 +77,7 @@ impl Columns {
         }
     }
 
-    /// The row of names as it is written.
+    /// Returns the row of names as it is written.
     pub fn record(&self) -> &[u8] {
         &self.record
     }
@@ -93,7 +94,7 @@ impl Columns {
         likeness.columns(&self.record, self.dialect, name).next().is_some()
     }
 
-    /// The index of the column called `name`, or why there is none. `flag` sets the delimiter.
+    /// Returns the index of the column called `name`, or why there is none. Advice names `flag` for the delimiter.
     pub fn find(&self, name: &str, flag: &str) -> Result<usize, String> {
         let likeness =
             if self.has(name, NameMatch::Exact) { NameMatch::Exact } else { NameMatch::Loose };
@@ -116,7 +117,7 @@ impl Columns {
         }
     }
 
-    /// If another delimiter would find the column `name`, or any columns where this one finds none.
+    /// Advises another delimiter, if one would find the column `name` or would split a header that is now one column.
     pub fn delimiter_advice(&self, flag: &str, name: Option<&str>) -> Option<String> {
         let helps = |&&(other, _): &&(u8, &str)| {
             let dialect = CsvDialect::quoted(other);
@@ -131,7 +132,7 @@ impl Columns {
         Some(either(format_args!("use {syntax}{flag} {written}"), call))
     }
 
-    /// Whether this is one cell of text above `record`, which has several.
+    /// Whether the header is a single cell of text above `record`, which has several.
     pub fn is_a_title_above(&self, record: &[u8]) -> bool {
         let is_filled = |value: &Cow<[u8]>| !value.is_empty();
         self.names().skip(1).all(|name| name.is_empty())

@@ -68,7 +68,7 @@ pub struct CsvDialect {
 pub enum CellStyle {
     /// A cell may be in quotes, as in RFC 4180.
     Quoted,
-    /// The same, and a blank after a delimiter is no part of the cell.
+    /// A cell may be in quotes, and a blank after a delimiter is no part of the cell.
     Padded,
     /// Quotes are data.
     Unquoted,
@@ -89,7 +89,7 @@ impl CsvDialect {
         self.style != CellStyle::Unquoted
     }
 
-    /// The cells of `record`, with their quotes.
+    /// Returns the cells of `record`, with their quotes.
     #[inline(always)]
     pub fn cells(self, record: &[u8]) -> impl Iterator<Item = &[u8]> {
         Cells::new(record, record.len(), self).map(|cell| &record[cell])
@@ -119,15 +119,15 @@ impl CsvDialect {
 pub struct Quoting {
     dialect: CsvDialect,
     terminator: u8,
-    /// All ones within quotes.
+    /// All ones if the next byte is within quotes, and otherwise 0.
     inside: u64,
-    /// 1 if a quote may open at the next byte.
+    /// A carry bit, which is 1 if a quote may open at the next byte.
     may_open: u64,
-    /// 1 if the last byte was a delimiter. Only padded cells keep it up to date.
+    /// A carry bit, which is 1 if the last byte was a delimiter. It is kept up to date only for padded cells.
     may_pad: u64,
 }
 
-/// What a chunk has outside quotes, and two signs that its quotes may be misread.
+/// Bit masks of a chunk's separators outside quotes, and of two hints that its quotes may be misread.
 pub struct Separators {
     pub delimiters: u64,
     pub ends: u64,
@@ -151,7 +151,7 @@ impl Quoting {
         self.inside != 0
     }
 
-    /// Passes the first `length` bytes of `text`, at least one, or 64 of them.
+    /// Consumes the first `length` bytes of `text`, at least 1 and at most 64, and returns their separators.
     #[inline(always)]
     pub fn step(&mut self, text: &[u8], length: usize) -> Separators {
         let (chunk, valid) = (Chunk::<4>::load(text), first_bits(length));
@@ -192,7 +192,7 @@ impl Quoting {
         }
     }
 
-    /// Passes `text` at once if no quote is open and it has none. Returns whether it has done so.
+    /// Consumes `text` at once if no quote is open and `text` has none. Returns whether it has done so.
     pub fn pass_unquoted(&mut self, text: &[u8]) -> bool {
         let is_unquoted = !self.is_inside() && memchr(b'"', text).is_none();
         if is_unquoted {
@@ -202,37 +202,38 @@ impl Quoting {
         is_unquoted
     }
 
-    /// The offset of each chunk of `text`, with the ends of records in it.
+    /// Returns the offset of each chunk of `text`, with a bit mask of the record ends in that chunk.
     #[inline(always)]
     pub fn ends(&mut self, text: &[u8]) -> impl Iterator<Item = (usize, u64)> {
         (0..text.len()).step_by(WIDTH).map(|at| (at, self.step(&text[at..], text.len() - at).ends))
     }
 }
 
-/// Each bit is the parity of the bits up to it.
+/// Returns a word in which each bit is the parity of `bits` up to and including that bit.
 #[inline(always)]
 fn running_parity(bits: u64) -> u64 {
     [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
 }
 
-/// Where the fields of a record lie, with their quotes.
+/// An iterator over the ranges of a record's cells, with their quotes.
 #[derive(Clone)]
 pub struct Cells<'a> {
     text: &'a [u8],
     length: usize,
     quoting: Quoting,
-    /// Where the next field starts, and where the chunks so far end.
+    /// The offset at which the next cell starts.
     start: usize,
+    /// The offset at which the chunks scanned so far end.
     scanned: usize,
-    /// Those of the last chunk that are not yet passed.
+    /// A bit for each delimiter of the last chunk that is not yet consumed.
     delimiters: u64,
 }
 
 impl<'a> Cells<'a> {
-    /// For the record `text[..length]`. It is faster if `text` goes on.
+    /// Starts on the record `text[..length]`. The scan is faster if `text` goes on after the record.
     #[inline(always)]
     pub fn new(text: &'a [u8], length: usize, dialect: CsvDialect) -> Self {
-        // A record has no end outside quotes.
+        // A record has no terminator outside quotes, so the delimiter can stand in for one.
         let quoting = Quoting::new(dialect, dialect.delimiter);
         Self { text, length, quoting, start: 0, scanned: 0, delimiters: 0 }
     }
@@ -262,7 +263,7 @@ impl Iterator for Cells<'_> {
         Some(start..end)
     }
 
-    /// To pass a cell that ends in the chunk at hand only clears a bit.
+    /// Skips cells quickly: a cell that ends in the current chunk costs only the clearing of a bit.
     #[inline(always)]
     fn nth(&mut self, mut passed: usize) -> Option<Range<usize>> {
         loop {
@@ -278,7 +279,7 @@ impl Iterator for Cells<'_> {
     }
 }
 
-/// The value of `cell`, if it lies there in one piece.
+/// Returns the value of `cell`, if it lies there in one piece and so needs no copy.
 #[inline(always)]
 pub fn plain_value(cell: &[u8]) -> Option<&[u8]> {
     match cell {
@@ -316,7 +317,7 @@ pub fn has_runaway_quote(record: &[u8], framing: Framing) -> bool {
         && framing.csv.is_some_and(|dialect| dialect.cells(record).any(has_run_away))
 }
 
-/// Words the remedy for a quote that is not closed.
+/// Returns the advice for a quote that is not closed.
 pub fn quote_remedy(framing: Framing) -> &'static str {
     match framing.csv {
         Some(CsvDialect { delimiter: b'\t', .. }) => {
@@ -326,7 +327,7 @@ pub fn quote_remedy(framing: Framing) -> &'static str {
     }
 }
 
-/// False for an empty line, and an error for a record with a runaway quote.
+/// Returns whether `sort` keeps `record`, which it does unless the line is empty. A runaway quote is an error.
 pub fn is_sortable(record: &[u8], framing: Framing, name: &impl Display) -> Result<bool> {
     if has_runaway_quote(record, framing) {
         let (record, remedy) = (Excerpt(record), quote_remedy(framing).replace("-d", "-t"));

@@ -5,9 +5,9 @@ use crate::format::block::Block;
 use crate::format::terminators::STEP;
 
 pub struct RowEnds {
-    /// How many ends were noted.
+    /// The number of row ends that were found.
     pub count: usize,
-    /// Where the next row starts.
+    /// The offset at which the next row starts.
     pub next: usize,
     /// Whether a quoted cell may hold a terminator.
     pub may_span_lines: bool,
@@ -15,8 +15,8 @@ pub struct RowEnds {
     pub is_irregular: bool,
 }
 
-/// Notes the ends of rows from `from` on, until the block ends or `ends` is nearly full. It stops only
-/// where a row starts, so that nobody need remember whether a quote is open.
+/// Writes the ends of the rows from `from` on to `ends`, until the block ends or `ends` is nearly full. It stops only
+/// where a row starts, so that the caller need not remember whether a quote is open.
 #[inline(always)]
 pub fn find(
     block: Block,

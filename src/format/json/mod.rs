@@ -27,7 +27,8 @@ pub const JSON_RULES: SyntaxRules = SyntaxRules {
 };
 
 const DEEPEST_PATH: usize = 64;
-/// In a path of up to this many names, each dot is tried both ways. A longer one is tried only as one name.
+/// The most names that a path may have for each dot to be tried both as a separator and as part of a name. The only
+/// other reading of a longer path is as one name.
 const MOST_TRIED: usize = 6;
 const JOINED: &str =
     "it has several JSON values with no line break between them; pipe the input through `jq -c .`";
@@ -38,13 +39,13 @@ pub struct JsonFields {
     dotted: Vec<Dotted>,
 }
 
-/// The other readings of a path with dots.
+/// The other readings of a path, in which some of its dots are part of a member's name.
 #[derive(Clone)]
 struct Dotted {
     slot: usize,
-    /// A record with none of these, each two names with their dot, fits no reading.
+    /// A searcher for each two neighbouring names with their dot. A record that has none of them fits no reading.
     clues: Vec<Finder<'static>>,
-    /// Each fills slot 0.
+    /// The readings to try, each of which fills slot 0.
     readings: Vec<Paths>,
 }
 
@@ -52,7 +53,7 @@ impl Dotted {
     fn new(names: &[Vec<u8>], slot: usize) -> Self {
         let clue = |pair: &[Vec<u8>]| {
             let pair = pair.join(&b'.');
-            // Some writers escape other bytes, and an empty clue is in every record.
+            // Some writers escape other bytes, so a pair that has any gets the empty clue, which is in every record.
             let is_never_escaped =
                 pair.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-@$ ".contains(byte));
             Finder::new(if is_never_escaped { &pair[..] } else { &[] }).into_owned()

@@ -1,6 +1,6 @@
 //! Finds values by their paths in a line of JSON, in one scan that builds nothing.
 //!
-//! The whole line must be sound. As many writers have it, `NaN` and `Infinity` are values and a
+//! The whole line must be sound. To suit many writers, `NaN` and `Infinity` are values and a
 //! string may hold any bytes. Of two members with one name, the last counts.
 
 use std::ops::Range;
@@ -17,14 +17,15 @@ const WORDS: [&[u8]; 6] = [b"true", b"false", b"null", b"NaN", b"Infinity", b"-I
 
 type Scanned<T = ()> = Result<T, &'static str>;
 
-/// A value that some path leads to or through.
+/// A node in the tree of wanted paths. It stands for a value that some path leads to or through.
 #[derive(Clone, Default)]
 pub struct Paths {
     name: Vec<u8>,
-    /// The name as a place in an array.
+    /// The name as an index into an array, if it is a number.
     index: Option<usize>,
-    /// Those of the paths that end here, and of those that go on.
+    /// The slots of the paths that end here.
     slots: Vec<usize>,
+    /// The slots of the paths that go on to a child.
     inner_slots: Vec<usize>,
     children: Vec<Self>,
 }
@@ -74,7 +75,7 @@ struct Scanner<'a> {
 }
 
 impl Scanner<'_> {
-    /// Goes to the next byte that is not whitespace.
+    /// Skips whitespace, and returns the next byte without consuming it.
     #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
         loop {
@@ -96,7 +97,7 @@ impl Scanner<'_> {
         if self.next() == Some(byte) { Ok(()) } else { Err(UNSOUND) }
     }
 
-    /// Passes the value of `node`, and notes where it and the values of its children lie.
+    /// Consumes the value of `node`, and notes where it and the values of its children lie.
     fn follow(&mut self, node: &Paths, cells: &mut [Cell]) -> Scanned {
         node.inner_slots.iter().for_each(|&slot| cells[slot] = Cell::ABSENT);
         let (first, start) = (self.peek(), self.at);
@@ -142,7 +143,7 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    /// At a bracket. Returns whether anything is inside.
+    /// Consumes an opening bracket, and the closing one if it comes next. Returns whether anything is inside.
     #[inline(always)]
     fn open(&mut self, is_object: bool) -> bool {
         self.at += 1;
@@ -151,7 +152,7 @@ impl Scanner<'_> {
         !is_empty
     }
 
-    /// Returns whether another member follows.
+    /// Consumes a comma or a closing bracket. Returns whether another member follows.
     #[inline(always)]
     fn separator(&mut self, is_object: bool) -> Scanned<bool> {
         match self.next() {
@@ -175,7 +176,7 @@ impl Scanner<'_> {
         }
     }
 
-    /// With a bit for each level in place of recursion, so that no line can exhaust the stack.
+    /// Skips an object or array. It keeps a bit for each level instead of recursing, so no line can exhaust the stack.
     fn skip_nested(&mut self) -> Scanned {
         let (mut objects, mut depth) = ([0u64; DEEPEST_VALUE / 64], 0);
         let is_object =
@@ -213,7 +214,7 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    /// What is between the quotes.
+    /// Consumes a string, and returns the range between its quotes and whether it has escapes.
     #[inline(always)]
     fn string(&mut self) -> Scanned<(Range<usize>, CellEncoding)> {
         self.expect(b'"')?;
@@ -255,7 +256,7 @@ fn number_length(text: &[u8]) -> Option<usize> {
     Some(end)
 }
 
-/// The unit of UTF-16 that `text` starts with an escape for, and the length of that escape.
+/// Decodes the escape at the start of `text`, and returns its UTF-16 unit and its length.
 fn escape(text: &[u8]) -> Option<(u32, usize)> {
     let byte = match text.strip_prefix(b"\\")?.first()? {
         b'u' => {
@@ -273,8 +274,8 @@ fn escape(text: &[u8]) -> Option<(u32, usize)> {
     Some((byte.into(), 2))
 }
 
-/// Gives `push` what a string that was scanned stands for. Half a surrogate pair takes three bytes
-/// like its neighbours, so that different strings stay different.
+/// Gives `push` the decoded bytes of a string that was scanned. Half a surrogate pair takes three bytes like the code
+/// points around it, so that different strings stay different.
 pub fn unescape(mut text: &[u8], mut push: impl FnMut(&[u8])) {
     while let Some(at) = memchr::memchr(b'\\', text) {
         push(&text[..at]);
@@ -321,7 +322,7 @@ mod tests {
                 (Record { padded: &line, length: line.len() }, [Cell::ABSENT; 6]);
             let (ours, theirs) =
                 (paths.parse(record, &mut cells), serde_json::from_slice::<Value>(&line));
-            // Half a surrogate pair is a string here.
+            // Our scanner accepts half a surrogate pair, which `serde_json` refuses.
             let is_lenient = |error: serde_json::Error| {
                 ["surrogate", "end of hex"].iter().any(|word| error.to_string().contains(word))
             };

@@ -1,6 +1,6 @@
 //! The start of a log line that is not of the usual form: the client, the user and the time.
 //!
-//! Collectors put their own words before the address, so it is found from the bracketed time.
+//! Log collectors put their own words before the address, so the address is found from the bracketed time.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::Range;
@@ -14,7 +14,7 @@ use super::time::is_a_time;
 pub struct LogHead {
     pub ip: Option<Range<usize>>,
     pub user: Option<Range<usize>>,
-    /// What is between the brackets.
+    /// The text between the brackets of the time.
     pub time: Option<Range<usize>>,
 }
 
@@ -56,12 +56,12 @@ impl LogHead {
 struct Bracket {
     inside: Range<usize>,
     is_time: bool,
-    /// Whether a quote follows it.
+    /// Whether a quote follows the closing bracket.
     has_request: bool,
 }
 
 impl Bracket {
-    /// The one that is likeliest to hold the time of the request.
+    /// Finds the pair of brackets that is likeliest to hold the time of the request.
     fn of(line: &[u8]) -> Option<Self> {
         let (mut best, mut close, mut has_request) = (None::<Self>, 0, false);
         for open in memchr_iter(b'[', line).filter(|&open| open > 0 && line[open - 1] == b' ') {
@@ -96,8 +96,8 @@ fn words(text: &[u8]) -> impl Iterator<Item = Range<usize>> + Clone {
     })
 }
 
-/// The word before the dash that nearly every server logs as the ident. An address comes before any
-/// other such word, since a user's name may have dashes too.
+/// Finds the word before the dash that nearly every server logs as the ident. An address is preferred to any other such
+/// word, since a user's name may have dashes too.
 fn before_ident(before: &[u8], may_be_a_name: bool) -> Option<Range<usize>> {
     let mut name = None;
     for word in words(before).filter(|word| before[word.end..].starts_with(b" - ")) {
@@ -110,14 +110,14 @@ fn before_ident(before: &[u8], may_be_a_name: bool) -> Option<Range<usize>> {
     name.filter(|_| may_be_a_name)
 }
 
-/// The client of a line with an ident of its own.
+/// Finds the client of a line whose ident is not a dash: the third word from the end of `before`.
 fn third_last(before: &[u8]) -> Option<Range<usize>> {
     let count = words(before).count();
     let word = words(before).nth(count.checked_sub(3)?)?;
     (count == 3 || is_address(before, word.clone())).then_some(word)
 }
 
-/// Proxies add their addresses after the client's, with commas between.
+/// Finds the first address of the list that ends with `last`. Proxies add theirs after the client's, with commas.
 fn first_of_list(before: &[u8], last: Range<usize>) -> Range<usize> {
     let mut first = None;
     for word in words(&before[..last.start]) {
@@ -136,7 +136,7 @@ fn is_address(line: &[u8], word: Range<usize>) -> bool {
     parses::<IpAddr>(&line[client(line, word)])
 }
 
-/// The client in `word`, without the proxies after it, its port, or the name that `grep` puts before it.
+/// Finds the client in `word`, without the proxies after it, its port, or the name that `grep` puts before it.
 #[inline(never)]
 pub fn client(line: &[u8], word: Range<usize>) -> Range<usize> {
     let (start, text) = (word.start, &line[word.clone()]);

@@ -33,7 +33,7 @@ pub const LOG_RULES: SyntaxRules = SyntaxRules {
     parser: |_| FieldParser::Log(LogFields::default()),
 };
 
-/// In the order in which a line has them.
+/// The names of the fields, in the order in which a line has them.
 const NAMES: [&str; 12] = [
     "ip", "user", "time", "day", "hour", "minute", "method", "path", "status", "bytes", "referer",
     "agent",
@@ -50,14 +50,14 @@ const AGENT: usize = 11;
 
 /// The length of `25/Dec/2026:14:05:01 +0100`.
 const USUAL_TIME: usize = 26;
-/// How much of `2026-12-25T14:05:01` the time, the day, the hour and the minute are.
+/// The number of bytes of `2026-12-25T14:05:01` that make the time, the day, the hour and the minute.
 const TIME_LENGTHS: [u8; 4] = [19, 10, 13, 16];
 
 #[derive(Clone, Default)]
 pub struct LogFields {
-    /// Indices into [`NAMES`], with their slots.
+    /// The wanted fields, as indices into [`NAMES`] with their slots.
     wanted: Vec<(usize, usize)>,
-    /// A bit for each of those indices.
+    /// A bit for the index of each wanted field.
     mask: u32,
 }
 
@@ -81,7 +81,7 @@ impl LogFields {
 
     #[inline(always)]
     pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), &'static str> {
-        // A job that wants only the client needs none of the table below.
+        // A job that wants only the client can skip the array of all fields that `parse_any` fills.
         if let [(IP, slot)] = self.wanted[..]
             && let Some((ip, ..)) = usual_head(record, true)
         {
@@ -99,7 +99,7 @@ impl LogFields {
         Ok(())
     }
 
-    /// Goes no further than the last field that is wanted.
+    /// Finds the fields of `record`, going no further than the last field that is wanted.
     #[inline(always)]
     fn scan(&self, record: Record, found: &mut [Cell; NAMES.len()]) -> Option<()> {
         let (text, mut line) = (record.bytes(), Line { record, at: 0 });
@@ -151,7 +151,7 @@ impl LogFields {
     }
 }
 
-/// The client, the user and the time of a line that starts as nearly all do.
+/// Finds the client, the user and the time of a line that starts as nearly all do.
 #[inline(always)]
 fn usual_head(
     record: Record,
@@ -185,7 +185,7 @@ struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// Passes `end` too.
+    /// Returns the range up to the next byte `end`, and moves past that byte.
     #[inline(always)]
     fn up_to(&mut self, end: u8) -> Option<Range<usize>> {
         let end =
@@ -193,7 +193,7 @@ impl Line<'_> {
         Some(std::mem::replace(&mut self.at, end + 1)..end)
     }
 
-    /// Passes all but the last of the spaces that come next.
+    /// Skips all but the last of the spaces that come next.
     fn pass_extra_spaces(&mut self) {
         let spaces = self.record.bytes()[self.at..].iter().take_while(|&&byte| byte == b' ');
         self.at += spaces.count().saturating_sub(1);
@@ -215,7 +215,7 @@ impl Line<'_> {
         }
     }
 
-    /// Digits, or a dash.
+    /// Consumes a space and then digits or a dash, and returns the range after the space.
     #[inline(always)]
     fn number(&mut self) -> Option<Range<usize>> {
         let rest = self.record.bytes()[self.at..].strip_prefix(b" ")?;
@@ -227,7 +227,7 @@ impl Line<'_> {
     }
 }
 
-/// The method and the path.
+/// Finds the method and the path in `request`.
 #[inline(always)]
 fn split_request(record: Record, request: Range<usize>) -> Option<(Range<usize>, Range<usize>)> {
     let text = &record.padded[request.clone()];

@@ -6,11 +6,11 @@ use jiff::SignedDuration;
 use jiff::civil::DateTime;
 
 const MONTHS: &[u8; 36] = b"JanFebMarAprMayJunJulAugSepOctNovDec";
-/// In these models a 0 stands for any digit, and a letter for any byte.
+/// The model of a logged time. In a model, a 0 stands for any digit, and a letter for any byte.
 const LOGGED: &[u8; 20] = b"00/Mmm/0000:00:00:00";
 const ISO: &[u8; 19] = b"0000-00-00T00:00:00";
 const EARLIEST_YEAR: u16 = 1970;
-/// The offset of a time lies within this many bytes of its end.
+/// The number of bytes at the end of a time within which its UTC offset lies.
 pub const ZONE: usize = 6;
 
 #[inline]
@@ -49,7 +49,7 @@ pub fn iso_time(logged: &[u8]) -> [u8; 19] {
     time
 }
 
-/// How many minutes a text that [`is_a_time`] is ahead of UTC, if it says so.
+/// Returns how many minutes a text that [`is_a_time`] is ahead of UTC, if it has an offset.
 pub fn offset(logged: &[u8]) -> Option<i16> {
     let tail = &logged[ISO.len()..];
     parse_offset(&tail[tail.iter().rposition(|byte| b"+-Z".contains(byte))?..])
@@ -74,7 +74,8 @@ fn parse_offset(zone: &[u8]) -> Option<i16> {
     }
 }
 
-/// As [`iso_time`], but in the zone that is `wanted` minutes ahead of UTC. A time with no offset stays.
+/// Spells a time as [`iso_time`] does, but in the zone that is `wanted` minutes ahead of UTC. A time with no offset is
+/// not shifted.
 pub fn at_offset(logged: &[u8], wanted: i16) -> [u8; 19] {
     let mut time = iso_time(logged);
     let shifted = offset(logged).filter(|&its| its != wanted).and_then(|its| {
@@ -92,7 +93,7 @@ pub fn at_offset(logged: &[u8], wanted: i16) -> [u8; 19] {
 pub struct TimeValue {
     /// The start of a time as ISO 8601 spells it.
     pub iso: String,
-    /// In minutes ahead of UTC.
+    /// The value's offset in minutes ahead of UTC, if it has one.
     pub offset: Option<i16>,
 }
 

@@ -26,7 +26,7 @@ pub struct BatchBuilder {
 
 /// Where the batches of one block go.
 pub struct BatchTarget<'a> {
-    /// All but the lists.
+    /// The block's records, without `spans`, `terms` and `keyless`, which the builder fills in for each batch.
     pub records: BatchRecords<'a>,
     pub hasher: &'a Hasher,
     pub receive: &'a mut dyn FnMut(Batch) -> Result<()>,
@@ -36,12 +36,13 @@ pub struct BatchTarget<'a> {
 }
 
 impl BatchBuilder {
-    /// Besides its keys and their spans, which whoever asks for large batches must allow for.
+    /// Returns the bytes that a builder takes besides its keys and their spans. A caller that asks for large batches
+    /// must allow for those.
     pub fn memory(context: &Context) -> usize {
         Self::text_size(context) + LISTS_MEMORY
     }
 
-    /// The keys of a block nearly always fit, so that it needs only one turn.
+    /// Returns a buffer size that nearly always holds all the keys of a block, so that the block needs only one turn.
     fn text_size(context: &Context) -> usize {
         context.tuning.block_size / 8 * 9 + PADDING
     }
@@ -86,7 +87,7 @@ impl BatchBuilder {
         self.give(None, next, to)
     }
 
-    /// `long_key` is the only one, and is not copied.
+    /// Hashes the gathered keys and sends them as a batch. A `long_key` is alone in its batch, and is not copied.
     fn give(
         &mut self,
         long_key: Option<&[u8]>,

@@ -1,4 +1,4 @@
-//! From one record to its key.
+//! Filters one record and extracts its key.
 
 use regex_automata::util::captures::Captures;
 
@@ -22,20 +22,20 @@ const TOO_FEW_FIELDS: &str = "it has too few fields";
 /// Why a record gives no key.
 #[derive(Clone, Copy)]
 pub enum Rejection {
-    /// The test with this number has dropped it.
+    /// The test with this number has dropped the record.
     Filtered(u32),
     /// The condition with this index cannot be meant as it is written.
     Misspelt(usize),
-    /// It has nothing in this slot.
+    /// The record has no value in this slot.
     Absent(usize),
     Keyless(&'static str),
     Unsound(&'static str),
-    /// It is several records, so the input is not of the form that was asked for.
+    /// The record is really several records, so the input is not of the syntax that was asked for.
     Joined(&'static str),
     RunawayQuote,
-    /// What is wrong with the term of the sum.
+    /// The record's term of the sum is unusable, for this reason.
     Term(&'static str),
-    /// The room that a field or the key needs.
+    /// A field or the key needs a buffer of this many bytes.
     NoRoom(usize),
 }
 
@@ -62,22 +62,23 @@ impl From<usize> for Rejection {
     }
 }
 
-/// Where fields are decoded, where a key is put together, and where text is made fit for a regex.
+/// The buffers for a decoded field, for a key that is put together, and for the copy of a text that a regex searches.
 pub struct ScratchBuffers<'a> {
     pub field: &'a mut [u8],
     pub key: &'a mut [u8],
     pub haystack: &'a mut [u8],
 }
 
+/// Applies a key plan to one record at a time, in one thread.
 pub struct Extractor {
     pub plan: KeyPlan,
-    /// What conditions have seen since this was last emptied, each with the index of its condition.
+    /// The symptoms that conditions have found since this list was last emptied, each with its condition's index.
     pub symptoms: Vec<(Symptom, usize)>,
     cells: Vec<Cell>,
     finder: PieceFinder,
     /// Whether a key is one piece of one field.
     is_verbatim: bool,
-    /// Whether a key of empty fields is none.
+    /// Whether a record whose key has only empty fields counts as having no key.
     needs_content: bool,
 }
 
@@ -113,7 +114,7 @@ impl Extractor {
     pub fn expect_ascii(&mut self, is_ascii: bool) {
         let KeyPlan { matching, excluding, conditions, key, function, .. } = &mut self.plan;
         matching.iter_mut().chain(excluding).for_each(|pattern| pattern.expect_ascii(is_ascii));
-        // An escape of JSON and a function can each make any bytes of ASCII.
+        // A JSON escape or the caller's function can turn an ASCII record into bytes that are not ASCII.
         let has_ascii_fields =
             is_ascii && function.is_none() && !key.syntax.rules().has_unicode_escapes;
         let of_key = self.finder.regex.iter_mut().map(|(pattern, _)| pattern);
@@ -157,7 +158,7 @@ impl Extractor {
         sum.map_or(Ok(Decimal::default()), |slot| self.term(slot, record, buffers.field))
     }
 
-    /// A field of the record that was admitted last, as it is written.
+    /// Returns a field of the record that was admitted last, without decoding it.
     #[inline(always)]
     pub fn written<'a>(&self, slot: usize, record: Record<'a>) -> &'a [u8] {
         self.cells[slot].written(record)
@@ -180,7 +181,7 @@ impl Extractor {
         }
     }
 
-    /// The key of the record that was admitted last. `whole` is what [`KeyPart::Whole`] stands for.
+    /// Returns the key of the record that was admitted last. `whole` is what [`KeyPart::Whole`] stands for.
     #[inline(always)]
     pub fn key<'a>(
         &mut self,
@@ -247,7 +248,7 @@ impl Extractor {
         Ok(writer.finish()?)
     }
 
-    /// What kind of record without a key the last one is, if `rejection` makes it one.
+    /// Returns the symptom of the last record, if `rejection` means that the record has no key.
     pub fn keyless_symptom(&self, rejection: Rejection) -> Option<Symptom> {
         match rejection {
             Rejection::Unsound(_) => Some(Symptom::Unsound),
@@ -260,7 +261,7 @@ impl Extractor {
         }
     }
 
-    /// Words a miss of the record that was admitted last.
+    /// Explains why the record that was admitted last was rejected.
     #[cold]
     pub fn explain(&self, rejection: Rejection, record: Record) -> String {
         match rejection {
@@ -300,7 +301,7 @@ impl Extractor {
         }
     }
 
-    /// Words what the condition with this index saw in the record that was admitted last.
+    /// Explains the symptom that the condition at `index` found in the record that was admitted last.
     pub fn explain_symptom(&self, symptom: Symptom, index: usize, record: Record) -> String {
         let condition = &self.plan.conditions[index];
         match symptom {
@@ -327,7 +328,7 @@ impl Extractor {
 }
 
 impl KeyPlan {
-    /// The key of `line`, for a key plan that neither filters nor decodes.
+    /// Returns the key of `line`. The key plan must neither filter nor decode.
     pub fn key_of(&self, line: &[u8]) -> Option<Vec<u8>> {
         // Case folding grows text the most.
         const GROWTH: usize = 3;

@@ -1,6 +1,6 @@
 //! Takes the keys from the records of a block, and notes the records that give none.
 //!
-//! Keys are put together in the thread's own scratch. One that does not fit there is made again in the
+//! Keys are put together in the thread's own scratch. A key that does not fit there is made again in the
 //! long scratch that all threads share, so a long key takes memory only once.
 
 use parking_lot::Mutex;
@@ -19,6 +19,7 @@ use crate::key::skip_log::findings::{FirstRecord, Symptom};
 use crate::message::display::Excerpt;
 use crate::notice::Notice;
 
+/// Builds one thread's batches when records are not their own keys.
 pub struct FieldBatcher<'a> {
     shared: &'a SharedScratch<'a>,
     long: &'a Mutex<Scratch>,
@@ -26,14 +27,15 @@ pub struct FieldBatcher<'a> {
     scratch: Scratch,
     builder: BatchBuilder,
     scanner: RecordScanner<'a>,
-    /// Most records show what the last did, so these two are kept for the block at hand. One has the bytes that
-    /// the last time ended with, and the other the number of the last test that dropped a record.
+    /// The last [`time::ZONE`] bytes of the latest time in this block, and the finding for its UTC offset. Most records
+    /// have the offset of the record before, so this saves a look-up.
     last_zone: Option<([u8; time::ZONE], FindingIndex)>,
+    /// The number of the latest test that dropped a record of this block, and its finding, which saves a look-up.
     last_test: Option<(u32, FindingIndex)>,
 }
 
 impl<'a> FieldBatcher<'a> {
-    /// `None` if records are their own keys.
+    /// Returns `None` if records are their own keys.
     pub fn new(shared: &'a SharedScratch<'a>, batch_size: usize) -> Result<Option<Self>> {
         let SharedScratch { context, plan, long: Some(long), .. } = shared else {
             return Ok(None);
@@ -50,7 +52,7 @@ impl<'a> FieldBatcher<'a> {
         }))
     }
 
-    /// Returns how many records the block has. `ends` is for its own use.
+    /// Sends the keys of `block` to `to`, and returns the number of its records. `ends` is scratch space.
     pub fn pick(
         &mut self,
         block: Block,
@@ -112,8 +114,8 @@ impl<'a> FieldBatcher<'a> {
         self.scanner.finish(origin, text).map(|()| ordinal.into())
     }
 
-    /// Judges the first of these records that is not empty, if there is one, as the start of its source.
-    /// Returns whether tabs must be watched.
+    /// Checks the first non-empty record in `ends` as a possible start of its source. Returns whether records must be
+    /// checked for tabs that split them differently from blanks, or `None` if all are empty.
     fn open(
         &mut self,
         block: Block,
@@ -219,8 +221,8 @@ impl<'a> FieldBatcher<'a> {
         })
     }
 
-    /// Takes a closer look at the record that was taken last. What a filter drops can mislead nobody, but
-    /// a condition may have tested the wrong field.
+    /// Notes the symptoms of the record that was taken last. A record that a filter drops cannot mislead, but its cells
+    /// are still checked, because a condition may have tested the wrong field.
     #[inline(never)]
     fn inspect(
         &mut self,

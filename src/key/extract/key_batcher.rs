@@ -12,27 +12,28 @@ use crate::key::batch::{AfterBatch, Batch, BatchRecords, RecordSpan};
 use crate::key::hash::Hasher;
 use crate::key::{HashedKey, retain};
 
+/// Turns one thread's blocks into batches of hashed keys.
 #[repr(align(128))]
 pub struct KeyBatcher<'a> {
     framing: Framing,
     hasher: Hasher,
     numbers_records: bool,
     ends: Vec<u32>,
-    /// Records are either their own keys, or go through a field batcher.
+    /// The keys of the current batch, if records are their own keys. Otherwise `field_batcher` builds the batches.
     keys: Vec<HashedKey>,
     field_batcher: Option<FieldBatcher<'a>>,
-    /// A field batcher has one of its own.
+    /// The scanner for records that are their own keys. A field batcher has its own scanner.
     scanner: RecordScanner<'a>,
-    /// How many keys it has given out.
+    /// The number of keys that this batcher has given out.
     pub total: u64,
-    /// How many records have had a number.
+    /// The number of records that this batcher has numbered.
     pub numbered: u64,
-    /// Whether the first of them has a carriage return in it.
+    /// Whether the first line that this batcher saw has a carriage return within it.
     pub first_has_return: bool,
 }
 
 impl<'a> KeyBatcher<'a> {
-    /// What a key batcher takes for each key of a batch.
+    /// Returns the bytes that a key batcher takes for each key of a batch.
     pub fn memory_per_key(is_plain: bool) -> usize {
         size_of::<u32>()
             + size_of::<HashedKey>()
@@ -126,7 +127,7 @@ impl<'a> KeyBatcher<'a> {
         if has_empty { self.drop_empty(found) } else { found }
     }
 
-    /// Returns how many of the first `count` keys are left.
+    /// Drops the empty keys among the first `count`, unless the job keeps them. Returns how many keys are left.
     fn drop_empty(&mut self, count: usize) -> usize {
         let keeps_empty = (self.framing.raw || self.numbers_records) && !self.framing.words;
         if keeps_empty {
@@ -136,7 +137,8 @@ impl<'a> KeyBatcher<'a> {
         }
     }
 
-    /// Cuts the leads off the first `count` keys and notes stray headers. Returns how many are left.
+    /// Cuts the [lead](Framing::lead) off each of the first `count` keys, and notes stray headers. Returns how many
+    /// keys are left.
     fn check_starts(&mut self, block: Block, count: usize) -> usize {
         let (text, mut has_empty) = (block.text(), false);
         let length = self.scanner.doubtful_length();

@@ -32,7 +32,7 @@ impl Normaliser {
         self.folds || self.url == Some(UrlPart::Host)
     }
 
-    /// The part of `field` that counts; `None` for a URL that has no host.
+    /// Returns the part of `field` that `--trim` and `--url` keep, or `None` if a wanted host is missing.
     #[inline(always)]
     pub fn narrow(self, field: &[u8]) -> Option<&[u8]> {
         let field = if self.trims { field.trim_ascii() } else { field };
@@ -46,7 +46,7 @@ impl Normaliser {
             writer.push_text(narrowed);
         } else {
             for chunk in narrowed.utf8_chunks() {
-                // A draft never fails.
+                // Writing to a `KeyWriter` never fails.
                 let _ = match self.folds {
                     true => CaseMapper::new().fold(chunk.valid()).write_to(writer),
                     false => (chunk.valid().chars().flat_map(char::to_lowercase))
@@ -63,7 +63,7 @@ impl Normaliser {
     }
 }
 
-/// Bytes that are written as far as there is room, and counted beyond that.
+/// Writes a key into a buffer. Bytes that do not fit are only counted, so that the size needed is known.
 pub struct KeyWriter<'a> {
     room: &'a mut [u8],
     length: usize,
@@ -84,7 +84,7 @@ impl<'a> KeyWriter<'a> {
         self.length += bytes.len();
     }
 
-    /// Adds to a field.
+    /// Appends `text` to the current field, escaped if the key is compound.
     #[inline]
     pub fn push_text(&mut self, text: &[u8]) {
         if self.is_compound {
@@ -101,7 +101,7 @@ impl<'a> KeyWriter<'a> {
         }
     }
 
-    /// After the last field has ended: what was written, or the room that it needs.
+    /// Returns the key, or the buffer size that it needs if it did not fit. The last field must have been ended.
     #[inline(always)]
     pub fn finish(self) -> Result<&'a [u8], usize> {
         let length = self.length - usize::from(self.is_compound);

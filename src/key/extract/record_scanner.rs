@@ -1,4 +1,4 @@
-//! Cuts one thread's blocks into records, and tells the skip log what is doubtful about them.
+//! Cuts one thread's blocks into records, and reports their symptoms to the skip log.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,8 +12,9 @@ use crate::key::skip_log::findings::{BadRecord, BlockReport, Finding, FirstRecor
 use crate::message::display::Excerpt;
 use crate::sys::simd::cpu;
 
+/// Finds the ends of records for one thread, and in the same scan the few records that need a closer look.
 pub struct RecordScanner<'a> {
-    /// This is `None` for a sample, of which nothing is told.
+    /// The skip log, or `None` if nothing is reported, as for a sample.
     skip_log: Option<&'a SkipLog>,
     /// The framing of a source that has no dialect of its own.
     usual: Framing,
@@ -24,17 +25,18 @@ pub struct RecordScanner<'a> {
     checks: RowChecks,
     /// The skip log has had the block's records before this offset from an earlier pass.
     fresh: usize,
-    /// These two tell of the block as far as it has been cut.
+    /// Whether the part of the block that has been cut may have a byte order mark.
     may_have_bom: bool,
+    /// Whether the part of the block that has been cut is known to be ASCII.
     is_ascii: bool,
     pub(super) report: BlockReport,
 }
 
-/// Some whole records of a block, whose ends have been noted.
+/// The result of one [`RecordScanner::cut`]: how many record ends it found, and which checks the records need.
 #[derive(Clone, Copy)]
 pub struct RecordEnds {
     pub count: usize,
-    /// Where the search goes on.
+    /// The offset in the block at which the next search starts.
     pub next: usize,
     pub may_span_lines: bool,
     /// Whether to ask [`RecordScanner::doubts_start`] of each record.
@@ -43,7 +45,7 @@ pub struct RecordEnds {
     pub has_doubtful_cells: bool,
 }
 
-/// A sign that has been noted in the block at hand.
+/// The index of a finding in the report of the current block.
 #[derive(Clone, Copy)]
 pub(super) struct FindingIndex(usize);
 
@@ -63,7 +65,7 @@ impl<'a> RecordScanner<'a> {
         }
     }
 
-    /// Starts on a block. Returns whether it is of another source than the last.
+    /// Starts on a block. Returns whether its source differs from that of the previous block.
     pub fn begin(&mut self, origin: BlockOrigin, text: &[u8]) -> bool {
         self.fresh =
             self.skip_log.map_or(text.len(), |skip_log| skip_log.known(origin, text.len()));
@@ -75,19 +77,19 @@ impl<'a> RecordScanner<'a> {
         is_new
     }
 
-    /// The framing of the block's source.
+    /// Returns the framing of the block's source.
     #[inline(always)]
     pub fn framing(&self) -> Framing {
         self.checks.framing
     }
 
-    /// Whether the skip log has yet to hear of the record that starts at this offset.
+    /// Whether the record that starts at this offset is new to the skip log.
     #[inline(always)]
     fn is_fresh(&self, start: usize) -> bool {
         start >= self.fresh
     }
 
-    /// Notes the ends of the next records in `ends`.
+    /// Writes the end offsets of the next records to `ends`, searching from the offset `from`.
     pub fn cut(&mut self, block: Block, from: usize, ends: &mut [u32]) -> RecordEnds {
         let framing = self.framing();
         let cut = match framing.csv {
@@ -127,18 +129,18 @@ impl<'a> RecordScanner<'a> {
         cut
     }
 
-    /// This is true only if all the records that were cut from this block are ASCII.
+    /// Whether all the records that were cut from this block are known to be ASCII.
     pub(super) fn is_ascii(&self) -> bool {
         self.is_ascii
     }
 
-    /// Whether `record` may have a lead, or fail [`Self::check_start`].
+    /// Whether `record` may have a [lead](Framing::lead), or fail [`Self::check_start`].
     #[inline(always)]
     pub fn doubts_start(&self, block: Block, record: Range<usize>) -> bool {
         self.checks.doubts_start(&block.padded[record.start..], record.end - record.start)
     }
 
-    /// The length that a line must have for its start to be in doubt, unless any length will do.
+    /// Returns the length that a line must have for its start to need a check, or `None` if any line may need one.
     pub(super) fn doubtful_length(&self) -> Option<usize> {
         self.checks.header_length().filter(|_| !self.may_have_bom && self.comment.is_none())
     }
@@ -171,7 +173,7 @@ impl<'a> RecordScanner<'a> {
         outcome
     }
 
-    /// Counts a record that shows `symptom`. Only the first in a block is asked `why`.
+    /// Counts a record that shows `symptom`. `why` is called only for the first such record in a block.
     #[inline(never)]
     pub(super) fn note(
         &mut self,
@@ -192,7 +194,7 @@ impl<'a> RecordScanner<'a> {
         Some(FindingIndex(index))
     }
 
-    /// Counts a later record of the block that shows the same sign.
+    /// Counts a later record of the block towards an existing finding.
     #[inline(always)]
     pub(super) fn note_again(&mut self, FindingIndex(index): FindingIndex) {
         self.report.findings[index].1.count += 1;
@@ -217,7 +219,7 @@ impl<'a> RecordScanner<'a> {
         BadRecord { line, why, record: Excerpt(&text[record]).to_string() }
     }
 
-    /// Takes note of the block's first record. Returns whether its source may start with a tab.
+    /// Notes the block's first record. Returns whether the first record of its source may contain a tab.
     pub(super) fn note_opening(&mut self, origin: BlockOrigin, opening: FirstRecord) -> bool {
         let is_first = origin.before == 0 && origin.header.skipped.is_none();
         let starts_with_tab = match self.skip_log {
@@ -229,7 +231,7 @@ impl<'a> RecordScanner<'a> {
         starts_with_tab != Some(false)
     }
 
-    /// Enters what was found in the block.
+    /// Enters the block's report in the skip log.
     pub fn finish(&mut self, origin: BlockOrigin, text: &[u8]) -> Result<()> {
         let report = std::mem::take(&mut self.report);
         let skip_log = self.skip_log.filter(|_| self.fresh < text.len());

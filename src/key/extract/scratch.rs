@@ -12,9 +12,9 @@ use crate::key::skip_log::SkipLog;
 use crate::message::display::size_and_limit;
 use crate::sys::memory::pages::Pages;
 
-/// A field that is decoded, or a key that is rebuilt, may take this part of what a record may.
+/// A decoded field or a rebuilt key may take at most the record limit divided by this number.
 const PARTS_PER_LONG_KEY: usize = 2;
-/// Enough for the time of a log.
+/// The size of the field buffer if the syntax decodes no fields. It is enough for the time of a log line.
 const LEAST_ROOM: usize = 32;
 
 pub struct Scratch {
@@ -52,7 +52,7 @@ impl Scratch {
 
     #[inline(always)]
     pub fn buffers(&mut self) -> ScratchBuffers<'_> {
-        // A split that cannot panic costs nothing where its room is not used.
+        // A split that cannot panic costs nothing where its buffer is not used.
         let (field, rest) = self.pages.split_at_mut_checked(self.sizes.field).unwrap_or_default();
         let (key, haystack) = rest.split_at_mut_checked(self.sizes.key).unwrap_or_default();
         ScratchBuffers { field, key, haystack }
@@ -63,14 +63,14 @@ impl Scratch {
 pub struct SharedScratch<'a> {
     pub context: &'a Context,
     pub(super) plan: &'a KeyPlan,
-    /// `None` for a sample.
+    /// The skip log, or `None` if nothing is reported, as for a sample.
     pub(super) skip_log: Option<&'a SkipLog>,
-    /// A cap could not afford one for each thread. `None` if no thread needs it.
+    /// The scratch for long keys, or `None` if no thread needs it. The cap could not afford one for each thread.
     pub(super) long: Option<Mutex<Scratch>>,
 }
 
 impl<'a> SharedScratch<'a> {
-    /// With a field batcher for each thread.
+    /// Returns the bytes that the shared scratch and a field batcher for each thread take together.
     pub fn memory(context: &Context, plan: &KeyPlan) -> usize {
         let [own, long] = Self::sizes(context, plan).map(ScratchSizes::total);
         if plan.is_plain {
@@ -98,13 +98,13 @@ impl<'a> SharedScratch<'a> {
         RecordScanner::new(self.plan.framing, &self.plan.key.header_spec(), self.skip_log)
     }
 
-    /// For one thread.
+    /// Allocates one thread's own scratch.
     pub(super) fn scratch(&self) -> Result<Scratch> {
         Scratch::new(self.context, Self::sizes(self.context, self.plan)[0])
     }
 }
 
-/// Why a key that takes `length` bytes fits in no scratch.
+/// Explains that a key of `length` bytes fits in no scratch, and advises a cap.
 pub fn too_long(context: &Context, length: usize) -> String {
     let [size, limit] = size_and_limit(length as u64, context.record_limit / PARTS_PER_LONG_KEY);
     let remedy = context.advise_cap(context.cap_for_record((length * PARTS_PER_LONG_KEY) as u64));

@@ -8,7 +8,8 @@ use crate::key::spec::UrlPart;
 const HOSTLESS_SCHEMES: [&str; 10] =
     ["callto", "data", "fax", "file", "mailto", "news", "sip", "sms", "tel", "xmpp"];
 
-/// Returns `None` if the host is wanted and there is none. With `is_a_path`, two leading slashes start no host.
+/// Returns `part` of `url`, or `None` if the host is wanted and there is none. With `is_a_path`, two leading slashes
+/// start no host.
 pub fn part(url: &[u8], part: UrlPart, is_a_path: bool) -> Option<&[u8]> {
     let url = url[..memchr2(b'?', b'#', url).unwrap_or(url.len())].trim_ascii();
     if part == UrlPart::NoQuery {

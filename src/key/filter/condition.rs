@@ -1,4 +1,4 @@
-//! `--where 'FIELD OP VALUE'`
+//! Parses and applies the conditions of `--where 'FIELD OP VALUE'`.
 
 use std::cmp::Ordering;
 use std::cmp::Ordering::{Equal, Greater, Less};
@@ -16,7 +16,7 @@ use crate::message::display::Excerpt;
 use crate::message::wording::either;
 use crate::notice::Notice;
 
-/// Each with the outcomes for which it holds. The longer come first.
+/// The operators, each with the outcomes for which it holds. Longer operators come first, so that they match first.
 const OPERATORS: [(&str, &[Ordering]); 9] = [
     ("==", &[Equal]),
     ("!=", &[Less, Greater]),
@@ -54,7 +54,7 @@ format!("it has no operator; write FIELD OP VALUE with one of = != < <= > >= ~ !
         Ok(Self { field, operator, value, outcomes })
     }
 
-    /// Whether it asks which of two values is the greater.
+    /// Whether the clause asks which of two values is the greater.
     pub fn is_ordering(self) -> bool {
         self.operator.starts_with(['<', '>'])
     }
@@ -79,7 +79,7 @@ enum Comparison {
 #[derive(Clone)]
 pub struct Condition {
     text: String,
-    /// Its place among the conditions.
+    /// The index of this condition among the key's conditions.
     index: usize,
     pub slot: usize,
     test: Comparison,
@@ -89,7 +89,7 @@ pub struct Condition {
 }
 
 impl Condition {
-    /// `kind` is what the field of `clause` is known to hold.
+    /// Compiles `clause`. `kind` is what its field is known to hold.
     pub fn new(
         text: &str,
         clause: Clause,
@@ -183,7 +183,7 @@ impl Condition {
         if holds { Ok(()) } else { Err(Rejection::Filtered(number)) }
     }
 
-    /// The error of a condition that is in doubt, or the detail of its notice.
+    /// Returns the error message for a condition that seems misspelt, or the detail of its notice.
     pub fn misspelling_message(&self) -> String {
         let Some(Misspelling { severity, why, .. }) = &self.misspelling else {
             return String::new();

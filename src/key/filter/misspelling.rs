@@ -1,6 +1,6 @@
 //! The ways in which a condition is often misspelt.
 //!
-//! A doubt takes effect only when a record is tested, so a tally that was made with one still opens.
+//! A misspelling takes effect only when a record is tested, so a tally that was made with one still opens.
 
 use super::condition::Clause;
 use super::number::Number;
@@ -9,6 +9,7 @@ use crate::format::time::TimeValue;
 use crate::message::display::shell_word;
 use crate::message::wording::either;
 
+/// A likely mistake in how a condition is written.
 #[derive(Clone)]
 pub struct Misspelling {
     pub severity: Severity,
@@ -20,12 +21,13 @@ pub struct Misspelling {
 #[derive(Clone, Copy)]
 pub enum Severity {
     Error,
-    /// These two are void if some record has the value just as it is written.
+    /// An error, unless some record has the value just as it is written.
     ErrorUnlessMet,
+    /// A notice, unless some record has the value just as it is written.
     Notice,
 }
 
-/// What must exist for a doubt to apply.
+/// What must exist for a misspelling to apply.
 #[derive(Clone)]
 pub enum Precondition {
     None,
@@ -39,7 +41,8 @@ pub enum Precondition {
 }
 
 impl Misspelling {
-    /// `kind` is what the field holds. `exists` says when another field exists, or `None` if it never does.
+    /// Looks for a misspelling in `clause`, whose field holds `kind`. `exists` returns the precondition under which
+    /// another field exists, or `None` if it never does.
     pub fn of(
         clause: Clause,
         kind: FieldType,
@@ -66,7 +69,7 @@ fn flag(field: &str, operator: &str, value: &str) -> String {
     )
 }
 
-/// If the value goes on with a conjunction and another test: the field of that, and the advice.
+/// Returns the field of a second test and the advice, if the value goes on with a conjunction and such a test.
 fn second_test(Clause { field, operator, value, .. }: Clause<'_>) -> Option<(&str, String)> {
     let lower = value.to_ascii_lowercase();
     let places = [" and ", "&&", " or ", "||"]
@@ -88,7 +91,7 @@ fn second_test(Clause { field, operator, value, .. }: Clause<'_>) -> Option<(&st
     Some((second.field, why))
 }
 
-/// A slip in the operator or the value.
+/// Looks for a mistake in the operator or the value, and returns its severity and the advice.
 fn slip(clause: Clause, kind: FieldType) -> Option<(Severity, String)> {
     let Clause { field, operator, value, .. } = clause;
     let (first, rest) = value.split_at_checked(1).unwrap_or(("", value));

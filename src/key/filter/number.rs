@@ -4,13 +4,13 @@ use std::cmp::Ordering;
 
 use crate::agg::Decimal;
 
-/// `[+-]digits[.digits][e[+-]digits]`
+/// A number of the form `[+-]digits[.digits][e[+-]digits]`.
 #[derive(Clone, Copy)]
 pub struct Number<'a> {
     is_negative: bool,
-    /// From the first digit that is not 0, before and after the point.
+    /// The digits from the first that is not 0, in up to two pieces, since the point may lie among them.
     digits: [&'a [u8]; 2],
-    /// How many places before the point that first digit stands.
+    /// The number of places by which the first nonzero digit stands before the point.
     scale: i64,
 }
 
@@ -32,7 +32,7 @@ impl<'a> Number<'a> {
         Some(Self { is_negative, digits, scale: scale + i64::from(exponent) })
     }
 
-    /// With zeros after the last.
+    /// Returns the values of the digits, followed by endless zeros.
     fn digits(self) -> impl Iterator<Item = u8> {
         let [first, rest] = self.digits;
         first.iter().chain(rest).map(|digit| digit - b'0').chain(std::iter::repeat(0))
@@ -57,7 +57,7 @@ impl<'a> Number<'a> {
         }
     }
 
-    /// As a term of a sum, or why it cannot be one.
+    /// Converts the number to a term of a sum, or says why it cannot be one.
     pub fn to_term(self) -> Result<Decimal, &'static str> {
         const TOO_LARGE: &str = "overflows: a term must be below 2^64";
         let places = i64::from(Decimal::PLACES);

@@ -11,20 +11,20 @@ use crate::run::bytes::common_prefix;
 use crate::sys::memory::budget::Budget;
 use crate::sys::{KIB, MIB};
 
-/// What the backtracker may take in one thread, to find capture groups.
+/// The bytes that the backtracker may take in one thread, to find capture groups.
 const BACKTRACKER: usize = 256 * KIB;
-/// This many expressions get a cache of full size, and more must share that room.
+/// The number of expressions that get a cache of full size. Any more must share the same memory.
 const FULL_CACHES: usize = 4;
-/// A haystack has this byte, which UTF-8 never uses, in place of each that is not UTF-8.
+/// The byte that replaces each invalid byte in a haystack. UTF-8 never uses it.
 const STAND_IN: u8 = 0xff;
 const OPERATORS: [char; 9] = ['.', '+', '*', '?', '(', '[', '{', '^', '$'];
 const TOO_LARGE: &str = "it is too large for the memory cap; raise --memory";
 
-/// Each thread should use a clone of its own.
+/// A compiled regular expression. Each thread should use a clone of its own.
 #[derive(Clone)]
 pub struct Pattern {
     pub regex: Regex,
-    /// Whether it has a class such as `.` or `[^,]`, which matches [`STAND_IN`] too.
+    /// Whether the expression has a class such as `.` or `[^,]`, which matches [`STAND_IN`] too.
     has_wildcards: bool,
     /// Whether the texts that come next may need stand-ins.
     checks_text: bool,
@@ -36,7 +36,8 @@ impl Pattern {
         self.checks_text = self.has_wildcards && !is_ascii;
     }
 
-    /// What to search in place of `text`, with the same offsets. If `room` is too small, the room it needs.
+    /// Returns the bytes to search in place of `text`, with the same offsets. Fails with the size that `room` needs, if
+    /// it is too small.
     #[inline(always)]
     pub fn haystack<'a>(&self, text: &'a [u8], room: &'a mut [u8]) -> Result<&'a [u8], usize> {
         if self.checks_text { with_stand_ins(text, room) } else { Ok(text) }
@@ -48,7 +49,8 @@ impl Pattern {
     }
 }
 
-/// A class that matched stray bytes as they are would also match the halves of a sound character.
+/// Returns `text`, or a copy with [`STAND_IN`] for each byte that is not UTF-8. A class that matched stray bytes as
+/// they are would also match the halves of a valid character.
 #[inline(never)]
 fn with_stand_ins<'a>(text: &'a [u8], room: &'a mut [u8]) -> Result<&'a [u8], usize> {
     if simdutf8::basic::from_utf8(text).is_ok() {
@@ -71,7 +73,7 @@ pub enum MatchDetail {
     Groups,
 }
 
-/// Compiles the expressions of one job, and adds up what they take.
+/// Compiles the expressions of one job, and adds up the memory that they take.
 pub struct Patterns {
     size_limit: usize,
     cache_size: usize,
@@ -82,7 +84,7 @@ pub struct Patterns {
 }
 
 impl Patterns {
-    /// Makes ready for `count` expressions.
+    /// Sizes the limits and caches for `count` expressions.
     pub fn new(context: &Context, count: usize) -> Self {
         let cap = context.usable_cap as usize;
         let cache_size = cap / 128 / context.threads * FULL_CACHES / count.max(FULL_CACHES);
@@ -137,7 +139,7 @@ impl Patterns {
     }
 }
 
-/// An expression before it is parsed, which is what takes the most memory.
+/// An expression that is not yet parsed. Parsing is the step that takes the most memory.
 enum RegexSource<'a> {
     /// A list of plain words needs no parser. Such lists are the longest expressions that people write.
     Words(Vec<String>),
@@ -149,7 +151,7 @@ impl<'a> RegexSource<'a> {
         words(text).map_or(Self::Other(text), Self::Words)
     }
 
-    /// About the most that compiling takes, besides an automaton within its limit. The figures are measured.
+    /// Estimates the peak memory of compiling, besides an automaton within its limit. The figures are measured.
     fn peak_memory(&self) -> usize {
         match self {
             Self::Words(words) => {
@@ -167,7 +169,7 @@ impl<'a> RegexSource<'a> {
                 let operators = text.matches(OPERATORS).count();
                 let large_classes =
                     pairs(|pair| matches!(pair, [b'\\', b'w' | b'W' | b'p' | b'P']));
-                // To fold the case of a wide class lists every letter in it.
+                // Folding the case of a wide class lists every letter in it.
                 let folds = text.split("(?").skip(1).any(|flags| {
                     flags.chars().take_while(char::is_ascii_alphabetic).any(|flag| flag == 'i')
                 });
@@ -215,7 +217,7 @@ impl<'a> RegexSource<'a> {
     }
 }
 
-/// The words of `text`, if it is only a list of them with `|` between.
+/// Returns the words of `text`, if it is only a list of words with `|` between them.
 fn words(text: &str) -> Option<Vec<String>> {
     let (mut words, mut word, mut letters) = (Vec::new(), String::new(), text.chars());
     while let Some(letter) = letters.next() {
@@ -232,7 +234,7 @@ fn words(text: &str) -> Option<Vec<String>> {
     Some(words)
 }
 
-/// A class is a wildcard if it is made by leaving characters out, and so has even the unassigned ones.
+/// Whether `tree` has a wildcard: a class that is made by leaving characters out, and so has even unassigned ones.
 fn has_wildcard(tree: &Hir) -> bool {
     let HirKind::Class(Class::Unicode(class)) = tree.kind() else {
         return tree.kind().subs().iter().any(has_wildcard);

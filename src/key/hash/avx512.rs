@@ -1,4 +1,4 @@
-//! The same hash for eight keys at a time, which share the work of summing and scrambling.
+//! The AVX-512 kernel of the key hash. It takes eight keys at a time, which share the summing and scrambling.
 
 use std::arch::x86_64::*;
 
@@ -13,14 +13,14 @@ const GROUPS_PER_STEP: usize = 16;
 const VECTOR: usize = size_of::<__m512i>();
 
 impl Hasher {
-    /// Fastest when few keys are longer than `USUAL` vectors.
+    /// Fills in the hashes of `keys` and returns their sum. It is fastest when few keys exceed `USUAL` vectors.
     #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vbmi2,bmi1,bmi2,popcnt")]
     pub(super) fn hash_groups<const USUAL: usize>(
         &self,
         padded: &[u8],
         keys: &mut [HashedKey],
     ) -> u64 {
-        // Places within a key are compared with its length as bytes.
+        // Offsets within a key are compared with its length in 8-bit lanes, so the length must fit in a byte.
         let longest = all((USUAL * VECTOR).min(u8::MAX.into()) as u64);
         let padding_sum = all(self.padding_sums[USUAL * VECTOR / CHUNK]);
         let (groups, rest) = keys.as_chunks_mut::<GROUP>();
@@ -44,7 +44,7 @@ impl Hasher {
         (_mm512_reduce_add_epi64(digests) as u64).wrapping_add(self.hash_all_avx2(padded, rest))
     }
 
-    /// For each key, the sum over its first `READ` vectors.
+    /// Returns the NH sum over the first `READ` vectors of each key.
     #[inline]
     #[target_feature(enable = "avx512f,avx512bw")]
     fn group_sums<const READ: usize>(&self, padded: &[u8], group: &[HashedKey; GROUP]) -> __m512i {
@@ -96,14 +96,14 @@ fn high_halves(words: __m512i) -> __m512i {
     _mm512_srli_epi64::<32>(words)
 }
 
-/// In each lane of two words, the sum of those of `a` and then of those of `b`.
+/// Returns, in each lane of two words, the sum of `a`'s two words and then the sum of `b`'s.
 #[inline]
 #[target_feature(enable = "avx512f")]
 fn add_pairs(a: __m512i, b: __m512i) -> __m512i {
     _mm512_add_epi64(_mm512_unpacklo_epi64(a, b), _mm512_unpackhi_epi64(a, b))
 }
 
-/// The sums of neighbouring lanes: two from `a`, and then two from `b`.
+/// Returns the sums of neighbouring lanes: two from `a`, and then two from `b`.
 #[inline]
 #[target_feature(enable = "avx512f")]
 fn add_lanes(a: __m512i, b: __m512i) -> __m512i {
@@ -111,7 +111,7 @@ fn add_lanes(a: __m512i, b: __m512i) -> __m512i {
     _mm512_add_epi64(even, odd)
 }
 
-/// The wide product of [`Hasher::finish`], from the products of halves that vectors can make.
+/// Scrambles as [`Hasher::finish`] does, building its 128-bit product from the 32-bit multiplies that vectors have.
 #[inline]
 #[target_feature(enable = "avx512f")]
 fn scramble(mixed: __m512i) -> __m512i {

@@ -23,14 +23,15 @@ const SCRAMBLER: u64 = 0x9e37_79b9_7f4a_7c15;
 type HashChunk = [u8; CHUNK];
 type Secret = [u32; CHUNK / 4];
 
-/// Ones and then zeros: the slice from `PADDED_LENGTH - n` on keeps `n` bytes.
+/// The masks for keys: ones and then zeros, so that the slice from `PADDED_LENGTH - n` on keeps `n` bytes.
 static MASKS: [[u8; PADDED_LENGTH]; 2] = [[0xff; PADDED_LENGTH], [0; PADDED_LENGTH]];
 
-/// Gives the sum over the first chunks of a key, of which the masks keep what belongs to it.
+/// A function that returns the NH sum over its chunks, after the masks have cleared the bytes beyond the key.
 trait Kernel: Fn(&[HashChunk], &[HashChunk]) -> u64 + Copy {}
 impl<F: Fn(&[HashChunk], &[HashChunk]) -> u64 + Copy> Kernel for F {}
 
 #[derive(Clone)]
+/// The hash function of one job, with its secrets.
 pub struct Hasher {
     secrets: [Secret; CHUNKS],
     /// `padding_sums[n]` is the sum over zeros in every chunk from `n` on.
@@ -137,7 +138,7 @@ impl Hasher {
         }
     }
 
-    /// Fastest when few keys are longer than `USUAL` chunks.
+    /// Fills in the hashes of `keys` and returns their sum. It is fastest when few keys exceed `USUAL` chunks.
     #[inline(always)]
     fn hash_usual<const USUAL: usize>(
         &self,
@@ -181,7 +182,7 @@ impl Hasher {
     }
 }
 
-/// Half as much again as the mean length covers nearly all of most batches.
+/// Returns the number of chunks in 1.5 times the mean length, which covers nearly all keys of most batches.
 #[inline(always)]
 fn usual_chunks(keys: &[HashedKey]) -> usize {
     let span = keys
@@ -252,7 +253,7 @@ mod tests {
 
         let [one, another] = [(); 2].map(|()| hashes(&Hasher::new(&Tuning::default())));
         assert_ne!(one, another);
-        // The bits that choose a shard, a slot and a word of a sieve.
+        // These shifts reach the bits that choose a shard, a slot and a word of a sieve.
         for shift in [0, 26, 58] {
             let mut buckets = [0; 64];
             one.iter().for_each(|hash| buckets[(hash >> shift) as usize % 64] += 1);

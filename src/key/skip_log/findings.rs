@@ -1,11 +1,11 @@
-//! What a stretch of a source held that is worth a notice or an error.
+//! The symptoms that a block's records show, which may lead to a notice or an error.
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::ErrorKind;
 use crate::notice::Notice;
 
-/// Something that a record shows. A number is that of a test, in the order in which tests are applied.
+/// Something that a record shows. A `u32` is the number of a test, in the order in which tests are applied.
 ///
 /// A checkpoint stores these variants in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub enum Symptom {
     Misspelt(u32),
     /// The test is worth a notice, unless some record shows [`Self::Met`].
     Unmet(u32),
-    /// The record has the very value that a doubtful test names.
+    /// The record has the exact value that a possibly misspelt test names.
     Met(u32),
     /// The test has compared a number as text.
     Number(u32),
@@ -40,17 +40,17 @@ impl Symptom {
     }
 }
 
-/// A record that something is to be said about.
+/// A record that a notice or an error may cite.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BadRecord {
-    /// In findings this counts the lines before the record. In the skip state it is the record's line number.
+    /// In a block report, the number of lines before the record. In the skip state, the record's line number.
     pub line: u64,
     pub why: String,
     /// The start of the record, in quotes.
     pub record: String,
 }
 
-/// How many records show a sign, and the first of them.
+/// The number of records that show a symptom, and the first of them.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finding {
     pub count: u64,
@@ -59,27 +59,29 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// Sightings are told in this order.
+    /// Returns the source and line of the first record, by which findings are ordered in messages.
     pub fn place(&self) -> (usize, u64) {
         (self.source, self.first.line)
     }
 }
 
-/// What a record would say of its source, if it were the first.
+/// What a block's first record implies about its source, if it is also the source's first record.
 pub struct FirstRecord {
-    /// Why the source would be misread.
+    /// The reason why the source would be misread, if there is one.
     pub objection: Option<String>,
     pub has_tab: bool,
 }
 
+/// What a scanner found in the part of one block that is new to the skip log.
 #[derive(Default)]
 pub struct BlockReport {
     pub lines: u64,
-    /// This is `None` if the stretch has no record.
+    /// The block's first record, or `None` if it has no record.
     pub opening: Option<FirstRecord>,
     pub has_keys: bool,
-    /// A stretch shows few signs, so a list is faster than a map.
+    /// The finding for each symptom. A block shows few symptoms, so a list is faster than a map.
     pub findings: Vec<(Symptom, Finding)>,
+    /// The first record that ends the job, with the kind of its error.
     pub fault: Option<(ErrorKind, BadRecord)>,
 }
 

@@ -1,4 +1,4 @@
-//! The account of the records that gave no key or call for a notice.
+//! The skip log, which counts the records that gave no key or call for a notice.
 //!
 //! Blocks come in any order, and again in each pass. The skip log takes each byte of a source once and
 //! in order, so its counts and line numbers depend on neither the plan nor the threads.
@@ -31,7 +31,7 @@ pub struct SkipLog {
 
 struct SkipQueue {
     skip_state: SkipState,
-    /// The findings that wait for those before them, by source and offset, with their ends.
+    /// The block reports that wait for earlier blocks, by source and start offset, each with its end offset.
     waiting: BTreeMap<(usize, u64), (u64, BlockReport)>,
 }
 
@@ -43,8 +43,8 @@ impl SkipLog {
         Ok(Self { state, is_strict, notifier: context.notifier.clone(), _lease })
     }
 
-    /// Goes on from the skip state of the checkpoint, if there is one. Returns `None` if that has read text
-    /// without keeping skip state, since they could never be whole.
+    /// Continues from the skip state of the checkpoint, if there is one. Returns `None` if the checkpoint has progress
+    /// but no skip state, since the log could then never be complete.
     pub fn resume(context: &Context, sources: usize, is_strict: bool) -> Result<Option<Self>> {
         let mut skip_log = Self::new(context, sources, is_strict)?;
         let Some(checkpoint) = &context.checkpoint else { return Ok(Some(skip_log)) };
@@ -70,7 +70,7 @@ impl SkipLog {
         self.state.lock().skip_state.encode()
     }
 
-    /// Adds the encoded skip state of the text that comes next, whose sources have these numbers here.
+    /// Adds the encoded skip state of the text that comes next. `sources` maps its source numbers to this log's.
     pub fn append(&mut self, encoded: &[u8], sources: &[usize]) -> Option<()> {
         self.state.get_mut().skip_state.append(SkipState::decode(encoded, sources.len())?, sources)
     }
@@ -79,18 +79,19 @@ impl SkipLog {
         self.state.into_inner().skip_state
     }
 
-    /// How much of a block of `length` bytes has been entered before.
+    /// Returns how many of a block's `length` bytes have been entered before.
     pub(super) fn known(&self, origin: BlockOrigin, length: usize) -> usize {
         let known = self.state.lock().skip_state.summaries[origin.index].bytes;
         known.saturating_sub(origin.before).min(length as u64) as usize
     }
 
-    /// Whether the first record of a source has a tab, if that has been entered.
+    /// Returns whether the first record of a source has a tab, or `None` if that record has not been entered.
     pub(super) fn starts_with_tab(&self, origin: BlockOrigin) -> Option<bool> {
         self.state.lock().skip_state.summaries[origin.index].starts_with_tab
     }
 
-    /// Fails at the first fault of the source, once all before that is entered.
+    /// Enters the report for the range `within` of a block. Fails at the source's first fault, once all the text before
+    /// that fault is entered.
     pub(super) fn enter(
         &self,
         origin: BlockOrigin,
@@ -162,7 +163,7 @@ impl SkipLog {
     }
 }
 
-/// Judges a source by the first record that this task has of it. Returns whether it starts with a tab.
+/// Checks a source by the first record that this task has of it. Returns whether the source's first record has a tab.
 fn accept(BlockOrigin { name, header, .. }: BlockOrigin, opening: FirstRecord) -> Result<bool> {
     match (&header.skipped, opening.objection) {
         (Some(skipped), _) => Ok(skipped.starts_with_tab(name)?.unwrap_or(opening.has_tab)),

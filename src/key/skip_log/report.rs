@@ -1,4 +1,4 @@
-//! What the skip log has to say once all of the input is entered.
+//! The notices and errors that the skip log gives once all of the input is entered.
 
 use std::path::PathBuf;
 
@@ -159,7 +159,7 @@ impl SkipReport<'_> {
         Err(Error::new(ErrorKind::Invalid, message).in_file(path.as_deref()).in_line(*line))
     }
 
-    /// The first record of an operand that has records, none of which has the fields of the key.
+    /// Finds an operand that has records but none with the fields of the key, and returns its first lacking record.
     fn lacking_operand(&self) -> Option<(usize, &BadRecord)> {
         let summaries = &self.skip_state.summaries;
         let sources = Vec::from_iter(0..summaries.len());
@@ -174,7 +174,7 @@ impl SkipReport<'_> {
         })
     }
 
-    /// The notices that need no knowledge of the job.
+    /// Returns the notices that need no knowledge of the job.
     fn notices(&self) -> Vec<Message> {
         let message = |(&symptom, finding): (&Symptom, &Finding)| match symptom {
             Symptom::Notice(notice) => Some(notice.times(finding.count, self.place(finding))),
@@ -189,7 +189,7 @@ impl SkipReport<'_> {
         self.skip_state.findings.iter().filter_map(message).chain(self.other_offsets()).collect()
     }
 
-    /// The notice of the records whose offset is not that of the first.
+    /// Returns the notice about records whose UTC offset differs from that of the first record.
     fn other_offsets(&self) -> Option<Message> {
         let mut offsets =
             Vec::from_iter(self.findings(|symptom| matches!(symptom, Symptom::Offset(_))));

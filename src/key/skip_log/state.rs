@@ -9,7 +9,7 @@ use crate::message::wording::Audience;
 use crate::notice::Notice;
 use crate::tally::COUNT_LIMIT;
 
-/// The first byte of encoded skip state is the checkpoint format that they were written in.
+/// The first byte of an encoded skip state: the checkpoint format that it was written in.
 const FORMAT: u8 = 2;
 
 /// How well the best record of a source fits the options. A later variant is better.
@@ -17,8 +17,9 @@ const FORMAT: u8 = 2;
 pub enum SourceFit {
     #[default]
     NoRecords,
-    /// Each of these two holds the first such record.
+    /// No record can be parsed. This is the first of them.
     Unsound(Box<BadRecord>),
+    /// The records that can be parsed all lack a field. This is the first of them.
     Lacking(Box<BadRecord>),
     Sound,
 }
@@ -51,7 +52,7 @@ pub struct SourceSummary {
     pub fit: SourceFit,
 }
 
-/// A checkpoint stores these fields in this order.
+/// All that the skip log has entered. A checkpoint stores these fields in this order.
 #[derive(Default, Serialize, Deserialize)]
 pub struct SkipState {
     pub summaries: Vec<SourceSummary>,
@@ -79,7 +80,7 @@ impl SkipState {
         postcard::to_extend(self, vec![FORMAT]).expect("a vector takes every write")
     }
 
-    /// Returns `None` unless `bytes` are sound skip state about this many sources.
+    /// Returns `None` unless `bytes` are a valid skip state for this many sources.
     pub fn decode(bytes: &[u8], sources: usize) -> Option<Self> {
         let skip_state: Self = match bytes.split_first()? {
             (1, body) => postcard::from_bytes::<Format1>(body).ok()?.into(),
@@ -92,7 +93,7 @@ impl SkipState {
         is_sound.then_some(skip_state)
     }
 
-    /// The sightings of one source must come in order.
+    /// Merges `finding` into the finding for `symptom`. The findings of one source must come in order.
     pub fn add(&mut self, symptom: Symptom, finding: Finding) {
         let kept = self.findings.entry(symptom).or_insert(Finding { count: 0, ..finding.clone() });
         let count = kept.count + finding.count;
@@ -102,7 +103,7 @@ impl SkipState {
         kept.count = count;
     }
 
-    /// Adds the skip state of the text that comes next. `sources` has the number that each of theirs has here.
+    /// Adds the skip state of the text that comes next. `sources` maps the source numbers of `later` to this state's.
     pub fn append(&mut self, later: Self, sources: &[usize]) -> Option<()> {
         let lines_of = |&source: &usize| Some(self.summaries.get(source)?.lines);
         let earlier_lines: Vec<u64> = sources.iter().map(lines_of).collect::<Option<_>>()?;
@@ -123,7 +124,7 @@ impl SkipState {
     }
 }
 
-/// The skip state of checkpoint format 1. Each spot comes with its source.
+/// The skip state of checkpoint format 1. Each bad record comes with the number of its source.
 #[derive(Deserialize)]
 struct Format1 {
     summaries: Vec<SummaryOfFormat1>,

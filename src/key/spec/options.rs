@@ -1,4 +1,4 @@
-//! A [`Key`] as the options that a tally stores.
+//! Converts a [`Key`] to and from the options that a tally stores.
 
 use super::{Filters, Handling, Key, UrlPart};
 use crate::error::Result;
@@ -31,7 +31,7 @@ impl Key {
             filters,
             sum,
             group,
-            // Only keys that are derived from another have the first, and the others concern the files at hand.
+            // Only derived keys set `lists_logged_paths`. The other two fields concern only the files at hand.
             lists_logged_paths: _,
             handling: _,
             yields: _,
@@ -81,7 +81,7 @@ impl Key {
     /// Lists the options for a checkpoint, which also depends on how the files at hand are read.
     #[deny(unused_variables)]
     pub(crate) fn all_options(&self) -> Vec<String> {
-        // The header's options spell its first two fields, with the defaults of the syntax filled in.
+        // The options of `header_spec` cover `header` and `comment`, with the defaults of the syntax filled in.
         let Handling { header: _, comment: _, is_strict } = self.handling;
         let mut options = self.options();
         options.extend(self.header_spec().options());
@@ -89,6 +89,7 @@ impl Key {
         options
     }
 
+    /// Returns the key that `tally` was made with.
     pub(crate) fn of(tally: &TallyFile) -> Result<Self> {
         tally.options.iter().try_fold(Self::record(), |key, option| {
             key.with_option(option).ok_or_else(|| {
@@ -125,7 +126,7 @@ impl Key {
         })
     }
 
-    /// For people, with options that can be pasted into a shell.
+    /// Describes the key for a message, with options that can be pasted into a shell.
     pub(crate) fn describe(&self) -> String {
         let records = match self.syntax {
             Syntax::Words => "words",
@@ -146,7 +147,7 @@ impl Key {
     }
 }
 
-/// As `-d` takes it.
+/// Spells `byte` as `-d` takes it.
 fn spell(byte: u8) -> String {
     match byte {
         b'\t' => r"\t".into(),

@@ -8,7 +8,7 @@ use crate::key::needs::Needs;
 use crate::message::display::Excerpt;
 use crate::tally::TallyFile;
 
-/// The key of a job, and what decided it.
+/// The key of a job, and the tally that it was taken from, if any.
 #[derive(Clone)]
 pub struct ResolvedKey {
     pub key: Key,
@@ -16,7 +16,7 @@ pub struct ResolvedKey {
     model: Option<String>,
 }
 
-/// How the sets are keyed, beside the input that is printed.
+/// How the sets are keyed, compared with the input that is printed.
 #[derive(Clone, Debug, Default)]
 pub enum SetKeys {
     #[default]
@@ -26,7 +26,7 @@ pub enum SetKeys {
 }
 
 impl ResolvedKey {
-    /// The key that the caller gave, or else that of `tally`.
+    /// Takes the key that the caller gave, or else the key of `tally`.
     pub fn new(given: &Key, tally: Option<&TallyFile>, needs: Needs) -> Result<Self> {
         let Some(tally) = tally.filter(|_| given.yields) else {
             return Ok(Self { key: key_for_needs(given.clone(), needs), model: None });
@@ -47,7 +47,7 @@ impl ResolvedKey {
         Ok(Self { key, model: Some(tally.name().into()) })
     }
 
-    /// For the sets, given that of the printed input.
+    /// Derives the key of the sets from this key, which is that of the printed input.
     pub fn for_sets(&self, others: &SetKeys, is_compound: bool) -> Self {
         let key = key_for_needs(self.key.clone(), Needs::SET);
         let key = match others {
@@ -58,8 +58,9 @@ impl ResolvedKey {
         Self { key, model: self.model.clone() }
     }
 
+    /// Fails unless `tally` was made with the same key as this job, in all that the job `needs`.
     pub fn check(&self, tally: &TallyFile, needs: Needs) -> Result<()> {
-        // To ask for blanks only spares a check.
+        // `--delimiter=blanks` changes no key and only turns off the check for tabs, so the comparison ignores it.
         let essence = |key: &Key| Vec::from_iter(key.options().into_iter().filter(|o| o != BLANKS));
         let key = Key::of(tally)?;
         if essence(&key_for_needs(key.clone(), needs)) == essence(&self.key) {
@@ -80,22 +81,22 @@ impl ResolvedKey {
     }
 }
 
-/// Without what `needs` has no use for.
+/// Returns `key` without the sum or the filters, where `needs` has no use for them.
 fn key_for_needs(key: Key, needs: Needs) -> Key {
     let sum = key.sum.filter(|_| needs.counts);
     let filters = if needs.is_set { Filters::default() } else { key.filters };
     Key { sum, filters, ..key }
 }
 
-/// The key of a task that sees only some of the inputs. `model` has the options of the tally that
-/// it has yielded to, if it has.
+/// Returns the key for a task that sees only some of the inputs. If the job took its key from a tally, `model` has the
+/// options of that tally.
 pub fn settled_key(given: Key, model: Option<&[String]>) -> Option<Key> {
     let Some(options) = model else { return Some(Key { yields: false, ..given }) };
     let key = options.iter().try_fold(Key::record(), |key, option| key.with_option(option))?;
     Some(Key { handling: given.handling, ..key })
 }
 
-/// For lines that each are one of these keys, with tabs between its fields.
+/// Returns the key for reading a list of the keys of `of`: one on each line, with tabs between its fields.
 pub fn listed_key(of: &Key, is_compound: bool) -> Key {
     let Key { is_raw, is_zero_terminated, trims, url, folds, .. } = *of;
     let handling = Handling { is_strict: of.handling.is_strict, ..Handling::default() };
