@@ -5,24 +5,25 @@ use std::sync::OnceLock;
 use super::header::Header;
 use super::name::InputName;
 
-/// What the first bytes of a source may show it to be.
+/// The formats that are recognised by a source's first bytes. With a flag off, such bytes are read as text.
 #[derive(Clone, Copy)]
 pub struct Detection {
     pub compression: bool,
     pub tallies: bool,
 }
 
+/// The facts about a source that stay the same from pass to pass.
 pub struct SourceInfo {
     pub name: InputName,
     pub detects: Detection,
-    /// The place of the source in its list.
+    /// The index of the source in its list.
     pub index: u32,
     /// The header of a file is set at the start of the job, and that of a stream once it is opened.
     pub header: OnceLock<Header>,
 }
 
 impl SourceInfo {
-    /// Empty until a stream is opened.
+    /// Returns the source's header. The header of a stream is empty until the stream is opened.
     pub fn header(&self) -> &Header {
         static NONE: Header = Header {
             lines: 0,

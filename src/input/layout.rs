@@ -17,16 +17,17 @@ use crate::format::Framing;
 use crate::format::csv::columns::Columns;
 use crate::message::display::Excerpt;
 
+/// The framing, header settings and notices that all sources of one list share.
 pub struct InputLayout {
     pub context: Context,
     pub framing: Framing,
     pub header_spec: HeaderSpec,
     pub input_notices: Arc<InputNotices>,
-    /// Counts the bytes that are read of the files that must be decoded.
+    /// The number of bytes read from the files that must be decoded, since the count was last taken.
     pub progress: Arc<AtomicU64>,
-    /// Whether records are printed under one header, so that all must have the same columns.
+    /// Whether records are printed under one header, so that all inputs must have the same columns.
     is_printed: bool,
-    /// The columns that the next input is likely to have, and who had them.
+    /// The columns that the next input is likely to have, and the name of the input that they came from.
     latest: Mutex<Option<(InputName, Arc<Columns>)>>,
 }
 
@@ -49,7 +50,7 @@ impl InputLayout {
         }
     }
 
-    /// Notes the header of `source`, whose text is `text`, and returns the rest.
+    /// Reads the header from `text`, stores it in `source`, and returns the rest of `text`.
     pub fn take_header(
         &self,
         source: &SourceInfo,
@@ -68,7 +69,7 @@ impl InputLayout {
         Ok(rest)
     }
 
-    /// Those of the first input that has any, in a layout that is printed.
+    /// Returns the name and the columns of the first input that has columns, but only if records are printed.
     pub fn printed_columns(&self) -> Option<(InputName, Arc<Columns>)> {
         self.latest.lock().clone().filter(|_| self.is_printed)
     }

@@ -38,6 +38,7 @@ impl InputName {
         Error::io_in_file(&format_args!("read {self}"), self.path(), cause)
     }
 
+    /// Returns the error for an input that has changed during the job.
     pub fn changed(&self) -> Error {
         self.refuse(ErrorKind::Changed, "it changed during the job; run again on a copy")
     }

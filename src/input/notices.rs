@@ -1,4 +1,4 @@
-//! Gathers the notices of inputs that threads meet in any order, and again in each pass.
+//! Gathers the notices about inputs, which threads meet in any order and meet again in each pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,13 +12,14 @@ use crate::notice::Notice;
 #[derive(Default)]
 pub struct InputNotices(Mutex<BTreeMap<Notice, InputNotice>>);
 
+/// The occurrences of one kind of notice among the inputs.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct InputNotice {
-    /// The inputs that have it as a whole.
+    /// The inputs to which the notice applies as a whole.
     inputs: BTreeSet<usize>,
-    /// How many records have it.
+    /// The number of records to which the notice applies.
     records: u64,
-    /// The earliest input that has it, with the place there. It is `None` once that has been told.
+    /// The earliest input with the notice, and the place in that input. It is `None` once the notice has been given.
     first: Option<(usize, String)>,
 }
 
@@ -48,12 +49,12 @@ impl InputNotices {
         entry.keep_earliest(input, place);
     }
 
-    /// What one task of a cluster has to tell.
+    /// Returns the notices so far, for a cluster task to send on.
     pub fn list(&self) -> BTreeMap<Notice, InputNotice> {
         self.0.lock().clone()
     }
 
-    /// Adds the list of the task that comes next, whose inputs have these numbers in the job.
+    /// Adds the notices of the next cluster task. `numbers` maps the task's input numbers to the job's.
     pub fn append(&self, list: &BTreeMap<Notice, InputNotice>, numbers: &[usize]) -> Option<()> {
         for (notice, InputNotice { inputs, first, .. }) in list {
             for input in inputs {

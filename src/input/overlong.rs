@@ -8,18 +8,19 @@ use crate::message::display::{HumanBytes, size_and_limit};
 use crate::message::wording::naming_flags;
 use crate::sys::MIB;
 
-/// The record is measured no further than this past the limit, for it may never end.
+/// An overlong record is measured no further than this many bytes past the limit, because it may never end.
 const MEASURED_EXCESS: u64 = 256 * MIB as u64;
 
+/// The place of a record that may be too long or have an unclosed quote, from which its error is made.
 pub struct OverlongRecord<'a> {
     pub name: &'a InputName,
-    /// From 1.
+    /// The number of the line in which the record starts, counted from 1.
     pub line: u64,
     pub framing: Framing,
 }
 
 impl OverlongRecord<'_> {
-    /// The error for a record of exactly `length` bytes.
+    /// Returns the error for a record of exactly `length` bytes.
     pub fn refuse(&self, context: &Context, length: u64) -> Error {
         self.describe(context, length, "")
     }
@@ -36,7 +37,8 @@ impl OverlongRecord<'_> {
         name.refuse(ErrorKind::Invalid, fault).in_line(*line)
     }
 
-    /// The error for a record of which `cutter` has passed `length` bytes; `read` gives the rest.
+    /// Measures the rest of an overlong record through `read`, and returns its error.
+    /// `cutter` has already scanned the first `length` bytes.
     pub fn measure(
         &self,
         context: &Context,
@@ -74,7 +76,7 @@ impl OverlongRecord<'_> {
     }
 }
 
-/// The error for a record that a program pushes.
+/// Returns the error for an overlong record that a Rust caller pushes into a job.
 #[cold]
 pub fn refuse_pushed(context: &Context, action: &str, record: &[u8]) -> Error {
     let length = record.len() as u64;

@@ -11,8 +11,8 @@ pub type ByteStream = Box<dyn Read + Send>;
 
 /// Bytes that any thread can read at any offset, such as those of a file or of the copy of a pipe.
 ///
-/// This is all that a new kind of source must provide. Its text is then decoded, cut into blocks, sampled and
-/// read again as that of a file is.
+/// A new kind of source need only implement this trait.
+/// Its text is then decoded, cut into blocks, sampled and read again just like the text of a file.
 pub trait ReadAt: Send + Sync {
     /// Fills `into`. An error of the kind `UnexpectedEof` means that the source has changed.
     fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<()>;
@@ -22,12 +22,12 @@ pub trait ReadAt: Send + Sync {
         Ok(None)
     }
 
-    /// Fails with `UnexpectedEof` if the bytes have been rewritten. A pass calls this once it has read the last of them.
+    /// Fails with `UnexpectedEof` if the bytes have been rewritten. A pass calls this after reading the last byte.
     fn check_unchanged(&self) -> io::Result<()> {
         Ok(())
     }
 
-    /// Whether bytes have been added after the first `length` since the job began.
+    /// Returns whether bytes have been added after the first `length` since the job began.
     fn has_grown_past(&self, _length: u64) -> io::Result<bool> {
         Ok(false)
     }
@@ -43,7 +43,7 @@ impl ReadAt for CheckedSpill {
     }
 }
 
-/// One read, again if a signal cuts it short.
+/// Makes one read, and retries it if a signal interrupts it.
 pub fn read_some(reader: &mut impl Read, buffer: &mut [u8], name: &InputName) -> Result<usize> {
     loop {
         match reader.read(buffer) {
@@ -53,7 +53,7 @@ pub fn read_some(reader: &mut impl Read, buffer: &mut [u8], name: &InputName) ->
     }
 }
 
-/// For a read within the length that the file had.
+/// Converts the error of a read within a file's known length, where an early end means that the file has changed.
 pub fn read_error(name: &InputName, cause: io::Error) -> Error {
     let has_shrunk = cause.kind() == io::ErrorKind::UnexpectedEof;
     if has_shrunk { name.changed() } else { name.unreadable(cause) }

@@ -22,7 +22,7 @@ fn open(context: &Context, inputs: impl IntoIterator<Item = Input>) -> Result<Bl
     Sources::open(context, inputs.into_iter().map(Ok))?.into_scan(layout, None)
 }
 
-/// The lines of one pass, sorted, since threads take blocks in any order.
+/// Returns the lines of one pass. They are sorted, since threads take blocks in any order.
 fn read(scan: &mut BlockScan, reading: ReadMode) -> Result<Vec<String>> {
     let mut seen = vec![Vec::new(); 3];
     let sinks = seen.iter_mut().map(|seen| -> BlockSink {
@@ -41,7 +41,7 @@ fn sorted_lines(text: &str) -> Vec<String> {
     lines
 }
 
-/// A slow writer's pipe: one byte a read, and a signal between any two.
+/// A reader that acts like a slow writer's pipe: each read gives one byte, and a signal comes between any two.
 struct Trickle(Cursor<Vec<u8>>, bool);
 
 impl Read for Trickle {
@@ -190,7 +190,7 @@ fn compressed_input_that_is_cut_or_damaged_is_an_error() {
             let lines = |input| read(&mut open(&Context::for_tests(), [input])?, ReadMode::LAST);
             as_file_and_as_pipe(directory.path(), bytes).map(lines)
         };
-        // With less, it is not known to be compressed.
+        // An input of fewer than 10 bytes may not be recognised as compressed.
         for at in 10..sound.len() {
             let mut damaged = sound.clone();
             damaged[at] ^= 0x10;

@@ -7,7 +7,7 @@ use crate::input::name::InputName;
 use crate::message::display::HumanBytes;
 use crate::sys::KIB;
 
-/// A window that shows only in mid-pass has one part in this many of what is above the least cap.
+/// A window that is discovered only in mid-pass gets one part in this many of the memory above the least cap.
 pub const PARTS_PER_LATE_WINDOW: u64 = 8;
 
 /// What is known of a stream's compression before it is read.
@@ -15,7 +15,7 @@ pub const PARTS_PER_LATE_WINDOW: u64 = 8;
 pub enum Compression {
     Unknown,
     Plain,
-    /// The memory is in KiB, since thousands of files each keep one of these.
+    /// The stream is compressed. Its decoder's memory is in KiB, to keep this value small for thousands of files.
     Packed {
         codec: Codec,
         kibibytes: u32,
@@ -30,6 +30,7 @@ impl Compression {
         Codec::of(head).map_or(Self::Plain, packed)
     }
 
+    /// Returns the number of bytes that the stream's decoder is expected to need.
     pub fn memory(self) -> usize {
         match self {
             Self::Unknown => codec::LEAST_MEMORY,
@@ -38,11 +39,13 @@ impl Compression {
         }
     }
 
+    /// Returns whether the decoder may turn out to need more than [`Self::memory`].
     pub fn may_grow(self) -> bool {
         !matches!(self, Self::Plain | Self::Packed { codec: Codec::Gzip, .. })
     }
 }
 
+/// Returns the error for a window that is discovered in mid-pass and does not fit.
 pub fn refuse_late_window(
     context: &Context,
     name: &InputName,
@@ -53,6 +56,7 @@ pub fn refuse_late_window(
     refuse_window(context, name, codec, memory, cap)
 }
 
+/// Returns the error for a window that does not fit, with advice to raise the memory cap to at least `cap`.
 pub fn refuse_window(
     context: &Context,
     name: &InputName,

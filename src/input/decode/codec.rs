@@ -1,4 +1,4 @@
-//! The kinds of compression: how each is known, what its window takes, and one step of decoding.
+//! The kinds of compression: how each is recognised, how much memory its window takes, and one step of decoding.
 
 use std::io;
 
@@ -8,9 +8,9 @@ use zstd::stream::raw::Operation;
 
 use crate::sys::{KIB, MIB};
 
-/// Enough of a member to tell the size of its window.
+/// The number of bytes at the start of a member that are enough to tell the size of its window.
 pub const MEMBER_HEAD: usize = 32;
-/// What any decoder takes besides a window: its input and its tables.
+/// The memory that any decoder takes besides its window, for its input and its tables.
 pub const LEAST_MEMORY: usize = 160 * KIB;
 /// zstd keeps three blocks beside its window.
 const ZSTD_BUFFERS: usize = 480 * KIB;
@@ -30,10 +30,10 @@ impl Codec {
     pub fn of(head: &[u8]) -> Option<Self> {
         Some(match head {
             [0x1f, 0x8b] | [0x1f, 0x8b, 8, ..] => Self::Gzip,
-            // The second is a frame to be skipped, as pzstd writes one first.
+            // The second pattern is a skippable frame, which pzstd writes first.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Self::Zstd,
             [0xfd, b'7', b'z', b'X', b'Z', ..] => Self::Xz,
-            // Text may start with `BZh9`, so the mark of a block or of the end must follow.
+            // Text may start with `BZh9`, so the magic number of a block or of the stream's end must follow.
             [b'B', b'Z', b'h', b'1'..=b'9', rest @ ..]
                 if rest.starts_with(b"1AY&SY") || rest.starts_with(b"\x17rE8P\x90") =>
             {
@@ -52,12 +52,12 @@ impl Codec {
         }
     }
 
-    /// Whether decoding it once more takes longer than writing its text to disk.
+    /// Returns whether decoding an input once more takes longer than writing its text to disk.
     pub fn is_slow(self) -> bool {
         matches!(self, Self::Xz | Self::Bzip2)
     }
 
-    /// What it takes to decode the member that starts with `head`.
+    /// Returns the memory that is needed to decode the member that starts with `head`.
     pub fn memory(self, head: &[u8]) -> usize {
         LEAST_MEMORY.saturating_add(match self {
             Self::Gzip => 0,
@@ -67,7 +67,7 @@ impl Codec {
         })
     }
 
-    /// The same, with room for the later members of an input whose first is small.
+    /// Returns [`Self::memory`], raised to allow for the later members of an input whose first member is small.
     pub fn usual_memory(self, head: &[u8]) -> usize {
         let later = match self {
             Self::Zstd => USUAL_ZSTD_WINDOW + ZSTD_BUFFERS,
@@ -78,7 +78,7 @@ impl Codec {
     }
 }
 
-/// From the header of a frame (RFC 8878, 3.1.1.1). It is no larger than the content.
+/// Reads the window size from a frame's header (RFC 8878, 3.1.1.1). The result is at most the size of the content.
 fn zstd_window(head: &[u8]) -> Option<usize> {
     const SINGLE_SEGMENT: u8 = 0x20;
     let [0x28, _, _, _, flags, descriptor, ..] = *head else { return None };
@@ -88,13 +88,13 @@ fn zstd_window(head: &[u8]) -> Option<usize> {
     window.into_iter().chain(content).min().map(|bytes| bytes.try_into().unwrap_or(usize::MAX))
 }
 
-/// Whether the zstd frame that starts with `head` names a dictionary that it was compressed with.
+/// Returns whether the zstd frame that starts with `head` names a dictionary that it was compressed with.
 pub fn needs_dictionary(head: &[u8]) -> bool {
     zstd::zstd_safe::get_dict_id_from_frame(head).is_some()
 }
 
-/// Whether the gzip member that starts with `head` is a block of BGZF, which names its size in an
-/// extra field. A whole file of such blocks ends with an empty one.
+/// Returns whether the gzip member that starts with `head` is a BGZF block, which gives its size in an extra field.
+/// A complete BGZF file ends with an empty block.
 pub fn is_bgzf_block(head: &[u8]) -> bool {
     matches!(head, [0x1f, 0x8b, 8, 4, _, _, _, _, _, _, _, _, b'B', b'C', 2, 0, ..])
 }
@@ -105,8 +105,8 @@ fn xz_window(head: &[u8]) -> Option<usize> {
     (outcome == Err(xz::Error::MemLimit)).then(|| raise_limit(&mut stream))
 }
 
-/// Raises the limit of a decoder that has met it, and returns the new one. The library tells what it
-/// needs only by refusing a lower limit.
+/// Raises the memory limit of an xz decoder that has reached it, and returns the new limit.
+/// The library reveals how much it needs only by refusing a lower limit.
 fn raise_limit(stream: &mut xz::Stream) -> usize {
     let (mut refused, mut enough) = (0, 1 << 33);
     while enough - refused > 4 * KIB as u64 {
@@ -118,8 +118,8 @@ fn raise_limit(stream: &mut xz::Stream) -> usize {
 
 pub enum Decompressor {
     Gzip(flate2::Decompress),
-    /// With the input that its next block takes. Given more, it decodes two blocks in one step and none
-    /// in the next, and the thread that takes them cannot keep pace.
+    /// A zstd decoder, and the number of input bytes that its next block takes. Given more input, the decoder
+    /// decodes two blocks in one step and none in the next, and the thread that takes them cannot keep pace.
     Zstd(zstd_raw::Decoder<'static>, usize),
     Xz(xz::Stream),
     Bzip2(bzip2::Decompress),
@@ -135,12 +135,12 @@ pub struct DecodeStep {
 pub enum DecodeStatus {
     More,
     MemberEnd,
-    /// The next step takes this much memory in all.
+    /// The next step needs this many bytes of memory in all.
     Memory(usize),
 }
 
 impl Decompressor {
-    /// For one member, or with zstd for any number.
+    /// Creates a decompressor for one member. A zstd decompressor can be reused for any number of members.
     pub fn new(codec: Codec) -> io::Result<Self> {
         Ok(match codec {
             Codec::Gzip => Self::Gzip(flate2::Decompress::new_gzip(15)),
@@ -195,7 +195,7 @@ impl Decompressor {
     }
 }
 
-/// Whether an input that starts with `head` would be decompressed.
+/// Returns whether an input that starts with `head` would be decompressed.
 pub fn is_compressed(head: &[u8]) -> bool {
     Codec::of(head).is_some()
 }

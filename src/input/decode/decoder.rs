@@ -28,15 +28,16 @@ pub struct Decoder {
     name: InputName,
     index: usize,
     input_notices: Arc<InputNotices>,
-    /// `None` at its end.
+    /// The compressed bytes, or `None` once they have ended.
     source: Option<ByteStream>,
     input: Box<[u8]>,
     unread: Range<usize>,
     codec: Codec,
     engine: Option<Decompressor>,
     is_within_member: bool,
-    /// Whether the latest member is a block of BGZF, and whether it has had any text.
+    /// Whether the latest member is a BGZF block.
     is_bgzf: bool,
+    /// Whether the latest member has produced any text.
     has_written: bool,
     leases: Vec<Lease>,
     leased: usize,
@@ -63,7 +64,7 @@ impl Decoder {
         }
     }
 
-    /// Returns false at the end of the input.
+    /// Reads more compressed bytes. Returns false at the end of the input.
     fn refill(&mut self) -> io::Result<bool> {
         let Some(source) = &mut self.source else { return Ok(false) };
         self.context.monitor.proceed().map_err(io::Error::other)?;
@@ -76,7 +77,7 @@ impl Decoder {
         Ok(self.source.is_some())
     }
 
-    /// Returns false if only padding is left.
+    /// Prepares to decode the next member. Returns false if only padding is left.
     fn begin_member(&mut self) -> io::Result<bool> {
         loop {
             let zeros = self.input[self.unread.clone()].iter().take_while(|&&byte| byte == 0);
@@ -128,7 +129,7 @@ impl Decoder {
         self.fail(ErrorKind::Corrupt, format_args!("{fault}; get a whole copy of the file"))
     }
 
-    /// Tells a lack of memory from damage. The zstd library does so only in its words.
+    /// Reports a decoder's error as a lack of memory or as damage. zstd tells the two apart only in its message.
     fn explain(&self, cause: io::Error) -> io::Error {
         let words = cause.to_string();
         if !words.contains("memory") && !words.contains("llocat") {

@@ -16,14 +16,14 @@ use crate::message::wording::naming_flags;
 use crate::notice::Notice;
 use crate::tally;
 
-/// Enough to tell every form but tar.
+/// The number of leading bytes that are enough to recognise every format but tar.
 const SHORT_HEAD: usize = 16;
 pub const HEAD_LENGTH: usize = TAR_HEADER;
 
 /// What the first bytes of an input that is not compressed show it to be.
 #[derive(Clone, Copy)]
 pub enum TextEncoding {
-    /// Records start after this many bytes.
+    /// The text needs no decoding, and its records start after `bom_length` bytes.
     Bytes {
         bom_length: u8,
     },
@@ -40,7 +40,7 @@ impl TextEncoding {
         }
     }
 
-    /// How many bytes of `source` come before its records, or `None` if it must be decoded.
+    /// Returns the number of bytes of `source` before its records, or `None` if the source must be decoded.
     pub fn lead(self, source: &SourceInfo, layout: &InputLayout) -> Result<Option<usize>> {
         let (name, is_raw) = (&source.name, layout.framing.raw);
         match self {
@@ -96,7 +96,7 @@ impl Peeked {
         Box::new(io::Cursor::new(self.head).chain(self.rest))
     }
 
-    /// Decompressed, decoded, and without a byte order mark.
+    /// Returns the stream's text: decompressed, decoded, and without a byte order mark.
     pub fn into_text(mut self, layout: &InputLayout, source: &SourceInfo) -> Result<ByteStream> {
         let name = &source.name;
         if let Some(codec) = Codec::of(&self.head).filter(|_| source.detects.compression) {
@@ -122,16 +122,16 @@ impl Peeked {
     }
 }
 
-/// Whether `head` tells the form of its input. A slow writer's first record must not wait for more.
+/// Returns whether `head` is enough to tell its input's format. A slow writer's first record must not wait for more.
 fn is_enough(head: &[u8]) -> bool {
     if Codec::of(head).is_some() {
         return head.len() >= MEMBER_HEAD;
     }
     let is_end = |byte: &u8| matches!(byte, b'\0' | b' ' | b'\t'..=b'\r');
-    // A tar starts with a name and NULs after it, and text with no end in it has no record yet.
+    // A tar starts with a name and then NULs. Text with no terminator has no record yet, so it can wait too.
     let may_be_tar = !head.contains(&b'\n')
         && (head.windows(2).any(|pair| pair == [0, 0]) || !head.iter().any(is_end));
-    // No other form starts with a record of plain text.
+    // No other format starts with a record of plain text.
     let ends_a_record =
         head.last().is_some_and(is_end) && head != [0] && str::from_utf8(head).is_ok();
     head.len() == HEAD_LENGTH || (!may_be_tar && (head.len() >= SHORT_HEAD || ends_a_record))

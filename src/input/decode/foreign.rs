@@ -1,7 +1,7 @@
 //! Formats that are not text. Counting their bytes as lines would give an answer that looks right
 //! and means nothing.
 
-/// A header of tar has this length, and every other format shows sooner.
+/// The length of a tar header. Every other format is recognised in fewer bytes.
 pub const TAR_HEADER: usize = 512;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,7 +26,7 @@ pub enum ForeignFormat {
 
 impl ForeignFormat {
     pub fn of(head: &[u8]) -> Option<Self> {
-        // Where a mark is a word, a byte that no text has must follow it.
+        // Where a magic number is a readable word, a byte that no text has must follow it.
         let is_binary = |byte: &u8| matches!(byte, 1..=8 | 0x0e..=0x1a | 0x1c);
         Some(match head {
             [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Self::Utf32,
@@ -45,7 +45,7 @@ impl ForeignFormat {
             _ if head.starts_with(b"ARROW1\0\0") || head.starts_with(b"FEA1\0\0\0\0") => {
                 Self::Arrow
             }
-            // A stream of Arrow has no mark but this one before the length of its first message.
+            // An Arrow stream has no magic number, only these four bytes before the length of its first message.
             [0xff, 0xff, 0xff, 0xff, _, _, _, 0, _, 0, 0, 0, ..] => Self::Arrow,
             [b'O', b'b', b'j', 1, count, ..] if is_binary(count) => Self::Avro,
             _ if head.starts_with(b"SQLite format 3\0") => Self::Sqlite,
@@ -55,7 +55,7 @@ impl ForeignFormat {
         })
     }
 
-    /// What it is, and how to get its text.
+    /// Returns a description of the format, and advice on how to get its text.
     pub fn describe(self) -> [&'static str; 2] {
         match self {
             Self::Utf32 => ["UTF-32", "pipe it through `iconv -f UTF-32 -t UTF-8`"],
@@ -89,7 +89,7 @@ impl ForeignFormat {
     }
 }
 
-/// The oldest tar has no mark, but every header has its checksum, in octal.
+/// Recognises a tar header by its octal checksum, because the oldest tar format has no magic number.
 fn is_tar(head: &[u8]) -> bool {
     let Some(header) = head.get(..TAR_HEADER).filter(|header| header[500..].contains(&0)) else {
         return false;

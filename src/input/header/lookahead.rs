@@ -1,4 +1,4 @@
-//! The start of an input, which can be looked at before it is passed.
+//! A buffer over the start of an input, whose bytes can be looked at before they are consumed.
 
 use std::io::{self, Read};
 use std::ops::Range;
@@ -12,7 +12,7 @@ use crate::sys::KIB;
 
 /// An input is read in pieces of this size, so that a header of any length takes no memory.
 pub const PIECE: usize = 4 * KIB;
-/// No record is looked at that ends further ahead than this.
+/// The limit of the lookahead in bytes. A record that ends further ahead is not looked at.
 const REACH: usize = 256 * KIB;
 
 pub struct Lookahead<'a> {
@@ -20,7 +20,7 @@ pub struct Lookahead<'a> {
     name: &'a InputName,
     reader: ByteStream,
     buffer: Vec<u8>,
-    /// How much of `buffer` has been passed.
+    /// The number of bytes at the start of `buffer` that have been consumed.
     start: usize,
     has_ended: bool,
 }
@@ -30,16 +30,17 @@ impl<'a> Lookahead<'a> {
         Self { context, name, reader, buffer: Vec::new(), start: 0, has_ended: false }
     }
 
-    /// What has been read and not yet passed.
+    /// Returns the bytes that have been read and not yet consumed.
     pub fn ahead(&self) -> &[u8] {
         &self.buffer[self.start..]
     }
 
+    /// Consumes the next `bytes` bytes.
     pub fn pass(&mut self, bytes: usize) {
         self.start += bytes;
     }
 
-    /// Makes one read, so that a slow writer is never waited for in vain. Returns false at the end.
+    /// Makes only one read, so that a slow writer is never waited for in vain. Returns false at the end of the input.
     pub fn read_more(&mut self) -> Result<bool> {
         if !self.has_ended {
             self.context.monitor.proceed()?;
@@ -53,14 +54,16 @@ impl<'a> Lookahead<'a> {
         Ok(!self.has_ended)
     }
 
-    /// The next line with its terminator, or at least `least` bytes of it. It is empty at the end.
+    /// Returns the next line with its terminator, or at least `least` bytes of that line.
+    /// The result is empty at the end of the input.
     pub fn line(&mut self, terminator: u8, least: usize) -> Result<&[u8]> {
         let end = |ahead: &[u8]| memchr::memchr(terminator, ahead).map(|at| at + 1);
         while end(self.ahead()).is_none() && self.ahead().len() < least && self.read_more()? {}
         Ok(&self.ahead()[..end(self.ahead()).unwrap_or(self.ahead().len())])
     }
 
-    /// Where the record lies that starts `from` bytes ahead, without its terminator, if it is in reach.
+    /// Returns the range, without the terminator, of the record that starts `from` bytes ahead.
+    /// Returns `None` if there is no such record or it ends beyond [`REACH`].
     pub fn record(&mut self, from: usize, framing: Framing) -> Result<Option<Range<usize>>> {
         let (mut cutter, mut searched) = (framing.cutter(), from);
         while searched < REACH {
@@ -76,7 +79,7 @@ impl<'a> Lookahead<'a> {
         Ok(None)
     }
 
-    /// All that has not been passed.
+    /// Returns a reader of all the bytes that have not been consumed.
     pub fn into_rest(mut self) -> ByteStream {
         let ahead = io::Cursor::new(self.buffer.split_off(self.start));
         // A terminal would wait for its end of input a second time.

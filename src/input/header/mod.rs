@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::format::Framing;
 use crate::format::csv::columns::Columns;
 
-/// Offsets in the text of a source count from after its header.
+/// What was read before the data of a source. Offsets in the source's text count from the end of this header.
 #[derive(Default)]
 pub struct Header {
     pub lines: u64,
@@ -24,17 +24,17 @@ pub struct Header {
     pub last_line: Option<HeaderLine>,
     /// Whether the input was found to have no byte at all.
     pub was_empty: bool,
-    /// The text after it that is before this piece of its file.
+    /// The text between the header and the start of the split, if a cluster task reads only a later part of the file.
     pub skipped: Option<Box<SkippedText>>,
 }
 
 impl Header {
-    /// How the records under it are framed, since each table may have a dialect of its own.
+    /// Returns the framing of the records under this header, since each table may have a dialect of its own.
     pub fn framing(&self, usual: Framing) -> Framing {
         Framing { csv: self.columns.as_ref().map(|columns| columns.dialect).or(usual.csv), ..usual }
     }
 
-    /// That takes a read of all of it, so only an error asks.
+    /// Counts the lines of the skipped text. This reads all of that text, so it is called only to report an error.
     pub fn skipped_lines(&self, name: &InputName) -> Result<u64> {
         self.skipped.as_ref().map_or(Ok(0), |skipped| skipped.lines(name))
     }

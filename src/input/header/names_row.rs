@@ -1,7 +1,7 @@
 //! Finds the row of names of a table, and the dialect that it is written in.
 //!
-//! The names that a job asks for are the evidence. The first row under the usual delimiter serves
-//! whenever it can, so a search only ever replaces an error.
+//! The row is recognised by the names that the job asks for. The first row under the usual delimiter is used
+//! whenever it has those names, so the search only changes what would otherwise be an error.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::format::Framing;
 use crate::format::csv::columns::{NameMatch, USUAL_DELIMITERS};
 use crate::format::csv::{CellStyle, CsvDialect};
 
-/// How many lines that are not empty may stand above the names.
+/// The largest number of non-empty lines that may stand above the row of names.
 const MOST_TITLES: usize = 20;
 const COMMENT_MARKS: [&[u8]; 5] = [b"#", b"\"#", b"//", b"%", b"--"];
 
@@ -20,7 +20,7 @@ const COMMENT_MARKS: [&[u8]; 5] = [b"#", b"\"#", b"//", b"%", b"--"];
 pub struct WantedNames {
     /// For each column that is asked for, the names that it may have.
     pub columns: Vec<Vec<String>>,
-    /// Whether the delimiter was left open.
+    /// Whether the user gave no delimiter, so that the search may choose one.
     pub may_choose_delimiter: bool,
 }
 
@@ -31,8 +31,8 @@ pub struct NamesRow {
 }
 
 impl WantedNames {
-    /// Looks at the next row, and with `may_look_below` at later ones. If none has the names, it gives
-    /// the first, so that the error speaks of that one.
+    /// Looks for the wanted names in the next row, and with `may_look_below` in later rows too.
+    /// If no row has the names, returns the first row, so that the error describes that row.
     pub fn find(
         &self,
         text: &mut Lookahead,
@@ -82,7 +82,8 @@ impl WantedNames {
         Ok(first)
     }
 
-    /// The one dialect in which the row at `start` has all the names, and how many filled cells it has.
+    /// Returns the dialect in which the row at `start` has all the names, and the row's number of filled cells.
+    /// The usual dialect comes first, and another is accepted only if it is the only one that fits.
     fn dialect_at(
         &self,
         text: &mut Lookahead,
@@ -108,7 +109,7 @@ impl WantedNames {
         Ok(others.pop().filter(|_| others.is_empty()))
     }
 
-    /// The style of cells in which `row` has all the names, if there is one.
+    /// Returns `dialect` with the cell style in which `row` has all the names, if there is such a style.
     fn reading_of(&self, row: &[u8], dialect: CsvDialect) -> Option<CsvDialect> {
         let has_all = |dialect, likeness: NameMatch| {
             let has = |name: &String| likeness.columns(row, dialect, name).next().is_some();
@@ -128,7 +129,7 @@ impl WantedNames {
     }
 }
 
-/// The delimiter of a line such as `sep=;`, which tells Excel how to read the file.
+/// Returns the delimiter that a line such as `sep=;` declares. Such a line tells Excel how to read the file.
 fn declared_delimiter(line: &[u8]) -> Option<u8> {
     let line = line.strip_prefix(b"\"").and_then(|it| it.strip_suffix(b"\"")).unwrap_or(line);
     let (word, delimiters) = line.split_at_checked(4)?;

@@ -1,4 +1,4 @@
-//! The signs that a record is not the row of data that it is taken for.
+//! Checks for records that are read as rows of data but may be something else, such as a repeated header.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::format::{BOM, Framing};
 use crate::message::display::Excerpt;
 use crate::notice::Notice;
 
-/// Gets a notice, and a function that says what is wrong with the record.
+/// A callback that takes a notice, and a function that describes what is wrong with the record.
 pub type Note<'a> = &'a mut dyn FnMut(Notice, &dyn Fn() -> String);
 
 /// What spreadsheets call a row of totals, in any letter case.
@@ -21,11 +21,11 @@ const TOTALS: [&str; 4] = ["total", "totals", "subtotal", "grand total"];
 pub struct RowChecks {
     pub framing: Framing,
     columns: Option<Arc<Columns>>,
-    /// The start of the first name, which rules out most rows faster than their cells could.
+    /// The start of the first column's name, which rules out most rows faster than parsing their cells could.
     first_name: Vec<u8>,
     header_line: Option<HeaderLine>,
     comment: Option<Arc<[u8]>>,
-    /// For a record's first and second byte, a bit for each start that calls for a closer look.
+    /// Lookup tables for a record's first and second byte, with one bit for each prefix that needs a closer look.
     starts: [[u16; 256]; 2],
 }
 
@@ -69,12 +69,13 @@ impl RowChecks {
         checks
     }
 
-    /// The most delimiters that a row may have.
+    /// Returns the largest number of delimiters that a row may have.
     pub fn most_delimiters(&self) -> usize {
         self.columns.as_ref().map_or(usize::MAX, |columns| columns.count - 1)
     }
 
-    /// Whether the record `text[..length]` may have a lead, be blank, or fail [`Self::check_start`].
+    /// Returns whether the record `text[..length]` may have a [lead](Framing::lead), be blank, or be noted by
+    /// [`Self::check_start`].
     #[inline(always)]
     pub fn doubts_start(&self, text: &[u8], length: usize) -> bool {
         let Some(&[first, second]) = text.first_chunk() else { return false };
@@ -82,7 +83,8 @@ impl RowChecks {
             && self.doubts(&text[..length])
     }
 
-    /// Every record may start as the header does, so this too must be quick.
+    /// Makes the second check of [`Self::doubts_start`].
+    /// It must be quick too, since every record may start as the header does.
     #[inline(never)]
     fn doubts(&self, record: &[u8]) -> bool {
         let starts_with = |text: &[u8], start: &[u8]| {
@@ -97,12 +99,12 @@ impl RowChecks {
                 && (starts_with(unquoted, &self.first_name) || starts_as_totals(unquoted)))
     }
 
-    /// The length of the last line of a header that is not a table's.
+    /// Returns the length of the header's last line, unless the input is a table.
     pub fn header_length(&self) -> Option<usize> {
         self.header_line.map(|line| line.length.into())
     }
 
-    /// Notes a comment, a header or a row of totals among the records. Returns whether it is one.
+    /// Notes `record` if it is a comment, a repeated header or a row of totals. Returns whether it was noted.
     pub fn check_start(&self, record: &[u8], note: Note) -> bool {
         let is_header = match &self.columns {
             Some(columns) => columns.are_those_of(record),
@@ -118,7 +120,8 @@ impl RowChecks {
         true
     }
 
-    /// A row with no empty cell may well be data about something called Total.
+    /// Returns whether `record` is a row of totals.
+    /// Such a row must have an empty cell, because a full row may well be data about something called Total.
     fn is_of_totals(&self, record: &[u8]) -> bool {
         let Some(columns) = &self.columns else { return false };
         let mut values = columns.dialect.values(record);
@@ -129,7 +132,7 @@ impl RowChecks {
             && values.any(|value| value.is_empty())
     }
 
-    /// Notes a row of a table whose quotes or delimiters may not mean what they are taken for.
+    /// Notes a row of a table whose quotes or delimiters may have been misread.
     pub fn check_cells(&self, record: &[u8], note: Note) {
         let Some(dialect) = self.framing.csv else { return };
         let (mut count, mut doubtful) = (0, None);

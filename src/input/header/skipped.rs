@@ -11,7 +11,7 @@ use crate::sys::KIB;
 
 const READ_SIZE: u64 = 64 * KIB as u64;
 
-/// Text that no pass reads.
+/// A range of a file's text that is read outside any pass, to count its lines or to find the end of a record.
 pub struct SkippedText {
     pub file: Arc<dyn ReadAt>,
     pub text: Range<u64>,
@@ -28,7 +28,7 @@ impl SkippedText {
         Ok(lines)
     }
 
-    /// Whether the first line that is not empty has a tab. It is `None` if there is no such line.
+    /// Returns whether the first non-empty line has a tab, or `None` if there is no such line.
     pub fn starts_with_tab(&self, name: &InputName) -> Result<Option<bool>> {
         let (mut has_text, mut has_tab) = (false, false);
         self.read(name, |offset, bytes| {
@@ -43,11 +43,12 @@ impl SkippedText {
         Ok(has_text.then_some(has_tab))
     }
 
+    /// Returns the offset of the first terminator in the text.
     pub fn first_end(&self, name: &InputName) -> Result<Option<u64>> {
         self.read(name, |offset, bytes| Some(offset + self.framing.first_end(bytes)? as u64))
     }
 
-    /// Until `visit` finds an offset.
+    /// Gives the text to `visit` piece by piece until `visit` returns an offset, and returns that offset.
     fn read(
         &self,
         name: &InputName,

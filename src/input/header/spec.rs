@@ -1,4 +1,4 @@
-//! The header of an input: its leading comments, and then a number of records.
+//! Specifies and reads the header of an input: its leading comments, and then a number of records.
 
 use super::lookahead::{Lookahead, PIECE};
 use super::names_row::WantedNames;
@@ -11,15 +11,16 @@ use crate::input::read::ByteStream;
 use crate::message::wording::naming_flags;
 use crate::sys::memory::budget::Lease;
 
-/// Gets the bytes of a header as they are read, with a terminator after the last line too.
+/// A callback that takes the bytes of a header as they are read. The last line always gets a terminator.
 pub type Print<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
+/// The settings that say which lines at the start of each input are its header.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HeaderSpec {
-    /// What a comment starts with.
+    /// The prefix that marks a line as a comment.
     pub comment: Option<Vec<u8>>,
     pub records: u64,
-    /// Whether empty lines are no records, so that a header never ends with one.
+    /// Whether empty lines do not count as records, so that a header never ends with an empty line.
     pub skips_empty: bool,
     pub names: WantedNames,
 }
@@ -28,21 +29,21 @@ impl HeaderSpec {
     /// Spells the header as the flags that a checkpoint stores.
     #[deny(unused_variables)]
     pub fn options(&self) -> impl Iterator<Item = String> + use<> {
-        // The last two follow from the syntax and the fields, which have words of their own.
+        // `skips_empty` and `names` follow from the syntax and the fields, which a checkpoint stores separately.
         let Self { comment, records, skips_empty: _, names: _ } = self;
         let comment = comment.as_ref().map(|start| format!("--comment={}", start.escape_ascii()));
         (*records > 0).then(|| format!("--header={records}")).into_iter().chain(comment)
     }
 }
 
-/// A header that is printed only once the job is known to make sense.
+/// A header that is held in memory, to be printed only once the job is known to be valid.
 pub struct HeldHeader {
     pub bytes: Vec<u8>,
     _lease: Lease,
 }
 
 impl HeldHeader {
-    /// Holds what `open` prints.
+    /// Calls `open` and holds the header that it prints. Returns that header and the result of `open`.
     pub fn of<T>(context: &Context, open: impl FnOnce(Print) -> Result<T>) -> Result<(Self, T)> {
         let mut bytes = Vec::new();
         let opened = open(&mut |piece| {
@@ -58,7 +59,7 @@ impl HeldHeader {
     }
 }
 
-/// Enough of the last line of a header that is not a table's to know it when it comes again.
+/// A fingerprint of the last header line of an input that is not a table, to recognise the line if it comes again.
 #[derive(Clone, Copy, PartialEq)]
 pub struct HeaderLine {
     pub start: [u8; 2],
@@ -80,7 +81,7 @@ impl HeaderLine {
 pub struct ParsedHeader {
     pub lines: u64,
     pub bytes: u64,
-    /// Of CSV, the last record and how it is written, if the header has all its records.
+    /// The last record of a CSV header and its framing, if the header has all its records.
     pub names: Option<(Vec<u8>, Framing)>,
     pub last_line: Option<HeaderLine>,
     /// Whether the input was found to have no byte at all.
@@ -92,7 +93,7 @@ impl HeaderSpec {
         self.comment.is_none() && self.records == 0
     }
 
-    /// Passes a hole and the header, and returns the rest of `reader` too.
+    /// Reads past a leading hole of NULs and the header. Returns the parsed header and the rest of `reader`.
     pub fn take(
         &self,
         context: &Context,
@@ -140,7 +141,7 @@ impl HeaderReader<'_, '_> {
     fn pass_hole(&mut self) -> Result<()> {
         while self.text.ahead().is_empty() && self.text.read_more()? {
             let ahead = self.text.ahead();
-            // A hole can have gigabytes, and this test of a whole piece is vector code.
+            // A hole can be gigabytes long, so each piece is first tested whole, which compiles to vector code.
             let zeros = match ahead.iter().fold(0, |any, byte| any | byte) {
                 0 => ahead.len(),
                 _ => ahead.iter().take_while(|&&byte| byte == 0).count(),
@@ -151,7 +152,7 @@ impl HeaderReader<'_, '_> {
         Ok(())
     }
 
-    /// Passes the lines that start with `comment`, and with `skips_empty` the empty ones.
+    /// Consumes the lines that start with `comment`, and with `skips_empty` the empty lines too.
     fn pass_leading(&mut self, comment: Option<&[u8]>, skips_empty: bool) -> Result<()> {
         let (framing, least) = (self.framing, BOM.len() + comment.map_or(0, <[u8]>::len).max(2));
         loop {
@@ -166,7 +167,7 @@ impl HeaderReader<'_, '_> {
         }
     }
 
-    /// Passes the last record of the header, and whatever stands above the names of a table.
+    /// Consumes the last record of the header, and any lines above a table's row of names.
     fn pass_names(&mut self, wanted: &WantedNames, may_look_below: bool) -> Result<()> {
         let framing = self.framing;
         if framing.csv.is_none() {
@@ -190,7 +191,7 @@ impl HeaderReader<'_, '_> {
         self.pass_record(Framing { csv: None, ..self.framing }, None)
     }
 
-    /// Prints the next record and adds it to `kept`. Returns false if there is none.
+    /// Consumes and prints the next record, and appends it to `kept`. Returns false if there is no record.
     fn pass_record(&mut self, framing: Framing, mut kept: Option<&mut Vec<u8>>) -> Result<bool> {
         let Self { context, name, text, print, taken, .. } = self;
         let overlong = OverlongRecord { name, line: taken.lines + 1, framing };

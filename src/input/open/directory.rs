@@ -31,12 +31,13 @@ pub struct DirectoryLister {
     has_listed: bool,
     links: PathCount,
     reached_twice: PathCount,
+    /// The first directory in which no file matches the globs.
     barren: Option<String>,
     /// The first file that was named by itself although no glob matches it.
     unmatched: Option<String>,
 }
 
-/// How many paths were met, and the first of them in the order of the inputs.
+/// A number of paths, and the first of those paths in the order of the inputs.
 #[derive(Default)]
 struct PathCount(u64, Option<PathBuf>);
 
@@ -73,7 +74,7 @@ impl DirectoryLister {
         }
     }
 
-    /// The chosen files in byte order. `charge` gets each before it is held.
+    /// Returns the chosen files under `directory` in byte order. `charge` is called with each path before it is kept.
     pub fn list(
         &mut self,
         directory: &Path,

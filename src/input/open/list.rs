@@ -1,4 +1,4 @@
-//! A job's inputs before it knows how to read their text, since a tally among them may tell it.
+//! A job's sources before the job knows how to read their text, which a tally among them may decide.
 
 use std::sync::Arc;
 
@@ -17,9 +17,11 @@ use crate::message::wording::either;
 use crate::sys::memory::budget::Lease;
 use crate::tally::TallyFile;
 
+/// A list of sources whose headers have not been read yet.
 pub struct Sources {
     pub context: Context,
     pub sources: Vec<Source>,
+    /// The lease on the memory of `sources`.
     pub list: Lease,
 }
 
@@ -31,7 +33,7 @@ impl Sources {
         Ok(Self::open_each(context, [inputs])?.remove(0))
     }
 
-    /// Lists of inputs that one job reads apart from each other.
+    /// Opens several lists of inputs that one job reads separately.
     pub fn open_each(
         context: &Context,
         lists: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
@@ -45,7 +47,7 @@ impl Sources {
         discovery.finish().map(|()| lists)
     }
 
-    /// The tally that `input` is.
+    /// Opens `input` as a tally, and fails if it is anything else.
     pub fn only_tally(context: &Context, input: Input) -> Result<Arc<TallyFile>> {
         let name = input.name();
         let is_directory = matches!(&name, InputName::Path(path) if path.is_dir());
@@ -63,8 +65,8 @@ impl Sources {
         })
     }
 
-    /// The first tally in a file, or else the one in the first stream. Later streams are left alone,
-    /// since their writer may be waiting until the first has been read.
+    /// Returns the first tally that is a file, or else the first stream if it holds a tally.
+    /// Later streams are left alone, since their writer may be waiting until the first stream has been read.
     pub fn first_tally(lists: &[Self]) -> Result<Option<Arc<TallyFile>>> {
         if let Some(tally) = lists.iter().flat_map(|list| &list.sources).find_map(Source::tally) {
             return Ok(Some(tally));
@@ -80,14 +82,15 @@ impl Sources {
         Ok(None)
     }
 
-    /// Gives `print`, if there is one, the header of the first input that is not empty.
+    /// Reads the headers of the files and makes the scan.
+    /// `print`, if given, gets the header of the first input that is not empty.
     pub fn into_scan(self, layout: InputLayout, mut print: Option<Print>) -> Result<BlockScan> {
         let Self { context, sources, list } = self;
         print = print.filter(|_| !layout.header_spec.is_none());
         let settle = |source: Source| {
             let mut print_due = |bytes: &[u8]| print.as_mut().map_or(Ok(()), |print| print(bytes));
             let source = source.settle(&layout, &mut print_due)?;
-            // A later stream stays shut, since its writer may be waiting for an earlier one.
+            // A later stream stays unopened, since its writer may be waiting until an earlier stream has been read.
             if let (Some(stream), Some(print)) = (source.live_stream(), &mut print) {
                 stream.lock().open(&layout, &source, print)?;
             }

@@ -41,27 +41,28 @@ use crate::sys::fs::{self, File, Identity};
 use crate::sys::memory::budget::Lease;
 use crate::tally::{self, END_MARK, TallyFile};
 
-/// What a source takes besides its path: its entry, its handle, and its places in a pass.
+/// The memory that a source takes besides its path: its entry, its handle, and its state in a pass.
 const SOURCE_MEMORY: usize = size_of::<Source>() + 192;
-/// For the small allocations that go with a large one.
+/// An allowance, in bytes, for the small allocations that go with a large one.
 const HEAP_SLACK: usize = 32;
-/// What a job holds for each list; a set command can have thousands.
+/// The memory that a job holds for each list of sources. A set command can have thousands of lists.
 const LIST_MEMORY: usize = 2 * KIB;
-/// The list of inputs must leave one part in this many of the budget.
+/// A list of inputs must leave free one part in this many of the available budget.
 const PARTS_PER_REST: usize = 3;
 
+/// Turns the inputs of a job into lists of sources, and charges their memory to the budget.
 pub struct Discovery<'a> {
     context: &'a Context,
-    /// Whether a tally is bytes like any others, and a directory an error.
+    /// Whether a tally is read as ordinary bytes and a directory is an error, as in `sort`.
     pub is_plain: bool,
-    /// For the input that is being added.
+    /// The formats that are recognised in the input that is being added.
     detects: Detection,
     outputs: OutputIdentities,
     lister: DirectoryLister,
     sources: Vec<Source>,
-    /// One for each of them, if there is a checkpoint.
+    /// The checkpoint stamp of each source, if the job has a checkpoint.
     stamps: Vec<u64>,
-    /// The streams so far, each with the list that it is in.
+    /// The streams that have been added, each with the number of the list that it is in.
     streams: HashMap<Identity, usize>,
     lists: usize,
     open_files: usize,
@@ -87,7 +88,7 @@ impl<'a> Discovery<'a> {
         }
     }
 
-    /// A list of sources, and the lease on its memory.
+    /// Turns `inputs` into a list of sources. Returns the list and the lease on its memory.
     pub fn next_list(
         &mut self,
         inputs: impl IntoIterator<Item = Result<Input>>,
@@ -110,7 +111,7 @@ impl<'a> Discovery<'a> {
             }
         }
         if let Some(checkpoint) = &self.context.checkpoint {
-            // It comes out of the rest, so that a checkpoint leaves the limit on files as it is.
+            // This memory bypasses `charge`, so that a checkpoint does not lower the limit on the number of files.
             self.memory += self.stamps.len() * checkpoint::MEMORY_PER_INPUT;
             checkpoint.bind(take(&mut self.stamps), |index| &self.sources[index].info.name)?;
         }
@@ -125,7 +126,8 @@ impl<'a> Discovery<'a> {
         self.lister.report(self.context)
     }
 
-    /// Two readers of one pipe would tear its lines, so a list that names it twice reads it once.
+    /// Returns whether a stream is named for the first time. Two readers of one pipe would tear its lines, so a
+    /// list that names a pipe twice reads it once, and two lists may not share a pipe.
     fn is_new_stream(&mut self, name: &InputName, metadata: &Metadata) -> Result<bool> {
         match self.streams.insert(Identity::of(metadata), self.lists) {
             // `/dev/null` is empty however often it is read.
@@ -235,12 +237,12 @@ impl<'a> Discovery<'a> {
             0 => head.copy_from_slice(&margins[..head.len()]),
             _ => file.read_exact_at(head, start).map_err(|cause| name.unreadable(cause))?,
         }
-        // As after any reader, whoever shares standard input finds it used up.
+        // The offset moves to the end, so that a process that shares standard input finds it used up, as is usual.
         file.seek(SeekFrom::Start(end)).map_err(|cause| name.unreadable(cause))?;
         let (stamp, identity) = (Stamp::new(metadata, &margins), Identity::of(metadata));
         let bytes = Arc::new(RegularFile { stamp, identity, handle: keep_open.then_some(file) });
         let file = SeekableFile::new(bytes, start..end, head);
-        // A tally is known by its end too, so that one whose start was overwritten is not counted as text.
+        // A tally is also recognised by its end, so that a tally with an overwritten start is not counted as text.
         let has_end_mark = head.len() >= END_MARK.len() && margins.ends_with(&END_MARK);
         if self.detects.tallies && (tally::resembles_a_start(head) || has_end_mark) {
             let tally = file.into_tally(&name)?;
@@ -284,7 +286,8 @@ impl<'a> Discovery<'a> {
     }
 }
 
-/// It changes with any write to the file: no program can set the time of the last change back.
+/// Returns the hash by which a checkpoint recognises a file.
+/// With `has_times`, any write to the file changes the hash, because no program can set the file's ctime back.
 fn checkpoint_stamp(file: &Metadata, start: u64, has_times: bool) -> u64 {
     let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
     let history = times.map(i64::cast_unsigned).into_iter().chain([file.ino()]);

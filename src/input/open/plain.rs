@@ -12,7 +12,7 @@ use crate::input::scan::BlockScan;
 use crate::input::scan::lines::UnopenedLines;
 use crate::sys::memory::budget::Lease;
 
-/// Gives `print` the header of the first input that is not empty.
+/// Opens `inputs` as a scan that detects no tallies. Gives `print` the header of the first input that is not empty.
 pub fn open_plain(
     context: &Context,
     inputs: impl IntoIterator<Item = Result<Input>>,
@@ -27,7 +27,7 @@ pub fn open_plain(
     Sources { context: context.clone(), sources, list }.into_scan(layout, Some(print))
 }
 
-/// Each input by itself, and the lease on the memory of that list.
+/// Splits `scan` into one line reader for each source. Also returns the lease on the memory of the list of sources.
 pub fn into_lines(scan: BlockScan) -> (Vec<UnopenedLines>, Lease) {
     let unread = |source| UnopenedLines::of_source(source, scan.layout.clone(), scan.framing);
     (scan.sources.into_iter().map(unread).collect(), scan.list)

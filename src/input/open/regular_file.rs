@@ -12,7 +12,7 @@ use crate::sys::fs::{File, Identity};
 pub struct RegularFile {
     pub stamp: Stamp,
     pub identity: Identity,
-    /// The file stays open, so that a rename is harmless, unless descriptors are short.
+    /// The open file, which is kept so that a rename is harmless. It is `None` if descriptors are short.
     pub handle: Option<File>,
 }
 

@@ -9,8 +9,8 @@ use crate::input::name::InputName;
 use crate::input::read::ByteStream;
 use crate::sys::fs::Identity;
 
-/// Somewhere to read records or a tally from. A tally is known by its first bytes, and so are gzip,
-/// zstd, xz and bzip2, which are decoded.
+/// A place to read records or a tally from.
+/// A tally is recognised by its first bytes, and so are gzip, zstd, xz and bzip2, which are decoded.
 ///
 /// ```
 /// use linemill::{Count, Input};
@@ -24,7 +24,7 @@ use crate::sys::fs::Identity;
 /// ```
 pub struct Input {
     pub(super) opening: InputKind,
-    /// A directory does not stand for these files.
+    /// The job's output files, which are left out when a directory is listed.
     pub(super) outputs: OutputIdentities,
     pub(super) decompresses: bool,
     pub(super) choice: FileChoice,
@@ -40,9 +40,10 @@ pub(super) enum InputKind {
 }
 
 impl Input {
-    /// A file, a named pipe, or a directory: the files under it, without dot files and symlinks.
+    /// Names a file, a named pipe or a directory.
+    /// A directory stands for the files under it, without dot files and symlinks.
     ///
-    /// It is opened only when a job starts.
+    /// The path is opened only when a job starts.
     ///
     /// ```
     /// # use linemill::*;
@@ -57,7 +58,7 @@ impl Input {
         Self::of(InputKind::Path(path.into()))
     }
 
-    /// The standard input of the process.
+    /// Names the standard input of the process.
     ///
     /// ```
     /// # use linemill::*;
@@ -74,7 +75,7 @@ impl Input {
         Self::of(InputKind::Stdin)
     }
 
-    /// Any source of bytes. Like a pipe, it is copied to temporary space if the job needs it twice.
+    /// Wraps any source of bytes. Like a pipe, the reader is copied to temporary space if the job needs it twice.
     ///
     /// ```
     /// # use linemill::*;
@@ -86,7 +87,8 @@ impl Input {
         Self::of(InputKind::Reader(Box::new(reader)))
     }
 
-    /// With `false`, bytes that look compressed, like a tally or like an archive are text like any others.
+    /// Sets whether the input's format is detected.
+    /// With `false`, bytes that look like compressed data, a tally or an archive are read as ordinary text.
     ///
     /// ```
     /// # use linemill::*;
@@ -99,7 +101,7 @@ impl Input {
         Self { decompresses, ..self }
     }
 
-    /// Takes only those files under a directory whose names match `glob`, or another given here.
+    /// Takes only those files under a directory whose names match `glob`, or the glob of another call of this method.
     ///
     /// ```
     /// # use linemill::*;
@@ -116,7 +118,7 @@ impl Input {
         self
     }
 
-    /// Reads what the symbolic links under a directory point to.
+    /// Sets whether the symbolic links under a directory are followed.
     ///
     /// ```
     /// # use linemill::*;
@@ -150,6 +152,7 @@ impl Input {
         }
     }
 
+    /// Leaves the job's output files out of the listing of a directory.
     pub(crate) fn without(self, outputs: OutputIdentities) -> Self {
         Self { outputs, ..self }
     }

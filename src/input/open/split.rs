@@ -1,4 +1,4 @@
-//! A stretch of a file, as one machine describes it for another to read.
+//! Splits: the parts of files that cluster tasks read, as one machine describes them to another.
 
 use std::ffi::OsString;
 use std::io;
@@ -20,27 +20,29 @@ use crate::input::scan::BlockScan;
 use crate::input::source::{Source, SourceKind};
 use crate::sys::fs::File;
 
+/// The part of a file that one cluster task reads.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FileSplit {
-    /// The number of its file among those of the job.
+    /// The index of the split's file among the files of the job.
     pub file: usize,
     path: OsString,
     length: u64,
     fingerprint: u32,
     /// The provisional positions of the whole file.
     room: Range<u64>,
-    /// Its records are those that start at these offsets.
+    /// The range of offsets within which the split's records start.
     starts: Range<u64>,
-    /// About the bytes of its text, if it can be read only as a whole.
+    /// The approximate length of the text in bytes, if the file can be read only as a whole.
     whole_volume: Option<u64>,
 }
 
 impl FileSplit {
+    /// Estimates the number of bytes of text in the split.
     pub fn volume(&self) -> u64 {
         self.whole_volume.unwrap_or(self.starts.end - self.starts.start)
     }
 
-    /// Takes off its first `bytes`, if it can be cut and is longer.
+    /// Removes and returns the first `bytes` of the split, if the split can be cut and is longer than that.
     pub fn take_start(&mut self, bytes: u64) -> Option<Self> {
         let cut = self.starts.start.saturating_add(bytes);
         (self.whole_volume.is_none() && cut < self.starts.end).then(|| Self {
@@ -78,13 +80,13 @@ impl FileSplit {
     }
 }
 
-/// Times and inodes would differ between copies of one file.
+/// Returns a checksum of both ends of a file. Times and inodes are left out, since they differ between copies.
 fn fingerprint(path: &Path, length: u64) -> io::Result<u32> {
     stamp::margins(&File::open(path)?, length).map(|margins| crc32c::crc32c(&margins))
 }
 
 impl Sources {
-    /// Other machines could not read a pipe or a device.
+    /// Fails if a source is a pipe or a device, or has no path, because other machines could not read it.
     pub fn refuse_streams(&self) -> Result<()> {
         let is_local =
             |it: &&Source| it.copy().is_some() || !matches!(it.info.name, InputName::Path(_));
@@ -96,7 +98,7 @@ impl Sources {
         })
     }
 
-    /// The files of `splits`, each held to the length that it had when the job began.
+    /// Opens the files of `splits`, each held to the length that it had when the job began.
     pub fn of_splits(context: &Context, splits: &[FileSplit], decompresses: bool) -> Result<Self> {
         let input = |split: &FileSplit| {
             split.check().map(|()| Input::path(&split.path).decompress(decompresses))
@@ -113,7 +115,7 @@ impl Sources {
     }
 }
 
-/// Each input as one piece.
+/// Returns one split for each source of `scan`, which covers the whole source.
 pub fn whole_splits(scan: &BlockScan) -> Result<Vec<FileSplit>> {
     let split = |(file, source): (usize, &Source)| {
         let (name, stored) = (&source.info.name, source.stored());
@@ -138,7 +140,7 @@ pub fn whole_splits(scan: &BlockScan) -> Result<Vec<FileSplit>> {
     scan.sources.iter().enumerate().map(split).collect()
 }
 
-/// Leaves of each source of [`Sources::of_splits`] only its piece.
+/// Narrows each source that [`Sources::of_splits`] has opened to the records of its split.
 pub fn narrow_to_splits(scan: &mut BlockScan, splits: &[FileSplit]) -> Result<()> {
     for (source, split) in scan.sources.iter_mut().zip(splits) {
         source.room = split.room.clone();

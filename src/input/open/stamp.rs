@@ -7,10 +7,10 @@ use std::os::unix::fs::MetadataExt;
 use crate::sys::KIB;
 use crate::sys::fs::File;
 
-/// How much of each end of a file tells it from another.
+/// The number of bytes at each end of a file that are used to tell it from another file.
 const MARGIN: u64 = 4 * KIB as u64;
 
-/// Both ends of the first `length` bytes of `file`, or all of them if those meet.
+/// Reads both ends of the first `length` bytes of `file`, or all of those bytes if the ends meet.
 pub fn margins(file: &File, length: u64) -> io::Result<Vec<u8>> {
     let mut margins = vec![0; length.min(2 * MARGIN) as usize];
     let (start, end) =
@@ -22,7 +22,7 @@ pub fn margins(file: &File, length: u64) -> io::Result<Vec<u8>> {
     Ok(margins)
 }
 
-/// A file as the job first saw it. All but its length are checksums, to keep long lists small.
+/// The state of a file when the job first saw it. All fields but the length are checksums, to keep long lists small.
 #[derive(Clone, Copy)]
 pub struct Stamp {
     length: u64,
@@ -42,7 +42,7 @@ impl Stamp {
         }
     }
 
-    /// Whether `file` still starts with the bytes that it had, as far as that shows without a pass.
+    /// Returns whether `file` still starts with the bytes that it had, as far as can be told without a pass.
     pub fn holds_for(self, file: &File) -> io::Result<bool> {
         let now = Self::new(&file.metadata()?, &[]);
         if (now.length, now.modified, now.changed) == (self.length, self.modified, self.changed) {

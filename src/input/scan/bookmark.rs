@@ -8,15 +8,15 @@ use crate::input::layout::InputLayout;
 use crate::input::source::stream::Stream;
 use crate::input::source::{Source, SourceKind};
 
-/// Of one source.
+/// How far the rounds have come in one source.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct SourceBookmark {
-    /// The records that start before this offset are read: in the file, or in its decoded text.
+    /// The offset, in the file or in its decoded text, that the next round starts at. Earlier records have been read.
     pub next: u64,
-    /// Their text.
+    /// The number of bytes of text in the records that have been read.
     pub seen: u64,
     pub has_ended: bool,
-    /// Unknown once another process has read some of them.
+    /// The digest of the records that have been read. It is `None` if another process read some of them.
     #[serde(skip)]
     pub digest: Option<u64>,
 }
@@ -57,7 +57,7 @@ impl Bookmark {
         self.0[source].next
     }
 
-    /// Moves on past a round, and returns whether that was the last one.
+    /// Moves the bookmark past a round, and returns whether that round was the last of the pass.
     pub fn advance(&mut self, sources: &mut [Source], outcomes: Vec<PassOutcome>) -> Result<bool> {
         for ((source, mark), outcome) in sources.iter().zip(&mut self.0).zip(outcomes) {
             let left = outcome.left;
@@ -102,11 +102,11 @@ impl Bookmark {
                 let mut stream = file.stream.lock();
                 *stream = Stream::of_file(file.compression, mark.next);
                 if mark.has_ended {
-                    // Its header may name the columns of the answer.
+                    // The finished file is still opened, because its header may name the columns of the answer.
                     stream.open(layout, source, &mut |_| Ok(()))?;
                     stream.end_unread();
                 }
-                // One that has not ended is decoded again up to its mark.
+                // An unfinished file is decoded again up to its bookmark, so none of it counts as progress yet.
                 done = if mark.has_ended { file.size() } else { 0 };
             }
             layout.context.monitor.advance(done as usize)?;

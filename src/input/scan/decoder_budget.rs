@@ -6,16 +6,17 @@ use crate::input::decode::budget::{Compression, PARTS_PER_LATE_WINDOW, refuse_wi
 use crate::input::source::Source;
 use crate::sys::MIB;
 
-/// Decoders work side by side as far as one part in this many of the cap holds them.
+/// Decoders run in parallel only as far as they fit in one part in this many of the cap.
 const PARTS_PER_DECODERS: u64 = 4;
 
-/// What a window must leave to the keys.
+/// The least memory that a decoder's window must leave for the tables of keys.
 pub const LEAST_TABLES: usize = MIB;
 
+/// The limit on a pass's open streams, and the memory that their decoders need.
 pub struct DecoderBudget {
-    /// How many streams may be open at once.
+    /// The number of streams that may be open at once.
     pub seats: usize,
-    /// What the decoders have yet to lease.
+    /// The memory that the decoders have yet to lease.
     pub memory: usize,
 }
 
@@ -37,7 +38,8 @@ impl DecoderBudget {
     }
 }
 
-/// Refuses the largest window, unless there is room for it beside `pass_memory`, which includes it.
+/// Refuses the largest window if it takes over about half the cap, or if `pass_memory`, which includes that
+/// window, does not fit in the budget.
 pub fn check_room(context: &Context, sources: &[Source], pass_memory: usize) -> Result<()> {
     let window = |source: &Source| match source.live_stream()?.lock().compression {
         compression @ Compression::Packed { codec, .. } => {

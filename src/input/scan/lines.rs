@@ -1,4 +1,4 @@
-//! One input, line by line on one thread, for jobs that compare neighbours.
+//! Reads one input line by line on one thread, for jobs that compare neighbouring lines.
 
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -17,12 +17,12 @@ use crate::input::source::{Source, SourceKind};
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::memory::pages::Pages;
 
-/// Lines that take no buffer yet, and no descriptor unless they had one.
+/// An input that is not yet opened as [`Lines`]. It holds no buffer, and no descriptor unless its source had one.
 pub struct UnopenedLines {
     framing: Framing,
-    /// How many bytes they are, if that is known.
+    /// The length of the text in bytes, if that is known.
     pub length: Option<u64>,
-    /// What its decoder is expected to take.
+    /// The memory that the input's decoder is expected to take.
     pub decoder_memory: usize,
     open: Box<dyn FnOnce() -> Result<LineSource>>,
 }
@@ -30,11 +30,11 @@ pub struct UnopenedLines {
 struct LineSource {
     name: InputName,
     reader: Box<dyn Read>,
-    /// How many lines are before the next.
+    /// The number of lines before the next line.
     number: u64,
-    /// Whether a last line with no terminator is only the start of one.
+    /// Tells whether an unterminated last line is only the start of a line that was still being written.
     is_cut: Box<dyn Fn() -> io::Result<bool>>,
-    /// `None` unless the lines have a header or are a table, and are read for the first time.
+    /// The row checks, if the lines have a header or are a table, and are being read for the first time.
     table: Option<Box<CheckedTable>>,
 }
 
@@ -123,11 +123,12 @@ pub enum LineStatus {
     Starved,
 }
 
+/// A reader that holds one line of an input at a time.
 pub struct Lines {
     input: LineSource,
     framing: Framing,
     cutter: RecordCutter,
-    /// `buffer[start..filled]` is not yet passed, and no record ends before `end`.
+    /// The read buffer. `buffer[start..filled]` is not yet consumed, and no record in it ends before `end`.
     buffer: Pages,
     start: usize,
     end: usize,
@@ -136,19 +137,19 @@ pub struct Lines {
 }
 
 impl Lines {
-    /// The line that was loaded, without its terminator.
+    /// Returns the loaded line, without its terminator.
     #[inline(always)]
     pub fn line(&self) -> &[u8] {
         &self.buffer[self.start..self.end]
     }
 
-    /// The number of that line, from 1.
+    /// Returns the number of the loaded line, counted from 1.
     pub fn number(&self) -> u64 {
         self.input.number + 1
     }
 
-    /// Notes what is doubtful about the line that was loaded, if it is a row of a table. `more` makes
-    /// the checks of the caller.
+    /// Notes anything suspicious about the loaded line, if the input has a header or is a table.
+    /// `more` makes the caller's own checks.
     #[inline(always)]
     pub fn check_row(&self, more: impl FnOnce(&[u8], Note)) {
         let Some(table) = &self.input.table else { return };
@@ -165,7 +166,7 @@ impl Lines {
         }
     }
 
-    /// Is done with the line that was loaded.
+    /// Moves past the loaded line.
     #[inline(always)]
     pub fn pass(&mut self) {
         let within =
@@ -246,7 +247,7 @@ impl Lines {
         context.monitor.advance(read).map(|()| None)
     }
 
-    /// Frees the buffer: what it holds waits in temporary space.
+    /// Frees the buffer. Its unconsumed bytes wait in temporary space until the lines are opened again.
     pub fn put_back(self, context: &Context) -> Result<UnopenedLines> {
         let Self { mut input, framing, buffer, start, filled, is_drained, .. } = self;
         let held = CheckedSpill::new(&context.temp);

@@ -1,4 +1,4 @@
-//! From a position back to its file and line. Lines are counted only here, as far as is needed.
+//! Maps a position back to its file and line. Lines are counted on demand, and only as far as is needed.
 
 use super::BlockScan;
 use crate::error::Result;
@@ -13,8 +13,9 @@ const READ_SIZE: usize = 64 * KIB;
 pub struct Locator {
     scan: BlockScan,
     source: usize,
-    /// How much text of the source has been read, and the line, from 1, that this ends in.
+    /// The number of bytes of the current source's text that have been read.
     offset: u64,
+    /// The number of the line that `offset` lies in, counted from 1 after the header.
     line: u64,
     buffer: Vec<u8>,
     /// The rest of a source that must be decoded.
@@ -22,12 +23,12 @@ pub struct Locator {
 }
 
 impl Locator {
-    /// `scan` must have kept its streams.
+    /// Creates a locator over `scan`, which must have kept its streams.
     pub fn new(scan: BlockScan) -> Self {
         Self { scan, source: 0, offset: 0, line: 1, buffer: vec![0; READ_SIZE], decoded: None }
     }
 
-    /// The source, line and offset of a provisional position. Positions must ascend.
+    /// Returns the source's name, the line and the byte offset of a provisional position. Positions must ascend.
     pub fn locate(&mut self, position: u64) -> Result<(&InputName, u64, u64)> {
         let BlockScan { context, framing, layout, sources, .. } = &self.scan;
         while !sources[self.source].room.contains(&position) {

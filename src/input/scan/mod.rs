@@ -1,4 +1,4 @@
-//! Passes over the whole input. Files are read again and checked; pipes are copied aside.
+//! Passes over the whole input. Files are read again and checked, and pipes are copied to temporary space.
 //!
 //! A repeatable pass keeps a digest of each source, which the next must match. A consuming pass moves
 //! each source's start past what it has used, so that one plan can leave the rest to another.
@@ -36,7 +36,7 @@ use crate::sys::KIB;
 use crate::sys::memory::budget::Lease;
 use crate::tally::PlacedTally;
 
-/// For the columns of streams that are opened in mid-pass.
+/// The memory that is reserved for the column names of streams that are opened in mid-pass.
 const COLUMNS_MEMORY: usize = 64 * KIB;
 
 const LEAST_RECORD_LIMIT: usize = 256 * KIB;
@@ -45,44 +45,48 @@ const LEAST_RECORD_LIMIT: usize = 256 * KIB;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RereadCost {
     Cheap,
-    /// It decodes files again.
+    /// Another pass decodes files again.
     Dear,
-    /// And that takes longer than to sort their keys on disk.
+    /// Another pass decodes files again, which takes longer than sorting their keys on disk.
     Slow,
 }
 
+/// When a pass ends, and which records it leaves for later passes.
 #[derive(Clone, Copy)]
 pub enum ReadMode<'a> {
     /// Another pass may follow and will see the same records.
     Repeatable,
-    /// Ends at the next block once the function says so, or once records are given back. Later
-    /// passes see only what it left.
+    /// The pass ends at the next block once the function returns true, or once records are given back.
+    /// Later passes see only the records that this pass left.
     ConsumingUntil(&'a (dyn Fn() -> bool + Sync)),
-    /// A part of a repeatable pass. It starts where the last ended, and ends once the function says so.
+    /// One round of a repeatable pass. It starts where the last round ended, and ends once the function returns true.
     Round(&'a (dyn Fn() -> bool + Sync)),
 }
 
 impl ReadMode<'_> {
+    /// The mode of a final pass, which consumes all of the input.
     pub const LAST: ReadMode<'static> = ReadMode::ConsumingUntil(&|| false);
 }
 
+/// Makes passes over a list of sources, and gives each block to one thread's [`BlockSink`].
 pub struct BlockScan {
-    /// Its limit on records may be lower than the job's.
+    /// The scan's own context, whose limit on the length of a record may be lower than the job's.
     pub context: Context,
     pub framing: Framing,
     pub layout: Arc<InputLayout>,
     pub sources: Vec<Source>,
-    /// Whether even a consuming pass copies streams aside.
+    /// Whether even a consuming pass copies streams to temporary space.
     pub keeps_streams: bool,
     /// How far the latest pass that is made in rounds has come.
     pub bookmark: Bookmark,
-    /// Of all the text of the last pass that was not.
+    /// The sum of the digests of all sources in the last pass that was not made in rounds.
     pub digest: u64,
+    /// The lease on the memory of `sources`.
     pub list: Lease,
 }
 
 impl BlockScan {
-    /// The tallies among the inputs, which are no part of a pass. A pass may find more in streams.
+    /// Returns the tallies among the inputs, which passes do not read as text. A pass may find more tallies in streams.
     pub fn tallies(&self) -> Result<Vec<PlacedTally>> {
         let place = |source: &Source| {
             let (file, Range { start: base, end }) = (source.tally()?, source.room.clone());
@@ -95,7 +99,7 @@ impl BlockScan {
         self.sources.iter().filter_map(place).collect()
     }
 
-    /// After a whole pass: the first provisional position of each source, and the length of its text.
+    /// Returns each source's first provisional position and the length of its text. A whole pass must come first.
     pub fn extents(&self) -> impl Iterator<Item = SourceExtent> {
         let span = |source: &Source| source.tally().map_or(source.bytes_seen, |it| it.span());
         self.sources
@@ -103,7 +107,7 @@ impl BlockScan {
             .map(move |source| SourceExtent { start: source.room.start, length: span(source) })
     }
 
-    /// What a pass leases. Whoever takes the rest of the budget must leave this much.
+    /// Returns the memory that a pass leases. A caller that takes the rest of the budget must leave this much.
     pub fn pass_memory(&self) -> usize {
         LongBuffer::memory(&self.context)
             + self.context.threads * Buffer::memory(&self.context)
@@ -112,19 +116,19 @@ impl BlockScan {
             + self.framing.quoting().map_or(0, |_| self.sources.len() * size_of::<RecordHandoff>())
     }
 
-    /// What streams lease as they are opened.
+    /// Returns the memory that streams lease as they are opened.
     pub fn decoder_memory(&self) -> usize {
         let has_columns = self.framing.csv.is_some() && !self.live_streams().is_empty();
         DecoderBudget::of(&self.context, &self.sources).memory
             + usize::from(has_columns) * COLUMNS_MEMORY
     }
 
-    /// The most that it takes to decode one of the files.
+    /// Returns the most memory that is needed to decode any one of the files.
     pub fn file_decoder_memory(&self) -> usize {
         self.encoded().map(|file| file.compression.memory()).max().unwrap_or(0)
     }
 
-    /// Waits for the first bytes of the first pipe, which tell what its decoder takes.
+    /// Waits for the first bytes of the first pipe, which tell how much memory its decoder needs.
     pub fn peek(&self) -> Result<()> {
         let first = self.sources.iter().find(|source| source.copy().is_some());
         if let Some((stream, source)) = first.and_then(Source::live_stream).zip(first) {
@@ -133,8 +137,8 @@ impl BlockScan {
         Ok(())
     }
 
-    /// Sees that a pass fits beside what `reserved` asks for. Under a low cap, the room that is kept
-    /// for a long record gives way, since few inputs have one. Fails if a decoder still does not fit.
+    /// Makes a pass fit beside the memory that `reserved` asks for. Under a low cap this lowers the limit on a
+    /// record's length, since few inputs have a long record. Fails if a decoder still does not fit.
     pub fn make_room(&mut self, reserved: impl Fn(&Context) -> usize) -> Result<()> {
         let needed = |scan: &Self| scan.pass_memory().saturating_add(reserved(&scan.context));
         while needed(self) > self.context.budget.available().saturating_sub(LEAST_TABLES)
@@ -150,7 +154,7 @@ impl BlockScan {
             Compression::Packed { codec, .. } if codec.is_slow() => RereadCost::Slow,
             _ => RereadCost::Dear,
         };
-        // A small compressed file beside large plain ones does not decide.
+        // A small compressed file beside large plain files does not decide the cost.
         let encoded_bytes: u64 = self.encoded().map(EncodedFile::about_left).sum();
         let cost =
             self.encoded().map(cost).max().filter(|_| 8 * encoded_bytes > self.stored_bytes());
@@ -161,12 +165,12 @@ impl BlockScan {
         self.sources.iter().filter_map(Source::encoded)
     }
 
-    /// The name and the header of a source. That of a stream is empty until it is read.
+    /// Returns the name and the header of a source. The header of a stream is empty until the stream is read.
     pub fn origin(&self, index: usize) -> BlockOrigin<'_> {
         BlockOrigin::new(&self.sources, index, 0)
     }
 
-    /// Each open stream keeps the start of a record between blocks.
+    /// Returns the memory for the unfinished record that each open stream keeps between blocks.
     pub fn carry_memory(&self) -> usize {
         self.live_streams().len().min(self.context.threads) * self.context.tuning.block_size
     }
@@ -183,27 +187,27 @@ impl BlockScan {
         streams
     }
 
-    /// The bytes of the next pass that can be read at any offset.
+    /// Returns the number of bytes of the next pass that can be read at any offset.
     pub fn seekable_bytes(&self) -> u64 {
         self.sources.iter().map(Source::unconsumed).map(|range| range.end - range.start).sum()
     }
 
-    /// About the bytes of the next pass that are in files, or copied aside already.
+    /// Estimates the number of bytes of the next pass that are in files or already copied to temporary space.
     pub fn stored_bytes(&self) -> u64 {
         self.seekable_bytes() + self.encoded().map(EncodedFile::about_left).sum::<u64>()
     }
 
-    /// Gives the only source these provisional positions.
+    /// Assigns a range of provisional positions to the scan's only source.
     pub fn place(&mut self, room: Range<u64>) {
         self.sources.iter_mut().for_each(|source| source.room = room.clone());
     }
 
-    /// How many files, streams and tallies there are.
+    /// Returns the number of sources: files, streams and tallies.
     pub fn count(&self) -> u64 {
         self.sources.len() as u64
     }
 
-    /// About the bytes of the next pass, unless a pipe has yet to end. Only an empty pass has 0.
+    /// Estimates the number of bytes of the next pass, unless a pipe has yet to end. Only an empty pass has length 0.
     pub fn length(&self) -> Option<u64> {
         self.live_pipes().is_empty().then(|| self.stored_bytes())
     }
@@ -212,7 +216,7 @@ impl BlockScan {
         self.length().filter(|_| self.encoded().all(|file| file.exactly_left().is_some()))
     }
 
-    /// What the next pass reports as its progress: files count as they lie on disk.
+    /// Returns the total progress that the next pass will report, in which files count by their size on disk.
     pub fn workload(&self) -> Option<u64> {
         let encoded = self.encoded().filter(|file| file.about_left() > 0).map(EncodedFile::size);
         self.live_pipes().is_empty().then(|| self.seekable_bytes() + encoded.sum::<u64>())
@@ -231,7 +235,7 @@ impl BlockScan {
             ReadMode::ConsumingUntil(stop) => (false, stop),
             ReadMode::Round(stop) => (true, stop),
         };
-        // Only such a pass prints as it reads.
+        // Only an ordered, consuming pass prints as it reads.
         let is_prompt = order != BlockOrder::Any && !repeatable;
         let pace = if is_prompt { Latency::Promptly } else { Latency::WhenFull };
         let copies_streams = repeatable || self.keeps_streams;
@@ -251,7 +255,7 @@ impl BlockScan {
         }
     }
 
-    /// Makes a pass in any order that copies `streams` to temporary space.
+    /// Sets up an unordered pass that copies `streams` to temporary space.
     fn pass<'a>(
         &'a self,
         streams: Vec<usize>,
@@ -321,7 +325,7 @@ impl BlockScan {
         Ok(has_ended)
     }
 
-    /// Copies about `bytes` more of the pipes aside, where they can be sampled.
+    /// Copies about `bytes` more bytes of the pipes to temporary space, where they can be sampled.
     pub fn copy_ahead(&mut self, bytes: u64) -> Result<()> {
         let copied = AtomicU64::new(0);
         let stop = &|| copied.load(Relaxed) >= bytes;

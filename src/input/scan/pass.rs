@@ -30,6 +30,7 @@ use crate::sys::thread::turns::Turns;
 /// sum in a later pass is taken to mean that the source has changed.
 pub type BlockSink<'a> = Box<dyn FnMut(Block, &BlockPlace) -> Result<u64> + Send + 'a>;
 
+/// The settings of one pass over the sources, or of one round.
 pub struct BlockPass<'a> {
     pub context: &'a Context,
     pub framing: Framing,
@@ -40,7 +41,7 @@ pub struct BlockPass<'a> {
     pub order: BlockOrder,
     pub pace: Latency,
     pub copies_streams: bool,
-    /// The sources whose streams are read.
+    /// The indices of the sources whose streams are read.
     pub streams: Vec<usize>,
     pub stop: &'a (dyn Fn() -> bool + Sync),
 }
@@ -51,7 +52,7 @@ pub struct PassOutcome {
     pub left: Range<u64>,
     pub digest: AtomicU64,
     pub bytes: AtomicU64,
-    /// How much text is before the first record that was given back.
+    /// The number of bytes of text before the first record that was given back.
     pub given_back: AtomicU64,
 }
 
@@ -62,17 +63,17 @@ impl PassOutcome {
 /// Where a block lies in its source.
 #[derive(Clone, Copy)]
 pub struct BlockOrigin<'a> {
-    /// Which source that is.
+    /// The index of the block's source.
     pub index: usize,
     pub name: &'a InputName,
     pub header: &'a Header,
-    /// Whether it is the first source of an input, which may be a directory of many.
+    /// Whether the source is the first of its `Input`, which may be a directory of many sources.
     pub starts_operand: bool,
-    /// How much text after the header is before the block.
+    /// The number of bytes of text between the header and the block.
     pub before: u64,
     /// The provisional position of the block's first record. It is 0 in a sample.
     pub position: u64,
-    /// How many records the earlier blocks of a numbered pass hold. It is 0 in any other pass.
+    /// The number of records in the earlier blocks of a numbered pass. It is 0 in any other pass.
     pub records_before: u64,
 }
 
@@ -86,11 +87,11 @@ impl<'a> BlockOrigin<'a> {
 
 /// Where a block lies in its pass.
 pub struct BlockPlace<'a> {
-    /// How many blocks of this pass are before it. Only in input order.
+    /// The number of earlier blocks in this pass. It is meaningful only if the pass is in input order.
     pub number: u64,
     pub origin: BlockOrigin<'a>,
     outcome: &'a PassOutcome,
-    /// Where records go that are given back, unless they can be read again as they are.
+    /// The spill that takes the records that are given back, unless they can be read again where they are.
     copy: Option<&'a CheckedSpill>,
     has_stopped: &'a AtomicBool,
 }
@@ -109,7 +110,7 @@ impl BlockPlace<'_> {
 }
 
 impl BlockPass<'_> {
-    /// Reads `stored` and the live streams. Returns the outcome for each source.
+    /// Reads the range in `stored` of each source, and the live streams. Returns the outcome for each source.
     pub fn run(&self, stored: Vec<Range<u64>>, sinks: Vec<BlockSink>) -> Result<Vec<PassOutcome>> {
         let Self { context, framing, sources, .. } = *self;
         let _carried = context.budget.lease(self.carry_memory)?;
@@ -134,8 +135,8 @@ impl BlockPass<'_> {
         let outcomes: Vec<_> = sources.iter().map(outcome).collect();
         let has_stopped = AtomicBool::new(false);
         let goes_on = || !(self.stop)() && !has_stopped.load(Relaxed);
-        // A block has its turn once it is read, and adds its records to the sum if they are
-        // numbered. If not, the turns still keep the long buffer for the earliest block.
+        // A block takes its turn once it is read, and in a numbered pass adds its records to the running total.
+        // In a pass that is only ordered, the turns still keep the long buffer for the earliest block.
         let numbering = (self.order != BlockOrder::Any).then(|| Turns::new(&context.monitor, 0));
 
         context.in_parallel(sinks, |mut sink| {
@@ -204,7 +205,7 @@ impl BlockPass<'_> {
             .collect())
     }
 
-    /// Reads blocks for as long as other threads take them, and returns the last.
+    /// Reads blocks of a stream for as long as other threads take them over, and returns the last block.
     fn read_stream(
         &self,
         mut turn: StreamTurn,
@@ -213,7 +214,7 @@ impl BlockPass<'_> {
     ) -> Result<Fetched> {
         let source = &self.sources[turn.source];
         let stream = source.live_stream().expect("only live streams are scheduled");
-        // A file is never long in coming.
+        // A file never keeps its reader waiting, so its blocks are always filled.
         let pace = if source.encoded().is_some() { Latency::WhenFull } else { self.pace };
         loop {
             let (records, before) = stream.lock().read_block(
@@ -224,7 +225,7 @@ impl BlockPass<'_> {
                 pace,
                 buffer,
             )?;
-            // Claiming the place in turn keeps the order; the slow write then runs in parallel.
+            // Claiming space in the copy during the turn keeps the order; the slow write then runs in parallel.
             let copy = source.copy().filter(|_| self.copies_streams);
             let copy_offset = copy.map(|copy| copy.claim(&buffer[records.clone()])).transpose()?;
             let (number, block) =

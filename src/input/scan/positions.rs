@@ -1,7 +1,7 @@
 //! The position of a record: its offset in the text of all inputs, laid end to end.
 //!
-//! A stream's length is known only at its end. So a pass sets room aside for each source and gives
-//! out provisional positions, which have the right order, and the gaps are closed afterwards.
+//! A stream's length is known only at its end. So each source gets a reserved range of provisional positions,
+//! which have the right order, and the gaps between the ranges are closed afterwards.
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::source::{Source, SourceKind};
@@ -9,7 +9,7 @@ use crate::tally::COUNT_LIMIT;
 
 use serde::{Deserialize, Serialize};
 
-/// Gives each source its first provisional position.
+/// Reserves a range of provisional positions for each source.
 pub fn set_room_aside(sources: &mut [Source]) -> Result<()> {
     let is_stream =
         |source: &&Source| matches!(source.body, SourceKind::Stream(_) | SourceKind::Encoded(..));
@@ -28,6 +28,7 @@ pub fn set_room_aside(sources: &mut [Source]) -> Result<()> {
     Ok(())
 }
 
+/// Returns the error for tallies whose positions or counts add up to more than 63 bits can hold.
 pub fn too_much() -> Error {
     let message = "cannot add up these tallies: they stand for more text than 63 bits can count; \
         check that none is merged over and over";
@@ -50,7 +51,7 @@ pub struct PositionMap {
 }
 
 impl PositionMap {
-    /// From the [extents](super::BlockScan::extents) of all sources.
+    /// Builds the map from the [extents](super::BlockScan::extents) of all sources.
     pub fn new(extents: impl Iterator<Item = SourceExtent>) -> Self {
         let mut span = 0;
         let start = |SourceExtent { start: provisional, length }| {

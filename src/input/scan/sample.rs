@@ -1,4 +1,4 @@
-//! Blocks from all over the stored input and from the start of decoded files, for the planner.
+//! Samples blocks for the planner, from all over the stored input and from the start of decoded files.
 
 use std::io::{self, Read};
 use std::ops::{ControlFlow, Range};
@@ -12,18 +12,19 @@ use crate::input::source::stream::Stream;
 use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
 
+/// The largest size of a chunk, which is a contiguous part of the input that a sample reads.
 const SPOT_SIZE: usize = 64 * KIB;
 const MOST_SPOTS: u64 = 4096;
-/// The start of at most this many files is decoded.
+/// The largest number of encoded files whose start is decoded for a sample.
 const MOST_HEADS: usize = 16;
 
 type Visit<'a> = &'a mut dyn FnMut(u16, Block, BlockOrigin) -> Result<ControlFlow<()>>;
 
 impl BlockScan {
-    /// Visits about `bytes` of input from spots that do not overlap, each with its number.
+    /// Visits about `bytes` of input in chunks that do not overlap, and gives `visit` the number of each chunk.
     ///
-    /// The spots come in an order that is well spread wherever `visit` breaks off. A sample is
-    /// only a hint, so it passes over what it cannot read and the records that a spot cuts.
+    /// The chunks come in an order that is well spread wherever `visit` breaks off.
+    /// A sample is only a hint, so it skips what it cannot read and the records that a chunk's edges cut.
     pub fn sample(&self, bytes: u64, visit: Visit) -> Result<()> {
         let spot_size = SPOT_SIZE.min(self.context.tuning.block_size);
         let mut buffer = Pages::new(&self.context.budget, spot_size + PADDING)?;
@@ -33,7 +34,7 @@ impl BlockScan {
         self.sample_spots(from_spots, &mut buffer, visit)
     }
 
-    /// Also learns how much text the compressed files hold.
+    /// Samples the start of the encoded files, and estimates from it how much text those files hold.
     fn sample_heads(&self, bytes: u64, buffer: &mut [u8], visit: Visit) -> Result<()> {
         let files = self.sources.iter().enumerate();
         let mut files: Vec<_> =
@@ -44,7 +45,7 @@ impl BlockScan {
         let spots = (bytes / (size * chosen.len().max(1)) as u64).clamp(1, MOST_SPOTS);
         let (mut number, mut text_bytes, mut file_bytes) = (MOST_SPOTS as u16, 0, 0);
         'files: for &(index, file) in chosen {
-            // Its own stream may hold a decoder already, and there may be no room for two.
+            // The file's own stream is reset, since it may hold a decoder and there may be no memory for two.
             *file.stream.lock() = Stream::of_file(file.compression, file.consumed);
             file.take_progress();
             let mut stream = Stream::of_file(file.compression, 0);
@@ -86,7 +87,7 @@ impl BlockScan {
         let total = spans.last().map_or(0, |span| span.end);
         let spots = (bytes.min(total) / spot_size as u64).clamp(1, MOST_SPOTS);
         let stretch = total / spots;
-        // Spots at a fixed stride would fall into step with an input that repeats itself.
+        // Chunks at a fixed stride would fall into step with an input that repeats itself.
         let mut jitter = fastrand::Rng::with_seed(total);
 
         let scattered =
@@ -116,7 +117,7 @@ impl BlockScan {
         Ok(())
     }
 
-    /// Where each source lies when all are laid end to end.
+    /// Returns the range of each source's unconsumed stored bytes when those of all sources are laid end to end.
     fn spans(&self) -> Vec<Range<u64>> {
         let mut end = 0;
         let span = |range: Range<u64>| {

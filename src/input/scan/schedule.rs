@@ -1,7 +1,8 @@
 //! Hands out the work of one pass.
 //!
-//! A decoder is slow on a core whose cache lacks its window. So one idle thread stays awake and lends
-//! its buffer, and the thread that decodes swaps each full buffer for that and goes on.
+//! A decoder is slow on a core whose cache lacks its window, so a stream should stay on one thread. One idle
+//! thread, the watcher, stays awake and lends its empty buffer. The decoding thread swaps its full buffer for
+//! the empty one and goes on.
 
 use std::mem::swap;
 use std::ops::Range;
@@ -13,17 +14,18 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::sys::memory::pages::Pages;
 
-/// How long that thread stays awake.
+/// How long the watcher spins for a stream or a block before it sleeps.
 const WAKEFULNESS: Duration = Duration::from_millis(1);
 const SPINS_PER_YIELD: usize = 1000;
 
+/// The order in which a pass hands out its blocks.
 #[derive(Clone, Copy, PartialEq)]
 pub enum BlockOrder {
     /// Streams go first and side by side, so that their writers never wait on a file.
     Any,
     /// Blocks are numbered as they lie in the input.
     Input,
-    /// So are records, which costs a look at each block before it is split.
+    /// Blocks and records are both numbered in input order, which costs an extra scan of each block before it is split.
     Numbered,
 }
 
@@ -35,7 +37,7 @@ pub enum ReadTask<'a> {
         end: u64,
     },
     Stream(StreamTurn<'a>),
-    /// Another thread has read it, into what is now this one's buffer.
+    /// A block that another thread has read, into the buffer that now belongs to this thread.
     Read(Fetched),
 }
 
@@ -44,9 +46,9 @@ pub enum ReadTask<'a> {
 pub struct Fetched {
     pub source: usize,
     pub records: Range<usize>,
-    /// How much text of the source is before them.
+    /// The number of bytes of the source's text before the block.
     pub before: u64,
-    /// Where in the copy of their stream they are still to be written.
+    /// The offset in the stream's copy at which the block has yet to be written.
     pub copy_offset: Option<u64>,
 }
 
@@ -54,13 +56,13 @@ pub struct Fetched {
 pub struct StreamTurn<'a> {
     schedule: &'a Schedule,
     pub source: usize,
-    /// Left false, as after a failure, the stream is not handed out again.
+    /// Whether the stream is handed out again after this turn. It stays false after a failure.
     pub has_more: bool,
 }
 
 impl StreamTurn<'_> {
-    /// If a thread is waiting for it, gives that one `block`, which lies in `buffer`. Returns the
-    /// number of the next block, which this turn then stands for.
+    /// Gives `block`, which lies in `buffer`, to the watcher if one is waiting.
+    /// Returns the number of the next block, which this turn then stands for.
     pub fn hand_over(&mut self, number: u64, block: &Fetched, buffer: &mut Pages) -> Option<u64> {
         let state = &mut *self.schedule.state.lock();
         let is_wanted = self.has_more && state.has_watcher && state.parcel.is_none();
@@ -86,29 +88,31 @@ impl Drop for StreamTurn<'_> {
     }
 }
 
+/// Decides which block or stream each thread of a pass reads next.
 pub struct Schedule {
     order: BlockOrder,
     block_size: u64,
-    /// How many streams may be open at once.
+    /// The number of streams that may be open at once.
     seats: usize,
     state: Mutex<ScheduleState>,
     stream_returned: Condvar,
-    /// Counts that and each handing over, for the thread that stays awake.
+    /// The number of times that a stream was returned or a block handed over. The watcher polls this count.
     returns: AtomicU64,
 }
 
 struct ScheduleState {
     /// For each source, the offsets that are not handed out yet.
     stored: Vec<Range<u64>>,
-    /// The sources before this one have none left.
+    /// The index of the current source. Earlier sources have no offsets left to hand out.
     current: usize,
-    /// A stack, so that no more streams are open than there are threads.
+    /// The streams that no thread is reading.
+    /// They form a stack, so that no more streams are open than there are threads.
     idle_streams: Vec<usize>,
     busy_streams: usize,
     has_watcher: bool,
-    /// The watcher's buffer, or else pages of no size. `None` if no stream has a decoder.
+    /// The watcher's buffer, or empty pages while there is no watcher. It is `None` if no stream has a decoder.
     lent: Option<Pages>,
-    /// What has come for the watcher, with its number.
+    /// The block that has been handed over to the watcher, with its number.
     parcel: Option<(u64, Fetched)>,
     handed_out: u64,
 }
@@ -143,7 +147,8 @@ impl Schedule {
         }
     }
 
-    /// The next task with its number. Waits if all that is due is a stream that is being read.
+    /// Returns the next task and its number.
+    /// Waits if the only work that is due is a stream that another thread is reading.
     pub fn next(&self, buffer: &mut Pages) -> Option<(u64, ReadTask<'_>)> {
         let (mut state, is_ordered) = (self.state.lock(), self.order != BlockOrder::Any);
         let mut may_watch = state.lent.is_some();
@@ -186,7 +191,7 @@ impl Schedule {
         Some((state.handed_out - 1, task))
     }
 
-    /// Returns whether a stream or a block came in time.
+    /// Spins until a stream is returned or a block is handed over. Returns false if [`WAKEFULNESS`] runs out first.
     fn watch(&self, returns: u64) -> bool {
         let start = Instant::now();
         while start.elapsed() < WAKEFULNESS {
@@ -202,7 +207,7 @@ impl Schedule {
         false
     }
 
-    /// For each source, the stored offsets that no thread took.
+    /// Returns, for each source, the stored offsets that no thread took.
     pub fn into_remainder(self) -> Vec<Range<u64>> {
         self.state.into_inner().stored
     }

@@ -11,8 +11,8 @@ use crate::sys::memory::pages::Pages;
 use crate::sys::simd::cpu::CACHE_LINE;
 use crate::sys::thread::turns::Turns;
 
-/// One buffer for the longest record allowed, which threads take in turn: a cap could not afford
-/// one each.
+/// One buffer for the longest record allowed.
+/// Threads take turns with it, because the cap could not afford such a buffer for each thread.
 pub struct LongBuffer(Mutex<Pages>);
 
 impl LongBuffer {
@@ -25,19 +25,20 @@ impl LongBuffer {
     }
 }
 
-/// A thread's own buffer, or the long one while a record needs it.
+/// A thread's read buffer: its own pages, or the shared [`LongBuffer`] while a record needs that much space.
 pub struct Buffer<'a> {
     own: Pages,
     long: &'a LongBuffer,
     borrowed: Option<MutexGuard<'a, Pages>>,
-    /// In input order, the turns that blocks pass once they are read.
+    /// The turns that blocks take once they are read, if the pass is in input order.
     turns: Option<&'a Turns<'a, u64>>,
     /// The number of the block that is being read.
     pub number: u64,
 }
 
 impl<'a> Buffer<'a> {
-    /// A block with a lead before it, as much again to finish its last record, and a terminator.
+    /// Returns the size of a thread's own buffer, which holds an alignment gap, a block, as much again to
+    /// finish the block's last record, a terminator and padding.
     pub fn memory(context: &Context) -> usize {
         CACHE_LINE + 2 * context.tuning.block_size + 1 + PADDING
     }
@@ -54,7 +55,7 @@ impl<'a> Buffer<'a> {
     /// Makes room for `more` bytes and a terminator after the first `filled`, which are kept.
     pub fn reserve(&mut self, filled: usize, more: usize) -> Result<()> {
         if self.borrowed.is_none() && filled + more + 1 + PADDING > self.own.len() {
-            // This block will wait for the earlier ones, so none of them may wait for the buffer.
+            // This block will wait for the earlier blocks, so it takes the long buffer only after they are read.
             self.turns.map(|turns| turns.take(self.number)).transpose()?;
             let mut long = self.long.0.lock();
             long[..filled].copy_from_slice(&self.own[..filled]);
@@ -63,7 +64,7 @@ impl<'a> Buffer<'a> {
         Ok(())
     }
 
-    /// Its own pages, unless it is in the long buffer.
+    /// Returns the thread's own pages, unless the content is in the long buffer.
     pub fn own(&mut self) -> Option<&mut Pages> {
         self.borrowed.is_none().then_some(&mut self.own)
     }

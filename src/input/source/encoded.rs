@@ -15,20 +15,20 @@ use crate::input::decode::budget::Compression;
 use crate::input::name::InputName;
 use crate::input::read::ByteStream;
 
-/// How much text a compressed byte is taken to hold, until a sample tells.
+/// The number of bytes of text that a compressed byte is assumed to hold, until a sample measures it.
 const USUAL_EXPANSION: f32 = 5.0;
 
-/// How far such a file has been decoded. It is small, since a job may list ten thousand.
+/// The decoding state of a compressed or UTF-16 file. The struct is small, since a job may list ten thousand files.
 pub struct EncodedFile {
     size: u64,
     pub compression: Compression,
     pub stream: Mutex<Stream>,
     /// Records that start before this offset are used up.
     pub consumed: u64,
-    /// The bytes of text, once a pass has seen them all.
+    /// The length of the decoded text in bytes, once a pass has seen all of it.
     length: Option<u64>,
     expansion: Mutex<f32>,
-    /// The bytes that were read of the files of its list since it was last asked.
+    /// The number of bytes read from all encoded files of the list since the last call of [`Self::take_progress`].
     progress: Arc<AtomicU64>,
 }
 
@@ -47,7 +47,7 @@ impl EncodedFile {
         }
     }
 
-    /// The bytes of `file` as they are.
+    /// Opens the undecoded bytes of `file`, and counts each read as progress.
     pub fn open(&self, file: &SeekableFile, name: &InputName) -> Result<ByteStream> {
         let reader = file.reader_from(file.open(name)?, file.text.start);
         Ok(Box::new(Metered(reader, self.progress.clone())))
@@ -66,18 +66,19 @@ impl EncodedFile {
         *self.expansion.lock() = expansion as f32;
     }
 
-    /// The bytes of text that the next pass reads, if they are known.
+    /// Returns the number of bytes of text that the next pass reads, if that is known.
     pub fn exactly_left(&self) -> Option<u64> {
         self.length.map(|length| length - self.consumed)
     }
 
+    /// Estimates the number of bytes of text that the next pass reads.
     pub fn about_left(&self) -> u64 {
         let expected = (self.size() as f64 * f64::from(*self.expansion.lock())) as u64;
         self.exactly_left().unwrap_or(expected.saturating_sub(self.consumed).max(expected / 8 + 1))
     }
 
-    /// After a pass that has used up the text before `used`, or all that it read if that is less.
-    /// Returns whether the pass got to the end.
+    /// Prepares the file for the next pass, and returns whether the last pass got to the end.
+    /// The text before `used` counts as used up, as far as the last pass read it.
     pub fn rewind(&mut self, used: u64) -> bool {
         let stream = self.stream.get_mut();
         let has_ended = stream.has_ended();

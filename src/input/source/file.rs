@@ -13,7 +13,7 @@ use crate::input::read::{ReadAt, read_error};
 use crate::tally::TallyFile;
 
 pub struct SeekableFile {
-    /// The offsets from after the byte order mark and the header up to that length.
+    /// The offsets of the text, from after the byte order mark and the header to the file's length at the job's start.
     pub text: Range<u64>,
     pub compression: Compression,
     pub form: TextEncoding,
@@ -24,7 +24,7 @@ pub struct SeekableFile {
 }
 
 impl SeekableFile {
-    /// `text` is a range of `bytes`, and `head` holds its start.
+    /// Creates a file whose text is the range `text` of `bytes`. `head` holds the first bytes of that text.
     pub fn new(bytes: Arc<dyn ReadAt>, text: Range<u64>, head: &[u8]) -> Self {
         Self {
             text,
@@ -53,8 +53,8 @@ impl SeekableFile {
         })
     }
 
-    /// Whether an unterminated last record is only the start of one that was still being written.
-    /// The first answer stands, since every pass must see the same records.
+    /// Returns whether an unterminated last record is only the start of a record that was still being written.
+    /// The first answer is kept, since every pass must see the same records.
     pub fn last_record_is_cut(&self, handle: &dyn ReadAt) -> io::Result<bool> {
         let has_grown = handle.has_grown_past(self.text.end)?;
         Ok(*self.has_grown.get_or_init(|| has_grown))

@@ -1,4 +1,4 @@
-//! One file or stream of a job's input.
+//! One file, stream or tally of a job's input.
 
 pub mod buffer;
 pub mod encoded;
@@ -26,20 +26,21 @@ use crate::store::checked_spill::CheckedSpill;
 use crate::sys::fs::File;
 use crate::tally::TallyFile;
 
+/// One file, stream or tally, with the state that it keeps between passes.
 pub struct Source {
     pub info: SourceInfo,
     pub body: SourceKind,
-    /// Whether it is the first source of an input, which may be a directory of many.
+    /// Whether this is the first source of its `Input`, which may be a directory of many sources.
     pub starts_operand: bool,
     /// Stored records that start before this offset are used up, and no later pass sees them.
     pub consumed: u64,
-    /// The text of a stream that was used up and is not in its copy.
+    /// The number of bytes of a stream's text that were used up and are not in its copy.
     pub dropped: u64,
-    /// What the first whole pass saw, for later passes to match.
+    /// The digest of the records that the first whole pass saw, which later passes must match.
     pub digest: Option<u64>,
-    /// The provisional positions of its records.
+    /// The range of provisional positions that is reserved for the source's records.
     pub room: Range<u64>,
-    /// The text of the last pass, with its last terminator.
+    /// The number of bytes of text that the last pass saw, including the final terminator.
     pub bytes_seen: u64,
 }
 
@@ -50,7 +51,7 @@ pub enum SourceKind {
     Tally(Arc<TallyFile>),
 }
 
-/// What has been copied aside, and then what is still to come.
+/// A stream in two parts: the text that has been copied to temporary space, and the rest that is still unread.
 pub struct CopiedStream {
     pub copy: Arc<CheckedSpill>,
     pub rest: Mutex<Stream>,
@@ -71,7 +72,8 @@ impl Source {
         }
     }
 
-    /// Acts on a file's first bytes and takes its header. A stream does so when it is first read.
+    /// Applies the compression and encoding that a file's first bytes show, and reads its header.
+    /// A stream or a file that must be decoded gets its header only when it is first read.
     pub fn settle(mut self, layout: &InputLayout, print: Print) -> Result<Self> {
         let SourceKind::File(file) = &self.body else { return Ok(self) };
         let compression =
@@ -112,7 +114,7 @@ impl Source {
         }
     }
 
-    /// A stream shows to be a tally only once it has been read.
+    /// Returns the source as a tally, if it is one. A stream is known to be a tally only once it has been read.
     pub fn tally(&self) -> Option<Arc<TallyFile>> {
         match &self.body {
             SourceKind::File(_) | SourceKind::Encoded(..) => None,
@@ -121,7 +123,7 @@ impl Source {
         }
     }
 
-    /// The bytes that can be read at any offset. A record starts at the first of them.
+    /// Returns the range of bytes that can be read at any offset. A record starts at the start of the range.
     pub fn stored(&self) -> Range<u64> {
         match &self.body {
             SourceKind::File(file) => file.text.clone(),
@@ -130,7 +132,7 @@ impl Source {
         }
     }
 
-    /// The offsets at which the stored records of the next pass start.
+    /// Returns the range of offsets within which the stored records of the next pass start.
     pub fn unconsumed(&self) -> Range<u64> {
         let stored = self.stored();
         stored.start.max(self.consumed)..stored.end
@@ -140,12 +142,12 @@ impl Source {
         if let SourceKind::Encoded(_, encoded) = &self.body { Some(encoded) } else { None }
     }
 
-    /// Where a pipe's text is kept for later passes.
+    /// Returns the spill in which a pipe's text is kept for later passes.
     pub fn copy(&self) -> Option<&CheckedSpill> {
         if let SourceKind::Stream(stream) = &self.body { Some(&stream.copy) } else { None }
     }
 
-    /// What is read in order, if any of it is left.
+    /// Returns the stream of a source that is read in order, unless the stream has ended.
     pub fn live_stream(&self) -> Option<&Mutex<Stream>> {
         let stream = match &self.body {
             SourceKind::Stream(stream) => &stream.rest,

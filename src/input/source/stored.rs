@@ -19,9 +19,9 @@ use crate::sys::simd::cpu::CACHE_LINE;
 use crate::sys::thread::turns::Turns;
 use crate::sys::{KIB, MIB};
 
-/// Read along with a block, which nearly always finishes its last record.
+/// The number of extra bytes that are read with a block, which is nearly always enough to finish its last record.
 const LOOKAHEAD: usize = KIB / 2;
-/// The kernel heeds a hint only up to a limit of the device, which is seldom lower than this.
+/// The size of one read-ahead hint. The kernel heeds a hint only up to the device's limit, which is seldom lower.
 const READ_AHEAD_STEP: u64 = 512 * KIB as u64;
 const FURTHEST_READ_AHEAD: u64 = 1024 * MIB as u64;
 
@@ -32,18 +32,19 @@ pub struct RecordHandoff<'a> {
 }
 
 impl<'a> RecordHandoff<'a> {
-    /// For blocks from `start` on, where a record starts.
+    /// Creates the handoff for the blocks from `start` on. A record must start at `start`.
     pub fn new(context: &'a Context, start: u64) -> Self {
         let first_block = start / context.tuning.block_size as u64;
         Self { turns: Turns::new(&context.monitor, start), first_block }
     }
 
-    /// Where the first record starts that was not read.
+    /// Returns the offset of the first record that was not read.
     pub fn into_offset(self) -> u64 {
         self.turns.into_inner()
     }
 }
 
+/// An open handle on the text of a source that can be read at any offset: a file, or the copy of a stream.
 pub struct SeekableText<'a> {
     context: &'a Context,
     source: &'a Source,
@@ -53,7 +54,7 @@ pub struct SeekableText<'a> {
 }
 
 impl<'a> SeekableText<'a> {
-    /// Reads nothing from `end` on, where a copy may be growing.
+    /// Opens the stored text of `source` up to `end`. Nothing later is read, because a copy may still be growing there.
     pub fn open(
         context: &'a Context,
         source: &'a Source,
@@ -76,8 +77,8 @@ impl<'a> SeekableText<'a> {
         Ok(length)
     }
 
-    /// Reads the records that start within `starts`, and returns where in `buffer` they lie
-    /// and how much text is before them.
+    /// Reads the records that start within `starts`.
+    /// Returns their range in `buffer`, and the number of bytes of text before them.
     pub fn read_block(
         &self,
         starts: Range<u64>,
@@ -89,7 +90,7 @@ impl<'a> SeekableText<'a> {
         // The byte before the block tells whether a record starts on its first byte.
         let from = starts.start - u64::from(starts.start > self.text.start);
         let lead = (from % CACHE_LINE as u64) as usize;
-        // The offset in the text that the start of the buffer stands for.
+        // `origin` is the offset in the text that corresponds to the start of the buffer.
         let origin = from - lead as u64;
         let last = (starts.end - 1 - origin) as usize;
         let mut step = LOOKAHEAD.min(block_size);
@@ -150,7 +151,7 @@ impl<'a> SeekableText<'a> {
         Ok((first..end, self.source.dropped + origin + first as u64 - self.text.start))
     }
 
-    /// A job that spills stops reading while it sorts, so the disk is told what comes after that.
+    /// Asks the kernel to read ahead once the job has spilled, because such a job stops reading while it sorts.
     fn read_ahead(&self, offset: u64) {
         if offset.is_multiple_of(READ_AHEAD_STEP) && self.context.monitor.bytes_spilled() > 0 {
             let distance = self.context.memory_cap.min(FURTHEST_READ_AHEAD);
@@ -165,7 +166,7 @@ impl<'a> SeekableText<'a> {
             .map_err(|cause| self.source.info.name.unreadable(cause))
     }
 
-    /// The error for the record at `start`. Lines are numbered only now, when it matters.
+    /// Returns the error for the record at `start`. Lines are counted only here, when a message needs the number.
     #[cold]
     fn refuse(&self, start: u64, scratch: &mut [u8]) -> Result<Error> {
         let (header, mut offset) = (self.source.header(), self.text.start);

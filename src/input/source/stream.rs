@@ -23,7 +23,7 @@ use crate::sys::KIB;
 use crate::sys::simd::cpu::CACHE_LINE;
 use crate::tally::{self, TallyFile};
 
-/// The source that a stream belongs to. A stream is handed this with each call, so that it need hold no copy.
+/// The source that a stream belongs to. Each call passes the source in, so that the stream need not hold a copy.
 pub trait StreamSource {
     fn info(&self) -> &SourceInfo;
 
@@ -31,13 +31,13 @@ pub trait StreamSource {
     fn open(&self) -> Result<ByteStream>;
 }
 
-/// It is small until it is opened, since a job may list ten thousand.
+/// The state of reading one input in order. It is small until it is opened, since a job may list ten thousand inputs.
 pub struct Stream {
     state: StreamState,
     pub compression: Compression,
-    /// How much text an earlier pass has used up.
+    /// The number of bytes of text that an earlier pass has used up, which this stream skips.
     used: u64,
-    /// What the blocks so far have held.
+    /// The number of bytes of text that have been skipped or given out in blocks.
     bytes: u64,
 }
 
@@ -46,35 +46,35 @@ enum StreamState {
     Fresh(Option<Box<ByteStream>>),
     Peeked(Box<Peeked>),
     Reading(Box<OpenText>),
-    /// It held a tally in place of text, which is now in temporary space.
+    /// The stream held a tally instead of text, and the tally is now in temporary space.
     Tally(Arc<TallyFile>),
     Ended,
 }
 
 struct OpenText {
-    /// `None` at its end, when `carried` may still hold a last record.
+    /// The reader of the text. It is `None` after the end of the input, when `carried` may still hold a last record.
     reader: Option<ByteStream>,
-    /// The start of the record that the last block could not finish; shorter than a block.
+    /// The start of the record that the last block could not finish. It is shorter than a block.
     carried: Vec<u8>,
-    /// What the header and the blocks so far have held.
+    /// The number of lines in the header and in the blocks so far.
     lines: u64,
 }
 
-/// When a block of a stream is given out.
+/// How soon a block of a stream is given out.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Latency {
     WhenFull,
-    /// As soon as it has a whole record, since the next may be long in coming.
+    /// A block is given out as soon as it has a whole record, since the next record may be long in coming.
     Promptly,
 }
 
 impl Stream {
-    /// With no `reader`, its source opens it.
+    /// Creates an unread stream. If `reader` is `None`, the stream's source opens a reader at the first read.
     pub fn new(reader: Option<ByteStream>, compression: Compression) -> Self {
         Self { state: StreamState::Fresh(reader.map(Box::new)), compression, used: 0, bytes: 0 }
     }
 
-    /// It starts after `used` bytes of text.
+    /// Creates the stream of an encoded file, which skips the first `used` bytes of text.
     pub fn of_file(compression: Compression, used: u64) -> Self {
         Self { used, ..Self::new(None, compression) }
     }
@@ -87,17 +87,17 @@ impl Stream {
         if let StreamState::Tally(tally) = &self.state { Some(tally.clone()) } else { None }
     }
 
-    /// For a stream whose text is known to be all used up.
+    /// Ends the stream without reading it. All of its text must be known to be used up.
     pub fn end_unread(&mut self) {
         (self.state, self.bytes) = (StreamState::Ended, self.used);
     }
 
-    /// The text that has been given out.
+    /// Returns the number of bytes of text that have been skipped or given out.
     pub fn bytes(&self) -> u64 {
         self.bytes
     }
 
-    /// About what its decoder holds now.
+    /// Estimates the memory that the stream's decoder holds now.
     pub fn decoder_memory(&self) -> usize {
         match &self.state {
             StreamState::Reading(text) if text.reader.is_some() => self.compression.memory(),
@@ -105,7 +105,7 @@ impl Stream {
         }
     }
 
-    /// Reads whole records, and returns where in `buffer` they lie and how much text is before them.
+    /// Reads whole records. Returns their range in `buffer`, and the number of bytes of text before them.
     pub fn read_block(
         &mut self,
         context: &Context,
@@ -175,7 +175,7 @@ impl Stream {
         Ok((first..end, before))
     }
 
-    /// Goes to the first record, unless it is past that, and gives the header to `print`.
+    /// Advances to the first record and gives the header to `print`, unless the stream is already open.
     pub fn open(
         &mut self,
         layout: &InputLayout,
@@ -197,7 +197,7 @@ impl Stream {
         Ok(())
     }
 
-    /// In place of its blocks: the text after the header.
+    /// Returns a reader of the text after the header, for a caller that reads no blocks from this stream.
     pub fn take_text(
         &mut self,
         layout: &InputLayout,
@@ -210,7 +210,7 @@ impl Stream {
         }
     }
 
-    /// Reads the first bytes, and all the rest if they are a tally's.
+    /// Reads the first bytes of the stream. If they start a tally, copies the whole stream to temporary space.
     pub fn peek(&mut self, context: &Context, source: &dyn StreamSource) -> Result<()> {
         let StreamState::Fresh(reader) = &mut self.state else { return Ok(()) };
         let reader = reader.take().map_or_else(|| source.open(), |reader| Ok(*reader))?;
@@ -241,7 +241,7 @@ impl OpenText {
         Self { reader: Some(reader), carried: Vec::new(), lines }
     }
 
-    /// Fills `buffer`, or promptly some of it, unless the stream ends first.
+    /// Reads until `buffer` is full or the stream ends. With [`Latency::Promptly`], returns as soon as it has a byte.
     fn fill(
         &mut self,
         context: &Context,
