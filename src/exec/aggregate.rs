@@ -33,10 +33,10 @@ impl<V, F: FnMut(Batch, &mut GroupInput<V>) -> Result<()> + Send> Mapper<V> for 
     }
 }
 
-/// Picks those keys of a batch that a pass counts.
+/// A function that picks the keys of a batch that a pass counts.
 pub type Admit<'a> = &'a (dyn for<'k> Fn(Batch<'k>) -> &'k mut [HashedKey] + Sync);
 
-/// One thread's way into the grouper.
+/// One thread's handle for adding keys to the grouper.
 pub struct GroupInput<'a, V> {
     pub grouper: &'a Grouper<V>,
     local: LocalAggregator<V>,
@@ -82,7 +82,7 @@ pub fn group_sinks<'a, V: Value>(
     mappers.into_iter().map(sink).collect()
 }
 
-/// Whether an earlier process has saved a part of [`count_all`].
+/// Returns whether the checkpoint holds a saved part of the pass that [`count_all`] makes.
 pub fn has_counted_some(context: &Context) -> bool {
     context.checkpoint.as_ref().is_some_and(|saved| saved.pass(ALL_KEYS).is_some())
 }
@@ -92,7 +92,8 @@ pub fn count_all<V: Accumulator>(keys: &mut KeyScan) -> Result<Groups<V>> {
     count_all_after(keys, Vec::new())
 }
 
-/// Does what [`count_all`] does, for a scan whose start is used up. `earlier` holds the keys of that start.
+/// Makes the last pass, which counts every key, for a scan whose start is already consumed. `earlier`
+/// holds the keys of that start.
 pub fn count_all_after<V: Accumulator>(
     keys: &mut KeyScan,
     mut earlier: Vec<RunSet<V>>,
@@ -126,8 +127,8 @@ pub fn count_while_in_memory(keys: &mut KeyScan) -> Result<Option<Groups<u64>>> 
     Ok(None)
 }
 
-/// Makes a pass that counts the keys that `admit` lets through. `label` describes some keys for the
-/// checkpoint, and `admit` must let through at least those.
+/// Makes a pass that counts the keys that `admit` lets through. `label` names a set of keys for the checkpoint, and
+/// `admit` must let through at least that set.
 pub fn count_where(
     keys: &mut KeyScan,
     label: &str,

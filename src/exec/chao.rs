@@ -6,7 +6,7 @@ pub fn unseen_keys(once: f64, twice: f64, scale: f64) -> f64 {
     (once * once / (2.0 * (twice + 1.0))).min(most_unseen_keys(once, scale))
 }
 
-/// Bounds that number from above: new keys cannot keep coming faster than they came in the sample.
+/// Returns an upper bound on the unseen keys: new keys cannot keep coming faster than they came in the sample.
 pub fn most_unseen_keys(once: f64, scale: f64) -> f64 {
     once * (scale - 1.0)
 }

@@ -1,6 +1,7 @@
 //! Warns at the start of a job whose runs cannot fit on its disks.
 //!
-//! Each distinct key is written at least once, so a low estimate of those bounds the runs from below.
+//! Each distinct key is written at least once, so a low estimate of the distinct keys is a lower bound
+//! on the size of the runs.
 
 use super::chao::unseen_keys;
 use crate::context::Context;
@@ -10,11 +11,12 @@ use crate::input::BlockScan;
 use crate::sys::MIB;
 
 const SAMPLE_BYTES: usize = 8 * MIB;
-/// What a run adds to the part of a key that the one before does not share.
+/// The bytes that a run stores for a key, besides the part of the key that it does not share with the previous one.
 const ENTRY_HEAD: usize = 2;
 
-/// `sample` adds the keys of about so many bytes of `input` to the arena, and returns how many it
-/// has read. `memory` is what the job has for keys.
+/// Gives a notice if the runs of `input` cannot fit on disk. `memory` is the bytes that the job has for keys.
+///
+/// `sample` adds the keys of about the given number of input bytes to the arena, and returns how many bytes it read.
 pub fn warn_of_too_little_room(
     context: &Context,
     input: &BlockScan,
@@ -38,7 +40,7 @@ pub fn warn_of_too_little_room(
     Ok(())
 }
 
-/// For an input that is `scale` times the sample.
+/// Returns a low estimate of the bytes of runs for an input that is `scale` times the sample in `keys`.
 fn least_run_bytes(mut keys: Arena<()>, scale: f64) -> u64 {
     keys.sort();
     let (mut keys_by_count, mut bytes, mut previous, mut rank) = ([0.0; 3], 0, &[][..], 0);

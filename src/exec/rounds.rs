@@ -1,8 +1,7 @@
-//! A pass that a checkpoint can resume is made in rounds.
+//! Makes a pass in rounds, so that a checkpoint can resume it.
 //!
-//! A round ends when a run is due. Every thread then finishes its block, all tables become runs, and
-//! the checkpoint notes those beside a bookmark. So what is saved stands for exactly the input before
-//! the bookmark.
+//! A round ends when a run is due. Every thread then finishes its block, all tables become runs, and the checkpoint
+//! lists the runs beside a bookmark. So what is saved stands for exactly the input before the bookmark.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,7 +17,7 @@ use crate::store::spill::{Snapshot, Spill};
 use crate::sys::{KIB, MIB};
 use crate::tally::COUNT_LIMIT;
 
-/// If no table fills, a round ends once it has read so much that to save is cheap beside that.
+/// If no table fills, a round reads at least this many bytes, so that a save is cheap beside the reading.
 const SHORTEST_ROUND: u64 = 128 * MIB as u64;
 const INPUT_PER_TABLE_BYTE: u64 = 256;
 const INPUT_PER_IMAGE_BYTE: u64 = 64;
@@ -30,12 +29,12 @@ pub struct RoundTimer<'a> {
     context: &'a Context,
     start: u64,
     image_bytes: u64,
-    /// Until it has read this much, there is no need to ask what the tables hold.
+    /// The bytes that the round must have read before it is worth asking again how much the tables hold.
     next_look: AtomicU64,
 }
 
 impl<'a> RoundTimer<'a> {
-    /// For a round that starts now.
+    /// Makes a timer for a round that starts now.
     pub fn new(context: &'a Context, image: &[AtomicU64]) -> Self {
         let (start, image_bytes) = (context.monitor.bytes_read(), size_of_val(image) as u64);
         Self { context, start, image_bytes, next_look: AtomicU64::new(0) }
@@ -53,7 +52,7 @@ impl<'a> RoundTimer<'a> {
     }
 }
 
-/// Names a pass in a checkpoint, and holds what the pass fills besides its runs.
+/// The name of a pass in a checkpoint, and what the pass fills besides its runs.
 #[derive(Clone, Copy)]
 pub struct PassState<'a> {
     /// The label must name all that the pass depends on, apart from the input, the options and the seed.
@@ -67,7 +66,7 @@ pub trait RoundWork {
     /// Reads until a run is due. Returns whether the input has ended.
     fn read_round(&mut self) -> Result<bool>;
 
-    /// Whether the pass has outgrown memory, so that even its last round goes to disk.
+    /// Returns whether the pass has outgrown memory, so that even its last round goes to disk.
     fn has_runs(&self) -> bool;
 
     /// Moves all that is in memory to runs, and returns every run that this process has written for the pass.
@@ -78,13 +77,14 @@ pub trait RoundWork {
     fn bookmark(&self) -> Vec<u8>;
 }
 
+/// Drives one pass round by round, and saves the checkpoint between rounds.
 pub struct Rounds<'a> {
     checkpoint: &'a Checkpoint,
     label: &'a str,
     image: &'a [AtomicU64],
     /// The run sets that the pass did not write in this process.
     earlier: Vec<Snapshot>,
-    /// Of the last save, by any process.
+    /// The bookmark of the pass's last save, by this process or an earlier one.
     bookmark: Option<Vec<u8>>,
 }
 
@@ -96,8 +96,8 @@ pub struct PassTotals {
 }
 
 impl<'a> Rounds<'a> {
-    /// If the checkpoint has a pass of this `label`, moves `input` to its bookmark, restores `image`,
-    /// puts its run sets in place of `earlier`, and returns its counts.
+    /// Begins a pass. If the checkpoint has a pass with this `label`, moves `input` to its bookmark, restores `image`,
+    /// replaces `earlier` with its run sets, and returns its totals.
     pub fn begin<V: Value>(
         context: &Context,
         checkpoint: &'a Checkpoint,
@@ -138,12 +138,12 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Whether there is more to save than the tables of the last round. If not, those may stay in memory.
+    /// Returns whether there is more to save than the tables of the last round. If not, the tables may stay in memory.
     fn has_stake(&self) -> bool {
         self.bookmark.is_some() || !self.earlier.is_empty() || !self.image.is_empty()
     }
 
-    /// `run_sets` must hold all that the rounds of this process have read.
+    /// Saves the pass, unless its bookmark has not moved. `run_sets` must hold all that this process's rounds have read.
     fn save(
         &mut self,
         bookmark: Vec<u8>,

@@ -1,7 +1,7 @@
 //! The words by which a checkpoint knows its job.
 //!
-//! Each spec takes itself apart without `..` to make its identity, under `deny(unused_variables)`. So a new field
-//! does not compile until it is among the words, or is named and ignored with a reason.
+//! Each spec destructures itself without `..` to make its identity, under `deny(unused_variables)`. So a new field does
+//! not compile until it is among the words, or is named and ignored with a reason.
 
 use std::fmt::Display;
 
@@ -28,7 +28,7 @@ impl JobIdentity {
         self
     }
 
-    /// Adds the options of `key`. Stored checkpoints have its sum before the others.
+    /// Adds the options of `key`. `--sum` comes before the others, because stored checkpoints have it there.
     pub fn key(self, key: &Key) -> Self {
         let mut key = key.clone();
         self.values("--sum", key.sum.take()).and(key.all_options())

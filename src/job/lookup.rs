@@ -1,4 +1,4 @@
-//! `info` and `lookup`: questions to one tally.
+//! `info` and `lookup`: the totals of one tally, and the amounts of single keys in it.
 
 use std::sync::Arc;
 
@@ -11,23 +11,24 @@ use crate::key::{Key, KeyPlan, KeyShape, Needs, listed_key};
 use crate::run::{Cursor, Sequence};
 use crate::tally::{PlacedTally, TallyFile};
 
+/// A tally that is open for lookups.
 pub struct OpenTally {
     context: Context,
     pub file: Arc<TallyFile>,
     pub key: Key,
     pub shape: KeyShape,
-    /// For the keys that are asked for.
+    /// The key plan that turns the text of a lookup into a key.
     plan: KeyPlan,
-    /// The first lookup opens it.
+    /// The cursor that lookups share, which the first lookup opens.
     search: Option<LookupCursor>,
 }
 
 /// Where the last lookup has left off.
 struct LookupCursor {
-    /// It is at the first key that is not below `target`.
+    /// A cursor at the first key that is not below `target`.
     cursor: Box<dyn Cursor<WidestState>>,
     target: Vec<u8>,
-    /// This is `None` if the tally has no such key.
+    /// The value at the cursor, or `None` if every key of the tally is below `target`.
     value: Option<WidestState>,
 }
 
@@ -45,7 +46,7 @@ impl OpenTally {
         Totals { records: summary.records, distinct: summary.distinct, once: summary.once }
     }
 
-    /// The key that each of `texts` stands for, and its amount if the tally has it.
+    /// Returns the key that each of `texts` stands for, with its amount if the tally has the key.
     pub fn find_all<'a>(
         &mut self,
         texts: impl IntoIterator<Item = &'a [u8]>,
@@ -56,7 +57,7 @@ impl OpenTally {
             wanted.extend(key.is_some().then_some(index));
             found.push((key.unwrap_or_else(|| text.into()), None));
         }
-        // In ascending order, each block is decoded once.
+        // The keys are looked up in ascending order, so that each block is decoded once.
         wanted.sort_by_key(|&index| &found[index].0);
         for index in wanted {
             found[index].1 = self.find(&found[index].0)?;
@@ -65,7 +66,7 @@ impl OpenTally {
     }
 
     fn find(&mut self, key: &[u8]) -> Result<Option<Amount>> {
-        // After a failure the cursor is not where it seems, so it is put back only on success.
+        // A failure leaves the cursor at an unknown place, so the cursor is put back only on success.
         let search = match self.search.take() {
             Some(last)
                 if *last.target <= *key && (last.value.is_none() || key <= last.cursor.key()) =>

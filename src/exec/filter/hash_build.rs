@@ -1,4 +1,4 @@
-//! Takes keys into a insertion-order table in input order until it is full, and keeps the records of new ones.
+//! Adds keys to an insertion-order table in input order until it is full, and keeps the record of each new key.
 
 use parking_lot::RwLock;
 
@@ -12,15 +12,16 @@ use crate::group::InsertionOrderTable;
 use crate::input::{BlockOrder, ReadMode};
 use crate::key::HashedKey;
 
-/// A thread looks up this many keys under one lock, so that the one in turn never waits long.
+/// A thread looks up this many keys under one read lock, so that the thread whose turn it is never waits long.
 const KEYS_PER_LOCK: usize = 512;
 
+/// An insertion-order table that the threads of a filter pass fill in input order.
 pub struct HashBuild<V> {
     table: RwLock<InsertionOrderTable<V>>,
 }
 
 impl<V: Accumulator> HashBuild<V> {
-    /// In all the memory that passes over each of `readers` leave.
+    /// Makes a table that takes all the memory that is left beside a filter pass over any one of `readers`.
     pub fn new<'k>(
         context: &Context,
         readers: impl IntoIterator<Item = &'k KeyScan>,
@@ -40,8 +41,8 @@ impl<V: Accumulator> HashBuild<V> {
         self.table.into_inner()
     }
 
-    /// Returns whether all the text of `keys` was taken in. If not, `when_full` was called, or else a
-    /// checkpoint is due.
+    /// Adds the keys in the text of `keys` to the table, and returns whether all were added. If not, either the table is
+    /// full and `when_full` was called, or a checkpoint is due.
     pub fn take(
         &self,
         filter: Filter,
@@ -53,7 +54,7 @@ impl<V: Accumulator> HashBuild<V> {
         let is_due =
             || context.checkpoint.is_some() && pace.is_due(|| self.table.read().occupied());
         let reading = ReadMode::ConsumingUntil(&is_due);
-        // While most keys are old, threads find that out side by side before their turn.
+        // While most keys are already in the table, threads look them up in parallel before they take their turn.
         filter.run_with(reading, BlockOrder::Input, keys, false, |mostly_old: &mut bool, judged| {
             let FilterBatch { batch, verdicts, indices: chosen, turn } = judged;
             let value = |index, key: &HashedKey| batch.records.value(1, index, key);
@@ -85,7 +86,7 @@ impl<V: Accumulator> HashBuild<V> {
         })
     }
 
-    /// Lists the keys that may change the insertion-order table.
+    /// Lists in `chosen` the indices of the keys that may change the table.
     fn choose(
         &self,
         text: &[u8],

@@ -1,6 +1,6 @@
-//! Numbers of records, marked in any order and read back in input order.
+//! Marks: the numbers of records, which are set in any order and read back in input order.
 //!
-//! They are bits if those fit in memory, and otherwise keys that are sorted through runs.
+//! Marks are bits if those fit in memory, and otherwise keys that are sorted through runs.
 
 use super::{Filter, FilterBatch};
 use crate::context::Context;
@@ -12,16 +12,18 @@ use crate::key::HashedKey;
 use crate::run::{Merge, RunSet};
 use crate::sys::memory::bitmap::{BitSetter, Bitmap};
 
-/// Any more would crowd out the merge that makes the marks, or the pass that reads them.
+/// Marks take at most one part in this many of the free memory. More would crowd out the merge that makes the marks, or
+/// the pass that reads them.
 const PARTS_PER_MARKS: usize = 4;
 
+/// The set of the record numbers that are marked.
 pub enum Marks {
     Bits(Bitmap),
-    /// One for each thread.
+    /// The marked numbers as keys, in one list for each thread.
     Lists(Vec<ShardKeys<()>>),
 }
 
-/// One thread's way to mark. Its marks are complete once it is dropped.
+/// One thread's handle for setting marks. Its marks are complete once it is dropped.
 #[repr(align(128))]
 pub enum Marker<'a> {
     Bits(BitSetter<'a>),
@@ -31,12 +33,13 @@ pub enum Marker<'a> {
 /// Marks in ascending order, which threads read in turn.
 struct SortedMarks {
     merge: Merge<()>,
-    /// Past every record once there is none.
+    /// The next marked number, or `u64::MAX` once no mark is left.
     next: u64,
 }
 
 impl Marks {
-    /// For the records that `keys` has left. They leave `reserved` bytes free, and most of the rest.
+    /// Makes empty marks for the records that follow the head of `keys`. The marks leave `reserved` bytes free, and most
+    /// of the remaining memory too.
     pub fn new(context: &Context, keys: &KeyScan, reserved: usize) -> Result<Self> {
         let free = context.budget.available().saturating_sub(reserved);
         let memory = free.min(context.tuning.structure_limit) / PARTS_PER_MARKS;
@@ -62,7 +65,7 @@ impl Marks {
         }
     }
 
-    /// The last pass. `presume` gives each key a verdict, and a mark turns that round.
+    /// Makes the last pass, which prints. `presume` gives each key a verdict, and a record's mark inverts that verdict.
     pub fn apply(
         self,
         filter: Filter,

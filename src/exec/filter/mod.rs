@@ -1,5 +1,5 @@
-//! The pass that every job in input order is made of: threads judge the records of their blocks
-//! side by side, and print them in turn.
+//! The filter, which is the pass behind every job that keeps the input's order. Threads judge the records of their
+//! blocks in parallel, and print them in turn.
 
 mod hash_build;
 mod marks;
@@ -16,31 +16,33 @@ use crate::input::{BlockOrder, ReadMode};
 use crate::key::{AfterBatch, BATCH_SIZE, Batch, KeyBatcher};
 use crate::sys::thread::turns::{Turn, Turns};
 
-/// A block with records of this length is one batch, so that its turn is taken once and is short.
+/// A batch holds a whole block of records of this many bytes, so that a block's turn is taken once and is short.
 const SHORT_RECORD: usize = 8;
 
-/// Some records of a block, to be judged.
+/// Some records of a block, which a judge is to keep or remove.
 pub struct FilterBatch<'a, S> {
     pub batch: Batch<'a>,
     /// For each key, whether its record is kept. The judge sets every one that it decides.
     pub verdicts: &'a mut [bool],
-    /// For the judge's own use, with room for each key.
+    /// Scratch space for the judge, with capacity for one number per key.
     pub indices: &'a mut Vec<u32>,
     pub turn: TurnToken<'a, S>,
 }
 
+/// The right to take one block's turn at the state that the judges share.
 pub struct TurnToken<'a, S> {
     turns: &'a Turns<'a, S>,
     block: u64,
 }
 
 impl<S> TurnToken<'_, S> {
-    /// Waits until all earlier records are judged, and gives what judges share.
+    /// Waits until all earlier records are judged, and returns the state that the judges share.
     pub fn take(&self) -> Result<Turn<'_, S>> {
         self.turns.take(self.block)
     }
 }
 
+/// A pass in input order that sends each record to the kept or the removed output, as a judge decides.
 pub struct Filter<'a, 'o> {
     pub context: &'a Context,
     pub phase: &'static str,
@@ -48,7 +50,7 @@ pub struct Filter<'a, 'o> {
 }
 
 impl Filter<'_, '_> {
-    /// What a pass leases besides the memory of its input.
+    /// Returns the bytes that a filter pass leases besides the memory of its input.
     pub fn memory(context: &Context, keys: &KeyScan) -> usize {
         context.threads * (Self::batch_memory(context, keys) + RecordPrinter::memory(context))
     }
@@ -62,10 +64,10 @@ impl Filter<'_, '_> {
         Self::batch_size(context) * per_key
     }
 
-    /// Uses up the text of `keys`, and returns whether it got to the end.
+    /// Consumes the text of `keys`, and returns whether the pass got to the end.
     ///
-    /// Each thread has a `J` of its own. `judge` returns the index of a record that it cannot
-    /// decide; that one and all after it are left to the next pass.
+    /// Each thread has a `J` of its own. If `judge` cannot decide a record, it returns the record's index, and that
+    /// record and all later ones are left to the next pass.
     pub fn run<S: Send, J: Default + Send>(
         self,
         keys: &mut KeyScan,
@@ -75,7 +77,8 @@ impl Filter<'_, '_> {
         self.run_with(ReadMode::LAST, BlockOrder::Input, keys, shared, judge)
     }
 
-    /// A judge that goes by the numbers of records needs [`BlockOrder::Numbered`].
+    /// Does the work of [`Self::run`] in any read mode and block order. A judge that uses the numbers of records needs
+    /// [`BlockOrder::Numbered`].
     fn run_with<S: Send, J: Default + Send>(
         self,
         reading: ReadMode,

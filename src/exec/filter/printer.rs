@@ -9,17 +9,18 @@ use crate::sys::memory::pages::Pages;
 use crate::sys::thread::stats::FilterCounts;
 use crate::sys::thread::turns::{Output, Turns};
 
-/// Each takes records with their terminators. A long one comes apart from its terminator.
+/// The outputs of a filter. Each gets records with their terminators, but a long record and its terminator come in
+/// separate calls.
 #[derive(Default)]
 pub struct FilterOutputs<'a> {
     pub kept: Option<Output<'a>>,
     pub removed: Option<Output<'a>>,
 }
 
-/// What printers share.
+/// The state that the printers of all threads share and change in turn.
 pub(super) struct PrintState<'a, 'o> {
     outputs: &'a mut FilterOutputs<'o>,
-    /// How many records are done with.
+    /// The number of records that are judged and need no further pass.
     pub records: u64,
     pub picked: FilterCounts,
     /// Whether a record was left to the next pass, so that all later ones must be.
@@ -43,7 +44,7 @@ impl<'a, 'o> PrintState<'a, 'o> {
     }
 }
 
-/// The records with one verdict.
+/// A buffer for the records of a block that have the same verdict.
 struct OutputBuffer {
     verdict: bool,
     buffer: Pages,
@@ -56,7 +57,7 @@ pub(super) struct RecordPrinter<'t, 'a, 'o> {
     framing: Framing,
     /// The verdict on a record without a key.
     keeps_keyless: bool,
-    /// One for each output.
+    /// The records that are not yet written, in one buffer for each output.
     pending: Vec<OutputBuffer>,
     block: u64,
     records: u64,
@@ -68,12 +69,12 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
         2 * Self::pending_size(context)
     }
 
-    /// A block with the end of its last record, unless that is long.
+    /// Returns the size of a buffer that holds a block and the end of its last record, unless that record is long.
     fn pending_size(context: &Context) -> usize {
         context.tuning.block_size / 8 * 9 + 2 * COPY_SLACK
     }
 
-    /// Before the first turn is passed.
+    /// Makes one thread's printer. It must be called before the first turn is passed.
     pub fn new(
         context: &Context,
         framing: Framing,
@@ -102,7 +103,7 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
         (self.block, self.records, self.picked) = (block, 0, FilterCounts::default());
     }
 
-    /// The records of `keys`, and those without a key that start before `undecided`.
+    /// Adds the records of `keys`, and the records without a key that start before the offset `undecided`.
     pub fn add(
         &mut self,
         records: BatchRecords,
@@ -127,7 +128,7 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
         self.sort_out(records.block, spans, verdicts, place)
     }
 
-    /// `place` gives the start and the length of a record in `text`.
+    /// Copies each record to the buffer for its verdict. `place` gives the start and the length of a record in `text`.
     fn sort_out<R: Copy>(
         &mut self,
         text: &[u8],
@@ -145,7 +146,7 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
         for pending in &mut self.pending {
             let (buffer, mut filled) = (&mut *pending.buffer, pending.filled);
             for (chunk, verdicts) in records.chunks(u64::BITS as usize).zip(verdicts.chunks(64)) {
-                // As bits, so that no branch depends on a single verdict.
+                // The verdicts are packed into bits, so that no branch depends on a single verdict.
                 let is_ours = |&verdict: &bool| u64::from(verdict == pending.verdict);
                 let mut ours = (verdicts[..chunk.len()].iter().rev())
                     .fold(0, |later, verdict| later << 1 | is_ours(verdict));
@@ -171,8 +172,8 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
         Ok(())
     }
 
-    /// Writes the rest and passes the turn. `give_back` gets the offset in the block from which
-    /// records are left to the next pass, if any are.
+    /// Writes the buffered records and passes the turn. If any records are left to the next pass, `give_back` gets the
+    /// offset in the block at which they start.
     pub fn finish(
         &mut self,
         undecided: Option<usize>,

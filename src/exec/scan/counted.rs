@@ -1,4 +1,4 @@
-//! Keys that were counted before a pass began, given out as a pass gives out those of text.
+//! Keys that were counted before a pass began. The pass replays them in batches, like the keys of text.
 
 use crate::context::Context;
 use crate::error::Result;
@@ -8,9 +8,10 @@ use crate::run::{Cursor, CursorEntry, RunSet, Sequence};
 use crate::sys::KIB;
 use crate::tally::PlacedTally;
 
-/// The most text of a batch.
+/// The bytes of key text at which a batch is full.
 const BATCH_BYTES: usize = 32 * KIB;
 
+/// The keys of the head and of the tallies, which are counted already.
 #[derive(Default)]
 pub struct CountedKeys {
     /// The keys of the start of the input, once they have outgrown memory. Passes read only the rest of the text.
@@ -21,7 +22,7 @@ pub struct CountedKeys {
 }
 
 impl CountedKeys {
-    /// How many records these keys stand for.
+    /// Returns how many records the head and the tallies stand for.
     pub fn records(&self) -> u64 {
         self.head_records + self.tally_records
     }
@@ -34,7 +35,7 @@ impl CountedKeys {
         self.head.iter().map(RunSet::bytes).sum()
     }
 
-    /// The most memory that it takes to read one of the tallies.
+    /// Returns the most memory that it takes to read one of the tallies.
     pub(super) fn tally_reader_memory(&self) -> usize {
         self.tallies
             .iter()

@@ -12,8 +12,8 @@ use crate::sys::{KIB, MIB};
 /// A sample of this size is enough to tell how long records are.
 const LENGTH_SAMPLE: u64 = 2 * MIB as u64;
 
-/// Visits the keys of about `bytes` of stored input, each batch with the number of the spot that it was
-/// drawn from. Returns how many bytes of text they came from.
+/// Visits the keys of about `bytes` of stored input, each batch with the number of the sampled region that it came from.
+/// Returns how many bytes of text were sampled.
 pub fn sample(
     keys: &KeyScan,
     bytes: u64,

@@ -1,4 +1,4 @@
-//! All the keys of a job's input, as often as a plan wants to go through them.
+//! The key scan, which gives out all the keys of a job's input in as many passes as a plan needs.
 
 mod counted;
 pub mod estimate;
@@ -20,11 +20,13 @@ use crate::key::{
 use crate::run::RunSet;
 use crate::sys::memory::budget::Lease;
 
-/// Takes the blocks that one thread reads, with that thread's way to split them into batches. It returns the
-/// digest that the splitting gave.
+/// A function that takes each block that one thread reads, with that thread's batcher. It returns the digest that the
+/// batcher gave for the block.
 pub type TextSink<'a> =
     Box<dyn FnMut(&mut KeyBatcher, Block, &BlockPlace) -> Result<u64> + Send + 'a>;
 
+/// Makes passes over the keys of a job's input.
+///
 /// A job calls [`Self::open`], then [`Self::prepare`], and then makes any number of passes.
 pub struct KeyScan {
     pub context: Context,
@@ -35,7 +37,7 @@ pub struct KeyScan {
     /// The keys that a pass gives out besides those of the text.
     pub counted: CountedKeys,
     resolved: ResolvedKey,
-    /// This is `None` once all the text has been entered, or if no record can call for a notice.
+    /// The skip log. It is `None` once it has covered all the text, or if no record can call for a notice.
     skip_log: Option<SkipLog>,
     /// Whether other tasks read the rest of the input. The job's last step then gives the notices.
     is_part: bool,
@@ -59,7 +61,7 @@ pub struct KeyPass<'a> {
 }
 
 impl<'a> KeyPass<'a> {
-    /// A pass over every key, in no particular order.
+    /// Describes a pass over every key, in no particular order.
     pub fn new(phase: &'static str, reading: ReadMode<'a>) -> Self {
         Self { phase, reading, order: BlockOrder::Any, replays_tallies: true }
     }
@@ -85,22 +87,22 @@ impl KeyScan {
         self.hasher.hash(key)
     }
 
-    /// How many records the last pass saw, in text and in tallies.
+    /// Returns how many records the last pass saw, in text and in tallies.
     pub fn records(&self) -> u64 {
         self.text_records.saturating_add(self.counted.tally_records)
     }
 
-    /// How many records follow the head, with a key or not. It is known once a pass has numbered them.
+    /// Returns how many records follow the head, with a key or not. The number is known once a pass has numbered them.
     pub fn records_left(&self) -> u64 {
         self.numbered
     }
 
-    /// How much memory a pass over the text leases.
+    /// Returns how much memory a pass over the text leases.
     pub fn pass_memory(&self) -> usize {
         self.input.pass_memory() + SharedScratch::memory(&self.context, &self.plan)
     }
 
-    /// How much memory a pass leaves for sieves and tables.
+    /// Returns how much memory a pass leaves for sieves and tables.
     pub fn spare_memory(&self) -> usize {
         let pass_memory = self.pass_memory().max(self.counted.tally_reader_memory());
         self.context.budget.available().saturating_sub(pass_memory)
@@ -182,19 +184,19 @@ impl KeyScan {
         self.check_what_was_read(has_ended).map(|()| has_ended)
     }
 
-    /// Notes that [`Self::read_text`] has used up `records` and given the rest back.
+    /// Notes that [`Self::read_text`] has consumed `records` records and left the rest to the next pass.
     pub fn note_used_up(&mut self, records: u64, is_whole_pass: bool) {
         self.counted.head_records += records;
         self.text_records = self.counted.head_records;
         self.update_stats(is_whole_pass);
     }
 
-    /// Makes `runs` the head. They must hold the keys of all the text that the last pass has used up.
+    /// Makes `runs` the head. The runs must hold the keys of all the text that the last pass has consumed.
     pub fn set_counted_head(&mut self, runs: Vec<RunSet<u64>>) {
         (self.counted.head, self.counted.head_records) = (runs, self.text_records);
     }
 
-    /// Makes later passes give out `keys` once each, in place of the text that is used up.
+    /// Makes later passes give out `keys` once each, in place of the text that is already consumed.
     pub fn set_head(&mut self, keys: InsertionOrderTable<()>) -> Result<()> {
         self.counted.head = vec![keys.into_run_set(&self.context, |()| 1)?];
         Ok(())

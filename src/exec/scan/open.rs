@@ -1,4 +1,4 @@
-//! From a job's inputs to its keys, and the checks on the tallies among them.
+//! Opens a job's inputs as a key scan, and checks their headers and tallies.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use crate::notice::Notice;
 use crate::sys::memory::budget::Lease;
 use crate::tally::{COUNT_LIMIT, PlacedTally};
 
-/// How an operand is keyed. The sets of a job are read one after another, so they share one.
+/// How an operand is keyed. The sets of a job are read one after another, so they share one compiled key.
 #[derive(Clone)]
 struct CompiledKey {
     resolved: ResolvedKey,
@@ -34,7 +34,7 @@ impl CompiledKey {
 }
 
 impl KeyScan {
-    /// If `key` yields, text is keyed as the tallies among the inputs were.
+    /// Opens `inputs`. If `key.yields` is set, text is keyed with the options of the tallies among the inputs.
     pub fn open(
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
@@ -61,7 +61,7 @@ impl KeyScan {
         )
     }
 
-    /// The first of `operands` has `needs`, and the others are sets. All are hashed alike.
+    /// Opens a scan for each of `operands`. The first has `needs`, and the others are sets. All are hashed alike.
     pub fn open_operands(
         context: &Context,
         operands: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
@@ -91,8 +91,8 @@ impl KeyScan {
         Ok(all)
     }
 
-    /// Opens the part of a cluster's input that one task reads. `key` must not yield to a tally, since
-    /// it was settled with all the inputs in view.
+    /// Opens the part of a cluster's input that one task reads. `key` must not take its options from a tally, since it
+    /// was resolved with all the inputs in view.
     pub fn of_part(context: &Context, sources: Sources, key: &Key, needs: Needs) -> Result<Self> {
         let (resolved, hasher) =
             (ResolvedKey::new(key, None, needs)?, Hasher::new(&context.tuning));
@@ -141,7 +141,7 @@ impl KeyScan {
         self.admit_tallies()
     }
 
-    /// For passes that lease `reserved` more bytes. Fails if a decoder does not fit.
+    /// Makes sure that a pass fits in memory beside `reserved` more bytes. Fails if a decoder does not fit.
     pub fn make_room(&mut self, reserved: usize) -> Result<()> {
         self.input.make_room(|context| SharedScratch::memory(context, &self.plan) + reserved)?;
         self.context.record_limit = self.input.context.record_limit;
@@ -153,7 +153,7 @@ impl KeyScan {
         self.skip_log.as_ref().map(SkipLog::encode)
     }
 
-    /// Gives a notice if the whole input is one line. Its caller has seen a carriage return in that line.
+    /// Gives a notice if the whole input is one line. The caller must have seen a carriage return in that line.
     pub(super) fn check_line_ends(&mut self) -> Result<()> {
         let KeyPlan { framing, .. } = self.plan;
         let is_one_line = self.numbered == 1 && self.counted.head_records == 0;
@@ -191,7 +191,7 @@ impl KeyScan {
         Ok(())
     }
 
-    /// Checks the headers that are known so far, also those with no record under them.
+    /// Checks the headers that are known so far, including those with no record under them.
     fn check_columns(&mut self) -> Result<()> {
         let mut origins = (0..self.input.count() as usize).map(|index| self.input.origin(index));
         origins.try_for_each(|origin| self.plan.bind(origin))

@@ -1,5 +1,5 @@
-//! The second half of a sort: entries are merged and become lines again, on all threads into text,
-//! or one by one.
+//! The second half of a sort, which merges entries and turns them back into lines. The lines are written as text on all
+//! threads, or read one by one.
 
 use std::io::Write;
 
@@ -20,7 +20,7 @@ impl SortedEntries {
         mut output: impl FnMut(&[u8]) -> Result<()> + Send,
     ) -> Result<()> {
         self.sorted.begin("merge");
-        // Otherwise the readers of the runs tell the progress.
+        // Runs on disk report progress as they are read. Without any, the output has to report it.
         let is_in_memory = self.sorted.shape().stored_bytes == 0;
         let output = |text: &[u8]| {
             output(text)?;
@@ -48,14 +48,14 @@ impl SortedEntries {
     }
 }
 
-/// Reads the sorted lines one by one. It ends after an error.
+/// Reads the sorted lines one by one. The iterator ends after an error.
 pub struct SortedLines<E> {
-    /// `None` at the end.
+    /// The merge of the entries. It is `None` after the last line or an error.
     merge: Option<Merge<u64>>,
     encoder: E,
-    /// How many more times the merge's entry is due.
+    /// How many more times the merge's current entry is to be returned.
     repeats: u64,
-    /// For the record that the caller holds.
+    /// The memory for the record that the caller holds.
     _lease: Lease,
 }
 

@@ -1,4 +1,4 @@
-//! How a sort divides its memory, and the longest entry that this leaves room for.
+//! How a sort divides its memory, and the longest entry that it can then merge.
 
 use std::ops::ControlFlow;
 
@@ -12,17 +12,19 @@ use crate::sys::{KIB, MIB};
 
 /// An entry may be this many times as long as a line, and a little more for the ends of its codes.
 const LINES_PER_ENTRY: usize = 2;
-/// The job's reserves and buffers, while it merges the two longest entries.
+/// The bytes that the job keeps for its reserves and buffers while it merges the two longest entries.
 const MERGE_RESERVE: usize = 4 * MIB;
-/// An arena is made larger than is best rather than give many more runs than this.
+/// An arena grows past its best size if the input would otherwise give many more runs than this.
 const USUAL_RUNS: u64 = 128;
-/// A pipe is taken to hold this many times the cap.
+/// A pipe is assumed to hold this many times the memory cap.
 const CAPS_PER_PIPE: u64 = 4;
 
-/// A huge arena is slow to read in sorted order, and its entries take more room than in a run. So
-/// under a high cap the arenas stay small, and the first runs lie in memory.
+/// The bytes that a sort gives to its arenas and to runs in memory.
+///
+/// A huge arena is slow to read in sorted order, and its entries take more space than in a run. So under a high cap the
+/// arenas stay small, and the first runs lie in memory.
 pub struct MemorySplit {
-    /// For each thread.
+    /// The size of each thread's arena.
     pub arena: usize,
     pub runs: usize,
 }
@@ -33,12 +35,13 @@ impl MemorySplit {
         let whole = memory / threads;
         let arena = (expected / USUAL_RUNS).max(context.tuning.best_arena as u64).min(whole as u64)
             as usize;
-        // Runs in memory cannot give way to a merge, which may need two of the longest entries.
+        // Runs in memory cannot be freed to make space for a merge, which may need two of the longest entries.
         let spare = context.budget.available().saturating_sub(2 * entry_limit(context) + MIB);
         let runs = spare.min((whole - arena) * threads);
-        // An input that may fit in whole arenas, but not in those runs, must not go to disk for that.
+        // An input that may fit in arenas of full size, but not in the runs in memory, gets those arenas
+        // to stay off the disk.
         match length {
-            // Its runs must go to its directory.
+            // Under a checkpoint, every run must go to the checkpoint's directory.
             _ if context.checkpoint.is_some() => Self { arena, runs: 0 },
             Some(length) if (runs as u64 / 3 * 2..memory as u64).contains(&length) => {
                 Self { arena: whole, runs: 0 }
@@ -75,17 +78,18 @@ pub fn forecast(
     })
 }
 
-/// What a merge of the two longest entries must leave of the cap.
+/// Returns the bytes of the cap that a merge of the two longest entries must leave for everything else.
 fn beside_entries(context: &Context) -> usize {
     context.overhead + MERGE_RESERVE
 }
 
+/// Returns the length of the longest entry that a sort accepts, in bytes.
 pub fn entry_limit(context: &Context) -> usize {
     let mergeable = (context.usable_cap as usize - beside_entries(context)) / 2;
     (LINES_PER_ENTRY * context.record_limit + KIB).min(mergeable).min(u32::MAX as usize)
 }
 
-/// The error for a line whose entry takes `length` bytes.
+/// Returns the error for a line whose entry of `length` bytes is over the limit.
 #[cold]
 pub fn refuse_entry(context: &Context, line: &[u8], length: usize) -> Error {
     let start = Visible(&line[..line.len().min(40)]);
@@ -94,7 +98,7 @@ pub fn refuse_entry(context: &Context, line: &[u8], length: usize) -> Error {
         true => "use fewer keys".into(),
         false => {
             let to_read = context.cap_for_record(length.div_ceil(LINES_PER_ENTRY) as u64);
-            // With a little to spare, since the command's own memory varies.
+            // The advised cap has a little to spare, since the command's own memory varies.
             let to_merge = beside_entries(context) + 2 * length + MIB;
             context.advise_cap(to_read.max(to_merge as u64))
         }

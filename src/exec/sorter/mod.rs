@@ -25,10 +25,11 @@ use crate::order::EntryEncoder;
 use crate::run::{MergeInputs, RunSet};
 use crate::sys::KIB;
 
-/// The last arenas stay in memory if each thread can still afford this many times the readers of
-/// the runs, which covers its slice of the output.
+/// The last arenas stay in memory if each thread can still afford this many times the memory of the runs' readers. The
+/// factor covers the thread's slice of the output.
 const SLICE_PER_READER: usize = 16;
 
+/// Encodes one thread's lines as entries in an arena, and writes the arena as a run whenever it is full.
 #[repr(align(128))]
 pub struct RunBuilder {
     arena: Arena<()>,
@@ -47,7 +48,7 @@ pub struct SortedEntries {
     pub longest_line: usize,
 }
 
-/// What filling collectors from an input takes.
+/// The input of a sort, with all that it takes to fill run builders from it.
 struct SortInput<'a, E> {
     context: &'a Context,
     encoder: &'a E,
@@ -56,7 +57,8 @@ struct SortInput<'a, E> {
 }
 
 impl<E: EntryEncoder> SortInput<'_, E> {
-    /// Calls `when_due` if a run has been written or is about to be. Returns whether the input ended.
+    /// Reads lines into `builders`, and returns whether the input has ended. Calls `when_due` if a run has been written
+    /// or is about to be.
     fn fill(
         &mut self,
         reading: ReadMode,
@@ -89,7 +91,7 @@ impl<E: EntryEncoder> SortInput<'_, E> {
 }
 
 impl RunBuilder {
-    /// One for each of `threads`, which share `memory`. `length` is that of the input.
+    /// Makes a builder for each of `threads` threads, which share `memory`. `length` is the input's length, if known.
     pub fn several(
         context: &Context,
         threads: usize,
@@ -113,7 +115,7 @@ impl RunBuilder {
         })
     }
 
-    /// Reads all of `input`, with a collector for each thread that it can keep busy.
+    /// Reads all of `input`, with a builder for each thread that the input can keep busy.
     pub fn read(
         context: &Context,
         encoder: &impl EntryEncoder,
@@ -129,7 +131,7 @@ impl RunBuilder {
         let threads = blocks.clamp(1, context.threads as u64) as usize;
         let memory = context.budget.available().saturating_sub(input.pass_memory());
         forecast(context, encoder, &input, memory)?;
-        // A round that ends takes a little, to let go of the arenas.
+        // The end of a round needs a little memory for the empty arenas that replace the full ones.
         let memory = memory.saturating_sub(threads * KIB);
         let mut builders = Self::several(context, threads, memory, input.length())?;
         context.monitor.begin("read", input.workload());
@@ -179,7 +181,7 @@ impl RunBuilder {
         Ok(())
     }
 
-    /// Adds the line `text[..length]`. It is faster if `text` goes on past it.
+    /// Adds the line `text[..length]`. The call is faster if `text` goes on past the line.
     #[inline(always)]
     pub fn add(
         &mut self,
@@ -197,7 +199,7 @@ impl RunBuilder {
         }
     }
 
-    /// To be called now and then while lines are added.
+    /// Records how much of the arena is resident. Call this now and then while lines are added.
     pub fn note_growth(&mut self) {
         self.arena.note_touched(self.arena.count());
     }
@@ -248,7 +250,8 @@ impl RunBuilder {
         self.arena.spill_as(context, &mut self.run_set, |()| 1, group_length).map(drop)
     }
 
-    /// `copies_lines` leaves room for a copy of the longest line.
+    /// Sorts or spills the last arenas, and returns the inputs of the final merge. With `copies_lines`, memory is kept
+    /// free for a copy of the longest line.
     pub fn finish(
         context: &Context,
         encoder: &impl EntryEncoder,

@@ -9,6 +9,7 @@ use crate::run::RunSet;
 use crate::store::checked_spill::CheckedSpill;
 use crate::sys::memory::pages::Pages;
 
+/// The lines of one thread whose entries did not fit in its arena.
 pub struct Oversized(CheckedSpill);
 
 impl Oversized {
@@ -21,7 +22,7 @@ impl Oversized {
         self.0.append(line)
     }
 
-    /// A run for each line.
+    /// Writes each line to `run_set` as a run of its own. `longest` is the length of the longest line.
     pub fn into_runs(
         self,
         context: &Context,

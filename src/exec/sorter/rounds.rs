@@ -1,4 +1,4 @@
-//! Collects under a checkpoint, in rounds that each end with every line in a run.
+//! Reads a sort's input under a checkpoint, in rounds that each end with every line in a run.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,7 +13,7 @@ use crate::order::EntryEncoder;
 use crate::store::checkpoint::Checkpoint;
 use crate::store::spill::Snapshot;
 
-/// Reads all that is left of the input, and goes on from the checkpoint if that has a start of it.
+/// Reads the rest of the input, from the checkpoint's bookmark if a part of the pass is saved.
 pub(super) fn read_in_rounds(
     reader: SortInput<impl EntryEncoder>,
     checkpoint: &Checkpoint,
@@ -66,7 +66,7 @@ impl<E: EntryEncoder> RoundWork for SortRounds<'_, '_, E> {
     }
 }
 
-/// Afterwards the run sets hold every line.
+/// Moves every line that is in an arena or oversized to the run sets.
 fn spill_all(
     context: &Context,
     encoder: &impl EntryEncoder,

@@ -1,4 +1,4 @@
-//! Collects the rows of a table or the lines under a header, and notes those that may be misread.
+//! Adds the rows of a table or the lines under a header to a run builder, and notes those that may be misread.
 
 use super::RunBuilder;
 use crate::context::Context;

@@ -1,7 +1,7 @@
 //! Picks the first N of a stream of counted keys, for any N.
 //!
-//! Each thread keeps ranked keys in an arena. At about 2N it drops all but the first N, and the last of
-//! those is a cutoff that turns most later keys away. If N keys do not fit, the arena becomes a run.
+//! Each thread keeps ranked keys in an arena. At about 2N keys it drops all but the first N, and the Nth becomes a
+//! cutoff that rejects most later keys. If N keys do not fit, the arena becomes a run.
 
 mod query;
 mod rows;
@@ -15,9 +15,9 @@ use crate::error::Result;
 use crate::group::{Arena, Groups, ShardKeys};
 use crate::run::{MergeInputs, RunSet, Value};
 
-/// Keys that share more than this with the cutoff are kept until the next pruning.
+/// The bytes of a key that the cutoff holds. Keys that tie with it on all of them are kept until the next pruning.
 const CUTOFF_LENGTH: usize = 512;
-/// With a small N, prune no more often than this.
+/// An arena gains at least this many keys past N before it is pruned, so that a small N does not prune too often.
 const LEAST_SLACK: u64 = 1024;
 
 /// Ranked keys, which may go on past the first N.
@@ -27,14 +27,14 @@ pub struct RankedKeys {
     pub stats: ColumnStats,
 }
 
-/// The first N of some groups, not yet merged.
+/// The first N keys that each thread has found, not yet merged.
 pub struct TopN {
     query: RankQuery,
     locals: Vec<LocalTopN>,
 }
 
 impl TopN {
-    /// `bar` is a count above that of every key that is not in `groups`.
+    /// Ranks the keys of `groups` by their amounts. `bar` is a count above that of every key that is not in `groups`.
     pub fn new<V: Measure>(
         context: &Context,
         groups: Groups<V>,
@@ -55,7 +55,7 @@ impl TopN {
         let reserved = groups.least_memory().max(MergeInputs::<()>::WRITER_MEMORY);
         let spare = context.budget.available().saturating_sub(reserved);
         let memory = if groups.is_in_memory() { spare } else { spare / 2 } / context.threads;
-        // No key can be dropped for being behind those of other groups.
+        // A grouped query has a limit for each group, so no key can be dropped for ranking behind those of other groups.
         let each =
             RankQuery { limit: if query.is_grouped { u64::MAX } else { query.limit }, ..query };
         let local = |_| LocalTopN::new(context, each, bar, memory);
@@ -66,7 +66,7 @@ impl TopN {
         Ok(Self { query, locals })
     }
 
-    /// Whether N keys reach the bar, so that no key outside the groups can belong in the answer.
+    /// Returns whether N keys reach the bar, so that no key outside `groups` can belong in the answer.
     pub fn is_proved(&self) -> bool {
         self.locals.iter().map(|local| local.reached_bar).sum::<u64>() >= self.query.limit
     }
@@ -75,7 +75,7 @@ impl TopN {
         let stats = self.locals.iter().fold(ColumnStats::default(), |all, one| all.join(one.stats));
         let has_spilled = self.locals.iter().any(|local| !local.run_set.is_empty());
         if has_spilled {
-            // The rest is about to be spilled too, and only its first N are worth that.
+            // The arenas are about to be spilled too, and only their first N keys are worth writing.
             context.in_parallel(&mut self.locals, |local| {
                 local.prune();
                 Ok(())
@@ -144,7 +144,7 @@ impl LocalTopN {
             return Ok(());
         }
         self.prune();
-        // Pruning again and again for a little room would take quadratic time.
+        // Pruning again and again to free only a little space would take quadratic time.
         if self.arena.occupied() <= self.arena.size() / 4 * 3 && self.push(parts) {
             return Ok(());
         }
@@ -159,7 +159,7 @@ impl LocalTopN {
         self.arena.push_joined(parts, ()).is_some()
     }
 
-    /// Drops all but the first N.
+    /// Drops all but the first N keys, and makes the Nth the cutoff.
     fn prune(&mut self) {
         if self.arena.count() as u64 <= self.query.limit {
             return;
@@ -172,6 +172,7 @@ impl LocalTopN {
     }
 }
 
+/// Returns as much of `key` as a cutoff stores and compares.
 pub fn start_of(key: &[u8]) -> &[u8] {
     &key[..key.len().min(CUTOFF_LENGTH)]
 }

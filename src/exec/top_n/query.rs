@@ -10,9 +10,10 @@
 use crate::agg::{Aggregation, Amount, Bounds, Decimal, Row};
 use crate::key::compound;
 
+/// Which keys a ranking selects, and from which end.
 #[derive(Clone, Copy, Debug)]
 pub struct RankQuery {
-    /// In each group, if there are groups.
+    /// The most keys in the answer, or in each group if there are groups.
     pub limit: u64,
     pub least: bool,
     pub bounds: Bounds,
@@ -21,7 +22,7 @@ pub struct RankQuery {
     pub is_grouped: bool,
 }
 
-/// It is lower for a better place. A count takes only the low half of the first number.
+/// An amount in a form that is lower for a better place. A count takes only the low half of the first number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank(u128, u32);
 
@@ -65,7 +66,7 @@ impl RankQuery {
         take(&[group, &[compound::SEPARATOR], rank, rest])
     }
 
-    /// The row that a ranked key stands for.
+    /// Returns the row that a ranked key stands for.
     #[inline(always)]
     pub fn unrank(self, ranked: &[u8]) -> Row<'_> {
         const SHORT: &str = "a ranked key has its rank";

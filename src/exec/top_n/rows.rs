@@ -9,15 +9,15 @@ use crate::run::Merge;
 
 /// Reads ranked keys as rows, up to the first N of each group.
 pub struct RankedRows {
-    /// `None` once it has ended.
+    /// The merge of the ranked keys. It is `None` once the rows have ended.
     ranked: Option<Merge<()>>,
     query: RankQuery,
-    /// The latest group, and how many more of its keys are due.
+    /// The group of the last row. `left` counts how many more of its keys may be returned.
     group: Vec<u8>,
     left: u64,
     /// How many records were counted, over all keys.
     pub records: u64,
-    /// Of all keys, ranked or not.
+    /// The statistics of all keys, ranked or not.
     pub stats: ColumnStats,
     pub shape: KeyShape,
 }
@@ -39,7 +39,7 @@ impl RankedRows {
     }
 
     pub fn next_ranked(&mut self) -> Result<Option<&[u8]>> {
-        // Gone until the step has succeeded, so that an error ends the ranking.
+        // The merge is put back only once the step has succeeded, so that an error ends the ranking.
         let Some(mut ranked) = self.ranked.take() else { return Ok(None) };
         while self.left > 0 || self.query.is_grouped {
             let Some((next, ())) = ranked.next()? else { break };

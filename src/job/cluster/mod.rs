@@ -9,8 +9,8 @@
 //!       └─ scan ─┘            └──── scan …     which may call for another pass
 //! ```
 //!
-//! A step reads the job's frame and then others, and writes nothing until it has read them all. What
-//! it sends to a shard depends only on those, so any attempt at a task can stand for another.
+//! A step reads the job's frame and then its other frames, and writes nothing until it has read them all. What it sends
+//! to a shard depends only on those frames, so any attempt at a task can replace another.
 
 mod step;
 #[cfg(test)]
@@ -37,7 +37,7 @@ use crate::key::{Key, KeyPlan, Needs, settled_key};
 use crate::notice::Message;
 use crate::sys::memory::budget::Lease;
 
-/// What a command asks. Every step is told it anew.
+/// What a command asks of a cluster. Every step is given the spec anew.
 #[derive(Clone)]
 pub struct JobSpec {
     pub kind: AnswerKind,
@@ -47,6 +47,7 @@ pub struct JobSpec {
     pub decompresses: bool,
 }
 
+/// The form of the answer that a job gives.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AnswerKind {
     Top,
@@ -68,25 +69,25 @@ struct JobState {
     /// The name of an input that the output will replace.
     replaced_input: Option<String>,
     seed: u64,
-    /// `None` if each task brings its own text.
+    /// The size of the input, or `None` if each task brings its own text.
     extent: Option<InputSize>,
     shards: u32,
     plan: ClusterPlan,
-    /// Of the text in an earlier pass, which this one must find unchanged.
+    /// The digest of the text in an earlier pass, which this pass must find unchanged.
     digest: Option<u64>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct InputSize {
     tasks: u32,
-    /// About the bytes of text.
+    /// The estimated bytes of text.
     volume: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 enum ClusterPlan {
     AllKeys,
-    /// Lists this many of the most frequent.
+    /// The pass counts hashes in place of keys, and lists the `listed` most frequent.
     Hashes {
         listed: u64,
     },
@@ -94,7 +95,7 @@ enum ClusterPlan {
     Suspects(RecountPlan),
 }
 
-/// Any step after the first.
+/// The state that every step after the first starts with.
 pub struct ClusterStep {
     context: Context,
     spec: JobSpec,
@@ -124,7 +125,7 @@ impl ClusterStep {
 }
 
 impl JobState {
-    /// What the merges of this pass select.
+    /// Returns the query by which the merges of this pass select keys.
     fn query(&self, JobSpec { query, .. }: &JobSpec) -> RankQuery {
         match self.plan {
             ClusterPlan::Hashes { listed } => RankQuery { limit: listed, ..*query },

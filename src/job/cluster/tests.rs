@@ -1,4 +1,4 @@
-//! The steps against the naive model, however the input is cut, and against faults between them.
+//! Tests the steps against the naive model however the input is cut, and with faults between the steps.
 
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -209,7 +209,7 @@ fn the_longest_lines_pass_every_step_under_the_least_cap() {
     }
 }
 
-/// The error of `spec` about a file of `text`. `meddle` gets its path too.
+/// Runs `spec` on a file of `text`, and returns the error. `meddle` gets the tasks' frames and the file's path.
 fn failure(
     spec: JobSpec,
     text: &[u8],

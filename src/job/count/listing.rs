@@ -1,4 +1,4 @@
-//! The answer of `count`, ready to be merged: on all threads into text, or key by key.
+//! The rows of `count` before their last merge. They are written as text on all threads, or read key by key.
 
 use std::io;
 
@@ -12,9 +12,10 @@ use crate::run::{Merge, MergeInputs, SliceWriter};
 use crate::sys::simd::cpu::CachePadded;
 use crate::sys::thread::turns::Output;
 
-/// Appends the text of a row. It is called on any thread.
+/// A function that appends the text of a row. It may be called on any thread.
 pub type RowEncoder<'a> = &'a (dyn Fn(&mut SliceWriter, Row) -> io::Result<()> + Sync);
 
+/// The rows that `count` lists, with what it takes to print them.
 pub struct Listing {
     pub rows: Box<dyn Rows>,
     pub shape: KeyShape,
@@ -56,7 +57,7 @@ pub fn rows_by_key<V: Measure>(
     Ok(Box::new(ByKey { keys: groups.into_listed(context)?, bounds }))
 }
 
-/// `K` holds the keys: first as the inputs of a merge, and then as the merge.
+/// Rows in ascending order of key. `K` holds the keys: first as the inputs of a merge, and then as the merge.
 struct ByKey<K> {
     keys: K,
     bounds: Bounds,

@@ -37,7 +37,7 @@ pub enum CountAnswer {
     Tally,
 }
 
-/// The order in which [`Count`] gives its keys.
+/// The order in which [`Count`](crate::Count) gives its keys.
 ///
 /// ```
 /// use linemill::{Count, Input, Order};
@@ -51,10 +51,10 @@ pub enum CountAnswer {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Order {
-    /// By their bytes ascending.
+    /// Keys ascend by their bytes.
     #[default]
     Key,
-    /// By count descending, then by their bytes ascending.
+    /// Keys descend by count, and keys with equal counts ascend by their bytes.
     Count,
 }
 

@@ -13,13 +13,14 @@ use crate::sys::KIB;
 const BATCH_KEYS: usize = 1024;
 const BATCH_BYTES: usize = 64 * KIB;
 
+/// Gathers pushed keys into batches, and counts them in a grouper.
 pub struct PushedKeys {
     context: Context,
     hasher: Hasher,
     grouper: Grouper<u64>,
-    /// `None` after a failure that lost keys.
+    /// The local aggregator. It is `None` after a failure that lost keys.
     local: Option<LocalAggregator<u64>>,
-    /// The keys that wait for a whole batch, which the tables take much faster than single ones.
+    /// The bytes of the keys that wait for a whole batch. The tables take a batch much faster than single keys.
     text: Vec<u8>,
     keys: Vec<HashedKey>,
     pub records: u64,
@@ -27,7 +28,7 @@ pub struct PushedKeys {
 
 impl PushedKeys {
     pub fn new(context: Context) -> Result<Self> {
-        // The rest is for the copy of a key that the caller gets.
+        // One record's worth of memory stays free for the copy of a key that the caller gets.
         let memory = context.budget.available() - context.record_limit;
         let grouper = Grouper::new(&context, memory)?;
         Ok(Self {

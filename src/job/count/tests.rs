@@ -1,4 +1,4 @@
-//! One naive model against every configuration.
+//! Tests `count` against one naive model in every configuration.
 
 use std::io::Cursor;
 

@@ -17,11 +17,11 @@ use crate::notice::Notice;
 pub struct DedupSpec {
     pub keep: Keep,
     pub key: Key,
-    /// Tests force the sieve on and off.
+    /// Whether to use the sieve, if a test forces the choice.
     pub forced_sieve: Option<bool>,
 }
 
-/// Which of the records with one key [`Dedup`] keeps.
+/// Which of the records with one key [`Dedup`](crate::Dedup) keeps.
 ///
 /// ```
 /// use linemill::{Dedup, Input, Keep};
@@ -36,12 +36,12 @@ pub struct DedupSpec {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Keep {
-    /// The first. While the keys fit in memory, it is given as soon as it is read.
+    /// Keeps the first record. While the keys fit in memory, the record is given as soon as it is read.
     #[default]
     First,
-    /// The last, in its own place.
+    /// Keeps the last record, at its own place in the input.
     Last,
-    /// None if there are several.
+    /// Keeps no record of a key that occurs more than once.
     None,
 }
 

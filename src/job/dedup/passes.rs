@@ -16,17 +16,17 @@ use crate::tally::COUNT_LIMIT;
 
 /// The sieve takes at most one part in this many of the memory.
 const PARTS_PER_SIEVE: usize = 3;
-/// A larger sieve would pass hardly any more keys.
+/// The sieve takes at most this many bytes for each record. A larger one would rule out hardly any more keys.
 const SIEVE_BYTES_PER_RECORD: u64 = 4;
-/// With more records to a byte, it would pass too few to pay for its read.
+/// With more records than this for each of its bytes, a sieve would rule out too few keys to pay for its pass.
 const MOST_RECORDS_PER_BYTE: u64 = 2;
-/// Text of one part in this many of the memory is grouped there, with no sieve.
+/// An input of at most one part in this many of the memory is grouped in memory, with no sieve.
 const PARTS_PER_SMALL_INPUT: u64 = 8;
-/// The place of the keys in the head.
+/// The place that stands for a key in the head, whose record is already printed.
 const PRINTED: u64 = 0;
 
 impl DedupSpec {
-    /// The keys in the head of `keys` are printed already.
+    /// Prints the records to keep among those after the head of `keys`. The head's records are already printed.
     pub(super) fn write_in_passes(
         &self,
         context: &Context,
@@ -34,7 +34,7 @@ impl DedupSpec {
         mut outputs: FilterOutputs,
     ) -> Result<()> {
         let sieve = self.sift(context, &mut keys)?;
-        // Equal keys keep their least place, so the last is found by numbering from the end.
+        // Equal keys keep their least place, so a key's last record is found by numbering from the end.
         let end = keys
             .input
             .exact_length()
@@ -58,7 +58,8 @@ impl DedupSpec {
         })
     }
 
-    /// A pass that finds the keys that surely occur once, if that is worth its time.
+    /// Makes a pass that fills a sieve, which tells the keys that surely occur once. Returns `None` if the pass is not
+    /// worth its time.
     fn sift(&self, context: &Context, keys: &mut KeyScan) -> Result<Option<NarrowSieve>> {
         let spare = keys.spare_memory() as u64;
         let (most, small) = (spare / PARTS_PER_SIEVE as u64, spare / PARTS_PER_SMALL_INPUT);

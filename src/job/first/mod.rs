@@ -64,8 +64,8 @@ impl FirstSpec {
         JobIdentity::of("first").values("-n", [limit]).switch("--position", *positions).key(key)
     }
 
-    /// Holds a head of the input, and strikes out its keys as they come again. Those that survive
-    /// are the earliest, so only if they are too few must the rest be grouped.
+    /// Holds the keys of the input's start, and strikes them out as they come again. The keys that survive are the
+    /// earliest, so the rest of the input must be grouped only if too few survive.
     fn search(&self, context: &Context, keys: &mut KeyScan) -> Result<SingleSource> {
         const TALLIES: &str = "tallies are merged as they lie";
         const SAVED: &str = "a checkpoint saves the keys in runs";
@@ -117,7 +117,7 @@ impl FirstSpec {
         head: Vec<RunSet<Occurrence>>,
     ) -> Result<SingleSource> {
         let groups = count_all_after(keys, head)?;
-        // The merge keeps its memory while positions are looked for, and that decodes again.
+        // The merge keeps its memory while positions are looked up, and that lookup decodes the files again.
         let _decoder = context.budget.lease(if self.positions {
             keys.input.file_decoder_memory()
         } else {
@@ -127,7 +127,7 @@ impl FirstSpec {
     }
 }
 
-/// The keys that never repeat, by their positions.
+/// Ranks the keys that never repeat by their positions.
 pub(super) fn rank_singles(
     context: &Context,
     groups: Groups<Occurrence>,

@@ -16,10 +16,10 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Position {
-    /// Its file, or `None` for standard input or a reader.
+    /// The record's file, or `None` for standard input or a reader.
     pub path: Option<PathBuf>,
-    /// Its line in that input, from 1.
+    /// The number of the record's line in its input, from 1.
     pub line: u64,
-    /// How many bytes of decoded text come before it in that input. A byte order mark is not counted.
+    /// How many bytes of decoded text come before the record in its input. A byte order mark is not counted.
     pub offset: u64,
 }

@@ -25,7 +25,7 @@ pub(super) enum SingleSource {
         struck: Bitmap,
         cursor: Address,
     },
-    /// Ranked by position.
+    /// A merge of the keys that occur once, ranked by position.
     Ranked(Merge<()>, RankQuery),
 }
 
@@ -35,7 +35,7 @@ impl SingleSource {
     }
 }
 
-/// The keys of `head` from `cursor` on that occur once in all the input.
+/// Returns the keys of `head`, from `cursor` on, that occur once in all the input.
 pub(super) fn survivors<'a>(
     head: &'a InsertionOrderTable<Occurrence>,
     struck: &Bitmap,
@@ -55,7 +55,7 @@ impl SingleRows {
     }
 
     pub(crate) fn next_borrowed(&mut self) -> Result<Option<(&[u8], Option<Position>)>> {
-        // Zero until the step has succeeded, so that an error ends the answer.
+        // `self.left` stays zero until the step has succeeded, so that an error ends the answer.
         let Some(left) = std::mem::take(&mut self.left).checked_sub(1) else { return Ok(None) };
         let next = match &mut self.found {
             SingleSource::Nothing => None,

@@ -12,9 +12,10 @@ use crate::key::{BATCH_SIZE, HashedKey};
 use crate::sieve::NarrowSieve;
 use crate::sys::memory::bitmap::Bitmap;
 
-/// About one other key in 100 then gets through to the head.
+/// With this many bytes for each surviving key, about one other key in 100 gets through the sieve to the head.
 const SIEVE_BYTES_PER_KEY: usize = 2;
 
+/// Makes a pass over the text after `head`, and sets the bit in `struck` of each surviving key that comes again.
 pub fn strike(
     context: &Context,
     keys: &mut KeyScan,
@@ -33,7 +34,7 @@ pub fn strike(
     })
 }
 
-/// It is small enough for the cache, which the head is not, and leaves out the frequent keys.
+/// Makes a sieve of the head's surviving keys. Unlike the head, it fits in the cache and leaves out the frequent keys.
 fn sieve_of_survivors(
     context: &Context,
     keys: &KeyScan,

@@ -8,7 +8,7 @@ use crate::api::{First, Single, Singles};
 use crate::sys::thread::stats::Stats;
 use crate::testing::setup::*;
 
-/// A key, and if they were asked for its line, its offset and whether it has a path.
+/// A key and, if positions were asked for, its line, its offset and whether it has a path.
 type SingleRow = (Vec<u8>, Option<(u64, u64, bool)>);
 
 fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &First) -> Vec<SingleRow> {
@@ -70,7 +70,7 @@ fn the_keys_may_stop_fitting_at_any_new_record() {
     }
 }
 
-/// One line of words that all occur twice, but for one.
+/// Makes one line of words in which every word occurs twice, except the word numbered `lone`.
 fn all_twice_but(lone: u64) -> [Vec<u8>; 1] {
     let numbers = (0..500_000).chain((0..500_000).rev().filter(|&number| number != lone));
     [numbers.flat_map(|number| format!("w{number} ").into_bytes()).collect()]

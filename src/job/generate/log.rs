@@ -1,11 +1,11 @@
-//! All of a generated log line but its URLs.
+//! Generates the lines of a web server's log, apart from their URLs.
 
 use std::io::Write;
 
 use fastrand::Rng;
 
 const LINES_PER_SECOND: u64 = 50;
-/// Every month has at least these days, and the log skips the others.
+/// Every month has at least this many days, and the log skips any later days.
 const DAYS_PER_MONTH: u64 = 28;
 const MONTHS: [&str; 12] =
     ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
@@ -18,7 +18,7 @@ const AGENTS: [&str; 4] = [
     "fetcher/8.5",
 ];
 
-/// `number` counts the lines before it, and tells its time.
+/// Appends a log line to `text`. `number` counts the lines before it, which determines its time.
 pub fn push_line(
     number: u64,
     random: &mut Rng,
@@ -35,10 +35,10 @@ pub fn push_line(
         })
     };
     let (day, month, year) = (day + 1, MONTHS[month as usize], 2026 + year);
-    // Clients of every size, so that a few have many of the lines.
+    // The random shift makes small addresses likelier, so that a few clients have many of the lines.
     let client = random.u32(..1 << 24) >> random.u8(..24);
     let ([_, a, b, c], method) = (client.to_be_bytes(), pick(random, &METHODS));
-    // A vector takes every write.
+    // Writing to a vector cannot fail.
     let _ = write!(
         text,
         "10.{a}.{b}.{c} - - [{day:02}/{month}/{year}:{hour:02}:{minute:02}:{second:02} +0000] \"{method} "
@@ -54,7 +54,7 @@ pub fn push_line(
     let _ = writeln!(text, "\" \"{}\"", pick(random, &AGENTS));
 }
 
-/// Each is a quarter as likely as the one before.
+/// Picks one of `choices`, each of which is about a quarter as likely as the one before.
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[(random.u32(..).leading_zeros() as usize / 2).min(choices.len() - 1)]
 }

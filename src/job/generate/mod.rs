@@ -49,7 +49,7 @@ impl Workload {
     }
 }
 
-/// Keys whose popularity follows a power law.
+/// The settings for generating keys whose popularity follows a power law.
 #[derive(Clone, Copy)]
 pub struct Generator {
     pub kind: Workload,
@@ -58,7 +58,7 @@ pub struct Generator {
     pub seed: u64,
     /// How many different keys there are to draw from; by default, about as many as are written.
     pub distinct: Option<u64>,
-    /// The key of rank `r` is drawn in proportion to about `r` to the power of minus this.
+    /// The exponent of the power law: the key of rank `r` is drawn in proportion to about `r` to the power `-skew`.
     pub skew: f64,
 }
 
@@ -134,7 +134,7 @@ impl Generator {
         }
     }
 
-    /// The rank as a numeral with syllables for digits, so frequent words are short and none is shared.
+    /// Appends `rank` as a numeral with syllables for digits, so frequent words are short and no two ranks share a word.
     fn push_word(self, mut rank: u64, text: &mut Vec<u8>) {
         let base = (CONSONANTS.len() * VOWELS.len()) as u64;
         // Each digit shifts those after it, or the last syllables would nearly all be the same.
@@ -149,7 +149,7 @@ impl Generator {
         }
     }
 
-    /// It ends with the rank's own word, so that no two ranks share a phrase.
+    /// Appends the phrase of `rank`. The phrase ends with the rank's own word, so that no two ranks share a phrase.
     fn push_phrase(self, words: &[Vec<u8>], rank: u64, text: &mut Vec<u8>) {
         let mut random = self.random_for(b'p', rank);
         text.extend_from_slice(b". ");
@@ -165,7 +165,7 @@ impl Generator {
 
     fn push_url(self, words: &[Vec<u8>], rank: u64, has_host: bool, text: &mut Vec<u8>) {
         let mut random = self.random_for(b'u', rank);
-        // The lesser of two draws, so that some hosts are larger than others.
+        // The host is the lesser of two draws, so that some hosts have more URLs than others.
         let host = random.usize(..WORDS).min(random.usize(..WORDS));
         if has_host {
             text.extend_from_slice(b"https://");
@@ -177,7 +177,7 @@ impl Generator {
             text.extend_from_slice(&words[random.usize(..WORDS)]);
         }
         text.extend_from_slice(b"?item=");
-        // A bijection of the rank, so that no two ranks share a URL.
+        // The item is a bijection of the rank, so that no two ranks share a URL.
         let item = rank.wrapping_add(self.seed << 40).wrapping_mul(0x2545_f491_4f6c_dd1d);
         text.extend((0..13).map(|digit| BASE_32[(item >> (5 * digit)) as usize & 31]));
     }

@@ -1,7 +1,7 @@
-//! The plan for a set that fits in memory: hold it, and read the records past it once.
+//! The plan for a set that fits in memory: hold it in a table, and look up each record's key in one pass.
 //!
-//! Further sets tick the keys that they share with the first, so none of them is held. If the first
-//! does not fit after all, the keys so far go on to the [join](super::join).
+//! Each further set sets a bit for the keys that it shares with the first, so only the first set is held. If the first
+//! set does not fit after all, its keys so far go on to the [join](super::join).
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -70,7 +70,7 @@ pub(super) fn look_up(
     Ok(())
 }
 
-/// Returns whether all the keys of `set` fit.
+/// Adds the keys of `set` to `build`, and returns whether all of them fit.
 fn load(context: &Context, build: &HashBuild<()>, set: &mut KeyScan) -> Result<bool> {
     let filter = Filter { context, phase: "load", outputs: &mut FilterOutputs::default() };
     if !build.take(filter, set, || ())? {
@@ -90,7 +90,7 @@ fn load(context: &Context, build: &HashBuild<()>, set: &mut KeyScan) -> Result<b
     Ok(fits.into_inner())
 }
 
-/// The entries of `table` that are in `earlier` and in `set` too.
+/// Returns a bitmap of the entries of `table` that are in both `earlier` and `set`.
 fn tick(
     context: &Context,
     table: &InsertionOrderTable<()>,
@@ -113,7 +113,7 @@ fn tick(
     Ok(ticks)
 }
 
-/// With no ticks, every entry counts.
+/// Returns whether the bit of the entry at `address` is set. Without a bitmap, every entry counts as set.
 #[inline]
 fn is_ticked(ticks: &Option<Bitmap>, address: u32) -> bool {
     ticks.as_ref().is_none_or(|ticks| ticks.get(address.into()))

@@ -14,7 +14,7 @@ use crate::exec::scan::{KeyScan, estimate};
 use crate::input::Input;
 use crate::key::{Key, Needs, SetKeys};
 
-/// A first operand this many times smaller than every set sieves the sets, which are then not held.
+/// A first operand this many times smaller than every set fills a sieve for the sets, and no set is held in memory.
 const SMALL_OPERAND: u64 = 16;
 
 /// All that the answers of `intersect` and `subtract` depend on, apart from their inputs.
@@ -24,14 +24,14 @@ pub struct SetsSpec {
     pub unique: bool,
     pub key: Key,
     pub others: SetKeys,
-    /// Tests force each plan on every input.
+    /// Whether to use the join, if a test forces the choice of plan.
     pub forced_join: Option<bool>,
 }
 
-/// What a job reads.
+/// The input whose records are printed, and the sets that its keys are looked up in.
 pub struct Operands {
     pub printed: KeyScan,
-    /// The smallest first. To subtract, all the other inputs are one set.
+    /// The sets, smallest first. To subtract, all the other inputs are one set.
     sets: Vec<KeyScan>,
 }
 
@@ -68,7 +68,7 @@ impl SetsSpec {
         outputs: FilterOutputs,
     ) -> Result<()> {
         let Operands { printed, sets } = &mut operands;
-        // The writer of the printed pipe may be waiting until that of a set has been read.
+        // The writer of the first input's pipe may wait until a set's pipe has been read, so a peek could block.
         if sets.iter().all(|set| estimate::volume(set).is_some()) {
             printed.peek()?;
         }

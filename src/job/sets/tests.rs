@@ -8,7 +8,7 @@ use crate::api::Sets;
 use crate::sys::thread::stats::Stats;
 use crate::testing::setup::*;
 
-/// A tally has no empty line, unless it is raw.
+/// Returns the model's kept and removed records. A set that is a tally has no empty key, unless the key is raw.
 fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &Sets) -> [Vec<u8>; 2] {
     let set = |index: usize| -> HashSet<&[u8]> {
         let has_empty = key.framing().raw || setup.tallied >> index & 1 == 0;

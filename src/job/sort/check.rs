@@ -1,4 +1,4 @@
-//! `sort -c`
+//! `sort -c`: checks that an input is already sorted.
 
 use super::line_cursor::{LastLine, LineCursor};
 use crate::context::Context;
@@ -7,7 +7,7 @@ use crate::input::{LineStatus, Lines, UnopenedLines};
 use crate::order::SortOrder;
 use crate::sys::memory::budget::exhausted;
 
-/// The input at its first line that is out of order, if it has one.
+/// Returns the input at its first line that is out of order, or `None` if the input is sorted.
 pub fn check_order(
     context: &Context,
     order: &SortOrder,

@@ -8,10 +8,10 @@ use crate::order::{EntryEncoder, SortOrder};
 use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
 
-/// What codes and copies start with.
+/// The initial size of a buffer for a line's codes or for a copy of a line.
 pub const SMALL_BUFFER: usize = 4 * KIB;
 
-/// An input, at its next line.
+/// An input at its next line, with the codes of that line's keys.
 pub struct LineCursor {
     pub lines: Lines,
     codes: Pages,
@@ -24,7 +24,7 @@ impl LineCursor {
         Ok(Self { lines: input.open(context, buffer_size)?, codes, codes_length: 0 })
     }
 
-    /// What [`SortOrder::compare`] takes.
+    /// Returns the codes and the line, as [`SortOrder::compare`] takes them.
     #[inline(always)]
     pub fn keyed(&self) -> [&[u8]; 2] {
         [&self.codes[..self.codes_length], self.lines.line()]
@@ -50,7 +50,7 @@ impl LineCursor {
         Ok(loaded)
     }
 
-    /// Is done with the line that was loaded. A line may be loaded twice, so it is checked only now.
+    /// Steps past the loaded line. A line may be loaded twice, so its row is checked only now.
     #[inline(always)]
     pub fn pass(&mut self, order: &SortOrder) {
         self.lines.check_row(|row, note| order.check_row(row, note));
@@ -58,10 +58,10 @@ impl LineCursor {
     }
 }
 
-/// A copy of as much of a line as its successor is compared with.
+/// A copy of the parts of a line that the next line is compared with.
 pub struct LastLine {
     bytes: Pages,
-    /// Where the codes and the line end; `None` before the first.
+    /// The offsets in `bytes` at which the codes and the line end, or `None` before the first line.
     ends: Option<[usize; 2]>,
 }
 
@@ -75,7 +75,7 @@ impl LastLine {
         self.ends.map(|[codes, line]| [&self.bytes[..codes], &self.bytes[codes..line]])
     }
 
-    /// Returns false, and changes nothing, if too little memory is free.
+    /// Replaces the copy with `keyed`. Returns false, and changes nothing, if too little memory is free.
     #[inline(always)]
     pub fn replace(
         &mut self,

@@ -1,8 +1,8 @@
 //! `sort -m`: always takes the least of the inputs' next lines, and of equal ones the earliest.
 //!
-//! Merging neighbours first gives the same result, even if the inputs are not sorted. So inputs that
-//! are too many for the descriptors or the memory are merged in levels, and if their lines turn
-//! out too long to hold at once, what is left of them goes on in smaller groups.
+//! Merging neighbours first gives the same result, even if the inputs are not sorted. So inputs that are too many for
+//! the descriptors or the memory are merged in levels. If their lines turn out too long to hold at once, the rest of the
+//! inputs is merged in smaller groups.
 
 use std::io::{BufWriter, Write};
 
@@ -18,13 +18,15 @@ use crate::sys::KIB;
 use crate::sys::memory::budget::exhausted;
 
 const LEAST_BUFFER: usize = 16 * KIB;
-/// Each is two memory mappings, and the kernel allows a process about 65,000.
+/// The most inputs that are merged at once. Each takes two memory mappings, and the kernel allows about
+/// 65,000 per process.
 const MOST_INPUTS: usize = 8192;
 pub const WRITE_BUFFER: usize = 64 * KIB;
 
-/// Gets each line after its codes, and returns false if it lacks the memory to take it.
+/// A function that gets the codes and the bytes of each line, and returns false if it lacks the memory to take them.
 type Emit<'a> = &'a mut dyn FnMut([&[u8]; 2]) -> Result<bool>;
 
+/// Merges the lines of several inputs on one thread, for `sort -m`.
 pub struct Merger<'a> {
     pub context: &'a Context,
     pub order: &'a SortOrder,
@@ -65,7 +67,7 @@ impl Merger<'_> {
         Ok(())
     }
 
-    /// What the inputs start with; the rest is for long lines.
+    /// Returns the memory for the inputs' initial buffers. The rest of the budget is for long lines.
     fn buffer_memory(&self) -> usize {
         self.context.budget.available() / 2
     }
@@ -110,7 +112,7 @@ impl Merger<'_> {
         Ok(merged)
     }
 
-    /// Returns what is left of the inputs if their lines outgrow the memory.
+    /// Merges all of `inputs` in one tournament. Returns what is left of them if their lines outgrow the memory.
     fn merge_at_once(&self, inputs: Vec<UnopenedLines>, emit: Emit) -> Result<Vec<UnopenedLines>> {
         let Self { context, order, .. } = *self;
         context.monitor.begin("merge", inputs.iter().map(|input| input.length).sum());
@@ -122,8 +124,8 @@ impl Merger<'_> {
             heads.into_iter().map(|head| head.lines.put_back(context)).collect()
         };
 
-        // A tournament, in which node n holds the lesser of nodes 2n and 2n + 1. A heap would compare
-        // the lines that wait again at every step, however long they are.
+        // `winners` is a tournament, in which node n holds the lesser of nodes 2n and 2n + 1. A heap would compare the
+        // waiting lines again at every step, however long they are.
         let count = heads.len();
         let mut winners = vec![None; 2 * count];
         for index in 0..count {

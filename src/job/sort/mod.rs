@@ -1,4 +1,4 @@
-//! `sort`: lines become [entries](crate::order), and those are sorted in arenas and merged as runs.
+//! `sort -c` and `sort -m`. A full sort is the work of the [sorter](crate::exec::sorter).
 
 mod check;
 

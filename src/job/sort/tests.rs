@@ -1,4 +1,4 @@
-//! Every plan against a naive model. The rarer orderings are judged by GNU sort, in `cli/sort`.
+//! Tests every plan against a naive model. `testing/gnu_sort` compares the rarer orderings with GNU sort.
 
 use std::cmp::Ordering;
 
@@ -25,7 +25,7 @@ const SEPARATOR: u8 = b'a';
 
 #[derive(Clone, Debug, Default)]
 struct Model {
-    /// The first field from 0, whether the key goes on to the end of the line, and its letters.
+    /// For each key: its first field from 0, whether it goes on to the end of the line, and its letters.
     keys: Vec<(usize, bool, &'static str)>,
     reverse: bool,
     stable: bool,
@@ -90,7 +90,7 @@ impl Model {
     }
 }
 
-/// The value of the longest start of `key` that is a number.
+/// Returns the value of the longest prefix of `key` that is a number.
 fn number(key: &[u8]) -> f64 {
     let text = key.iter().skip_while(|byte| b" \n".contains(byte));
     let text: String = text
@@ -156,7 +156,7 @@ fn any_model() -> impl Strategy<Value = Model> {
     })
 }
 
-/// The awkward texts of all jobs, or short fields with numbers and with the bytes that codes escape.
+/// Generates the awkward texts of all jobs, or short fields with numbers and with the bytes that codes escape.
 fn any_lines() -> impl Strategy<Value = Vec<Vec<u8>>> {
     let byte = proptest::sample::select(b"\n\n\naaa\0\x01\xff -.019bB".as_slice());
     prop_oneof![

@@ -5,6 +5,7 @@ use crate::exec::top_n::{RankedKeys, start_of};
 use crate::key::{Batch, HashedKey, retain};
 use crate::sieve::NarrowSieve;
 
+/// The count and the key of a place in the ranking that N keys reach.
 pub struct Floor {
     pub count: u64,
     /// The start of the Nth key. Keys after it lose a tie.
@@ -12,10 +13,10 @@ pub struct Floor {
 }
 
 impl Floor {
-    /// Every key reaches this one.
+    /// The floor that every key reaches.
     pub const LOWEST: Self = Self { count: 1, last_key: None };
 
-    /// The Nth place of some ranked keys: no key of the answer has a lower one.
+    /// Returns the Nth place among some ranked keys. No key of the answer ranks below that place.
     pub fn of(RankedKeys { sorted, query, .. }: RankedKeys) -> Result<Self> {
         let (mut merge, mut left) = (sorted.into_merge()?, query.limit);
         while let Some((ranked, ())) = merge.next()? {
@@ -31,18 +32,18 @@ impl Floor {
         Ok(Self::LOWEST)
     }
 
-    /// Of a pass that counts every key that reaches this place.
+    /// Returns the checkpoint label of a pass that counts every key that reaches this floor.
     pub fn label(&self) -> String {
         let last_key = self.last_key.as_ref().map(|key| format!(" up to {}", key.escape_ascii()));
         format!("from {}{}", self.count, last_key.unwrap_or_default())
     }
 
-    /// The count that most keys need, since few come early enough to win a tie.
+    /// Returns the count that most keys need to reach this floor, since few sort early enough to win a tie.
     pub fn usual_threshold(&self) -> u64 {
         self.count + u64::from(self.last_key.is_some())
     }
 
-    /// The keys of `batch` that may reach this place.
+    /// Returns the keys of `batch` that may reach this floor.
     pub fn contenders<'k>(&self, sieve: &NarrowSieve, batch: Batch<'k>) -> &'k mut [HashedKey] {
         let keys = sieve.suspects(batch.keys, self.count);
         let Some(last_key) = &self.last_key else { return keys };

@@ -25,7 +25,7 @@ use crate::key::{Key, Needs};
 pub struct TopSpec {
     pub limit: u64,
     pub least: bool,
-    /// The field whose values are ranked apart.
+    /// The field for each of whose values the keys are ranked separately (`--per`).
     pub group: Option<String>,
     pub key: Key,
 }

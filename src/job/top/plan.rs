@@ -45,7 +45,7 @@ impl Sample {
         self.nth_count >= RELIABLE_COUNT && self.candidates.is_complete
     }
 
-    /// The plan, and why. `table_memory` is 0 if a table has already overflowed.
+    /// Returns the plan and the reason for it. `table_memory` is 0 if a table has already overflowed.
     pub fn plan(
         &self,
         limit: u64,
@@ -77,15 +77,15 @@ impl Sample {
         }
     }
 
-    /// Enough counters that the mean one is an eighth of the Nth count, and that few other keys
-    /// share one with a candidate.
+    /// Returns how many counters a wide sieve needs so that the mean counter is an eighth of the Nth count, and few
+    /// other keys share a counter with a candidate.
     pub fn wide_counters(&self) -> usize {
         let by_count = 8 * self.size / self.nth_count.max(1);
         (by_count as usize).max(32 * self.candidates.hashes.len())
     }
 
-    /// The bytes and the counter width of a narrow sieve. `floor` is a count that it should be able
-    /// to tell from lower ones.
+    /// Returns the size in bytes and the counter width in bits of a narrow sieve. `floor` is a count that the sieve
+    /// should be able to tell from lower counts.
     pub fn narrow_shape(&self, counted_records: u64, memory: usize, floor: u64) -> (usize, u32) {
         let records = self.records + counted_records as f64;
         let mean_count = self.records / self.distinct.max(1.0);
@@ -105,8 +105,8 @@ impl Sample {
         [4, 8].map(shape).into_iter().find(has_headroom).unwrap_or_else(|| shape(16))
     }
 
-    /// A bound that N keys are likely to reach in truth, and that few others reach in `sieve`;
-    /// `None` if it would rule out too little.
+    /// Returns a count that N keys are likely to really reach, and that few other keys reach in `sieve`. Returns `None`
+    /// if that count would rule out too few keys.
     pub fn threshold(&self, sieve: &NarrowSieve, limit: u64, table_memory: usize) -> Option<u64> {
         let suspects = self.suspects_by_bound(sieve);
         let highest_with = |keys: f64| {
@@ -121,13 +121,13 @@ impl Sample {
         self.is_selective(sieve, threshold).then_some(threshold)
     }
 
-    /// Whether `sieve` would let through fewer than half of the keys at `threshold`.
+    /// Returns whether `sieve` would let through at most half of the keys at `threshold`.
     pub fn is_selective(&self, sieve: &NarrowSieve, threshold: u64) -> bool {
         let passing = self.probes.iter().filter(|probe| sieve.may_reach(probe.hash, threshold));
         threshold > 1 && 2 * passing.count() <= self.probes.len()
     }
 
-    /// Bounds in descending order, each with an estimate of how many keys reach it.
+    /// Returns the probes' bounds in descending order, each with an estimate of how many keys reach it.
     fn suspects_by_bound(&self, sieve: &NarrowSieve) -> Vec<(u64, f64)> {
         let mut suspects: Vec<_> =
             self.probes.iter().map(|probe| (sieve.bound(probe.hash), probe.count as f64)).collect();

@@ -1,7 +1,7 @@
-//! What a small sample says about the input. It only steers: no answer depends on it.
+//! What a small sample says about the input. The sample only steers the plan: no answer depends on it.
 //!
-//! Equal keys often come in bursts, which would make a rare key look frequent. So the evidence that
-//! a key repeats across the input is the number of separate spots in which it shows.
+//! Equal keys often come in bursts, which would make a rare key look frequent. So the evidence that a key repeats across
+//! the input is the number of separate sampled regions (`spots`) in which it occurs.
 
 use std::ops::ControlFlow;
 
@@ -14,33 +14,34 @@ use crate::sieve::USED_BITS;
 use crate::sys::MIB;
 use crate::sys::memory::pages::Pages;
 
-/// The sample is one part in this many of the input, but no less than [`USUAL_BYTES`]…
+/// The sample is one part in this many of the input, but usually no less than [`USUAL_BYTES`].
 const PARTS_OF_A_LARGE_INPUT: u64 = 400;
 pub const USUAL_BYTES: u64 = 16 * MIB as u64;
-/// …unless that is more than one part in this many.
+/// The sample of an input of known length is at most one part in this many, even if that is below [`USUAL_BYTES`].
 const PARTS_OF_A_SMALL_INPUT: u64 = 16;
 const MOST_RECORDS: usize = 4 << 20;
 const MOST_PROBES: usize = 16 << 10;
 /// Beyond this many, candidates would not stay in any cache.
 const MOST_CANDIDATES: usize = 1 << 20;
 
+/// The estimates from a sample of the input, by which `top` chooses and sizes its plan.
 pub struct Sample {
-    /// How many records it holds.
+    /// The number of records in the sample.
     pub size: u64,
-    /// The estimated records of the stored input.
+    /// The estimated number of records in the stored input.
     pub records: f64,
-    /// The estimated distinct keys of the stored input.
+    /// The estimated number of distinct keys in the stored input.
     pub distinct: f64,
     /// Whether so few keys repeat that the answer probably ends among keys that occur once.
     pub is_nearly_unique: bool,
-    /// What a table would take for one key.
+    /// The bytes that a table would take for one key.
     pub memory_per_key: f64,
     /// The Nth highest count within the sample; 0 if fewer than N keys repeat.
     pub nth_count: u64,
     pub candidates: Candidates,
-    /// Some of the keys that showed in one spot only.
+    /// Some of the keys that occurred in only one sampled region.
     pub probes: Vec<RareKey>,
-    /// How many such keys of the input each probe stands for, if none of them recurs.
+    /// How many rare keys of the input each probe stands for, if none of those keys recurs.
     pub keys_per_probe: f64,
 }
 
@@ -48,9 +49,9 @@ pub struct Sample {
 #[derive(Default)]
 pub struct Candidates {
     pub hashes: Vec<u64>,
-    /// False if there were too many to list.
+    /// Whether `hashes` lists every candidate. It does not if there were too many.
     pub is_complete: bool,
-    /// Their share of the sample's records.
+    /// The candidates' share of the sample's records.
     pub share: f64,
 }
 
@@ -81,7 +82,7 @@ impl Sample {
     pub fn of_bytes(context: &Context, keys: &KeyScan, limit: u64, bytes: u64) -> Result<Self> {
         context.monitor.begin("sample", Some(bytes.min(keys.input.stored_bytes())));
 
-        // A record is the used bits of its hash, with the number of its spot in the others.
+        // A record is stored as the used bits of its hash, with the number of its sampled region in the other bits.
         let memory = (keys.spare_memory() / 2).min(MOST_RECORDS * size_of::<u64>());
         let mut pages = Pages::new(&context.budget, memory.next_multiple_of(size_of::<u64>()))?;
         let slots: &mut [u64] = bytemuck::cast_slice_mut(&mut pages);
@@ -152,9 +153,10 @@ fn nth_count(sorted: &[u64], limit: u64) -> u64 {
     nth.map_or(0, |(count, _)| count)
 }
 
-/// A key that shows a quarter as often as the Nth is very unlikely to be even half as frequent.
+/// Picks the repeating keys that the sample has at least a quarter as often as the Nth key. A rarer key is very unlikely
+/// to be even half as frequent as the Nth in the input.
 fn candidates(sorted: &[u64], nth_count: u64, limit: u64, memory: usize) -> Candidates {
-    // If the counts fall off this slowly after the Nth, no sieve could tell the Nth from the rest.
+    // More candidates than this mean that counts fall off so slowly that no sieve could tell the Nth from the rest.
     let plausible =
         usize::try_from(limit.saturating_mul(64).saturating_add(4096)).unwrap_or(usize::MAX);
     let most = plausible.min(MOST_CANDIDATES).min(memory / 512);
@@ -168,7 +170,7 @@ fn candidates(sorted: &[u64], nth_count: u64, limit: u64, memory: usize) -> Cand
     candidates
 }
 
-/// From the numbers of keys seen in one, two, three and more spots.
+/// Estimates the input's distinct keys from the numbers of keys seen in one, two, three and more sampled regions.
 fn estimate_distinct([one, two, three, more]: [f64; 4], scale: f64) -> f64 {
     let seen = one + two + three + more;
     let (at_least, at_most) = (unseen_keys(one, two, scale), most_unseen_keys(one, scale));

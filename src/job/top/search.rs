@@ -22,16 +22,17 @@ use crate::sys::MIB;
 
 /// An input that is smaller than this is not worth a sample.
 const SMALL_INPUT: u64 = MIB as u64;
-/// Sieves do not pay when N is above one per this many bytes of memory.
+/// Sieves do not pay when the cap has fewer than this many bytes for each of the N keys.
 const MEMORY_PER_RANK: u64 = 16;
-/// A sieve plan may read the tallies three times, which pays only beside this much more text.
+/// A sieve plan may read the tallies three times, which pays only if the text is this many times their size.
 const TEXT_PER_TALLY: u64 = 8;
 
-/// The label of a pass that counts every key with at least this count.
+/// Returns the checkpoint label of a pass that counts every key that occurs at least `count` times.
 fn reaching(count: u64) -> String {
     format!("from {count}")
 }
 
+/// Chooses a plan for `top`, and makes passes until the answer is proved.
 pub struct TopSearch<'a> {
     context: &'a Context,
     keys: KeyScan,
@@ -122,7 +123,7 @@ impl<'a> TopSearch<'a> {
         }
     }
 
-    /// If the keys stop fitting, what is counted is set aside and the rest gets a plan of its own.
+    /// Counts in memory. If the keys stop fitting, those counted become the head, and the rest gets a plan of its own.
     fn try_table(&mut self, forced: Option<TopPlan>) -> Result<TopN> {
         if let Some(groups) = count_while_in_memory(&mut self.keys)? {
             return self.rank_all(groups);
@@ -218,8 +219,8 @@ impl<'a> TopSearch<'a> {
         self.count_all()
     }
 
-    /// What a sieve may take. The rest serves a table during a pass, and after it a merge of runs
-    /// that hold the longest records.
+    /// Returns the memory that a sieve may take. The rest serves a table during a pass, and after the pass a merge of
+    /// runs that hold the longest records.
     fn sieve_memory(&self) -> usize {
         self.keys.spare_memory().saturating_sub(self.context.record_limit + MIB / 2)
     }

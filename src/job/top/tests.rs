@@ -1,4 +1,4 @@
-//! One naive model against every plan and configuration.
+//! Tests `top` against one naive model in every plan and configuration.
 
 use fastrand::Rng;
 use proptest::prelude::*;
@@ -13,13 +13,13 @@ use crate::testing::setup::*;
 const PLANS: [Option<TopPlan>; 5] =
     [None, Some(TopPlan::Table), Some(TopPlan::Proof), Some(TopPlan::TwoPass), Some(TopPlan::Runs)];
 
-/// Every plan, from files and from pipes.
+/// Returns every plan, once with input from files and once from pipes.
 fn every_plan() -> impl Iterator<Item = (Option<TopPlan>, Setup)> {
     let arrivals = |plan| [Arrival::Files, Arrival::Pipes].map(|each| (plan, Setup::new(each)));
     PLANS.into_iter().flat_map(arrivals)
 }
 
-/// Asserts that the job agrees with the model, and tells how it went.
+/// Asserts that the job agrees with the model, and returns the job's statistics.
 #[track_caller]
 fn check(plan: Option<TopPlan>, mut setup: Setup, job: Top, texts: &[Vec<u8>]) -> Stats {
     setup.tuning.forced_plan = plan.map(TopPlan::name);

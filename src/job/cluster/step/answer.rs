@@ -23,18 +23,20 @@ pub enum ClusterAnswer {
     Singles(Box<SingleRows>),
     Listing(Listing),
     Totals(Totals),
-    /// The tally is written.
+    /// The tally has been written, and there is nothing to print.
     Saved,
 }
 
+/// Which frames the last step is given.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     /// The frames are those of all merges.
     Whole,
-    /// They are those that the scans sent to one shard, whose keys are to be listed.
+    /// The frames are those that the scans sent to one shard, whose keys are to be listed.
     Shard,
 }
 
+/// Runs the last step. If the answer is a tally, its bytes go to `save`.
 pub fn run_answer(
     mut step: ClusterStep,
     scope: Scope,
@@ -64,7 +66,7 @@ fn gather<V: Value>(step: &mut ClusterStep, scope: Scope) -> Result<(Groups<V>, 
     give_notices(step, &received).map(|()| (groups, received))
 }
 
-/// Says once what the tasks have to say, with lines numbered from the start of their files.
+/// Gives each of the tasks' notices once, with lines numbered from the start of their files.
 fn give_notices(step: &ClusterStep, received: &ShuffleInput) -> Result<()> {
     let notices = BTreeSet::from_iter(received.reports.iter().flat_map(|report| &report.notices));
     let mut notices = step.job.notices.iter().chain(notices);
@@ -132,7 +134,7 @@ fn rank(step: &mut ClusterStep) -> Result<ClusterAnswer> {
     })
 }
 
-/// The whole input, to count its lines up to the answer.
+/// Opens the whole input again, so that the lines before each key of the answer can be counted.
 fn reopen(step: &ClusterStep, received: &ShuffleInput) -> Result<KeyScan> {
     let mut files = Vec::from_iter(sources(received).filter_map(|source| source.split.clone()));
     files.dedup_by_key(|split| split.file);
@@ -140,7 +142,7 @@ fn reopen(step: &ClusterStep, received: &ShuffleInput) -> Result<KeyScan> {
     open_splits(&step.context, &step.spec, &files)
 }
 
-/// In input order.
+/// Returns the sources of all tasks, in input order.
 fn sources(received: &ShuffleInput) -> impl Iterator<Item = &SourceReport> {
     received.reports.iter().flat_map(|report| &report.sources)
 }

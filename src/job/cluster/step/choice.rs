@@ -10,15 +10,16 @@ use crate::input::RereadCost;
 use crate::job::cluster::{AnswerKind, ClusterPlan, JobSpec};
 use crate::job::top::Sample;
 
-/// Shorter keys move about as fast as their hashes.
+/// Keys of fewer bytes than this move about as fast as their hashes.
 const LEAST_KEY_FOR_HASHES: f64 = 24.0;
 /// Keys that repeat more often than this are mostly combined before they move.
 const HIGHEST_MEAN_COUNT: f64 = 16.0;
-/// For each hash that is listed.
+/// The bytes of memory to allow for each hash that is listed.
 const MEMORY_PER_HASH: usize = 512;
 
 impl ClusterPlan {
-    /// With `is_sample`, `keys` are no more than a sample themselves.
+    /// Chooses the plan of the first pass. With `is_sample`, `keys` holds only a sample of the input,
+    /// and all of it is used.
     pub(super) fn choose(
         context: &Context,
         JobSpec { kind, query, .. }: &JobSpec,
@@ -34,7 +35,7 @@ impl ClusterPlan {
             true => Sample::of_bytes(context, keys, query.limit, keys.input.stored_bytes())?,
             false => Sample::take(context, keys, query.limit)?,
         };
-        // Far more than N, to get past the ties at the Nth count.
+        // Far more than N hashes are listed, to get past the ties at the Nth count.
         let memory = keys.spare_memory();
         let affordable =
             memory.min(context.tuning.structure_limit.saturating_mul(16)) / MEMORY_PER_HASH;

@@ -1,6 +1,6 @@
-//! A pass of `top` for an input in which no key stands out. It shards hashes in place of keys, which
-//! moves a few bytes for each. The count of a hash is a bound on that of every key with it, so the most
-//! frequent hashes are the candidates of a proof, and the next one bounds all other keys.
+//! A pass of `top` for an input in which no key stands out. It shards hashes in place of keys, which moves only a few
+//! bytes for each key. The count of a hash bounds the count of every key with that hash. So the most frequent hashes are
+//! the candidates of a proof, and the next hash bounds all other keys.
 
 use super::proof::ProofPlan;
 use crate::error::Result;
@@ -24,7 +24,7 @@ pub(super) fn count_hashes(step: &ClusterStep, keys: &mut KeyScan) -> Result<Gro
         for key in batch.keys.iter_mut() {
             let (start, used) = (text.len() as u32, key.hash & USED_BITS);
             text.extend(used.to_be_bytes());
-            // Equal keys must have one hash, so it is made of these bits alone.
+            // Equal keys must have equal hashes, so the new hash is made of the used bits alone.
             *key = HashedKey { start, length: HASH_BYTES as u32, hash: used >> UNUSED_BITS };
         }
         out.add(&text, batch.keys, |_, _| batch.weight)
@@ -36,7 +36,7 @@ pub(super) fn count_hashes(step: &ClusterStep, keys: &mut KeyScan) -> Result<Gro
     grouper.finish()
 }
 
-/// The next plan, from the most frequent hashes of each shard.
+/// Returns the plan of the next pass, from the most frequent hashes of each shard.
 pub(super) fn follow_hashes(step: &mut ClusterStep) -> Result<ClusterPlan> {
     let (groups, received) = step.receive::<()>(None)?;
     step.check_whole(&received)?;
@@ -55,7 +55,7 @@ pub(super) fn follow_hashes(step: &mut ClusterStep) -> Result<ClusterPlan> {
     let bound = last.map_or(0, |(count, _)| *count);
     let above = listed.into_iter().filter(|(count, _)| *count > bound);
     let hashes = Vec::from_iter(above.map(|(_, hash)| hash));
-    // The answer ends among ties, which only their bytes can settle.
+    // The answer ends among tied keys, which only their bytes can order.
     if bound > 0 && (hashes.len() as u64) < step.spec.query.limit {
         return Ok(ClusterPlan::AllKeys);
     }

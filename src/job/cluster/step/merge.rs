@@ -12,7 +12,7 @@ use crate::job::cluster::{AnswerKind, ClusterPlan, ClusterStep};
 use crate::job::count::Totals;
 use crate::job::first::rank_singles;
 
-/// All that it sends is for `shard`.
+/// Runs a merge step, and addresses every frame that it sends to `shard`.
 pub fn run_merge(mut step: ClusterStep, shard: u32, mut out: FrameWriter) -> Result<()> {
     match (&step.job.plan, step.spec.kind) {
         (ClusterPlan::Proof(candidates), _) => {
@@ -58,7 +58,7 @@ fn merge_amounts<V: Measure>(
     received.forward(out, shard, sent)
 }
 
-/// No other shard has these keys, so only its first N can be among those of all.
+/// Sends on the first N keys of `top_n`. No other shard has these keys, so no later key can be in the answer.
 pub(super) fn send_ranked(
     step: &ClusterStep,
     top_n: TopN,

@@ -14,17 +14,19 @@ use crate::sys::MIB;
 use crate::sys::tuning::random_seed;
 
 pub const MOST_TASKS: u32 = 1 << 20;
-/// A smaller task takes longer to start than to run, and a larger one is dear to repeat.
+/// The usual bounds on a task's text. A smaller task takes longer to start than to run, and a larger one
+/// is costly to repeat.
 const LEAST_TASK: u64 = 8 * MIB as u64;
 const LARGEST_TASK: u64 = 2048 * MIB as u64;
-/// The text for each shard, and the most of an answer that a scheduler should hold at once.
+/// The bytes of text for each shard, and the most bytes of an answer that a scheduler should hold at once.
 pub const SHARD_VOLUME: u64 = 128 * MIB as u64;
-/// For text of unknown length.
+/// The number of shards for each slot, if the length of the text is unknown.
 pub const SHARDS_PER_SLOT: u32 = 4;
 
+/// The input that the first step is given.
 pub enum ClusterText<'a> {
     Files(&'a mut dyn Iterator<Item = Result<Input>>),
-    /// Each task will bring its own. This is a sample, which may be empty.
+    /// Each task will bring its own text. The reader holds a sample of it, which may be empty.
     Piped(Box<dyn Read + Send>),
 }
 
@@ -36,7 +38,7 @@ pub struct Parallelism {
     pub shards: Option<u32>,
 }
 
-/// Writes the course, the job, and a frame for each task.
+/// Runs the first step, which writes the stage plan, the job's frame, and a frame for each task.
 pub fn plan_job(
     context: &Context,
     spec: &JobSpec,
@@ -99,7 +101,7 @@ fn open(context: &Context, spec: &JobSpec, text: ClusterText) -> Result<KeyScan>
     keys.make_room(0).map(|()| keys)
 }
 
-/// Tasks of about equal volume, which follow one another in input order. There is at least one.
+/// Deals `splits` out to tasks of about equal volume, in input order. There is at least one task.
 fn deal(splits: Vec<FileSplit>, volume: u64, parallelism: Parallelism) -> Vec<Vec<FileSplit>> {
     let in_full_waves = volume.div_ceil(LARGEST_TASK).next_multiple_of(parallelism.slots.into());
     let wanted = parallelism.tasks.map_or(in_full_waves.min(volume / LEAST_TASK), u64::from);

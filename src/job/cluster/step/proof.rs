@@ -17,22 +17,23 @@ use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
 use crate::sieve::WideSieve;
 use crate::sys::memory::budget::exhausted;
 
-/// Keeps the frame of a sieve to a few megabytes.
+/// The most counters in a sieve, which keeps its frame to a few megabytes.
 const MOST_COUNTERS: usize = 1 << 20;
-/// So that few other keys share a counter with one, which takes them a closer look.
+/// With this many counters for each candidate, few other keys share a candidate's counter and need a closer look.
 const COUNTERS_PER_CANDIDATE: usize = 32;
-/// For a counter in the totals, in its frame and in the job of a second pass, with room to spare.
+/// The bytes that a counter takes in the totals, in its frame and in the job of a second pass, with some to spare.
 const MEMORY_PER_COUNTER: usize = 64;
 
+/// The hashes of the candidates and the size of the sieve, which all tasks of a proof share.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ProofPlan {
     hashes: Vec<u64>,
     counters: usize,
-    /// No other key occurs more often, by an earlier pass.
+    /// A count that, as an earlier pass has shown, no key but a candidate exceeds.
     bound: u64,
 }
 
-/// What a proof that failed has learnt.
+/// What a failed proof has learnt, for the pass that counts every key that may reach the floor.
 #[derive(Serialize, Deserialize)]
 pub struct RecountPlan {
     candidates: ProofPlan,
@@ -42,7 +43,7 @@ pub struct RecountPlan {
 }
 
 impl ProofPlan {
-    /// With the counters that are `wanted`, as far as `memory` allows.
+    /// Plans a proof with at least `wanted` counters, as far as `memory` and [`MOST_COUNTERS`] allow.
     pub fn new(
         context: &Context,
         hashes: Vec<u64>,
@@ -97,8 +98,8 @@ pub fn add_counters(sieve: &WideSieve, bytes: &[u8]) -> Result<()> {
     (at == bytes.len()).then_some(()).ok_or_else(damaged)
 }
 
-/// Ends a pass that needs a verdict. If that has proved the answer, writes no course, the job, and
-/// the frames to answer with. If not, writes the course and the job of the next pass.
+/// Ends a pass that needs a verdict. If the pass has proved the answer, writes a null stage plan, the job, and the
+/// frames to answer with. If not, writes the stage plan and the job of the next pass.
 pub fn run_judge(mut step: ClusterStep, mut out: FrameWriter) -> Result<()> {
     let ClusterPlan::Proof(candidates) = &step.job.plan else {
         step.job.plan = follow_hashes(&mut step)?;

@@ -19,7 +19,7 @@ use crate::job::cluster::{AnswerKind, ClusterPlan, ClusterStep};
 use crate::key::SourceLabel;
 use crate::run::Value;
 
-/// After the job's frame comes that of `task`, or its text.
+/// Runs the scan of `task`. The job's frame must be followed by the task's frame, or by the task's text.
 pub fn run_scan(mut step: ClusterStep, task: u32, mut out: FrameWriter) -> Result<()> {
     let notices = step.context.notifier.hold();
     let (mut keys, splits) = open(&mut step, task)?;
@@ -59,7 +59,7 @@ fn open(step: &mut ClusterStep, task: u32) -> Result<(KeyScan, Vec<FileSplit>)> 
     Ok((open_splits(context, spec, &splits)?, splits))
 }
 
-/// Returns the shard for the report, and how much it has sent.
+/// Counts and sends the task's keys. Returns the shard for the report, and how many entries and sieves were sent.
 fn count(
     step: &ClusterStep,
     keys: &mut KeyScan,
@@ -99,7 +99,7 @@ fn shard<V: Accumulator>(
     send_all(step, count_all::<V>(keys)?, 0..step.job.shards, out)
 }
 
-/// Returns how many keys there were.
+/// Sends every key of `groups` to one of `shards`, and returns how many keys were sent.
 pub(super) fn send_all<V: Value>(
     step: &ClusterStep,
     groups: Groups<V>,

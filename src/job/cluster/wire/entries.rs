@@ -1,10 +1,10 @@
-//! Keys with their values, ascending within each frame.
+//! Encodes and decodes frames of entries: keys with their values, in ascending order within each frame.
 //!
 //! ```text
 //! entry = (2 × shared + bit):varint  rest:varint  value  key[shared..]
 //! ```
 //!
-//! The first entry of a frame shares nothing. The value and its bit are those of a run.
+//! The first entry of a frame shares no prefix. The value and its bit are encoded as in a run.
 
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ use crate::sys::KIB;
 use crate::sys::memory::budget::{Lease, exhausted};
 use crate::sys::memory::pages::Pages;
 
-/// Only a longer key makes a longer frame, which it has to itself.
+/// The most bytes of entries in a frame. A key that is too long for a frame is sent in a longer frame of its own.
 const FRAME_SIZE: usize = 256 * KIB;
 const LEAST_FRAME: usize = 4 * KIB;
 const LONGEST_VALUE: usize = WidestState::MAX_ENCODED;
@@ -26,13 +26,13 @@ const LONGEST_HEAD: usize = 2 * MAX_VARINT + LONGEST_VALUE;
 /// The frames that are being filled get one part in this many of the cap.
 const PARTS_PER_PACKER: u64 = 8;
 
-/// Fills a frame for each of some shards.
+/// Fills a frame of entries for each shard in a range, and sends each frame when it is full.
 pub struct FrameEncoder<'a, 'o> {
     out: &'a mut FrameWriter<'o>,
     first_shard: u32,
     frames: Pages,
     frame_size: usize,
-    /// How much of each frame is filled, and its last key.
+    /// For each shard, how many bytes of its frame are filled, and the last key in that frame.
     open: Vec<(usize, PreviousKey)>,
     _keys: Lease,
     entries: u64,
@@ -116,7 +116,7 @@ impl<'a, 'o> FrameEncoder<'a, 'o> {
         }
     }
 
-    /// Returns how many entries it has sent.
+    /// Sends the frames that are partly filled, and returns how many entries were sent in all.
     pub fn finish(mut self) -> Result<u64> {
         (0..self.open.len()).try_for_each(|shard| self.send(shard))?;
         Ok(self.entries)
@@ -127,7 +127,7 @@ impl<'a, 'o> FrameEncoder<'a, 'o> {
 pub struct FrameDecoder {
     buffer: Pages,
     length: usize,
-    /// Whether the key is greater than the one before, in this frame or the last.
+    /// Whether the current key is greater than the previous key, which may be in the previous frame.
     pub ascends: bool,
 }
 
@@ -141,14 +141,14 @@ impl FrameDecoder {
         &self.buffer[..self.length]
     }
 
-    /// Makes room for any key of `payload`.
+    /// Grows the buffer so that it can hold any key of `payload`.
     pub fn prepare(&mut self, context: &Context, payload: &[u8]) -> Result<()> {
         let fits = payload.len() <= self.buffer.len()
             || self.buffer.grow(&context.budget, payload.len(), self.length)?;
         fits.then_some(()).ok_or_else(exhausted)
     }
 
-    /// Takes the entry at `*at`, and steps past it.
+    /// Decodes the entry at `*at`, steps past it, and returns its value.
     #[inline]
     pub fn take<V: Value>(&mut self, payload: &[u8], at: &mut usize) -> Result<V> {
         let mut take = || {

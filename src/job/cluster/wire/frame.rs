@@ -1,11 +1,11 @@
-//! What steps send each other. Fixed-width numbers are little-endian.
+//! Frames, which are the messages that steps send each other. Fixed-width numbers are little-endian.
 //!
 //! ```text
 //! frame = shard:u32  length:u32  checksum:u32  kind:u8  payload
 //! ```
 //!
-//! `length` counts the bytes after it, and the checksum is the CRC-32C of those after that. Each frame
-//! stands by itself, so they may arrive in any order. None outlives its job.
+//! `length` counts the bytes after it, and `checksum` is the CRC-32C of the kind and the payload. Each frame stands by
+//! itself, so frames may arrive in any order. No frame outlives its job.
 
 use std::io::{self, BufWriter, Read, Write};
 
@@ -18,14 +18,14 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::sys::memory::budget::{Lease, exhausted};
 use crate::sys::memory::pages::Pages;
 
-/// The checksum and the kind.
+/// The bytes that the checksum and the kind take.
 const SEAL: usize = 5;
-/// What a decoded payload takes at most, for each of its bytes.
+/// The most bytes of memory that a decoded payload takes for each encoded byte.
 const EXPANSION: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FrameKind {
-    /// JSON for the scheduler.
+    /// The stage plan, as JSON for the scheduler.
     StagePlan,
     Job,
     Task,
@@ -40,6 +40,7 @@ const KINDS: [FrameKind; 7] = {
     [StagePlan, Job, Task, Report, StepTotals, Counters, Entries]
 };
 
+/// Returns the error for a frame that is damaged or out of place.
 pub fn damaged() -> Error {
     let message =
         "cannot read what an earlier step of the job sent: it is damaged; run the job again";
@@ -62,7 +63,7 @@ impl<'a> FrameWriter<'a> {
         Self(BufWriter::new(out))
     }
 
-    /// Its payload is what `parts` make together.
+    /// Writes one frame, whose payload is `parts` laid end to end.
     pub fn send(&mut self, shard: u32, kind: FrameKind, parts: &[&[u8]]) -> Result<()> {
         let kind = [kind as u8];
         let length = SEAL + parts.iter().map(|part| part.len()).sum::<usize>();
@@ -81,7 +82,7 @@ fn unsent(cause: io::Error) -> Error {
     Error::io("write to the next step of the job", cause)
 }
 
-/// It never reads past a frame, so text can follow.
+/// Reads frames one by one. It never reads past the end of a frame, so text can follow the frames.
 pub struct FrameReader {
     input: Box<dyn Read + Send>,
     buffer: Pages,
@@ -119,7 +120,7 @@ impl FrameReader {
         }
     }
 
-    /// Of the frame that [`Self::next`] has just read.
+    /// Returns the payload of the frame that [`Self::next`] has just read.
     #[inline]
     pub(super) fn payload(&self) -> &[u8] {
         &self.buffer[SEAL..self.length]
@@ -137,7 +138,7 @@ impl FrameReader {
         self.release(context).map(|()| decoded)
     }
 
-    /// Takes all that follows the frames so far.
+    /// Takes the input that follows the frames that have been read.
     pub fn take_rest(&mut self) -> Box<dyn Read + Send> {
         std::mem::replace(&mut self.input, Box::new(io::empty()))
     }

@@ -20,7 +20,7 @@ use crate::run::{RunSet, Value};
 use crate::sieve::WideSieve;
 use crate::sys::memory::budget::Lease;
 
-/// What a scan has read. It reaches the last step unchanged.
+/// What one scan has read. The report reaches the last step unchanged.
 #[derive(Serialize, Deserialize)]
 pub struct ScanReport {
     pub task: u32,
@@ -34,7 +34,7 @@ pub struct ScanReport {
 
 #[derive(Serialize, Deserialize)]
 pub struct SourceReport {
-    /// `None` for text that the task brought.
+    /// The split that was read, or `None` for text that the task brought.
     pub split: Option<FileSplit>,
     pub label: SourceLabel,
     pub extent: SourceExtent,
@@ -45,7 +45,7 @@ pub struct SourceReport {
 pub struct StepTotals {
     /// The entries and sieves that were sent, less those that have arrived.
     pub in_transit: i64,
-    /// Of the keys that merges have seen, sent on or not.
+    /// The statistics of the keys that merges have seen, whether they were sent on or not.
     pub stats: ColumnStats,
     pub totals: (u64, u64, u64),
 }
@@ -68,13 +68,13 @@ impl StepTotals {
     }
 }
 
-/// All but the entries.
+/// The reports and totals that a step has received. The entries go to runs instead.
 #[derive(Default)]
 pub struct ShuffleInput {
     pub reports: Vec<ScanReport>,
     pub totals: StepTotals,
     leases: Vec<Lease>,
-    /// Keeps room to send keys on, since a top N takes all that it finds.
+    /// Memory that is set aside for sending keys on, since a top N takes all the memory that is free.
     pub encoder_room: Option<Lease>,
 }
 
@@ -83,7 +83,7 @@ impl ShuffleInput {
         Self { reports: vec![report], ..Self::default() }
     }
 
-    /// Ends a step's output, after `sent` entries and sieves.
+    /// Ends a step's output with the reports and totals. `sent` is the number of entries and sieves that the step sent.
     pub fn forward(mut self, mut out: FrameWriter, shard: u32, sent: u64) -> Result<()> {
         for report in &self.reports {
             out.send(shard, FrameKind::Report, &[&encode(report)])?;
@@ -130,7 +130,7 @@ impl ShuffleInput {
 }
 
 impl ClusterStep {
-    /// Reads all frames. Entries become runs, each as long as they ascend, and counters go to `sieve`.
+    /// Reads all frames. Each ascending stretch of entries becomes a run, and counters are added to `sieve`.
     pub fn receive<V: Value>(
         &mut self,
         sieve: Option<&WideSieve>,
@@ -167,7 +167,7 @@ impl ClusterStep {
         Ok((Groups::new(context, Vec::new())?.preceded_by(context, vec![run_set])?, received))
     }
 
-    /// For a step that every task's work should have reached.
+    /// Fails unless the work of every task has arrived exactly once, and the input is the same as in any earlier pass.
     pub fn check_whole(&self, received: &ShuffleInput) -> Result<()> {
         let is_whole = received.totals.in_transit == 0
             && received.reports.is_sorted_by(|one, next| one.task < next.task)

@@ -8,16 +8,16 @@ use crate::job::cluster::step::plan::{SHARD_VOLUME, SHARDS_PER_SLOT};
 use crate::job::cluster::{AnswerKind, ClusterPlan, JobSpec, JobState};
 use crate::key::KeyShape;
 
-/// Ample for the row of a URL.
+/// The bytes that a row of the answer is assumed to take, which is ample for a URL.
 const ROW_VOLUME: u64 = 256;
 /// How many sieves one step adds up.
 const FAN_IN: u32 = 64;
 
 impl JobState {
-    /// Tells the scheduler its course, and then writes the frame that starts each step.
+    /// Writes the stage plan for the scheduler, and then the job's frame, with which each step starts.
     ///
-    /// `merges` has the number of tasks in each round of merges; a frame goes to its shard modulo that.
-    /// `is_short` promises that the frames of the last round can be held at once.
+    /// `merges` has the number of tasks in each level of merges; a frame goes to its shard modulo that number.
+    /// `is_short` promises that the frames of the last level can be held at once.
     pub fn send(&self, spec: &JobSpec, shape: &KeyShape, out: &mut FrameWriter) -> Result<()> {
         let is_proof = matches!(self.plan, ClusterPlan::Proof(_));
         let stage_plan = json!({

@@ -1,7 +1,7 @@
 //! Groups the keys of all operands, each with its tag.
 //!
-//! The smallest operand fills a sieve, which keeps from the grouper the keys that cannot matter. All
-//! the tags of a key go to one shard, so that one thread meets them in order.
+//! The smallest operand fills a sieve, which keeps the keys that cannot matter out of the grouper. All the tags of a key
+//! go to one shard, so that one thread meets them in order.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -22,10 +22,10 @@ use crate::sys::{KIB, MIB};
 
 /// The sieve takes at most one part in this many of the memory.
 const PARTS_PER_SIEVE: u64 = 3;
-/// About one absent key in 500 then gets through.
+/// With this many bytes for each key, about one absent key in 500 gets through the sieve.
 const SIEVE_BYTES_PER_KEY: u64 = 32;
 const LEAST_SIEVE: u64 = MIB as u64;
-/// Tagged keys are gathered in this much text. A longer one goes to disk by itself.
+/// Tagged keys are gathered in a buffer of this many bytes. A longer tagged key goes to disk by itself.
 const BATCH_BYTES: usize = 64 * KIB;
 
 /// What a pass over an operand does with the sieve.
@@ -36,7 +36,7 @@ enum Sieving {
     Ignore,
 }
 
-/// Also returns the length of the longest tagged key.
+/// Groups the tagged keys of all operands, and returns them with the length of the longest.
 pub(super) fn group_operands(
     spec: &SetsSpec,
     context: &Context,
@@ -93,13 +93,13 @@ pub(super) fn group_operands(
 /// What follows each key of an operand.
 #[derive(Clone, Copy)]
 enum Tag {
-    /// The number of the set.
+    /// The tag is this number of the key's set.
     Set(u64),
-    /// The number of the key's record, added to this.
+    /// The tag is this base plus the number of the key's record.
     RecordFrom(u64),
 }
 
-/// Puts a tag after each key of one thread that may matter.
+/// One thread's mapper, which puts a tag after each key that may matter.
 struct Tagger<'a> {
     sieve: &'a NarrowSieve,
     sieving: Sieving,

@@ -1,7 +1,7 @@
-//! The plan for sets that are not held: group all operands, mark records, and read those once more.
+//! The plan for sets that are not held in memory: group all operands, mark records, and read the first operand again.
 //!
-//! The grouper combines equal keys, and each record needs an answer of its own. So a key is grouped
-//! with a tag, which is the number of its set, or of its record counted on from the sets:
+//! The grouper combines equal keys, but each record needs an answer of its own. So a key is grouped with a tag, which is
+//! either the number of its set, or the number of its record plus the count of sets:
 //!
 //! ```text
 //! length:u32  key  tag:u64
@@ -51,19 +51,19 @@ pub(super) fn join_operands(
     marks.apply(filter, &mut printed, |_, is_kept| is_kept.fill(!spec.intersects))
 }
 
-/// Goes through tagged keys in order.
+/// Reads tagged keys in order on one thread, and counts the sets and records of each key.
 #[repr(align(128))]
 struct TagReader<'a> {
     marker: Marker<'a>,
-    /// Starts with the last key, after its length.
+    /// A buffer that starts with the length and the bytes of the last key.
     previous: Pages,
-    /// How many sets and records that key has had so far.
+    /// How many sets have had the last key so far. `records` counts its records likewise.
     sets: u64,
     records: u64,
 }
 
 impl TagReader<'_> {
-    /// Returns the number of the record, if `tagged` is one.
+    /// Counts `tagged`, and returns the number of its record, or `None` if its tag is a set's.
     #[inline]
     fn step(&mut self, tagged: &[u8], set_count: u64) -> Option<u64> {
         let (key, tag) = tagged.split_last_chunk::<TAG>().expect("a tagged key ends with its tag");
