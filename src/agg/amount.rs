@@ -3,7 +3,7 @@
 use super::decimal::Decimal;
 use super::sum::Sum;
 
-/// What a key has come to.
+/// The count or the sum of one key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Amount {
     Count(u64),
@@ -23,7 +23,7 @@ impl Amount {
         if let Self::Sum(sum) = self { Some(Sum(sum)) } else { None }
     }
 
-    /// The count, or the one that is nearest to the whole part of the sum.
+    /// Returns the count, or the floor of the sum clamped to the range of a count.
     #[inline(always)]
     pub fn whole(self) -> u64 {
         self.decimal().parts().0.clamp(0, u64::MAX.into()) as u64

@@ -1,10 +1,10 @@
-//! `--min-count` and `--max-count`.
+//! The limits that `--min-count` and `--max-count` put on the keys of an answer.
 
 use super::Aggregation;
 use super::amount::Amount;
 use crate::error::{Error, ErrorKind, Result};
 
-/// The least and the most count or sum of the keys that a job gives.
+/// The inclusive bounds on the count or sum of the keys that a job returns.
 #[derive(Clone, Copy, Debug)]
 pub struct Bounds {
     pub min: i128,
@@ -24,7 +24,7 @@ impl Bounds {
         Ok(())
     }
 
-    /// For a tally.
+    /// Fails if the bounds could leave out a key, since a tally must hold every key.
     pub fn check_keeps_all(self, aggregation: Aggregation) -> Result<()> {
         if self.min > aggregation.least() || self.max < u64::MAX.into() {
             let message = "cannot save only some keys: merging such tallies would give wrong counts; \

@@ -35,7 +35,7 @@ impl Decimal {
         Self { floor: bytemuck::cast(floor), billionths: billionths.into() }
     }
 
-    /// They compare as the numbers do.
+    /// Returns the floor and the billionths. These pairs compare as the numbers do.
     #[inline(always)]
     pub fn parts(self) -> (i128, u32) {
         (bytemuck::cast(self.floor), self.billionths as u32)
@@ -64,7 +64,7 @@ impl Decimal {
         if self.is_negative() { self.negated() } else { self }
     }
 
-    /// How many digits are printed after the point.
+    /// Returns the number of digits that are printed after the point.
     #[inline]
     pub fn places(self) -> u32 {
         let is_enough =
@@ -78,7 +78,7 @@ impl Decimal {
         if self.is_negative() { -magnitude } else { magnitude }
     }
 
-    /// The halves of the floor in zigzag form, the low one first, and the billionths.
+    /// Returns the numbers to store: the low and high halves of the floor in zigzag form, and then the billionths.
     #[inline]
     pub fn varints(self) -> [u64; 3] {
         let floor = self.parts().0;

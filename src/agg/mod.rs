@@ -48,11 +48,11 @@ macro_rules! with_state {
 }
 pub(crate) use with_state;
 
-/// This state holds all that any other does, so it can read any tally, and no other takes more bytes.
+/// The state that holds all that any other state does, so it can read any tally. No other state takes more bytes.
 pub type WidestState = SumState;
 
 impl Aggregation {
-    /// The heading of its column in a table.
+    /// Returns the heading of the amounts' column in a table.
     pub fn title(self) -> &'static str {
         match self {
             Self::Count => "count",
@@ -60,7 +60,7 @@ impl Aggregation {
         }
     }
 
-    /// Whether each record brings a number of its own, where a count takes 1.
+    /// Whether each record contributes a number of its own, where a count adds 1.
     pub fn has_terms(self) -> bool {
         match self {
             Self::Count => false,
@@ -68,7 +68,7 @@ impl Aggregation {
         }
     }
 
-    /// No key has less than this.
+    /// Returns a lower bound on the amount of any key.
     pub fn least(self) -> i128 {
         match self {
             Self::Count => 1,

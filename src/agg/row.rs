@@ -1,4 +1,4 @@
-//! A row of an answer while it is borrowed, and what all rows come to.
+//! A borrowed row of an answer, and the statistics over all rows.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use super::decimal::Decimal;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::wording::either;
 
-/// Its bytes are as the engine has them: [compound](crate::key::compound), if the job's keys are.
+/// One row of an answer. Its bytes are in the engine's form: [compound](crate::key::compound), if the job's keys are.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub amount: Amount,
@@ -23,7 +23,7 @@ impl<'a> Row<'a> {
     }
 }
 
-/// What a table must know of all keys to lay out any one.
+/// The statistics over all keys that a printed table needs to lay out any one row.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct ColumnStats {
     largest_count: u64,
@@ -55,7 +55,7 @@ impl ColumnStats {
         }
     }
 
-    /// Returns whether a key with `amount` is shown. One that is not still has a share.
+    /// Records `amount`, and returns whether it is within `bounds`. A sum outside them still counts towards the total.
     #[inline(always)]
     pub fn admit(&mut self, amount: Amount, bounds: Bounds) -> bool {
         let is_shown = bounds.contains(amount);
@@ -87,7 +87,7 @@ impl ColumnStats {
         }
     }
 
-    /// For some keys that were looked up, which tell no total.
+    /// Returns the statistics of a few keys that were looked up. The total stays zero, since those keys cannot tell it.
     pub fn of_some(amounts: impl Iterator<Item = Amount>) -> Self {
         let mut stats = Self::default();
         amounts.for_each(|amount| stats.add(amount));
@@ -98,7 +98,7 @@ impl ColumnStats {
         Amount::Count(self.largest_count).decimal().plus(self.largest_sum)
     }
 
-    /// Of the sums.
+    /// Returns the total of the magnitudes of the sums.
     pub fn total(&self) -> Decimal {
         self.total_sum
     }

@@ -9,7 +9,7 @@ use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
 pub trait Accumulator: Value {
     fn new(count: u64, first: u64) -> Self;
 
-    /// Only [`SumState`] has a use for `sum`.
+    /// Sets the state's sum. Only [`SumState`] keeps a sum, so the other states never call `sum`.
     #[inline(always)]
     fn with_sum(self, _sum: impl FnOnce() -> Decimal) -> Self {
         self
@@ -18,7 +18,7 @@ pub trait Accumulator: Value {
 
 /// A value that an answer shows.
 pub trait Measure: Accumulator {
-    /// The first position is 0 if the value keeps none.
+    /// Returns the count and the first position, which is 0 if the state keeps none.
     fn seen(self) -> PositionedCount;
 
     #[inline(always)]
@@ -89,7 +89,7 @@ impl Measure for PositionedCount {
     }
 }
 
-/// With the sum of a field over the key's records.
+/// A count and a first position, with the sum of a field over the key's records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct SumState {
@@ -139,7 +139,7 @@ impl Measure for SumState {
     }
 }
 
-/// The least place of a key, below 2^63, and in the lowest bit whether it has another.
+/// A key's earliest place in the input, which is below 2^63, and in the lowest bit whether the key occurs again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(transparent)]
 pub struct Occurrence(u64);

@@ -20,9 +20,9 @@ use crate::sys::memory::pages::{HUGE_PAGE, Pages};
 use crate::sys::simd::cpu::{CACHE_LINE, prefetch};
 
 pub const ALIGNMENT: usize = 8;
-/// One sort item, or two slots.
+/// The bytes of index for each entry: one sort item, or two hash table slots.
 pub const INDEX_PER_ENTRY: usize = size_of::<sort::SortItem>();
-/// An entry with a key of a word or a number.
+/// The size of an entry whose key is about as short as a word or a number.
 const SHORT_ENTRY: usize = 48;
 const SMALLEST: usize = 128;
 const LARGEST: u64 = (u32::MAX as u64 - 1) * ALIGNMENT as u64;
@@ -53,7 +53,7 @@ impl<'a, V: Value> ArenaEntry<'a, V> {
         }
     }
 
-    /// Where the key starts among the entries.
+    /// Returns the offset of the key in the arena's entries.
     #[inline(always)]
     pub fn key_offset(&self) -> usize {
         self.address as usize * ALIGNMENT + Self::HEADER
@@ -64,7 +64,7 @@ impl<'a, V: Value> ArenaEntry<'a, V> {
         (Self::HEADER + key_length).next_multiple_of(ALIGNMENT)
     }
 
-    /// All of `entries`, in the order in which they were added.
+    /// Iterates over `entries` in the order in which they were added.
     pub fn all(entries: &'a [u8]) -> impl Iterator<Item = Self> {
         let mut offset = 0;
         std::iter::from_fn(move || {
@@ -91,7 +91,7 @@ pub struct Arena<V> {
     /// `pages[..used]` holds `count` whole entries.
     used: usize,
     count: usize,
-    /// The most that has been touched at the front and at the back.
+    /// The most bytes that have been touched at the front and at the back of `pages`.
     touched: [usize; 2],
     values: PhantomData<V>,
 }
@@ -112,7 +112,7 @@ impl<V: Value> Arena<V> {
         self.count
     }
 
-    /// The bytes that the entries take, with the least index that serves them.
+    /// Returns the bytes that the entries take, together with the smallest index that serves them.
     pub fn occupied(&self) -> usize {
         self.used + self.count * INDEX_PER_ENTRY
     }
@@ -121,7 +121,7 @@ impl<V: Value> Arena<V> {
         self.occupied() > self.size() / 8 * 7
     }
 
-    /// About the lengths of all keys together.
+    /// Returns the total length of all keys, including their padding.
     pub(super) fn key_bytes(&self) -> usize {
         self.used - self.count * ArenaEntry::<V>::HEADER
     }
@@ -130,7 +130,7 @@ impl<V: Value> Arena<V> {
         &self.pages[..self.used]
     }
 
-    /// The entries, and the index sized for `capacity` of them.
+    /// Returns the entries, and the index sized for `capacity` entries.
     #[inline(always)]
     pub(super) fn split(&mut self, capacity: usize) -> (&mut [u8], &mut [u8]) {
         let index_start = self.size() - capacity * INDEX_PER_ENTRY;
@@ -143,8 +143,8 @@ impl<V: Value> Arena<V> {
         &self.pages[self.size() - capacity * INDEX_PER_ENTRY..]
     }
 
-    /// Adds `text[..length]`, if that leaves room to index `capacity` entries. It is faster if
-    /// `text` goes on past the key.
+    /// Adds the key `text[..length]`, if that leaves space to index `capacity` entries. The copy is faster if `text`
+    /// extends past the key.
     #[inline(always)]
     pub fn push(
         &mut self,
@@ -159,7 +159,7 @@ impl<V: Value> Arena<V> {
         Some(address)
     }
 
-    /// Adds the key that `parts` make together, if there is room.
+    /// Adds the concatenation of `parts` as one key, if it fits.
     pub fn push_joined(&mut self, parts: &[&[u8]], value: V) -> Option<Address> {
         let length = parts.iter().map(|part| part.len()).sum();
         let (address, mut room) = self.push_header(self.count + 1, length, 0, value)?;
@@ -169,8 +169,8 @@ impl<V: Value> Arena<V> {
         Some(address)
     }
 
-    /// Adds the key that `write` puts at the start of a room of at most `limit` bytes. It returns the
-    /// key's length, which is the error if the room was too small.
+    /// Adds the key that `write` puts at the start of a buffer of at most `limit` bytes. `write` returns the key's
+    /// length, which becomes the error if the key does not fit.
     #[inline(always)]
     pub fn push_written(
         &mut self,
@@ -187,7 +187,7 @@ impl<V: Value> Arena<V> {
         }
     }
 
-    /// Returns the free bytes after the header, where the key belongs.
+    /// Starts an entry if it fits, and returns its address and the free bytes after its header, where the key belongs.
     #[inline(always)]
     fn push_header(
         &mut self,
@@ -213,7 +213,7 @@ impl<V: Value> Arena<V> {
     pub fn note_touched(&mut self, capacity: usize) {
         self.touched =
             [self.touched[0].max(self.used), self.touched[1].max(capacity * INDEX_PER_ENTRY)];
-        // Any sooner, and a small input would pay for zeroing huge pages.
+        // Huge pages are requested only now, so that a small input does not pay for zeroing them.
         if self.touched[0] + self.touched[1] > HUGE_PAGE {
             self.pages.prefer_huge_pages();
         }
@@ -242,7 +242,7 @@ impl<V: Value> Arena<V> {
         bytemuck::cast_slice(self.index(self.count))
     }
 
-    /// The entry with `rank` lesser keys before it, straight after [`Self::sort`].
+    /// Returns the entry at `rank` in key order, and prefetches a later entry. Valid only straight after [`Self::sort`].
     #[inline(always)]
     pub fn sorted(&self, rank: usize) -> ArenaEntry<'_, V> {
         let order = self.order();
@@ -257,19 +257,19 @@ impl<V: Value> Arena<V> {
         self.ranked(rank)
     }
 
-    /// The same, without loading the entries after it.
+    /// Returns the entry at `rank` like [`Self::sorted`], but prefetches nothing.
     #[inline(always)]
     pub(super) fn ranked(&self, rank: usize) -> ArenaEntry<'_, V> {
         ArenaEntry::at(self.entries(), sort::address(self.order()[rank]))
     }
 
-    /// How many keys are less than `key`, straight after [`Self::sort`].
+    /// Returns the number of keys that are less than `key`. Valid only straight after [`Self::sort`].
     pub(super) fn rank_of(&self, key: &[u8]) -> usize {
         let key_of = |item| ArenaEntry::<V>::at(self.entries(), sort::address(item)).key;
         self.order().partition_point(|&item| key_of(item) < key)
     }
 
-    /// Drops all but the `count` least keys, straight after [`Self::sort`].
+    /// Drops all but the `count` least keys. Valid only straight after [`Self::sort`].
     pub fn keep_least(&mut self, count: usize) {
         let (entries, index) = self.split(self.count);
         let kept: &mut [sort::SortItem] = &mut bytemuck::cast_slice_mut(index)[..count];
@@ -291,7 +291,8 @@ impl<V: Value> Arena<V> {
         self.spill_as(context, run_set, |value| value, |_| None)
     }
 
-    /// If `group_length` gives a length for a key, the later keys that share so much count as equal.
+    /// Spills like [`Self::spill`], passing each value through `convert`. If `group_length` returns a length for a key,
+    /// the later keys that share that many bytes with it count as equal to it.
     pub fn spill_as<W: Value>(
         &mut self,
         context: &Context,

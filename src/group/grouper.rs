@@ -20,24 +20,26 @@ use crate::sys::MIB;
 
 /// The threads' own tables get one part in this many of the memory.
 const PARTS_PER_FRONT: usize = 8;
-/// A larger one would have left the cache, and then the shared tables are as fast.
+/// The size limit of a thread's front table. A larger table would leave the cache and be no faster than the shards.
 const LARGEST_FRONT: usize = 16 * MIB;
 /// The fill of a table is measured in this many steps.
 const STEPS: usize = 256;
+/// The range within which `due_fill` is adjusted.
 const DUE_FILLS: RangeInclusive<usize> = STEPS / 2..=STEPS / 8 * 7;
+/// The steps by which `due_fill` falls after a round in which a table overflowed.
 const STEPS_PER_OVERFLOW: usize = 16;
 
 pub struct Grouper<V> {
     context: Context,
-    /// A power of two of them.
+    /// The shards, whose number is a power of two.
     shards: Vec<Mutex<Shard<V>>>,
     front_memory: usize,
-    /// How many shards are writing a run right now.
+    /// The number of shards that are writing a run right now.
     spilling: AtomicUsize,
     has_overflowed: AtomicBool,
     is_due: AtomicBool,
-    /// The fill at which a round ends. It leaves room for the blocks that threads still finish, or the
-    /// last of them would write every shard alone, and their rest would double the number of runs.
+    /// The fill of a table, in steps, at which a round ends. It leaves space for the blocks that threads still finish.
+    /// Otherwise the last thread would spill every shard alone, and the leftover keys would double the number of runs.
     due_fill: AtomicUsize,
     has_overflowed_this_round: AtomicBool,
 }
@@ -49,10 +51,10 @@ struct Shard<V> {
 }
 
 impl<V: Value> Grouper<V> {
-    /// `memory` covers a local aggregator for each thread too.
+    /// Creates a grouper within `memory`, which also covers a local aggregator for each thread.
     pub fn new(context: &Context, memory: usize) -> Result<Self> {
         let front_memory = (memory / PARTS_PER_FRONT / context.threads).min(LARGEST_FRONT);
-        // More shards than threads, so that one is nearly always free.
+        // There are more shards than threads, so that some shard is nearly always unlocked.
         let shard_count = (2 * context.threads - 1).next_power_of_two();
         let shard_memory = (memory - front_memory * context.threads) / shard_count;
         let shard = |_| {
@@ -91,13 +93,13 @@ impl<V: Value> Grouper<V> {
         self.shards.iter().any(|shard| !shard.lock().run_set.is_empty())
     }
 
-    /// The most bytes that the tables now hold, those of the local aggregators included.
+    /// Returns an upper bound on the bytes that the tables now hold, including those of the local aggregators.
     pub fn occupied(&self) -> usize {
         let shards = self.shards.iter().map(|shard| shard.lock().table.arena().occupied());
         shards.sum::<usize>() + self.front_memory * self.context.threads
     }
 
-    /// Returns the run sets, which then hold every key that has been flushed.
+    /// Spills every shard and returns snapshots of the run sets, which then hold every key that has been flushed.
     pub fn spill_all(&self) -> Result<Vec<Snapshot>> {
         let was_late = self.has_overflowed_this_round.swap(false, Relaxed);
         let fill = self.due_fill.load(Relaxed);
@@ -109,14 +111,14 @@ impl<V: Value> Grouper<V> {
         Ok(self.shards.iter().map(|shard| shard.lock().run_set.snapshot()).collect())
     }
 
-    /// Another hash for each `salt`, all of which lead to the shard of `hash`.
+    /// Derives from `hash` another hash for each `salt`, all of which map to the same shard as `hash`.
     #[inline]
     pub fn in_same_shard(&self, hash: u64, salt: u64) -> u64 {
         let scrambled = salt.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> u32::BITS;
         hash ^ scrambled & !(self.shards.len() as u64 - 1)
     }
 
-    /// Adds the key that `parts` make together as a run by itself, which spares a copy of it.
+    /// Writes the concatenation of `parts` as a run of one key, which avoids a copy of the key.
     pub fn add_long(&self, parts: &[&[u8]], hash: u64, value: V) -> Result<()> {
         let mut shard = self.shards[hash as usize & (self.shards.len() - 1)].lock();
         shard.run_set.write_run(&self.context, |writer| writer.push_joined(parts, value))
@@ -126,7 +128,7 @@ impl<V: Value> Grouper<V> {
         self.shards.len()
     }
 
-    /// Adds `items[starts[s]..starts[s + 1]]` to each shard `s` of `pending`, free ones first.
+    /// Adds `items[starts[s]..starts[s + 1]]` to each shard `s` of `pending`, unlocked shards first.
     pub(super) fn add(
         &self,
         text: &[u8],
@@ -140,7 +142,7 @@ impl<V: Value> Grouper<V> {
                 .find_map(|index| Some((index, self.shards[pending[index]].try_lock()?)));
             let (index, mut shard) = match free {
                 Some(free) => free,
-                // Others hold a shard only for a batch, which is too short to sleep for.
+                // Other threads lock a shard only for a batch, which is too short a wait to sleep for.
                 None if self.spilling.load(Relaxed) == 0 => {
                     std::thread::yield_now();
                     continue;
@@ -180,7 +182,8 @@ impl<V: Value> Grouper<V> {
         }
     }
 
-    /// Shards fill at one pace, so a thread that waits for one spill might as well do the next.
+    /// Spills an unlocked shard that is nearly full, and returns whether there was one. Shards fill at the same pace,
+    /// so a thread that waits for one spill might as well do the next.
     fn spill_another(&self) -> Result<bool> {
         let due = self
             .shards
@@ -198,7 +201,7 @@ impl<V: Value> Grouper<V> {
         outcome
     }
 
-    /// Every local aggregator must have been flushed.
+    /// Returns the grouped keys. Every local aggregator must have been flushed.
     pub fn finish(self) -> Result<Groups<V>> {
         let shards = self.shards.into_iter().map(|shard| {
             let Shard { table, run_set } = shard.into_inner();

@@ -14,17 +14,17 @@ pub struct ShardKeys<V> {
 }
 
 pub struct Groups<V> {
-    /// One for each shard that has keys, unless they are in `run_sets`.
+    /// One arena for each shard that has keys, unless the keys have been spilled to `run_sets`.
     arenas: Vec<Arena<V>>,
     run_sets: Vec<RunSet<V>>,
-    /// Keys that were grouped earlier, and may be in any shard too.
+    /// Sequences of keys that were grouped earlier. Any shard may hold the same keys.
     others: Vec<Arc<dyn Sequence<V>>>,
     /// Whether each key is in just one arena or run set.
     is_sharded: bool,
 }
 
 impl<V: Value> Groups<V> {
-    /// No key may be in two shards.
+    /// Gathers the keys of `shards`. No key may be in two shards.
     pub fn new(context: &Context, mut shards: Vec<ShardKeys<V>>) -> Result<Self> {
         let mut groups =
             Self { arenas: Vec::new(), run_sets: Vec::new(), others: Vec::new(), is_sharded: true };
@@ -34,7 +34,7 @@ impl<V: Value> Groups<V> {
             );
             groups.arenas.iter_mut().for_each(Arena::settle);
         } else {
-            // The merge will want the memory of the tables.
+            // The merge will need the memory that the tables hold.
             spill(context, &mut shards)?;
             groups.run_sets.extend(shards.into_iter().map(|shard| shard.run_set));
         }
@@ -50,6 +50,7 @@ impl<V: Value> Groups<V> {
         self.leave(context, least_memory)
     }
 
+    /// Adds sorted sequences that may hold keys of any shard.
     pub fn joined_by(
         mut self,
         context: &Context,
@@ -83,13 +84,13 @@ impl<V: Value> Groups<V> {
         self.run_sets
     }
 
-    /// What [`Self::visit`] needs from the budget. It runs faster with more.
+    /// Returns the memory that [`Self::visit`] needs from the budget. The visit is faster with more.
     pub fn least_memory(&self) -> usize {
         let others = self.others.iter().map(|other| other.shape().reader_memory);
         2 * self.run_sets.iter().map(RunSet::reader_memory).chain(others).max().unwrap_or(0)
     }
 
-    /// Leaves room for a writer of rows, or for the copy of a key that a caller gets.
+    /// Prepares a merge that leaves enough memory for a writer of rows, or for the copy of a key that a caller gets.
     pub fn into_listed(self, context: &Context) -> Result<MergeInputs<V>> {
         let reserved = (self.least_memory() / 2).max(MergeInputs::<V>::WRITER_MEMORY);
         self.into_sorted(context, reserved)
@@ -134,7 +135,8 @@ impl<V: Value> Groups<V> {
         self.visit_ascending(context, workers, visit)
     }
 
-    /// Gives each shard's keys to one of `workers`, in ascending order. No others may have joined.
+    /// Gives each shard's keys to one of `workers`, in ascending order. The keys must all have come from the shards,
+    /// and none from [`Self::joined_by`].
     pub fn visit_ascending<W: Send>(
         self,
         context: &Context,

@@ -12,8 +12,8 @@ use crate::sys::memory::bitmap::Bitmap;
 
 /// Keys are added this many at a time.
 const ITEMS: usize = 1024;
-/// One part in this many of the memory is left for two sets of [`InsertionOrderTable::ticks`], or for one
-/// and a sieve.
+/// One part in this many of the memory is left for two bitmaps from [`InsertionOrderTable::ticks`],
+/// or for one bitmap and a sieve.
 const PARTS_PER_TICKS: usize = 30;
 
 pub struct InsertionOrderTable<V> {
@@ -27,8 +27,8 @@ impl<V: Value> InsertionOrderTable<V> {
         Ok(Self { table, items: Vec::new() })
     }
 
-    /// Adds the keys at the indices `chosen` in order, and tells `is_new` of those that it did not
-    /// hold. Returns the index of the first key that does not fit.
+    /// Adds the keys at the indices `chosen` in order, and calls `is_new` with the index of each key that the table did
+    /// not hold. Returns the index of the first key that does not fit.
     pub fn add(
         &mut self,
         text: &[u8],
@@ -49,7 +49,7 @@ impl<V: Value> InsertionOrderTable<V> {
         None
     }
 
-    /// Gives `found` the index and the entry of each of `keys` that it holds, in order.
+    /// Calls `found` with the index and the entry of each of `keys` that the table holds, in order.
     #[inline]
     pub fn find(&self, text: &[u8], keys: &[HashedKey], found: impl FnMut(usize, ArenaEntry<V>)) {
         self.table.find(text, keys, found);
@@ -59,12 +59,12 @@ impl<V: Value> InsertionOrderTable<V> {
         self.table.arena().occupied()
     }
 
-    /// A clear bit for the address of each entry. No key may be added after.
+    /// Returns a bitmap with a clear bit for each entry's address. No key may be added afterwards.
     pub fn ticks(&self, context: &Context) -> Result<Bitmap> {
         Bitmap::new(&context.budget, (self.table.arena().entries().len() / ALIGNMENT) as u64)
     }
 
-    /// The entries in the order of their arrival, from `cursor` on. It starts at 0 and moves along.
+    /// Iterates over the entries in insertion order from `cursor` on, and advances `cursor`. The first entry is at 0.
     pub fn entries<'a>(&'a self, cursor: &mut Address) -> impl Iterator<Item = ArenaEntry<'a, V>> {
         let entries = self.table.arena().entries();
         std::iter::from_fn(move || {
@@ -75,7 +75,7 @@ impl<V: Value> InsertionOrderTable<V> {
         })
     }
 
-    /// The keys as one run, each with what `convert` makes of its value.
+    /// Writes the keys as one run, passing each value through `convert`.
     pub fn into_run_set<W: Value>(
         self,
         context: &Context,

@@ -1,6 +1,6 @@
-//! One thread's way into the grouper.
+//! The local aggregator, through which one thread adds keys to the grouper.
 //!
-//! Keys first meet a table of the thread's own, which combines the frequent ones with no lock. When
+//! Keys first go to the thread's own *front* table, which combines the frequent keys with no lock. When
 //! that table fills without having combined much, keys go straight to the shards for a while.
 
 use super::arena::ArenaEntry;
@@ -10,15 +10,15 @@ use crate::error::Result;
 use crate::key::HashedKey;
 use crate::run::Value;
 
-/// After a front that did not pay, this many times as many keys go around it.
+/// When a full front table has combined too few keys, this many times as many keys as it took then bypass it.
 const BYPASS_FACTOR: usize = 32;
-/// How many of the front's entries move to the shards at a time.
+/// The number of the front table's entries that move to the shards at a time.
 const FLUSH_BATCH: usize = 1024;
 
 #[repr(align(128))]
 pub struct LocalAggregator<V> {
     front: HashTable<V>,
-    /// Keys that are still to go around the front.
+    /// The number of keys that are still to bypass the front table.
     bypass: usize,
     items: Vec<TableItem<V>>,
     router: Router<V>,
@@ -57,7 +57,7 @@ impl<V: Value> LocalAggregator<V> {
         Ok(())
     }
 
-    /// Moves the front's entries to the shards.
+    /// Moves the front table's entries to the shards.
     pub fn flush(&mut self, grouper: &Grouper<V>) -> Result<()> {
         let text = self.front.arena().entries();
         let mut items = ArenaEntry::<V>::all(text).map(|entry| TableItem {
@@ -83,7 +83,7 @@ impl<V: Value> LocalAggregator<V> {
 /// Sorts a batch by shard, so that each shard is locked once.
 struct Router<V> {
     by_shard: Vec<TableItem<V>>,
-    /// Where each shard's items start in `by_shard`, and last where they all end.
+    /// The start of each shard's items in `by_shard`, followed by the end of the last shard's.
     starts: Vec<usize>,
     pending: Vec<usize>,
 }
@@ -91,7 +91,7 @@ struct Router<V> {
 impl<V: Value> Router<V> {
     fn route(&mut self, grouper: &Grouper<V>, text: &[u8], items: &[TableItem<V>]) -> Result<()> {
         let shard_count = grouper.shard_count();
-        // The low bits, since a table places a key by the high ones.
+        // The low bits pick the shard, since a table picks a key's slot by the high bits.
         let shard_of = |item: &TableItem<V>| item.hash as usize & (shard_count - 1);
         self.starts.clear();
         self.starts.resize(shard_count + 1, 0);
@@ -103,7 +103,7 @@ impl<V: Value> Router<V> {
         for shard in 0..shard_count {
             self.starts[shard + 1] += self.starts[shard];
         }
-        // Each is now its shard's end, and counts down to the start as the shard fills.
+        // Each element of `starts` is now its shard's end, and counts down to the start as the shard fills.
         self.by_shard.clear();
         self.by_shard.extend_from_slice(items);
         for item in items.iter().rev() {

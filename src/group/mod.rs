@@ -17,7 +17,7 @@ pub use self::groups::{Groups, ShardKeys};
 pub use self::insertion_order::InsertionOrderTable;
 pub use self::local::LocalAggregator;
 
-/// About what a table takes for one counted key of this length.
+/// Estimates the bytes that a table takes for one counted key of this length.
 pub fn memory_per_key(key_length: f64) -> f64 {
     key_length
         + (arena::ArenaEntry::<u64>::HEADER + arena::ALIGNMENT / 2 + arena::INDEX_PER_ENTRY) as f64

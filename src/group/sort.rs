@@ -7,11 +7,12 @@ use super::arena::{Address, ArenaEntry, prefetch_entry};
 use crate::run::Value;
 use crate::run::bytes::{COLUMN, column, common_prefix};
 
-/// From the high end: key bytes padded with zeros, how many of them are real, and the address.
+/// An entry's sort key. From the high end, it holds key bytes padded with zeros, how many of them are not padding, and
+/// the entry's address.
 pub type SortItem = u128;
 
 const KEY_BYTES: usize = 11;
-/// In place of the number of real bytes, when the key goes on.
+/// The byte count that an item stores when its key has more bytes than the item holds.
 const GOES_ON: usize = KEY_BYTES + 1;
 /// Keys that still tie after this many refills are compared whole, which bounds the stack.
 const MOST_REFILLS: usize = 32;
@@ -54,7 +55,7 @@ fn sort_from<V: Value>(entries: &[u8], items: &mut [SortItem], depth: usize, ref
         let end = start
             + items[start..].iter().take_while(|&&item| item >> Address::BITS == prefix).count();
         if end - start > 1 && usize::from(prefix as u8) == GOES_ON {
-            // Most ties are small, and their own loops are too short to prefetch.
+            // Most groups of ties are too small to prefetch in their own loops, so their entries are prefetched here.
             let ahead = prefetched.max(start)..(start + 2 * LOOKAHEAD).min(items.len());
             prefetched = ahead.end;
             items[ahead].iter().for_each(|&item| prefetch_entry(entries, address(item)));
@@ -69,7 +70,7 @@ fn sort_from<V: Value>(entries: &[u8], items: &mut [SortItem], depth: usize, ref
     }
 }
 
-/// Stops when `visit` returns false.
+/// Visits the items in order, prefetching their entries, until `visit` returns false.
 #[inline(always)]
 fn for_each_prefetched(
     entries: &[u8],

@@ -1,4 +1,4 @@
-//! Reads a sorted arena as a run is read: each key once, with what it shares with the one before.
+//! Reads a sorted arena like a run: each key once, with the length that it shares with the previous key.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::run::{Cursor, CursorEntry, Sequence, SequenceStats, Value};
 
 const ENTRIES_PER_FENCE: usize = 64;
 
-/// The rank of the next entry, and how much its key shares with the last one given.
+/// The rank of the next entry, and the length that its key shares with the last key returned.
 #[derive(Default)]
 pub(super) struct ArenaCursor {
     rank: usize,
@@ -19,7 +19,7 @@ pub(super) struct ArenaCursor {
 }
 
 impl ArenaCursor {
-    /// The next entry, what it shares, and its value combined with those of its equals.
+    /// Returns the next entry, the length that it shares with the previous key, and the combined value of its equals.
     #[inline(always)]
     pub fn next<'a, V: Value, W: Value>(
         &mut self,
@@ -47,7 +47,7 @@ impl ArenaCursor {
 }
 
 impl<V: Value> Arena<V> {
-    /// Straight after [`Self::sort`].
+    /// Turns the arena into a sequence that a merge can read. Valid only straight after [`Self::sort`].
     pub fn into_sequence<W: Value>(
         self,
         convert: impl Fn(V) -> W + Copy + Send + Sync + 'static,
@@ -65,7 +65,7 @@ struct SortedArena<V, F> {
     arena: Arc<Arena<V>>,
     convert: F,
     walk: ArenaCursor,
-    /// Where among the entries the current key lies.
+    /// The range of the current key in the arena's entries.
     key: std::ops::Range<usize>,
 }
 

@@ -1,7 +1,7 @@
 //! A hash table in an arena: linear probing, at most half full, fed in batches so it can prefetch.
 //!
-//! When keys hardly repeat, it stops probing and only gathers them. The sort before each spill
-//! finds the equal ones, and so tells whether to probe again.
+//! When keys hardly repeat, the table stops probing and only gathers them. The sort before each spill
+//! finds the equal keys, and so tells whether to probe again.
 
 use super::arena::{ALIGNMENT, Address, Arena, ArenaEntry, INDEX_PER_ENTRY, prefetch_entry};
 use crate::context::Context;
@@ -11,13 +11,13 @@ use crate::run::bytes::same_bytes;
 use crate::run::{RunSet, Value};
 use crate::sys::simd::cpu::prefetch;
 
-/// How many items ahead an entry is prefetched; its slot is, twice as far.
+/// The number of items ahead that an entry is prefetched. Its slot is prefetched twice as far ahead.
 const LOOKAHEAD: usize = 12;
-/// A search finds the slots of this many keys before it compares any, by when their entries are in.
+/// A search finds the slots of this many keys before it compares any, so that their entries have reached the cache.
 const FIND_STEP: usize = 64;
-/// So large that a few hundred frequent keys seldom share a slot, which would be mispredicted.
+/// The first index is large enough that a few hundred frequent keys seldom collide, since collisions are mispredicted.
 const FIRST_CAPACITY: usize = 4096;
-/// Up to this many entries stay in the cache by themselves.
+/// Up to this many entries stay in the cache without prefetching.
 const CACHED_ENTRIES: usize = 1024;
 const GROWTH: usize = 4;
 /// Probing pays if it combines one key in this many.
@@ -44,7 +44,7 @@ impl<V> TableItem<V> {
     }
 }
 
-/// The hash above the address plus one, so that zero is an empty slot.
+/// A key's hash in the high half and its entry's address plus one in the low half, so that zero is an empty slot.
 type Slot = u64;
 
 #[inline(always)]
@@ -67,7 +67,7 @@ fn next(position: usize, slots: &[Slot]) -> usize {
     if position + 1 == slots.len() { 0 } else { position + 1 }
 }
 
-/// The first entry with this hash.
+/// Returns the address of the first entry with this hash, without comparing keys.
 #[inline(always)]
 fn likely_address(hash: u32, slots: &[Slot]) -> Option<Address> {
     let mut position = home(hash, slots);
@@ -84,7 +84,7 @@ fn prefetch_match<V: Value>(entries: &[u8], address: Address, length: u32) {
     prefetch(entries, address as usize * ALIGNMENT + ArenaEntry::<V>::HEADER + length as usize - 1);
 }
 
-/// Looks at every entry with this hash.
+/// Finds `key` by comparing it with every entry that has this hash.
 #[cold]
 fn search<'a, V: Value>(
     entries: &'a [u8],
@@ -100,9 +100,9 @@ fn search<'a, V: Value>(
 
 pub struct HashTable<V> {
     arena: Arena<V>,
-    /// The most entries that the index serves; at least one.
+    /// The most entries that the index can hold, which is at least one.
     capacity: usize,
-    /// Keys that were added since it was last empty.
+    /// The number of keys, including repeats, that were added since the table was last empty.
     taken: usize,
     /// Whether keys are gathered without probing, until the next spill.
     is_blind: bool,
@@ -143,7 +143,7 @@ impl<V: Value> HashTable<V> {
         &items[items.iter().take_while(|&&item| push(item)).count()..]
     }
 
-    /// Like [`Self::add`], and tells `is_new` the index of each item that makes an entry.
+    /// Adds `items` like [`Self::add`], but always probes, and calls `is_new` with the index of each new key.
     pub fn probe<'i>(
         &mut self,
         text: &[u8],
@@ -174,7 +174,8 @@ impl<V: Value> HashTable<V> {
         &[]
     }
 
-    /// Gives `found` the index and the entry of each of `keys` that it holds. It must not be blind.
+    /// Calls `found` with the index and the entry of each of `keys` that the table holds. The table must not have
+    /// stopped probing (`is_blind`).
     #[inline(always)]
     pub fn find(
         &self,
@@ -285,7 +286,7 @@ impl<V: Value> HashTable<V> {
         let outcome = self.arena.spill(context, run_set);
         let distinct = *outcome.as_ref().unwrap_or(&0);
         self.is_blind = KEYS_PER_HIT * (self.taken - distinct) < self.taken;
-        // Even after a failure: the sort overwrote the slots, and other threads may still add keys.
+        // The table is cleared even after a failure: the sort overwrote the slots, and other threads may still add keys.
         self.clear();
         outcome.map(drop)
     }

@@ -9,7 +9,7 @@ use crate::format::{Framing, csv};
 use crate::key::compound;
 
 impl SortKeySpec {
-    /// For each column that `text` names, the names that it may have.
+    /// Returns the possible names of each column that `text` refers to by name.
     pub fn column_names(text: &str) -> Vec<Vec<String>> {
         let names = |text| Vec::from_iter(readings(text).map(|(name, _)| name.to_owned()));
         let is_name = |text: &&str| KeyPosition::parse(text).is_err();
@@ -18,7 +18,7 @@ impl SortKeySpec {
         ends.into_iter().filter(is_name).map(|end| [names(end), names(text)].concat()).collect()
     }
 
-    /// Either end of `text` may be the name of a column, and a name alone is that column only.
+    /// Parses a key in which either end may be the name of a column. A name alone stands for that column only.
     pub fn parse_for_csv(text: &str, columns: Option<&Columns>) -> Result<Self, String> {
         let key = match (named(text, columns), text.split_once(',')) {
             (Ok(Some((column, letters))), _) => format!("{column}{letters},{column}"),
@@ -51,7 +51,7 @@ fn numbered(text: &str, columns: Option<&Columns>) -> Result<String, String> {
     Ok(named(text, columns)?.map_or(text.into(), |(column, letters)| format!("{column}{letters}")))
 }
 
-/// The column, from 1, and the letters of `NAME[[:]LETTERS]`. `None` for a position.
+/// Returns the column, counted from 1, and the letters of `NAME[[:]LETTERS]`, or `None` if `text` is a position.
 fn named<'a>(text: &'a str, columns: Option<&Columns>) -> Result<Option<(usize, &'a str)>, String> {
     if KeyPosition::parse(text).is_ok() {
         return Ok(None);
@@ -64,7 +64,7 @@ fn named<'a>(text: &'a str, columns: Option<&Columns>) -> Result<Option<(usize, 
     Ok(Some((columns.find(name, "-t")? + 1, letters)))
 }
 
-/// Each way to cut `text` into a name and letters, with the longest name first.
+/// Returns each way to cut `text` into a name and letters, with the longest name first.
 fn readings(text: &str) -> impl Iterator<Item = (&str, &str)> {
     let text = text.strip_prefix('=').unwrap_or(text);
     let cuts = (0..=text.len()).rev().filter_map(|at| text.split_at_checked(at));
@@ -74,7 +74,7 @@ fn readings(text: &str) -> impl Iterator<Item = (&str, &str)> {
         .filter(|(_, letters)| Letters::parse(letters).is_some())
 }
 
-/// The value of one column, or the [compound] of several. Empty ones at the end count as absent.
+/// Returns the value of one column, or the [compound] of several. Empty columns at the end count as absent.
 pub fn key_of(record: &[u8], extent: KeyExtent, framing: Framing) -> Cow<'_, [u8]> {
     let (record, dialect) = (framing.content(record), framing.csv.expect("only CSV has columns"));
     let count = extent.end.map_or(usize::MAX, |end| end.field.saturating_add(1));

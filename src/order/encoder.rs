@@ -8,8 +8,8 @@ use crate::input::Note;
 ///
 /// The methods after the first two have defaults that suit an order which keeps every line.
 pub trait EntryEncoder: Sync {
-    /// Writes the entry of the line `text[..length]` into `room`, and returns its length. If that is greater than
-    /// the room, it is about what the entry needs. `position` orders the lines as the input has them.
+    /// Writes the entry of the line `text[..length]` into `room`, and returns its length. A length beyond the size of
+    /// `room` is an estimate of what the entry needs. `position` orders the lines as the input has them.
     fn encode(&self, text: &[u8], length: usize, position: u64, room: &mut [u8]) -> usize;
 
     fn write_line(&self, out: &mut impl Write, entry: &[u8]) -> io::Result<()>;
@@ -24,7 +24,7 @@ pub trait EntryEncoder: Sync {
         false
     }
 
-    /// Whether only the first is kept of the entries that start alike for [`Self::group_length`] bytes.
+    /// Whether only the first entry is kept of those that share their first [`Self::group_length`] bytes.
     fn has_groups(&self) -> bool {
         false
     }
@@ -49,6 +49,6 @@ pub trait EntryEncoder: Sync {
         (self.encode(text, length, position, room), false)
     }
 
-    /// Notes a row of a table that this order may have misread.
+    /// Reports a CSV row that this order may have misread.
     fn check_row(&self, _row: &[u8], _note: Note) {}
 }

@@ -21,12 +21,13 @@ impl SortOrder {
     }
 }
 
-/// A tab is shown as one character, and other controls take no room.
+/// Returns the displayed width of `text`. A tab is shown as one character, and other control characters as none.
 fn width(text: &[u8]) -> u64 {
     text.iter().filter(|&&byte| byte == b'\t' || !byte.is_ascii_control()).count() as u64
 }
 
 impl OrderSpec {
+    /// Returns the warnings of `--debug` about options that may not do what was meant.
     pub fn doubts(&self) -> Vec<String> {
         let mut doubts = Vec::new();
         for (number, spec) in (1..=self.keys.len()).zip(self.settled_keys()) {

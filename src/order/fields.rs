@@ -7,31 +7,32 @@ use super::scan::find;
 /// One end of a key.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct FieldMark {
-    /// How many fields are before it.
+    /// The number of fields before the mark.
     pub field: usize,
-    /// How many bytes of its field are before it. At the end of a key, 0 stands for all of them.
+    /// The number of bytes of its field that are before the mark. At the end of a key, 0 stands for the whole field.
     pub offset: usize,
     /// Whether `offset` counts from after the field's leading blanks.
     pub skips_blanks: bool,
 }
 
+/// The start and the end of a key in a line.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct KeyExtent {
     pub start: FieldMark,
-    /// `None` is the end of the line.
+    /// The end of the key, or `None` for the end of the line.
     pub end: Option<FieldMark>,
-    /// Without one, a field is a run of blanks and the other bytes after it.
+    /// The byte between fields. Without a separator, a field is any leading blanks and the non-blank bytes after them.
     pub separator: Option<u8>,
 }
 
 impl KeyExtent {
-    /// It depends on no byte after the one at the start, which [`super::SortOrder`] relies on.
+    /// Returns the offset at which the key starts. [`super::SortOrder`] relies on no later byte affecting the result.
     #[inline(always)]
     pub fn start(&self, line: &[u8]) -> usize {
         self.start.within(line, self.skip_fields(line, 0, self.start.field))
     }
 
-    /// The end may be before the start.
+    /// Returns the offsets of the key's start and end. The end may be before the start.
     #[inline(always)]
     pub fn ends(&self, line: &[u8]) -> (usize, usize) {
         let first_field = self.skip_fields(line, 0, self.start.field);

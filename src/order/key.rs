@@ -17,9 +17,9 @@ const MONTHS: &[u8; 36] = b"JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
-    /// The bytes as they are, so that the code can give them back.
+    /// The key's bytes are compared as they are, so the key can be restored from its code.
     Bytes,
-    /// The bytes that `-d`, `-f` and `-i` leave.
+    /// The key is compared by the bytes that `-d`, `-f` and `-i` leave.
     Text,
     Decimal,
     Human,
@@ -107,7 +107,8 @@ impl SortKey {
         code.finish(start, self.is_reversed);
     }
 
-    /// The cell of `record` that this key reads as a decimal, if that is more or less than a decimal.
+    /// Returns the cell of `record` that this key reads as a decimal, if the cell is neither a
+    /// decimal nor a missing value.
     #[inline]
     pub fn misread_number<'a>(&self, record: &'a [u8]) -> Option<Cow<'a, [u8]>> {
         let framing = self.csv.filter(|_| self.rule == Rule::Decimal)?;
@@ -117,7 +118,7 @@ impl SortKey {
         Some(cell).filter(|cell| !is_decimal(cell))
     }
 
-    /// For the key `text[..length]`.
+    /// Adds the code of the key `text[..length]`.
     #[inline(always)]
     fn encode_start(&self, text: &[u8], length: usize, code: &mut Code) {
         let (key, start) = (&text[..length], code.length);
@@ -181,10 +182,11 @@ impl SortKey {
         }
     }
 
-    /// The part of `line` that decides: of a number or a month, only what was recognised.
+    /// Returns the range of `line` that decides its order by this key. For a number or month, that
+    /// is the part recognised.
     pub fn telling_part(&self, line: &[u8]) -> Range<usize> {
         let (mut start, end) = self.extent.ends(line);
-        // GNU marks an empty key at its start, unless only the line's leading blanks lie before that.
+        // GNU sort marks an empty key at its start, unless only the line's leading blanks lie before that start.
         if (self.extent.start.field, self.extent.start.offset) == (0, 0) {
             start = start.min(end);
         }
@@ -208,7 +210,7 @@ fn is_decimal(cell: &[u8]) -> bool {
     DecimalText::parse(cell).length == cell.trim_ascii_end().len() || is_no_value(cell)
 }
 
-/// From 0.
+/// Returns the month that `key` starts with, counting January as 0.
 fn month(key: &[u8]) -> Option<u8> {
     let name = key.first_chunk::<3>()?.map(|letter| letter.to_ascii_uppercase());
     Some(MONTHS.as_chunks().0.iter().position(|month| *month == name)? as u8)

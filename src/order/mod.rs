@@ -2,13 +2,13 @@
 //!
 //! ```text
 //! entry = code*  line                        ties go by the whole line
-//!       | code*  code of the line            the same, reversed
+//!       | code*  code of the line            ties go by the whole line, reversed
 //!       | code+  padding  position  line     ties keep their order
 //! ```
 //!
 //! A key that is plain bytes is not stored twice: `line` keeps only its first byte, and the rest
-//! comes back from its code. The order of ties is the same, since the bytes up to that first one
-//! are enough to tell where the key starts, and so no such start of a line begins another.
+//! comes back from its code. The order of ties is unchanged: the bytes up to and including that first byte
+//! are enough to tell where the key starts, so no such prefix of a line is a proper prefix of another.
 
 mod code;
 mod columns;
@@ -33,14 +33,15 @@ use crate::message::display::Excerpt;
 use crate::notice::Notice;
 use crate::run::bytes::COLUMN;
 
-/// An order as it is asked for.
+/// A sort order as the user asks for it, before it is checked.
 #[derive(Clone, Debug, Default)]
 pub struct OrderSpec {
     pub keys: Vec<SortKeySpec>,
-    /// For the keys that have none, or with no keys for the whole line. `r` also reverses ties.
+    /// The letters for keys that have none of their own, or for the whole line if there are no
+    /// keys. `r` also reverses ties.
     pub letters: Letters,
     pub separator: Option<u8>,
-    /// If keys are the values of columns.
+    /// The framing of the CSV records, if the keys are the values of columns.
     pub csv: Option<Framing>,
     pub is_stable: bool,
     pub is_unique: bool,
@@ -53,18 +54,19 @@ enum Ties {
     InputOrder,
 }
 
+/// A checked sort order, which encodes lines as entries.
 #[derive(Clone)]
 pub struct SortOrder {
     keys: Vec<SortKey>,
     ties: Ties,
-    /// The key that is cut out of the line.
+    /// The index of the key that is cut out of the stored line and restored from its code.
     cut: Option<usize>,
     /// Whether only the first of the lines with equal keys is wanted.
     pub is_unique: bool,
 }
 
 impl OrderSpec {
-    /// The keys that are compared, with the letters that hold for them.
+    /// Returns the keys that are compared, each with the letters that apply to it.
     fn settled_keys(&self) -> impl Iterator<Item = SortKeySpec> {
         let is_by_bytes = self.letters.with('r', false).is_empty() && self.csv.is_none();
         let needs_a_key = self.keys.is_empty() && !is_by_bytes;
@@ -75,7 +77,7 @@ impl OrderSpec {
         })
     }
 
-    /// `draw_salt` is called only if a key is in random order.
+    /// Checks the spec and compiles it into an order. `draw_salt` is called only if a key is in random order.
     pub fn settle(&self, draw_salt: impl FnOnce() -> Result<u64>) -> Result<SortOrder> {
         if let Some((one, other)) = self.settled_keys().find_map(|key| key.letters.conflict()) {
             let message = format!(
@@ -105,13 +107,14 @@ impl SortOrder {
         !self.keys.is_empty()
     }
 
-    /// A merge knows how many whole columns two entries share, so a group must end with one.
+    /// Returns the length of the codes with their padding. A merge knows only how many whole columns two entries share,
+    /// so a group's prefix must end at a column boundary.
     #[inline(always)]
     fn padded(&self, codes_length: usize) -> usize {
         if self.has_groups() { codes_length.next_multiple_of(COLUMN) } else { codes_length }
     }
 
-    /// Where the codes of `entry` end, and the code of the key that is cut out of its line.
+    /// Returns where the codes of `entry` end, and the code of the key that is cut out of its line.
     #[inline(always)]
     fn split<'a>(&self, entry: &'a [u8]) -> Option<(usize, &'a [u8])> {
         let (mut at, mut cut) = (0, &entry[..0]);
@@ -130,7 +133,7 @@ impl SortOrder {
         self.ties != Ties::InputOrder
     }
 
-    /// For two lines, each after its codes.
+    /// Compares two lines, each given as `[codes, line]`.
     #[inline(always)]
     pub fn compare(&self, a: [&[u8]; 2], b: [&[u8]; 2]) -> Ordering {
         let by_keys = if self.keys.is_empty() { Ordering::Equal } else { a[0].cmp(b[0]) };
@@ -183,14 +186,14 @@ impl EntryEncoder for SortOrder {
         self.is_unique && self.ties == Ties::InputOrder
     }
 
-    /// If only the first entry with these keys is wanted, how many bytes all of them share.
-    /// `entry` may be cut short, and then there may be no answer.
+    /// Returns the length of the prefix that entries with these keys share, if only the first such entry is wanted. May
+    /// return `None` if `entry` is cut short.
     #[inline(always)]
     fn group_length(&self, entry: &[u8]) -> Option<usize> {
         if self.has_groups() { Some(self.split(entry)?.0) } else { None }
     }
 
-    /// As [`Self::encode`], but only the codes, for [`Self::compare`].
+    /// Encodes like [`Self::encode`], but writes only the codes, for [`Self::compare`].
     #[inline]
     fn encode_keys(&self, line: &[u8], room: &mut [u8]) -> usize {
         let mut code = Code::new(room);
@@ -198,8 +201,8 @@ impl EntryEncoder for SortOrder {
         code.length
     }
 
-    /// Writes the entry of the line `text[..length]` into `room` and returns its length. If that is
-    /// greater than the room, it is about what the entry needs. It is faster if `text` goes on.
+    /// Writes the entry of the line `text[..length]` into `room` and returns its length. A length beyond the size of
+    /// `room` is an estimate of what the entry needs. Encoding is faster if `text` extends past the line.
     ///
     /// The second result says whether [`Self::check_row`] may find something in the line.
     #[inline]
@@ -237,7 +240,7 @@ impl EntryEncoder for SortOrder {
         (code.length, code.doubts_number)
     }
 
-    /// Notes a row of a table in which a key with the letter `n` meets what is no decimal.
+    /// Reports a CSV row in which a key with the letter `n` reads a cell that is not a decimal.
     fn check_row(&self, row: &[u8], note: Note) {
         if let Some(cell) = self.keys.iter().find_map(|key| key.misread_number(row)) {
             note(Notice::NotANumber, &|| {

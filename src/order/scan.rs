@@ -3,16 +3,16 @@
 use crate::sys::simd::chunk::Chunk;
 
 const STEP: usize = Chunk::<1>::WIDTH;
-/// After this many bytes the search is a long one.
+/// The number of bytes after which a search is long enough to hand to `memchr`.
 const NEAR: usize = 6 * STEP;
 
-/// The offset of the first `byte` in `text`.
+/// Returns the offset of the first `byte` in `text`.
 #[inline(always)]
 pub fn find(byte: u8, text: &[u8]) -> Option<usize> {
     find_either([byte; 2], text)
 }
 
-/// Whether one of `bytes` is in `text[..length]`. If `text` goes on, a usual length takes no branch.
+/// Whether one of `bytes` is in `text[..length]`. If `text` extends far enough, a usual `length` takes no branch.
 #[inline(always)]
 pub fn is_either_within(bytes: [u8; 2], text: &[u8], length: usize) -> bool {
     let Some(window) = text.first_chunk::<{ 4 * STEP }>().filter(|window| length <= window.len())
@@ -51,7 +51,7 @@ fn find_in_short(bytes: [u8; 2], text: &[u8]) -> Option<usize> {
     (places != 0).then_some(places.trailing_zeros() as usize)
 }
 
-/// A bit for each byte of `step` that is one of `bytes`.
+/// Returns a mask with a bit set for each byte of `step` that is one of `bytes`.
 #[inline(always)]
 fn places(bytes: [u8; 2], step: &[u8; STEP]) -> u32 {
     let step = Chunk::<1>::load(step);

@@ -11,7 +11,7 @@ const LETTERS: &str = "bdfghiMnRrV";
 pub struct Letters(u16);
 
 impl Letters {
-    /// `None` if one of them is no ordering letter.
+    /// Returns `None` if a character of `text` is not an ordering letter.
     pub fn parse(text: &str) -> Option<Self> {
         text.chars().try_fold(Self(0), |set, letter| Some(Self(set.0 | 1 << LETTERS.find(letter)?)))
     }
@@ -33,7 +33,7 @@ impl Letters {
         LETTERS.chars().filter(move |&letter| self.has(letter))
     }
 
-    /// Two letters that ask for different comparisons.
+    /// Returns two letters of the set that ask for different comparisons, if there are any.
     pub fn conflict(self) -> Option<(char, char)> {
         let mut rules = ["n", "g", "h", "M", "VRdi"]
             .into_iter()
@@ -42,6 +42,7 @@ impl Letters {
     }
 }
 
+/// One key as `-k` describes it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SortKeySpec {
     pub extent: KeyExtent,
@@ -75,7 +76,7 @@ impl SortKeySpec {
         )
     }
 
-    /// A key with any letter of its own takes none of the others.
+    /// Gives the key the global `letters`, unless it has any letter of its own.
     pub fn inheriting(mut self, letters: Letters) -> Self {
         if self.letters.is_empty() {
             self.letters = letters;
@@ -112,7 +113,7 @@ impl KeyPosition {
     }
 }
 
-/// The number that `text` starts with, as C reads one, and the rest. A huge one saturates.
+/// Returns the number that `text` starts with, as C reads one, and the rest of `text`. A huge number saturates.
 pub fn take_number(text: &str) -> Option<(u128, &str)> {
     let text = text.trim_start_matches([' ', '\t', '\n', '\x0b', '\x0c', '\r']);
     let text = text.strip_prefix('+').unwrap_or(text);

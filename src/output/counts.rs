@@ -20,12 +20,12 @@ pub struct PrintOptions {
     pub format: OutputFormat,
     pub shape: KeyShape,
     pub is_terminal: bool,
-    /// Only a table needs these.
+    /// The total number of records. Only the table format needs it and `stats`.
     pub records: u64,
     pub stats: ColumnStats,
 }
 
-/// It has no state, so threads can share one.
+/// Prints rows in one format. Printing does not change the printer, so threads can share it.
 pub struct CountPrinter {
     layout: PrintOptions,
     table: TableLayout,
@@ -42,7 +42,7 @@ impl CountPrinter {
         }
     }
 
-    /// `out`, with the header before the first row. An empty answer prints not even that.
+    /// Wraps `out` so that the header is written before the first row. An empty answer prints no header.
     pub fn headed<W: Write>(&self, out: W) -> Headed<'_, W> {
         Headed { out, printer: Some(self) }
     }
@@ -51,7 +51,7 @@ impl CountPrinter {
     pub fn write_row(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
         let PrintOptions { format, is_terminal, shape, .. } = &self.layout;
         match row.amount {
-            // Most rows of a large answer, so it is kept short.
+            // Most rows of a large answer have a count of one digit, so they get a fast path.
             Amount::Count(count @ ..10)
                 if *format == OutputFormat::Plain && !is_terminal && !shape.is_escaped =>
             {
@@ -129,9 +129,10 @@ impl CountPrinter {
     }
 }
 
+/// A writer that writes the header just before the first row.
 pub struct Headed<'a, W> {
     out: W,
-    /// `None` once the header is written.
+    /// The printer of the header, or `None` once the header is written.
     printer: Option<&'a CountPrinter>,
 }
 

@@ -1,4 +1,4 @@
-//! A key's field in CSV that a spreadsheet shows as text.
+//! Writes a key's field as CSV, in a form that a spreadsheet shows as text.
 
 use std::io::{self, Write};
 
@@ -19,6 +19,7 @@ pub fn write_field(out: &mut impl Write, field: &[u8]) -> io::Result<()> {
     out.write_all(quote)
 }
 
+/// Whether a spreadsheet might evaluate `field` as a formula.
 fn would_run(field: &[u8]) -> bool {
     let starts_a_formula = matches!(field.trim_ascii_start(), [b'=' | b'+' | b'-' | b'@', ..]);
     matches!(field, [b'\t' | b'\r', ..]) || starts_a_formula && !is_plain_number(field)

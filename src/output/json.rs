@@ -1,4 +1,4 @@
-//! A key's field in JSON.
+//! Writes a key's field as JSON: a string, or an object with base64 if the field is not UTF-8.
 
 use std::io::{self, Write};
 

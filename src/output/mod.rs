@@ -1,4 +1,4 @@
-//! The formats in which counts are printed, and the care that a terminal needs.
+//! The formats in which counts are printed, and the escaping of output for a terminal.
 
 mod counts;
 mod csv;

@@ -1,11 +1,11 @@
-//! A key in the formats that are lines of text.
+//! Writes a key in the formats that are plain lines of text.
 
 use std::io::{self, Write};
 
 use super::fields::write_fields;
 use crate::key::KeyShape;
 
-/// With tabs between its fields.
+/// Writes `key` with tabs between its fields.
 #[inline]
 pub fn write_plain_key(out: &mut impl Write, shape: &KeyShape, key: &[u8]) -> io::Result<()> {
     match shape.is_escaped {
@@ -17,7 +17,7 @@ pub fn write_plain_key(out: &mut impl Write, shape: &KeyShape, key: &[u8]) -> io
 /// Escapes what would end the field or the row.
 pub fn write_plain_field<W: Write>(out: &mut W, mut field: &[u8]) -> io::Result<()> {
     let is_special = |byte: &u8| matches!(byte, b'\t' | b'\r' | b'\n' | b'\\');
-    // No early exit, so that the common case is one vector loop.
+    // The test has no early exit, so that the common case is one vector loop.
     if field.iter().fold(false, |found, byte| found | is_special(byte)) {
         while let Some(at) = field.iter().position(is_special) {
             out.write_all(&field[..at])?;

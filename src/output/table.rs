@@ -1,4 +1,4 @@
-//! The columns before the key in the table for people.
+//! The columns that precede the key in the table format: the amount, its share and a bar.
 
 use std::io::{self, Write};
 
@@ -61,7 +61,7 @@ impl TableLayout {
     }
 }
 
-/// With commas, and with spaces up to `places` so that the points line up.
+/// Formats `number` with commas, and pads it with spaces to `places` decimals so that the points line up.
 fn figure(number: Decimal, places: usize) -> String {
     let text = number.to_string();
     let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));

@@ -1,4 +1,4 @@
-//! Keeps a key from steering the terminal that shows it.
+//! Escapes control characters, so that a key cannot control the terminal that shows it.
 
 use std::io::{self, BufWriter, Write};
 
@@ -28,7 +28,7 @@ pub fn show_line(out: &mut impl Write, line: &[u8], terminator: u8) -> io::Resul
     out.write_all(&[terminator])
 }
 
-/// The same for `records` that have their terminators.
+/// Writes each of `records`, which include their terminators, as [`show_line`] does.
 pub fn show_records(out: impl Write, records: &[u8], terminator: u8) -> io::Result<()> {
     let mut out = BufWriter::new(out);
     for record in records.split_inclusive(|&byte| byte == terminator) {

@@ -6,15 +6,15 @@ pub const MAX_VARINT: usize = 10;
 /// [`copy_start`] is fastest when both sides have this many bytes.
 pub const COPY_SLACK: usize = 128;
 
-/// `a == b`. Keys of the length of most lines are compared in four pieces that overlap as needed,
-/// where the C library would branch on the length and often guess wrong.
+/// Returns `a == b`. Keys of a typical line's length are compared in four pieces that overlap as needed, where the C
+/// library would branch on the length and often mispredict.
 #[inline(always)]
 pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     const PIECE: usize = 32;
     if a.len() != b.len() || !(PIECE..=4 * PIECE).contains(&a.len()) {
         return a == b;
     }
-    // In words, since only some builds would turn a loop over bytes into vectors.
+    // The pieces are compared as words, since only some builds would vectorise a loop over bytes.
     let words = |key: &[u8], start: usize| -> [u64; PIECE / 8] {
         bytemuck::pod_read_unaligned(&key[start..start + PIECE])
     };
@@ -27,13 +27,13 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     differences.into_iter().fold(0, |all, one| all | one) == 0
 }
 
-/// The number of leading bytes that `a` and `b` share.
+/// Returns the number of leading bytes that `a` and `b` share.
 #[inline(always)]
 pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     common_prefix_from(a, b, 0)
 }
 
-/// The same, if they are known to share `shared` bytes.
+/// Returns the number of leading bytes that `a` and `b` share, given that they share at least `shared`.
 #[inline(always)]
 pub fn common_prefix_from(a: &[u8], b: &[u8], mut shared: usize) -> usize {
     let length = a.len().min(b.len());
@@ -51,7 +51,7 @@ pub fn common_prefix_from(a: &[u8], b: &[u8], mut shared: usize) -> usize {
     }
 }
 
-/// The column of `key` that holds the byte at `offset`, as a big-endian number padded with zeros.
+/// Returns the column of `key` that holds the byte at `offset`, as a big-endian number padded with zeros.
 #[inline(always)]
 pub fn column(key: &[u8], offset: usize) -> u64 {
     let start = offset / COLUMN * COLUMN;
@@ -117,6 +117,7 @@ pub fn seal(record: &mut [u8], place: u64) {
     record[..4].copy_from_slice(&checksum);
 }
 
+/// Returns whether `record` starts with the checksum that [`seal`] gives it at `place`.
 pub fn is_sealed(record: &[u8], place: u64) -> bool {
     let is_sound = |(stored, rest): (&[u8; 4], _)| *stored == checksum(rest, place);
     #[cfg(fuzzing)]

@@ -9,7 +9,7 @@
 //! ```
 //!
 //! Entries are in ascending order of key. If the head's `rest` is 255, the two varints follow, and
-//! `shared` may be less than the key really shares with the one before. `bit` is the value's.
+//! `shared` may be less than the key really shares with the one before. `bit` belongs to the value.
 //!
 //! A block of kind 0 holds entries and has a fence. Its first entry shares nothing, so reading can
 //! start there. A key too long for a block starts a new one and goes on in blocks of kind 1, so
@@ -44,7 +44,7 @@ pub fn seal_block(block: &mut [u8], end: usize, kind: BlockKind, offset: u64) ->
     length
 }
 
-/// Where the payload of the block that `bytes` starts with ends, if it is sound and of this `kind`.
+/// Returns the end of the payload of the block at the start of `bytes`, if the block is sound and of this `kind`.
 pub fn check_block(bytes: &[u8], kind: BlockKind, offset: u64) -> Option<usize> {
     let [_, _, _, _, low, high, stored_kind] = *bytes.first_chunk()?;
     let end = usize::from(u16::from_le_bytes([low, high]));
@@ -52,6 +52,7 @@ pub fn check_block(bytes: &[u8], kind: BlockKind, offset: u64) -> Option<usize> 
     (is_sound && stored_kind == kind as u8).then_some(end)
 }
 
+/// The two bytes that start an entry: `head` in the module's layout.
 #[derive(Clone, Copy)]
 pub struct BlockHead(pub u16);
 
@@ -59,7 +60,7 @@ impl BlockHead {
     pub const SIZE: usize = 2;
     pub const LONG: Self = Self(0xff);
 
-    /// `None` if the lengths need varints.
+    /// Packs both lengths into a head, or returns `None` if they need varints.
     #[inline(always)]
     pub fn short(shared: usize, rest: usize) -> Option<Self> {
         (shared < 0x80 && rest < 0xff).then_some(Self((shared << 8 | rest) as u16))
@@ -75,7 +76,7 @@ impl BlockHead {
         self.0 >> 15 != 0
     }
 
-    /// `shared` and `rest`, unless they follow as varints.
+    /// Returns `shared` and `rest`, or `None` if they follow as varints.
     #[inline(always)]
     pub fn lengths(self) -> Option<(usize, usize)> {
         let (shared, rest) = (usize::from(self.0 >> 8 & 0x7f), usize::from(self.0 & 0xff));
@@ -115,7 +116,7 @@ impl RunFooter {
         })
     }
 
-    /// The length of the run before its footer.
+    /// Returns the length of the run without its footer.
     pub fn body_length(self) -> u64 {
         self.blocks_length + self.fences * Fence::SIZE as u64
     }

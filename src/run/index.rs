@@ -21,10 +21,11 @@ use crate::sys::KIB;
 /// Bytes that were written once and can be read at any offset.
 pub trait FenceStore: Send + Sync {
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()>;
-    /// The error for bytes from `offset` on that are not what was written.
+    /// Returns the error for damage in the bytes that start at `offset`.
     fn damaged(&self, offset: u64) -> Error;
 }
 
+/// The offset of a block and the start of its first key.
 #[derive(Clone, Copy)]
 pub struct Fence([u8; Self::SIZE]);
 
@@ -41,7 +42,7 @@ impl Fence {
     const PREFIX: usize = 13;
     const LONGEST_PREFIX: usize = Self::SIZE - Self::PREFIX;
 
-    /// For the block at `offset` whose first key is what `parts` make together.
+    /// Creates the fence of the block at `offset`, whose first key is the concatenation of `parts`.
     pub fn new(offset: u64, parts: &[&[u8]]) -> Self {
         let (mut bytes, mut length) = ([0; Self::SIZE], 0);
         for part in parts {
@@ -67,7 +68,7 @@ impl Fence {
         &self.0[Self::PREFIX..][..usize::from(self.0[Self::LENGTH]).min(Self::LONGEST_PREFIX)]
     }
 
-    /// How the block's first key compares with `key`, if the prefix is enough to tell.
+    /// Compares the block's first key with `key`, or returns `None` if the prefix is too short to tell.
     pub fn compare(&self, key: &[u8]) -> Option<Ordering> {
         let is_cut = usize::from(self.0[Self::LENGTH]) > Self::LONGEST_PREFIX;
         match key.strip_prefix(self.prefix()) {
@@ -78,6 +79,7 @@ impl Fence {
     }
 }
 
+/// The location of a sequence's fences in their store.
 #[derive(Clone)]
 pub struct Index {
     pub store: Arc<dyn FenceStore>,
@@ -100,11 +102,11 @@ impl Index {
 /// A cursor that can start at any block of its index.
 pub trait Indexed<V>: Cursor<V> {
     fn index(&self) -> &Index;
-    /// The next step gives the first key of this block.
+    /// Moves the cursor so that its next advance returns the first key of block `number`.
     fn jump(&mut self, number: u64, fence: &Fence);
 }
 
-/// Carries out [`Cursor::seek`].
+/// Implements [`Cursor::seek`] by a binary search of the fences and then a linear scan.
 pub fn seek<V>(cursor: &mut impl Indexed<V>, target: &[u8]) -> Result<Option<V>> {
     let (mut low, mut high) = (0, cursor.index().fences);
     if high == 0 {
@@ -124,7 +126,7 @@ pub fn seek<V>(cursor: &mut impl Indexed<V>, target: &[u8]) -> Result<Option<V>>
         *(if starts_after { &mut high } else { &mut low }) = middle;
     }
     cursor.jump(low, &cursor.index().fence(low)?);
-    // A key that shares more with the last than the last did with the target is below it too.
+    // A key that shares more with the previous key than that key did with the target is below the target too.
     let mut matched = usize::MAX;
     while let Some(CursorEntry { key, shared, value, .. }) = cursor.advance()? {
         if shared <= matched {
@@ -137,7 +139,7 @@ pub fn seek<V>(cursor: &mut impl Indexed<V>, target: &[u8]) -> Result<Option<V>>
     Ok(None)
 }
 
-/// Gathers fences until the blocks are all written; those of a long run wait in temporary space.
+/// Gathers fences until all blocks are written. The older fences of a long run wait in temporary space.
 pub struct IndexWriter {
     newest: Vec<u8>,
     older: CheckedSpill,

@@ -26,13 +26,14 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::sys::KIB;
 
-/// What a cursor on disk takes on the heap, with its sequence and its places in a merge.
+/// The heap bytes that a cursor on disk takes, including its sequence and its slots in a merge.
 pub const BOOKKEEPING: usize = KIB;
 
 /// Strictly ascending keys with values, which any number of cursors can read at once.
 pub trait Sequence<V>: Send + Sync {
+    /// Returns the sizes from which a merge is planned.
     fn shape(&self) -> SequenceStats;
-    /// Fences cut the sequence into stretches of about equal volume; the first is at its start.
+    /// Returns a fence by its number. Fences cut the sequence into parts of about equal volume; fence 0 is at its start.
     fn fence(&self, number: u64) -> Result<Fence>;
     fn open(&self, context: &Context) -> Result<Box<dyn Cursor<V>>>;
 }
@@ -41,25 +42,25 @@ pub trait Sequence<V>: Send + Sync {
 #[derive(Clone, Copy, Default)]
 pub struct SequenceStats {
     pub entries: u64,
-    /// The lengths of all keys together.
+    /// The total length of all keys.
     pub key_bytes: u64,
     pub fences: u64,
-    /// What a cursor reads from disk.
+    /// The bytes that a cursor reads from disk.
     pub stored_bytes: u64,
-    /// What a cursor leases.
+    /// The bytes of memory that a cursor leases.
     pub reader_memory: usize,
 }
 
 impl SequenceStats {
-    /// About the bytes of a count with its separators.
+    /// The approximate printed length of a count with its separators.
     const ROW_OVERHEAD: u64 = 4;
 
-    /// About the bytes that the entries take when printed.
+    /// Estimates the bytes that the entries take when printed.
     fn volume(self) -> u64 {
         self.key_bytes.saturating_add(self.entries.saturating_mul(Self::ROW_OVERHEAD))
     }
 
-    /// The mean volume from one fence to the next.
+    /// Returns the mean volume from one fence to the next.
     fn block_volume(self) -> u64 {
         self.volume() / self.fences.max(1)
     }
@@ -75,7 +76,7 @@ impl SequenceStats {
     }
 }
 
-/// A place in a [`Sequence`]. It starts before the first key.
+/// A reader of a [`Sequence`]. A new cursor stands before the first key.
 pub trait Cursor<V>: Send + Sync {
     fn advance(&mut self) -> Result<Option<CursorEntry<'_, V>>>;
     /// Goes to the least key that is not below `target`, if there is one, and returns its value.
@@ -85,18 +86,21 @@ pub trait Cursor<V>: Send + Sync {
     fn free_behind(&mut self, _: Freeing) {}
 }
 
+/// When a cursor frees the temporary space that it has passed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Freeing {
+    /// The cursor frees space only at this call.
     Once,
-    /// For the only cursor that is left.
+    /// The cursor also frees space as it reads on, so it must be the last cursor of its sequence.
     FromNowOn,
 }
 
+/// The key and value that a cursor has just reached.
 pub struct CursorEntry<'a, V> {
     pub key: &'a [u8],
-    /// Exactly how many leading bytes the key shares with the one before.
+    /// The exact number of leading bytes that the key shares with the previous key.
     pub shared: usize,
-    /// What [`bytes::column`] gives for these two.
+    /// The result of [`bytes::column`] for `key` and `shared`.
     pub column: u64,
     pub value: V,
 }

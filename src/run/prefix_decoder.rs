@@ -1,4 +1,4 @@
-//! Rebuilds a key from what it shares with the last one and the pieces of its rest.
+//! Rebuilds a key from the prefix that it shares with the previous key and the pieces of its suffix.
 
 use std::cmp::Ordering;
 
@@ -9,13 +9,13 @@ pub struct PrefixDecoder {
     old_length: usize,
     filled: usize,
     length: usize,
-    /// Exactly what the key shares with the old one, once `order` is known.
+    /// The number of bytes that the key shares with the old key. It is exact once `order` is known.
     shared: usize,
     order: Option<Ordering>,
 }
 
 impl PrefixDecoder {
-    /// `None` if the lengths cannot be those of a key in a buffer of `capacity` bytes.
+    /// Returns `None` if the lengths cannot be those of a key in a buffer of `capacity` bytes.
     pub fn new(old_length: usize, shared: u64, rest: u64, capacity: usize) -> Option<Self> {
         let length = usize::try_from(shared.checked_add(rest)?).ok()?;
         let shared = shared as usize;
@@ -46,7 +46,7 @@ impl PrefixDecoder {
         self.length
     }
 
-    /// A writer may have shared less than it could, and a merge needs the exact length.
+    /// Returns the exact length of the shared prefix, which a merge needs. A writer may have stored a shorter length.
     pub fn shared(&self) -> usize {
         self.shared
     }

@@ -23,16 +23,16 @@ use crate::sys::thread::monitor::Monitor;
 const KEY_START: usize = BLOCK_SIZE + COPY_SLACK;
 /// A run that is read for the last time is freed in about this many steps.
 const FREEING_STEPS: u64 = 8;
-/// The page cache holds a run in pieces as large as its writes, and drops all of one that is freed
-/// in part: the rest would have to come back from the disk.
+/// The granularity of freeing. The page cache holds a run in pieces as large as its writes and drops a whole piece when
+/// part of it is freed, so the rest would have to come back from the disk.
 const FREEING_UNIT: u64 = WRITE_SIZE as u64;
 
-/// Where a run lies.
+/// The location of one run in a spill.
 pub struct Run {
     spill: Arc<Spill>,
     pub(super) start: u64,
     pub(super) footer: RunFooter,
-    /// The offset up to which its blocks are freed.
+    /// The offset up to which the run's blocks have been freed.
     freed: Arc<AtomicU64>,
 }
 
@@ -54,7 +54,7 @@ impl Run {
     }
 }
 
-/// A reader holds one block and one key.
+/// Returns the memory that a reader leases, which holds one block and one key.
 pub(super) fn reader_memory(longest_key: u64) -> usize {
     let buffer = KEY_START + longest_key as usize + COPY_SLACK;
     buffer.next_multiple_of(rustix::param::page_size()) + BOOKKEEPING
@@ -73,7 +73,7 @@ impl<V: Value> Sequence<V> for Run {
 
     fn open(&self, context: &Context) -> Result<Box<dyn Cursor<V>>> {
         let size = reader_memory(self.footer.longest_key) - BOOKKEEPING;
-        // At one place in their pages, the keys of a merge would all fall into one cache set.
+        // The key's offset is random, since at one offset in their pages all keys of a merge would share a cache set.
         let places =
             (size - KEY_START - COPY_SLACK - self.footer.longest_key as usize) / CACHE_LINE;
         let freeing_step = (self.footer.blocks_length / FREEING_STEPS).max(FREEING_UNIT);
@@ -103,7 +103,7 @@ struct RunReader {
     key_start: usize,
     key_length: usize,
     next_block: u64,
-    /// The last two blocks of entries. A seek to the current key may start in either.
+    /// The offsets of the last two blocks of entries. A seek to the current key may start in either.
     last_blocks: [u64; 2],
     freed: Arc<AtomicU64>,
     freeing_step: u64,
@@ -139,7 +139,7 @@ impl RunReader {
         }
     }
 
-    /// The lengths and the value of the usual entry, which has a short head, and where its rest is.
+    /// Returns the next entry's shared length, the range of the rest of its key, and its value, if its head is short.
     #[inline(always)]
     fn peek_short<V: Value>(&self) -> Option<(usize, Range<usize>, V)> {
         let head = BlockHead(u16::from_le_bytes(*self.buffer[self.payload.clone()].first_chunk()?));
@@ -185,13 +185,13 @@ impl<V: Value> Cursor<V> for RunReader {
     fn advance(&mut self) -> Result<Option<CursorEntry<'_, V>>> {
         let Some((shared, rest, value)) = self.peek_short() else { return self.take_long() };
         let (block, key) = self.buffer.split_at_mut(self.key_start);
-        // From the two sources: reading back the bytes just copied would stall the processor.
+        // The column comes from the old key and the block: reading back bytes just copied would stall the processor.
         let (kept, length) = (shared % COLUMN, shared + rest.len());
         let (old, new) = (load_column(key, shared - kept), load_column(block, rest.start - kept));
         let from = |byte: usize| u64::MAX >> (4 * byte) >> (4 * byte);
         let column =
             (old & !from(kept) | new & from(kept)) & !from((kept + rest.len()).min(COLUMN));
-        // Hundreds of runs are more streams than the processor follows by itself.
+        // Hundreds of runs are more streams than the hardware prefetcher can follow.
         prefetch(block, rest.end + CACHE_LINE);
         prefetch(block, rest.end + 2 * CACHE_LINE);
         copy_start(&mut key[shared..], &block[rest.start..], rest.len());

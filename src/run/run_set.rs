@@ -21,12 +21,13 @@ pub(super) const MOST_READERS: usize = 32_768;
 
 pub struct RunSet<V> {
     spill: Arc<Spill>,
-    /// What it would take to read all the runs at once.
+    /// The readers and memory needed to read all the runs at once.
     pub(super) demand: MergeDemand,
     longest_key: u64,
     values: PhantomData<V>,
 }
 
+/// The readers and the bytes of memory that a merge needs or may use.
 #[derive(Clone, Copy, Default)]
 pub(super) struct MergeDemand {
     pub readers: usize,
@@ -34,7 +35,7 @@ pub(super) struct MergeDemand {
 }
 
 impl MergeDemand {
-    /// What each of `merges` that share `memory` may ask for.
+    /// Returns the limit for each of `merges` concurrent merges that share `memory`.
     pub fn allowed(context: &Context, memory: usize, merges: usize) -> Self {
         let readers = (MOST_READERS / merges).min(context.tuning.fan_in_limit);
         Self { readers, memory: memory / merges }
@@ -63,7 +64,7 @@ impl<V: Value> RunSet<V> {
         Self::on(Spill::new(&context.temp))
     }
 
-    /// In the checkpoint, if there is one.
+    /// Creates a run set in the checkpoint's space if the job has a checkpoint, and otherwise in temporary space.
     pub fn lasting(context: &Context) -> Self {
         Self::on(Spill::new(context.lasting_space()))
     }
@@ -97,12 +98,12 @@ impl<V: Value> RunSet<V> {
         self.spill.length()
     }
 
-    /// Enough to read any one of the runs. Twice this is enough to merge them all.
+    /// Returns enough memory to read any one of the runs. Twice as much is enough to merge them all.
     pub fn reader_memory(&self) -> usize {
         reader_memory(self.longest_key)
     }
 
-    /// What it takes to read all the runs at once.
+    /// Returns the memory needed to read all the runs at once.
     pub fn merge_memory(&self) -> usize {
         self.demand.memory
     }
@@ -134,7 +135,7 @@ impl<V: Value> RunSet<V> {
         })
     }
 
-    /// The runs, newest first.
+    /// Returns the runs, newest first.
     pub fn runs(&self) -> impl Iterator<Item = Result<Run>> + use<V> {
         let (spill, mut end) = (self.spill.clone(), self.bytes());
         std::iter::from_fn(move || {
@@ -161,7 +162,7 @@ impl<V: Value> RunSet<V> {
         goal: MergeDemand,
         limit: MergeDemand,
     ) -> Result<Vec<Self>> {
-        // Merged runs can stand in for those of a checkpoint only if they hold no others.
+        // Merged runs can replace a checkpoint's runs only if all their inputs belong to the checkpoint.
         let are_kept = run_sets.iter().all(|run_set| run_set.is_empty() || run_set.spill.is_kept());
         let new_level = || if are_kept { Self::lasting(context) } else { Self::new(context) };
         let mut next_level = new_level();

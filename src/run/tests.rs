@@ -23,7 +23,7 @@ fn drain(merge: &mut Merge<u64>) -> Result<Vec<(Vec<u8>, u64)>> {
     Ok(entries)
 }
 
-/// Keys that are prefixes of one another, with stems around the sizes at which the writer turns.
+/// Returns keys that are prefixes of one another, with stems near the lengths at which the writer changes its encoding.
 fn awkward_counts(random: &mut fastrand::Rng) -> ModelCounts {
     let entry = |_| {
         let stem = match random.u8(..24) {
@@ -97,7 +97,7 @@ fn any_slice_matches_the_model() {
 fn slices_are_written_in_order_and_none_after_a_failure() {
     let mut context = Context::for_tests();
     context.tuning.structure_limit = 40_000;
-    // Long enough for the index of each run to pass through temporary space.
+    // The keys are long enough for the index of each run to pass through temporary space.
     let key = |number: u32| format!("{number:07}{:>200}", "").into_bytes();
     let expected: Vec<u8> = (0..36_000).flat_map(key).collect();
     for failing_key in [Vec::new(), key(20_000)] {

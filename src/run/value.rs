@@ -2,19 +2,20 @@
 
 use super::bytes::{MAX_VARINT, put_varint, take_varint};
 
+/// The state that tables and runs keep for each key.
 pub trait Value: bytemuck::Pod + Send + Sync {
     /// The most bytes that [`Self::encode`] writes.
     const MAX_ENCODED: usize;
 
-    /// The one rule for equal keys. It must give the same result in any order, since the order
+    /// Combines the values of two equal keys. The result must be the same in any order of combining, since that order
     /// depends on threads and memory.
     fn combine(&mut self, other: Self);
-    /// Writes at `*at`, and returns one more bit, which the entry keeps at no cost.
+    /// Writes the value at `*at`, and returns one extra bit, which the entry's head stores at no cost.
     fn encode(self, out: &mut [u8], at: &mut usize) -> bool;
     fn decode(bit: bool, bytes: &[u8], at: &mut usize) -> Option<Self>;
 }
 
-/// Keys alone.
+/// The empty value, for runs of keys alone.
 impl Value for () {
     const MAX_ENCODED: usize = 0;
 

@@ -13,18 +13,18 @@ use crate::store::spill::Spill;
 use crate::sys::KIB;
 use crate::sys::thread::monitor::Monitor;
 
-/// Runs and the output of their merge are written in pieces of one size, so that the kernel can
-/// reuse for the one the pages that the other frees.
+/// Runs and the output of their merge are written in pieces of one size, so that the kernel can reuse the pages of
+/// freed runs for the output.
 pub(super) const WRITE_SIZE: usize = 128 * KIB;
 
 pub struct RunWriter<'a, V> {
     spill: &'a Spill,
     monitor: &'a Monitor,
-    /// Sealed blocks, and then `buffer[block_start..filled]` is the open one.
+    /// The sealed blocks not yet written, followed by the open block at `buffer[block_start..filled]`.
     buffer: Vec<u8>,
     block_start: usize,
     filled: usize,
-    /// The offset in the spill for which the open block is meant.
+    /// The offset in the spill at which the open block will be written.
     block_offset: u64,
     /// The last key that [`Self::push`] took.
     previous: PreviousKey,
@@ -51,14 +51,14 @@ impl<'a, V: Value> RunWriter<'a, V> {
         }
     }
 
-    /// Keys must come in strictly ascending order, all by this method or none.
+    /// Adds an entry. Keys must ascend strictly, and a run that uses this method must use it for every key.
     pub fn push(&mut self, key: &[u8], value: V) -> Result<()> {
         let shared = self.previous.replace(key);
         self.push_sharing(key, key.len(), shared, value)
     }
 
-    /// Pushes `text[..length]`, which shares exactly `shared` bytes with the key before, or more if
-    /// that is too long for a short head. It is faster if `text` goes on past the key.
+    /// Adds the key `text[..length]`. `shared` is the exact length that it shares with the previous key, but may be
+    /// less if it is still too long for a short head. The copy is faster if `text` extends past the key.
     #[inline(always)]
     pub fn push_sharing(
         &mut self,
@@ -83,7 +83,7 @@ impl<'a, V: Value> RunWriter<'a, V> {
         }
     }
 
-    /// Starts a block with the key that `parts` make together, without copying it into one piece.
+    /// Starts a block whose first key is the concatenation of `parts`, without first copying them into one piece.
     #[cold]
     pub fn push_joined(&mut self, parts: &[&[u8]], value: V) -> Result<()> {
         self.seal(BlockKind::Entries)?;

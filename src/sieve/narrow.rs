@@ -15,8 +15,8 @@ use crate::key::{HashedKey, retain};
 use crate::sys::memory::pages::AtomicWords;
 use crate::sys::simd::cpu::prefetch;
 
-/// How many keys ahead a word is prefetched. A key takes a few nanoseconds, and a miss of both the
-/// cache and the TLB some hundreds.
+/// The number of keys ahead that a word is prefetched. A key takes a few nanoseconds, and a miss of both the cache and
+/// the TLB takes some hundreds.
 const LOOKAHEAD: usize = 96;
 
 pub struct NarrowSieve {
@@ -26,9 +26,9 @@ pub struct NarrowSieve {
 
 #[derive(Clone, Copy)]
 struct CounterLayout {
-    /// The value of a full counter, which is also the mask of one.
+    /// The value of a full counter, which is also the bit mask of a counter.
     full: u64,
-    /// Keeps the bits of a shift that land on the start of a counter.
+    /// The mask that turns bits of a hash into a shift to the start of a counter.
     shift_mask: u32,
 }
 
@@ -44,11 +44,11 @@ impl CounterLayout {
         a.min(b).min(c)
     }
 
-    /// `word` after the key has occurred `weight` more times.
+    /// Returns `word` as it is after the key has occurred `weight` more times.
     #[inline(always)]
     fn raised(self, word: u64, hash: u64, weight: u64) -> u64 {
         let target = self.bound(word, hash).saturating_add(weight).min(self.full);
-        // An "or", because two of the three may be the same counter.
+        // The increments are joined with "or", not added, because two of the three may be for the same counter.
         let shortfall = |shift: u32| target.saturating_sub(word >> shift & self.full) << shift;
         let [a, b, c] = self.shifts(hash).map(shortfall);
         word + (a | b | c)
@@ -56,7 +56,7 @@ impl CounterLayout {
 }
 
 impl NarrowSieve {
-    /// `counter_bits` is 4, 8 or 16, or 1 to tell only whether a key may be there.
+    /// Creates an empty sieve. `counter_bits` is 4, 8 or 16, or 1 to tell only whether a key may have occurred.
     pub fn new(context: &Context, bytes: usize, counter_bits: u32) -> Result<Self> {
         let words = (bytes.min(context.tuning.structure_limit) / size_of::<u64>())
             .clamp(1, u32::MAX as usize);
@@ -69,7 +69,7 @@ impl NarrowSieve {
         &self.words
     }
 
-    /// The highest bound, which stands for any count from there up.
+    /// Returns the highest bound, which stands for any count from there up.
     pub fn full(&self) -> u64 {
         self.layout.full
     }
@@ -96,7 +96,7 @@ impl NarrowSieve {
         self.bound(hash) >= threshold.min(self.full())
     }
 
-    /// Tells `verdict` for the index of each key whether it may have occurred `threshold` times.
+    /// Calls `verdict` with the index of each key and whether that key may have occurred `threshold` times.
     #[inline]
     pub fn test(&self, keys: &[HashedKey], threshold: u64, mut verdict: impl FnMut(usize, bool)) {
         warm_up(&self.words, keys);
@@ -106,7 +106,7 @@ impl NarrowSieve {
         }
     }
 
-    /// The keys that may have occurred `threshold` times.
+    /// Returns those of `keys` that may have occurred `threshold` times.
     pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
         let (words, layout, threshold) = (&*self.words, self.layout, threshold.min(self.full()));
         warm_up(words, keys);
@@ -124,7 +124,7 @@ fn prefetch_later(words: &[AtomicU64], following: &[HashedKey]) {
     }
 }
 
-/// Prefetches for the keys that have none before them to do it.
+/// Prefetches the words of the first keys, which the lookahead from earlier keys does not cover.
 fn warm_up(words: &[AtomicU64], keys: &[HashedKey]) {
     for key in keys.iter().take(LOOKAHEAD) {
         prefetch(words, place(key.hash, words.len()));

@@ -15,7 +15,7 @@ use crate::key::{HashedKey, retain};
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::{AtomicWords, Pages};
 
-/// Small enough that a thread's counter cannot overflow between flushes.
+/// The limit on the number of counters, which is low enough that a thread's counter cannot overflow between flushes.
 const MOST_COUNTERS: usize = 1 << 22;
 /// A thread adds its counters to the totals after this many keys per counter.
 const KEYS_PER_FLUSH: usize = 256;
@@ -31,13 +31,13 @@ pub struct WideSieve {
     _candidates: Lease,
 }
 
-/// The table wants entropy in both the high and the low bits.
+/// Returns the hash for the table of candidates, which needs entropy in both the high and the low bits.
 fn table_hash(candidate: u64) -> u64 {
     candidate | candidate >> 48
 }
 
 impl WideSieve {
-    /// With `counters` counters, or as many as fit in `memory` along with each thread's copy.
+    /// Creates a sieve of `counters` counters, or of as many as fit in `memory` along with each thread's copy.
     pub fn new(
         context: &Context,
         candidates: &[u64],
@@ -69,7 +69,7 @@ impl WideSieve {
         &self.totals
     }
 
-    /// Tells one list of candidates from another.
+    /// Returns a digest that tells one list of candidates from another.
     pub fn candidates_digest(&self) -> u64 {
         let scrambled = |hash: &u64| rapidhash::v3::rapidhash_v3(&hash.to_le_bytes());
         self.candidates.iter().map(scrambled).fold(0, u64::wrapping_add)
@@ -80,12 +80,12 @@ impl WideSieve {
         self.candidates.find(table_hash(used), |&candidate| candidate == used).is_some()
     }
 
-    /// The counters. No key but a candidate occurred more often than its counter says.
+    /// Returns the counters. No key but a candidate occurred more often than its counter says.
     pub fn bounds(&self) -> impl Iterator<Item = u64> {
         self.totals.iter().map(|total| total.load(Relaxed))
     }
 
-    /// The candidates among `keys`, and the keys that may have occurred `threshold` times.
+    /// Returns those of `keys` that are candidates or may have occurred `threshold` times.
     pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
         let totals = &*self.totals;
         retain(keys, |HashedKey { hash, .. }, _| {
@@ -94,7 +94,7 @@ impl WideSieve {
     }
 }
 
-/// One thread's side of a [`WideSieve`]. The totals are complete once every sifter is flushed.
+/// One thread's copy of the counters of a [`WideSieve`]. The totals are complete once every sifter is flushed.
 pub struct WideSifter<'a> {
     sieve: &'a WideSieve,
     counters: Pages,

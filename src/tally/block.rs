@@ -9,20 +9,20 @@ use crate::agg::{Amount, Decimal, Measure, PositionedCount, SumState};
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
 use crate::sys::KIB;
 
-/// The limit of the format on a block, stored or unpacked.
+/// The format's limit on the size of a block, stored or unpacked.
 pub const LARGEST_BLOCK: usize = 1024 * KIB;
 const LEVEL: i32 = 3;
 
-/// How the unpacked bytes divide into columns.
+/// The header of a block, which says how the unpacked bytes divide into columns.
 #[derive(Clone, Copy, Default)]
 pub struct TallyBlockHeader {
-    /// The bytes after the header.
+    /// The number of compressed bytes after the header.
     pub packed: usize,
-    /// None in a block that goes on with the last key.
+    /// The number of entries, which is 0 in a block that only continues the previous key.
     pub entries: usize,
-    /// The bytes of the three columns of varints: shared lengths, rest lengths and counts.
+    /// The sizes in bytes of the three columns of varints: shared lengths, rest lengths and counts.
     varints: [usize; 3],
-    /// The bytes of a position.
+    /// The number of bytes in each position.
     width: usize,
 }
 
@@ -42,11 +42,11 @@ impl TallyBlockHeader {
     }
 }
 
-/// How far the columns of an unpacked block have been read.
+/// The unread part of each column of an unpacked block.
 #[derive(Default)]
 pub struct BlockColumns {
     varints: [Range<usize>; 3],
-    /// The lowest bytes of the positions; each higher byte is `entries` further on.
+    /// The range of the positions' lowest bytes. Each higher byte of a position lies `entries` further on.
     positions: Range<usize>,
     entries: usize,
     width: usize,
@@ -77,7 +77,7 @@ impl BlockColumns {
         self.varints.iter().chain([&self.positions, &self.suffixes]).all(Range::is_empty)
     }
 
-    /// The next entry's shared length, rest length and value.
+    /// Decodes the next entry's shared length, rest length and value.
     #[inline(always)]
     pub fn take(&mut self, content: &[u8], has_sums: bool) -> Option<(u64, u64, SumState)> {
         let mut take = |index: usize| {
@@ -119,12 +119,12 @@ impl BlockBuilder {
         self.size() == 0
     }
 
-    /// Some room is left even so, so that only a long key needs a second block.
+    /// Whether the block should take no more entries. Some space is still free, so only a long key needs a second block.
     pub fn is_full(&self) -> bool {
         self.size() + 4 * MAX_VARINT + self.capacity / 32 > self.capacity
     }
 
-    /// Adds an entry, and returns how much of `rest` had room.
+    /// Adds an entry, and returns how many bytes of `rest` fitted.
     #[inline]
     pub fn push(&mut self, shared: usize, rest: &[u8], value: impl Measure, first: u64) -> usize {
         let mut put = |column: usize, number| {
@@ -144,7 +144,7 @@ impl BlockBuilder {
         self.go_on(rest)
     }
 
-    /// Adds more of the last key, and returns how much of `rest` had room.
+    /// Adds more of the last key, and returns how many bytes of `rest` fitted.
     #[inline]
     pub fn go_on(&mut self, rest: &[u8]) -> usize {
         let fitting = rest.len().min(self.capacity.saturating_sub(self.size()));
@@ -152,7 +152,7 @@ impl BlockBuilder {
         fitting
     }
 
-    /// Moves the content to `block`, which is then yet to be sealed, and returns its unpacked size.
+    /// Compresses the content into `block`, empties the builder and returns the unpacked size. The caller seals `block`.
     pub fn pack(
         &mut self,
         compressor: &mut BlockCompressor,

@@ -15,13 +15,13 @@ use crate::run::bytes::is_sealed;
 use crate::run::index::{Fence, FenceStore, Index};
 use crate::sys::KIB;
 
-/// How far before the end of a file its footer is looked for, to explain why it is not at the end.
+/// The number of bytes at the end of a file that are searched for a misplaced footer, to explain the damage.
 const SEARCHED_TAIL: u64 = 4 * KIB as u64;
 
 pub struct TallyFile {
     bytes: Arc<Bytes>,
     pub version: u32,
-    /// The options that made its keys, as on a command line.
+    /// The options that made the tally's keys, as on a command line.
     pub options: Vec<String>,
     pub(super) has_sums: bool,
     pub(super) footer: TallyFooter,
@@ -39,7 +39,7 @@ struct Bytes {
 }
 
 impl TallyFile {
-    /// `read_at` fills a buffer from an offset below `length`. `name` is for messages.
+    /// Opens a tally of `length` bytes. `read_at` fills a buffer from an offset below `length`; `name` is for messages.
     pub fn open(
         name: impl Display,
         path: Option<&Path>,
@@ -86,16 +86,16 @@ impl TallyFile {
         self.footer.summary
     }
 
-    /// Every first position is below this.
+    /// Returns the exclusive upper bound on the first positions of the keys.
     pub fn span(&self) -> u64 {
         self.footer.span
     }
 
-    /// The error for a tally that uses `feature`, which this version does not know.
     pub fn path(&self) -> Option<&Path> {
         self.bytes.path.as_deref()
     }
 
+    /// Returns the error for a tally that uses `feature`, which this version does not know.
     pub fn too_new(&self, feature: impl Display) -> Error {
         self.bytes.too_new(feature)
     }

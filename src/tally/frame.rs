@@ -3,19 +3,20 @@
 use crate::run::bytes::{is_sealed, seal};
 use crate::sys::MIB;
 
-/// Neither is valid UTF-8 or has a line ending, so no text holds them and no conversion hides them.
+/// The first bytes of a tally. Neither this mark nor [`END_MARK`] is valid UTF-8 or has a line ending, so no text holds
+/// them and no conversion hides them.
 pub const START_MARK: [u8; 8] = *b"\xf7LMT\0\xfa\x1a\x91";
 pub const END_MARK: [u8; 8] = *b"\x91\x1a\xfa\0TML\xf7";
 pub const VERSION: u32 = 1;
 
 pub const VERSION_OFFSET: u64 = 8;
 pub const OPTIONS_OFFSET: u64 = 16;
-/// The header up to the first option.
+/// The length of the header up to the first option.
 pub const FIXED_HEADER: usize = 24;
 pub const LONGEST_OPTIONS: usize = MIB / 4;
 
-/// Whether an input that starts with `head`, or is no more than that, is a tally. One that is cut
-/// or damaged here must not be counted as text.
+/// Whether an input that starts with `head`, or consists only of `head`, is a tally. The match is loose, because a
+/// tally whose start mark is cut short or damaged must not be counted as text.
 pub fn resembles_a_start(head: &[u8]) -> bool {
     match head.first_chunk::<8>() {
         Some(mark) => mark.iter().zip(START_MARK).filter(|(a, b)| *a != b).count() <= 2,
@@ -36,7 +37,7 @@ pub fn encode_header(options: &[String]) -> Vec<u8> {
     header
 }
 
-/// Takes the header from [`OPTIONS_OFFSET`] to its end.
+/// Decodes the options from `record`, which is the header from [`OPTIONS_OFFSET`] to its end.
 pub fn decode_options(record: &[u8]) -> Option<Vec<String>> {
     let mut rest = record.get(8..).filter(|_| is_sealed(record, OPTIONS_OFFSET))?;
     let mut options = Vec::new();
@@ -47,11 +48,12 @@ pub fn decode_options(record: &[u8]) -> Option<Vec<String>> {
     Some(options)
 }
 
-/// Figures over all the entries.
+/// Statistics over all the entries of a tally.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Summary {
     pub records: u64,
     pub distinct: u64,
+    /// The number of keys that occur exactly once.
     pub once: u64,
     pub key_bytes: u64,
     pub longest_key: u64,
@@ -70,10 +72,10 @@ impl Summary {
 
 #[derive(Clone, Copy)]
 pub struct TallyFooter {
-    /// No block is longer, stored or unpacked.
+    /// An upper bound on the size of every block, stored or unpacked.
     pub largest_block: u32,
     pub fences: u64,
-    /// Every position is below this.
+    /// The exclusive upper bound on the positions.
     pub span: u64,
     pub summary: Summary,
 }
@@ -92,7 +94,7 @@ impl TallyFooter {
         bytes
     }
 
-    /// Leaves the end mark to the caller.
+    /// Decodes the footer that lies at `offset`, if its checksum holds. The caller checks the end mark.
     pub fn decode(bytes: &[u8], offset: u64) -> Option<Self> {
         let sealed = bytes.first_chunk::<64>().filter(|sealed| is_sealed(*sealed, offset))?;
         let [first, fences, span, records, distinct, once, key_bytes, longest_key] =

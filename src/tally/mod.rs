@@ -16,8 +16,8 @@ pub use self::reader::PlacedTally;
 pub use self::specification::{checksum, decode};
 pub use self::writer::{WRITER_MEMORY, write};
 
-/// With this option, each entry has a sum after its count.
+/// The option whose presence in a tally means that each entry has a sum after its count.
 pub const SUM_OPTION: &str = "--sum=";
 
-/// Counts and positions stay below this, over all the inputs of a job too.
+/// The exclusive limit on counts and positions, in one tally and over all the inputs of a job.
 pub const COUNT_LIMIT: u64 = 1 << 63;

@@ -1,7 +1,7 @@
-//! Reads a tally's entries. Nothing in it is trusted, not even under a sound checksum.
+//! Reads a tally's entries. Nothing in the file is trusted, not even under a sound checksum.
 //!
 //! A tally is a [`Sequence`], so it merges as a run does. Each entry is checked against the footer's
-//! figures and the key before it, and the first of a block against its fence.
+//! figures and the key before it, and the first entry of a block against its fence.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -29,7 +29,7 @@ pub struct PlacedTally {
 }
 
 impl TallyFile {
-    /// Its keys were records once, and have the same limit.
+    /// Fails if the tally's longest key is over the job's limit on records, which applies since the keys were records.
     pub fn check_fits(&self, context: &Context) -> Result<()> {
         let longest = self.summary().longest_key;
         if longest <= context.record_limit as u64 {
@@ -57,7 +57,7 @@ impl TallyFile {
         Ok(())
     }
 
-    /// A block as stored, a block unpacked, and a key.
+    /// Returns the size of a reader's buffer, which holds a stored block, an unpacked block and a key.
     fn buffer_size(&self) -> usize {
         let blocks = CACHE_LINE + 2 * self.footer.largest_block as usize;
         (blocks + self.summary().longest_key as usize).next_multiple_of(rustix::param::page_size())
@@ -101,16 +101,16 @@ impl<V: Accumulator> Sequence<V> for PlacedTally {
 
 struct TallyReader {
     tally: PlacedTally,
-    /// The unpacked block, from `key_start` on the current key, and last the block as stored.
+    /// The unpacked block, then the current key from `key_start` on, and at the end the block as stored.
     buffer: Pages,
     key_start: usize,
-    /// `None` before the first key.
+    /// The length of the current key, or `None` before the first key.
     key_length: Option<usize>,
     columns: BlockColumns,
     block: u64,
     next_block: u64,
     next_fence: u64,
-    /// Keeps any sum of counts from overflowing.
+    /// The footer's number of records, less the counts read so far. Checking it keeps sums of counts from overflowing.
     records_left: u64,
     monitor: Arc<Monitor>,
     _bookkeeping: Lease,
@@ -163,7 +163,7 @@ impl TallyReader {
             let old_length = self.key_length.unwrap_or(0);
             let rebuild =
                 PrefixDecoder::new(old_length, shared, rest, summary.longest_key as usize)?;
-            // No count of terms comes to more, so sums cannot overflow either.
+            // Each term is below 2^64, so a sum beyond `count` times that is damage. Adding sums then cannot overflow.
             let is_possible = sum.parts().0.unsigned_abs() <= u128::from(seen.count) << u64::BITS;
             (seen.count > 0 && seen.first < span && is_possible).then_some((rebuild, value))
         });
@@ -186,7 +186,7 @@ impl TallyReader {
         Ok((rebuild.shared(), value))
     }
 
-    /// Like [`Self::take_entry`], for the first entry of the next block, which its fence must match.
+    /// Loads the next block and decodes its first entry like [`Self::take_entry`]. The key must match the block's fence.
     #[cold]
     fn take_first_entry(&mut self) -> Result<Option<(usize, SumState)>> {
         let index = self.tally.file.index.clone();
@@ -196,7 +196,7 @@ impl TallyReader {
         }
         self.load_block()?;
         let block = self.block;
-        // A seek starts here, with no key to share from.
+        // A seek may start at this block with no previous key, so the first entry must share nothing.
         if self.buffer[0] != 0 {
             return Err(self.damaged());
         }
@@ -236,7 +236,7 @@ impl<V: Accumulator> Cursor<V> for TallyReader {
     }
 
     fn seek(&mut self, target: &[u8]) -> Result<Option<V>> {
-        // To walk on costs less than to decode the block again.
+        // Reading on from the current key costs less than decoding the block again.
         let mut goes_on = self.may_reach(target)?;
         while goes_on {
             goes_on = self.columns.has_entry();

@@ -1,5 +1,5 @@
-//! A second reader for the tests, which follows `docs/tally-format.md` and shares no code with the
-//! first. It panics at anything that the page does not allow.
+//! An independent reader for the tests, which follows `docs/tally-format.md` and shares no code with the real reader.
+//! It panics at anything that the page does not allow.
 
 use std::ops::Range;
 
@@ -9,9 +9,9 @@ pub struct Decoded {
     pub options: Vec<String>,
     pub span: u64,
     pub entries: Vec<(Vec<u8>, PositionedCount)>,
-    /// In billionths, if the tally has sums.
+    /// The sum of each entry in billionths, if the tally has sums.
     pub sums: Vec<i128>,
-    /// Where each part with a checksum lies, and the place that the checksum covers.
+    /// The range of each part that has a checksum, and the `place` that the checksum also covers.
     pub parts: Vec<(Range<usize>, u64)>,
 }
 

@@ -14,10 +14,10 @@ use crate::run::{Merge, PreviousKey};
 use crate::sys::MIB;
 use crate::sys::thread::turns::Turns;
 
-/// What one thread takes: a block's columns, the block packed, and the compressor's tables.
+/// The memory that one writing thread takes: a block's columns, the packed block, and the compressor's tables.
 pub const WRITER_MEMORY: usize = 2 * MIB;
 
-/// `locate` turns a first position of `merge` into one below `span`.
+/// Writes the keys of `merge` to `output` as a tally. `locate` maps each first position to a position below `span`.
 pub fn write<V: Measure>(
     context: &Context,
     merge: Merge<V>,
@@ -57,10 +57,10 @@ pub fn write<V: Measure>(
 }
 
 struct BlockSource<V> {
-    /// `None` once it has ended or failed.
+    /// The merge, or `None` once it has ended or failed.
     merge: Option<Merge<V>>,
     blocks: u64,
-    /// How much of the last key is in blocks, if that is not all of it.
+    /// The number of bytes of the last key that are already in blocks, if more of that key remains.
     unfinished: Option<usize>,
     summary: Summary,
 }
@@ -70,7 +70,7 @@ impl<V: Measure> BlockSource<V> {
         Self { merge: Some(merge), blocks: 0, unfinished: None, summary: Summary::default() }
     }
 
-    /// Returns the number of the block, with its fence if it has entries.
+    /// Fills `builder` with the next block, and returns the block's number, with its fence if it has entries.
     fn fill(
         &mut self,
         builder: &mut BlockBuilder,

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-/* The twin of `Float` in float.rs. */
+/* This layout must match that of `Float` in float.rs. */
 struct linemill_float {
     size_t length;
     uint64_t fraction[2];

@@ -4,12 +4,12 @@ use std::ffi::{CStr, CString, c_char, c_int};
 
 use super::Code;
 
-/// The value is `fraction` times two to the power of `exponent`.
+/// A number as `float.c` parses it. The value is `fraction` times two to the power of `exponent`.
 #[repr(C)]
 struct Float {
-    /// The bytes that were read; 0 if there is no number.
+    /// The number of bytes that were read, or 0 if there is no number.
     length: usize,
-    /// 63 bits in each, the highest of them set unless the value is zero.
+    /// The fraction, 63 bits to a word. Its highest bit is set unless the value is zero.
     fraction: [u64; 2],
     exponent: c_int,
     is_negative: bool,
@@ -26,7 +26,7 @@ fn parse(text: &CStr) -> Float {
     unsafe { linemill_parse_float(text.as_ptr()) }
 }
 
-/// In ascending order.
+/// The kinds of value, in ascending sort order.
 enum FloatClass {
     NoNumber = 1,
     NegativeNan,
@@ -38,20 +38,20 @@ enum FloatClass {
     Infinity,
 }
 
-/// The start of `key` that a number could cover. It holds no NUL.
+/// Returns the prefix of `key` that a number could cover, which holds no NUL.
 fn candidate(key: &[u8]) -> &[u8] {
     let spaces = key.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
     let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-._()".contains(byte);
     &key[..spaces + key[spaces..].iter().take_while(is_part).count()]
 }
 
-/// How many bytes of `key` its number takes.
+/// Returns the number of bytes of `key` that its number takes.
 pub fn length(key: &[u8]) -> usize {
     CString::new(candidate(key)).map_or(0, |text| parse(&text).length)
 }
 
 pub fn encode(key: &[u8], code: &mut Code) {
-    // C needs a copy that ends in NUL, and the code's own room is memory that is paid for.
+    // C needs a copy that ends in NUL. The copy goes in the code's own buffer, which the budget already covers.
     let start = code.length;
     code.extend(candidate(key));
     code.push(0);

@@ -1,7 +1,7 @@
 //! The bytes that stand for one key, and the code of plain text.
 //!
 //! A code holds no zero and ends with one, so codes can follow each other and still compare as
-//! their keys do. That of a reversed key has every bit inverted.
+//! their keys do. The code of a reversed key has every bit inverted.
 
 pub mod float;
 pub mod number;
@@ -13,11 +13,11 @@ use super::scan::{find, is_either_within};
 use crate::run::bytes::copy_start;
 
 pub const END: u8 = 0;
-/// Text has this and then the byte plus one in place of [`END`] and of itself.
+/// In the code of text, an [`END`] or `ESCAPE` byte is written as `ESCAPE` and then that byte plus one.
 const ESCAPE: u8 = 1;
 
-/// Writes into a room of fixed size. What does not fit is only counted, so that the caller learns
-/// how much room it takes.
+/// Writes codes into a buffer of fixed size. Bytes that do not fit are only counted, so that the caller learns how
+/// large a buffer it needs.
 pub struct Code<'a> {
     room: &'a mut [u8],
     pub length: usize,
@@ -47,7 +47,7 @@ impl<'a> Code<'a> {
         self.length += bytes.len();
     }
 
-    /// Adds `text[..length]`. It is faster if `text` goes on.
+    /// Adds `text[..length]`. The copy is faster if `text` extends past `length`.
     #[inline(always)]
     pub fn extend_start(&mut self, text: &[u8], length: usize) {
         if let Some(room) = self.room.get_mut(self.length..).filter(|room| room.len() >= length) {
@@ -56,19 +56,19 @@ impl<'a> Code<'a> {
         self.length += length;
     }
 
-    /// What was written from `start` on, or nothing if it did not fit.
+    /// Returns the bytes written from `start` on, or an empty slice if they did not fit.
     #[inline(always)]
     pub fn since(&mut self, start: usize) -> &mut [u8] {
         self.room.get_mut(start..self.length).unwrap_or_default()
     }
 
-    /// The lowest `count` groups of seven bits, from the high end, in bytes that are neither 0 nor 255.
+    /// Adds the lowest `count` groups of seven bits of `number`, highest first, as bytes that are neither 0 nor 255.
     pub fn push_septets(&mut self, number: u64, count: u32) {
         (0..count).rev().for_each(|place| self.push(((number >> (7 * place)) as u8 & 0x7f) + 1));
     }
 
-    /// Lets `write` add the size of a number, in bytes that are neither 0 nor 255, and turns the
-    /// order round if the number is negative.
+    /// Lets `write` add the magnitude of a number, in bytes that are neither 0 nor 255, and reverses the order of those
+    /// codes if the number is negative.
     #[inline(always)]
     pub fn magnitude(&mut self, is_negative: bool, write: impl FnOnce(&mut Self)) {
         let start = self.length;
@@ -87,7 +87,7 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// Adds the code of `text[..length]`. It is faster if `text` goes on.
+    /// Adds the code of `text[..length]`. Encoding is faster if `text` extends past `length`.
     #[inline(always)]
     pub fn push_text(&mut self, text: &[u8], length: usize) {
         match is_either_within([END, ESCAPE], text, length) {
@@ -107,7 +107,7 @@ impl<'a> Code<'a> {
     }
 }
 
-/// The byte that ends a code.
+/// Returns the byte that ends a code.
 pub fn end(is_reversed: bool) -> u8 {
     if is_reversed { !END } else { END }
 }

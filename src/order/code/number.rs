@@ -4,24 +4,25 @@
 //! code = count of whole digits  whole digits  fraction       two digits to a byte
 //! ```
 //!
-//! The count makes a longer number the greater, and the code of a negative one is inverted.
+//! The count makes a longer number the greater, and the code of a negative number is inverted.
 
 use super::Code;
 use crate::order::fields::skip_blanks;
 
-/// The first byte of the code of zero. It grows or falls with the digits before the point.
+/// The first byte of the code of zero. Other numbers start further above or below it, the more whole digits they have.
 const ZERO: u8 = 0x80;
-/// From this many digits on, their number follows in full.
+/// A count of this many digits or more is written in full after the first byte.
 const MANY_DIGITS: usize = 100;
 const UNITS: &[u8] = b"KMGTPEZYRQ";
 
+/// The sign and the digits of the decimal at the start of a key.
 pub struct DecimalText<'a> {
     is_negative: bool,
-    /// Without leading zeros.
+    /// The digits before the point, without leading zeros.
     whole: &'a [u8],
-    /// Without trailing zeros.
+    /// The digits after the point, without trailing zeros.
     fraction: &'a [u8],
-    /// The bytes of the key up to the end of the number; 0 if it has no digit.
+    /// The number of bytes of the key up to the end of the number, or 0 if the number has no digit.
     pub length: usize,
 }
 
@@ -64,7 +65,7 @@ impl<'a> DecimalText<'a> {
         });
     }
 
-    /// The place among the units, from 1, of the letter that follows the number in `key`.
+    /// Returns the rank among the units, counted from 1, of the letter that follows the number in `key`.
     pub fn unit(&self, key: &[u8], folds_case: bool) -> Option<u8> {
         let letter = *key.get(self.length).filter(|_| self.length > 0)?;
         let letter =
@@ -72,7 +73,7 @@ impl<'a> DecimalText<'a> {
         Some(UNITS.iter().position(|&unit| unit == letter)? as u8 + 1)
     }
 
-    /// Units are ranked, not multiplied out.
+    /// Adds the code of `-h`, which orders by the unit's rank first and does not multiply the unit out.
     pub fn encode_with_unit(&self, unit: Option<u8>, code: &mut Code) {
         let rank = unit.filter(|_| !self.is_zero()).unwrap_or(0);
         code.push(if self.is_negative { ZERO - rank } else { ZERO + rank });
@@ -94,7 +95,7 @@ const EACH_BYTE: u64 = u64::MAX / 0xff;
 fn leading_digits(text: &[u8]) -> &[u8] {
     let mut length = 0;
     while let Some(&word) = text[length..].first_chunk() {
-        // A carry spoils only the bytes after one that is no digit.
+        // A carry corrupts only the bytes after a non-digit, which are ignored.
         let values = u64::from_le_bytes(word) ^ (EACH_BYTE * u64::from(b'0'));
         let others = (values | values.wrapping_add(EACH_BYTE * (0x80 - 10))) & (EACH_BYTE * 0x80);
         if others != 0 {
@@ -105,7 +106,7 @@ fn leading_digits(text: &[u8]) -> &[u8] {
     &text[..length + text[length..].iter().take_while(|byte| byte.is_ascii_digit()).count()]
 }
 
-/// Two to a byte.
+/// Adds `digits`, two to a byte.
 #[inline(always)]
 fn push_digits(code: &mut Code, mut digits: &[u8]) {
     while let Some((&word, rest)) = digits.split_first_chunk() {

@@ -6,7 +6,7 @@
 use super::Code;
 use super::number::push_digit_count;
 
-/// In ascending order.
+/// The kinds of name, in ascending sort order.
 enum VersionClass {
     Empty = 1,
     Dot,
@@ -15,7 +15,7 @@ enum VersionClass {
     Plain,
 }
 
-/// Only a tilde is less, then come the letters, and then all else.
+/// The rank of the end of a pair's text. Only a tilde ranks lower; the letters come next, and then all other bytes.
 const END_OF_TEXT: u8 = 2;
 const RANKS: [u8; 256] = {
     let (mut ranks, mut byte) = ([0; 256], 0);
@@ -54,7 +54,8 @@ pub fn encode(name: impl DoubleEndedIterator<Item = u8> + Clone, code: &mut Code
     }
 }
 
-/// An ending is a dot, a letter or tilde, and any of those or digits. None starts a name.
+/// Returns the total length of the endings of `name`. An ending is a dot, then a letter or tilde, then any letters,
+/// tildes or digits. An ending never starts a name.
 fn endings_length(name: impl DoubleEndedIterator<Item = u8>) -> usize {
     let (mut length, mut may_follow_a_dot) = (0, false);
     let mut backwards = (1..).zip(name.rev()).peekable();

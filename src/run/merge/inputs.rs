@@ -1,4 +1,4 @@
-//! Sequences that are few enough to be merged in one step, and how they get that few.
+//! The inputs of the last merge, and the earlier merges that reduce their number.
 
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use crate::run::run_set::{MergeDemand, RunSet};
 use crate::run::value::Value;
 use crate::run::{Cursor, Sequence, SequenceStats};
 
+/// Sequences that are few enough to be merged in one step.
 pub struct MergeInputs<V> {
     pub context: Context,
     pub(super) sequences: Vec<Arc<dyn Sequence<V>>>,
@@ -51,12 +52,12 @@ impl<V: Value> MergeInputs<V> {
         total_shape(&self.sequences)
     }
 
-    /// All the keys, on one thread.
+    /// Returns a merge of all the keys on one thread, which frees the runs as it reads them.
     pub fn into_merge(self) -> Result<Merge<V>> {
         open(&self.context, &self.sequences).map(Merge::last)
     }
 
-    /// A merge that leaves the runs for others.
+    /// Returns a merge that does not free the runs, so that other merges can read them too.
     pub fn merge(&self) -> Result<Merge<V>> {
         open(&self.context, &self.sequences).map(Merge::new)
     }
@@ -105,14 +106,14 @@ fn into_runs<V: Value>(
     Ok(run_set)
 }
 
-/// Brings each run set towards its share of `goal`, side by side.
+/// Reduces the run sets in parallel, each towards its share of `goal`.
 fn reduce_each<V: Value>(
     context: &Context,
     run_sets: Vec<RunSet<V>>,
     mut goal: MergeDemand,
     memory: usize,
 ) -> Result<Vec<RunSet<V>>> {
-    // If most runs are rewritten anyway, leave room for every thread in the last merge.
+    // If most runs are rewritten anyway, the goal leaves memory for every thread in the last merge.
     if !RunSet::total(&run_sets).within(goal.plus(goal)) {
         goal.memory /= 2 * context.threads;
     }

@@ -1,6 +1,6 @@
 //! Merges cursors into one ascending sequence, combining equal keys.
 //!
-//! A loser tree with offset-value coding. A key is cut into columns of eight bytes, and each key in
+//! The merge is a loser tree with offset-value coding. A key is cut into columns of eight bytes, and each key in
 //! the tree carries the first column in which it differs from the key that beat it. So nearly every
 //! match compares two integers with no branch, and a prefix that is known to be shared, such as the
 //! host of a URL, is never compared again.
@@ -13,22 +13,22 @@ use super::value::Value;
 use super::{Cursor, CursorEntry, Freeing};
 use crate::error::Result;
 
-/// How many bytes a key shares with the others of its group, in whole columns. The start of a key may
-/// be too short to tell.
+/// A function that returns how many bytes a key shares with the others of its group, a multiple of the column size. It
+/// may return `None` if it is given too short a prefix of a key.
 pub type GroupLength<'a> = &'a (dyn Fn(&[u8]) -> Option<usize> + Sync);
 
-/// A cursor's key, relative to a base key that is no greater. Of two players with one base, the
-/// greater has the lesser key.
+/// A cursor's key, coded relative to a base key that is no greater. Of two players with the same base, the
+/// greater player has the lesser key.
 ///
-/// From the high end: the number of the column plus one, its bytes and how many of them are real,
-/// both inverted, and the cursor.
+/// The fields from the high end are the column's number plus one, the column's bytes (inverted), how many of those
+/// bytes are not padding (inverted), and the cursor's index.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct Player(u128);
 
 impl Player {
     const CURSOR_BITS: u32 = 24;
     const EXHAUSTED: Self = Self(0);
-    /// The column of a key whose value has gone to an equal key. The highest bit stays clear.
+    /// The column count that marks a key whose value was combined into an equal key. The highest bit stays clear.
     const ABSORBED: u32 = u32::MAX / 2;
 
     #[inline(always)]
@@ -56,7 +56,7 @@ impl Player {
         Self(self.0 ^ (self.cursor() ^ cursor) as u128)
     }
 
-    /// How many columns there are up to and with this one; 0 if there is no key.
+    /// Returns the number of columns up to and including the coded column, or 0 if the cursor is exhausted.
     #[inline(always)]
     fn columns(self) -> u32 {
         (self.0 >> 96) as u32
@@ -67,8 +67,8 @@ impl Player {
         (self.0 ^ other.0) >> Self::CURSOR_BITS == 0
     }
 
-    /// The greater and the lesser. By the sign of the difference, since the compiler turns a choice
-    /// between such wide numbers into a branch, which would be mispredicted half the time.
+    /// Returns the greater player and then the lesser. It masks by the sign of the difference, since the compiler turns
+    /// a choice between such wide numbers into a branch, which would be mispredicted half the time.
     #[inline(always)]
     fn sort(self, other: Self) -> (Self, Self) {
         let is_less = (self.0.wrapping_sub(other.0) as i128 >> 127) as u128;
@@ -77,23 +77,24 @@ impl Player {
     }
 }
 
+/// A merge of cursors that returns each distinct key once, in ascending order, with its combined value.
 pub struct Merge<V> {
     cursors: Vec<Box<dyn Cursor<V>>>,
-    /// For each cursor the value of its key, with those of the equal keys that it has beaten.
+    /// The value of each cursor's key, combined with the values of the equal keys that it has beaten.
     values: Vec<V>,
     /// Node 0 is the winner. Node `n` holds the loser of the match between its children `2n` and
     /// `2n + 1`; cursor `c` is the leaf `nodes.len() + c`. All leaves have one depth, so that the
-    /// end of the way up is predictable.
+    /// loop from a leaf to the root ends predictably.
     nodes: Vec<Player>,
     state: MergeState,
-    /// The key before which the merge ends, and its player against the last winner.
+    /// The exclusive end of the merge, and that key's player coded against the last winner.
     end: Option<(Vec<u8>, Player)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum MergeState {
     Unstarted,
-    /// The winner has yet to be given out.
+    /// The winner has not been returned yet.
     Ready,
     Given,
 }
@@ -105,7 +106,7 @@ impl<V: Value> Merge<V> {
         Self { cursors, values, nodes, state: MergeState::Unstarted, end: None }
     }
 
-    /// A merge that frees its runs as it goes, so that its output needs little more disk than they.
+    /// Creates a merge that frees its runs as it reads them, so that its output needs little more disk than they did.
     pub(super) fn last(cursors: Vec<Box<dyn Cursor<V>>>) -> Self {
         let mut merge = Self::new(cursors);
         merge.free_behind(Freeing::FromNowOn);
@@ -116,7 +117,7 @@ impl<V: Value> Merge<V> {
         self.cursors.iter_mut().for_each(|cursor| cursor.free_behind(freeing));
     }
 
-    /// Starts anew, to give the keys from `start` on that are below `end`.
+    /// Restarts the merge on the keys that are at least `start` and below `end`.
     pub(super) fn narrow(&mut self, start: &[u8], end: Option<&[u8]>) -> Result<()> {
         self.end = end.map(|end| (end.to_vec(), Player::new(0, end, 0)));
         self.start(&|merge, cursor| {
@@ -128,13 +129,13 @@ impl<V: Value> Merge<V> {
         })
     }
 
-    /// After an error, the merge must not be used again.
+    /// Returns the next key with its combined value. After an error, the merge must not be used again.
     #[inline]
     pub fn next(&mut self) -> Result<Option<(&[u8], V)>> {
         self.next_group(None)
     }
 
-    /// As [`Self::next`], but gives only the first key of each group.
+    /// Advances like [`Self::next`], but returns only the first key of each group.
     #[inline(always)]
     pub fn next_group(&mut self, group_length: Option<GroupLength>) -> Result<Option<(&[u8], V)>> {
         while self.step()? {
@@ -160,7 +161,7 @@ impl<V: Value> Merge<V> {
         Ok(!has_ended)
     }
 
-    /// The key that [`Self::next`] has just given.
+    /// Returns the key that [`Self::next`] has just returned.
     #[inline]
     pub fn key(&self) -> &[u8] {
         self.cursors[self.nodes[0].cursor()].key()
@@ -236,7 +237,7 @@ impl<V: Value> Merge<V> {
     }
 }
 
-/// Returns the winner, and the loser coded against it.
+/// Returns the winner, and the loser coded against the winner.
 #[inline(always)]
 fn play<V: Value>(
     a: Player,

@@ -1,4 +1,4 @@
-//! Cuts the keys of many sequences into slices of about one volume.
+//! Cuts the keys of many sequences into slices of about equal volume.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -8,6 +8,7 @@ use crate::run::merge::GroupLength;
 use crate::run::merge::inputs::MergeInputs;
 use crate::run::value::Value;
 
+/// The range of keys from `start` up to but excluding `end`, which one thread merges.
 pub struct Slice {
     pub number: u64,
     pub start: Vec<u8>,
@@ -21,7 +22,7 @@ pub struct SliceCutter<'a, V> {
     /// The next fence of each sequence: its prefix, the sequence and its number there.
     fences: BinaryHeap<Reverse<(Vec<u8>, usize, u64)>>,
     number: u64,
-    /// `None` after the last slice.
+    /// The start of the next slice, or `None` after the last slice.
     start: Option<Vec<u8>>,
 }
 
@@ -47,7 +48,7 @@ impl<'a, V: Value> SliceCutter<'a, V> {
         while end.is_none()
             && let Some(Reverse((mut prefix, sequence, number))) = self.fences.pop()
         {
-            // A group stays in one slice.
+            // Cutting the prefix to the group's length keeps each group in one slice.
             prefix.truncate(group_length.and_then(|length| length(&prefix)).unwrap_or(usize::MAX));
             self.load(sequence, number + 1)?;
             volume = volume.saturating_add(self.sorted.sequences[sequence].shape().block_volume());

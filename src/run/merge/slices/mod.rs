@@ -24,12 +24,12 @@ use crate::sys::MIB;
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::turns::{Output, Turns};
 
-/// Finding a slice's start costs about a block of each sequence, so it should span several.
+/// Finding a slice's start costs about a block of each sequence, so a slice should span several blocks of each.
 const BLOCKS_PER_SLICE: u64 = 8;
 const LEAST_SLICE: u64 = MIB as u64;
 
 impl<V: Value> MergeInputs<V> {
-    /// What [`Self::write`] needs besides the readers.
+    /// The memory that [`Self::write`] needs besides its readers.
     pub const WRITER_MEMORY: usize = 3 * ROW_ROOM;
 
     /// Gives each key to one of `workers`, once, in no particular order.
@@ -57,7 +57,7 @@ impl<V: Value> MergeInputs<V> {
         self.write_groups(None, output, write_row)
     }
 
-    /// The same for the keys that [`Merge::next_group`] gives.
+    /// Writes rows like [`Self::write`], but only for the keys that [`Merge::next_group`] returns.
     pub fn write_groups(
         self,
         group_length: Option<GroupLength>,
@@ -67,7 +67,7 @@ impl<V: Value> MergeInputs<V> {
         let buffer_for =
             |volume: u64| ((volume + volume / 2) as usize + ROW_ROOM).max(Self::WRITER_MEMORY);
         let best = self.best_slice();
-        // Slices of a third of a block each still gain more from a thread than they lose.
+        // Another thread still pays even if it shrinks the slices to a third of a block of each sequence.
         let lanes = self.lanes(buffer_for(best / (3 * BLOCKS_PER_SLICE)), best);
         let spare =
             (self.context.budget.available() / lanes).saturating_sub(self.shape().reader_memory);
@@ -100,7 +100,7 @@ impl<V: Value> MergeInputs<V> {
         volume.max(LEAST_SLICE).min(limit)
     }
 
-    /// How many threads to merge on, if each needs `memory` besides its readers.
+    /// Returns the number of threads to merge on, if each needs `memory` besides its readers.
     fn lanes(&self, memory: usize, slice: u64) -> usize {
         let shape = self.shape();
         let slices = usize::try_from(shape.volume().div_ceil(slice)).unwrap_or(usize::MAX);

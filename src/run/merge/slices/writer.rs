@@ -8,14 +8,15 @@ use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::turns::{Output, Turns};
 
-/// A buffer has this much beyond what it fills, so that whole rows are written.
+/// The spare bytes at the end of a buffer, which let the last row be written whole.
 pub const ROW_ROOM: usize = 64 * KIB;
 
+/// One thread's output buffer for the slice that it is merging.
 #[repr(align(128))]
 pub struct SliceWriter<'a, 'o> {
     buffer: Pages,
     filled: usize,
-    /// The fill at which it next looks whether its turn has come.
+    /// The value of `filled` at which the writer next checks whether its turn has come.
     next_look: usize,
     slice: u64,
     turns: &'a Turns<'a, Output<'o>>,
@@ -31,8 +32,8 @@ impl<'a, 'o> SliceWriter<'a, 'o> {
         self.slice = slice;
     }
 
-    /// Once its turn has come, it writes rows while they are still in the cache. A full buffer
-    /// waits for that.
+    /// Ends a row. Once the slice's turn has come, rows are written out while they are still in the cache. If the
+    /// buffer is full, this waits for the turn.
     #[inline(always)]
     pub(super) fn end_row(&mut self) -> Result<()> {
         if self.filled < self.next_look {
