@@ -2,7 +2,7 @@
 
 use std::env;
 
-/// Set, it leaves out every vector kernel, so that any machine can test what the others run.
+/// The environment variable that leaves out every vector kernel, so that any machine can test the portable code.
 const NO_VECTORS: &str = "LINEMILL_NO_VECTORS";
 
 fn main() {

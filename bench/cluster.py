@@ -27,7 +27,7 @@ RUNS = 2
 WARM_UP_BYTES = 100 * MEBIBYTE
 EXECUTOR_MEBIBYTES = 4096
 
-# It returns what reads its answer, which is not timed.
+# A job returns a function that reads its answer, so that the reading is not timed.
 Job = Callable[[SparkSession, Path], Callable[[], object]]
 
 
@@ -96,7 +96,7 @@ def fastest(job: Job, spark: SparkSession, path: Path) -> Run:
 
 
 def bytes_moved(events: Path, run: Run) -> tuple[int, int]:
-    """What the tasks of `run` wrote to shuffles, and what they sent to the driver."""
+    """Returns the bytes that the tasks of `run` wrote to shuffles, and sent to the driver."""
     shuffled = collected = 0
     for event in map(json.loads, events.read_text().splitlines()):
         metrics = event.get("Task Metrics")

@@ -15,7 +15,7 @@ from sections import ALL_CASES, SECTIONS, figures, joined, provenance
 from workloads import FILE, workloads
 
 MOST_RUNS = 5
-# `uniq -c` lays these answers out with other blanks.
+# These jobs' answers are compared without their blanks, since `uniq -c` lays them out differently.
 COUNTING_JOBS = ("top", "top-field", "count")
 
 
@@ -25,7 +25,7 @@ class Plan:
     tools: list[str]
     input_bytes: int
     time_limit: float
-    # A tool that has used this long is not run again.
+    # A case is not run again once its runs have taken this many seconds in all.
     repeat_seconds: float
 
 
@@ -64,7 +64,7 @@ def run_case(case: Case, plan: Plan, directory: Path, input_digest: str) -> Resu
 
 
 def rewrite(plan: Plan, results: Results, pages: Path) -> None:
-    """Leaves a table as it is unless all of it has been measured here."""
+    """Rewrites each table whose cases all have results, and leaves the other tables as they are."""
     whole = [name for name, part in SECTIONS.items() if all(c in results for c in part.cases)]
     is_complete = len(whole) == len(SECTIONS)
     for name in whole:
@@ -82,7 +82,7 @@ def rewrite(plan: Plan, results: Results, pages: Path) -> None:
 
 
 def compare(plan: Plan, results: Results, work: Path, pages: Path) -> bool:
-    """False if linemill fails or passes its cap, or if tools that finished disagree."""
+    """Returns False if linemill fails or exceeds its cap, or if tools that finished disagree."""
     wanted = [case for name in plan.sections for case in SECTIONS[name].cases]
     cases = [case for case in dict.fromkeys(wanted) if case.tool in plan.tools]
     for workload in dict.fromkeys(case.workload for case in cases):

@@ -1,4 +1,4 @@
-"""Writes a database's answer to a job. Each gets a process, so that it can be measured.
+"""Writes a database's answer to a job. Each query has its own process, so that it can be measured.
 
 Usage: databases.py NAME JOB
 """

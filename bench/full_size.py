@@ -48,7 +48,7 @@ class Bench:
         print(f"{time.strftime('%T')}  {words}", flush=True)
 
     def generate(self, kind: str, count: int, flags: str = "") -> int:
-        """Makes LARGE, unless it holds this already, and returns its size."""
+        """Generates the file LARGE, unless it already holds this data, and returns its size."""
         source = f"linemill generate {kind} {self.scaled(count)} {flags}"
         if source != self.source:
             self.say(source)
@@ -57,7 +57,7 @@ class Bench:
         return (self.directory / LARGE).stat().st_size
 
     def run(self, arguments: str, cap: int = CAP, output: str = ANSWER) -> list[str]:
-        """The cells under FIGURES."""
+        """Measures one run of linemill, and returns the table cells for the columns in FIGURES."""
         command = f"linemill {arguments} --memory {cap}M --stats=json > {output}"
         self.say(command)
         usage = measure(command, self.directory, watch_disk=True)
@@ -137,7 +137,8 @@ def first_100(bench: Bench) -> None:
     vocabulary = bench.scaled(VOCABULARY)
     input_bytes = bench.generate("words", LARGE_BYTES, f"--skew 1 --distinct {vocabulary}")
     even = "linemill generate words 64K --skew 0"
-    # Words of the large file, new words twice, words that it may just lack, and new words once.
+    # The small file holds words of the large file, new words twice, words of the same vocabulary
+    # that the large file may lack, and new words once.
     new = f"{even} --distinct {10**15}"
     parts = f"tail -n 1000 {LARGE}; {new}; {new}; {even} --distinct {vocabulary}; {new} --seed 2"
     shell(f"{{ {parts}; }} > {SMALL}", bench.directory)
@@ -192,7 +193,7 @@ def sort_10(bench: Bench) -> None:
 
 
 def run(parts: list[str], scale: float, log: Path, work: Path, pages: Path) -> bool:
-    """False if linemill fails, passes its cap or fails a check."""
+    """Runs `parts`. Returns False if linemill fails, exceeds its cap or fails a check."""
     needed, free = round(scale * max(PARTS[part] for part in parts)), shutil.disk_usage(work).free
     if free < needed:
         have = f"{work.parent} has {decimal_size(free)} free"
@@ -200,7 +201,7 @@ def run(parts: list[str], scale: float, log: Path, work: Path, pages: Path) -> b
     steps = {"growth": growth, "top-100": top_100, "first-100": first_100, "sort-10": sort_10}
     with tempfile.TemporaryDirectory(dir=work) as directory:
         bench = Bench(Path(directory), pages, log, scale)
-        # In this order, top-100 finds the last file of growth.
+        # This order lets top-100 reuse the last file that growth generates.
         for part, step in steps.items():
             if part in parts:
                 step(bench)

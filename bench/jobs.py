@@ -34,7 +34,7 @@ JOBS = {
 @dataclass(frozen=True)
 class Case:
     workload: str
-    # All cases of one job and workload must give the same answer. None if it is no job's answer.
+    # All cases of one job and workload must give the same answer. A case with None is not compared.
     job: str | None
     tool: str
     label: str
@@ -44,7 +44,7 @@ class Case:
 
     @property
     def key(self) -> str:
-        """Sections that need the same command share one measurement."""
+        """The key of this case's result. Sections that need the same command share one result."""
         return f"{self.workload}: {self.command}"
 
 
@@ -64,7 +64,7 @@ def ours(job: str, workload: str, cap: int = CAP, threads: int = CORES, flags: s
 
 
 def contest(job: str, workload: str) -> list[Case]:
-    """linemill and every peer that applies."""
+    """Returns the cases of linemill and of every peer that can do the job."""
     cases = [ours(job, workload), *peers(job, workload)]
     if job == "top":
         piped = f"cat {FILE} | linemill {arguments(job, workload, '-')} --memory {CAP}M > {ANSWER}"
@@ -109,7 +109,7 @@ def peers(job: str, workload: str) -> list[Case]:
             program = "NR == FNR { known[$0]; next } !($0 in known)"
             cases = [peer("awk", "`awk`", f"$AWK '{program}' {OTHER} {FILE}")]
         case "sort", _:
-            # A larger buffer can make GNU sort slower, so it gets a try with linemill's too.
+            # A larger buffer can make GNU sort slower, so it also runs with one of linemill's cap.
             small = peer("gnu", "GNU `sort`, small buffer", f"sort -S {CAP}M {FILE}", CAP)
             cases = [gnu("GNU `sort`", f"{sort} {FILE}"), small]
         case "sort-rows", _:
@@ -122,7 +122,7 @@ def peers(job: str, workload: str) -> list[Case]:
 
 
 def tally_cases() -> list[Case]:
-    """The first saves the tally that the others read."""
+    """Returns the cases that use a tally. The first case saves the tally that the others read."""
     memory = f"--memory {CAP}M"
     keys = f"head -n {LOOKUPS} {FILE}"
     steps = [

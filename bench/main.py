@@ -94,7 +94,7 @@ def main() -> int:
     usual = PICTURE_MEBIBYTES if options.mode == "picture" else USUAL_MEBIBYTES
     input_bytes = round((options.size or usual) * MEBIBYTE)
 
-    # So that the inputs are deleted, as they are after Ctrl-C.
+    # SIGTERM is handled like Ctrl-C, so that the inputs are deleted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="linemill-bench.", dir=options.dir) as name:
         work = Path(name).resolve()

@@ -18,7 +18,7 @@ BASH = ["bash", "-e", "-o", "pipefail", "-c"]
 @dataclass
 class Usage:
     seconds: float
-    # In words, or None if the command succeeded.
+    # A short description of the failure, or None if the command succeeded.
     failure: str | None = None
     peak_bytes: int = 0
     read_bytes: int = 0
@@ -37,7 +37,7 @@ def kill_group(leader: int) -> None:
 
 
 def temporary_bytes(pid: int, scratch: str) -> int:
-    """The disk blocks of a process's open files in `scratch`, which need have no names."""
+    """Returns the bytes on disk of a process's open files in `scratch`, unnamed files included."""
     blocks = {}
     for descriptor in Path(f"/proc/{pid}/fd").iterdir():
         if os.readlink(descriptor).startswith(scratch):
@@ -49,7 +49,10 @@ def temporary_bytes(pid: int, scratch: str) -> int:
 def measure(
     command: str, directory: Path, limit: float | None = None, watch_disk: bool = False
 ) -> Usage:
-    """One run, killed after `limit` seconds. To `watch_disk`, it must be a single process."""
+    """Runs `command` once, and kills it after `limit` seconds.
+
+    With `watch_disk`, the command must be a single process.
+    """
     with tempfile.TemporaryDirectory(dir=directory) as scratch:
         report, pid = Path(scratch, "usage"), Path(scratch, "pid")
         if watch_disk:
@@ -80,7 +83,7 @@ def measure(
         try:
             threading.Thread(target=watch).start()
             threading.Thread(target=expire).start()
-            # This ends only when every stage of a pipeline has.
+            # This call returns only when every stage of a pipeline has ended.
             stderr = process.communicate()[1].decode(errors="replace")
         except BaseException:
             kill_group(process.pid)

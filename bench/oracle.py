@@ -1,4 +1,4 @@
-"""Answers about a large file that owe nothing to linemill. ClickHouse computes them.
+"""Computes answers about a large file with ClickHouse, as an independent check of linemill's.
 
 Each query gets a process, so that its memory is free again for the next measurement.
 """
@@ -31,7 +31,7 @@ def lines(file: str) -> str:
 
 
 def frequent_lines(file: str, least: int, directory: Path) -> tuple[int, list[tuple[int, str]]]:
-    """The number of distinct lines, and those that occur `least` times or more, ranked.
+    """Returns the number of distinct lines, and ranks those that occur `least` times or more.
 
     The lines would not fit in memory, but their 128-bit hashes do. A second pass counts the
     frequent lines themselves.
@@ -49,7 +49,7 @@ def frequent_lines(file: str, least: int, directory: Path) -> tuple[int, list[tu
 
 
 def shared_words(large: str, small: str, directory: Path) -> tuple[int, set[str]]:
-    """The number of distinct words in `large`, and those of them that `small` has too."""
+    """Returns the number of distinct words in `large`, and the words that both files have."""
 
     def words(file: str) -> str:
         return f"SELECT arrayJoin(splitByChar(' ', line)) AS word FROM {lines(file)} GROUP BY word"
@@ -60,7 +60,7 @@ def shared_words(large: str, small: str, directory: Path) -> tuple[int, set[str]
 
 
 def content_digest(file: str, directory: Path) -> tuple[int, int]:
-    """The number of lines and the sum of their hashes, which no order changes."""
+    """Returns the number of lines and the sum of their hashes. Neither depends on their order."""
     ((count, total),) = ask(f"SELECT count(), sum(cityHash64(line)) FROM {lines(file)}", directory)
     return int(count), int(total)
 

@@ -30,7 +30,7 @@ text { font: 14px ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace; 
 
 
 def screens(directory: Path) -> list[list[str]]:
-    """The screen after each write of the command."""
+    """Runs COMMAND, and returns the lines on the screen after each of its writes."""
     screen = pyte.Screen(COLUMNS, ROWS)
     stream = pyte.ByteStream(screen)
     stream.feed(f"$ {COMMAND}\r\n".encode())

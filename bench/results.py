@@ -19,7 +19,7 @@ class Result:
     times: list[float]
     failure: str | None
     peak_bytes: int
-    # Besides the answer.
+    # The bytes written to disk, not counting the answer.
     written_bytes: int
     answer_bytes: int
     digest: str | None
@@ -42,7 +42,7 @@ class Results:
         return self.by_key[case.key]
 
     def add(self, case: Case, result: Result) -> None:
-        """Saves at once, and forgets whatever was measured on other bytes of this workload."""
+        """Saves `result` at once, and drops this workload's results from any different input."""
         self.by_key = {
             key: old
             for key, old in self.by_key.items()
@@ -53,7 +53,7 @@ class Results:
         draft.replace(self.path)
 
     def fault(self, case: Case, cases: list[Case]) -> str | None:
-        """What is wrong with a run that finished. The answer that most of `cases` give stands."""
+        """Returns what is wrong with a finished run. The majority answer of `cases` is correct."""
         result = self[case]
         if case.tool == "linemill" and result.peak_bytes > (case.mebibytes or 0) * MEBIBYTE:
             return "over the cap"

@@ -1,4 +1,4 @@
-"""The sections of the benchmark page: what each needs measured, and its table."""
+"""The sections of the benchmark page: the cases that each one measures, and its table."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ def time_cell(case: Case, results: Results) -> str:
 
 
 def figures(case: Case, results: Results, bold: bool = False) -> list[str]:
-    """The time, the peak memory and the bytes written."""
+    """Returns the table cells for a case's time, peak memory and bytes written."""
     result, time = results[case], time_cell(case, results)
     if result.failure:
         return [time, "", ""]
@@ -72,7 +72,7 @@ def job_table(job: str, results: Results) -> str:
 
 
 def pairs_section(titles: list[str], pairs: list[tuple[Case, Case]]) -> Section:
-    """Two runs of each job, and the time of the first over that of the second."""
+    """Returns a section that shows the two times of each pair of cases, and their ratio."""
 
     def render(results: Results) -> str:
         rows = [

@@ -6,7 +6,7 @@ FILE = "lines.txt"
 OTHER = "other.txt"
 SEED = 1
 
-# The records of a web log, in other syntaxes.
+# The CSV and JSON workloads hold the records of a web log, with these columns.
 COLUMNS = ["ip", "user", "time", "method", "path", "status", "bytes", "referer", "agent"]
 CSV_RECORD = '%s,%s,%s,%s,%s,%s,%s,%s,"%s"'
 JSON_MEMBERS = [
@@ -15,7 +15,10 @@ JSON_MEMBERS = [
 
 
 def workloads(size: int, seed: int = SEED) -> dict[str, str]:
-    """Commands that print `size` bytes of each workload, or the records of a log of that size."""
+    """Returns the shell command that prints `size` bytes of each workload.
+
+    The CSV and JSON workloads instead have the records of a log of that size.
+    """
     log = f"linemill generate log {size} --seed {seed}"
     urls = f"linemill generate urls {size} --seed {seed}"
     words = f"linemill generate words {size // 2} --seed {seed} --skew 0 --distinct {10**9}"
@@ -24,7 +27,7 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
         "few": f"{urls} --skew 0.8 --distinct 100000",
         "even": f"{urls} --skew 0",
         "unique": f"{urls} --skew 0 --distinct {10**18}",
-        # Every word comes again in the second half, but for one.
+        # Every word except "lone" comes again in the second half.
         "late": f"{{ {words}; echo lone; {words}; }}",
         "half": f"{urls} --skew 0 | awk '1; NR % 2 == 0 {{ print > \"{OTHER}\" }}'",
         "rows": f"linemill generate rows {size} --seed {seed}",
@@ -35,7 +38,7 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
 
 
 def rewrite_log(record: str) -> str:
-    """A filter that prints the COLUMNS of each line of a combined log in the format `record`."""
+    """Returns a command that prints each combined log line's COLUMNS in the format `record`."""
     parts = 'split($1, a, " "); split($2, r, " "); split($3, s, " ")'
     values = 'a[1], a[3], substr(a[4], 2) " " substr(a[5], 1, 5), r[1], r[2], s[1], s[2], $4, $6'
     program = f'{{ {parts}; printf record "\\n", {values} }}'

@@ -1,4 +1,4 @@
-//! Feeds the parser that the variable `TARGET` names.
+//! Fuzzes the parser that the environment variable `TARGET` names.
 #![no_main]
 
 use std::sync::LazyLock;

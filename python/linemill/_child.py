@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, Self, cast
 
-# That of the binary too, which refuses to work with any other.
+# The version of the package and of the binary, which refuses a package of any other version.
 VERSION = "0.1.0"
 CHUNK_SIZE = 1 << 20
 PREFIX = "linemill: "
@@ -22,7 +22,7 @@ NOT_FOUND = 1
 # A job that has not failed says its status in a last line, since `wait` gives 0 for every job
 # in a program that ignores SIGCHLD.
 ENDINGS = {f"linemill ended with {status}\n": status for status in (0, NOT_FOUND)}
-# How many seconds a job gets to remove its draft before it is killed.
+# The seconds that a terminated job gets to remove its unfinished output before it is killed.
 GRACE = 5
 
 
@@ -33,16 +33,16 @@ class Error(Exception):
 
 
 class Notice(UserWarning):
-    """What is worth knowing and is no error, such as how many records had no key."""
+    """A message from a job that is not an error, such as how many records had no key."""
 
     __module__ = "linemill"
 
 
 @functools.cache
 def installed_binary() -> Path:
-    """This package's own, whether or not its directory is on PATH."""
+    """Returns the binary that was installed with this package, whether or not it is on PATH."""
     site = Path(__file__).parent.parent
-    # `pip install --target` puts it here, and records a path that is wrong.
+    # `pip install --target` puts the binary here, and records a wrong path for it.
     places = [site / "bin" / "linemill"]
     for package in importlib.metadata.distributions(name="linemill", path=[str(site)]):
         places += [site / file for file in package.files or () if file.name == "linemill"]
@@ -50,14 +50,17 @@ def installed_binary() -> Path:
 
 
 def show(text: str) -> None:
-    """Writes to standard error if that can be done. A job must not wait or fail for it."""
+    """Writes to standard error if possible. A failed write must not stall or fail a job."""
     if text and sys.stderr is not None:
         with contextlib.suppress(OSError, ValueError):
             sys.stderr.write(text)
 
 
 class Child:
-    """Runs `step` of the command `words`. `stdin` is a pipe for `feed`, or else inherited."""
+    """A process that runs `step` of the command `words`.
+
+    With `is_fed`, its standard input is a pipe for `feed`. Otherwise it inherits this process's.
+    """
 
     def __init__(
         self,
@@ -97,7 +100,7 @@ class Child:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # Before its input is closed, which it would take for the end of that.
+        # The child is stopped first, since it would take a closed pipe for the end of its input.
         self._process.terminate()
         try:
             self._process.wait(GRACE)
@@ -119,12 +122,15 @@ class Child:
                     show(text)
 
     def feed(self, pieces: Iterable[bytes]) -> None:
-        """Writes all its input. No step writes before it has read that, so neither side waits."""
+        """Writes the child's whole input.
+
+        No step writes before it has read all of its input, so the two processes cannot deadlock.
+        """
         for piece in pieces:
             try:
                 cast(IO[bytes], self._process.stdin).write(piece)
             except BrokenPipeError:
-                # It has failed, and `finish` tells why.
+                # The child has failed, and `finish` reports why.
                 break
         self._close_input()
 
@@ -134,7 +140,7 @@ class Child:
                 self._process.stdin.close()
 
     def chunks(self, *, is_prompt: bool = False) -> Iterator[bytes]:
-        """Its output. Unless `is_prompt`, the last chunk comes only once it has succeeded."""
+        """Yields the child's output. Unless `is_prompt`, the last chunk waits for its success."""
         if is_prompt:
             yield from iter(lambda: self.stdout.read1(CHUNK_SIZE), b"")
         while len(chunk := self.stdout.read(CHUNK_SIZE)) == CHUNK_SIZE:
@@ -143,7 +149,7 @@ class Child:
         yield chunk
 
     def finish(self) -> None:
-        """Waits for its end, and raises its error or passes on its notices."""
+        """Waits for the child to end, and raises its error or passes on its notices."""
         status: int | None = self._process.wait()
         self._listener.join()
         messages = [line[len(PREFIX) :].rstrip() for line in self._said if line.startswith(PREFIX)]

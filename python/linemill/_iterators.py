@@ -1,4 +1,4 @@
-"""Two ways to go through items."""
+"""Helpers that group an iterator's items into batches, and that start a generator at once."""
 
 import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator

@@ -29,12 +29,12 @@ from linemill._rows import Row, keyed_rows, record_rows
 Rows: TypeAlias = Generator[Row, None, None]
 Key: TypeAlias = str | bytes | tuple[str | bytes, ...]
 
-# Of the keys for one process: well below what any system allows on a command line.
+# The bytes of keys for one `lookup` process: well below what any system allows on a command line.
 LOOKUP_BYTES = 64 << 10
 
 
 def top(*inputs: Paths, **options: Unpack[TopOptions]) -> Rows:
-    """The `n` (10) most frequent keys, as rows of `count` and the fields of the key.
+    """Returns the `n` most frequent keys (10 by default), as rows of `count` and the key's fields.
 
     >>> linemill.top("sales.csv", csv=True, fields="product", per="country", sum="price", n=3)
     """
@@ -42,9 +42,10 @@ def top(*inputs: Paths, **options: Unpack[TopOptions]) -> Rows:
 
 
 def count(*inputs: Paths, **options: Unpack[CountOptions]) -> Rows:
-    """Every key in ascending order, as rows of `count` and the fields of the key.
+    """Returns every key in ascending order, as rows of `count` and the key's fields.
 
-    With `totals`, one row of `records`, `distinct` and `once`. With `save`, it writes a tally.
+    With `totals`, it returns one row of `records`, `distinct` and `once`. With `save`, it writes
+    a tally.
 
     >>> linemill.count("words.txt", min_count=2, by="count")
     """
@@ -52,7 +53,9 @@ def count(*inputs: Paths, **options: Unpack[CountOptions]) -> Rows:
 
 
 def first(*inputs: Paths, **options: Unpack[FirstOptions]) -> Rows:
-    """The earliest `n` (1) keys that never repeat; with `position`, after `file`, `line`, `offset`.
+    """Returns the earliest `n` keys (1 by default) that never repeat.
+
+    With `position`, each row starts with the key's `file`, `line` and `offset`.
 
     >>> next(linemill.first("book.txt", words=True)).key
     """
@@ -60,7 +63,7 @@ def first(*inputs: Paths, **options: Unpack[FirstOptions]) -> Rows:
 
 
 def dedup(*inputs: Paths, **options: Unpack[DedupOptions]) -> Rows:
-    """One record for each key, in input order, as rows of `line` or of the columns of CSV.
+    """Returns one record for each key, in input order, as rows of `line` or of the CSV's columns.
 
     >>> linemill.dedup("contacts.csv", csv=True, fields="email", ignore_case=True)
     """
@@ -68,7 +71,7 @@ def dedup(*inputs: Paths, **options: Unpack[DedupOptions]) -> Rows:
 
 
 def intersect(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Rows:
-    """The records of `source` whose key is in every one of `others`, as `dedup` gives records.
+    """Returns the records of `source` whose key is in all of `others`, in rows like `dedup`'s.
 
     >>> linemill.intersect("today.txt", "yesterday.txt", unique=True)
     """
@@ -76,7 +79,7 @@ def intersect(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) ->
 
 
 def subtract(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Rows:
-    """The records of `source` whose key is in none of `others`, as `dedup` gives records.
+    """Returns the records of `source` whose key is in none of `others`, in rows like `dedup`'s.
 
     >>> linemill.subtract("urls.txt", "crawled.txt", output="to-crawl.txt")
     """
@@ -84,7 +87,7 @@ def subtract(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> 
 
 
 def sort(*inputs: Paths, **options: Unpack[SortOptions]) -> Rows:
-    """The records in the order of GNU sort in the C locale, as `dedup` gives records.
+    """Returns the records in the order of GNU sort in the C locale, in rows like `dedup`'s.
 
     >>> linemill.sort("rows.txt", field_separator=".", key=["2", "1,1n"])
     """
@@ -92,7 +95,7 @@ def sort(*inputs: Paths, **options: Unpack[SortOptions]) -> Rows:
 
 
 def lookup(tally: Path, /, *keys: Key | Iterable[Key], **options: Unpack[LookupOptions]) -> Rows:
-    """The count of each key in a tally, 0 if it is absent. A tuple is one key of several fields.
+    """Returns each key's count in a tally, or 0 if absent. A tuple is one key of several fields.
 
     >>> linemill.lookup("words.tally", "apple", "pear")
     """
@@ -101,7 +104,7 @@ def lookup(tally: Path, /, *keys: Key | Iterable[Key], **options: Unpack[LookupO
     texts = map(key_text, itertools.chain.from_iterable(listed))
 
     def rows() -> Rows:
-        # Each word takes a pointer and a terminator too.
+        # On a command line, each argument also takes an 8-byte pointer and a terminator.
         batches = in_batches(texts, lambda text: len(text) + 9, LOOKUP_BYTES)
         for batch in batches if options.get("output") is None else [list(texts)]:
             with Child(["run"], [*words, *batch]) as child:
@@ -122,7 +125,8 @@ def listing_of(names: Sequence[str]) -> BinaryIO:
     with tempfile.TemporaryFile() as listing:
         listing.write(name_list(names))
         listing.seek(0)
-        # If this process has closed a standard stream, the child's own would replace a low number.
+        # The descriptor must be 3 or more. If this process has closed a standard stream, the file
+        # could get that stream's number, and the child's own stream would replace it.
         return open(fcntl.fcntl(listing, fcntl.F_DUPFD_CLOEXEC, 3), "rb")
 
 

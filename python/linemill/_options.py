@@ -1,4 +1,4 @@
-"""The keywords of each job, and the words that they become."""
+"""The keywords of each job, and the command-line arguments that they become."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -129,7 +129,7 @@ PATHS = {"output", "save", "removed", "temp_dir", "checkpoint", "random_source"}
 
 
 def command_words(command: str, options: Mapping[str, Any]) -> list[str]:
-    """Each value is in one word with its flag, so that none is taken for another flag."""
+    """Returns the command's arguments. A value is joined to its flag, so none reads as a flag."""
     for name in options:
         if name not in KEYWORDS[command]:
             known = ", ".join(sorted(KEYWORDS[command]))
@@ -170,7 +170,7 @@ def file_name(path: Path) -> str:
     name = os.fsdecode(path)
     if not name or "\0" in name:
         raise ValueError(f"{name!r} is not the name of a file")
-    # The command would take it for a standard stream.
+    # The command would take "-" for a standard stream.
     return "./-" if name == "-" else name
 
 
@@ -179,7 +179,7 @@ def file_names(inputs: Iterable[Paths]) -> list[str]:
     for paths in inputs:
         if isinstance(paths, str | bytes | os.PathLike):
             names.append(file_name(paths))
-        # A file object would give its lines for names.
+        # A file object is refused, since its lines would be taken for file names.
         elif isinstance(paths, Iterable) and not hasattr(paths, "read"):
             names += map(file_name, paths)
         else:
@@ -190,5 +190,5 @@ def file_names(inputs: Iterable[Paths]) -> list[str]:
 
 
 def name_list(names: Iterable[str]) -> bytes:
-    """For `--files0-from`, which takes any number of names and none of them for an option."""
+    """Encodes names for `--files0-from`, which takes any number and reads none as an option."""
     return b"".join(os.fsencode(name) + b"\0" for name in names)

@@ -1,4 +1,4 @@
-"""From the output of the command to named tuples."""
+"""Parses the output of the command into named tuples."""
 
 import contextlib
 import csv
@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from linemill._child import Error
 
-# Of the command's escapes, in an order in which they can be undone one after another.
+# The replacements that undo the command's escapes when they are applied in this order.
 UNESCAPES = [(rb"\\", rb"\b"), (rb"\t", b"\t"), (rb"\r", b"\r"), (rb"\n", b"\n"), (rb"\b", b"\\")]
-# Polars takes its number of places from the first rows, and would silently cut later ones to that.
+# Every sum gets nine decimal places, since Polars takes the number of places from the first rows
+# and would silently cut later sums to it.
 BILLIONTH = Decimal("1e-9")
 EXACT = Context(prec=60)
 
@@ -27,7 +28,7 @@ class Row(tuple[Any, ...]):
     __module__ = "linemill"
     __slots__ = ()
 
-    # Polars would take these for the types of the columns.
+    # Only type checkers see these annotations, since Polars would take them for column types.
     if TYPE_CHECKING:
         _fields: tuple[str, ...]
         _key_start: int
@@ -67,7 +68,10 @@ def identifiers(titles: Iterable[str]) -> tuple[str, ...]:
 
 
 def key_titles(columns: Mapping[str, Any], has_group: bool) -> list[str]:
-    """With the group first. The fields of an open range vary in number, so all share a column."""
+    """Returns the titles of the key's columns, with the group's title first.
+
+    The fields of an open range vary in number, so they all share one column.
+    """
     titles: list[str] = columns["names"]
     return [*titles[:has_group], "key"] if columns["has_open_range"] else titles
 
@@ -85,7 +89,7 @@ def decoder(options: Mapping[str, Any]) -> Callable[[bytes], str | bytes]:
 
 
 def whole_lines(chunks: Iterable[bytes], terminator: bytes = b"\n") -> Iterator[bytes]:
-    """Stretches of one or more lines, without their last terminator."""
+    """Yields stretches of one or more whole lines, each without its last terminator."""
     start: list[bytes] = []
     for chunk in chunks:
         lines, found, rest = chunk.rpartition(terminator)
@@ -96,7 +100,7 @@ def whole_lines(chunks: Iterable[bytes], terminator: bytes = b"\n") -> Iterator[
 
 
 def columns_and_lines(chunks: Iterable[bytes]) -> tuple[Any, Iterator[bytes]]:
-    """The first is None if there is no output."""
+    """Returns the description of the columns (None if there is no output) and the later lines."""
     stretches = whole_lines(chunks)
     columns, found, lines = next(stretches, b"null").partition(b"\n")
     return json.loads(columns), itertools.chain([lines] if found else [], stretches)
@@ -121,7 +125,7 @@ def exact_sum(digits: str | bytes) -> Decimal:
 
 
 def keyed_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
-    """Of `top`, `count`, `first` and `lookup`."""
+    """Parses the output of `top`, `count`, `first` or `lookup` into rows."""
     if options.get("totals"):
         totals = [line.split("\t") for line in b"".join(chunks).decode().splitlines()]
         if totals:
@@ -152,7 +156,7 @@ def keyed_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]
             cells = [cell for line in lines.split(b"\n") for cell in cells_of_ragged(line)]
         else:
             cells = cells_of(lines.replace(b"\n", b"\t"), options)
-        # Whole columns at a time, so that no loop in Python runs for each row.
+        # Numbers are converted a whole column at a time, so that no Python loop runs for each row.
         for index, number in numbers:
             cells[index::width] = map(number, cells[index::width])
         rows = zip(*(cells[index::width] for index in range(width)), strict=True)
@@ -160,7 +164,7 @@ def keyed_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]
 
 
 def record_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
-    """Of the commands that print records."""
+    """Parses the output of a command that prints records into rows."""
     terminator = b"\0" if options.get("zero_terminated") else b"\n"
     records = (
         line for lines in whole_lines(chunks, terminator) for line in lines.split(terminator)
@@ -175,7 +179,7 @@ def record_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any
 
 
 def table_rows(records: Iterator[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
-    """The first line says how the table is written, and the next has its names if it has any."""
+    """Parses CSV or TSV output. Its first line gives the dialect, and the next any column names."""
     if (table := json.loads(next(records, b"null"))) is None:
         return
     # In Latin-1 each byte is a character, so cells can be decoded one by one afterwards.

@@ -1,6 +1,6 @@
-"""The binary's steps, between the batches of rows that Spark gives a task and takes from it.
+"""Runs one of the binary's cluster steps in a Spark task, which takes and returns Arrow batches.
 
-A frame starts with its shard and the length of its rest. The package needs to know no more of it.
+A frame starts with its shard and the length of the rest, which is all that routing it needs.
 """
 
 import itertools
@@ -19,11 +19,11 @@ from linemill._iterators import in_batches
 from linemill._rows import UNESCAPES, columns_and_lines
 
 FRAME_HEAD = struct.Struct("<II")
-# Where the payload of a frame starts.
+# The offset of the payload in a frame.
 PAYLOAD = 13
 FRAME_SCHEMA = "shard int, frame binary"
 BATCH_BYTES = 4 << 20
-# How much of a DataFrame serves as its sample.
+# The bytes at the start of a DataFrame that serve as the planner's sample.
 SAMPLE_BYTES = 16 << 20
 
 
@@ -39,7 +39,7 @@ def frame_batch(frames: Sequence[bytes]) -> Any:
 
 
 def count_batches(chunks: Iterable[bytes]) -> Iterator[Any]:
-    """The rows of `count`, with fields as bytes."""
+    """Parses the output of `count` into Arrow batches, with the key's fields as bytes."""
     columns, stretches = columns_and_lines(chunks)
     for lines in stretches:
         number = pa.decimal128(38, 9) if columns["has_sums"] else pa.int64()
@@ -78,14 +78,14 @@ class Task:
     step: list[str]
     words: list[str]
     directory: str | None
-    # What its input starts with: the frame of the job, or the names of the files.
+    # The bytes that the step's input starts with: the frame of the job, or the names of the files.
     start: bytes
     # Whether the rows are text rather than frames.
     has_text: bool
 
     def run(self, batches: Iterable[Any], partition: int, cpus: int) -> Iterator[Any]:
         step = [*self.step, str(partition)] if self.step[0] in ("scan", "merge") else self.step
-        # Options that come later override these.
+        # `--threads` comes first, so that the caller's own option overrides it.
         words = [self.words[0], f"--threads={cpus}", *self.words[1:]]
         if not any(word.startswith("--temp-dir=") for word in words):
             places = filter(None, os.environ.get("SPARK_LOCAL_DIRS", "").split(","))

@@ -44,7 +44,8 @@ __all__ = ["count", "count_frame", "first", "top"]
 
 _TASK_MEMORY = "256M"
 _SAMPLE_ROWS = 250_000
-# Of a long answer. A driver holds a few copies of this and one more shard.
+# The bytes of a long answer that are fetched at a time. The driver holds a few copies of this many
+# bytes and one more shard.
 _ROUND_BYTES = 64 << 20
 # Spark hands the driver only the text of a task's exception. Our message follows this, as JSON.
 _FAILURE = "linemill failed with "
@@ -58,7 +59,7 @@ def top(
     shards: int | None = None,
     **options: Unpack[TopOptions],
 ) -> Rows:
-    """As `linemill.top`."""
+    """Runs `linemill.top` on Spark."""
     return started(_Job(spark, "top", inputs, options).rows(tasks, shards))
 
 
@@ -70,7 +71,7 @@ def count(
     shards: int | None = None,
     **options: Unpack[CountOptions],
 ) -> Rows:
-    """As `linemill.count`. The whole answer comes to this process, unlike that of `count_frame`."""
+    """Runs `linemill.count` on Spark. Unlike `count_frame`, it brings all rows to this process."""
     return started(_Job(spark, "count", inputs, options).rows(tasks, shards))
 
 
@@ -82,7 +83,7 @@ def first(
     shards: int | None = None,
     **options: Unpack[FirstOptions],
 ) -> Rows:
-    """As `linemill.first`. With `position`, this process must see the files too."""
+    """Runs `linemill.first` on Spark. With `position`, this process must see the files too."""
     return started(_Job(spark, "first", inputs, options).rows(tasks, shards))
 
 
@@ -94,7 +95,7 @@ def count_frame(
     shards: int | None = None,
     **options: Unpack[CountOptions],
 ) -> DataFrame:
-    """The rows of `count` as a DataFrame, in no order. Each action on it counts the input anew."""
+    """Returns the rows of `count` as an unordered DataFrame. Each action counts the input anew."""
     _refuse(options, ["by", "totals", "save", "output", "binary", "errors"], "count_frame()")
     with _own_errors():
         return _Job(spark, "count", inputs, options).frame(tasks, shards)
@@ -179,14 +180,14 @@ class _Job:
         kinds = [number, *[field] * (len(names) - 1)]
         schema = ", ".join(f"c{index} {kind}" for index, kind in enumerate(kinds))
         sharded = self._scan(job, source).repartitionById(course["merges"][0], "shard")
-        # A string of Spark holds any bytes, and one of Arrow does not.
+        # Keys are cast last, since a Spark string holds any bytes and an Arrow string does not.
         casts = (
             f"cast(c{n} as {kind.replace('binary', 'string')})" for n, kind in enumerate(kinds)
         )
         return self._on(sharded, ["list"], job, schema=schema).selectExpr(*casts).toDF(*names)
 
     def _plan(self, tasks: int | None, shards: int | None) -> tuple[Any, bytes, DataFrame]:
-        """The course, the job, and a DataFrame with a partition for each scan.
+        """Returns the stage plan, the job's frame, and a DataFrame with a partition for each scan.
 
         A task makes the plan, since a client of Spark Connect may not see the files.
         """
@@ -207,7 +208,10 @@ class _Job:
         return json.loads(course[PAYLOAD:]), job, source
 
     def _slots(self) -> int:
-        """Spark's default parallelism, which Connect has no call for: a range has as many parts."""
+        """Returns Spark's default parallelism.
+
+        Spark Connect has no call for it, so this counts the partitions of a range.
+        """
         last = (1 << 20) - 1
         rows = self.spark.range(last + 1).where(f"id = {last}")
         return int(rows.select(functions.spark_partition_id()).collect()[0][0]) + 1
@@ -240,7 +244,7 @@ class _Job:
         task = dataclasses.astuple(Task(step, words, self.directory, start, has_text))
         version, failure = VERSION, _FAILURE
 
-        # It names nothing of this package, so that an executor without that can still say so.
+        # `run` captures nothing from this package, so an executor that lacks it can still say so.
         def run(batches: Iterable[Any]) -> Iterator[Any]:
             import socket
 
@@ -282,8 +286,11 @@ def _fetch(frames: DataFrame) -> Iterator[bytes]:
 
 
 def _fetch_in_rounds(frames: DataFrame) -> Iterator[bytes]:
-    """With `toLocalIterator`, the driver of Spark 4.3 would keep them all, even after the job."""
-    # In memory, a long answer ends small executors.
+    """Yields the frames of a long answer, a few shards at a time.
+
+    With `toLocalIterator`, the driver of Spark 4.3 would keep every frame, even after the job.
+    """
+    # The frames are kept on disk, since a long answer in memory would kill small executors.
     frames.persist(StorageLevel.DISK_ONLY)
     try:
         sizes = frames.groupBy("shard").agg(functions.sum(functions.length("frame"))).collect()

@@ -114,7 +114,7 @@ def test_an_interrupt_stops_the_child_and_leaves_no_output():
     )
     python = subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE)
     with open("pipe", "wb") as pipe:
-        # More than a pipe holds, so the job is under way.
+        # This is more than a pipe holds, so the job is under way when the write returns.
         pipe.write(b"line\n" * 1_000_000)
         pipe.flush()
         python.send_signal(signal.SIGINT)

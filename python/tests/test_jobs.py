@@ -1,4 +1,4 @@
-"""Each function against a naive model, and its rows in pandas and Polars."""
+"""Tests each function against a naive model, and its rows in pandas and Polars."""
 
 import pickle
 import random
@@ -133,7 +133,7 @@ def test_more_names_and_keys_than_a_command_line_holds():
 
 
 def test_every_option_of_the_command_is_a_keyword(command):
-    # These have a keyword of another name, or no meaning for rows.
+    # These flags have a keyword of another name, or no meaning for rows.
     others = {"help", "version", "files0_from", "debug", "sort", "buffer_size", "parallel"}
     for name, keywords in KEYWORDS.items():
         flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", command(name, "--help").decode(), re.M)

@@ -1,4 +1,4 @@
-"""The jobs on a real Spark, against the same jobs on one machine."""
+"""Tests the jobs on a real Spark against the same jobs on one machine."""
 
 import gzip
 import os
@@ -35,7 +35,7 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def wrapper(tmp_path_factory):
-    """What the executors take for the binary. It first runs the shell code in `trap` beside it."""
+    """A script that the executors run as the binary. It first sources the file `trap` beside it."""
     path = tmp_path_factory.mktemp("executor") / "linemill"
     binary = shlex.quote(os.environ["LINEMILL_BINARY"])
     path.write_text(f'#!/bin/sh\nbinary={binary}\n. "${{0%/*}}/trap"\nexec "$binary" "$@"\n')
@@ -215,7 +215,7 @@ def test_a_task_that_fails_after_its_output_counts_once(spark, data, trap):
 
 
 def test_an_executor_is_killed_in_mid_job(spark, data, trap):
-    """It takes the output of its scans with it, so Spark runs those again."""
+    """The output of the executor's scans is lost with it, so Spark runs those scans again."""
     trap.write_text(
         """echo "$3" >> "${0%/*}/attempts"
         if [ "$3 $4" = "merge 1" ] && mkdir "${0%/*}/killed" 2> /dev/null; then

@@ -4,7 +4,7 @@ use std::io::Read;
 
 pub const CODECS: [&str; 4] = ["gzip", "zstd", "xz", "bzip2"];
 
-/// With a small window, and a checksum.
+/// Compresses `text` with one of [`CODECS`], using a small window and a checksum.
 pub fn compress(codec: &str, text: &[u8]) -> Vec<u8> {
     let mut encoder: Box<dyn Read> = match codec {
         "gzip" => Box::new(flate2::read::GzEncoder::new(text, flate2::Compression::fast())),

@@ -18,6 +18,7 @@ thread_local! {
     static CHOSEN: RefCell<Option<Resources>> = const { RefCell::new(None) };
 }
 
+/// Applies the resources that [`InProcessRun::run`] chose, if any, to the command that this thread is starting.
 pub fn adjust(resources: &mut Resources) {
     if let Some(chosen) = CHOSEN.take() {
         let (checkpoint, temp_dirs) = (resources.checkpoint.take(), resources.temp_dirs.clone());
@@ -31,6 +32,7 @@ pub fn adjust(resources: &mut Resources) {
     }
 }
 
+/// The outcome, the notices and the progress reports of a command that ran in this process.
 #[derive(Debug)]
 #[cfg_attr(fuzzing, expect(dead_code))]
 pub struct InProcessRun {
@@ -40,7 +42,7 @@ pub struct InProcessRun {
 }
 
 impl InProcessRun {
-    /// A word of `command` that starts with `@` names a file in `directory`.
+    /// Runs `command`, in which a word that starts with `@` names a file in `directory`.
     pub fn run(directory: &Path, command: &str, threads: usize, tuning: Tuning) -> Self {
         let (notices, progress) =
             (Arc::new(Mutex::new(Vec::new())), Arc::new(Mutex::new(Vec::new())));
@@ -61,7 +63,7 @@ impl InProcessRun {
     }
 }
 
-/// With it, a few kilobytes make many runs and rounds, and merges of several levels.
+/// Returns a tuning under which a few kilobytes make many runs and rounds, and merges of several levels.
 pub fn tiny_tuning() -> Tuning {
     Tuning {
         block_size: 500,

@@ -1,4 +1,4 @@
-//! What the tests of several folders share, and the test suites that span the crate.
+//! The helpers that the tests of several folders share, and the test suites that span the crate.
 
 #[cfg(test)]
 pub mod compress;

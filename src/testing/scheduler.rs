@@ -1,4 +1,4 @@
-//! For tests: runs the steps one after another, and mixes up the frames between them.
+//! Stands in for Spark in tests: runs a cluster job's steps one after another, and reorders the frames between them.
 
 use std::io::{Cursor, Read};
 
@@ -16,7 +16,7 @@ use crate::job::cluster::{
 
 pub type Frame = Vec<u8>;
 
-/// Where that of a frame starts.
+/// The offset of the payload in a frame.
 const PAYLOAD: usize = 13;
 
 #[derive(Deserialize)]
@@ -35,7 +35,7 @@ pub struct Scheduler<'a> {
     pub context: &'a Context,
     pub spec: JobSpec,
     pub parallelism: Parallelism,
-    /// Gets the frames of each task of each scan, before they are passed on.
+    /// A hook that may change the frames of each scan, listed by task, before they are passed on.
     pub meddle: &'a mut dyn FnMut(&mut Vec<Vec<Frame>>),
 }
 

@@ -1,4 +1,4 @@
-//! What the tests of all jobs share: a naive model, awkward inputs, and the ways to run a job.
+//! The helpers that the tests of all jobs share: a naive model, awkward inputs, and the ways to run a job.
 
 use std::collections::BTreeMap;
 use std::io::{Cursor, Write};
@@ -22,13 +22,13 @@ use crate::sys::{KIB, MIB};
 
 pub type ModelAnswer = Vec<(u64, Vec<u8>)>;
 
-/// A record of the model. Empty lines are among them.
+/// A record as the naive model reads it. An empty line is a record too.
 pub struct ModelRecord<'a> {
-    /// As it is printed, without its terminator.
+    /// The record as it is printed, without its terminator.
     pub bytes: &'a [u8],
     pub key: &'a [u8],
     pub position: u64,
-    /// Which text it is in, and where.
+    /// The index of the text that holds the record. `offset` is relative to the start of that text.
     pub text: usize,
     pub offset: usize,
 }
@@ -56,7 +56,7 @@ pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<ModelRecord<'a>
     records
 }
 
-/// Every key of `texts` that is counted, with its count and first position.
+/// Returns every key of `texts` that is counted, with its count and first position.
 pub fn model(texts: &[Vec<u8>], key: &Key) -> BTreeMap<Vec<u8>, PositionedCount> {
     let mut keys = BTreeMap::new();
     for record in model_records(texts, key) {
@@ -69,7 +69,7 @@ pub fn model(texts: &[Vec<u8>], key: &Key) -> BTreeMap<Vec<u8>, PositionedCount>
     keys
 }
 
-/// What a job prints that keeps the records for which `is_kept` holds, and what it removes.
+/// Returns the two outputs of a filtering job: the records for which `is_kept` holds, and the removed records.
 pub fn model_outputs(
     records: &[ModelRecord],
     key: &Key,
@@ -84,7 +84,7 @@ pub fn model_outputs(
     outputs
 }
 
-/// The records that `job` keeps, and those that it removes.
+/// Runs `job`, and returns the records that it keeps and the records that it removes.
 pub fn gather(job: impl FnOnce(FilterOutputs) -> Result<()>) -> Result<[Vec<u8>; 2]> {
     let mut outputs = [Vec::new(), Vec::new()];
     let [mut kept, mut removed] = outputs.each_mut().map(|output| {
@@ -97,12 +97,12 @@ pub fn gather(job: impl FnOnce(FilterOutputs) -> Result<()>) -> Result<[Vec<u8>;
     Ok(outputs)
 }
 
-/// A line for each of `keys`, too long for the smallest table.
+/// Returns a line for each of `keys`. Each line is too long for the smallest table.
 pub fn wide_lines(keys: &[u8]) -> Vec<u8> {
     keys.iter().flat_map(|&key| [vec![key; 120], vec![b'\n']].concat()).collect()
 }
 
-/// Setups in which the keys of [`wide_lines`] stop fitting at each of the first `keys` in turn.
+/// Returns setups in which a table of [`wide_lines`] overflows at each of its first `keys` keys in turn.
 pub fn every_overflow(keys: usize) -> impl Iterator<Item = Setup> {
     let limits = (128..160 * keys + 256).step_by(72);
     let shapes = [Arrival::Files, Arrival::Pipes]
@@ -117,7 +117,7 @@ pub fn every_overflow(keys: usize) -> impl Iterator<Item = Setup> {
     })
 }
 
-/// In ascending order of key.
+/// Returns the model's count of each key, in ascending order of key.
 pub fn model_counts(texts: &[Vec<u8>], key: &Key) -> ModelAnswer {
     model(texts, key).into_iter().map(|(key, seen)| (seen.count, key)).collect()
 }
@@ -126,6 +126,7 @@ pub fn collect(entries: impl Iterator<Item = Result<Entry>>) -> Result<ModelAnsw
     entries.map(|entry| entry.map(|entry| (entry.count(), entry.key().to_vec()))).collect()
 }
 
+/// Whether a test's texts reach the job as files, as pipes, or as each in turn.
 #[derive(Clone, Copy, Debug)]
 pub enum Arrival {
     Files,
@@ -133,12 +134,13 @@ pub enum Arrival {
     Alternating,
 }
 
+/// One way to run a job: its resources, its tuning, and the form of its inputs.
 #[derive(Clone, Copy, Debug)]
 pub struct Setup {
     pub memory: u64,
     pub threads: usize,
     pub arrival: Arrival,
-    /// A bit for each text that comes as its tally.
+    /// A mask in which bit `i` is set if text `i` reaches the job as its tally.
     pub tallied: u64,
     pub tuning: Tuning,
 }
@@ -159,7 +161,7 @@ impl Setup {
             .threads(self.threads)
     }
 
-    /// Gives `job` the inputs for `texts`, which must succeed and return all that it leased.
+    /// Runs `job` with `texts` as its inputs, and asserts that it succeeds and returns all its leases.
     #[track_caller]
     pub fn run<T>(
         self,
@@ -191,7 +193,7 @@ impl Setup {
         (outcome, stats)
     }
 
-    /// The bytes of the tally of `texts`.
+    /// Returns the bytes of the tally of `texts`.
     #[track_caller]
     pub fn tally(self, texts: &[Vec<u8>], key: &Key) -> Vec<u8> {
         let save = |context: &Context, inputs| {
@@ -210,12 +212,12 @@ pub fn lines(count: usize, mut key: impl FnMut(usize) -> u64) -> Vec<u8> {
     (0..count).flat_map(|line| format!("key/{}\n", key(line)).into_bytes()).collect()
 }
 
-/// Rank `r` is drawn in proportion to about `1 / r`.
+/// Draws a rank in `1..population`. The chance of rank `r` is roughly proportional to `1 / r`.
 pub fn skewed(random: &mut Rng, population: u64) -> u64 {
     (population as f64).powf(random.f64()) as u64
 }
 
-/// Short lines, and between them lines as long as the least cap allows.
+/// Returns a text of short lines, and between them lines as long as the least cap allows.
 pub fn with_longest_lines(seed: u64) -> Vec<u8> {
     let (mut random, mut text) = (Rng::with_seed(seed), Vec::new());
     for line in 0..7 {
@@ -226,6 +228,7 @@ pub fn with_longest_lines(seed: u64) -> Vec<u8> {
     text
 }
 
+/// Returns a proptest configuration that draws the same cases every time.
 pub fn seeded() -> Config {
     Config {
         rng_seed: RngSeed::Fixed(1),
@@ -285,7 +288,7 @@ pub fn any_key() -> impl Strategy<Value = Key> {
     })
 }
 
-/// Files that draw from one stock of awkward keys, evenly or not, and may be cut anywhere.
+/// Generates texts that draw from one pool of awkward keys, evenly or with a skew. A text may end in mid-line.
 pub fn any_texts() -> impl Strategy<Value = Vec<Vec<u8>>> {
     use proptest::collection::vec;
     let tail = vec(proptest::sample::select(b"\0\n\r aab\x80\xfd".as_slice()), 0..8);

@@ -7,7 +7,7 @@ use crate::shell::{Shell, text};
 
 const COUNT: &str = "linemill count numbers --memory 16M --checkpoint kept";
 
-/// With a checkpoint that has all of [`COUNT`] but its last merge.
+/// Returns a shell with the checkpoint of a [`COUNT`] that was killed in its last merge.
 fn interrupted() -> Shell {
     let shell = Shell::new();
     shell.output("seq 500000 > numbers; mkdir kept; echo mine > kept/notes");
@@ -16,12 +16,12 @@ fn interrupted() -> Shell {
     shell.assert_refuses(COUNT, &["'kept'", "another process is using it"]);
     count.kill().unwrap();
     count.wait().unwrap();
-    // A refusal removes a lock that nobody holds.
+    // A refused job would remove the stale lock, and `assert_refuses` requires that no file comes or goes.
     shell.output("rm kept/*.lock");
     shell
 }
 
-/// `KILL_ROUNDS` is how often each job is carried to its end.
+/// The environment variable `KILL_ROUNDS` sets how many times each job is run to completion.
 #[test]
 fn a_job_that_is_killed_again_and_again_ends_with_the_same_bytes() {
     let (shell, mut random, mut kills) = (Shell::new(), fastrand::Rng::with_seed(1), 0);

@@ -1,4 +1,4 @@
-//! Bad input: exit 2, one message with the cause and the remedy, and nothing lost or left behind.
+//! Bad input exits with 2 and one message of cause and remedy, and nothing is lost or left behind.
 
 use crate::shell::Shell;
 

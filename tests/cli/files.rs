@@ -122,7 +122,7 @@ fn an_output_whose_name_promises_another_format_gets_a_notice() {
 fn a_file_that_is_rewritten_during_a_single_pass_is_an_error() {
     let shell = Shell::new();
     shell.output("mkfifo hold; seq 5 > f");
-    // The job has opened the file by the time that it has drained so much of the pipe.
+    // The first `seq` overfills the pipe, so the job has opened `f` before the second `seq` rewrites it.
     let script = "(seq 100000; seq 1000 2000 > f) > hold & linemill count hold f -j1";
     shell.assert_refuses(script, &["'f'", "changed"]);
 }

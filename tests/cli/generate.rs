@@ -1,4 +1,4 @@
-//! `generate`
+//! The data that `linemill generate` writes.
 
 use std::collections::HashSet;
 

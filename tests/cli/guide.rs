@@ -4,7 +4,7 @@ use crate::shell::Shell;
 
 const GUIDE: &str = include_str!("../../docs/guide.md");
 
-/// Each `$ command` of the console blocks, with the lines under it.
+/// Returns each `$ command` of the guide's console blocks, with the output shown under it.
 fn examples() -> Vec<(&'static str, String)> {
     let mut examples = Vec::new();
     for block in GUIDE.split("```console\n").skip(1) {
@@ -19,7 +19,7 @@ fn examples() -> Vec<(&'static str, String)> {
     examples
 }
 
-/// Each pipeline of the table, with the command that replaces it.
+/// Returns each pipeline in the guide's table, with the command that replaces it.
 fn replacements() -> Vec<[String; 2]> {
     let table = GUIDE.lines().skip_while(|line| *line != "| Pipeline | Command |");
     let cells = |row: &str| {
@@ -29,7 +29,7 @@ fn replacements() -> Vec<[String; 2]> {
     table.skip(2).take_while(|row| !row.is_empty()).map(cells).collect()
 }
 
-/// `uniq -c` and `wc` pad their numbers to other widths on macOS.
+/// Returns the lines without leading spaces, since `uniq -c` and `wc` pad their numbers to other widths on macOS.
 fn unpadded(output: &str) -> Vec<&str> {
     output.lines().map(|line| line.trim_start_matches(' ')).collect()
 }
@@ -41,7 +41,7 @@ fn every_example_and_replacement_prints_what_the_guide_says() {
     assert!(!replacements.is_empty(), "the guide has no table of pipelines");
 
     for (index, (command, output)) in examples.iter().enumerate() {
-        // The page gives an input by showing a file that no earlier command names.
+        // A `cat` of a file that no earlier command names defines an input, so the test creates that file.
         let is_new = |name: &&str| examples[..index].iter().all(|(it, _)| !it.contains(name));
         if let Some(name) = command.strip_prefix("cat ").filter(is_new) {
             shell.write(name, output);

@@ -1,4 +1,4 @@
-//! Web logs as servers and collectors leave them, and the URLs in them.
+//! Web logs as servers and log collectors write them, and the URLs in them.
 
 use crate::shell::Shell;
 

@@ -50,7 +50,7 @@ const OTHERS: [(Syntax, &str); 19] = [
     (PLAIN, "generate urls 20M"),
 ];
 
-/// What is before and after the key of a line.
+/// The text before and after the key in a line.
 type Syntax = [&'static str; 2];
 const PLAIN: Syntax = ["", "\n"];
 const JSON: Syntax = ["{\"k\":\"", "\"}\n"];
@@ -59,19 +59,19 @@ const LOG: Syntax = ["1 - - [25/Dec/2026:14:05:01 +0100] \"GET ", " HTTP/1.1\" 2
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Shape {
     OneByte,
-    /// Lines of one part in this many of the cap.
+    /// Lines whose length is the cap divided by this number.
     Longest(usize),
     ManyFiles,
     Equal,
     Distinct,
     /// Many files, under `ulimit -n 20`.
     FewDescriptors,
-    /// Under a `ulimit -v` of twice the cap, or 64 MiB.
+    /// Distinct lines, under a `ulimit -v` of twice the cap and at least 64 MiB.
     LittleAddressSpace,
 }
 
 impl Shape {
-    /// Enough to fill the cap, for the jobs whose memory grows with such input.
+    /// Writes enough input of this shape to fill the cap, for the jobs whose memory grows with such input.
     fn write(self, shell: &Shell, [before, after]: Syntax, cap: usize) {
         let (lines, files) = match self {
             Self::OneByte => (cap / 28 / (1 + before.len()), 1),
@@ -112,7 +112,8 @@ impl Shape {
     }
 }
 
-/// Returns false if a line is over a limit that is lower for this job, which then says so.
+/// Checks that `job` stays under `cap` and prints the same on 1 and 64 threads. Returns `Ok(false)` if the job has a
+/// lower limit on the length of a line, and reports that a line is over it.
 fn run(shell: &Shell, job: &str, shape: Shape, cap: usize) -> Result<bool, String> {
     let mut outputs = Vec::new();
     for threads in [1, 64] {
@@ -133,7 +134,7 @@ fn run(shell: &Shell, job: &str, shape: Shape, cap: usize) -> Result<bool, Strin
     (outputs[0] == outputs[1]).then_some(true).ok_or(format!("{shape:?}: {job}: threads matter\n"))
 }
 
-/// Runs one job in `step` for each shape.
+/// Runs every `step`th job on each shape of input.
 fn check(cap: usize, step: usize) {
     use Shape::*;
     let keyed =
@@ -160,7 +161,7 @@ fn check(cap: usize, step: usize) {
     assert!(failures.is_empty(), "{failures}");
 }
 
-/// The page cache of a job counts against its group, and here it is many times the limit.
+/// A job's page cache counts against its control group, and this job's files are many times the group's limit.
 #[test]
 #[ignore = "needs the directory of a control group with 32 to 256 MiB of memory in MEMORY_GROUP"]
 fn a_job_with_all_the_memory_of_a_container_is_not_killed() {

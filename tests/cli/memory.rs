@@ -55,7 +55,7 @@ fn in_every_step_of_a_cluster() {
     let shell = Shell::new();
     shell.output("linemill generate urls 30M --skew 0 -o urls");
     shell.write("wide", (0..9).map(longest_line).collect::<Vec<_>>().concat());
-    // Leaves out the course, and then takes one frame.
+    // This script drops the first frame of `plan` (the stage plan) to make `task`, and copies the next frame to `job`.
     let take_job = r#"length() { echo $((8 + $(od -An -tu4 -j4 -N4 "$1"))); }
         tail -c +$(($(length plan) + 1)) plan > task; head -c "$(length task)" task > job"#;
     for job in ["count", "count --by count", "first -n 9999999"] {
@@ -152,7 +152,7 @@ fn with_fields_patterns_and_codecs() {
         "for name in log log.gz log.zst; do linemill generate log 40M --skew 0 -o $name; done",
     );
     shell.output(r#"{ echo a,b; seq 1500000 | sed 's/.*/&,"É""&"/'; } > csv; seq 900000 | sed 's/.*/{"a":"\\u00c9&"}/' > json"#);
-    // Keys near the limit, which is half as much for a job that crowds the cap.
+    // These keys are near the length limit, which is halved for a job that leaves little of the cap free.
     for (name, length) in [("wide", 1_000_000), ("half", 500_000)] {
         let record = format!("1,\"É\"\"{}\"\n", "x".repeat(length));
         shell.write(name, format!("a,b\n{}", record.repeat(9)));

@@ -1,4 +1,4 @@
-//! Files as people save them: the clean file's result, or a message that says what helps.
+//! A file as people save it gives the same result as the clean file, or a message that names the remedy.
 
 use crate::shell::Shell;
 

@@ -9,9 +9,9 @@ use tempfile::TempDir;
 
 /// The directory of the command under test.
 ///
-/// Linux may map all that the linker wrote at one go when a page of it is touched. With the larger
-/// code of a debug build that takes a megabyte of the least cap on some runs and not on others, so
-/// such a build is copied page by page.
+/// When one page of a binary is touched, Linux may map all the pages that the linker wrote along with it. With the
+/// larger code of a debug build, this takes a megabyte of the least cap on some runs and not on others, so a debug
+/// build is copied page by page.
 static COMMANDS: LazyLock<&Path> = LazyLock::new(|| {
     let built = env!("CARGO_BIN_EXE_linemill");
     if !cfg!(debug_assertions) {
@@ -43,7 +43,7 @@ impl Shell {
         self.bash(script).output().unwrap()
     }
 
-    /// Starts one command, which is then the child itself. Its output goes to pipes.
+    /// Starts one command with `exec`, so that the child is the command and not the shell. Its output goes to pipes.
     pub fn start(&self, command: &str) -> Child {
         let mut bash = self.bash(&format!("exec {command}"));
         bash.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
@@ -57,7 +57,7 @@ impl Shell {
         bash
     }
 
-    /// What a script prints, which must succeed with nothing on standard error.
+    /// Returns the standard output of a script, which must succeed with nothing on standard error.
     #[track_caller]
     pub fn output(&self, script: &str) -> String {
         let Output { status, stdout, stderr } = self.run(script);
@@ -73,7 +73,7 @@ impl Shell {
         }
     }
 
-    /// What a script prints, which must succeed, and what it says on standard error.
+    /// Returns the standard output and the standard error of a script, which must succeed.
     #[track_caller]
     pub fn output_and_notice(&self, script: &str) -> (String, String) {
         let Output { status, stdout, stderr } = self.run(script);
@@ -90,7 +90,7 @@ impl Shell {
         assert!(phrases.iter().all(|phrase| notice.contains(phrase)), "{script}: {notice}");
     }
 
-    /// The same for a script that ends in the flags of its command. Under `--strict=all` it must fail.
+    /// Calls [`Self::assert_notes`], and asserts that the script fails when `--strict=all` is appended to it.
     #[track_caller]
     pub fn assert_notes_unless_strict(&self, script: &str, expected: &str, phrases: &[&str]) {
         self.assert_notes(script, expected, phrases);
@@ -98,7 +98,7 @@ impl Shell {
         assert_eq!(status.code(), Some(2), "{script}");
     }
 
-    /// The report of a script that ends in `--stats=json`.
+    /// Returns the statistics that a script with `--stats=json` writes to standard error.
     #[track_caller]
     pub fn stats(&self, script: &str) -> Value {
         let report = text(self.run(script).stderr);

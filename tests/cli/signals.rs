@@ -1,4 +1,4 @@
-//! A signal ends a job that has spilled, and leaves nothing.
+//! A signal ends a job that has spilled, and leaves no files behind.
 
 use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
@@ -14,7 +14,8 @@ fn each_signal_ends_the_command_and_leaves_the_old_output() {
     let (numbers, files) = (shell.output("seq 900000"), shell.output("ls -AR"));
     for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
         for job in ["top", "sort", "dedup --removed removed"] {
-            // SAFETY: the default action runs no code. The tests may have been started with it ignored.
+            // The tests may have been started with this signal ignored, which the child would inherit.
+            // SAFETY: the default action runs no code.
             unsafe { libc::signal(signal.as_raw(), libc::SIG_DFL) };
             let mut child =
                 shell.start(&format!("linemill {job} fifo --memory 16M -T scratch -o out"));

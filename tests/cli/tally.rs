@@ -1,4 +1,4 @@
-//! Saving, merging and asking tallies.
+//! Saving, merging and querying tallies.
 
 use crate::shell::{Shell, text};
 

@@ -1,4 +1,4 @@
-//! An operation fails, a disk fills, or a byte changes: the answer is right, or the error is clear.
+//! Tests that a failed operation, a full disk or a changed byte leads to the right answer or to a clear error.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -28,7 +28,7 @@ const OTHERS: [FaultJob; 16] = [
     ("generate words 9K", None),
 ];
 
-/// Gives each of `jobs` every `fault` in turn, and `check` each error.
+/// Runs each of `jobs`, with the flags `more`, under a `fault` at each operation in turn. Every error must pass `check`.
 fn inject(
     jobs: &[FaultJob],
     more: &str,

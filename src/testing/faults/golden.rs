@@ -1,4 +1,4 @@
-//! Checkpoints of each format, which every later version must go on from.
+//! Tests that jobs resume from the golden checkpoints of each format, as they must in every later version.
 
 use std::fs;
 use std::path::Path;

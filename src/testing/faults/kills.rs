@@ -1,4 +1,4 @@
-//! A job is killed, or its machine loses power, and the same command goes on.
+//! Tests that the same command resumes a job after a kill or a power cut.
 
 use std::time::Duration;
 
@@ -121,7 +121,7 @@ fn at_most_one_run_for_each_thread_is_read_again() {
     (bench.tuning.block_size, bench.tuning.round_limit) = (100, u64::MAX);
     for (command, phase) in [("sort @long", "read"), ("count @long", "count")] {
         let command = &format!("{command} --checkpoint @kept");
-        // A count has two tables for each thread.
+        // `count` has two tables for each thread.
         let run = bench.tuning.structure_limit * if phase == "count" { 2 } else { 1 };
         for moment in (60..900).step_by(41) {
             let done = [Fault::Kill(moment), Fault::None].map(|fault| {

@@ -1,4 +1,4 @@
-//! Every job on a disk whose operations fail one by one. Each test prints how many faults it injected.
+//! Runs every job on a disk whose operations fail one by one. Each test prints how many faults it injected.
 
 mod failures;
 mod golden;
@@ -41,22 +41,22 @@ const RESUMABLE: [FaultJob; 17] = [
     ("sort -R --random-source @even @skewed", None),
 ];
 
-/// The numbers of the operations of `command` to strike at. A checkpoint brings thousands, and after each
-/// the job runs again, so it takes `EVERY_FAULT` to try more than a third of those.
+/// Returns the numbers of the operations of `command` at which to inject a fault. A checkpoint adds thousands of
+/// operations, and the job runs again after each fault, so only a third are then tried unless `EVERY_FAULT` is set.
 fn moments(command: &str) -> impl Iterator<Item = u64> {
     let is_all = !command.contains("--checkpoint") || env::var_os("EVERY_FAULT").is_some();
     let mut random = Rng::with_seed(command.len() as u64);
     (0..).filter(move |_| is_all || random.u8(..3) == 0)
 }
 
-/// Inputs, a directory for temporary files, and outputs with an old content.
+/// The fixture of a fault test: a disk with inputs, a directory for temporary files, and outputs with old content.
 struct FaultRig {
     disk: Arc<Disk>,
     threads: usize,
     tuning: Tuning,
 }
 
-/// What a command has left in its outputs, and what it has said of its input.
+/// The contents of a command's outputs, and its notices about records without a key.
 #[derive(Debug, PartialEq)]
 struct FaultAnswer {
     outputs: [bstr::BString; 2],
@@ -112,7 +112,7 @@ impl FaultRig {
         reader
     }
 
-    /// The command may end in `< NAME`, which goes into `@pipe`.
+    /// Runs `command` in this process. If the command ends in `< NAME`, `@pipe` holds the file `NAME`.
     fn run(&self, command: &str, forced_plan: Option<&'static str>) -> InProcessRun {
         let (command, piped) = command.split_once(" < ").unwrap_or((command, "few"));
         let _pipe = self.pipe(piped);
@@ -129,7 +129,7 @@ impl FaultRig {
         FaultAnswer { outputs, notices }
     }
 
-    /// From memory, on one thread, with no fault and no checkpoint.
+    /// Returns the reference answer to `command`, computed in memory on one thread, with no fault and no checkpoint.
     fn expected(&self, command: &str) -> FaultAnswer {
         self.disk.set(Fault::None);
         let tuning = Tuning { tally_block_size: self.tuning.tally_block_size, ..Tuning::default() };
@@ -139,7 +139,7 @@ impl FaultRig {
         self.answer(&trial)
     }
 
-    /// An answer that could not take its place stays whole, under the name that the error gives.
+    /// Checks that an answer that could not replace its output is whole in the file that the error names, and removes it.
     #[track_caller]
     fn remove_kept_draft(&self, trial: &InProcessRun, expected: &FaultAnswer, case: &str) {
         let message = trial.outcome.as_ref().err().map(ToString::to_string).unwrap_or_default();

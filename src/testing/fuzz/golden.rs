@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::sys::tuning::Tuning;
 use crate::testing::in_process::{InProcessRun, tiny_tuning};
 
-/// Each has a name, a command, its plan and the phase in which it was killed.
+/// The name, the command and the forced plan of each job, and the phase in which it was killed.
 pub const JOBS: [(&str, &str, Option<&str>, &str); 7] = [
     ("proof", "top -n 2 @text @text.zst", Some("proof"), "count"),
     ("two-pass", "top -n 2 @text @text.zst", Some("two-pass"), "count"),
@@ -17,7 +17,7 @@ pub const JOBS: [(&str, &str, Option<&str>, &str); 7] = [
     ("sort", "sort -s -t/ -k2n -k1,1Vr @text @text.zst", None, "read"),
 ];
 
-/// The format that is written today. Each up to it has its checkpoints.
+/// The checkpoint format that this version writes. Every format from 1 to this one has golden checkpoints.
 pub const LATEST_FORMAT: u32 = 2;
 
 fn golden(format: u32) -> PathBuf {
@@ -28,7 +28,7 @@ pub fn path_of(format: u32, job: &str) -> PathBuf {
     golden(format).join(job)
 }
 
-/// A checkout gives files new times.
+/// Returns the tuning of the golden jobs. It ignores the times of files, since a Git checkout changes them.
 pub fn tuning() -> Tuning {
     Tuning { stamps_times: false, ..tiny_tuning() }
 }
@@ -39,7 +39,7 @@ pub fn write_inputs(directory: &Path) {
     fs::write(directory.join("text.zst"), packed).unwrap();
 }
 
-/// Puts the inputs of that job into `directory`, and its checkpoint into `kept` there. Returns the
+/// Puts the inputs of `JOBS[job]` into `directory`, and its checkpoint into `kept` there. Returns the
 /// path of the manifest.
 pub fn unpack(format: u32, job: usize, directory: &Path) -> PathBuf {
     let source = path_of(format, JOBS[job].0);

@@ -1,4 +1,4 @@
-//! What the fuzzers in `fuzz/` call. Each target takes any bytes, and panics if a parser is at fault.
+//! The targets of the fuzzers in `fuzz/`. Each target takes any bytes, and panics if a parser is at fault.
 
 pub mod golden;
 
@@ -23,7 +23,7 @@ use crate::order::{EntryEncoder, OrderSpec, SortKeySpec};
 use crate::sys::thread::monitor::Monitor;
 use crate::sys::tuning::Tuning;
 
-/// Runs the target of that name.
+/// Runs the fuzz target named `target` on `bytes`.
 pub fn run(target: &str, bytes: &[u8]) {
     let Some((&choice, rest)) = bytes.split_first() else { return };
     match target {
@@ -36,7 +36,7 @@ pub fn run(target: &str, bytes: &[u8]) {
     }
 }
 
-/// A fuzzer of tallies would never get past a checksum.
+/// Returns whether checksums are ignored. They are for the `tally` target, which would never get past one.
 #[cfg(fuzzing)]
 pub fn ignores_checksums() -> bool {
     static IS_TALLY: LazyLock<bool> =
@@ -62,7 +62,7 @@ fn counts(key: Key, bytes: &[u8], block_size: usize) -> Result<Vec<(Vec<u8>, u64
     counts.map(|entry| entry.map(|entry| (entry.key().to_vec(), entry.count()))).collect()
 }
 
-/// What passes `verify` must list, in order and as its totals say.
+/// Checks that the listing of a tally that passes `verify` is in order, and has as many keys as its totals say.
 fn tally(bytes: &[u8]) -> Result<()> {
     let mut tally = OpenTally::open(&context(4096), input(bytes)).map(Tally)?;
     let (verdict, counts) = (tally.verify(), counts(tally.key().clone(), bytes, 4096));
@@ -74,10 +74,10 @@ fn tally(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// `manifest` gets a sound checksum, and takes the place of a golden one.
+/// Resumes a golden job with `manifest`, given a valid checksum, in place of the job's own manifest.
 fn checkpoint(choice: u8, manifest: &[u8]) {
     let sealed = [manifest, &crc32c::crc32c(manifest).to_le_bytes()].concat();
-    // With any other bytes the job would only start anew.
+    // Bytes that are not a manifest would only make the job start anew.
     if crate::store::checkpoint::is_a_manifest(&sealed) {
         let (job, directory) =
             (usize::from(choice) % golden::JOBS.len(), tempfile::tempdir().unwrap());
@@ -87,7 +87,7 @@ fn checkpoint(choice: u8, manifest: &[u8]) {
     }
 }
 
-/// The fields must not depend on where blocks end.
+/// Checks that the fields of a log do not depend on where blocks end.
 fn log(choice: u8, text: &[u8]) -> Result<()> {
     let names = "ip user time day hour minute method path status bytes referer agent";
     let field = |index: u8| names.split(' ').cycle().nth(index.into()).unwrap();
@@ -96,7 +96,8 @@ fn log(choice: u8, text: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// The first line has keys. Entries must compare as `-m` compares lines, and give their lines back.
+/// Encodes the second and third lines of `text` with the sort keys in its first line. Checks that the two entries
+/// compare as `-m` compares the lines, and that they decode to those lines.
 fn sort_keys(choice: u8, text: &[u8]) -> Option<()> {
     let (mut lines, is_set) = (text.split_str("\n"), |bit: u8| choice >> bit & 1 == 1);
     let csv =
@@ -131,7 +132,8 @@ fn sort_keys(choice: u8, text: &[u8]) -> Option<()> {
     Some(())
 }
 
-/// Sizes, the command line of `sort`, or lines with fields, a test, a sum and a regex, and then text.
+/// Parses `bytes` as a size, as the command line of `sort`, or as key options, depending on `choice`. Key options are
+/// four lines (fields, a condition, a sum and a regex), followed by the text to count.
 fn options(choice: u8, bytes: &[u8]) -> Option<()> {
     let syntaxes = [Key::record(), Key::record().blanks(), Key::csv(), Key::json(), Key::log()];
     let Some(mut key) = syntaxes.get(usize::from(choice % 7)).cloned() else {

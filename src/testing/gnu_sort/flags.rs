@@ -1,11 +1,11 @@
-//! Random flags, in every spelling, and now and then a bad one.
+//! Generates random flags for `sort`, in every spelling, and now and then an invalid flag.
 
 use fastrand::Rng;
 
 use super::pick;
 use crate::cli::sort::words::Dialect;
 
-/// Words that stay together.
+/// Arguments that must stay adjacent, such as a flag and its value.
 type Group = Vec<Vec<u8>>;
 
 const LONG_NAMES: [(char, &str); 17] = [
@@ -37,7 +37,7 @@ const ODD_FLAGS: &str = "-S1 -S0 -S2M -S1b -S1B -S5% -SK -S% -S1.5G -S1Z -S1P -S
 
 #[derive(Debug)]
 pub struct Flags {
-    /// Those that say which lines are in order.
+    /// The flags that define the order of lines.
     pub order: Vec<Group>,
     pub others: Vec<Group>,
     pub separator: Option<u8>,
@@ -129,7 +129,7 @@ fn key(random: &mut Rng, is_random: bool) -> Group {
 fn spell(random: &mut Rng, letter: char, value: Option<Vec<u8>>) -> Group {
     let long = LONG_NAMES.iter().find(|name| name.0 == letter).filter(|_| random.u8(..4) == 0);
     let (flag, joint) = match long {
-        // Any shorter could be `--version`.
+        // A shorter abbreviation could mean `--version`.
         Some(('V', _)) => ("--version-".into(), "="),
         Some((_, name)) => {
             (format!("--{}", &name[..random.usize(name.len() / 2..=name.len())]), "=")

@@ -1,7 +1,7 @@
 //! Runs random commands through this `sort` and through GNU's, in memory and spilling.
 //!
 //! `GNU_SORT` names the program, which must be of coreutils 9.11. `SORT_CASES` is how many cases to
-//! run, and `SORT_SEED` the seed of the first.
+//! run, and `SORT_SEED` is the seed of the first case.
 
 mod flags;
 mod text;
@@ -25,7 +25,7 @@ use crate::sys::tuning::Tuning;
 #[derive(Debug, PartialEq)]
 struct SortOutcome {
     status: i32,
-    /// Standard output and then every file.
+    /// The standard output, and then the content of each of the case's files.
     texts: Vec<BString>,
     disorder: BString,
 }
@@ -33,7 +33,7 @@ struct SortOutcome {
 #[derive(Debug)]
 struct Case {
     words: Vec<OsString>,
-    /// Each with its content before the command.
+    /// The path of each file, and its content before the command runs.
     files: Vec<(String, BString)>,
     dialect: Dialect,
     flags: Flags,
@@ -81,7 +81,7 @@ impl Case {
         let spilling = Tuning {
             block_size: pick(random, &[7, 64, 500]),
             structure_limit: pick(random, &[128, 256, 1024, 4096]),
-            // A small one leaves room for the runs in memory.
+            // A small arena leaves enough memory to keep the runs there.
             best_arena: pick(random, &[4096, usize::MAX, usize::MAX, usize::MAX]),
             fan_in_limit: pick(random, &[2, 3, usize::MAX]),
             ..Tuning::default()
@@ -91,7 +91,7 @@ impl Case {
         Self { words, files, dialect, flags, threads: random.usize(1..4), tuning }
     }
 
-    /// `run` gives the exit status, standard output and standard error.
+    /// Resets the files and calls `run`, which returns the exit status, standard output and standard error.
     fn observe(&self, run: impl FnOnce() -> (i32, Vec<u8>, Vec<u8>)) -> SortOutcome {
         self.files.iter().for_each(|(name, text)| fs::write(name, text).unwrap());
         let (status, output, errors) = run();
@@ -99,7 +99,7 @@ impl Case {
             [output].into_iter().chain(self.files.iter().map(|file| fs::read(&file.0).unwrap()));
         let settle = |text: Vec<u8>| {
             let mut lines: Vec<_> = text.split_inclusive(|byte| b"\n\0".contains(byte)).collect();
-            // The two draw different orders, but must agree on which lines are equal.
+            // The two programs draw different random orders, but must agree on which lines are equal.
             if self.flags.is_random {
                 lines.sort();
             }
@@ -110,7 +110,7 @@ impl Case {
         SortOutcome { status, texts: texts.map(settle).collect(), disorder: disorder.into() }
     }
 
-    /// Returns whether it spilled too.
+    /// Runs linemill's `sort`. Returns its exit status, standard output and standard error, and whether it spilled.
     fn run_ours(&self) -> ((i32, Vec<u8>, Vec<u8>), bool) {
         let Ok(flags) = parse(self.words.iter().cloned(), self.dialect) else {
             return ((2, Vec::new(), Vec::new()), false);

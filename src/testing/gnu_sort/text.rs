@@ -1,11 +1,11 @@
-//! Awkward lines. Their fields come from a small stock, so that keys often tie or nearly do.
+//! Generates awkward lines. Their fields come from a small pool, so that keys often tie or nearly do.
 
 use fastrand::Rng;
 
 use super::flags::Flags;
 use super::pick;
 
-/// For each kind of field, the pieces that it is put together from, between bars.
+/// The pieces that each kind of field is built from, separated by `|`.
 const KINDS: [&[u8]; 8] = [
     b"0|0|1|2|9|10|00|-|.|.|,|+| |5|99999999999999999999",
     b"1|0|20|1.5|-1|-0|.5|1024|K|k|M|m|G|T|P|E|e|Z|Y|R|Q|.",

@@ -1,4 +1,4 @@
-//! The steps of a cluster against one machine: the same rows, notices and errors.
+//! Tests that the steps of a cluster give the same rows, notices and errors as one machine.
 
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -16,7 +16,7 @@ use crate::testing::setup::{Arrival, Setup, seeded};
 
 type Alone<'a> = &'a dyn Fn(&Context) -> Result<ClusterAnswer>;
 
-/// The rows or the error of `job`, and its notices.
+/// Runs `job`, and returns its rows or its error as text, along with its notices.
 fn heard(context: &Context, job: impl FnOnce(&Context) -> Result<String>) -> (String, Vec<String>) {
     let mut context = context.clone();
     let notices = context.notifier.hold();

@@ -1,4 +1,4 @@
-//! What only programs can ask for.
+//! Tests the features that only the Rust library offers, such as a function that computes keys.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Every job in every plan against a naive model, with keys that are taken from fields.
+//! Tests every job in every plan against a naive model, with keys that are taken from fields.
 
 mod cluster;
 mod library;
@@ -22,7 +22,7 @@ fn fields(key: &KeyBytes) -> Fields {
     key.fields().map(|field| str::from_utf8(field).unwrap().into()).collect()
 }
 
-/// With amounts in quarters, and the group as a first field.
+/// Returns each entry's fields, with its group first, and its count or sum in quarters.
 fn answer(entries: impl Iterator<Item = Result<Entry>>) -> Result<Vec<(Fields, i64)>> {
     let row = |entry: Entry| {
         let amount =
@@ -48,14 +48,14 @@ fn amounts(table: &ModelTable, choices: Choices, sums: bool) -> BTreeMap<Fields,
     amounts
 }
 
-/// The records that filters let through, with their keys as jobs that print records see them.
+/// Returns the records that pass the filters and their keys. As in jobs that print records, an all-empty key is `None`.
 fn printable(table: &ModelTable, choices: Choices) -> Vec<(Option<Fields>, &[u8])> {
     let has_content = |key: &Fields| key.iter().any(|field| !field.is_empty());
     let admitted = table.rows.iter().filter(|row| choices.admits(row));
     admitted.map(|row| (choices.key_of(row).filter(has_content), &row.record[..])).collect()
 }
 
-/// The least cap has no room for a window that shows only in a later pipe.
+/// Generates setups with a cap of 64 MiB. The least cap cannot hold a decoder's window that only a later pipe reveals.
 fn any_setup() -> impl Strategy<Value = Setup> {
     setup::any_setup().prop_map(|setup| Setup { memory: 64 << 20, ..setup })
 }

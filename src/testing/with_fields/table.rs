@@ -1,4 +1,4 @@
-//! Tables of awkward values, saved in every syntax, encoding and codec by other people's writers.
+//! Generates tables of awkward values, saved in every syntax, encoding and codec by other crates' writers.
 
 use fastrand::Rng;
 
@@ -7,7 +7,7 @@ use crate::testing::compress::{CODECS, compress};
 
 const PIECES: [&str; 16] =
     ["", "a", "A", "b", "1", "23", ",", "\"", " ", "\\", "ß", "ss", "\u{1}", "\t", "\n", "\r\n"];
-/// Lines of fields between tabs cannot hold the last pieces.
+/// The number of leading `PIECES` that a tab-separated line can hold. The rest are tabs and line ends.
 const PIECES_IN_LINES: usize = 13;
 const NAMES: [&str; 4] = ["n", "g", "k", "pad"];
 
@@ -19,16 +19,17 @@ pub enum ModelSyntax {
 }
 
 pub struct ModelRow {
-    /// In quarters.
+    /// The value of the column `n`, in quarters.
     pub number: i64,
     pub group: String,
     pub key: Option<String>,
-    /// As it is printed.
+    /// The row as it is printed, with its line end.
     pub record: Vec<u8>,
     pub file: usize,
     pub line: u64,
 }
 
+/// The key options of one test case, which give both the job's `Key` and the model's key of each row.
 #[derive(Clone, Copy, Debug)]
 pub struct Choices {
     pub syntax: ModelSyntax,
@@ -57,7 +58,7 @@ impl Choices {
         };
         let fields = ["g", "k"].map(|name| self.field(name));
         let key = key.fields(&fields[usize::from(!self.has_group)..].join(","));
-        // No value has a query, so the part is all of it but the blanks around it.
+        // No value has a query, so `NoQuery` only trims the blanks around a value.
         let key = if self.folds { key.ignore_case(true).url(UrlPart::NoQuery) } else { key };
         if self.filters { key.condition(&format!("{}>=1.5", self.field("n"))) } else { key }
     }
@@ -74,7 +75,7 @@ impl Choices {
 }
 
 impl ModelTable {
-    /// With `moves_columns`, CSV files after the first have their columns in another order.
+    /// Generates a random table. With `moves_columns`, CSV files after the first have their columns in another order.
     pub fn new(syntax: ModelSyntax, seed: u64, moves_columns: bool) -> Self {
         let random = &mut Rng::with_seed(seed);
         let pieces =
@@ -104,7 +105,7 @@ impl ModelTable {
                 if syntax != ModelSyntax::Tabs && random.u8(..20) == 0 {
                     text.extend(ending.bytes());
                 }
-                // An input in which no record has a key is an error.
+                // The first row always has a key, since an input in which no record has one is an error.
                 let (number, key) = match index {
                     0 => (8, Some("b".into())),
                     _ => (
