@@ -12,7 +12,7 @@ use crate::message::wording::naming_flags;
 
 macro_rules! notices {
     ($($name:ident => $wording:literal,)*) => {
-        /// A checkpoint stores a notice by its name, so a name must never change.
+        /// A kind of notice. A checkpoint stores a notice by its name, so a name must never change.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(into = "&str", try_from = "String")]
         pub enum Notice {
@@ -23,8 +23,8 @@ macro_rules! notices {
     };
 }
 
-// In a wording, `{n}` is how often the thing was met, `{s}` is the ending of a plural, `{it}` is the
-// detail, and `{at}` is the detail as the place of the first.
+// In a wording, `{n}` is how often the thing was met, `{s}` is the ending of a plural, `{it}` is the detail,
+// and `{at}` gives the detail as the place of the first occurrence.
 notices! {
     RepeatedFlag => "only the last of {n} values counts for {it}",
     MisleadingName => "the name of the output promises another format: {it}",
@@ -84,7 +84,7 @@ impl Notice {
         self.times(1, detail)
     }
 
-    /// A notice about the run depends on the machine and not on the input, so it is never an error.
+    /// Whether the notice depends on the machine and not on the input. Such a notice is never an error.
     fn is_about_the_run(self) -> bool {
         self >= Self::RestComesLater
     }
@@ -140,6 +140,7 @@ impl Notifier {
         Self { listener: Arc::new(listener), is_strict, replaced_input: Arc::default() }
     }
 
+    /// Passes `message` on, or fails if the job is strict or would replace an input with an empty answer.
     pub fn give(&self, message: Message) -> Result<()> {
         let action = match self.replaced_input.get() {
             Some(input) if message.notice == Notice::NothingKept => {
@@ -164,7 +165,7 @@ impl Notifier {
         held
     }
 
-    /// Gives a notice about the run, which cannot fail.
+    /// Passes on a notice that is never an error, such as one about the machine or a checkpoint.
     pub fn inform(&self, message: Message) {
         (self.listener)(message);
     }

@@ -94,7 +94,7 @@ fn say(line: &str) {
 }
 
 impl Command {
-    /// Of the commands that the Python package runs.
+    /// Returns the common flags, if the command is one that the Python package runs.
     fn common(&mut self) -> Option<&mut CommonFlags> {
         match self {
             Self::Top(command) => Some(&mut command.common),
@@ -141,7 +141,7 @@ pub(crate) fn run(command: Command) -> Result<ExitCode> {
 
 fn prepare_process() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    // The more input files stay open, the fewer a rename can take away.
+    // The limit on open files is raised, since an input that stays open cannot be lost to a rename.
     let maximum = getrlimit(Resource::Nofile).maximum;
     let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
     signals::install();

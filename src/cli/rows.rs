@@ -15,11 +15,11 @@ use crate::output::{CountPrinter, OutputFormat, PrintOptions, show_records};
 use crate::store::output_file::OutputFile;
 use crate::sys::KIB;
 
-/// For an answer that one thread prints row by row.
+/// The size of the buffer for an answer that one thread prints row by row.
 pub const ROW_BUFFER: usize = 64 * KIB;
 
 impl Session {
-    /// Only a table needs `records` and `stats`.
+    /// Makes the printer of counts for this session's output. Only a table needs `records` and `stats`.
     pub fn printer(
         &self,
         format: OutputFormat,
@@ -44,8 +44,8 @@ pub fn record_writer(
     }
 }
 
-/// What is printed above the records of `input`. That is their header, except that the Python package gets
-/// of a table a line that describes it, and then its row of names.
+/// Returns what is printed above the records of `input`, which is usually their header. For CSV or TSV, the
+/// Python package instead gets a line of JSON that describes the dialect, and then the row of column names.
 pub fn top_of_records<'a>(
     input: &BlockScan,
     header: &'a [u8],

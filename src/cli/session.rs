@@ -49,7 +49,7 @@ pub struct CommonFlags {
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text", help_heading = "Resources")]
     stats: Option<StatsFormat>,
 
-    /// Set by the commands that take `--checkpoint`.
+    /// The checkpoint to use, which the commands that take `--checkpoint` set.
     #[arg(skip)]
     pub request: Option<CheckpointRequest>,
 
@@ -60,10 +60,11 @@ pub struct CommonFlags {
     pub is_for_python: bool,
 }
 
+/// The context, outputs and progress display of a command while its job runs.
 pub struct Session {
     pub context: Context,
     pub output: OutputFile,
-    /// That of `--removed`.
+    /// The output of `--removed`.
     pub second_output: Option<OutputFile>,
     /// Whether the Python package reads the output.
     pub is_for_python: bool,
@@ -75,7 +76,7 @@ impl Session {
         self.display.iter().for_each(|display| display.close());
     }
 
-    /// For a job that writes as it works: the bar stays unless they would share a terminal.
+    /// Closes the progress bar if the output is a terminal. A job that writes as it works calls this first.
     pub fn close_progress_before_output(&self) {
         if self.output.is_terminal() {
             self.close_progress();
@@ -89,7 +90,7 @@ impl CommonFlags {
         self.run_with(|_| {}, open_output, job)
     }
 
-    /// The same, for a command that has rules of its own for resources and for the output's name.
+    /// Runs `job` as [`Self::run`] does, for a command that adjusts the resources or opens the output in its own way.
     pub fn run_with<T>(
         self,
         adjust: impl FnOnce(&mut Resources),
@@ -155,7 +156,7 @@ impl CommonFlags {
     }
 }
 
-/// Either output may replace the input, so neither takes its place until both are on disk.
+/// Syncs all the outputs and then commits them. Either may replace the input, so both must be on disk first.
 fn commit(mut outputs: Vec<OutputFile>) -> Result<()> {
     outputs.iter_mut().try_for_each(OutputFile::sync)?;
     signals::deferred(|| outputs.into_iter().try_for_each(OutputFile::commit))
@@ -175,12 +176,12 @@ pub fn open_guarded(
     output.warning().map_or(Ok(()), |warning| context.notifier.give(warning)).map(|()| output)
 }
 
-/// The reader has all that it wanted, so this is no failure.
+/// Whether `error` is a broken pipe. The reader then has all that it wanted, so the command has not failed.
 pub fn is_reader_gone(error: &Error) -> bool {
     error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe)
 }
 
-/// With no `path`, or `-`, standard output.
+/// Opens the output at `path`, compressed if its name asks. With no `path`, or `-`, it opens standard output.
 pub fn open_output(context: &Context, path: Option<&Path>) -> Result<OutputFile> {
     let Some(path) = path.filter(|path| path.as_os_str() != "-") else {
         return OutputFile::stdout();

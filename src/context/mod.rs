@@ -23,36 +23,38 @@ use crate::sys::{KIB, MIB, limits};
 pub const LEAST_MEMORY: u64 = 16 * MIB as u64;
 /// A record may take one part in this many of the cap.
 pub const RECORDS_PER_CAP: u64 = 8;
-/// Keys are located by 32-bit offsets.
+/// The most bytes in a record under any cap, since keys are located by 32-bit offsets.
 pub const LONGEST_RECORD: usize = 2048 * MIB;
 
-/// Not leased: code that is paged in later, the allocator's slack, small collections and the reaper's
-/// thread. The kernel maps code around each fault too, so this must grow with the binary.
+/// The memory that a job uses without a lease: code that is paged in later, the allocator's slack, small
+/// collections and the reaper's thread. The kernel maps code around each fault too, so this must grow with the
+/// binary.
 const JOB_RESERVE: usize = 2304 * KIB;
-/// Not leased: a thread's stack, its batches of keys and the buffers of its run writer.
+/// The memory that a thread uses without a lease: its stack, its batches of keys and the buffers of its run writer.
 const THREAD_RESERVE: usize = 416 * KIB;
 /// Each thread needs this much of the cap, so that most of it is left for keys.
 const MEMORY_PER_THREAD: usize = 4 * MIB;
 
-/// Standard streams, the output and whatever else the process holds.
+/// The descriptors set aside for the standard streams, the output and whatever else the process holds.
 const RESERVED_DESCRIPTORS: usize = 8;
-/// A lock, two manifests and the first run file.
+/// The descriptors that a checkpoint needs: a lock, two manifests and the first run file.
 const CHECKPOINT_DESCRIPTORS: usize = 4;
-/// Threads wait for each other's last blocks whenever a checkpoint saves, so a thread's memory should
-/// hold this many.
+/// The number of blocks that a thread's memory should hold under a checkpoint. Blocks must be small, since
+/// threads wait for each other's last blocks at every save.
 const BLOCKS_PER_THREAD: usize = 128;
 const SMALLEST_BLOCK: usize = 32 * KIB;
 
+/// The memory, threads, temporary space and other resources of one job.
 #[derive(Clone)]
 pub struct Context {
     pub memory_cap: u64,
     /// The cap, or what the machine has if that is less.
     pub usable_cap: u64,
-    /// What the command's own memory takes of that.
+    /// The bytes of the usable cap that the command's own memory takes.
     pub overhead: usize,
     pub budget: Budget,
     pub threads: usize,
-    /// The longest record, without its terminator.
+    /// The most bytes that a record may have, without its terminator.
     pub record_limit: usize,
     /// How many input files may stay open for the whole job.
     pub open_file_limit: usize,
@@ -92,7 +94,7 @@ impl Context {
         };
         // What a checkpoint holds back must not cost a thread.
         let affordable = (usable + checkpoints * SPARE_OVERHEAD) / MEMORY_PER_THREAD;
-        // Half of the descriptors stay open; a thread may hold a file and a stream besides.
+        // Half of the spare descriptors are for inputs that stay open. Each thread may also hold a file and a stream.
         let threads = wanted_threads.min(affordable).min(spare_descriptors / 4).max(1);
 
         if opened.is_some() {
@@ -100,7 +102,7 @@ impl Context {
             tuning.block_size = tuning.block_size.min(fitting);
         }
 
-        // Of the other half, what the threads leave may go to more temporary files.
+        // Half of the spare descriptors are for the threads, and what they leave may go to more temporary files.
         let directories = resources.temp_dirs.len().max(1) + checkpoints;
         let more_files = (spare_descriptors / 2).saturating_sub(2 * threads) / directories;
         let temp_files = (1 + more_files).min(2 * threads).min(MOST_TEMP_FILES);
@@ -130,18 +132,18 @@ impl Context {
         })
     }
 
-    /// Where the runs of a pass go.
+    /// Returns the space for the runs of a pass: the checkpoint's if there is one, or else temporary space.
     pub fn lasting_space(&self) -> &Arc<TempSpace> {
         self.checkpoint.as_ref().map_or(&self.temp, |checkpoint| &checkpoint.space)
     }
 
-    /// The cap to advise for a record of `length` bytes that is over the limit.
+    /// Returns the cap to advise for a record of `length` bytes that is over the limit.
     pub fn cap_for_record(&self, length: u64) -> u64 {
         let needed = length.saturating_mul(RECORDS_PER_CAP);
         let usual_limit = (self.usable_cap / RECORDS_PER_CAP).min(LONGEST_RECORD as u64);
-        // A cap that is only a little higher may bring another thread, which would crowd the limit down.
+        // A cap that is only a little higher may add a thread, which would lower the record limit.
         let least = self.usable_cap + MEMORY_PER_THREAD as u64;
-        // What has crowded the limit down under this cap could halve it once under a higher one.
+        // Whatever has lowered the record limit under this cap could halve it once under a higher cap.
         let is_crowded = (self.record_limit as u64) < usual_limit;
         if is_crowded { needed.max(self.usable_cap).saturating_mul(2) } else { needed.max(least) }
     }
@@ -151,7 +153,7 @@ impl Context {
         self.advise_qualified_cap("", needed)
     }
 
-    /// Words the same remedy with `qualifier`, such as "at least ", before the cap.
+    /// Words the remedy of [`Self::advise_cap`] with `qualifier`, such as "at least ", before the cap.
     pub fn advise_qualified_cap(&self, qualifier: &str, needed: u64) -> String {
         match qualifier.to_owned() + &memory_flag(needed.max(self.usable_cap + MIB as u64)) {
             // The machine or its limits have lowered the cap, so a higher flag alone would not help.

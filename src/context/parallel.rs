@@ -16,8 +16,8 @@ impl Context {
 
     /// Runs `work` on each state, each on its own thread. The first failure stops the others.
     ///
-    /// If a thread cannot start, the caller does that work after its own. So no work may wait for
-    /// another that has not begun.
+    /// If a thread cannot start, the caller does that work after its own. So no call of `work` may wait for
+    /// another call that has not begun.
     pub fn in_parallel<S: Send>(
         &self,
         states: impl IntoIterator<Item = S>,

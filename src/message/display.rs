@@ -43,7 +43,7 @@ impl Display for Excerpt<'_> {
     }
 }
 
-/// Control characters, and the marks that break a line or reorder the text around them.
+/// Whether `character` is a control character, or a mark that breaks a line or reorders the text around it.
 fn steers_a_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -10,8 +10,8 @@ const START: char = '\u{1}';
 const BETWEEN: char = '\u{2}';
 const END: char = '\u{3}';
 
-/// What the library has in place of a flag, with the longer of two alike entries first. Any other `--name`
-/// stands for `Key::name`.
+/// Each flag with the library method that replaces it. Where one flag starts with another, the longer comes
+/// first. Any other `--name` stands for `Key::name`.
 const METHODS: [(&str, &str); 19] = [
     ("--exclude", "Key::excluding"),
     ("--follow-links", "Input::follow_links"),
@@ -34,6 +34,7 @@ const METHODS: [(&str, &str); 19] = [
     ("-d", "Key::delimiter"),
 ];
 
+/// Who reads a message: a user of the command, or a Rust caller of the library.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Audience {
     Command,

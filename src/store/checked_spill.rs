@@ -1,7 +1,7 @@
 //! A spill with a checksum for each page, for bytes that have none of their own.
 //!
-//! Bytes are summed in order as their room is claimed, and written later by any thread. The checksums
-//! go to a spill of their own, so any length takes constant memory.
+//! Bytes are checksummed in order as their range is claimed, and written later by any thread. The checksums go
+//! to a spill of their own, so any length takes constant memory.
 
 use std::io::{self, Read, Write};
 use std::ops::Range;
@@ -15,13 +15,13 @@ use super::temp::TempSpace;
 use crate::error::Result;
 use crate::sys::KIB;
 
-/// A read must take in the whole of each page that it touches.
+/// The bytes that one checksum covers. A read must take in the whole of each page that it touches.
 const PAGE: u64 = 4 * KIB as u64;
 const SUMS_PER_WRITE: usize = 128;
 
 pub struct CheckedSpill {
     bytes: Spill,
-    /// The checksums of whole pages, but for the newest.
+    /// The checksums of whole pages, except the newest ones, which are still in `newest_sums`.
     older_sums: Spill,
     state: Mutex<CheckedSpillState>,
 }
@@ -32,14 +32,14 @@ struct CheckedSpillState {
     claimed: End,
     /// How many claims are not written yet.
     pending: usize,
-    /// The end when last there were none.
+    /// The end of the spill at the last moment when no claim was pending.
     written: End,
 }
 
 #[derive(Clone, Copy, Default)]
 struct End {
     offset: u64,
-    /// Of the page that it lies in, so far. A checksum starts as the number of its page.
+    /// The checksum so far of the page that `offset` lies in. A checksum starts as the number of its page.
     sum: u32,
 }
 
@@ -52,7 +52,8 @@ impl CheckedSpill {
         self.bytes.length()
     }
 
-    /// Returns the offset for [`Self::fulfil`], which any thread may call later.
+    /// Reserves a range for `bytes` and checksums them. Returns the offset for [`Self::fulfil`], which any
+    /// thread may call later.
     pub fn claim(&self, mut bytes: &[u8]) -> Result<u64> {
         let CheckedSpillState { newest_sums, claimed: end, pending, .. } = &mut *self.state.lock();
         let offset = self.bytes.reserve(bytes.len())?;
@@ -73,6 +74,7 @@ impl CheckedSpill {
         Ok(offset)
     }
 
+    /// Writes `bytes` at the offset that [`Self::claim`] returned for them.
     pub fn fulfil(&self, bytes: &[u8], offset: u64) -> Result<()> {
         self.bytes.write_at(bytes, offset)?;
         let mut state = self.state.lock();
@@ -92,7 +94,7 @@ impl CheckedSpill {
         *self.state.lock() = CheckedSpillState::default();
     }
 
-    /// Only for bytes that were there at a moment when no claim was pending.
+    /// Reads bytes and verifies their checksums. The bytes must have been there at a moment when no claim was pending.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
         self.bytes.read_at(buffer, offset)?;
         let end = offset + buffer.len() as u64;
@@ -115,7 +117,7 @@ impl CheckedSpill {
         Ok(())
     }
 
-    /// The checksums of `pages`, and the offset at which the last page ends.
+    /// Returns the checksums of `pages`, and the offset at which the spill's last page ends.
     fn sums(&self, pages: Range<u64>) -> Result<(Vec<u32>, u64)> {
         const SUM: u64 = size_of::<u32>() as u64;
         let CheckedSpillState { newest_sums, written, .. } = &*self.state.lock();
@@ -128,7 +130,7 @@ impl CheckedSpill {
         Ok((sums, written.offset))
     }
 
-    /// Reads the bytes once, in order. An error that it gives holds one of ours.
+    /// Returns a reader that reads the bytes once, in order. Each of its I/O errors wraps this crate's `Error`.
     pub fn into_reader(self) -> impl Read + Send {
         SpillReader { spill: self, offset: 0 }
     }

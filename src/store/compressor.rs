@@ -12,7 +12,7 @@ use crate::sys::{KIB, MIB};
 /// An encoder gets its input in pieces of this size, so that its output does not depend on how
 /// threads happen to cut the text.
 const PIECE: usize = 64 * KIB;
-/// Small enough for any cap to write, and to read again.
+/// The base-2 logarithm of the zstd window. The window is small enough to write and to read again under any cap.
 const ZSTD_WINDOW_LOG: u32 = 19;
 const ZSTD_MEMORY: usize = 2 * MIB;
 const GZIP_MEMORY: usize = 640 * KIB;
@@ -33,7 +33,7 @@ pub fn looks_compressed(path: &Path) -> bool {
 }
 
 impl Compressor {
-    /// For a path that [looks compressed](looks_compressed).
+    /// Makes the compressor for a path that [looks compressed](looks_compressed).
     pub fn new(budget: &Budget, path: &Path) -> Result<Self> {
         let zstd = || {
             let mut encoder = zstd::Encoder::new(Vec::new(), zstd::DEFAULT_COMPRESSION_LEVEL)?;
@@ -48,7 +48,7 @@ impl Compressor {
         Ok(Self { encoder, piece: Vec::with_capacity(PIECE), _lease: budget.lease(memory)? })
     }
 
-    /// Returns how much of `bytes` it has taken.
+    /// Takes some of `bytes` to compress into `out`, and returns how many it took.
     pub fn write(&mut self, bytes: &[u8], out: &mut impl Write) -> io::Result<usize> {
         let taken = bytes.len().min(PIECE - self.piece.len());
         self.piece.extend_from_slice(&bytes[..taken]);

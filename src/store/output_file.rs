@@ -45,7 +45,7 @@ impl OutputFile {
         self.target.file().deepen_pipe();
     }
 
-    /// The file that this output writes to or will replace.
+    /// Returns the identity of the file that this output writes to or will replace.
     pub fn identity(&self) -> Option<Identity> {
         let metadata = match &self.target {
             Target::Direct(file) => file.metadata(),
@@ -54,12 +54,12 @@ impl OutputFile {
         metadata.ok().as_ref().map(Identity::of)
     }
 
-    /// The file that a signal would leave behind.
+    /// Returns the temporary name of the draft, if it has one. A signal would leave that file behind.
     pub fn draft_name(&self) -> Option<&Path> {
         if let Target::Replace { draft, .. } = &self.target { draft.name() } else { None }
     }
 
-    /// Warns if the file cannot be replaced in one step.
+    /// Returns a warning if the file cannot be replaced in one step.
     pub fn warning(&self) -> Option<Message> {
         let Target::Replace { draft, .. } = &self.target else { return None };
         Some(Notice::InPlace.about(format!("{} {}", self.name, draft.bar_to_renaming?)))
@@ -70,7 +70,7 @@ impl OutputFile {
         self.write_all(bytes).map_err(|cause| write_error(&self.name, cause))
     }
 
-    /// Explains the failure of a write to this output.
+    /// Returns a function that turns a failed write into an error that names this output.
     pub fn explainer(&self) -> impl Fn(io::Error) -> Error + use<> {
         let name = self.name.clone();
         move |cause| write_error(&name, cause)
@@ -90,7 +90,7 @@ impl OutputFile {
         file.confirm_writes().map_err(failed)
     }
 
-    /// Whether one of the two would replace what the other has written.
+    /// Whether one of the two outputs would replace what the other has written.
     pub fn clashes_with(&self, other: &Self) -> bool {
         let place = |path: &Path| {
             let directory = fs::metadata(directory_of(path)).ok()?;
@@ -105,7 +105,7 @@ impl OutputFile {
         }
     }
 
-    /// Without this call, a file keeps its old content.
+    /// Syncs the output and puts its draft in place. Without this call, a file keeps its old content.
     pub fn commit(mut self) -> Result<()> {
         self.sync()?;
         let Target::Replace { draft, path } = self.target else { return Ok(()) };
@@ -144,14 +144,14 @@ impl Target {
 
     fn open(path: &Path) -> io::Result<Self> {
         let old = fs::if_found(fs::metadata(path))?;
-        // The chain ends, or `metadata` would have reported a loop.
+        // The chain of links ends, or `metadata` would have reported a loop.
         let mut path = path.to_owned();
         while !is_descriptor(&path)
             && let Ok(target) = fs::read_link(&path)
         {
             path = directory_of(&path).join(target);
         }
-        // A rename would get past the file's own permissions, so ask for them.
+        // A rename would bypass the old file's permissions, so the file is opened for writing to check them.
         let open =
             |metadata| File::open_to_write(&path).map(|file| ReplacedFile { file, metadata });
         let old = old.map(open).transpose()?;

@@ -1,7 +1,7 @@
 //! A growing sequence of bytes in temporary space. Whoever reads it must check what comes back.
 //!
-//! It is a list of extents. Only claiming room and finding an extent take the lock, so threads read and
-//! write side by side.
+//! A spill is a list of extents. Only reserving a range and finding an extent take the lock, so threads read
+//! and write in parallel.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use super::temp::{Extent, FileSpan, TempSpace};
 use crate::error::{Error, Result};
 use crate::sys::MIB;
 
-/// Extents grow with the spill, so that a small one wastes little and a large one lists few.
+/// The range of an extent's size. Extents grow with the spill, so a small spill wastes little and a large one lists few.
 const EXTENT_SIZES: Range<u64> = MIB as u64..256 * MIB as u64;
 const EXTENT_GROWTH: u64 = 8;
 
@@ -44,7 +44,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Of a spill that an earlier process wrote.
+    /// Makes the snapshot of a spill that an earlier process wrote to `spans`.
     pub fn adopt(space: &TempSpace, spans: &[FileSpan]) -> Self {
         let mut layout = SpillLayout::default();
         for &span in spans {
@@ -64,7 +64,7 @@ impl Snapshot {
     }
 }
 
-/// As the spans that hold its bytes.
+/// A snapshot is stored as the spans that hold its bytes.
 impl Serialize for Snapshot {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.layout.extents.iter().map(|(held, extent)| {
@@ -134,14 +134,15 @@ impl Spill {
     pub fn truncate(&self, length: u64) {
         let mut layout = self.layout.lock();
         layout.extents.retain(|(held, _)| held.start < length);
-        // The rest of the last one may be about to be freed, so it takes no new bytes.
+        // The rest of the last extent may be about to be freed, so it takes no new bytes.
         if let Some((held, _)) = layout.extents.last_mut() {
             held.end = length;
         }
         layout.length = length;
     }
 
-    /// Frees the disk under bytes that this process will not read again, unless another may.
+    /// Frees the disk space of bytes that this process will not read again. A checkpoint's bytes stay, since
+    /// another process may read them.
     pub fn discard(&self, range: Range<u64>) {
         if self.is_kept() {
             return;
@@ -153,7 +154,7 @@ impl Spill {
         });
     }
 
-    /// Cuts `length` bytes from `offset` at the borders of extents. No lock is held during `act`.
+    /// Splits `length` bytes from `offset` at the borders of extents, and calls `act` on each piece with no lock held.
     fn for_each_piece(
         &self,
         offset: u64,

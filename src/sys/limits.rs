@@ -10,18 +10,19 @@ use super::MIB;
 
 /// The address space of the binary, its libraries and its first thread.
 const MAPPED_AT_THE_START: u64 = 24 * MIB as u64;
-/// Tables are mapped at their full size however little they hold, two at a time, and so are stacks.
+/// The bytes of address space that each byte of the cap needs. Tables are mapped at their full size however
+/// little they hold, two at a time, and so are stacks.
 const MAPPED_PER_CAP: u64 = 3;
-/// A group is also charged for page tables and for the cache of files, which cannot be dropped until
-/// it is written. These get one part in this many.
+/// A control group is also charged for page tables and for the page cache, which cannot be dropped until it is
+/// written. One part in this many of the memory is left for those.
 const PARTS_PER_CACHE: u64 = 8;
 
-/// The least of physical memory, the control group's limits and `ulimit -v` and `-d`.
+/// Returns the least of physical memory, the control group's limits and `ulimit -v` and `-d`.
 pub fn memory() -> u64 {
     resident().min(address_space().unwrap_or(u64::MAX))
 }
 
-/// The highest cap that is safe under those limits.
+/// Returns the highest cap that is safe under the limits that [`memory`] reads.
 pub fn usable_memory() -> u64 {
     let mappable = address_space().unwrap_or(u64::MAX).saturating_sub(MAPPED_AT_THE_START);
     (resident() / PARTS_PER_CACHE * (PARTS_PER_CACHE - 1)).min(mappable / MAPPED_PER_CAP)
@@ -44,8 +45,8 @@ fn resident() -> u64 {
     *LIMIT
 }
 
-/// A group is bound by its ancestors too. Inside a container the named path may not exist, and
-/// then the root of the mount is the container's own group.
+/// Returns the lowest memory limit of this process's control groups and their ancestors. Inside a container the
+/// named path may not exist, and then the root of the mount is the container's own group.
 fn control_group_limit(mount: &Path, memberships: &str) -> Option<u64> {
     let mut files = Vec::<PathBuf>::new();
     for membership in memberships.lines() {
@@ -77,9 +78,9 @@ pub fn open_files() -> usize {
     usize::try_from(limit).unwrap_or(usize::MAX)
 }
 
-/// The most memory that this process has had resident, where the system tells.
+/// Returns the most memory that this process has had resident, if the system reports it.
 ///
-/// `getrusage` would include the peak of the parent, up to the `exec`.
+/// `getrusage` is not used, because it would include the peak of the parent up to the `exec`.
 pub fn peak_resident() -> Option<u64> {
     let status = read_to_string("/proc/self/status").ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;

@@ -1,7 +1,7 @@
 //! Sizes and switches that tests change, to reach every path with a small input.
 //!
-//! The product sets three: a checkpoint limits `block_size`, a checkpoint or a cluster fixes
-//! `hash_seed`, and `sort --batch-size` is `fan_in_limit`.
+//! Outside the tests only three are changed: a checkpoint limits `block_size`, a checkpoint or a cluster fixes
+//! `hash_seed`, and `sort --batch-size` sets `fan_in_limit`.
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
@@ -10,19 +10,19 @@ use super::{KIB, MIB};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
-    /// Bytes of input that a thread takes at a time; they and a sieve should fit in L2.
+    /// The bytes of input that a thread takes at a time. A block and a sieve should fit in the L2 cache together.
     pub block_size: usize,
     /// The most bytes for one table, selection or sieve.
     pub structure_limit: usize,
-    /// The bytes of an arena that sorts fastest. A larger one misses the TLB on every key.
+    /// The size in bytes at which an arena sorts fastest. A larger arena misses the TLB on every key.
     pub best_arena: usize,
-    /// Bytes of entries in a block of a tally. More compress better, but a reader holds them twice.
+    /// The bytes of entries in a block of a tally. Larger blocks compress better, but a reader holds a block twice.
     pub tally_block_size: usize,
     /// The most runs merged at once.
     pub fan_in_limit: usize,
-    /// Fixes the hash function, which is otherwise drawn anew for each job.
+    /// A fixed seed for the hash function. Without one, each job draws a random seed.
     pub hash_seed: Option<u64>,
-    /// Clears these bits of every hash; all of them give a constant hash.
+    /// The bits that are cleared in every hash. Clearing all of them gives a constant hash.
     pub ignored_hash_bits: u64,
     /// The name of the plan that `top` follows on any input.
     pub forced_plan: Option<&'static str>,
@@ -30,7 +30,7 @@ pub struct Tuning {
     pub round_limit: u64,
     /// How long a checkpoint waits between two syncs.
     pub sync_pause: Duration,
-    /// Whether a checkpoint knows an input file by more than its length.
+    /// Whether a checkpoint identifies an input file by its times and inode, and not only by its length.
     pub stamps_times: bool,
 }
 
@@ -52,7 +52,7 @@ impl Default for Tuning {
     }
 }
 
-/// One that the author of an input cannot know: the standard library asks the operating system.
+/// Returns a seed that the author of an input cannot know. The standard library gets it from the operating system.
 pub fn random_seed() -> u64 {
     RandomState::new().hash_one(0)
 }

@@ -84,7 +84,7 @@ enum By {
 }
 
 impl CountCommand {
-    /// Makes the job, names it to the checkpoint, and notes what is doubtful about its flags.
+    /// Builds the job's spec, and sets the checkpoint request and the notices about the flags.
     #[deny(unused_variables)]
     fn spec(&mut self) -> Result<(CountSpec, CountAnswer)> {
         let Self {

@@ -52,7 +52,7 @@ pub struct FirstCommand {
 }
 
 impl FirstCommand {
-    /// Makes the job, names it to the checkpoint, and notes what is doubtful about its flags.
+    /// Builds the job's spec, and sets the checkpoint request and the notices about the flags.
     #[deny(unused_variables)]
     fn spec(&mut self) -> FirstSpec {
         let Self { limit, position, inputs, common, checkpoint } = self;
@@ -68,7 +68,7 @@ impl FirstCommand {
         SteppedCommand { spec, inputs, format: None, common }
     }
 
-    /// Returns whether the job found a key, if it was asked for any.
+    /// Runs the job, and returns false if it was asked for keys and found none.
     pub fn run(mut self) -> Result<bool> {
         let first = self.spec();
         self.common.run(|session| {
@@ -78,7 +78,7 @@ impl FirstCommand {
     }
 }
 
-/// Returns whether there were any.
+/// Prints the keys that occur once, and returns whether there were any.
 pub fn print(mut singles: SingleRows, session: &mut Session) -> Result<bool> {
     session.close_progress_before_output();
     let (failed, is_terminal) = (session.output.explainer(), session.output.is_terminal());

@@ -1,5 +1,5 @@
-//! `linemill internal`: what the Python package asks of the binary. Only the package of the same
-//! version may, so none of this is part of the command's interface.
+//! `linemill internal`: what the Python package asks of the binary. Only the package of the same version may
+//! call it, so none of this is part of the command's interface.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -61,7 +61,7 @@ enum StepName {
     List,
 }
 
-/// A command that can be run in steps.
+/// A command that can be run in the steps of a cluster job.
 pub struct SteppedCommand {
     pub spec: JobSpec,
     pub inputs: InputFlags,
@@ -69,7 +69,7 @@ pub struct SteppedCommand {
     pub common: CommonFlags,
 }
 
-/// The step and the words of its command, if this process was started for one.
+/// Returns the step and the words of its command, if this process was started as `linemill internal`.
 pub fn invocation() -> Option<Result<(Internal, Vec<OsString>)>> {
     let mut words = env::args_os().skip(1);
     let version = words.next().filter(|word| word == "internal").and(words.next())?;
@@ -87,7 +87,8 @@ pub fn invocation() -> Option<Result<(Internal, Vec<OsString>)>> {
 }
 
 impl Internal {
-    /// A program that ignores `SIGCHLD` never learns an exit status, so success is also said in a last line.
+    /// Runs the step, and reports its status in a last line on standard error, since a caller that ignores
+    /// `SIGCHLD` never learns the exit status.
     pub fn run(self, command: Command) -> Result<ExitCode> {
         let status = self.run_step(command)?;
         say(&format!("linemill ended with {}", u8::from(status != ExitCode::SUCCESS)));
@@ -176,7 +177,8 @@ fn stdin() -> Result<File> {
     Ok(file)
 }
 
-/// A task that is cancelled, or whose executor dies, would otherwise work on until it writes.
+/// Ends this process when its parent dies. A task that is cancelled, or whose executor dies, would otherwise
+/// work on until it writes.
 fn end_with_parent() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::TERM));

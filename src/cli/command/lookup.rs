@@ -42,7 +42,7 @@ pub struct LookupCommand {
 }
 
 impl LookupCommand {
-    /// Returns whether the tally has every key.
+    /// Prints the count of each key, and returns whether the tally has them all.
     pub fn run(mut self) -> Result<bool> {
         let format = self.format.unwrap_or(OutputFormat::Plain);
         self.common.flag_notices =

@@ -34,7 +34,7 @@ pub struct ManCommand {}
 
 impl CompletionsCommand {
     pub fn run(self, mut program: Command) -> Result<()> {
-        // The generator panics at a write that fails.
+        // The script goes to memory first, because the generator panics if a write fails.
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut program, "linemill", &mut script);
         OutputFile::stdout()?.put(&script)
@@ -57,7 +57,7 @@ fn page(program: Command) -> io::Result<Vec<u8>> {
     front.render_synopsis_section(&mut page)?;
     program.build();
     for command in program.get_subcommands_mut() {
-        // Its help, laid out as on a terminal.
+        // Each command's section is its help, laid out as on a terminal.
         let help = command.render_long_help().to_string().replace('\\', r"\e").replace('-', r"\-");
         page.extend(format!(".SH {}\n.nf\n", command.get_name().to_uppercase()).bytes());
         help.lines().for_each(|line| page.extend(format!("\\&{line}\n").bytes()));

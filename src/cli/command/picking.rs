@@ -1,4 +1,4 @@
-//! What the commands that pick records share: `--removed`, and the writing of their two outputs.
+//! What `dedup`, `intersect` and `subtract` share: `--removed`, and the writing of their two outputs.
 
 use std::path::PathBuf;
 
@@ -30,7 +30,8 @@ pub struct PickingFlags {
 }
 
 impl PickingFlags {
-    /// `open` makes the job ready, `printed` finds the input whose records it picks, and `write` runs it.
+    /// Runs a job that prints some of its input's records. `open` prepares the job, `printed` returns the input
+    /// that the records come from, and `write` runs the job.
     pub fn run<J>(
         mut self,
         flag_notices: FlagNotices,
@@ -71,7 +72,7 @@ impl PickingFlags {
     }
 }
 
-/// If the reader of the removed lines goes away, the kept ones are cut short, and that is a failure.
+/// Makes a broken pipe on `--removed` a reported failure, since it cuts the kept lines short too.
 fn never_silent(error: Error) -> Error {
     if is_reader_gone(&error) { Error::new(ErrorKind::Invalid, error.to_string()) } else { error }
 }

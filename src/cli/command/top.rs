@@ -63,7 +63,7 @@ pub struct TopCommand {
 }
 
 impl TopCommand {
-    /// Makes the job, names it to the checkpoint, and notes what is doubtful about its flags.
+    /// Builds the job's spec, and sets the checkpoint request and the notices about the flags.
     #[deny(unused_variables)]
     fn spec(&mut self) -> TopSpec {
         let Self { limit, least, per, sum, inputs, format, common, checkpoint } = self;

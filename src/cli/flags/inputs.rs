@@ -17,7 +17,7 @@ use crate::message::display::quoted;
 use crate::store::output_file::OutputFile;
 use crate::sys::fs::File;
 
-/// No system takes a longer path, so a longer name means that the list is something else.
+/// The most bytes of a name in a list. No system takes a longer path, so a longer name means that the file is no list.
 const LONGEST_NAME: u64 = 4096;
 
 #[derive(Args)]
@@ -50,7 +50,7 @@ impl InputFlags {
     /// Completes the identity of a job with the flags that are no part of its spec.
     #[deny(unused_variables)]
     pub fn identity(&self, of_spec: JobIdentity) -> JobIdentity {
-        // A checkpoint knows each file that it has read, so the flags that only choose files need no word.
+        // A checkpoint identifies each file that it has read, so the flags that only choose files are left out.
         let Self { files: _, files0_from: _, include: _, follow_links: _, no_decompress, keys } =
             self;
         of_spec
@@ -62,7 +62,7 @@ impl InputFlags {
         !self.no_decompress
     }
 
-    /// A directory among them does not stand for an output.
+    /// Returns the inputs. The session's outputs are left out of the files under a directory.
     pub fn into_inputs(
         self,
         session: &Session,
@@ -73,6 +73,7 @@ impl InputFlags {
         ])
     }
 
+    /// Returns the inputs, leaving `outputs` out of the files under a directory.
     pub fn without(
         self,
         outputs: OutputIdentities,
@@ -99,7 +100,7 @@ pub fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// Reads the names one at a time, so that a list too long for the cap is refused before it is held.
+/// Reads the names in `list` one at a time, so that a list too long for the cap is refused before it is held.
 pub fn names_in(list: PathBuf) -> Result<impl Iterator<Item = Result<PathBuf>>> {
     let action = format!("read the list {}", quoted(&list));
     let file = if is_stdin(&list) { File::duplicate(io::stdin()) } else { File::open(&list) };

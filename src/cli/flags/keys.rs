@@ -108,7 +108,7 @@ enum UrlPartFlag {
 }
 
 impl KeyFlags {
-    /// If no flag says how to make keys, it yields to a tally.
+    /// Builds the key. If no flag says how to make keys, the key of a tally among the inputs takes its place.
     pub fn key(&self, sum: Option<&String>) -> Key {
         let mut key = Key::with_syntax(self.syntax.0)
             .raw(self.raw)
@@ -141,7 +141,7 @@ impl KeyFlags {
             .once("--url", &self.url)
     }
 
-    /// What an output of its records holds.
+    /// Returns what an output holds when the input's records are printed to it.
     pub fn content(&self) -> Content {
         Content::Records(self.syntax.0.rules().file_type)
     }

@@ -43,7 +43,7 @@ impl FlagNotices {
         self.once_or(flag, values, || "give it once".into())
     }
 
-    /// The same for a flag that takes a list of fields.
+    /// Notes a flag that takes one list of fields and was given different lists.
     pub fn one_list(self, flag: &str, lists: &[String]) -> Self {
         let remedy = || format!("for all of them write {flag} {}", shell_word(&lists.join(",")));
         self.once_or(flag, lists, remedy)
@@ -62,19 +62,20 @@ impl FlagNotices {
         self
     }
 
-    /// Notes an output whose name promises something other than `content`, compressed if its name asks.
+    /// Notes an output whose name promises something other than `content`. A `.gz` or `.zst` ending is skipped,
+    /// since such an output is compressed.
     pub fn output(self, path: Option<&Path>, content: Content) -> Self {
         let Some(path) = path else { return self };
         let inner = path.file_stem().filter(|_| looks_compressed(path)).map_or(path, Path::new);
         self.name(path, inner, content)
     }
 
-    /// The same for an output that is never compressed.
+    /// Notes a misleading name as [`Self::output`] does, for an output that is never compressed.
     pub fn plain_output(self, path: Option<&Path>, content: Content) -> Self {
         path.into_iter().fold(self, |flag_notices, path| flag_notices.name(path, path, content))
     }
 
-    /// `inner` is the part of `path` whose ending speaks of the content.
+    /// Notes `path` if it is misleading. `inner` is the part of `path` whose ending should describe the content.
     fn name(mut self, path: &Path, inner: &Path, content: Content) -> Self {
         let ending = inner.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         let truth =
@@ -84,7 +85,7 @@ impl FlagNotices {
     }
 }
 
-/// What an output will hold and the remedy, if its name has an `ending` that promises something else.
+/// Returns what an output will hold and the remedy, if its name has an `ending` that promises something else.
 fn truth(ending: &str, content: Content) -> Option<&'static str> {
     let (is_foreign, is_json) =
         (FOREIGN_ENDINGS.contains(&ending), matches!(ending, "json" | "jsonl" | "ndjson"));

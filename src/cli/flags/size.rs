@@ -3,7 +3,7 @@
 use crate::context::LEAST_MEMORY;
 use crate::sys::limits;
 
-/// A number of bytes, with or without a unit.
+/// Parses a number of bytes, with or without a unit.
 pub fn parse_size(text: &str) -> Result<u64, String> {
     let (number, unit) = split(text);
     let unit = unit.to_ascii_lowercase();
@@ -49,7 +49,7 @@ fn scale(number: &str, unit: f64) -> Result<u64, String> {
     }
 }
 
-/// A number too large for any input is as good as the largest.
+/// Parses a count. A number that overflows becomes `u64::MAX`, since no input is that large.
 pub fn parse_count(text: &str) -> Result<u64, &'static str> {
     match text.parse::<u64>() {
         Err(error) if *error.kind() == std::num::IntErrorKind::PosOverflow => Ok(u64::MAX),

@@ -1,4 +1,4 @@
-//! Keeps the words that a usage error quotes from steering the terminal.
+//! Escapes the words that a usage error quotes, so that they cannot control the terminal.
 
 use clap::error::{ContextKind, ContextValue};
 

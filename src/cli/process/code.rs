@@ -6,20 +6,23 @@ use std::ops::Range;
 
 use crate::sys::{KIB, MIB, limits};
 
-/// Code and libraries. It is a little over what is measured, which differs from run to run and would
-/// move the limits under a low cap. A debug build has more code, both at the start and later.
+/// The least overhead, which covers code and libraries. It is a little over the measured figure, which differs
+/// from run to run and would move the limits under a low cap. A debug build has more code, both at the start
+/// and later.
 const LEAST_OVERHEAD: usize = if cfg!(debug_assertions) { 6400 * KIB } else { 5 * MIB };
-/// From here on, the part of a cap that is never leased has room for the code that only starts a job.
+/// The cap from which the part that is never leased can hold the code that only starts a job.
 const AMPLE_CAP: u64 = 512 * MIB as u64;
 
-/// What the command takes of the cap. It is measured, since thousands of arguments take megabytes.
+/// Returns the bytes of the cap that the command itself takes. They are measured, since thousands of arguments
+/// take megabytes.
 pub fn overhead() -> usize {
     LEAST_OVERHEAD.max(limits::peak_resident().unwrap_or(0) as usize)
 }
 
-/// Unmaps the code that has read the command line. What runs again comes back from the page cache.
+/// Unmaps the binary's code, to free the pages that parsed the command line. Code that runs again comes back
+/// from the page cache.
 pub fn make_room(cap: u64) {
-    // Commands that share a process would only slow each other.
+    // Tests run many commands in one process, where unmapping the code would only slow the other commands.
     if cap < AMPLE_CAP
         && !cfg!(any(test, fuzzing))
         && let Some(code) = own_code()

@@ -1,8 +1,8 @@
-//! Keeps the heap of the C library from holding memory that the cap has been given back.
+//! Keeps the C library's heap from holding on to memory that has been returned to the budget.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-/// What `malloc` gives without being asked.
+/// The alignment that plain `malloc` gives.
 const USUAL_ALIGNMENT: usize = 2 * size_of::<usize>();
 
 /// The system's allocator, except that it does its own aligning.
@@ -11,7 +11,7 @@ const USUAL_ALIGNMENT: usize = 2 * size_of::<usize>();
 /// thousands of gzip files would each leave a hole.
 pub struct Heap;
 
-/// With room to move the block up, and to keep the distance before it.
+/// Returns `layout` with padding, so that the block can move up to its alignment and store the distance before it.
 fn padded(layout: Layout) -> Option<Layout> {
     Layout::from_size_align(layout.size() + layout.align(), USUAL_ALIGNMENT).ok()
 }
@@ -20,7 +20,7 @@ fn padded(layout: Layout) -> Option<Layout> {
 unsafe impl GlobalAlloc for Heap {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if layout.align() <= USUAL_ALIGNMENT {
-            // SAFETY: the caller's promises hold as they are.
+            // SAFETY: the caller's guarantees are those that `System` needs.
             return unsafe { System.alloc(layout) };
         }
         // SAFETY: the size is not zero.
@@ -51,7 +51,7 @@ unsafe impl GlobalAlloc for Heap {
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises hold as they are, and the block has that size.
+        // SAFETY: the caller's guarantees are those that `System` needs, and the block has the size that is zeroed.
         unsafe {
             if layout.align() <= USUAL_ALIGNMENT {
                 return System.alloc_zeroed(layout);
@@ -65,7 +65,7 @@ unsafe impl GlobalAlloc for Heap {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: the caller's promises hold as they are, and both blocks have the bytes that move.
+        // SAFETY: the caller's guarantees are those that `System` needs, and both blocks hold the bytes that move.
         unsafe {
             if layout.align() <= USUAL_ALIGNMENT {
                 return System.realloc(block, layout, size);
@@ -82,11 +82,11 @@ unsafe impl GlobalAlloc for Heap {
 
 pub fn configure() {
     #[cfg(target_env = "gnu")]
-    // SAFETY: it only sets numbers.
+    // SAFETY: `mallopt` only changes the allocator's settings.
     unsafe {
-        // Left to itself, glibc would also keep the window of a decoder that is done,
+        // By default, glibc would keep the window of a decoder that has finished.
         libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
-        // and take 64 MiB of address space for each thread.
+        // By default, glibc would take 64 MiB of address space for each thread.
         if crate::sys::limits::address_space().is_some() {
             libc::mallopt(libc::M_ARENA_MAX, 1);
         }

@@ -16,14 +16,14 @@ pub enum When {
     Never,
 }
 
-/// A job that ends sooner shows nothing, unless asked.
+/// How long a job runs before its progress is shown, except under `--progress always`.
 const PATIENCE: Duration = Duration::from_millis(500);
 const BAR_INTERVAL: Duration = Duration::from_millis(100);
 const LINE_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct ProgressDisplay {
     is_terminal: bool,
-    /// `None` once the display is closed.
+    /// The state of the display, or `None` once it is closed.
     state: Mutex<Option<DisplayState>>,
 }
 

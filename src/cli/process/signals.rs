@@ -8,10 +8,10 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use crate::store::output_file::OutputFile;
 
-/// A job has at most two outputs.
+/// The names of the drafts that a signal handler must remove. A job has at most two outputs.
 static DRAFTS: [OnceLock<CString>; 2] = [const { OnceLock::new() }; 2];
 
-/// One of the three below, or the number of a signal that waits for [`deferred`] to end.
+/// [`RUNNING`], [`DEFERRING`], [`ENDING`], or the number of a signal that waits for [`deferred`] to end.
 static STATE: AtomicI32 = AtomicI32::new(RUNNING);
 const RUNNING: c_int = 0;
 const DEFERRING: c_int = -1;
@@ -30,7 +30,7 @@ pub fn deferred<T>(step: impl FnOnce() -> T) -> T {
     unreachable!("the signal has ended the process")
 }
 
-/// Lets `SIGTERM` end a job of the Python package, whatever the program around that has set.
+/// Lets `SIGTERM` end a job of the Python package, even if the calling program has ignored or blocked that signal.
 pub fn obey_termination() {
     // SAFETY: the default action runs no code, and the set is initialised before it is used.
     unsafe {
@@ -42,7 +42,7 @@ pub fn obey_termination() {
     }
 }
 
-/// Where the file system has no unnamed files, the draft of `output` has a name to remove.
+/// Makes a signal remove the draft of `output`. A draft has a name only where the file system has no unnamed files.
 pub fn guard(output: &OutputFile) {
     let name = output.draft_name().and_then(|name| CString::new(name.as_os_str().as_bytes()).ok());
     if let Some((name, slot)) = name.zip(DRAFTS.iter().find(|slot| slot.get().is_none())) {
@@ -53,12 +53,12 @@ pub fn guard(output: &OutputFile) {
 pub fn install() {
     // SAFETY: `end` calls only functions that a handler may, and to ignore a signal runs no code.
     unsafe {
-        // Passing `ulimit -f` is then an error with a message rather than a core dump.
+        // Exceeding `ulimit -f` is then an error with a message rather than a core dump.
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
         for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGXCPU] {
             let mut inherited: libc::sigaction = std::mem::zeroed();
             libc::sigaction(signal, std::ptr::null(), &mut inherited);
-            // As `nohup` leaves it.
+            // A signal that the parent has ignored, as `nohup` does, stays ignored.
             if inherited.sa_sigaction != libc::SIG_IGN {
                 inherited.sa_sigaction = end as extern "C" fn(c_int) as libc::sighandler_t;
                 inherited.sa_flags = libc::SA_RESTART | libc::SA_NODEFER;
@@ -82,7 +82,7 @@ extern "C" fn end(signal: c_int) {
 
         // A shell stops its script only if the signal itself has ended the command.
         libc::raise(signal);
-        // The first process of a container survives that.
+        // The first process of a container survives the raised signal.
         libc::_exit(128 + signal);
     }
 }

@@ -15,7 +15,7 @@ pub enum StatsFormat {
     Json,
 }
 
-/// Tells someone at a terminal what became of the records.
+/// Returns the line that tells someone at a terminal what became of the records.
 pub fn closing_line(FilterCounts { printed, removed }: FilterCounts, context: &Context) -> String {
     let line =
         format!("linemill: printed {}, removed {}", HumanCount(printed), HumanCount(removed));

@@ -213,7 +213,7 @@ pub struct SortFlags {
 }
 
 impl SortFlags {
-    /// Without its keys.
+    /// Returns the order that the flags ask for, with its list of keys still empty.
     pub fn order(&self) -> OrderSpec {
         let flags = [
             ('b', self.ignore_leading_blanks),
@@ -255,7 +255,7 @@ impl SortFlags {
         by_letter || self.check.contains(&how)
     }
 
-    /// Flags that cannot go together.
+    /// Returns the description of two flags that were given but cannot go together.
     pub fn clash(&self) -> Option<&'static str> {
         let (aloud, quietly) = (self.checks(Check::Aloud), self.checks(Check::Quietly));
         let (checks, has_output) = (aloud || quietly, self.common.output.is_some());

@@ -1,5 +1,6 @@
-//! Whoever calls plain `sort` under a language's locale expects that language's order, and so do `comm` and
-//! `join`. Such a call goes to the system's own `sort` where that can take it.
+//! Hands a call over to the system's `sort`. Whoever calls plain `sort` under a language's locale expects that
+//! language's order, and so do `comm` and `join`. So such a call goes to the system's `sort` where that can
+//! take it.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
@@ -14,10 +15,11 @@ use crate::input::is_compressed;
 use crate::message::display::Visible;
 use crate::sys::fs::{self, File, Identity};
 
-/// Lists the programs that the call has gone to, so that two copies of linemill cannot pass it to and fro.
+/// The variable that lists the programs that the call has gone to, so that two copies of linemill cannot pass
+/// it to and fro.
 const TRIED: &str = "LINEMILL_SORTS_TRIED";
 
-/// The setting that asks for a language's order, numbers or months, as in `LANG=en_US.UTF-8`.
+/// Returns the setting that asks for a language's order, numbers or months, as in `LANG=en_US.UTF-8`.
 pub fn language() -> Option<String> {
     let setting = |name| Some((name, env::var_os(name).filter(|locale| !locale.is_empty())?));
     ["LC_COLLATE", "LC_NUMERIC", "LC_TIME"].into_iter().find_map(|category| {
@@ -27,7 +29,7 @@ pub fn language() -> Option<String> {
     })
 }
 
-/// Replaces this process with the next `sort`, which gets `words`. It returns if none can take the call.
+/// Replaces this process with the next `sort` on the `PATH`, which gets `words`. Returns only if none can take the call.
 pub fn hand_over(flags: &SortFlags, words: &[OsString]) {
     if flags.has_own_flag || has_compressed_input(flags) {
         return;
@@ -54,7 +56,7 @@ fn is_another_program(path: &Path) -> bool {
         && fs::canonicalize(path).is_ok_and(|it| !it.ends_with("linemill"))
 }
 
-/// Only regular files are looked at, since a look at a pipe would take bytes from it.
+/// Whether any input is compressed. Only regular files are checked, since a look at a pipe would take bytes from it.
 fn has_compressed_input(flags: &SortFlags) -> bool {
     let is_regular = |path: &PathBuf| fs::metadata(path).is_ok_and(|it| it.is_file());
     let list = flags.files0_from.clone().filter(|list| !is_stdin(list) && is_regular(list));

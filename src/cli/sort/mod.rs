@@ -29,7 +29,7 @@ use crate::store::output_file::OutputFile;
 use crate::sys::fs;
 use crate::sys::tuning::Tuning;
 
-/// The flags, if this process was started to sort.
+/// Parses the flags, if this process was started as `linemill sort` or through a link named `sort`.
 pub fn invocation(
     mut words: impl Iterator<Item = OsString>,
 ) -> Option<Result<SortFlags, clap::Error>> {
@@ -47,7 +47,8 @@ pub fn invocation(
     }))
 }
 
-/// Such a sort needs one thread, and asking how many there may be would take a tenth of its time.
+/// Whether the input is one file smaller than a block. Such a sort needs one thread, and asking how many cores
+/// there are would take a tenth of its time.
 fn is_one_small_file(files: &[PathBuf]) -> bool {
     let is_small =
         |file: Metadata| file.is_file() && file.len() < Tuning::default().block_size as u64;
@@ -55,9 +56,9 @@ fn is_one_small_file(files: &[PathBuf]) -> bool {
 }
 
 impl SortFlags {
-    /// Returns false if a check finds disorder.
+    /// Runs the sort, merge or check. Returns false if a check finds disorder.
     pub fn run(self) -> Result<bool> {
-        // A script may tell a reader that left early by the exit status.
+        // `SIGPIPE` ends the process, since a script may use the exit status to detect a reader that left early.
         // SAFETY: the default action runs no code.
         unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
         let (task, common, adjust) = self.into_parts()?;

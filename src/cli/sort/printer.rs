@@ -41,7 +41,7 @@ impl<'a> LinePrinter<'a> {
     }
 
     fn write_underlined(&mut self, order: &SortOrder, line: &[u8]) -> io::Result<()> {
-        // One character for each tab, so that the marks line up.
+        // Each tab is printed as one character, so that the underlines line up.
         for (index, piece) in line.split(|&byte| byte == b'\t').enumerate() {
             self.out.write_all(if index == 0 { b"" } else { b">" })?;
             match self.is_terminal {

@@ -31,10 +31,10 @@ pub enum Mode {
     Check(Check),
 }
 
-/// What is to be done, apart from the resources.
+/// A sort, merge or check as the flags describe it, apart from its resources.
 pub struct SortTask {
     pub mode: Mode,
-    /// Its keys are still as they were written.
+    /// The order to sort by. Its keys are filled in later, by parsing the text in `keys`.
     pub spec: OrderSpec,
     pub keys: Vec<String>,
     pub is_debug: bool,
@@ -42,17 +42,18 @@ pub struct SortTask {
     pub header_spec: HeaderSpec,
     pub decompresses: bool,
     pub random_source: Option<PathBuf>,
-    /// What was read from that, if anything yet.
+    /// The salt from `random_source`, if that file has been read yet.
     pub salt: Option<u64>,
     pub files: Vec<PathBuf>,
     pub list: Option<PathBuf>,
 }
 
 impl SortTask {
-    /// Names the sort to a checkpoint. This reads the source of the random order, if there is one.
+    /// Returns the identity of the sort for a checkpoint. This reads the source of the random order, if there is one.
     #[deny(unused_variables)]
     pub fn identity(&mut self) -> Result<JobIdentity> {
-        // Only a sort has a checkpoint, `--debug` changes only how lines are printed, and the checkpoint knows the files.
+        // Some fields are left out: only a sort has a checkpoint, `--debug` changes only how lines are printed,
+        // and the checkpoint identifies the files itself.
         let Self {
             spec,
             keys,
@@ -84,14 +85,14 @@ impl SortTask {
             .and(header_spec.options()))
     }
 
-    /// Returns false if a check finds disorder, which it may write to `report`.
+    /// Runs the task. Returns false if a check finds disorder, which it may write to `report`.
     pub fn run(
         mut self,
         session: &mut Session,
         report: &mut (impl Write + IsTerminal),
     ) -> Result<bool> {
         let (context, terminator) = (&session.context.clone(), self.framing.terminator);
-        // For a key of several columns.
+        // This lease covers the buffer that joins the columns of a CSV key.
         let _joined = context.budget.lease(self.framing.csv.map_or(0, |_| context.record_limit))?;
         let mut names = self.names()?;
         if let Mode::Check(how) = self.mode {
@@ -122,7 +123,7 @@ impl SortTask {
         print_in_order(session, sources, &order, self.mode, self.is_debug).map(|()| true)
     }
 
-    /// Gives `print` the header, unless the order is at fault.
+    /// Opens the inputs and resolves the order. `print` gets the header, unless the order is invalid.
     fn open(
         &mut self,
         context: &Context,
@@ -184,7 +185,7 @@ impl SortTask {
         Ok(order)
     }
 
-    /// At least one, or an error.
+    /// Returns the names of the inputs. There is at least one name, or else an error.
     fn names(&mut self) -> Result<Box<dyn Iterator<Item = Result<PathBuf>>>> {
         let Some(list) = self.list.take() else {
             self.files.extend(self.files.is_empty().then(|| "-".into()));
@@ -247,7 +248,7 @@ fn read_salt(path: &Path) -> Result<u64> {
     Ok(rapidhash::v3::rapidhash_v3(&bytes))
 }
 
-/// In GNU's form, which scripts take apart.
+/// Reports the line that is out of order in GNU's format, which scripts parse.
 fn report_disorder(
     report: &mut (impl Write + IsTerminal),
     name: &Path,

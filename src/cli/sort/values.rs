@@ -12,7 +12,8 @@ pub enum Check {
     Quietly,
 }
 
-/// The choice that `word` names or begins, or else all those that it begins.
+/// Returns the choice that `word` names or abbreviates. If there is no single one, the error lists all that
+/// start with `word`.
 pub fn complete<'a>(
     word: &str,
     choices: impl Iterator<Item = &'a str>,
@@ -40,7 +41,7 @@ pub fn check(word: &str) -> Result<Check, String> {
     )
 }
 
-/// The letter for a value of `--sort`.
+/// Returns the ordering letter for a value of `--sort`.
 pub fn rule(word: &str) -> Result<char, String> {
     let rules = [
         ("general-numeric", 'g'),

@@ -19,7 +19,7 @@ use crate::order::{KeyPosition, SortKeySpec};
 pub struct Dialect {
     /// Whether flags end at the first file.
     pub is_posixly_correct: bool,
-    /// Whether it is the edition of POSIX that took `+POS` away.
+    /// Whether `_POSIX2_VERSION` names the edition of POSIX that removed `+POS`.
     pub is_posix_2001: bool,
 }
 
@@ -33,7 +33,7 @@ impl Dialect {
     }
 }
 
-/// `words` are those after the name of the command.
+/// Parses the flags of `sort`. `words` are those after the name of the command.
 pub fn parse(
     words: impl Iterator<Item = OsString>,
     dialect: Dialect,
@@ -49,12 +49,12 @@ pub fn parse(
     };
     let (outcome, WordReader { mut flags, files, has_own_flag, .. }) = (reader.read(), reader);
     spell_out_tabs(&mut flags);
-    // The flags before a bad one count first, as `--help` does.
+    // The flags before a bad one take effect first, so that an earlier `--help` still prints the help.
     let mut matches = command.try_get_matches_from_mut(flags)?;
     outcome.map_err(|message| command.error(ErrorKind::InvalidValue, message))?;
     let mut flags = SortFlags::from_arg_matches_mut(&mut matches)?;
     (flags.files, flags.has_own_flag) = (files, has_own_flag);
-    // The keys of CSV can be judged only beside the header.
+    // The keys of CSV may name columns, so they can be checked only once the header is read.
     for key in flags.keys.iter().filter(|_| flags.framing().csv.is_none()) {
         let refuse = |why| command.error(ErrorKind::InvalidValue, SortKeySpec::refuse(key, why));
         SortKeySpec::parse(key).map_err(refuse)?;
@@ -67,8 +67,8 @@ pub fn parse(
     }
 }
 
-/// With `--csv`, which GNU lacks, `-t '\t'` is a tab. Without it that is an error, as in GNU. clap
-/// parses each value by itself, so it cannot tell the two apart.
+/// Turns `-t '\t'` into a tab under `--csv` or `--tsv`, which GNU lacks. Without those flags it is an error, as
+/// in GNU. clap parses each value by itself, so it cannot tell the two cases apart.
 fn spell_out_tabs(flags: &mut [OsString]) {
     if flags.iter().any(|flag| flag == "--csv" || flag == "--tsv") {
         let tabs = flags.iter_mut().filter(|flag| *flag == r"--field-separator=\t");
@@ -80,7 +80,7 @@ struct WordReader<'a, W: Iterator> {
     command: &'a Command,
     dialect: Dialect,
     words: Peekable<W>,
-    /// Each is `-x`, `--name` or `--name=value`.
+    /// The flags read so far, each spelled as `-x`, `--name` or `--name=value`.
     flags: Vec<OsString>,
     files: Vec<PathBuf>,
     has_own_flag: bool,
@@ -130,7 +130,7 @@ impl<'a, W: Iterator<Item = OsString>> WordReader<'a, W> {
     fn read_letters(&mut self, mut letters: &[u8]) -> Result<(), String> {
         while let [letter, rest @ ..] = letters {
             if *letter == b'y' {
-                // Long ago this took a size, which scripts may still pass.
+                // Long ago `-y` took a size, which scripts may still pass.
                 if rest.is_empty() {
                     self.words.peek().ok_or("-y needs a value")?;
                     self.words.next_if(|word| word.as_bytes().iter().all(u8::is_ascii_digit));
@@ -152,7 +152,7 @@ impl<'a, W: Iterator<Item = OsString>> WordReader<'a, W> {
         Ok(())
     }
 
-    /// A flag that needs a value and has none takes the next word, whatever that looks like.
+    /// Adds the flag `arg`. A flag that needs a value and has none takes the next word, whatever that looks like.
     fn add(&mut self, arg: &Arg, value: Option<&[u8]>) -> Result<(), String> {
         let name = arg.get_long().expect("a flag with a value has a long name");
         let value = match value {
@@ -165,7 +165,7 @@ impl<'a, W: Iterator<Item = OsString>> WordReader<'a, W> {
                 return Ok(());
             }
         };
-        // As from `-T "$TMPDIR"` where that is not set.
+        // An empty directory name is ignored, since `-T "$TMPDIR"` gives one where the variable is not set.
         if name == "temp-dir" && value.is_empty() {
             return Ok(());
         }
@@ -180,10 +180,11 @@ impl<'a, W: Iterator<Item = OsString>> WordReader<'a, W> {
         Ok(())
     }
 
-    /// `+START [-END]`, which count from zero. Returns false for a word that is a file's name.
+    /// Reads an old key, `+START [-END]`, whose positions count from zero. Returns false for a word that is a
+    /// file's name.
     fn read_old_key(&mut self, start: &[u8]) -> Result<bool, String> {
         let is_end = |word: &OsString| matches!(word.as_bytes(), [b'-', b'0'..=b'9', ..]);
-        // A key with both ends shows that the script is older, for the rest of its words too.
+        // A key with both ends shows that the script predates POSIX 2001, so `+POS` is allowed in its later words too.
         if !self.dialect.is_posixly_correct && self.words.peek().is_some_and(is_end) {
             self.dialect.is_posix_2001 = false;
         }

@@ -9,14 +9,14 @@ use crate::message::display::quoted;
 use crate::store::temp::MOST_TEMP_FILES;
 use crate::sys::fs::{self, File, Identity};
 
-/// The name of each of our files starts with this.
+/// The start of the name of every file that a checkpoint makes.
 pub const PREFIX: &str = "linemill-checkpoint.";
-/// The newest manifest. Neither it nor its runs need be on the disk yet.
+/// The name of the newest manifest. Neither that manifest nor its runs need be on the disk yet.
 pub const LATEST: &str = "latest";
-/// An earlier manifest, which outlasts a power cut.
+/// The name of an earlier manifest, which survives a power cut.
 pub const SYNCED: &str = "synced";
 const LOCK: &str = "lock";
-/// A process that was just killed holds its lock until the kernel has taken back its memory.
+/// How long to wait for the lock. A process that was just killed holds it until the kernel has taken back its memory.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
@@ -58,7 +58,7 @@ impl CheckpointDirectory {
         file.map(|mut file| file.read_to_end(&mut bytes).map(|_| bytes)).transpose()
     }
 
-    /// In one step, so that a kill leaves the old bytes or the new.
+    /// Replaces a manifest atomically, so that a kill leaves the old bytes or the new.
     pub fn replace(&self, manifest: &str, bytes: &[u8]) -> io::Result<()> {
         let draft = self.path_of(&draft_of(manifest));
         fs::remove(&draft)?;
@@ -74,7 +74,7 @@ impl CheckpointDirectory {
         Ok(())
     }
 
-    /// One that is missing has 0.
+    /// Returns the length of a run file, or 0 if the file is missing.
     pub fn run_file_length(&self, number: usize) -> io::Result<u64> {
         let metadata = fs::if_found(fs::metadata(&self.path_of(&run_file(number))))?;
         Ok(metadata.map_or(0, |metadata| metadata.len()))
@@ -84,7 +84,7 @@ impl CheckpointDirectory {
         File::private(&self.path_of(&run_file(number)))
     }
 
-    /// Removes all our files but the lock, the manifests first.
+    /// Removes all the checkpoint's files but the lock, the manifests first.
     pub fn clear(&self) -> io::Result<()> {
         let manifests = [SYNCED, LATEST].into_iter().flat_map(|name| [name.into(), draft_of(name)]);
         let mut names = manifests.chain((0..MOST_TEMP_FILES).map(run_file));
@@ -116,7 +116,7 @@ fn run_file(number: usize) -> String {
 
 fn try_lock(path: &Path) -> io::Result<Option<File>> {
     let file = File::private(path)?;
-    // Its last holder may have removed it since it was opened.
+    // The last holder of the lock may have removed the file since it was opened here.
     let is_ours = file.try_lock()?
         && fs::if_found(fs::metadata(path))?.as_ref().map(Identity::of)
             == Some(Identity::of(&file.metadata()?));

@@ -1,7 +1,7 @@
-//! Writes the manifest: at once for a kill, and now and then, in the background, for a power cut.
+//! Writes the manifest: at once to survive a kill, and now and then in the background to survive a power cut.
 //!
-//! A manifest on disk must not list bytes that are freed. So whoever has written one holds its
-//! snapshots until the next has replaced it.
+//! A manifest on disk must not list bytes that are freed. So the writer of a manifest holds its snapshots until
+//! the next manifest has replaced it.
 
 use std::io;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub struct Journal {
     files: Vec<Arc<File>>,
     state: Mutex<JournalState>,
     changed: Condvar,
-    /// Held while the synced manifest is replaced.
+    /// The lock that is held while the synced manifest is replaced.
     writing: Mutex<()>,
 }
 
@@ -32,7 +32,7 @@ struct JournalState {
     in_latest: Vec<Snapshot>,
     is_synced: bool,
     is_closed: bool,
-    /// Of a sync, until the next change reports it.
+    /// The error of a failed sync, kept until the next change reports it.
     failure: Option<io::Error>,
 }
 
@@ -49,11 +49,12 @@ impl Journal {
         Self { directory, files, state, changed, writing }
     }
 
-    /// A change that `act` makes is written with the next [`Self::record`].
+    /// Runs `act` on the manifest in memory. A change that `act` makes is written with the next [`Self::record`].
     pub fn with<T>(&self, act: impl FnOnce(&mut Manifest<Snapshot>) -> T) -> T {
         act(&mut self.state.lock().manifest)
     }
 
+    /// Applies `change` to the manifest, and writes the result as the latest manifest.
     pub fn record(&self, change: impl FnOnce(&mut Manifest<Snapshot>)) -> Result<()> {
         let state = &mut *self.state.lock();
         change(&mut state.manifest);
@@ -65,9 +66,9 @@ impl Journal {
         Ok(())
     }
 
-    /// From now on, syncs what has changed after each `pause`.
+    /// Starts the thread that syncs what has changed after each `pause`.
     pub fn start_syncing(self: Arc<Self>, pause: Duration) {
-        // An earlier process may have synced these.
+        // The synced manifest of an earlier process may list these snapshots.
         let mut in_synced = self.state.lock().in_latest.clone();
         let work = move || {
             while let Some((bytes, listed)) = self.next_change(pause) {
@@ -99,7 +100,7 @@ impl Journal {
         if self.state.lock().is_closed { Ok(()) } else { self.directory.replace(SYNCED, manifest) }
     }
 
-    /// Nothing is written afterwards. It does not wait for runs that are being synced.
+    /// Stops the syncing, so that no manifest is written afterwards. It does not wait for runs that are being synced.
     pub fn close(&self) {
         let _writing = self.writing.lock();
         self.state.lock().is_closed = true;

@@ -1,4 +1,4 @@
-//! What a checkpoint knows, and its bytes. `docs/checkpoint-format.md` has the layout.
+//! The manifest of a checkpoint, and its encoding. `docs/checkpoint-format.md` has the layout.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,16 +8,16 @@ use crate::store::temp::{FileSpan, TempSpace};
 const MARK: &[u8] = b"linemill checkpoint\n";
 const VERSION: u32 = 2;
 
-/// `S` stands for some bytes of the run files.
+/// All that a checkpoint records. `S` refers to bytes of the run files: a [`Snapshot`] in memory, and spans on disk.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Manifest<S> {
-    /// Of the system that wrote it.
+    /// The boot id of the system that wrote the manifest.
     pub boot: Option<String>,
     pub seed: u64,
     pub overhead: usize,
     pub files: usize,
     pub options: Vec<String>,
-    /// One for each input file.
+    /// A hash of each input file's length, times and inode, which shows whether the file has changed.
     pub stamps: Vec<u64>,
     pub skip_log: Vec<u8>,
     pub passes: Vec<SavedPass<S>>,
@@ -26,8 +26,9 @@ pub struct Manifest<S> {
 /// A pass over the input, as far as it has come.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SavedPass<S = Snapshot> {
-    /// Says what the pass builds. Only a pass with the same label can go on from it.
+    /// A description of what the pass builds. Only a pass with the same label can resume from this one.
     pub label: String,
+    /// The encoded record of how far the pass has read each input.
     pub bookmark: Vec<u8>,
     pub records: u64,
     pub longest_record: usize,
@@ -36,12 +37,14 @@ pub struct SavedPass<S = Snapshot> {
     pub image: Option<SavedImage<S>>,
 }
 
+/// Why a manifest cannot be decoded.
 pub enum Flaw {
     Damaged,
     TooNew(u32),
 }
 
 impl<S> Manifest<S> {
+    /// Returns every run set and image that the manifest lists.
     pub fn stored(&self) -> impl Iterator<Item = &S> {
         let passes = self.passes.iter();
         passes.flat_map(|pass| {
@@ -73,7 +76,7 @@ impl Manifest<Vec<FileSpan>> {
         }
     }
 
-    /// Format 1 differs only in its skip log, which did not start with the number of its format.
+    /// Upgrades from format 1, which differs only in that its skip log did not start with a format number.
     fn migrate(mut self) -> Self {
         if !self.skip_log.is_empty() {
             self.skip_log.insert(0, 1);
@@ -81,7 +84,7 @@ impl Manifest<Vec<FileSpan>> {
         self
     }
 
-    /// Whether run files of these `lengths` hold all that it lists.
+    /// Whether run files of these `lengths` hold all that the manifest lists.
     pub fn fits(&self, lengths: &[u64]) -> bool {
         let is_there = |span: &FileSpan| {
             let room = lengths.get(span.file).and_then(|length| length.checked_sub(span.start));

@@ -1,7 +1,7 @@
 //! A directory in which a job keeps its finished runs, so that another process can go on from them.
 //!
-//! Runs lie in a few named files, as they would in temporary space. A manifest says which bytes of
-//! those belong to which pass, and how much of the input they stand for.
+//! Runs lie in a few named files, as they would in temporary space. A manifest says which bytes of those files
+//! belong to which pass, and how much of the input they stand for.
 
 mod directory;
 mod journal;
@@ -23,7 +23,7 @@ use crate::error::{ErrorKind, Result};
 use crate::message::display::quoted;
 use crate::notice::{Notice, Notifier};
 
-/// What a checkpoint takes for each input file.
+/// The bytes of memory that a checkpoint takes for each input file.
 pub const MEMORY_PER_INPUT: usize = 128;
 
 #[cfg(any(test, fuzzing))]
@@ -33,7 +33,7 @@ pub fn is_a_manifest(bytes: &[u8]) -> bool {
 
 pub struct Checkpoint {
     pub space: Arc<TempSpace>,
-    /// For all that the job draws at random, which each attempt must draw alike.
+    /// The seed of all the job's random choices, which must be the same in every attempt.
     pub seed: u64,
     journal: Arc<Journal>,
     is_new: bool,
@@ -42,7 +42,7 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// Ties a new checkpoint to the input files that have these `stamps`, or checks an old one.
+    /// Ties a new checkpoint to the input files that have these `stamps`, or checks that an old one has the same files.
     pub fn bind<N: Display>(&self, stamps: Vec<u64>, name: impl Fn(usize) -> N) -> Result<()> {
         let difference =
             self.journal.with(|manifest| match (manifest.stamps.len(), stamps.len()) {
@@ -70,7 +70,7 @@ impl Checkpoint {
         self.journal.with(|manifest| manifest.passes.iter().find(|it| it.label == label).cloned())
     }
 
-    /// In place of the one with its label.
+    /// Saves `pass`, in place of any earlier pass with the same label.
     pub fn save(&self, pass: SavedPass) -> Result<()> {
         self.journal.record(|manifest| {
             manifest.passes.retain(|other| other.label != pass.label);
@@ -78,7 +78,7 @@ impl Checkpoint {
         })
     }
 
-    /// Runs of a finished pass have been merged: the last of `run_sets` has gained what the others lost.
+    /// Records a merge of a finished pass's runs. The last of `run_sets` has gained the runs that the others lost.
     pub fn rearrange(&self, run_sets: &[Snapshot]) -> Result<()> {
         let is_changed = |old: &Snapshot| run_sets.iter().any(|new| new.is_of_the_same_spill(old));
         self.journal.record(|manifest| {
@@ -89,17 +89,17 @@ impl Checkpoint {
         })
     }
 
-    /// Empty unless an earlier process has saved one.
+    /// Returns the encoded skip log, which starts empty unless an earlier process has saved one.
     pub fn skip_log(&self) -> Vec<u8> {
         self.journal.with(|manifest| manifest.skip_log.clone())
     }
 
-    /// It is saved with the next pass.
+    /// Sets the encoded skip log, which is saved with the next pass.
     pub fn set_skip_log(&self, skip_log: Vec<u8>) {
         self.journal.with(|manifest| manifest.skip_log = skip_log);
     }
 
-    /// Removes our files, once the job's answer is out.
+    /// Removes the checkpoint's files. Call it once the job's answer is written.
     pub fn clear(&self) {
         self.space.stop_freeing();
         self.journal.close();

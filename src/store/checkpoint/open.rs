@@ -1,4 +1,4 @@
-//! Takes a directory, finds what an earlier process has left there, and checks that it is this job's.
+//! Locks a checkpoint directory, finds what an earlier process left there, and checks that it belongs to this job.
 
 use std::io;
 use std::path::PathBuf;
@@ -17,8 +17,8 @@ use crate::sys::thread::monitor::Monitor;
 use crate::sys::tuning::{Tuning, random_seed};
 use crate::sys::{KIB, MIB, fs};
 
-/// For the thread that syncs, and so that the next attempt, which may measure a little more, can
-/// size its sieves alike.
+/// The bytes that a checkpoint adds to the command's overhead. They cover the thread that syncs, and let the
+/// next attempt, which may measure a little more overhead, give its sieves the same size.
 pub const SPARE_OVERHEAD: usize = 256 * KIB;
 pub(super) const START_ANEW: &str = "to start anew, empty it or name another directory";
 
@@ -29,7 +29,7 @@ pub struct CheckpointRequest {
     pub options: Vec<String>,
 }
 
-/// A checkpoint whose job has yet to settle its resources.
+/// A checkpoint that is locked and read, but whose job has not yet resolved its resources.
 pub struct OpenedCheckpoint {
     directory: CheckpointDirectory,
     lock: Lock,
@@ -38,7 +38,7 @@ pub struct OpenedCheckpoint {
 }
 
 impl OpenedCheckpoint {
-    /// `overhead` is what the command itself takes of the cap.
+    /// Locks the directory and reads or creates the manifest. `overhead` is what the command itself takes of the cap.
     pub fn new(
         request: &CheckpointRequest,
         overhead: usize,
@@ -75,7 +75,7 @@ impl OpenedCheckpoint {
         self.manifest.overhead
     }
 
-    /// A new one gets that many run `files`.
+    /// Opens the run files and starts the thread that syncs. A new checkpoint gets `files` run files.
     pub fn start(
         self,
         files: usize,
@@ -95,7 +95,7 @@ impl OpenedCheckpoint {
         let files = (0..manifest.files).map(open).collect::<io::Result<Vec<_>>>();
         let files = files.map_err(|cause| directory.explain(cause))?;
         let space = Arc::new(TempSpace::kept(&directory.0, files.clone(), monitor));
-        // Without a name for this boot, the next process can trust only what is synced.
+        // Without a boot id, the next process can trust only what is synced.
         let pause = if manifest.boot.is_some() { tuning.sync_pause } else { Duration::ZERO };
         let (seed, files) = (manifest.seed, files.into_iter().map(|open| open.file).collect());
         let journal = Arc::new(Journal::new(directory, files, manifest.adopt(&space)));
@@ -105,7 +105,7 @@ impl OpenedCheckpoint {
     }
 }
 
-/// The newest that can be trusted.
+/// Returns the newest manifest that can be trusted. If there are manifests but none can, it gives a notice.
 fn find_manifest(
     directory: &CheckpointDirectory,
     boot: Option<&str>,

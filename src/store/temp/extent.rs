@@ -16,11 +16,11 @@ use crate::sys::memory::pages::Pages;
 
 const MOVING_BUFFER: usize = 64 * KIB;
 
-/// It takes room only where it is written, and frees it on drop.
+/// A range of temporary space. It takes space only where it is written, and frees that space on drop.
 pub struct Extent {
-    /// Changes if its directory fills.
+    /// Where the bytes lie. The place changes if its directory fills.
     pub(super) place: RwLock<ExtentPlace>,
-    /// No byte from here on has been written.
+    /// The offset from which on no byte has been written.
     pub(super) written: AtomicU64,
 }
 
@@ -62,12 +62,12 @@ impl Extent {
         Self { place: RwLock::new(place), written: AtomicU64::new(0) }
     }
 
-    /// `None` in memory.
+    /// Returns where the extent lies on disk, or `None` if it is in memory.
     pub fn span(&self) -> Option<FileSpan> {
         if let ExtentPlace::File(slot) = &*self.place.read() { Some(slot.span) } else { None }
     }
 
-    /// Returns whether the bytes went to a file.
+    /// Writes `bytes` at `offset`, and returns whether they went to a file rather than to memory.
     pub(super) fn write_at(&self, bytes: &[u8], offset: u64) -> Result<bool, Failure> {
         if let ExtentPlace::File(slot) = &*self.place.read() {
             slot.write_at(bytes, offset)?;

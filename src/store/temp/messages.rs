@@ -13,7 +13,7 @@ use crate::notice::{Message, Notice};
 use crate::sys::fs;
 
 impl TempSpace {
-    /// What all the directories have free together, if each tells.
+    /// Returns the free bytes of all the directories together, or `None` if that is unknown for any of them.
     pub fn free_space(&self) -> Option<u64> {
         let directories = self.directories.lock();
         let systems = directories.iter().map(|directory| fs::free_space(&directory.path));
@@ -23,7 +23,7 @@ impl TempSpace {
     /// Notes that the job will write `bytes` or more, and returns a warning if they cannot fit.
     pub fn expect(&self, bytes: u64) -> Option<Message> {
         self.forecast.store(bytes, Relaxed);
-        // The forecast comes from a sample, so it must miss by a margin.
+        // The forecast comes from a sample, so the warning is given only if the space falls short by a margin.
         let free = self.free_space().filter(|&free| free < bytes / 4 * 3)?;
         let (needed, free, place) = (HumanBytes(bytes), HumanBytes(free), self.name(..));
         let remedy = naming_flags(self.how_to_make_room());
@@ -31,7 +31,7 @@ impl TempSpace {
         Some(Notice::TooLittleRoom.about(detail))
     }
 
-    /// The error for bytes that are not what was written.
+    /// Marks the space as damaged, and returns the error for bytes that differ from what was written.
     pub fn damaged(&self) -> Error {
         self.is_damaged.store(true, Relaxed);
         let remedy = match self.is_kept {

@@ -1,11 +1,11 @@
 //! Temporary space: a few unnamed files per directory, handed out in extents.
 //!
-//! An unnamed file cannot be reopened and descriptors are scarce, so everything that a job spills
-//! shares these few files. They are created on first use. There is more than one because the
-//! kernel lets one thread at a time write to a file. A job with memory to spare may lend it, and
-//! extents then lie there while it lasts. An extent whose directory fills moves to another.
+//! An unnamed file cannot be reopened and descriptors are scarce, so everything that a job spills shares these
+//! few files. They are created on first use. There is more than one because the kernel lets one thread at a
+//! time write to a file. A job with memory to spare may lend it, and new extents then lie in memory until the
+//! loan is used up. An extent whose directory fills moves to another.
 //!
-//! The space of a checkpoint is the same, but *kept*: its files have names.
+//! The space of a checkpoint works the same way, but is *kept*: its files have names, and outlive the process.
 
 mod extent;
 mod messages;
@@ -30,7 +30,7 @@ use crate::sys::memory::budget::Budget;
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::monitor::Monitor;
 
-/// In each temporary directory.
+/// The most files that a job opens in each temporary directory.
 pub const MOST_TEMP_FILES: usize = 16;
 /// The unit of [`MetadataExt::blocks`].
 const SECTOR: u64 = 512;
@@ -41,7 +41,7 @@ pub struct TempSpace {
     spills: AtomicUsize,
     /// The job's budget, and how much of it extents may still take.
     loan: Mutex<Option<(Budget, Budget)>>,
-    /// What a sample says that the job will write, or 0.
+    /// The bytes that a sample predicts the job will write, or 0 if there is no forecast.
     forecast: AtomicU64,
     is_damaged: AtomicBool,
     monitor: Arc<Monitor>,
@@ -50,10 +50,10 @@ pub struct TempSpace {
 
 struct TempDirectory {
     path: PathBuf,
-    /// Each with the offset up to which extents cover it.
+    /// The directory's files, each of which is `None` until its first use.
     files: Vec<Option<SpaceFile>>,
     allocated: u64,
-    /// It is then tried last.
+    /// Whether the directory has ever run out of space. Such a directory is tried last.
     has_filled: bool,
 }
 
@@ -122,7 +122,7 @@ impl TempSpace {
         self.is_damaged.load(Relaxed)
     }
 
-    /// Extents that are dropped from now on stay on disk.
+    /// Stops freeing disk space, so that extents that are dropped from now on stay on disk.
     pub fn stop_freeing(&self) {
         self.reaper.retire();
     }
@@ -140,19 +140,19 @@ impl TempSpace {
         Some(ExtentPlace::Memory { pages, _share_of_loan })
     }
 
-    /// Spills that are made one after another get different files.
+    /// Returns the lane of a new spill. The lane picks the file, so spills made one after another get different files.
     pub fn next_lane(&self) -> usize {
         self.spills.fetch_add(1, Relaxed)
     }
 
-    /// Takes an extent from the loan, or else from the directory that has given least so far.
+    /// Takes an extent from the lent memory, or else from the directory that has allocated least so far.
     pub fn allocate(&self, lane: usize, length: u64) -> Result<Extent> {
         let in_file =
             || self.find_room(lane, length, &mut Vec::new(), |_| Ok(())).map(ExtentPlace::File);
         self.borrow(length).map_or_else(in_file, Ok).map(Extent::new)
     }
 
-    /// An extent that an earlier process wrote to a file of a kept space.
+    /// Returns the extent that an earlier process wrote at `span` in a file of a kept space.
     pub fn adopt(&self, span: FileSpan) -> Extent {
         let file = self.directories.lock()[0].files[span.file].clone().expect("it is open").file;
         Extent::new(ExtentPlace::File(FileSlot {
@@ -178,7 +178,7 @@ impl TempSpace {
                 Err(failure) if !failure.is_for_want_of_room() => {
                     return Err(self.explain("write to", failure));
                 }
-                // A merge may have given up room that is not free yet.
+                // A merge may have discarded space that the reaper has not freed yet.
                 Err(_) if !std::mem::replace(&mut has_waited, true) => self.reaper.catch_up(),
                 Err(failure) => {
                     refusals.push(failure);
@@ -201,7 +201,7 @@ impl TempSpace {
         Ok(())
     }
 
-    /// A slot for which `fill` has succeeded. Directories that are full are added to `refusals`.
+    /// Returns a new slot for which `fill` has succeeded. Directories that are full are added to `refusals`.
     fn find_room(
         &self,
         lane: usize,
@@ -251,7 +251,8 @@ impl TempSpace {
     }
 }
 
-/// Spilling to a tmpfs would use the very memory that the cap protects.
+/// Returns `$TMPDIR`, or else `/tmp` or `/var/tmp`, whichever is on disk. Spilling to a tmpfs would use the
+/// very memory that the cap protects.
 fn default_directory() -> PathBuf {
     if let Some(chosen) = std::env::var_os("TMPDIR").filter(|chosen| !chosen.is_empty()) {
         return chosen.into();

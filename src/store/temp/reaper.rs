@@ -1,5 +1,5 @@
-//! Frees parts of temporary files on a thread of its own. That can wait for the disk for seconds,
-//! which would hold up a merge and every thread whose turn is later.
+//! Frees parts of temporary files on a thread of its own. Freeing can wait for the disk for seconds, which
+//! would hold up a merge and every thread whose turn is later.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,7 +10,7 @@ use std::thread;
 use crate::sys::KIB;
 use crate::sys::fs::File;
 
-/// The runs of a merge all free a part at about the same time. Beyond this many, they wait.
+/// The most requests that may be queued before callers wait. The runs of a merge all free a part at about the same time.
 const MOST_PENDING: usize = 1024;
 const STACK_SIZE: usize = 128 * KIB;
 
@@ -19,7 +19,7 @@ enum FreeRequest {
     Answer(SyncSender<()>),
 }
 
-/// Its thread starts on first use and ends when this is dropped.
+/// A handle on the thread that frees disk space. The thread starts on first use and ends when the handle is dropped.
 #[derive(Default)]
 pub struct Reaper {
     tasks: OnceLock<SyncSender<FreeRequest>>,
@@ -27,7 +27,7 @@ pub struct Reaper {
 }
 
 impl Reaper {
-    /// These bytes must never be written again.
+    /// Queues a range of `file` to be freed. Those bytes must never be written again.
     pub fn discard(&self, file: &Arc<File>, offset: u64, length: u64) {
         if !self.has_retired.load(Relaxed) {
             // If no thread could be started, the part is freed when its file is closed.
@@ -44,7 +44,7 @@ impl Reaper {
         }
     }
 
-    /// Frees nothing once this has returned, so that another job may write to the files.
+    /// Stops the reaper. Nothing is freed once this has returned, so another job may write to the files.
     pub fn retire(&self) {
         self.has_retired.store(true, Relaxed);
         self.catch_up();

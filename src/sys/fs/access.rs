@@ -8,7 +8,7 @@ use std::path::Path;
 const STICKY: u32 = 0o1000;
 const PERMISSIONS: u32 = 0o777;
 
-/// Says why no rename can replace `old`, which lies in `directory`, if that shows beforehand.
+/// Returns why no rename can replace `old`, which lies in `directory`, if that can be known beforehand.
 pub fn bar_to_renaming(old: &File, metadata: &Metadata, directory: &Path) -> Option<&'static str> {
     #[cfg(target_os = "linux")]
     {
@@ -25,8 +25,8 @@ pub fn bar_to_renaming(old: &File, metadata: &Metadata, directory: &Path) -> Opt
         .then_some("belongs to another user in a sticky directory")
 }
 
-/// Gives `new` the group, the extended attributes and the mode of `old`, and its owner if this user
-/// may. Says what it could not give, since `new` must then not take the place of `old`.
+/// Gives `new` the group, the extended attributes and the mode of `old`, and its owner if this user may.
+/// Returns what could not be copied, since `new` must then not take the place of `old`.
 pub fn copy(old: &File, metadata: &Metadata, new: &File) -> io::Result<Option<&'static str>> {
     let _ = fchown(new, None, Some(metadata.gid()));
     if new.metadata()?.gid() != metadata.gid() {
@@ -47,7 +47,7 @@ pub fn copy(old: &File, metadata: &Metadata, new: &File) -> io::Result<Option<&'
 #[cfg(target_os = "linux")]
 fn copy_attributes(old: &File, new: &File) -> rustix::io::Result<()> {
     use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
-    /// The kernel allows no longer list of names, and no longer value.
+    /// The kernel's limit on the bytes of a list of attribute names, and of one value.
     const LONGEST: usize = 64 << 10;
 
     // The default ACL of the directory may have let in users whom `old` keeps out.
@@ -57,7 +57,7 @@ fn copy_attributes(old: &File, new: &File) -> rustix::io::Result<()> {
     for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
         let copied = fgetxattr(old, name, &mut value[..])
             .and_then(|length| fsetxattr(new, name, &value[..length], XattrFlags::empty()));
-        // The system labels new files itself, and lets few users do so.
+        // The system sets the security labels of new files itself and lets few users do so, so those may fail to copy.
         if !name.starts_with(b"security.") {
             copied?;
         }

@@ -10,7 +10,7 @@ use tempfile::TempPath;
 use super::{File, Operation, access};
 
 const PREFIX: &str = ".linemill-";
-/// As any new file: the umask narrows it.
+/// The usual mode of a new file, which the umask narrows.
 const NEW_MODE: u32 = 0o666;
 /// A draft is private until it has the permissions of the file that it replaces.
 const PRIVATE_MODE: u32 = 0o600;
@@ -19,16 +19,16 @@ const OWN_DESCRIPTORS: &str = "/proc/self/fd";
 pub struct DraftFile {
     pub file: File,
     directory: PathBuf,
-    /// `None` where the system can name a file afterwards, so that a kill leaves nothing.
+    /// The draft's temporary name. If the system can name a file later, the draft has none, so a kill leaves nothing.
     name: Option<TempPath>,
     /// Why the draft will be copied into the old file, and not renamed over it.
     pub bar_to_renaming: Option<&'static str>,
 }
 
-/// A whole draft that could not take its place.
+/// The failure to put a complete draft in its place.
 pub struct Unpublished {
     pub cause: io::Error,
-    /// Where the draft stays, unless it could not even be named.
+    /// The path at which the draft is kept, or `None` if the draft could not be given a name.
     pub kept: Option<PathBuf>,
 }
 
@@ -39,7 +39,7 @@ pub struct ReplacedFile {
 }
 
 impl DraftFile {
-    /// `old` is the file that the draft will replace.
+    /// Creates an empty draft in `directory`. `old` is the file that the draft will replace.
     pub fn create(directory: &Path, old: Option<&ReplacedFile>) -> io::Result<Self> {
         let (mut name, mode) = (None, if old.is_some() { PRIVATE_MODE } else { NEW_MODE });
         let create_named = || {
@@ -63,7 +63,7 @@ impl DraftFile {
         Ok(Self { file, directory: directory.to_owned(), name, bar_to_renaming })
     }
 
-    /// The file that a signal would leave behind.
+    /// Returns the draft's temporary name, if it has one. A signal would leave that file behind.
     pub fn name(&self) -> Option<&Path> {
         self.name.as_deref()
     }

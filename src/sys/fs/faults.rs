@@ -1,4 +1,4 @@
-//! A directory in which the operations of the seam fail on demand.
+//! A directory for tests, in which the file operations of `sys::fs` fail on demand.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -14,16 +14,16 @@ use tempfile::TempDir;
 
 use super::{Identity, Operation};
 
-/// Operations are numbered from 0, from when the fault is set.
+/// A fault to inject. Operations are numbered from 0, from when the fault is set.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Fault {
     #[default]
     None,
-    /// This one fails with that error number.
+    /// The operation with this number fails with this `errno`.
     Fail(u64, i32),
-    /// From this one on nothing has an effect, as after `kill -9`.
+    /// No operation from this number on has an effect, as after `kill -9`.
     Kill(u64),
-    /// Of the writes at an offset, this one has a byte changed.
+    /// The write with this number has one byte changed. Only writes at an offset are counted.
     Damage(u64),
 }
 
@@ -39,7 +39,7 @@ struct DiskState {
     placed_writes: u64,
     /// The kind of operation that the fault has hit.
     hit: Option<Operation>,
-    /// For some directories, how many more bytes they take.
+    /// The bytes that may still be written to each directory that has a limit.
     room: BTreeMap<PathBuf, u64>,
     unsynced: Vec<Unsynced>,
     boots: u64,
@@ -69,7 +69,7 @@ impl Disk {
         self.root.path().join(name)
     }
 
-    /// Also forgets which bytes are not synced, as if time had passed.
+    /// Sets the fault, and forgets which bytes are not synced, as if time had passed.
     pub fn set(&self, fault: Fault) {
         let state = &mut *self.state.lock();
         let (room, boots) = (std::mem::take(&mut state.room), state.boots);
@@ -84,7 +84,7 @@ impl Disk {
         self.state.lock().room.insert(self.path(directory), bytes);
     }
 
-    /// Names stay, and each write that was not synced is lost if `is_lost` says so.
+    /// Simulates a power cut. File names survive, and each write that was not synced is lost if `is_lost` says so.
     pub fn cut_power(&self, mut is_lost: impl FnMut() -> bool) {
         let state = &mut *self.state.lock();
         state.boots += 1;
@@ -118,7 +118,7 @@ impl FaultProbe {
         Err(io::Error::from_raw_os_error(code))
     }
 
-    /// What reaches `file` of a write at `offset`, or else at its cursor.
+    /// Records a write at `offset`, or else at the file's cursor, and returns the bytes that should reach `file`.
     pub fn written<'a>(
         &self,
         mut file: &fs::File,

@@ -1,6 +1,6 @@
 //! The seam to the file system: every open, read, write, sync and rename of a job's data.
 //!
-//! Each asks its [`Probe`] first, which is nothing outside the tests.
+//! Each operation first asks its [`Probe`], through which tests inject faults. Outside the tests a probe does nothing.
 
 mod access;
 mod draft;
@@ -39,7 +39,7 @@ pub enum Operation {
     Remove,
 }
 
-/// Tells a file from all others, whatever its name.
+/// A file's device and inode, which tell it from all other files whatever its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
     device: u64,
@@ -73,24 +73,25 @@ impl File {
         Self::at(path, Operation::Open, || fs::File::open(path))
     }
 
-    /// Opens what exists for writing, and leaves its content alone.
+    /// Opens an existing file for writing, and leaves its content alone.
     pub fn open_to_write(path: &Path) -> io::Result<Self> {
         Self::at(path, Operation::Open, || OpenOptions::new().append(true).open(path))
     }
 
-    /// Opens or creates a file for this user alone. A link that another has put there is an error.
+    /// Opens or creates a file for this user alone. A symbolic link at `path` is an error, since another user
+    /// may have put it there.
     pub fn private(path: &Path) -> io::Result<Self> {
         let mut options = OpenOptions::new();
         options.read(true).write(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW);
         Self::at(path, Operation::Create, || options.open(path))
     }
 
-    /// A file with no name, which the kernel frees however the process ends.
+    /// Creates a file with no name, which the kernel frees however the process ends.
     pub fn scratch(directory: &Path) -> io::Result<Self> {
         Self::at(directory, Operation::Create, || tempfile::tempfile_in(directory))
     }
 
-    /// An unbuffered handle on standard input or output.
+    /// Opens an unbuffered handle on standard input or output.
     pub fn duplicate(stream: impl AsFd) -> io::Result<Self> {
         let duplicate = || Ok(stream.as_fd().try_clone_to_owned()?.into());
         Self::at(Path::new("-"), Operation::Open, duplicate)
@@ -118,8 +119,8 @@ impl File {
         (&self.inner).seek(position)
     }
 
-    /// Returns false if another holds the lock. The kernel lifts it however the process ends.
-    /// Where the file system has no locks, every caller gets one.
+    /// Locks the file, or returns false if the lock is already held. The kernel releases the lock however the
+    /// process ends. Where the file system has no locks, every caller succeeds.
     pub fn try_lock(&self) -> io::Result<bool> {
         match self.inner.try_lock() {
             Ok(()) => Ok(true),
@@ -155,7 +156,7 @@ impl File {
         let _ = (offset, length);
     }
 
-    /// Starts reading these bytes into the page cache. Only a hint.
+    /// Asks the kernel to start reading these bytes into the page cache. The kernel may ignore the hint.
     pub fn read_ahead(&self, offset: u64, length: u64) {
         #[cfg(target_os = "linux")]
         let _ = rustix::fs::fadvise(
@@ -167,7 +168,7 @@ impl File {
         let _ = (offset, length);
     }
 
-    /// Lets the writer of a pipe run further ahead. Any other file ignores it.
+    /// Enlarges a pipe's buffer, so that its writer can run further ahead. This has no effect on other files.
     pub fn deepen_pipe(&self) {
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&self.inner, super::MIB);
@@ -206,8 +207,8 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
-/// The same, but the old file may be left at `from`. ext4 would start to write a file that a plain
-/// rename puts in the place of another, which takes most of a millisecond.
+/// Renames like [`rename`], but may leave the old file at `from`. A plain rename over another file makes ext4
+/// start to write the new file to disk, which takes most of a millisecond.
 pub fn rename_unsynced(from: &Path, to: &Path) -> io::Result<()> {
     Probe::at(to).allow(Operation::Rename)?;
     #[cfg(target_os = "linux")]
@@ -220,7 +221,7 @@ pub fn rename_unsynced(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
-/// A file that is not there is no error.
+/// Removes the file at `path`. A missing file is no error.
 pub fn remove(path: &Path) -> io::Result<()> {
     Probe::at(path).allow(Operation::Remove)?;
     if_found(fs::remove_file(path)).map(drop)
@@ -240,7 +241,7 @@ fn is_unsupported(cause: &io::Error) -> bool {
     cause.raw_os_error().is_some_and(|code| codes.contains(&code))
 }
 
-/// Passes over the failure of an operation that the job can do without.
+/// Ignores the failure of an operation that the system does not support, for a job that can do without it.
 fn if_supported(outcome: io::Result<()>) -> io::Result<()> {
     outcome.or_else(|cause| if is_unsupported(&cause) { Ok(()) } else { Err(cause) })
 }
@@ -262,19 +263,19 @@ pub fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
-/// Makes the names in `directory` last. Some directories can be neither read nor synced.
+/// Syncs the entries of `directory` to disk. Errors are ignored, since some directories can be neither read nor synced.
 pub fn try_to_sync_names(directory: &Path) {
     let _ = File::open(directory).and_then(|directory| directory.sync());
 }
 
-/// The file system of `directory`, and how many more bytes it takes from any user.
+/// Returns the device number of the file system of `directory`, and the bytes that any user may still write there.
 pub fn free_space(directory: &Path) -> Option<(u64, u64)> {
     let system = rustix::fs::statvfs(directory).ok().filter(|system| system.f_blocks > 0)?;
     let real = (fs::metadata(directory).ok()?.dev(), system.f_bavail * system.f_frsize);
     Some(Probe::at(directory).free_space().unwrap_or(real))
 }
 
-/// While this stays the same, files in `directory` hold all that was written, synced or not.
+/// Returns the boot id. While it stays the same, files in `directory` hold all that was written, synced or not.
 pub fn boot(directory: &Path) -> Option<String> {
     let real = || fs::read_to_string("/proc/sys/kernel/random/boot_id").ok();
     Probe::at(directory).boot().or_else(real)

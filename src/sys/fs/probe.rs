@@ -1,4 +1,4 @@
-//! What stands in the product where the tests inject faults.
+//! The probe that is used outside the tests. It injects no faults.
 
 use std::borrow::Cow;
 use std::path::Path;

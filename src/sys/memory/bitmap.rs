@@ -18,7 +18,7 @@ impl Bitmap {
         (bits / WORD + 1) * size_of::<u64>() as u64
     }
 
-    /// All clear.
+    /// Makes a bitmap whose bits are all clear.
     pub fn new(budget: &Budget, bits: u64) -> Result<Self> {
         AtomicWords::new(budget, Self::memory(bits) as usize / size_of::<u64>()).map(Self)
     }
@@ -31,7 +31,7 @@ impl Bitmap {
         BitSetter { bitmap: self, pending: Vec::with_capacity(PENDING_BITS) }
     }
 
-    /// A bit past the end is clear.
+    /// Returns whether `bit` is set. A bit past the end counts as clear.
     #[inline(always)]
     pub fn get(&self, bit: u64) -> bool {
         self.0
@@ -39,7 +39,7 @@ impl Bitmap {
             .is_some_and(|word| word.load(Relaxed) >> (bit % WORD) & 1 == 1)
     }
 
-    /// Returns whether the bit was clear. One that is set is not written, so threads can share it.
+    /// Sets `bit`, and returns whether it was clear. A set bit is not written again, so threads can share its cache line.
     #[inline(always)]
     pub fn set(&self, bit: u64) -> bool {
         let mask = 1 << (bit % WORD);

@@ -1,4 +1,4 @@
-//! The skip state of the memory cap: whatever is large is leased here before it is allocated.
+//! The accounting behind the memory cap: whatever is large is leased here before it is allocated.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -11,6 +11,7 @@ use crate::sys::KIB;
 /// The heap may keep this much of a lease that has ended.
 const NEGLIGIBLE: usize = 64 * KIB;
 
+/// The memory that a job may still take. Clones draw on the same bytes.
 #[derive(Clone)]
 pub struct Budget {
     available: Arc<AtomicUsize>,
@@ -33,7 +34,7 @@ impl Budget {
         self.available.load(Relaxed)
     }
 
-    /// Callers size themselves from [`Self::available`], so a refusal ends the job.
+    /// Takes `bytes` from the budget. Callers size themselves from [`Self::available`], so a refusal ends the job.
     pub fn lease(&self, bytes: usize) -> Result<Lease> {
         self.available
             .fetch_update(Relaxed, Relaxed, |available| available.checked_sub(bytes))
@@ -42,7 +43,7 @@ impl Budget {
         Ok(Lease { budget, bytes, is_for_heap: false })
     }
 
-    /// For many small allocations. Drop it after them, so that their pages leave the process.
+    /// Leases memory for many small heap allocations. Drop the lease after them, so that their pages leave the process.
     pub fn lease_for_heap(&self, bytes: usize) -> Result<Lease> {
         let mut lease = self.lease(bytes)?;
         lease.is_for_heap = true;
@@ -68,7 +69,7 @@ impl Drop for Lease {
     fn drop(&mut self) {
         if self.is_for_heap && self.bytes > NEGLIGIBLE {
             #[cfg(target_env = "gnu")]
-            // SAFETY: it only gives free pages back to the kernel.
+            // SAFETY: `malloc_trim` only gives free pages back to the kernel.
             unsafe {
                 libc::malloc_trim(0);
             }

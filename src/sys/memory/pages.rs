@@ -29,8 +29,8 @@ impl Pages {
         Ok(Self { map, lease })
     }
 
-    /// Replaces these pages with `bytes` new ones that start with the first `kept`. Returns false, and
-    /// changes nothing, if the budget cannot hold both.
+    /// Replaces these pages with a new mapping of `bytes` bytes, and copies the first `kept` bytes to it.
+    /// Returns false, and changes nothing, if the budget cannot hold both mappings.
     pub fn grow(&mut self, budget: &Budget, bytes: usize, kept: usize) -> Result<bool> {
         let bytes = bytes.next_multiple_of(rustix::param::page_size());
         if budget.available() < bytes {
@@ -42,13 +42,13 @@ impl Pages {
         Ok(true)
     }
 
-    /// Spares random access its TLB misses. Only a hint: the kernel may decline.
+    /// Asks for huge pages, which spare random access its TLB misses. The kernel may decline.
     pub fn prefer_huge_pages(&self) {
         #[cfg(target_os = "linux")]
         let _ = self.map.advise(memmap2::Advice::HugePage);
     }
 
-    /// Returns the rest of the lease. The caller promises to touch no new page.
+    /// Shrinks the lease to `touched` bytes. The caller promises to touch no new page.
     pub fn settle(&mut self, touched: usize) {
         self.lease.shrink_to(touched);
     }

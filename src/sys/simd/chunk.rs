@@ -1,18 +1,18 @@
-//! Some bytes of text, in which a search gives one bit for each byte.
+//! Searches a chunk of text at a time with vector instructions. A search gives one bit for each byte.
 
 use std::ops::Range;
 
 const LANE: usize = 16;
 pub const WIDTH: usize = 64;
 
-/// `LANES` times 16 bytes.
+/// A piece of text that is `LANES` times 16 bytes long.
 #[derive(Clone, Copy)]
 pub struct Chunk<const LANES: usize = 4>([[u8; LANE]; LANES]);
 
 impl<const LANES: usize> Chunk<LANES> {
     pub const WIDTH: usize = LANES * LANE;
 
-    /// The start of `text`, with zeros after a short one.
+    /// Loads the start of `text`. A text that is too short is padded with zeros.
     #[inline(always)]
     pub fn load(text: &[u8]) -> Self {
         // Both ways end in the same loads, which keeps the lanes in registers.
@@ -42,7 +42,7 @@ fn with_zeros(text: &[u8]) -> [u8; WIDTH] {
     padded
 }
 
-/// The first offset within `range` whose bit `test` sets. It is faster if `text` goes on.
+/// Returns the first offset within `range` whose bit `test` sets. The search is faster if `text` goes on past `range`.
 #[inline(always)]
 pub fn find(text: &[u8], range: Range<usize>, test: impl Fn(Chunk<2>) -> u64) -> Option<usize> {
     let mut at = range.start;
@@ -56,7 +56,7 @@ pub fn find(text: &[u8], range: Range<usize>, test: impl Fn(Chunk<2>) -> u64) ->
     None
 }
 
-/// The bits of the first `length` bytes of a chunk, or of all.
+/// Returns a mask of the first `length` bytes of a chunk, or of the whole chunk if `length` is larger.
 #[inline(always)]
 pub fn first_bits(length: usize) -> u64 {
     if length < WIDTH { (1 << length) - 1 } else { u64::MAX }

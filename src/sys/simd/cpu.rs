@@ -1,10 +1,10 @@
 //! Processor features.
 
-/// On some processors the kernel copies four times slower unless a byte has the same place within a
-/// cache line in the file as in the buffer.
+/// The bytes in a cache line. On some processors the kernel copies four times slower unless a byte has the same
+/// place within a cache line in the file as in the buffer.
 pub const CACHE_LINE: usize = 64;
 
-/// A thread's own value in a list of them, which shares no cache line with its neighbours.
+/// One thread's value in a list, padded so that it shares no cache line with its neighbours.
 #[derive(Clone)]
 #[repr(align(128))]
 pub struct CachePadded<T>(pub T);
@@ -20,7 +20,7 @@ pub fn prefetch<T>(items: &[T], index: usize) {
         _mm_prefetch::<_MM_HINT_T0>(address.cast());
     }
     #[cfg(vectors = "aarch64")]
-    // SAFETY: as above.
+    // SAFETY: a prefetch never faults and changes nothing that the program can see.
     unsafe {
         std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }

@@ -11,14 +11,15 @@ use super::progress::{Progress, ProgressCallback};
 use super::stats::Stats;
 use crate::error::{Error, ErrorKind, Result};
 
+/// Tracks a job's progress and statistics, and tells its threads when to stop.
 pub struct Monitor {
     callback: Option<ProgressCallback>,
     cancel: Cancel,
-    /// Set when one worker fails, so that the others stop.
+    /// Whether a worker has failed, in which case the others must stop.
     abandoned: AtomicBool,
     bytes_read: AtomicU64,
     bytes_spilled: AtomicU64,
-    /// Of the current phase.
+    /// The bytes of work that the current phase has done.
     done: AtomicU64,
     phase: Mutex<Option<Phase>>,
     stats: Mutex<Stats>,
@@ -68,8 +69,8 @@ impl Monitor {
         self.proceed()
     }
 
-    /// What the rest of this phase adds to temporary space, if it goes on as it began. A merge frees
-    /// as much as it writes.
+    /// Estimates how many more bytes this phase will add to temporary space, if it goes on as it began. A merge
+    /// adds none, since it frees as much as it writes.
     pub fn spills_to_come(&self) -> u64 {
         let phase = self.phase.lock().filter(|phase| phase.name != "merge");
         let Some(Phase { total: Some(total), spilled_before, .. }) = phase else { return 0 };
@@ -85,6 +86,7 @@ impl Monitor {
         Ok(())
     }
 
+    /// Makes every thread of the job stop, after one of them has failed.
     pub fn abandon(&self) {
         self.abandoned.store(true, Relaxed);
     }

@@ -8,11 +8,11 @@ pub struct Stats {
     pub plan: &'static str,
     pub reason: String,
     pub records: u64,
-    /// The records without a key.
+    /// The number of records without a key.
     pub skipped: u64,
-    /// The records that `--match`, `--exclude` and `--where` have dropped.
+    /// The number of records that `--match`, `--exclude` and `--where` have dropped.
     pub filtered: u64,
-    /// This is `None` unless the job picks records.
+    /// The numbers of printed and removed records, for a job that chooses which records to print, such as `dedup`.
     pub picked: Option<FilterCounts>,
     pub passes: u32,
     pub bytes_read: u64,

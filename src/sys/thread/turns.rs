@@ -1,4 +1,4 @@
-//! Lets threads that work on numbered pieces at once use one thing in the order of the numbers.
+//! Lets threads that work on numbered pieces in parallel use a shared value in the order of the numbers.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicU64;
@@ -10,12 +10,12 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::monitor::Monitor;
 use crate::error::Result;
 
-/// A thread stays awake this long for its turn: waking it can take as long as a block does.
+/// How long a thread spins for its turn before it sleeps. Waking a thread can take as long as a block does.
 const WAKEFULNESS: Duration = Duration::from_micros(200);
-/// How often a thread that sleeps looks whether the job has stopped.
+/// How often a sleeping thread checks whether the job has stopped.
 const PATIENCE: Duration = Duration::from_millis(20);
 
-/// Where threads write an answer, in turn.
+/// A function to which threads write an answer, one thread at a time.
 pub type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
 
 pub struct Turns<'a, T> {
@@ -26,8 +26,8 @@ pub struct Turns<'a, T> {
     passed: Condvar,
 }
 
-/// A turn that is dropped and not passed can be taken again, and no later one comes: so nothing is
-/// written after a piece that failed.
+/// One thread's access to the shared value. If a turn is dropped without being passed, it can be taken again
+/// and no later turn comes, so nothing is written after a piece that failed.
 pub struct Turn<'a, T> {
     shared: MutexGuard<'a, T>,
     due: &'a AtomicU64,
