@@ -1,4 +1,4 @@
-//! The one error type.
+//! The library's only error type, and its kinds.
 
 use std::fmt::{self, Display};
 use std::io;
@@ -22,9 +22,10 @@ pub struct Error(Box<ErrorDetails>);
 
 struct ErrorDetails {
     kind: ErrorKind,
-    /// The message has a wording for each [`Audience`].
+    /// The message, which holds a wording for each [`Audience`].
     message: String,
-    /// An `io::Error` is not unwind safe, but programs may rely on an [`Error`] being so.
+    /// The underlying I/O error. It is wrapped since it is not unwind safe, and programs may rely on [`Error`]
+    /// being so.
     cause: Option<AssertUnwindSafe<io::Error>>,
     path: Option<PathBuf>,
     line: Option<u64>,
@@ -43,7 +44,7 @@ struct ErrorDetails {
 pub enum ErrorKind {
     /// The operating system refused a request.
     Io(io::ErrorKind),
-    /// An option or an input that the job cannot use.
+    /// The job cannot use one of its options or inputs.
     Invalid,
     /// The job needs a higher memory cap, as it does for a very long record.
     Memory,
@@ -56,7 +57,7 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    /// The class of this error.
+    /// Returns the class of this error.
     ///
     /// ```
     /// # use linemill::*;
@@ -67,8 +68,8 @@ impl Error {
         self.0.kind
     }
 
-    /// The file that could not be read or written, or whose content is at fault. It is `None` for standard
-    /// input, for a reader, for temporary files, and for an error in the options.
+    /// Returns the file that could not be read or written, or whose content is at fault. Returns `None` for
+    /// standard input, for a reader, for temporary files, and for an error in the options.
     ///
     /// ```
     /// # use linemill::*;
@@ -79,7 +80,7 @@ impl Error {
         self.0.path.as_deref()
     }
 
-    /// The line, counted from 1, in which the record at fault starts, if the message names one.
+    /// Returns the line, counted from 1, in which the record at fault starts, if the message names one.
     ///
     /// ```
     /// # use linemill::*;
@@ -118,7 +119,7 @@ impl Error {
         }))
     }
 
-    /// "cannot `action`: `cause`", with the remedy that the cause suggests.
+    /// Makes an error that reads "cannot `action`: `cause`", followed by the remedy that the cause suggests.
     pub(crate) fn io(action: impl Display, cause: io::Error) -> Self {
         Self::io_in_file(&action, None, cause)
     }
@@ -126,7 +127,7 @@ impl Error {
     /// Does what [`Self::io`] does, for an action on the file at `path`.
     pub(crate) fn io_in_file(action: &dyn Display, path: Option<&Path>, cause: io::Error) -> Self {
         use io::ErrorKind::*;
-        // One of ours that had to pass through a reader or writer is complete as it is.
+        // An `Error` that was wrapped to pass through a reader or writer already has its whole message.
         let cause = match cause.downcast() {
             Ok(ours) => return ours,
             Err(cause) => cause,
@@ -147,7 +148,7 @@ impl Error {
         Self::io_with_remedy(action, cause, remedy).in_file(path)
     }
 
-    /// `remedy` is a fixed text, in which flags get a wording for Rust callers.
+    /// Makes an I/O error with the given `remedy`, a fixed text whose flags Rust callers see as methods.
     pub(crate) fn io_with_remedy(
         action: impl Display,
         cause: io::Error,
@@ -156,7 +157,7 @@ impl Error {
         Self::caused(format!("cannot {action}: {cause}; {}", naming_flags(remedy)), cause)
     }
 
-    /// Makes an error of the operating system's kind, whose whole `message` the caller has worded.
+    /// Makes an [`ErrorKind::Io`] error from `cause`, with a `message` that the caller has worded in full.
     pub(crate) fn caused(message: String, cause: io::Error) -> Self {
         let mut error = Self::new(ErrorKind::Io(cause.kind()), message);
         error.0.cause = Some(AssertUnwindSafe(cause));

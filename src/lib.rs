@@ -6,12 +6,12 @@
 //! # let directory = tempfile::tempdir().unwrap();
 //! # let urls = directory.path().join("urls.txt");
 //! # std::fs::write(&urls, "/\n/about\n/\n").unwrap();
-//! let top = Top::new(100).memory(1 << 30).run([Input::path(urls)])?;
-//! assert_eq!(top.records(), 3);
-//! for entry in top {
+//! let mut lines = Vec::new();
+//! for entry in Top::new(100).memory(1 << 30).run([Input::path(urls)])? {
 //!     let entry = entry?;
-//!     println!("{}\t{}", entry.count(), entry.key().as_bstr());
+//!     lines.push(format!("{} {}", entry.count(), entry.key().as_bstr()));
 //! }
+//! assert_eq!(lines, ["2 /", "1 /about"]);
 //! # Ok::<(), linemill::Error>(())
 //! ```
 //!
@@ -27,18 +27,21 @@
 //! | [`Sets`] | the records whose key other inputs have, or lack | [`Records`] |
 //! | [`Sort`] | all records, in the order of GNU `sort` | [`SortedRecords`] |
 //!
-//! A [`Key`] says which part of a record counts, and [`Resources`] what a job may use. For data
-//! that your program makes, push it into a [`Counter`] or a [`Sorter`].
+//! A [`Key`] says which part of a record a job compares, and [`Resources`] say what a job may use. To count or
+//! sort data that your program makes, push it into a [`Counter`] or a [`Sorter`].
 //!
-//! The library never prints, exits or installs a signal handler. Its cap covers what a job
-//! allocates, not the rest of your program.
+//! The library never prints, exits or installs a signal handler. The memory cap covers what a job allocates, not
+//! the rest of your program.
+//!
+//! The default feature `cli` builds the `linemill` command; with `default-features = false`, the library builds
+//! without `clap` and `indicatif`.
 
 // Without the command, the parts of the engine that only it calls are unused. Clippy checks the full build.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod agg;
 mod api;
-/// The body of the `linemill` binary. It is no part of the library's interface.
+/// The implementation of the `linemill` binary, which is not part of the library's interface.
 #[doc(hidden)]
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -82,7 +85,7 @@ pub use key::{Key, UrlPart};
 pub use sys::thread::cancel::Cancel;
 pub use sys::thread::progress::Progress;
 
-/// Programs may come to rely on these traits, which a private field could take away unnoticed.
+/// Asserts the auto traits that programs may rely on, since a new private field could remove one unnoticed.
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
     crosses_threads::<(Top, Count, First, Dedup, Sets, Sort, Key, Resources, Error)>();

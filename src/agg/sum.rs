@@ -1,4 +1,4 @@
-//! A sum as the library gives it.
+//! The public type of an exact sum.
 
 use std::cmp::Ordering;
 use std::fmt::{self, Display};
@@ -7,7 +7,7 @@ use super::decimal::Decimal;
 
 /// What [`Key::sum`](crate::Key::sum) added up: an exact decimal with up to nine places.
 ///
-/// It prints without trailing zeros.
+/// A sum is displayed without trailing zeros.
 ///
 /// ```
 /// use linemill::{Count, Input, Key};
@@ -21,7 +21,7 @@ use super::decimal::Decimal;
 pub struct Sum(pub(super) Decimal);
 
 impl Sum {
-    /// The nearest floating-point number, or nearly so.
+    /// Converts the sum to floating point. Rounding may make the result differ slightly from the nearest `f64`.
     ///
     /// ```
     /// # use linemill::*;

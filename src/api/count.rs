@@ -40,7 +40,7 @@ impl Default for Count {
 }
 
 impl Count {
-    /// A job for every key, in ascending order.
+    /// Creates a job that lists every key with its count, in ascending order of the keys.
     ///
     /// ```
     /// # use linemill::*;
@@ -52,7 +52,7 @@ impl Count {
         Self::default()
     }
 
-    /// Sets the order of [`Self::run`].
+    /// Sets the order in which [`Self::run`] returns the keys.
     ///
     /// ```
     /// # use linemill::*;
@@ -66,7 +66,7 @@ impl Count {
         self
     }
 
-    /// Leaves out the keys that occur less often than this, or whose sum is less.
+    /// Leaves out the keys that occur fewer than `count` times or, with [`Key::sum`], whose sum is below `count`.
     ///
     /// ```
     /// # use linemill::*;
@@ -80,7 +80,7 @@ impl Count {
         self
     }
 
-    /// Leaves out the keys that occur more often than this, or whose sum is more.
+    /// Leaves out the keys that occur more than `count` times or, with [`Key::sum`], whose sum is above `count`.
     ///
     /// ```
     /// # use linemill::*;
@@ -94,7 +94,8 @@ impl Count {
         self
     }
 
-    /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
+    /// Sets how keys are taken from the inputs. By default, a job uses the [`Key`] that the tallies among its
+    /// inputs were saved with, or [`Key::record`] if there are none.
     ///
     /// ```
     /// # use linemill::*;
@@ -107,13 +108,15 @@ impl Count {
         self
     }
 
-    /// Sets all resources, in place of any set before.
+    /// Sets all resources, replacing any that were set before.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Count::new().resources(Resources::new().memory(64 << 20).threads(2));
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 2);
+    /// let fruit = || Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let starved = Count::new().resources(Resources::new().memory(1 << 20));
+    /// assert!(starved.run([fruit()]).is_err());
+    /// let job = starved.resources(Resources::new().threads(2));
+    /// assert_eq!(job.run([fruit()])?.count(), 2);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn resources(mut self, resources: Resources) -> Self {
@@ -121,21 +124,20 @@ impl Count {
         self
     }
 
-    /// Short for [`Resources::memory`].
+    /// Caps the memory of the job, as [`Resources::memory`] does.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Count::new().memory(64 << 20);
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 2);
-    /// # Ok::<(), Error>(())
+    /// let fruit = Input::reader(&b"pear\nfig\n"[..]);
+    /// let too_low = Count::new().memory(1 << 20).run([fruit]).unwrap_err();
+    /// assert!(too_low.to_string().ends_with("use Resources::memory(16 << 20) or more"));
     /// ```
     pub fn memory(mut self, bytes: u64) -> Self {
         self.resources = self.resources.memory(bytes);
         self
     }
 
-    /// Reads `inputs`, text and tallies, as one sequence of records and counts their keys.
+    /// Reads `inputs`, which may be text or tallies, as one sequence of records and counts their keys.
     ///
     /// ```
     /// # use linemill::*;
@@ -147,13 +149,13 @@ impl Count {
     ///
     /// # Errors
     ///
-    /// [`Invalid`](ErrorKind::Invalid) if the least count is above the most, or if a tally was
-    /// keyed in another way than this job or another tally.
+    /// Fails with [`Invalid`](crate::ErrorKind::Invalid) if [`Self::min_count`] is above [`Self::max_count`], or
+    /// if a tally was saved with a different [`Key`] than this job or another tally has.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Counts> {
         Counts::of(self.spec.list(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))?)
     }
 
-    /// Sums up the keys that [`Self::run`] would give.
+    /// Returns the totals over the keys that [`Self::run`] would list.
     ///
     /// ```
     /// # use linemill::*;
@@ -166,8 +168,8 @@ impl Count {
         self.spec.totals(&Context::new(&self.resources)?, inputs.into_iter().map(Ok))
     }
 
-    /// Writes a [`Tally`](crate::Tally) of `inputs` to `path`, which appears whole or not at all and
-    /// may be one of them.
+    /// Writes a [`Tally`](crate::Tally) of `inputs` to `path`. The file appears whole or not at all, and `path`
+    /// may also be one of the inputs.
     ///
     /// ```
     /// # use linemill::*;
@@ -181,8 +183,8 @@ impl Count {
     ///
     /// # Errors
     ///
-    /// [`Invalid`](ErrorKind::Invalid) if the job has a least or most count, since a tally has
-    /// every key, or if its keys come from [`Key::function`].
+    /// Fails with [`Invalid`](crate::ErrorKind::Invalid) if [`Self::min_count`] or [`Self::max_count`] limits
+    /// the keys, since a tally holds every key, or if the keys come from [`Key::function`].
     pub fn save(
         &self,
         inputs: impl IntoIterator<Item = Input>,

@@ -7,9 +7,9 @@ use crate::context::{Context, Resources};
 use crate::error::Result;
 use crate::job::count::PushedKeys;
 
-/// Takes keys one at a time, any number of them, and gives them back counted, in ascending order.
+/// Counts any number of keys that are pushed one at a time, and returns them in ascending order.
 ///
-/// A key is any bytes, taken as they are. Those that outgrow the memory cap go to temporary space.
+/// A key is any bytes, taken as they are. Keys that do not fit under the memory cap go to temporary space.
 ///
 /// ```
 /// use linemill::{Counter, Resources};
@@ -25,12 +25,15 @@ use crate::job::count::PushedKeys;
 pub struct Counter(PushedKeys);
 
 impl Counter {
-    /// An empty counter. Memory is touched only as keys need it.
+    /// Creates an empty counter, which touches memory only as its keys need it.
     ///
     /// ```
     /// # use linemill::*;
-    /// let counter = Counter::new(Resources::new().memory(64 << 20))?;
-    /// assert_eq!(counter.finish()?.count(), 0);
+    /// let mut counter = Counter::new(Resources::new().memory(16 << 20))?;
+    /// counter.push("fig")?;
+    /// let over_an_eighth_of_the_cap = vec![b'x'; 3 << 20];
+    /// assert_eq!(counter.push(over_an_eighth_of_the_cap).unwrap_err().kind(), ErrorKind::Memory);
+    /// assert_eq!(counter.finish()?.count(), 1);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn new(resources: Resources) -> Result<Self> {
@@ -50,13 +53,13 @@ impl Counter {
     ///
     /// # Errors
     ///
-    /// [`Memory`](ErrorKind::Memory) for a key longer than an eighth of the cap; the counter goes
-    /// on without it. After any other error, every call fails.
+    /// Fails with [`Memory`](crate::ErrorKind::Memory) for a key longer than an eighth of the cap; the counter
+    /// stays usable and leaves that key out. After any other error, every later call fails.
     pub fn push(&mut self, key: impl AsRef<[u8]>) -> Result<()> {
         self.0.push(key.as_ref())
     }
 
-    /// Every distinct key with its count.
+    /// Returns every distinct key with its count.
     ///
     /// ```
     /// # use linemill::*;

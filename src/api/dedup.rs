@@ -25,7 +25,7 @@ pub struct Dedup {
 }
 
 impl Dedup {
-    /// A job for the first record of each key.
+    /// Creates a job that keeps the first record of each key.
     ///
     /// ```
     /// # use linemill::*;
@@ -51,7 +51,7 @@ impl Dedup {
         self
     }
 
-    /// Sets how keys are taken from the input. A record without a key is kept.
+    /// Sets how keys are taken from the inputs. A record without a key is kept.
     ///
     /// ```
     /// # use linemill::*;
@@ -66,13 +66,15 @@ impl Dedup {
         self
     }
 
-    /// Sets all resources, in place of any set before.
+    /// Sets all resources, replacing any that were set before.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Dedup::new().resources(Resources::new().memory(64 << 20).threads(2));
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 2);
+    /// let fruit = || Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let starved = Dedup::new().resources(Resources::new().memory(1 << 20));
+    /// assert!(starved.run([fruit()]).is_err());
+    /// let job = starved.resources(Resources::new().threads(2));
+    /// assert_eq!(job.run([fruit()])?.count(), 2);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn resources(mut self, resources: Resources) -> Self {
@@ -80,21 +82,20 @@ impl Dedup {
         self
     }
 
-    /// Short for [`Resources::memory`].
+    /// Caps the memory of the job, as [`Resources::memory`] does.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Dedup::new().memory(64 << 20);
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 2);
-    /// # Ok::<(), Error>(())
+    /// let fruit = Input::reader(&b"pear\nfig\n"[..]);
+    /// let too_low = Dedup::new().memory(1 << 20).run([fruit]).unwrap_err();
+    /// assert!(too_low.to_string().ends_with("use Resources::memory(16 << 20) or more"));
     /// ```
     pub fn memory(mut self, bytes: u64) -> Self {
         self.resources = self.resources.memory(bytes);
         self
     }
 
-    /// Reads `inputs` as one sequence of records.
+    /// Reads `inputs` as one sequence of records, and returns the records that are kept.
     ///
     /// ```
     /// # use linemill::*;
@@ -106,8 +107,8 @@ impl Dedup {
     ///
     /// # Errors
     ///
-    /// [`Invalid`](crate::ErrorKind::Invalid) if an input is a tally. The job goes on after this
-    /// call, so most errors come from the iterator.
+    /// Fails with [`Invalid`](crate::ErrorKind::Invalid) if an input is a tally. The job keeps running after
+    /// this call returns, so most errors come from the iterator.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Records> {
         let context = Context::new(&self.resources)?;
         let (job, mut keys) =

@@ -25,7 +25,7 @@ pub struct First {
 }
 
 impl First {
-    /// A job for the first `limit` such keys. They need not fit in memory.
+    /// Creates a job that finds the first `limit` keys that occur exactly once. The answer need not fit in memory.
     ///
     /// ```
     /// # use linemill::*;
@@ -38,7 +38,7 @@ impl First {
         Self { spec, resources: Resources::default() }
     }
 
-    /// Also finds the [`Position`] of each key. No input may then be a tally.
+    /// Sets whether the job also finds the [`Position`](crate::Position) of each key. If so, no input may be a tally.
     ///
     /// ```
     /// # use linemill::*;
@@ -52,7 +52,8 @@ impl First {
         self
     }
 
-    /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
+    /// Sets how keys are taken from the inputs. By default, a job uses the [`Key`] that the tallies among its
+    /// inputs were saved with, or [`Key::record`] if there are none.
     ///
     /// ```
     /// # use linemill::*;
@@ -66,13 +67,15 @@ impl First {
         self
     }
 
-    /// Sets all resources, in place of any set before.
+    /// Sets all resources, replacing any that were set before.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = First::new(10).resources(Resources::new().memory(64 << 20).threads(2));
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 1);
+    /// let fruit = || Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let starved = First::new(10).resources(Resources::new().memory(1 << 20));
+    /// assert!(starved.run([fruit()]).is_err());
+    /// let job = starved.resources(Resources::new().threads(2));
+    /// assert_eq!(job.run([fruit()])?.count(), 1);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn resources(mut self, resources: Resources) -> Self {
@@ -80,21 +83,21 @@ impl First {
         self
     }
 
-    /// Short for [`Resources::memory`].
+    /// Caps the memory of the job, as [`Resources::memory`] does.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = First::new(10).memory(64 << 20);
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 1);
-    /// # Ok::<(), Error>(())
+    /// let fruit = Input::reader(&b"pear\nfig\n"[..]);
+    /// let too_low = First::new(10).memory(1 << 20).run([fruit]).unwrap_err();
+    /// assert!(too_low.to_string().ends_with("use Resources::memory(16 << 20) or more"));
     /// ```
     pub fn memory(mut self, bytes: u64) -> Self {
         self.resources = self.resources.memory(bytes);
         self
     }
 
-    /// Reads `inputs`, text and tallies, as one sequence of records.
+    /// Reads `inputs`, which may be text or tallies, as one sequence of records and returns the earliest keys
+    /// that occur exactly once.
     ///
     /// ```
     /// # use linemill::*;

@@ -1,4 +1,4 @@
-//! The public builders and their answers. They describe a job, and `job/` runs it.
+//! The public builders and their answers. A builder describes a job, and `job/` runs it.
 
 mod answer;
 mod count;

@@ -7,7 +7,7 @@ use crate::input::Input;
 use crate::job::sets::SetsSpec;
 use crate::key::{Key, SetKeys};
 
-/// Picks the records of one input by whether others have their key, exactly, within a memory cap.
+/// Selects the records of one input by whether other inputs have their key, exactly, within a memory cap.
 ///
 /// No input need be sorted. The records keep their order and their repeats.
 ///
@@ -27,7 +27,7 @@ pub struct Sets {
 }
 
 impl Sets {
-    /// A job for the records whose key is in every other input.
+    /// Creates a job that keeps the records whose key is in every other input.
     ///
     /// ```
     /// # use linemill::*;
@@ -42,7 +42,7 @@ impl Sets {
         job
     }
 
-    /// A job for the records whose key is in no other input.
+    /// Creates a job that keeps the records whose key is in no other input.
     ///
     /// ```
     /// # use linemill::*;
@@ -72,8 +72,9 @@ impl Sets {
         self
     }
 
-    /// Sets how keys are taken from all inputs. By default, as the tallies among them were keyed.
-    /// Filters apply only to the input that is printed.
+    /// Sets how keys are taken from the inputs. By default, a job uses the [`Key`] that the tallies among its
+    /// inputs were saved with, or [`Key::record`] if there are none. The key's filters apply only to the
+    /// `records` argument of [`Self::run`].
     ///
     /// ```
     /// # use linemill::*;
@@ -87,7 +88,7 @@ impl Sets {
         self
     }
 
-    /// Takes the fields of `list` from the other inputs, in place of those of the key.
+    /// Takes the keys of the other inputs from the fields in `list`, instead of those given to [`Key::fields`].
     ///
     /// ```
     /// # use linemill::*;
@@ -115,13 +116,15 @@ impl Sets {
         self
     }
 
-    /// Sets all resources, in place of any set before.
+    /// Sets all resources, replacing any that were set before.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Sets::intersect().resources(Resources::new().memory(64 << 20).threads(2));
-    /// let [fruit, sold] = [&b"pear\nfig\npear\n"[..], b"fig\n"].map(Input::reader);
-    /// assert_eq!(job.run(fruit, [sold])?.count(), 1);
+    /// let fruit = || Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let starved = Sets::intersect().resources(Resources::new().memory(1 << 20));
+    /// assert!(starved.run(fruit(), [fruit()]).is_err());
+    /// let job = starved.resources(Resources::new().threads(2));
+    /// assert_eq!(job.run(fruit(), [fruit()])?.count(), 3);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn resources(mut self, resources: Resources) -> Self {
@@ -129,21 +132,20 @@ impl Sets {
         self
     }
 
-    /// Short for [`Resources::memory`].
+    /// Caps the memory of the job, as [`Resources::memory`] does.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Sets::intersect().memory(64 << 20);
-    /// let [fruit, sold] = [&b"pear\nfig\npear\n"[..], b"fig\n"].map(Input::reader);
-    /// assert_eq!(job.run(fruit, [sold])?.count(), 1);
-    /// # Ok::<(), Error>(())
+    /// let [fruit, sold] = [&b"pear\nfig\n"[..], b"fig\n"].map(Input::reader);
+    /// let too_low = Sets::intersect().memory(1 << 20).run(fruit, [sold]).unwrap_err();
+    /// assert!(too_low.to_string().ends_with("use Resources::memory(16 << 20) or more"));
     /// ```
     pub fn memory(mut self, bytes: u64) -> Self {
         self.resources = self.resources.memory(bytes);
         self
     }
 
-    /// Picks from `records`. Each of `others` is one set, and may be a tally.
+    /// Returns the selected records of `records`. Each of `others` is one set of keys, and may be a tally.
     ///
     /// ```
     /// # use linemill::*;
@@ -156,8 +158,8 @@ impl Sets {
     ///
     /// # Errors
     ///
-    /// [`Invalid`](ErrorKind::Invalid) if there are no `others`, or if `records` is a tally. The
-    /// job goes on after this call, so most errors come from the iterator.
+    /// Fails with [`Invalid`](crate::ErrorKind::Invalid) if `others` is empty or `records` is a tally. The job
+    /// keeps running after this call returns, so most errors come from the iterator.
     pub fn run(&self, records: Input, others: impl IntoIterator<Item = Input>) -> Result<Records> {
         let context = Context::new(&self.resources)?;
         let mut operands =

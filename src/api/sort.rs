@@ -11,7 +11,7 @@ use crate::order::{OrderSpec, SortKeySpec, SortOrder};
 
 /// Sorts records as GNU `sort` does in the C locale, within a memory cap.
 ///
-/// Compressed input is decoded. Then every byte is data: no byte order mark or carriage return is dropped.
+/// Compressed input is decoded. Every decoded byte is data: no byte order mark or carriage return is dropped.
 ///
 /// ```
 /// use linemill::{Input, Sort};
@@ -32,7 +32,7 @@ pub struct Sort {
 }
 
 impl Sort {
-    /// A job for the ascending byte order of whole records.
+    /// Creates a job that sorts whole records in ascending byte order.
     ///
     /// ```
     /// # use linemill::*;
@@ -46,8 +46,8 @@ impl Sort {
         Self::default()
     }
 
-    /// Adds a key, written as for `sort -k`: `"2,2nr"` is the second field as a number, descending,
-    /// and `"1n"` the number that a record starts with. A bad one is an error when the job starts.
+    /// Adds a sort key in the syntax of `sort -k`: `"2,2nr"` is the second field as a number, descending, and
+    /// `"1n"` is the number that a record starts with. An invalid key is an error when the job starts.
     ///
     /// ```
     /// # use linemill::*;
@@ -62,7 +62,7 @@ impl Sort {
         self
     }
 
-    /// Ends fields at this byte, rather than where a run of blanks begins.
+    /// Ends fields at the byte `separator`, rather than where a run of blanks begins.
     ///
     /// ```
     /// # use linemill::*;
@@ -77,7 +77,8 @@ impl Sort {
         self
     }
 
-    /// Reverses the order of whole records, and of the keys that have no letter of their own.
+    /// Reverses the order of whole records, and of each sort key that has no ordering letter (such as `n`) of
+    /// its own.
     ///
     /// ```
     /// # use linemill::*;
@@ -107,7 +108,7 @@ impl Sort {
         self
     }
 
-    /// Gives only the earliest of the records with equal keys.
+    /// Keeps only the earliest of the records with equal keys.
     ///
     /// ```
     /// # use linemill::*;
@@ -137,13 +138,15 @@ impl Sort {
         self
     }
 
-    /// Sets all resources, in place of any set before.
+    /// Sets all resources, replacing any that were set before.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Sort::new().resources(Resources::new().memory(64 << 20).threads(2));
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 3);
+    /// let fruit = || Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let starved = Sort::new().resources(Resources::new().memory(1 << 20));
+    /// assert!(starved.run([fruit()]).is_err());
+    /// let job = starved.resources(Resources::new().threads(2));
+    /// assert_eq!(job.run([fruit()])?.count(), 3);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn resources(mut self, resources: Resources) -> Self {
@@ -151,14 +154,13 @@ impl Sort {
         self
     }
 
-    /// Short for [`Resources::memory`].
+    /// Caps the memory of the job, as [`Resources::memory`] does.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Sort::new().memory(64 << 20);
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 3);
-    /// # Ok::<(), Error>(())
+    /// let fruit = Input::reader(&b"pear\nfig\n"[..]);
+    /// let too_low = Sort::new().memory(1 << 20).run([fruit]).unwrap_err();
+    /// assert!(too_low.to_string().ends_with("use Resources::memory(16 << 20) or more"));
     /// ```
     pub fn memory(mut self, bytes: u64) -> Self {
         self.resources = self.resources.memory(bytes);
@@ -177,7 +179,7 @@ impl Sort {
     ///
     /// # Errors
     ///
-    /// It fails if a key cannot be parsed, or if an input is a directory.
+    /// Fails if a sort key cannot be parsed, or if an input is a directory.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<SortedRecords> {
         let (order, context) = (self.order()?, Context::new(&self.resources)?);
         let framing = Framing::RAW_LINES.zero_terminated(self.is_zero_terminated);
@@ -193,7 +195,7 @@ impl Sort {
         entries.into_records(&context, order).map(SortedRecords)
     }
 
-    /// A sorter for records that the program pushes, in this order.
+    /// Creates a [`Sorter`] with this job's order and resources, for records that the program pushes.
     ///
     /// ```
     /// # use linemill::*;

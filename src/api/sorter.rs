@@ -10,13 +10,13 @@ use crate::exec::sorter::RunBuilder;
 use crate::input::refuse_pushed;
 use crate::order::SortOrder;
 
-/// How often a push looks whether the job was cancelled.
+/// The number of pushes between two checks of whether the job was cancelled.
 const BATCH_RECORDS: u64 = 1024;
 
-/// Takes records one at a time, any number of them, and gives them back in order.
+/// Sorts any number of records that are pushed one at a time.
 ///
-/// A record is any bytes, newlines too. Those that outgrow the memory cap go to temporary space.
-/// [`Sort::sorter`] makes one for another order than that of the bytes.
+/// A record is any bytes, including newlines. Records that do not fit under the memory cap go to temporary
+/// space. For an order other than ascending bytes, create the sorter with [`Sort::sorter`].
 ///
 /// ```
 /// use linemill::{Resources, Sorter};
@@ -32,17 +32,20 @@ const BATCH_RECORDS: u64 = 1024;
 pub struct Sorter {
     context: Context,
     order: SortOrder,
-    /// `None` after a failure that may have lost records.
+    /// The builder that holds the pushed records, or `None` after a failure that may have lost some.
     builder: Option<RunBuilder>,
 }
 
 impl Sorter {
-    /// An empty sorter for ascending byte order. Memory is touched only as records need it.
+    /// Creates an empty sorter for ascending byte order, which touches memory only as its records need it.
     ///
     /// ```
     /// # use linemill::*;
-    /// let sorter = Sorter::new(Resources::new().memory(64 << 20))?;
-    /// assert_eq!(sorter.finish()?.count(), 0);
+    /// let mut sorter = Sorter::new(Resources::new().memory(16 << 20))?;
+    /// sorter.push("fig")?;
+    /// let over_an_eighth_of_the_cap = vec![b'x'; 3 << 20];
+    /// assert_eq!(sorter.push(over_an_eighth_of_the_cap).unwrap_err().kind(), ErrorKind::Memory);
+    /// assert_eq!(sorter.finish()?.count(), 1);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn new(resources: Resources) -> Result<Self> {
@@ -51,7 +54,7 @@ impl Sorter {
 
     pub(crate) fn with_order(order: SortOrder, resources: Resources) -> Result<Self> {
         let context = Context::new(&resources.threads(1))?;
-        // The rest is for the copy of a record that the caller gets.
+        // One record's worth of the budget is held back for the copy of a record that the caller gets.
         let memory = context.budget.available() - context.record_limit;
         let builder = RunBuilder::several(&context, 1, memory, None)?.pop();
         Ok(Self { context, order, builder })
@@ -70,8 +73,8 @@ impl Sorter {
     ///
     /// # Errors
     ///
-    /// [`Memory`](ErrorKind::Memory) for a record longer than an eighth of the cap; the sorter goes
-    /// on without it. After any other error, every call fails.
+    /// Fails with [`Memory`](ErrorKind::Memory) for a record longer than an eighth of the cap; the sorter stays
+    /// usable and leaves that record out. After any other error, every later call fails.
     pub fn push(&mut self, record: impl AsRef<[u8]>) -> Result<()> {
         let (Self { context, order, builder: slot }, record) = (self, record.as_ref());
         let builder = slot.as_mut().ok_or_else(has_failed)?;
@@ -87,7 +90,7 @@ impl Sorter {
         outcome.inspect_err(|_| *slot = None)
     }
 
-    /// Every record, in order.
+    /// Returns all the pushed records, in order.
     ///
     /// ```
     /// # use linemill::*;

@@ -9,7 +9,7 @@ use crate::key::Key;
 
 /// Finds the most frequent keys, exactly, within a memory cap.
 ///
-/// Keys come by count descending, then by their bytes ascending.
+/// Keys are ordered by count descending, then by their bytes ascending.
 ///
 /// ```
 /// use linemill::{Input, Top};
@@ -31,7 +31,7 @@ pub struct Top {
 }
 
 impl Top {
-    /// A job for the `limit` most frequent keys. They need not fit in memory.
+    /// Creates a job that finds the `limit` most frequent keys. The answer need not fit in memory.
     ///
     /// ```
     /// # use linemill::*;
@@ -44,7 +44,7 @@ impl Top {
         Self { spec, resources: Resources::default() }
     }
 
-    /// Finds the least frequent keys instead. Ties still go by bytes ascending.
+    /// Finds the least frequent keys instead of the most frequent. Ties are still ordered by bytes ascending.
     ///
     /// ```
     /// # use linemill::*;
@@ -58,7 +58,7 @@ impl Top {
         self
     }
 
-    /// Ranks the keys of each value of `field` apart, and gives these groups in ascending order.
+    /// Ranks the keys separately for each value of `field`, and returns these groups in ascending order.
     ///
     /// ```
     /// # use linemill::*;
@@ -76,7 +76,8 @@ impl Top {
         self
     }
 
-    /// Sets how keys are taken from the input. By default, as the tallies among it were keyed.
+    /// Sets how keys are taken from the inputs. By default, a job uses the [`Key`] that the tallies among its
+    /// inputs were saved with, or [`Key::record`] if there are none.
     ///
     /// ```
     /// # use linemill::*;
@@ -90,13 +91,15 @@ impl Top {
         self
     }
 
-    /// Sets all resources, in place of any set before.
+    /// Sets all resources, replacing any that were set before.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Top::new(10).resources(Resources::new().memory(64 << 20).threads(2));
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 2);
+    /// let fruit = || Input::reader(&b"pear\nfig\npear\n"[..]);
+    /// let starved = Top::new(10).resources(Resources::new().memory(1 << 20));
+    /// assert!(starved.run([fruit()]).is_err());
+    /// let job = starved.resources(Resources::new().threads(2));
+    /// assert_eq!(job.run([fruit()])?.count(), 2);
     /// # Ok::<(), Error>(())
     /// ```
     pub fn resources(mut self, resources: Resources) -> Self {
@@ -104,21 +107,20 @@ impl Top {
         self
     }
 
-    /// Short for [`Resources::memory`].
+    /// Caps the memory of the job, as [`Resources::memory`] does.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Top::new(10).memory(64 << 20);
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// assert_eq!(job.run([fruit])?.count(), 2);
-    /// # Ok::<(), Error>(())
+    /// let fruit = Input::reader(&b"pear\nfig\n"[..]);
+    /// let too_low = Top::new(10).memory(1 << 20).run([fruit]).unwrap_err();
+    /// assert!(too_low.to_string().ends_with("use Resources::memory(16 << 20) or more"));
     /// ```
     pub fn memory(mut self, bytes: u64) -> Self {
         self.resources = self.resources.memory(bytes);
         self
     }
 
-    /// Reads `inputs`, text and tallies, as one sequence of records and ranks their keys.
+    /// Reads `inputs`, which may be text or tallies, as one sequence of records and ranks their keys.
     ///
     /// ```
     /// # use linemill::*;
@@ -129,9 +131,9 @@ impl Top {
     ///
     /// # Errors
     ///
-    /// [`Changed`](crate::ErrorKind::Changed) if a file differs from one pass over it to the next.
-    /// [`Invalid`](crate::ErrorKind::Invalid) for a negative value of [`Key::sum`], or if a tally
-    /// was keyed in another way than this job or another tally.
+    /// Fails with [`Changed`](crate::ErrorKind::Changed) if a file differs from one pass over it to the next.
+    /// Fails with [`Invalid`](crate::ErrorKind::Invalid) if the field of [`Key::sum`] has a negative value, or
+    /// if a tally was saved with a different [`Key`] than this job or another tally has.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<Ranking> {
         self.spec.run(&Context::new(&self.resources)?, inputs.into_iter().map(Ok)).map(Ranking)
     }

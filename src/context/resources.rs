@@ -14,13 +14,15 @@ use crate::sys::tuning::Tuning;
 
 type NoticeCallback = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// The memory, threads and temporary space of a job. None of them changes its answer.
+/// The memory, threads and temporary space that a job may use. None of these changes the job's answer.
 ///
 /// ```
-/// use linemill::{Count, Input, Resources};
+/// use linemill::{Count, ErrorKind, Input, Resources};
 ///
-/// let job = Count::new().resources(Resources::new().memory(256 << 20).threads(4));
-/// assert_eq!(job.totals([Input::reader(&b"fig\npear\n"[..])])?.records, 2);
+/// let job = |cap| Count::new().resources(Resources::new().memory(cap).threads(2));
+/// let long_line = || Input::reader(std::io::Cursor::new(vec![b'x'; 3 << 20]));
+/// assert_eq!(job(16 << 20).totals([long_line()]).unwrap_err().kind(), ErrorKind::Memory);
+/// assert_eq!(job(64 << 20).totals([long_line()])?.records, 1);
 /// # Ok::<(), linemill::Error>(())
 /// ```
 #[derive(Clone, Default)]
@@ -31,7 +33,7 @@ pub struct Resources {
     pub(crate) temp_dirs: Vec<PathBuf>,
     pub(crate) progress: Option<ProgressCallback>,
     pub(crate) cancel: Option<Cancel>,
-    /// Memory outside the job that also counts against the cap: the command's own.
+    /// The bytes that the command itself uses outside the job, which also count against the cap.
     pub(crate) overhead: usize,
     pub(crate) notify: Option<NoticeCallback>,
     pub(crate) denies_notices: bool,
@@ -42,19 +44,12 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// A quarter of the memory that the machine or container allows, and every core.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let job = Count::new().resources(Resources::new());
-    /// assert_eq!(job.totals([Input::reader(&b"fig\npear\n"[..])])?.records, 2);
-    /// # Ok::<(), Error>(())
-    /// ```
+    /// Creates the default resources: a quarter of the memory that the machine or container allows, and every core.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Caps the memory of the job, at 16 MiB or more. A record may take an eighth of the cap.
+    /// Caps the memory of the job at `bytes`, which must be 16 MiB or more. A record may take an eighth of the cap.
     ///
     /// ```
     /// # use linemill::*;
@@ -66,14 +61,7 @@ impl Resources {
         self
     }
 
-    /// Uses at most this many threads, and fewer if the cap is too low for them. 0 is every core.
-    ///
-    /// ```
-    /// # use linemill::*;
-    /// let job = Count::new().resources(Resources::new().threads(1));
-    /// assert_eq!(job.totals([Input::reader(&b"fig\npear\n"[..])])?.records, 2);
-    /// # Ok::<(), Error>(())
-    /// ```
+    /// Uses at most `threads` threads, and fewer if the cap is too low for them. 0 means one for each core.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = threads;
         self
@@ -81,14 +69,14 @@ impl Resources {
 
     /// Adds a directory for temporary files; several are used evenly.
     ///
-    /// The default is `$TMPDIR`, or else whichever of `/tmp` and `/var/tmp` is on a disk.
+    /// The default is `$TMPDIR`, or else whichever of `/tmp` and `/var/tmp` is on a disk. A directory is first
+    /// used when data has to go to disk.
     ///
     /// ```
     /// # use linemill::*;
-    /// # let [one_disk, another] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    /// # let [one_disk, another] = [one_disk.path(), another.path()];
-    /// let job = Count::new().resources(Resources::new().temp_dir(one_disk).temp_dir(another));
-    /// assert_eq!(job.totals([Input::reader(&b"fig\npear\n"[..])])?.records, 2);
+    /// let mut sorter = Sorter::new(Resources::new().memory(16 << 20).temp_dir("/no/such/directory"))?;
+    /// let twice_the_cap = (0..32).try_for_each(|byte| sorter.push(vec![byte; 1 << 20]));
+    /// assert!(twice_the_cap.unwrap_err().to_string().contains("/no/such/directory"));
     /// # Ok::<(), Error>(())
     /// ```
     pub fn temp_dir(mut self, directory: impl Into<PathBuf>) -> Self {
@@ -111,8 +99,8 @@ impl Resources {
         self
     }
 
-    /// Calls `callback` with a sentence for people about what is worth knowing and is no error, such
-    /// as how many records had no key.
+    /// Calls `callback` with each notice: a sentence for people about something that is worth knowing but is not
+    /// an error, such as how many records had no key.
     ///
     /// ```
     /// # use linemill::*;
@@ -128,7 +116,7 @@ impl Resources {
         self
     }
 
-    /// Makes every notice about the options or the input an error, as `--strict=all` does.
+    /// Makes every [notice](Self::notice) about the options or the input an error.
     ///
     /// ```
     /// # use linemill::*;

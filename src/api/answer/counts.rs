@@ -1,4 +1,4 @@
-//! The answer of `count`, key by key.
+//! The answer of [`Count`](crate::Count) and [`Counter`](crate::Counter).
 
 use std::fmt;
 
@@ -8,7 +8,7 @@ use crate::job::count::{Listing, RowCursor, Rows};
 
 /// The keys that [`Count`](crate::Count) or a [`Counter`](crate::Counter) counted, in order.
 ///
-/// They may be read from temporary files or tallies, so each step can fail; it ends after an error.
+/// The keys may be read from temporary files or tallies, so each step can fail. The iterator ends after an error.
 ///
 /// ```
 /// use linemill::{Count, Input};
@@ -22,7 +22,7 @@ use crate::job::count::{Listing, RowCursor, Rows};
 /// ```
 #[must_use]
 pub struct Counts {
-    /// This is `None` once the answer has ended or failed.
+    /// The cursor over the remaining rows, or `None` once the answer has ended or failed.
     rows: Option<Box<dyn RowCursor>>,
     records: u64,
     is_compound: bool,
@@ -37,7 +37,7 @@ impl Counts {
         Ok(Self { rows: Some(rows.into_cursor()?), records, is_compound })
     }
 
-    /// How many records were counted: the sum over all keys, given or left out.
+    /// Returns the number of records that were counted, including those whose keys the answer leaves out.
     ///
     /// ```
     /// # use linemill::*;

@@ -26,8 +26,8 @@ impl Entry {
         Self { amount, group, key: KeyBytes::new(key, is_compound) }
     }
 
-    /// How many records had this key. In a job with a [sum](Self::sum), the whole part of that, as
-    /// far as it fits.
+    /// Returns the number of records that had this key. In a job with a [sum](Self::sum), returns the whole part
+    /// of the sum instead, clamped to the range of `u64`.
     ///
     /// ```
     /// # use linemill::*;
@@ -40,7 +40,7 @@ impl Entry {
         self.amount.whole()
     }
 
-    /// The exact sum, if [`Key::sum`](crate::Key::sum) asked for one.
+    /// Returns the exact sum, if [`Key::sum`](crate::Key::sum) asked for one.
     ///
     /// ```
     /// # use linemill::*;
@@ -54,7 +54,7 @@ impl Entry {
         self.amount.sum()
     }
 
-    /// Its group, if [`Top::per`](crate::Top::per) asked for groups.
+    /// Returns the group that the key was ranked in, if [`Top::per`](crate::Top::per) asked for groups.
     ///
     /// ```
     /// # use linemill::*;
@@ -68,12 +68,12 @@ impl Entry {
         self.group.as_ref()
     }
 
-    /// The key, after it was normalised.
+    /// Returns the key in its normalised form, such as after [`Key::ignore_case`](crate::Key::ignore_case).
     ///
     /// ```
     /// # use linemill::*;
-    /// let fruit = Input::reader(&b"pear\nfig\npear\n"[..]);
-    /// let best = Top::new(1).run([fruit])?.next().unwrap()?;
+    /// let fruit = Input::reader(&b"Pear\nfig\nPEAR\n"[..]);
+    /// let best = Top::new(1).key(Key::record().ignore_case(true)).run([fruit])?.next().unwrap()?;
     /// assert_eq!(best.key().as_bstr(), "pear");
     /// # Ok::<(), Error>(())
     /// ```

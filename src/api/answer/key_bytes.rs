@@ -1,4 +1,4 @@
-//! A key as the library gives it.
+//! The bytes of a key in a public answer.
 
 use std::cmp::Ordering;
 use std::fmt::{self, Debug, Display};
@@ -22,7 +22,7 @@ use crate::key::compound;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct KeyBytes {
     bytes: Box<[u8]>,
-    /// Where the tabs are that separate fields.
+    /// The offsets in `bytes` of the tabs that separate fields.
     separators: Box<[u32]>,
 }
 
@@ -42,8 +42,8 @@ impl KeyBytes {
         Self { bytes: bytes.into(), separators: separators.into() }
     }
 
-    /// The key as a byte string, which can be printed and compared with `str`. Bytes that are not
-    /// UTF-8 are displayed as U+FFFD.
+    /// Returns the key as a byte string, which can be printed and compared with `str`. Bytes that are not UTF-8
+    /// are displayed as U+FFFD.
     ///
     /// ```
     /// # use linemill::*;
@@ -57,7 +57,7 @@ impl KeyBytes {
         BStr::new(&self.bytes)
     }
 
-    /// Its fields, of which there is at least one. A field may have tabs of its own.
+    /// Returns the fields of the key, of which there is at least one. A field may itself contain tabs.
     ///
     /// ```
     /// # use linemill::*;

@@ -8,8 +8,8 @@ use crate::exec::top_n::RankedRows;
 
 /// The keys that [`Top`](crate::Top) found, in order.
 ///
-/// A ranking too large for memory is read from temporary files, so each step can fail; it ends
-/// after an error.
+/// A ranking too large for memory is read from temporary files, so each step can fail. The iterator ends after
+/// an error.
 ///
 /// ```
 /// use linemill::{Input, Top};
@@ -25,7 +25,7 @@ use crate::exec::top_n::RankedRows;
 pub struct Ranking(pub(crate) RankedRows);
 
 impl Ranking {
-    /// How many records were counted: the sum over all keys, ranked or not.
+    /// Returns the number of records that were counted, including those whose keys are not in the ranking.
     ///
     /// ```
     /// # use linemill::*;

@@ -1,4 +1,4 @@
-//! The answer of a job that prints records, as an iterator.
+//! The answer of [`Dedup`](crate::Dedup) and [`Sets`](crate::Sets).
 
 use std::fmt;
 use std::panic::resume_unwind;
@@ -18,11 +18,11 @@ use crate::sys::thread::monitor::Monitor;
 
 const PIECE_SIZE: usize = 64 * KIB;
 
-/// The records that [`Dedup`](crate::Dedup) or [`Sets`](crate::Sets) keep, in input order. Each is
-/// as it was read, without its terminator.
+/// The records that [`Dedup`](crate::Dedup) or [`Sets`](crate::Sets) keep, in input order. Each record is
+/// returned as it was read, without its terminator.
 ///
-/// The job runs on threads of its own, a little ahead of the iterator, and stops when that is
-/// dropped. Each step can fail; it ends after an error.
+/// The job runs on threads of its own, a little ahead of the iterator, and stops when the iterator is dropped.
+/// Each step can fail, and the iterator ends after an error.
 ///
 /// ```
 /// use linemill::{Dedup, Input};
@@ -36,9 +36,11 @@ const PIECE_SIZE: usize = 64 * KIB;
 /// ```
 #[must_use]
 pub struct Records {
-    /// Only behind a lock can the iterator be shared between threads.
+    /// The channel that brings the job's output. A `Receiver` is not `Sync`, so the lock is there to make
+    /// `Records` so.
     pieces: Mutex<Receiver<Vec<u8>>>,
     piece: Vec<u8>,
+    /// The number of bytes of `piece` that the iterator has consumed.
     taken: usize,
     framing: Framing,
     header: Vec<u8>,
@@ -46,13 +48,14 @@ pub struct Records {
     monitor: Arc<Monitor>,
 }
 
-/// How the records that a job prints are cut, and the header above them.
+/// The framing of the records that a job outputs, and the header that precedes them.
 pub(crate) struct RecordLayout {
     framing: Framing,
     header: Vec<u8>,
 }
 
 impl Records {
+    /// Starts `job` on a new thread, and returns an iterator over the records that it keeps.
     pub(crate) fn of(
         context: Context,
         RecordLayout { framing, header }: RecordLayout,
@@ -80,12 +83,13 @@ impl Records {
         })
     }
 
-    /// What the iterator must know of the input that is printed. The lease stays with `keys`.
+    /// Takes the framing and the header of the input whose records are returned. The header's lease stays with
+    /// `keys`.
     pub(crate) fn take_layout(keys: &mut KeyScan) -> RecordLayout {
         RecordLayout { framing: keys.input.framing, header: std::mem::take(&mut keys.header.bytes) }
     }
 
-    /// The header of the first input, with its terminators. It is not among the records.
+    /// Returns the header of the first input, with its terminators. The iterator does not return the header.
     ///
     /// ```
     /// # use linemill::*;
@@ -122,7 +126,7 @@ impl Iterator for Records {
 }
 
 impl Drop for Records {
-    /// It does not wait for the job, which may be waiting for a pipe.
+    /// Tells the job to stop without waiting for it, since the job may be blocked on a pipe.
     fn drop(&mut self) {
         self.monitor.abandon();
     }

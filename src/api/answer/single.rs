@@ -20,7 +20,7 @@ pub struct Single {
 }
 
 impl Single {
-    /// The key, after it was normalised.
+    /// Returns the key in its normalised form, such as after [`Key::ignore_case`](crate::Key::ignore_case).
     ///
     /// ```
     /// # use linemill::*;
@@ -32,7 +32,7 @@ impl Single {
         &self.key
     }
 
-    /// Where it is, if [`First::positions`](crate::First::positions) asked for that.
+    /// Returns where the key's record starts, if [`First::positions`](crate::First::positions) asked for positions.
     ///
     /// ```
     /// # use linemill::*;

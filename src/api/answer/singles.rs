@@ -9,7 +9,7 @@ use crate::job::first::SingleRows;
 
 /// The keys that [`First`](crate::First) found, in input order.
 ///
-/// They may be read from temporary files, so each step can fail; it ends after an error.
+/// The keys may be read from temporary files, so each step can fail. The iterator ends after an error.
 ///
 /// ```
 /// use linemill::{First, Input};

@@ -9,7 +9,7 @@ use crate::order::SortOrder;
 /// The records of a [`Sort`](crate::Sort) or a [`Sorter`](crate::Sorter), in order and without
 /// terminators.
 ///
-/// They may be read from temporary files, so each step can fail; it ends after an error.
+/// The records may be read from temporary files, so each step can fail. The iterator ends after an error.
 ///
 /// ```
 /// use linemill::{Input, Sort};

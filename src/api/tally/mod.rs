@@ -1,4 +1,4 @@
-//! Questions to one saved tally.
+//! The public reader of one saved tally: its key, its totals and lookups.
 
 #[cfg(test)]
 mod tests;
@@ -32,7 +32,7 @@ use crate::key::Key;
 pub struct Tally(pub(crate) OpenTally);
 
 impl Tally {
-    /// Reads only the start and the end of a file. A pipe is copied to temporary space.
+    /// Opens a tally, reading only the start and the end of its file. A pipe is first copied to temporary space.
     ///
     /// ```
     /// # use linemill::*;
@@ -47,13 +47,13 @@ impl Tally {
     ///
     /// # Errors
     ///
-    /// [`Invalid`](crate::ErrorKind::Invalid) if the input is no tally, and
-    /// [`Corrupt`](crate::ErrorKind::Corrupt) if it is cut short or what is read of it is damaged.
+    /// Fails with [`Invalid`](crate::ErrorKind::Invalid) if the input is not a tally, and with
+    /// [`Corrupt`](crate::ErrorKind::Corrupt) if the tally is cut short or the parts that are read are damaged.
     pub fn open(input: Input, resources: Resources) -> Result<Self> {
         OpenTally::open(&Context::new(&resources)?, input).map(Self)
     }
 
-    /// How its keys were made. Another job can take a copy, to key text in the same way.
+    /// Returns the [`Key`] that the tally was saved with. Give a clone to another job to key text in the same way.
     ///
     /// ```
     /// # use linemill::*;
@@ -69,7 +69,7 @@ impl Tally {
         &self.0.key
     }
 
-    /// What it holds. This reads nothing.
+    /// Returns the totals over all keys of the tally, without reading from the file.
     ///
     /// ```
     /// # use linemill::*;
@@ -85,10 +85,10 @@ impl Tally {
         self.0.totals()
     }
 
-    /// The count of `key`, after it is normalised as the tally's keys were; 0 if it is absent. It
-    /// reads only the blocks that it needs. Several fields have a tab between them.
+    /// Returns the count of `key`, or 0 if the tally lacks it. `key` is first normalised as the tally's keys
+    /// were, and several fields are given with a tab between them. A lookup reads only the blocks that it needs.
     ///
-    /// In a tally of sums it is the whole part of the sum, as [`Entry::count`](crate::Entry::count) is.
+    /// In a tally of sums, the result is the whole part of the sum, as for [`Entry::count`](crate::Entry::count).
     ///
     /// ```
     /// # use linemill::*;
@@ -104,7 +104,7 @@ impl Tally {
         Ok(self.0.find_all([key.as_ref()])?[0].1.map_or(0, Amount::whole))
     }
 
-    /// The exact sum of `key`, if the tally has sums and that key.
+    /// Returns the exact sum of `key`, or `None` if the tally has no sums or lacks that key.
     ///
     /// ```
     /// # use linemill::*;
@@ -127,11 +127,15 @@ impl Tally {
     /// # use linemill::*;
     /// # let file = tempfile::NamedTempFile::new().unwrap();
     /// # let path = file.path();
-    /// let fruit = Input::reader(&b"fig\n"[..]);
-    /// Count::new().save([fruit], path)?;
-    /// let tally = Tally::open(Input::path(path), Resources::new())?;
-    /// assert!(tally.verify().is_ok());
-    /// # Ok::<(), Error>(())
+    /// Count::new().save([Input::reader(&b"fig\n"[..])], path)?;
+    /// Tally::open(Input::path(path), Resources::new())?.verify()?;
+    ///
+    /// let mut bytes = std::fs::read(path)?;
+    /// bytes[60] ^= 1;
+    /// std::fs::write(path, bytes)?;
+    /// let damaged = Tally::open(Input::path(path), Resources::new())?;
+    /// assert_eq!(damaged.verify().unwrap_err().kind(), ErrorKind::Corrupt);
+    /// # Ok::<(), std::io::Error>(())
     /// ```
     pub fn verify(&self) -> Result<()> {
         self.0.verify()

@@ -1,4 +1,4 @@
-//! The golden tally of each format version, whole and spoiled.
+//! Tests of reading tallies, mostly on the golden tally of each format version, both intact and damaged.
 
 use std::io::{Cursor, Write};
 
@@ -12,7 +12,7 @@ use crate::tally::{PlacedTally, checksum, decode};
 use crate::testing::setup::{Arrival, ModelAnswer, Setup, collect, lines, model, model_counts};
 use crate::{Count, Error, ErrorKind, Top};
 
-/// Written once, in blocks of 300 bytes, and never to be written again.
+/// A tally of format 1 in blocks of 300 bytes. The file must never be regenerated.
 const GOLDEN: &[u8] = include_bytes!("../../../tests/golden/format-1.tally");
 const GOLDEN_TEXT: &[u8] = include_bytes!("../../../tests/golden/format-1.txt");
 
@@ -152,7 +152,7 @@ fn the_golden_tally_with_fields_and_sums_opens_whole() {
     }
 }
 
-/// The golden tally with `new` at `offset`, under sound checksums.
+/// Returns the golden tally with `new` written at `offset`, and with checksums that match the change.
 fn forged(offset: usize, new: &[u8]) -> Vec<u8> {
     let mut bytes = GOLDEN.to_vec();
     bytes[offset..][..new.len()].copy_from_slice(new);
@@ -186,7 +186,7 @@ fn a_forged_tally_is_refused_or_read_as_ascending_keys() {
             assert!(counts.is_sorted_by(|a, b| a.1 < b.1), "byte {offset}");
             assert_eq!(job.totals(inputs()).unwrap().distinct, counts.len() as u64);
         } else if let Ok(mut tally) = Tally::open(Input::path(file.path()), resources()) {
-            // Neither has to notice, but neither may panic.
+            // The lookup and the totals need not notice the forgery, but they must not panic.
             let _ = (tally.lookup("key/7"), job.totals(inputs()));
         }
     }

@@ -1,4 +1,4 @@
-//! What a caller says about keys.
+//! [`Key`], the settings that say how a job cuts records and takes their keys.
 
 mod options;
 pub mod resolved;
@@ -12,13 +12,13 @@ use crate::input::{HeaderSpec, WantedNames};
 
 /// How a job cuts its input into records and takes a key from each.
 ///
-/// By default a key is a line, read as people save text: a byte order mark is skipped, UTF-16 with
-/// a byte order mark is decoded, a carriage return before the newline is no part of the key, and
-/// jobs that count skip empty lines. All other bytes are data, valid UTF-8 or not.
+/// By default a key is a line, read as ordinary text: a byte order mark is skipped, UTF-16 with a byte order
+/// mark is decoded, a carriage return before the newline is not part of the key, and jobs that count skip empty
+/// lines. All other bytes are data, valid UTF-8 or not.
 ///
-/// The steps run in a fixed order: filters, fields or the function, the regex, trimming, the part
-/// of a URL, and case folding. Options are written as on the command line, and a bad one is an
-/// error when the job starts. Records without a key are told to
+/// The steps run in a fixed order: filters, fields or the function, the regex, trimming, the part of a URL, and
+/// case folding. Field lists, regexes and conditions have the same syntax as on the command line, and an invalid
+/// one is an error when the job starts. Records without a key are reported to the callback of
 /// [`Resources::notice`](crate::Resources::notice).
 ///
 /// ```
@@ -48,12 +48,13 @@ pub struct Key {
     pub(super) filters: Filters,
     pub(crate) sum: Option<String>,
     pub(super) handling: Handling,
-    /// The field that goes before the key, as it is.
+    /// The field of [`Top::per`](crate::Top::per), which is put before the key without being normalised.
     pub(crate) group: Option<String>,
-    /// Whether a tally's options take the place of these.
+    /// Whether the caller gave no key, so that the options of a tally among the inputs replace these.
     pub(crate) yields: bool,
 }
 
+/// The tests that a record must pass before its key is taken.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filters {
     pub matching: Vec<String>,
@@ -61,7 +62,7 @@ pub struct Filters {
     pub conditions: Vec<String>,
 }
 
-/// What concerns the files at hand, and so is not stored in a tally.
+/// The options that describe the files being read rather than the keys, and so are not stored in a tally.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Handling {
     pub header: Option<u64>,
@@ -88,16 +89,17 @@ pub struct Handling {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum UrlPart {
-    /// In lower case, without user and port.
+    /// The host in lower case, without user and port.
     Host,
-    /// From after the host up to `?` or `#`.
+    /// The text from after the host up to `?` or `#`.
     Path,
-    /// All before `?` or `#`.
+    /// Everything before `?` or `#`.
     NoQuery,
 }
 
 type KeysOf = dyn Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync;
 
+/// The closure given to [`Key::function`]. Two are equal only if they are clones of each other.
 #[derive(Clone)]
 pub struct Function(pub Arc<KeysOf>);
 
@@ -116,7 +118,7 @@ impl fmt::Debug for Function {
 }
 
 impl Key {
-    /// The whole record, which is a line. Its fields are split at runs of blanks.
+    /// Creates a key that is the whole record, which is a line. [`Self::fields`] splits a line at runs of blanks.
     ///
     /// ```
     /// # use linemill::*;
@@ -130,7 +132,7 @@ impl Key {
         Self::default()
     }
 
-    /// Each run of bytes that are not ASCII whitespace, which is then a record of its own.
+    /// Creates a key for words: each run of bytes that are not ASCII whitespace is a record of its own.
     ///
     /// ```
     /// # use linemill::*;
@@ -144,7 +146,7 @@ impl Key {
         Self::with_syntax(Syntax::Words)
     }
 
-    /// Records of CSV, with a header in each input. Fields go by name or position.
+    /// Creates a key for CSV with a header in each input. Fields are selected by name or position.
     ///
     /// ```
     /// # use linemill::*;
@@ -158,7 +160,7 @@ impl Key {
         Self::with_syntax(Syntax::Csv)
     }
 
-    /// Lines with tabs between their cells and a header in each input. Quotes are data.
+    /// Creates a key for lines with tabs between their cells and a header in each input. Quotes are data.
     ///
     /// ```
     /// # use linemill::*;
@@ -172,7 +174,7 @@ impl Key {
         Self::with_syntax(Syntax::Tsv)
     }
 
-    /// Records of JSON Lines. Fields are paths, such as `user.emails.0`.
+    /// Creates a key for JSON Lines. Fields are paths, such as `user.emails.0`.
     ///
     /// ```
     /// # use linemill::*;
@@ -186,8 +188,8 @@ impl Key {
         Self::with_syntax(Syntax::Json)
     }
 
-    /// Lines of a common or combined web log. Its fields are `ip`, `user`, `time`, `day`, `hour`,
-    /// `minute`, `method`, `path`, `status`, `bytes`, `referer` and `agent`.
+    /// Creates a key for a web log in the common or combined format. The fields are `ip`, `user`, `time`, `day`,
+    /// `hour`, `minute`, `method`, `path`, `status`, `bytes`, `referer` and `agent`.
     ///
     /// ```
     /// # use linemill::*;
@@ -228,7 +230,7 @@ impl Key {
         Self { is_zero_terminated: zero_terminated, ..self }
     }
 
-    /// Takes the first `records` of each input for a header, which has no keys.
+    /// Treats the first `records` records of each input as a header, from which no keys are taken.
     ///
     /// ```
     /// # use linemill::*;
@@ -242,7 +244,8 @@ impl Key {
         self
     }
 
-    /// Adds the leading lines that start with `prefix` to the header, before its records.
+    /// Treats the leading lines that start with `prefix` as part of the header. The records that
+    /// [`Self::header`] counts come after these lines.
     ///
     /// ```
     /// # use linemill::*;
@@ -297,8 +300,8 @@ impl Key {
         Self { delimiter: Some(Delimiter::Byte(delimiter)), ..self }
     }
 
-    /// Splits lines at runs of blanks even if tabs would split them differently, which is otherwise
-    /// an error.
+    /// Splits lines at runs of blanks even if tabs would split them differently. Without this call, such input
+    /// is an error.
     ///
     /// ```
     /// # use linemill::*;
@@ -312,10 +315,11 @@ impl Key {
         Self { delimiter: Some(Delimiter::Blanks), ..self }
     }
 
-    /// In place of fields: `function` gets each record, and calls its second argument with each key.
+    /// Takes keys with `function` instead of from fields. The function gets each record, and calls its second
+    /// argument with each key.
     ///
-    /// It must be pure, since it is called from many threads and more than once for a record. Only
-    /// [`Top`](crate::Top) and [`Count`](crate::Count) take several keys from one record. Such keys
+    /// The function must be pure, since it is called from many threads and more than once for a record. Only
+    /// [`Top`](crate::Top) and [`Count`](crate::Count) take several keys from one record. Keys from a function
     /// cannot be saved as a tally.
     ///
     /// ```
@@ -333,7 +337,7 @@ impl Key {
         Self { function: Some(Function(Arc::new(function))), ..self }
     }
 
-    /// Takes the capture groups of the first match in each field, or else the match.
+    /// Takes the capture groups of the first match in each field, or the whole match if `regex` has no groups.
     ///
     /// ```
     /// # use linemill::*;
@@ -360,7 +364,7 @@ impl Key {
         Self { trims: trim, ..self }
     }
 
-    /// Takes each field for a URL, and keeps this part of it.
+    /// Reads each field as a URL, and keeps only `part` of it.
     ///
     /// ```
     /// # use linemill::*;
@@ -388,7 +392,7 @@ impl Key {
         Self { folds: ignore_case, ..self }
     }
 
-    /// Keeps only the records in which this regex, or another given here, finds a match.
+    /// Keeps only the records in which `regex` finds a match. After several calls, a match of any one is enough.
     ///
     /// ```
     /// # use linemill::*;
@@ -431,8 +435,8 @@ impl Key {
         self
     }
 
-    /// Makes [`Top`](crate::Top) and [`Count`](crate::Count) add up this field in place of counting.
-    /// Other jobs ignore it.
+    /// Makes [`Top`](crate::Top) and [`Count`](crate::Count) add up `field` instead of counting records. Other
+    /// jobs ignore this setting.
     ///
     /// ```
     /// # use linemill::*;
@@ -454,7 +458,8 @@ impl Key {
         self.function.is_some()
     }
 
-    /// For a job that was given no key.
+    /// Creates the key of a job that was given none: whole records, unless a tally among the inputs has other
+    /// options.
     pub(crate) fn unspecified() -> Self {
         Self { yields: true, ..Self::default() }
     }
@@ -471,7 +476,8 @@ impl Key {
             .zero_terminated(self.is_zero_terminated)
     }
 
-    /// The header of each input, without the names that a [`Recipe`](super::plan::KeyPlan) asks of it.
+    /// Describes the header of each input, without the column names that a [`KeyPlan`](crate::key::KeyPlan)
+    /// looks for.
     pub(crate) fn header_spec(&self) -> HeaderSpec {
         let may_choose_delimiter =
             self.delimiter.is_none() && self.framing().csv.is_some_and(CsvDialect::has_quotes);
@@ -483,12 +489,12 @@ impl Key {
         }
     }
 
-    /// Whether records have a syntax, which an empty line lacks.
+    /// Returns whether records have a structure, such as that of CSV, which an empty line lacks.
     pub(super) fn is_structured(&self) -> bool {
         self.syntax.rules().is_structured
     }
 
-    /// Whether the key has the path of a request, in which two leading slashes start no host.
+    /// Returns whether the key includes the path of a logged request, in which two leading slashes start no host.
     pub(super) fn has_logged_path(&self) -> bool {
         let fields = self.fields.as_deref().map(list::items).unwrap_or_default();
         let has_path = |path| fields.iter().any(|field| field == path);

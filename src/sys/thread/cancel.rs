@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Stops a job from another thread, or from its progress callback. Clones share one switch.
+/// Stops a job from another thread, or from its progress callback. Cancelling one clone cancels them all.
 ///
 /// ```
 /// use linemill::{Cancel, ErrorKind, Input, Resources, Top};
@@ -19,12 +19,15 @@ use std::sync::atomic::Ordering::Relaxed;
 pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
-    /// A switch that has not been thrown.
+    /// Creates a handle that is not cancelled, and is independent of every other.
     ///
     /// ```
     /// # use linemill::*;
-    /// let job = Count::new().resources(Resources::new().cancel(Cancel::new()));
-    /// assert!(job.totals([Input::reader(&b"fig\n"[..])]).is_ok());
+    /// let job = |cancel| Count::new().resources(Resources::new().cancel(cancel));
+    /// let used = Cancel::new();
+    /// used.cancel();
+    /// assert!(job(used).totals([Input::reader(&b"fig\n"[..])]).is_err());
+    /// assert!(job(Cancel::new()).totals([Input::reader(&b"fig\n"[..])]).is_ok());
     /// ```
     pub fn new() -> Self {
         Self::default()
@@ -32,7 +35,7 @@ impl Cancel {
 
     /// Makes the job fail with [`ErrorKind::Cancelled`](crate::ErrorKind::Cancelled) at its next block.
     ///
-    /// It cannot be undone, so a later job needs a new switch.
+    /// Cancelling cannot be undone, so a later job needs a new `Cancel`.
     ///
     /// ```
     /// # use linemill::*;

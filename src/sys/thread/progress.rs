@@ -7,21 +7,22 @@ use std::sync::Arc;
 /// ```
 /// use linemill::{Count, Input, Progress, Resources};
 ///
-/// let resources = Resources::new().progress(|Progress { phase, done, total, .. }| {
-///     assert!(total.is_none_or(|total| done <= total));
-///     eprintln!("{phase}: {done} bytes");
+/// let (sender, lines) = std::sync::mpsc::channel();
+/// let resources = Resources::new().progress(move |Progress { phase, done, .. }| {
+///     _ = sender.send(format!("{phase}: {done} bytes"));
 /// });
 /// Count::new().resources(resources).totals([Input::reader(&b"fig\n"[..])])?;
+/// assert!(lines.try_iter().any(|line| line == "count: 4 bytes"));
 /// # Ok::<(), linemill::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
-    /// A word for people, such as `sample`, `count` or `merge`.
+    /// The name of the phase, meant for people, such as `sample`, `count` or `merge`.
     pub phase: &'static str,
-    /// Bytes that this phase has read.
+    /// The number of bytes that this phase has read.
     pub done: u64,
-    /// Bytes that this phase expects to read, if it can know.
+    /// The number of bytes that this phase expects to read, if that is known.
     pub total: Option<u64>,
 }
 
