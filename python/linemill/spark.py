@@ -161,25 +161,25 @@ class _Job:
 
     def rows(self, tasks: int | None, shards: int | None) -> Rows:
         with _own_errors():
-            course, job, source = self._plan(tasks, shards)
-            frames = self._pass(course, job, source)
-            while course and course["needs_verdict"]:
+            stage_plan, job, source = self._plan(tasks, shards)
+            frames = self._pass(stage_plan, job, source)
+            while stage_plan and stage_plan["needs_verdict"]:
                 verdict, job, *proved = self._here("judge", _after(job, frames))
-                course = json.loads(verdict[PAYLOAD:])
-                frames = self._pass(course, job, source) if course else iter(proved)
+                stage_plan = json.loads(verdict[PAYLOAD:])
+                frames = self._pass(stage_plan, job, source) if stage_plan else iter(proved)
             with Child(["answer"], self.own_words, is_fed=True, directory=self.directory) as child:
                 child.feed(_after(job, frames))
                 yield from keyed_rows(self.command, child.chunks(), self.options)
 
     def frame(self, tasks: int | None, shards: int | None) -> DataFrame:
-        course, job, source = self._plan(tasks, shards)
-        columns = course["columns"]
+        stage_plan, job, source = self._plan(tasks, shards)
+        columns = stage_plan["columns"]
         names = identifiers(["count", *key_titles(columns, has_group=False)])
         number = "decimal(38,9)" if columns["has_sums"] else "long"
         field = "array<binary>" if columns["has_open_range"] else "binary"
         kinds = [number, *[field] * (len(names) - 1)]
         schema = ", ".join(f"c{index} {kind}" for index, kind in enumerate(kinds))
-        sharded = self._scan(job, source).repartitionById(course["merges"][0], "shard")
+        sharded = self._scan(job, source).repartitionById(stage_plan["merges"][0], "shard")
         # Keys are cast last, since a Spark string holds any bytes and an Arrow string does not.
         casts = (
             f"cast(c{n} as {kind.replace('binary', 'string')})" for n, kind in enumerate(kinds)
@@ -200,12 +200,12 @@ class _Job:
             planned = self._on(sample, step, b"", has_text=True)
         else:
             planned = self._on(self.spark.range(1, numPartitions=1), step, name_list(self.names))
-        course, job, *pieces = (bytes(row.frame) for row in planned.collect())
+        stage_plan, job, *splits = (bytes(row.frame) for row in planned.collect())
         source = self.text
         if source is None:
-            table = self.spark.createDataFrame(pa.table(frame_batch(pieces)))
-            source = table.repartitionById(len(pieces), "shard")
-        return json.loads(course[PAYLOAD:]), job, source
+            table = self.spark.createDataFrame(pa.table(frame_batch(splits)))
+            source = table.repartitionById(len(splits), "shard")
+        return json.loads(stage_plan[PAYLOAD:]), job, source
 
     def _slots(self) -> int:
         """Returns Spark's default parallelism.
@@ -219,11 +219,13 @@ class _Job:
     def _scan(self, job: bytes, source: DataFrame) -> DataFrame:
         return self._on(source, ["scan"], job, has_text=self.text is not None)
 
-    def _pass(self, course: Mapping[str, Any], job: bytes, source: DataFrame) -> Iterator[bytes]:
+    def _pass(
+        self, stage_plan: Mapping[str, Any], job: bytes, source: DataFrame
+    ) -> Iterator[bytes]:
         frames = self._scan(job, source)
-        for width in course["merges"]:
+        for width in stage_plan["merges"]:
             frames = self._on(frames.repartitionById(width, "shard"), ["merge"], job)
-        return _fetch(frames) if course["is_short"] else _fetch_in_rounds(frames)
+        return _fetch(frames) if stage_plan["is_short"] else _fetch_in_rounds(frames)
 
     def _here(self, step: str, frames: Iterable[bytes]) -> list[bytes]:
         with Child([step], self.own_words, is_fed=True) as child:

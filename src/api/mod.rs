@@ -9,6 +9,8 @@ mod sets;
 mod sort;
 mod sorter;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod top;
 
 pub use self::answer::counts::Counts;

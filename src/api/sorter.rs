@@ -77,7 +77,7 @@ impl Sorter {
     /// usable and leaves that record out. After any other error, every later call fails.
     pub fn push(&mut self, record: impl AsRef<[u8]>) -> Result<()> {
         let (Self { context, order, builder: slot }, record) = (self, record.as_ref());
-        let builder = slot.as_mut().ok_or_else(has_failed)?;
+        let builder = slot.as_mut().ok_or_else(earlier_failure)?;
         if record.len() > context.record_limit {
             return Err(refuse_pushed(context, "sort a record", record));
         }
@@ -103,14 +103,14 @@ impl Sorter {
     pub fn finish(self) -> Result<SortedRecords> {
         let Self { context, order, builder } = self;
         context.monitor.proceed()?;
-        let builders = vec![builder.ok_or_else(has_failed)?];
+        let builders = vec![builder.ok_or_else(earlier_failure)?];
         RunBuilder::finish(&context, &order, builders, true)?
             .into_records(&context, order)
             .map(SortedRecords)
     }
 }
 
-fn has_failed() -> Error {
+fn earlier_failure() -> Error {
     let message = "cannot sort on: an earlier error lost records; start a new sorter";
     Error::new(ErrorKind::Invalid, message)
 }

@@ -104,7 +104,7 @@ impl CommonFlags {
         #[cfg(any(test, fuzzing))]
         crate::testing::in_process::adjust(&mut resources);
         let context = Context::new(&resources)?;
-        code::make_room(context.usable_cap);
+        code::unmap_startup_code(context.usable_cap);
         let is_for_python = self.is_for_python && self.output.is_none();
         self.flag_notices
             .messages

@@ -133,7 +133,7 @@ impl Context {
     }
 
     /// Returns the space for the runs of a pass: the checkpoint's if there is one, or else temporary space.
-    pub fn lasting_space(&self) -> &Arc<TempSpace> {
+    pub fn run_space(&self) -> &Arc<TempSpace> {
         self.checkpoint.as_ref().map_or(&self.temp, |checkpoint| &checkpoint.space)
     }
 

@@ -23,7 +23,7 @@ pub fn warn_of_too_little_room(
     memory: usize,
     sample: &mut dyn FnMut(u64, &mut Arena<()>) -> Result<u64>,
 ) -> Result<()> {
-    let (space, length) = (context.lasting_space(), input.stored_bytes());
+    let (space, length) = (context.run_space(), input.stored_bytes());
     let is_resumed = context.checkpoint.as_ref().is_some_and(|saved| saved.has_progress());
     // Compressed text may be longer than it seems, and keys longer than their lines.
     let is_doubtful = |free| free / 4 < length;

@@ -128,7 +128,7 @@ impl<'a> Rounds<'a> {
     pub fn run(mut self, work: &mut dyn RoundWork) -> Result<()> {
         loop {
             let has_ended = work.read_round()?;
-            if !has_ended || self.has_stake() || work.has_runs() {
+            if !has_ended || self.has_state_to_save() || work.has_runs() {
                 let run_sets = work.spill()?;
                 self.save(work.bookmark(), work.totals(), run_sets)?;
             }
@@ -139,7 +139,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// Returns whether there is more to save than the tables of the last round. If not, the tables may stay in memory.
-    fn has_stake(&self) -> bool {
+    fn has_state_to_save(&self) -> bool {
         self.bookmark.is_some() || !self.earlier.is_empty() || !self.image.is_empty()
     }
 

@@ -12,7 +12,7 @@ use super::log::time::iso_time;
 pub struct Cell {
     pub(super) start: u32,
     pub(super) end: u32,
-    pub form: CellEncoding,
+    pub encoding: CellEncoding,
 }
 
 /// How a field is written in its record, and so how it is decoded.
@@ -41,11 +41,11 @@ pub enum FieldType {
 }
 
 impl Cell {
-    pub const ABSENT: Self = Self { start: 0, end: 0, form: CellEncoding::Absent };
+    pub const ABSENT: Self = Self { start: 0, end: 0, encoding: CellEncoding::Absent };
 
     #[inline(always)]
-    pub fn new(place: Range<usize>, form: CellEncoding) -> Self {
-        Self { start: place.start as u32, end: place.end as u32, form }
+    pub fn new(place: Range<usize>, encoding: CellEncoding) -> Self {
+        Self { start: place.start as u32, end: place.end as u32, encoding }
     }
 
     /// Returns the field's bytes as the record has them, without decoding.
@@ -63,13 +63,15 @@ impl Cell {
         room: &'a mut [u8],
     ) -> Result<Option<&'a [u8]>, usize> {
         let bytes = self.written(record);
-        match self.form {
+        match self.encoding {
             CellEncoding::Plain => Ok(Some(bytes)),
             CellEncoding::Absent | CellEncoding::Null => Ok(None),
-            form => match (form == CellEncoding::Csv).then(|| csv::plain_value(bytes)).flatten() {
-                None => decode(form, bytes, room).map(Some),
-                plain => Ok(plain),
-            },
+            encoding => {
+                match (encoding == CellEncoding::Csv).then(|| csv::plain_value(bytes)).flatten() {
+                    None => decode(encoding, bytes, room).map(Some),
+                    plain => Ok(plain),
+                }
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::sys::simd::chunk::find;
 use crate::sys::simd::cpu;
 
 #[derive(Clone, Copy)]
-enum Split {
+enum FieldSeparator {
     Blanks,
     At(u8),
     /// Each style of quoted cells has its own variant, so that its loop has no test for the other.
@@ -22,7 +22,7 @@ enum Split {
     Padded(u8),
 }
 
-impl From<CsvDialect> for Split {
+impl From<CsvDialect> for FieldSeparator {
     fn from(CsvDialect { delimiter, style }: CsvDialect) -> Self {
         match style {
             CellStyle::Quoted => Self::Csv(delimiter),
@@ -34,7 +34,7 @@ impl From<CsvDialect> for Split {
 
 #[derive(Clone)]
 pub struct PositionalFields {
-    split: Split,
+    separator: FieldSeparator,
     has_names: bool,
     /// The indices of the wanted fields with their slots, ascending. Named columns are added once they are found.
     from_start: Vec<(usize, usize)>,
@@ -44,14 +44,14 @@ pub struct PositionalFields {
 
 impl PositionalFields {
     pub fn parser(ParserSetup { dialect, delimiter, has_header }: ParserSetup) -> FieldParser {
-        let split = match (dialect, delimiter) {
+        let separator = match (dialect, delimiter) {
             (Some(dialect), _) => dialect.into(),
-            (None, Some(Delimiter::Byte(delimiter))) => Split::At(delimiter),
-            (None, _) => Split::Blanks,
+            (None, Some(Delimiter::Byte(delimiter))) => FieldSeparator::At(delimiter),
+            (None, _) => FieldSeparator::Blanks,
         };
         let has_names = dialect.is_some() && has_header;
         FieldParser::Positional(Self {
-            split,
+            separator,
             has_names,
             from_start: Vec::new(),
             from_end: Vec::new(),
@@ -83,7 +83,7 @@ impl PositionalFields {
 
     /// Finds the names in the header of the input that comes next.
     pub fn bind(&mut self, columns: &Columns) -> Result<(), String> {
-        self.split = columns.dialect.into();
+        self.separator = columns.dialect.into();
         self.from_start.retain(|(_, slot)| self.names.iter().all(|(_, named)| named != slot));
         for (name, slot) in &self.names {
             self.from_start.push((columns.find(name, "-d")?, *slot));
@@ -94,15 +94,15 @@ impl PositionalFields {
 
     #[inline(always)]
     pub fn parse(&self, record: Record, cells: &mut [Cell]) {
-        match self.split {
-            Split::Blanks => self.pick(between_blanks(record), CellEncoding::Plain, cells),
-            Split::At(delimiter) => {
+        match self.separator {
+            FieldSeparator::Blanks => self.pick(between_blanks(record), CellEncoding::Plain, cells),
+            FieldSeparator::At(delimiter) => {
                 self.pick(between(record, delimiter), CellEncoding::Plain, cells)
             }
-            Split::Csv(delimiter) => {
+            FieldSeparator::Csv(delimiter) => {
                 self.pick(cells_of(record, CsvDialect::quoted(delimiter)), CellEncoding::Csv, cells)
             }
-            Split::Padded(delimiter) => self.pick_padded(record, delimiter, cells),
+            FieldSeparator::Padded(delimiter) => self.pick_padded(record, delimiter, cells),
         }
     }
 
@@ -115,10 +115,11 @@ impl PositionalFields {
     fn pick(
         &self,
         all: impl Iterator<Item = Range<usize>> + Clone,
-        form: CellEncoding,
+        encoding: CellEncoding,
         cells: &mut [Cell],
     ) {
-        let cell = |place: Option<_>| place.map_or(Cell::ABSENT, |place| Cell::new(place, form));
+        let cell =
+            |place: Option<_>| place.map_or(Cell::ABSENT, |place| Cell::new(place, encoding));
         let (mut rest, mut passed, mut latest) = (all.clone(), 0, Cell::ABSENT);
         for &(index, slot) in &self.from_start {
             if index >= passed {
@@ -143,18 +144,18 @@ impl PositionalFields {
         index: usize,
         mut visit: impl FnMut(Cell) -> Result<(), E>,
     ) -> Result<usize, E> {
-        let (all, form): (&mut dyn Iterator<Item = Range<usize>>, _) = match self.split {
-            Split::Blanks => (&mut between_blanks(record), CellEncoding::Plain),
-            Split::At(delimiter) => (&mut between(record, delimiter), CellEncoding::Plain),
-            Split::Csv(delimiter) => {
+        let (all, encoding): (&mut dyn Iterator<Item = Range<usize>>, _) = match self.separator {
+            FieldSeparator::Blanks => (&mut between_blanks(record), CellEncoding::Plain),
+            FieldSeparator::At(delimiter) => (&mut between(record, delimiter), CellEncoding::Plain),
+            FieldSeparator::Csv(delimiter) => {
                 (&mut cells_of(record, CsvDialect::quoted(delimiter)), CellEncoding::Csv)
             }
-            Split::Padded(delimiter) => {
+            FieldSeparator::Padded(delimiter) => {
                 (&mut cells_of(record, CsvDialect::padded(delimiter)), CellEncoding::Csv)
             }
         };
         all.skip(index)
-            .try_fold(0, |count, place| visit(Cell::new(place, form)).map(|()| count + 1))
+            .try_fold(0, |count, place| visit(Cell::new(place, encoding)).map(|()| count + 1))
     }
 
     /// Whether splitting `record` at tabs gives other fields than splitting it at runs of blanks.

@@ -47,7 +47,7 @@ impl<V: Value> Groups<V> {
         self.is_sharded &= run_sets.is_empty();
         self.run_sets.extend(run_sets);
         let least_memory = self.least_memory();
-        self.leave(context, least_memory)
+        self.spill_unless_free(context, least_memory)
     }
 
     /// Adds sorted sequences that may hold keys of any shard.
@@ -59,11 +59,11 @@ impl<V: Value> Groups<V> {
         self.is_sharded &= others.is_empty();
         self.others.extend(others);
         let readers = self.others.iter().map(|other| other.shape().reader_memory).sum::<usize>();
-        self.leave(context, 2 * readers)
+        self.spill_unless_free(context, 2 * readers)
     }
 
     /// Moves keys that are in memory to runs, if less than `memory` is free.
-    fn leave(mut self, context: &Context, memory: usize) -> Result<Self> {
+    fn spill_unless_free(mut self, context: &Context, memory: usize) -> Result<Self> {
         if context.budget.available() < memory {
             let mut shards: Vec<_> = self
                 .arenas
@@ -91,7 +91,7 @@ impl<V: Value> Groups<V> {
     }
 
     /// Prepares a merge that leaves enough memory for a writer of rows, or for the copy of a key that a caller gets.
-    pub fn into_listed(self, context: &Context) -> Result<MergeInputs<V>> {
+    pub fn into_output_merge(self, context: &Context) -> Result<MergeInputs<V>> {
         let reserved = (self.least_memory() / 2).max(MergeInputs::<V>::WRITER_MEMORY);
         self.into_sorted(context, reserved)
     }
@@ -100,7 +100,7 @@ impl<V: Value> Groups<V> {
     pub fn into_sorted(self, context: &Context, reserved: usize) -> Result<MergeInputs<V>> {
         let least_memory = self.least_memory();
         let Self { mut arenas, run_sets, mut others, .. } =
-            self.leave(context, least_memory + reserved)?;
+            self.spill_unless_free(context, least_memory + reserved)?;
         if !arenas.is_empty() {
             context.monitor.begin("sort", None);
         }

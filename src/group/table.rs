@@ -105,12 +105,17 @@ pub struct HashTable<V> {
     /// The number of keys, including repeats, that were added since the table was last empty.
     taken: usize,
     /// Whether keys are gathered without probing, until the next spill.
-    is_blind: bool,
+    skips_probing: bool,
 }
 
 impl<V: Value> HashTable<V> {
     pub fn new(context: &Context, memory: usize) -> Result<Self> {
-        Ok(Self { arena: Arena::new(context, memory)?, capacity: 1, taken: 0, is_blind: false })
+        Ok(Self {
+            arena: Arena::new(context, memory)?,
+            capacity: 1,
+            taken: 0,
+            skips_probing: false,
+        })
     }
 
     pub fn arena(&self) -> &Arena<V> {
@@ -127,8 +132,11 @@ impl<V: Value> HashTable<V> {
 
     /// Adds `items` in order until one does not fit, and returns the rest.
     pub fn add<'i>(&mut self, text: &[u8], items: &'i [TableItem<V>]) -> &'i [TableItem<V>] {
-        let rest =
-            if self.is_blind { self.gather(text, items) } else { self.probe(text, items, |_| ()) };
+        let rest = if self.skips_probing {
+            self.gather(text, items)
+        } else {
+            self.probe(text, items, |_| ())
+        };
         self.taken += items.len() - rest.len();
         rest
     }
@@ -175,7 +183,7 @@ impl<V: Value> HashTable<V> {
     }
 
     /// Calls `found` with the index and the entry of each of `keys` that the table holds. The table must not have
-    /// stopped probing (`is_blind`).
+    /// stopped probing (`skips_probing`).
     #[inline(always)]
     pub fn find(
         &self,
@@ -276,7 +284,7 @@ impl<V: Value> HashTable<V> {
     pub fn clear(&mut self) {
         self.arena.clear();
         self.taken = 0;
-        if !self.is_blind {
+        if !self.skips_probing {
             self.parts().1.fill(0);
         }
     }
@@ -285,7 +293,7 @@ impl<V: Value> HashTable<V> {
     pub fn spill(&mut self, context: &Context, run_set: &mut RunSet<V>) -> Result<()> {
         let outcome = self.arena.spill(context, run_set);
         let distinct = *outcome.as_ref().unwrap_or(&0);
-        self.is_blind = KEYS_PER_HIT * (self.taken - distinct) < self.taken;
+        self.skips_probing = KEYS_PER_HIT * (self.taken - distinct) < self.taken;
         // The table is cleared even after a failure: the sort overwrote the slots, and other threads may still add keys.
         self.clear();
         outcome.map(drop)

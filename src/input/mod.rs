@@ -31,6 +31,6 @@ pub use self::overlong::refuse_pushed;
 pub use self::scan::lines::{LineStatus, Lines, UnopenedLines};
 pub use self::scan::locator::Locator;
 pub use self::scan::pass::{BlockOrigin, BlockPlace, BlockSink};
-pub use self::scan::positions::{PositionMap, SourceExtent, too_much};
+pub use self::scan::positions::{PositionMap, SourceExtent, tally_overflow};
 pub use self::scan::schedule::BlockOrder;
 pub use self::scan::{BlockScan, ReadMode, RereadCost};

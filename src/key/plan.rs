@@ -6,7 +6,7 @@ use super::filter::misspelling::{Misspelling, Precondition};
 use super::filter::pattern::{MatchDetail, Pattern, Patterns};
 use super::needs::Needs;
 use super::shape::KeyShape;
-use super::spec::{Function, Key};
+use super::spec::{Key, KeyFunction};
 use crate::agg::Aggregation;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
@@ -53,7 +53,7 @@ pub struct KeyPlan {
     pub sum: Option<usize>,
     pub(super) group: Option<usize>,
     pub(super) parts: Vec<KeyPart>,
-    pub(super) function: Option<Function>,
+    pub(super) function: Option<KeyFunction>,
     pub(super) regex: Option<Pattern>,
     pub(super) normaliser: Normaliser,
 }
@@ -202,7 +202,7 @@ impl KeyPlan {
     }
 
     pub fn is_strict(&self) -> bool {
-        self.key.handling.is_strict
+        self.key.read_options.is_strict
     }
 
     /// Prepares the plan for records of `origin`, whose header must have the columns that the key names.
@@ -257,7 +257,7 @@ impl KeyPlan {
             let otherwise = naming_flags("or -d , if that is right");
             return Some(format!("its header is the one column {columns}; {advice}, {otherwise}"));
         }
-        (self.key.handling.header.is_none() && columns.is_a_title_above(record.bytes())).then(
+        (self.key.read_options.header.is_none() && columns.is_a_title_above(record.bytes())).then(
             || {
                 let advice = naming_flags(
                     "use --header=N if those are in line N, or --header=1 if it is the name",
@@ -280,7 +280,7 @@ fn clash(key: &Key) -> Option<&'static str> {
             "a function takes the place of fields; give only one of the two",
         ),
         (
-            key.handling.comment.as_ref().is_some_and(Vec::is_empty),
+            key.read_options.comment.as_ref().is_some_and(Vec::is_empty),
             "every line starts with an empty prefix; say what a comment starts with",
         ),
     ];

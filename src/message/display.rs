@@ -105,6 +105,7 @@ pub fn size_and_limit(size: u64, limit: usize) -> [String; 2] {
 
 #[cfg(test)]
 mod tests {
+    use super::super::wording::Audience;
     use super::*;
 
     #[test]
@@ -115,7 +116,7 @@ mod tests {
 
     #[test]
     fn suggested_memory_rounds_up() {
-        assert_eq!(memory_flag((16 << 20) + 1), "--memory 17M");
-        assert_eq!(memory_flag(2 << 30), "--memory 2G");
+        assert_eq!(Audience::Command.word(&memory_flag((16 << 20) + 1)), "--memory 17M");
+        assert_eq!(Audience::Command.word(&memory_flag(2 << 30)), "--memory 2G");
     }
 }

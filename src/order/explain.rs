@@ -8,7 +8,7 @@ use super::{OrderSpec, SortOrder};
 impl SortOrder {
     /// Writes a row of marks for each key, to stand under `line`.
     pub fn underline(&self, out: &mut impl Write, line: &[u8]) -> io::Result<()> {
-        let keys = self.keys.iter().map(|key| key.telling_part(line));
+        let keys = self.keys.iter().map(|key| key.compared_range(line));
         for part in keys.chain(self.compares_lines().then_some(0..line.len())) {
             io::copy(&mut io::repeat(b' ').take(width(&line[..part.start])), out)?;
             match width(&line[part]) {

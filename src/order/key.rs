@@ -100,7 +100,7 @@ impl SortKey {
             return self.encode_start(key, key.len(), code);
         }
         let (number, start) = (DecimalText::parse(key), code.length);
-        code.doubts_number |= key
+        code.may_misread_number |= key
             .get(number.length)
             .is_some_and(|&next| next != compound::SEPARATOR || number.length == 0);
         number.encode(code);
@@ -184,7 +184,7 @@ impl SortKey {
 
     /// Returns the range of `line` that decides its order by this key. For a number or month, that
     /// is the part recognised.
-    pub fn telling_part(&self, line: &[u8]) -> Range<usize> {
+    pub fn compared_range(&self, line: &[u8]) -> Range<usize> {
         let (mut start, end) = self.extent.ends(line);
         // GNU sort marks an empty key at its start, unless only the line's leading blanks lie before that start.
         if (self.extent.start.field, self.extent.start.offset) == (0, 0) {

@@ -226,7 +226,7 @@ impl EntryEncoder for SortOrder {
                 let start = code.length;
                 code.push_text(text, length);
                 code.finish(start, true);
-                return (code.length, code.doubts_number);
+                return (code.length, code.may_misread_number);
             }
             Ties::InputOrder => {
                 (code.length..self.padded(code.length)).for_each(|_| code.push(0));
@@ -237,7 +237,7 @@ impl EntryEncoder for SortOrder {
         }
         code.extend_start(text, omitted.start);
         code.extend_start(&text[omitted.end..], length - omitted.end);
-        (code.length, code.doubts_number)
+        (code.length, code.may_misread_number)
     }
 
     /// Reports a CSV row in which a key with the letter `n` reads a cell that is not a decimal.

@@ -27,18 +27,18 @@ pub struct PrintOptions {
 
 /// Prints rows in one format. Printing does not change the printer, so threads can share it.
 pub struct CountPrinter {
-    layout: PrintOptions,
+    options: PrintOptions,
     table: TableLayout,
 }
 
 impl CountPrinter {
-    pub fn new(mut layout: PrintOptions) -> Self {
-        if layout.format == OutputFormat::Python {
-            layout.shape = layout.shape.escaped();
+    pub fn new(mut options: PrintOptions) -> Self {
+        if options.format == OutputFormat::Python {
+            options.shape = options.shape.escaped();
         }
         Self {
-            table: TableLayout::new(layout.records, layout.stats, layout.shape.aggregation),
-            layout,
+            table: TableLayout::new(options.records, options.stats, options.shape.aggregation),
+            options,
         }
     }
 
@@ -49,7 +49,7 @@ impl CountPrinter {
 
     #[inline(always)]
     pub fn write_row(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
-        let PrintOptions { format, is_terminal, shape, .. } = &self.layout;
+        let PrintOptions { format, is_terminal, shape, .. } = &self.options;
         match row.amount {
             // Most rows of a large answer have a count of one digit, so they get a fast path.
             Amount::Count(count @ ..10)
@@ -64,7 +64,8 @@ impl CountPrinter {
     }
 
     fn write_any_row(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
-        let (format, mut buffer, sum) = (self.layout.format, itoa::Buffer::new(), row.amount.sum());
+        let (format, mut buffer, sum) =
+            (self.options.format, itoa::Buffer::new(), row.amount.sum());
         let sum = sum.map(|sum| sum.to_string());
         let digits = sum.as_deref().unwrap_or_else(|| buffer.format(row.amount.whole()));
         let mut write =
@@ -78,18 +79,18 @@ impl CountPrinter {
             OutputFormat::Json => write(["{\"count\":", digits, ","])?,
             OutputFormat::Table => self.table.write_figures(out, row.amount)?,
         }
-        if self.layout.is_terminal {
+        if self.options.is_terminal {
             self.write_key(&mut TerminalSafe(&mut *out), row)?;
         } else {
             self.write_key(out, row)?;
         }
         let is_as_read = matches!(format, OutputFormat::Plain | OutputFormat::Uniq);
-        out.write_all(&[if is_as_read { self.layout.shape.terminator } else { b'\n' }])
+        out.write_all(&[if is_as_read { self.options.shape.terminator } else { b'\n' }])
     }
 
     #[inline(always)]
     fn write_key<W: Write>(&self, out: &mut W, row: Row) -> io::Result<()> {
-        let PrintOptions { format, shape, .. } = &self.layout;
+        let PrintOptions { format, shape, .. } = &self.options;
         if *format == OutputFormat::Json {
             if let Some(group) = row.group {
                 out.write_all(b"\"group\":")?;
@@ -113,8 +114,8 @@ impl CountPrinter {
     }
 
     fn write_header<W: Write>(&self, out: &mut W) -> io::Result<()> {
-        let names = self.layout.shape.names.iter().map(|name| name.as_bytes());
-        match self.layout.format {
+        let names = self.options.shape.names.iter().map(|name| name.as_bytes());
+        match self.options.format {
             OutputFormat::Table => {
                 self.table.write_header(out)?;
                 write_joined(out, names, b"\t", write_visibly)?;
@@ -122,7 +123,7 @@ impl CountPrinter {
             OutputFormat::Csv => {
                 write_joined(out, [&b"count"[..]].into_iter().chain(names), b",", csv::write_field)?
             }
-            OutputFormat::Python => write!(out, "{}", self.layout.shape.columns())?,
+            OutputFormat::Python => write!(out, "{}", self.options.shape.columns())?,
             OutputFormat::Plain | OutputFormat::Json | OutputFormat::Uniq => return Ok(()),
         }
         out.write_all(b"\n")

@@ -54,9 +54,9 @@ pub fn check_block(bytes: &[u8], kind: BlockKind, offset: u64) -> Option<usize> 
 
 /// The two bytes that start an entry: `head` in the module's layout.
 #[derive(Clone, Copy)]
-pub struct BlockHead(pub u16);
+pub struct EntryHead(pub u16);
 
-impl BlockHead {
+impl EntryHead {
     pub const SIZE: usize = 2;
     pub const LONG: Self = Self(0xff);
 

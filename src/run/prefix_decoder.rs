@@ -19,8 +19,8 @@ impl PrefixDecoder {
     pub fn new(old_length: usize, shared: u64, rest: u64, capacity: usize) -> Option<Self> {
         let length = usize::try_from(shared.checked_add(rest)?).ok()?;
         let shared = shared as usize;
-        let rebuild = Self { old_length, filled: shared, length, shared, order: None };
-        (shared <= old_length && length <= capacity).then_some(rebuild)
+        let decoder = Self { old_length, filled: shared, length, shared, order: None };
+        (shared <= old_length && length <= capacity).then_some(decoder)
     }
 
     pub fn missing(&self) -> usize {

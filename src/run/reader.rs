@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::bytes::{COLUMN, COPY_SLACK, copy_start, load_column, take_varint};
-use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockHead, BlockKind, RunFooter, check_block};
+use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, EntryHead, RunFooter, check_block};
 use super::index::{self, Fence, Index, Indexed};
 use super::prefix_decoder::PrefixDecoder;
 use super::value::Value;
@@ -142,9 +142,9 @@ impl RunReader {
     /// Returns the next entry's shared length, the range of the rest of its key, and its value, if its head is short.
     #[inline(always)]
     fn peek_short<V: Value>(&self) -> Option<(usize, Range<usize>, V)> {
-        let head = BlockHead(u16::from_le_bytes(*self.buffer[self.payload.clone()].first_chunk()?));
+        let head = EntryHead(u16::from_le_bytes(*self.buffer[self.payload.clone()].first_chunk()?));
         let (shared, rest) = head.lengths()?;
-        let mut at = self.payload.start + BlockHead::SIZE;
+        let mut at = self.payload.start + EntryHead::SIZE;
         let value = V::decode(head.bit(), &self.buffer, &mut at)?;
         Some((shared, at..at + rest, value))
     }
@@ -157,26 +157,26 @@ impl RunReader {
             }
             self.load_block(BlockKind::Entries)?;
         }
-        let (mut rebuild, value) = self.take_long_head().ok_or_else(|| self.spill.damaged())?;
-        while rebuild.missing() > 0 {
+        let (mut decoder, value) = self.take_long_head().ok_or_else(|| self.spill.damaged())?;
+        while decoder.missing() > 0 {
             if self.payload.is_empty() {
                 self.load_block(BlockKind::RestOfKey)?;
             }
             let (block, key) = self.buffer.split_at_mut(self.key_start);
-            self.payload.start += rebuild.take(key, &block[self.payload.clone()]);
+            self.payload.start += decoder.take(key, &block[self.payload.clone()]);
         }
-        self.key_length = rebuild.length();
-        Ok(Some(CursorEntry::new(Cursor::<V>::key(self), rebuild.shared(), value)))
+        self.key_length = decoder.length();
+        Ok(Some(CursorEntry::new(Cursor::<V>::key(self), decoder.shared(), value)))
     }
 
     fn take_long_head<V: Value>(&mut self) -> Option<(PrefixDecoder, V)> {
         let (block, at) = (&self.buffer[..self.payload.end], &mut self.payload.start);
-        let head = BlockHead(u16::from_le_bytes(*block[*at..].first_chunk()?));
-        *at += BlockHead::SIZE;
+        let head = EntryHead(u16::from_le_bytes(*block[*at..].first_chunk()?));
+        *at += EntryHead::SIZE;
         let (shared, rest) = (take_varint(block, at)?, take_varint(block, at)?);
         let capacity = self.buffer.len() - self.key_start;
-        let rebuild = PrefixDecoder::new(self.key_length, shared, rest, capacity)?;
-        Some((rebuild, V::decode(head.bit(), block, at)?))
+        let decoder = PrefixDecoder::new(self.key_length, shared, rest, capacity)?;
+        Some((decoder, V::decode(head.bit(), block, at)?))
     }
 }
 

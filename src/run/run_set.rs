@@ -66,7 +66,7 @@ impl<V: Value> RunSet<V> {
 
     /// Creates a run set in the checkpoint's space if the job has a checkpoint, and otherwise in temporary space.
     pub fn lasting(context: &Context) -> Self {
-        Self::on(Spill::new(context.lasting_space()))
+        Self::on(Spill::new(context.run_space()))
     }
 
     fn on(spill: Spill) -> Self {
@@ -79,7 +79,7 @@ impl<V: Value> RunSet<V> {
     }
 
     pub fn restore(context: &Context, snapshot: Snapshot) -> Result<Self> {
-        let mut run_set = Self::on(Spill::restore(context.lasting_space(), snapshot));
+        let mut run_set = Self::on(Spill::restore(context.run_space(), snapshot));
         for run in run_set.runs() {
             run_set.note_run(run?.footer.longest_key);
         }

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::bytes::{COPY_SLACK, MAX_VARINT, copy_start, put_varint};
-use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockHead, BlockKind, RunFooter, seal_block};
+use super::format::{BLOCK_HEADER, BLOCK_SIZE, BlockKind, EntryHead, RunFooter, seal_block};
 use super::index::{Fence, IndexWriter};
 use super::previous_key::PreviousKey;
 use super::value::Value;
@@ -34,7 +34,7 @@ pub struct RunWriter<'a, V> {
 }
 
 impl<'a, V: Value> RunWriter<'a, V> {
-    const LONGEST_HEAD: usize = BlockHead::SIZE + 2 * MAX_VARINT + V::MAX_ENCODED;
+    const LONGEST_HEAD: usize = EntryHead::SIZE + 2 * MAX_VARINT + V::MAX_ENCODED;
 
     pub fn new(context: &'a Context, spill: &'a Spill) -> Self {
         Self {
@@ -68,7 +68,7 @@ impl<'a, V: Value> RunWriter<'a, V> {
         value: V,
     ) -> Result<()> {
         let rest = length - shared;
-        match BlockHead::short(shared, rest) {
+        match EntryHead::short(shared, rest) {
             Some(head) if self.can_go_on_with(rest) => {
                 self.put_head(head, None, value);
                 copy_start(&mut self.buffer[self.filled..], &text[shared..], rest);
@@ -98,14 +98,14 @@ impl<'a, V: Value> RunWriter<'a, V> {
     }
 
     #[inline(always)]
-    fn put_head(&mut self, head: BlockHead, lengths: Option<[usize; 2]>, value: V) {
+    fn put_head(&mut self, head: EntryHead, lengths: Option<[usize; 2]>, value: V) {
         let out = &mut self.buffer[self.filled..][..Self::LONGEST_HEAD];
-        let mut at = BlockHead::SIZE;
+        let mut at = EntryHead::SIZE;
         for length in lengths.into_iter().flatten() {
             put_varint(out, &mut at, length as u64);
         }
         let bit = value.encode(out, &mut at);
-        out[..BlockHead::SIZE].copy_from_slice(&head.with_bit(bit).0.to_le_bytes());
+        out[..EntryHead::SIZE].copy_from_slice(&head.with_bit(bit).0.to_le_bytes());
         self.filled += at;
     }
 
@@ -119,7 +119,7 @@ impl<'a, V: Value> RunWriter<'a, V> {
     fn put_long(&mut self, shared: usize, rest: &[&[u8]], value: V) -> Result<()> {
         let rest_length: usize = rest.iter().map(|part| part.len()).sum();
         self.note_key(shared + rest_length);
-        self.put_head(BlockHead::LONG, Some([shared, rest_length]), value);
+        self.put_head(EntryHead::LONG, Some([shared, rest_length]), value);
         let mut kind = BlockKind::Entries;
         for mut part in rest.iter().copied() {
             while !part.is_empty() {

@@ -62,7 +62,7 @@ impl OutputFile {
     /// Returns a warning if the file cannot be replaced in one step.
     pub fn warning(&self) -> Option<Message> {
         let Target::Replace { draft, .. } = &self.target else { return None };
-        Some(Notice::InPlace.about(format!("{} {}", self.name, draft.bar_to_renaming?)))
+        Some(Notice::InPlace.about(format!("{} {}", self.name, draft.rename_obstacle?)))
     }
 
     /// Writes all of `bytes`.

@@ -161,18 +161,18 @@ impl TallyReader {
         let entry = entry.and_then(|(shared, rest, value @ SumState { seen, sum })| {
             self.records_left = self.records_left.checked_sub(seen.count)?;
             let old_length = self.key_length.unwrap_or(0);
-            let rebuild =
+            let decoder =
                 PrefixDecoder::new(old_length, shared, rest, summary.longest_key as usize)?;
             // Each term is below 2^64, so a sum beyond `count` times that is damage. Adding sums then cannot overflow.
             let is_possible = sum.parts().0.unsigned_abs() <= u128::from(seen.count) << u64::BITS;
-            (seen.count > 0 && seen.first < span && is_possible).then_some((rebuild, value))
+            (seen.count > 0 && seen.first < span && is_possible).then_some((decoder, value))
         });
-        let (mut rebuild, value) = entry.ok_or_else(|| self.damaged())?;
+        let (mut decoder, value) = entry.ok_or_else(|| self.damaged())?;
         loop {
             let (content, key) = self.buffer.split_at_mut(self.key_start);
             self.columns.suffixes.start +=
-                rebuild.take(key, &content[self.columns.suffixes.clone()]);
-            if rebuild.missing() == 0 {
+                decoder.take(key, &content[self.columns.suffixes.clone()]);
+            if decoder.missing() == 0 {
                 break;
             }
             self.load_block()?;
@@ -180,10 +180,10 @@ impl TallyReader {
                 return Err(self.damaged());
             }
         }
-        if self.key_length.replace(rebuild.length()).is_some() && !rebuild.ascends() {
+        if self.key_length.replace(decoder.length()).is_some() && !decoder.ascends() {
             return Err(self.damaged());
         }
-        Ok((rebuild.shared(), value))
+        Ok((decoder.shared(), value))
     }
 
     /// Loads the next block and decodes its first entry like [`Self::take_entry`]. The key must match the block's fence.

@@ -36,7 +36,7 @@ pub struct Scheduler<'a> {
     pub spec: JobSpec,
     pub parallelism: Parallelism,
     /// A hook that may change the frames of each scan, listed by task, before they are passed on.
-    pub meddle: &'a mut dyn FnMut(&mut Vec<Vec<Frame>>),
+    pub alter_frames: &'a mut dyn FnMut(&mut Vec<Vec<Frame>>),
 }
 
 pub struct ClusterOutcome {
@@ -66,7 +66,7 @@ impl Scheduler<'_> {
                 written(|out| run_scan(self.begin(&job, [task.clone()].into())?, number, out))
             };
             let mut scanned = (0..).zip(&tasks).map(scan).collect::<Result<_>>()?;
-            (self.meddle)(&mut scanned);
+            (self.alter_frames)(&mut scanned);
             frames = scanned.concat();
             (passes, moved) = (passes + 1, moved + frames.iter().map(Vec::len).sum::<usize>());
             for width in stage_plan.merges {

@@ -126,7 +126,7 @@ impl KeyFlags {
         key = self.exclude.iter().map(String::as_str).fold(key, Key::excluding);
         key = self.conditions.iter().map(String::as_str).fold(key, Key::condition);
         key = sum.map(String::as_str).into_iter().fold(key, Key::sum);
-        key.yields = key == Key::record();
+        key.defers_to_tally = key == Key::record();
 
         key = self.header.into_iter().fold(key, Key::header);
         self.comment.iter().cloned().fold(key, Key::comment).strict(!self.strict.is_empty())

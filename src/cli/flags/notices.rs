@@ -78,15 +78,16 @@ impl FlagNotices {
     /// Notes `path` if it is misleading. `inner` is the part of `path` whose ending should describe the content.
     fn name(mut self, path: &Path, inner: &Path, content: Content) -> Self {
         let ending = inner.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        let truth =
-            truth(&ending, content).map(|truth| format!("{} will hold {truth}", quoted(path)));
-        self.messages.extend(truth.map(|truth| Notice::MisleadingName.about(truth)));
+        let name_mismatch = name_mismatch(&ending, content)
+            .map(|name_mismatch| format!("{} will hold {name_mismatch}", quoted(path)));
+        self.messages
+            .extend(name_mismatch.map(|name_mismatch| Notice::MisleadingName.about(name_mismatch)));
         self
     }
 }
 
 /// Returns what an output will hold and the remedy, if its name has an `ending` that promises something else.
-fn truth(ending: &str, content: Content) -> Option<&'static str> {
+fn name_mismatch(ending: &str, content: Content) -> Option<&'static str> {
     let (is_foreign, is_json) =
         (FOREIGN_ENDINGS.contains(&ending), matches!(ending, "json" | "jsonl" | "ndjson"));
     let is_text = is_json || matches!(ending, "csv" | "tsv" | "txt");

@@ -21,7 +21,7 @@ pub fn overhead() -> usize {
 
 /// Unmaps the binary's code, to free the pages that parsed the command line. Code that runs again comes back
 /// from the page cache.
-pub fn make_room(cap: u64) {
+pub fn unmap_startup_code(cap: u64) {
     // Tests run many commands in one process, where unmapping the code would only slow the other commands.
     if cap < AMPLE_CAP
         && !cfg!(any(test, fuzzing))

@@ -17,7 +17,7 @@ pub enum When {
 }
 
 /// How long a job runs before its progress is shown, except under `--progress always`.
-const PATIENCE: Duration = Duration::from_millis(500);
+const SHOW_DELAY: Duration = Duration::from_millis(500);
 const BAR_INTERVAL: Duration = Duration::from_millis(100);
 const LINE_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -39,7 +39,7 @@ impl ProgressDisplay {
         let (is_terminal, now) = (io::stderr().is_terminal(), Instant::now());
         let due = match when {
             When::Always => now,
-            When::Auto if is_terminal => now + PATIENCE,
+            When::Auto if is_terminal => now + SHOW_DELAY,
             When::Auto | When::Never => return None,
         };
         let state = DisplayState { due, last: None, phase_start: now, bar: None };

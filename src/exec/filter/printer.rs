@@ -113,7 +113,8 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
     ) -> Result<()> {
         self.records += keys.len() as u64;
         let Some(spans) = records.spans else {
-            return self.sort_out(records.block, keys, verdicts, |key| (key.start, key.length));
+            return self
+                .buffer_by_verdict(records.block, keys, verdicts, |key| (key.start, key.length));
         };
         let (mut spans, place) =
             (&spans[..keys.len()], |span: RecordSpan| (span.start, span.length));
@@ -121,15 +122,15 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
             |span: &&RecordSpan| undecided.is_none_or(|start| (span.start as usize) < start);
         for keyless in records.keyless.iter().take_while(is_due) {
             let earlier = spans.partition_point(|span| span.start < keyless.start);
-            self.sort_out(records.block, &spans[..earlier], verdicts, place)?;
-            self.sort_out(records.block, &[*keyless], &[self.keeps_keyless], place)?;
+            self.buffer_by_verdict(records.block, &spans[..earlier], verdicts, place)?;
+            self.buffer_by_verdict(records.block, &[*keyless], &[self.keeps_keyless], place)?;
             (spans, verdicts) = (&spans[earlier..], &verdicts[earlier..]);
         }
-        self.sort_out(records.block, spans, verdicts, place)
+        self.buffer_by_verdict(records.block, spans, verdicts, place)
     }
 
     /// Copies each record to the buffer for its verdict. `place` gives the start and the length of a record in `text`.
-    fn sort_out<R: Copy>(
+    fn buffer_by_verdict<R: Copy>(
         &mut self,
         text: &[u8],
         records: &[R],

@@ -6,7 +6,7 @@ use super::KeyScan;
 use super::counted::CountedKeys;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{HeldHeader, Input, InputLayout, Sources, too_much};
+use crate::input::{HeldHeader, Input, InputLayout, Sources, tally_overflow};
 use crate::key::{
     Hasher, Key, KeyPlan, KeyShape, Needs, ResolvedKey, SetKeys, SharedScratch, SkipLog,
     SourceLabel,
@@ -51,7 +51,7 @@ impl KeyScan {
         needs: Needs,
     ) -> Result<Self> {
         let lists = [sources];
-        let may_have_a_model = key.yields && !needs.locates && !needs.keeps_keyless;
+        let may_have_a_model = key.defers_to_tally && !needs.locates && !needs.keeps_keyless;
         let tally = if may_have_a_model { Sources::first_tally(&lists)? } else { None };
         let (resolved, [sources]) = (ResolvedKey::new(key, tally.as_deref(), needs)?, lists);
         Self::new(
@@ -218,7 +218,7 @@ impl KeyScan {
             file.check_fits(&self.context)?;
             self.counted.tally_records += file.summary().records;
             if self.records() >= COUNT_LIMIT {
-                return Err(too_much());
+                return Err(tally_overflow());
             }
         }
         Ok(())

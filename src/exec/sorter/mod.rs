@@ -39,7 +39,7 @@ pub struct RunBuilder {
     pub records: u64,
     longest_line: usize,
     /// Whether the last line may have a cell that was misread as a number.
-    doubts_number: bool,
+    may_misread_number: bool,
 }
 
 /// All entries, ready for their last merge.
@@ -111,7 +111,7 @@ impl RunBuilder {
             entry_limit: entry_limit(context),
             records: 0,
             longest_line: 0,
-            doubts_number: false,
+            may_misread_number: false,
         })
     }
 
@@ -221,7 +221,8 @@ impl RunBuilder {
         }
         let write = |room: &mut [u8]| {
             let needed;
-            (needed, self.doubts_number) = encoder.encode_checked(text, length, position, room);
+            (needed, self.may_misread_number) =
+                encoder.encode_checked(text, length, position, room);
             needed
         };
         self.arena.push_written(self.entry_limit, (), write)

@@ -24,8 +24,8 @@ pub(super) fn add_rows(
         for end in ends[..cut.count].iter().map(|&end| end as usize) {
             let start = std::mem::replace(&mut next, end + 1);
             let mut row = start..start + framing.content(&text[start..end]).len();
-            let has_doubtful_start = scanner.doubts_start(block, row.clone());
-            if has_doubtful_start {
+            let needs_start_check = scanner.needs_start_check(block, row.clone());
+            if needs_start_check {
                 row.start += framing.lead(&text[row.clone()]);
             }
             let start = row.start;
@@ -42,13 +42,13 @@ pub(super) fn add_rows(
                 end - start,
                 place.origin.position + start as u64,
             )?;
-            if has_doubtful_start && scanner.check_start(text, row.clone()) {
+            if needs_start_check && scanner.check_start(text, row.clone()) {
                 continue;
             }
-            if cut.has_doubtful_cells {
+            if cut.needs_cell_checks {
                 scanner.check_cells(text, row.clone());
             }
-            if builder.doubts_number {
+            if builder.may_misread_number {
                 scanner.with_note(text, row, |_, row, note| encoder.check_row(row, note));
             }
         }

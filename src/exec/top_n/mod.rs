@@ -86,7 +86,7 @@ impl TopN {
             .into_iter()
             .map(|local| ShardKeys { arena: local.arena, run_set: local.run_set });
         Ok(RankedKeys {
-            sorted: Groups::new(context, shards.collect())?.into_listed(context)?,
+            sorted: Groups::new(context, shards.collect())?.into_output_merge(context)?,
             query: self.query,
             stats,
         })

@@ -87,7 +87,7 @@ impl Dotted {
         self.readings.iter().find_map(|reading| {
             let mut cell = [Cell::ABSENT];
             reading.parse(record, &mut cell).ok()?;
-            Some(cell[0]).filter(|cell| cell.form != CellEncoding::Absent)
+            Some(cell[0]).filter(|cell| cell.encoding != CellEncoding::Absent)
         })
     }
 }
@@ -110,7 +110,7 @@ impl JsonFields {
             }
         })?;
         for dotted in &self.dotted {
-            if cells[dotted.slot].form == CellEncoding::Absent {
+            if cells[dotted.slot].encoding == CellEncoding::Absent {
                 cells[dotted.slot] = dotted.find(record).unwrap_or(Cell::ABSENT);
             }
         }

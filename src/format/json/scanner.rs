@@ -102,7 +102,7 @@ impl Scanner<'_> {
         node.inner_slots.iter().for_each(|&slot| cells[slot] = Cell::ABSENT);
         let (first, start) = (self.peek(), self.at);
         let cell = match first {
-            Some(b'"') => self.string().map(|(place, form)| Cell::new(place, form))?,
+            Some(b'"') => self.string().map(|(place, encoding)| Cell::new(place, encoding))?,
             Some(open @ (b'{' | b'[')) if !node.children.is_empty() => {
                 self.follow_children(node, open == b'{', cells)?;
                 Cell::new(start..self.at, CellEncoding::Plain)
@@ -125,9 +125,9 @@ impl Scanner<'_> {
         while goes_on {
             let mut children = node.children.iter();
             let child = if is_object {
-                let (place, form) = self.name()?;
+                let (place, encoding) = self.name()?;
                 let name = &self.record.padded[place];
-                children.find(|child| match form {
+                children.find(|child| match encoding {
                     CellEncoding::Plain => child.name == name,
                     _ => spells(name, &child.name),
                 })
@@ -218,7 +218,7 @@ impl Scanner<'_> {
     #[inline(always)]
     fn string(&mut self) -> Scanned<(Range<usize>, CellEncoding)> {
         self.expect(b'"')?;
-        let (Record { padded, length }, start, mut form) =
+        let (Record { padded, length }, start, mut encoding) =
             (self.record, self.at, CellEncoding::Plain);
         loop {
             let stop =
@@ -226,9 +226,9 @@ impl Scanner<'_> {
             let stop = stop.ok_or(UNSOUND)?;
             if padded[stop] == b'"' {
                 self.at = stop + 1;
-                return Ok((start..stop, form));
+                return Ok((start..stop, encoding));
             }
-            (self.at, form) =
+            (self.at, encoding) =
                 (stop + escape(&padded[stop..length]).ok_or(UNSOUND)?.1, CellEncoding::Escaped);
         }
     }

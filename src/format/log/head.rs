@@ -11,14 +11,14 @@ use super::time::is_a_time;
 
 /// Where the first fields of a line lie.
 #[derive(Default)]
-pub struct LogHead {
+pub struct LinePrefix {
     pub ip: Option<Range<usize>>,
     pub user: Option<Range<usize>>,
     /// The text between the brackets of the time.
     pub time: Option<Range<usize>>,
 }
 
-impl LogHead {
+impl LinePrefix {
     /// Returns `None` if `line` is no line of a web log.
     #[inline(never)]
     pub fn of(line: &[u8]) -> Option<Self> {

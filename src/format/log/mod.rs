@@ -9,7 +9,7 @@ pub mod time;
 
 use std::ops::Range;
 
-use self::head::{LogHead, client};
+use self::head::{LinePrefix, client};
 use self::time::is_a_time;
 use super::FieldParser;
 use super::block::Record;
@@ -114,7 +114,7 @@ impl LogFields {
                 time
             }
             None => {
-                let LogHead { ip, user, time } = LogHead::of(text)?;
+                let LinePrefix { ip, user, time } = LinePrefix::of(text)?;
                 [found[IP], found[USER]] =
                     [ip, user].map(|place| place.map_or(Cell::ABSENT, plain));
                 let Some(time) = time else { return is_done(USER).then_some(()) };

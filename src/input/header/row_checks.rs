@@ -77,16 +77,16 @@ impl RowChecks {
     /// Returns whether the record `text[..length]` may have a [lead](Framing::lead), be blank, or be noted by
     /// [`Self::check_start`].
     #[inline(always)]
-    pub fn doubts_start(&self, text: &[u8], length: usize) -> bool {
+    pub fn needs_start_check(&self, text: &[u8], length: usize) -> bool {
         let Some(&[first, second]) = text.first_chunk() else { return false };
         self.starts[0][usize::from(first)] & self.starts[1][usize::from(second)] != 0
-            && self.doubts(&text[..length])
+            && self.needs_check(&text[..length])
     }
 
-    /// Makes the second check of [`Self::doubts_start`].
+    /// Makes the second check of [`Self::needs_start_check`].
     /// It must be quick too, since every record may start as the header does.
     #[inline(never)]
-    fn doubts(&self, record: &[u8]) -> bool {
+    fn needs_check(&self, record: &[u8]) -> bool {
         let starts_with = |text: &[u8], start: &[u8]| {
             text.len() >= start.len() && text.iter().zip(start).all(|(a, b)| a == b)
         };

@@ -32,7 +32,7 @@ pub struct DirectoryLister {
     links: PathCount,
     reached_twice: PathCount,
     /// The first directory in which no file matches the globs.
-    barren: Option<String>,
+    first_without_match: Option<String>,
     /// The first file that was named by itself although no glob matches it.
     unmatched: Option<String>,
 }
@@ -121,7 +121,7 @@ impl DirectoryLister {
             self.note_reached_twice(&paths);
         }
         if paths.is_empty() && !self.choice.globs.is_empty() {
-            self.barren.get_or_insert_with(|| quoted(directory));
+            self.first_without_match.get_or_insert_with(|| quoted(directory));
         }
         self.has_listed = true;
         Ok(paths)
@@ -144,7 +144,7 @@ impl DirectoryLister {
         let messages = [
             message(Notice::Links, self.links),
             message(Notice::ReachedTwice, self.reached_twice),
-            self.barren.map(|directory| Notice::NothingIncluded.about(directory)),
+            self.first_without_match.map(|directory| Notice::NothingIncluded.about(directory)),
             self.unmatched
                 .filter(|_| !self.has_listed)
                 .map(|file| Notice::IncludeUnused.about(file)),

@@ -98,7 +98,7 @@ impl Sources {
             Ok(source)
         };
         let mut sources: Vec<_> = sources.into_iter().map(settle).collect::<Result<_>>()?;
-        positions::set_room_aside(&mut sources)?;
+        positions::reserve_positions(&mut sources)?;
         // Records that are printed together have one dialect, which is that of the first header.
         let dialect = layout.printed_columns().map(|(_, columns)| columns.dialect);
         let framing = Framing { csv: dialect.or(layout.framing.csv), ..layout.framing };

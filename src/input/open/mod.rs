@@ -42,7 +42,7 @@ use crate::sys::memory::budget::Lease;
 use crate::tally::{self, END_MARK, TallyFile};
 
 /// The memory that a source takes besides its path: its entry, its handle, and its state in a pass.
-const SOURCE_MEMORY: usize = size_of::<Source>() + 192;
+const SOURCE_MEMORY: usize = size_of::<Source>() + 184;
 /// An allowance, in bytes, for the small allocations that go with a large one.
 const HEAP_SLACK: usize = 32;
 /// The memory that a job holds for each list of sources. A set command can have thousands of lists.

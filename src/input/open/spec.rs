@@ -89,6 +89,7 @@ impl Input {
 
     /// Sets whether the input's format is detected.
     /// With `false`, bytes that look like compressed data, a tally or an archive are read as ordinary text.
+    /// A zip archive and UTF-32 also need [`Key::raw`](crate::Key::raw).
     ///
     /// ```
     /// # use linemill::*;

@@ -29,7 +29,7 @@ pub struct FileSplit {
     length: u64,
     fingerprint: u32,
     /// The provisional positions of the whole file.
-    room: Range<u64>,
+    positions: Range<u64>,
     /// The range of offsets within which the split's records start.
     starts: Range<u64>,
     /// The approximate length of the text in bytes, if the file can be read only as a whole.
@@ -90,12 +90,11 @@ impl Sources {
     pub fn refuse_streams(&self) -> Result<()> {
         let is_local =
             |it: &&Source| it.copy().is_some() || !matches!(it.info.name, InputName::Path(_));
-        self.sources.iter().find(is_local).map_or(Ok(()), |source| { let name = &source.info.name;
-            let message = format!(
-                "cannot share out {name}: it is not a regular file; save it to one that every machine sees"
-            );
-            Err(Error::new(ErrorKind::Invalid, message))
-        })
+        let Some(source) = self.sources.iter().find(is_local) else { return Ok(()) };
+        let remedy = "save it to one that every machine sees";
+        let message =
+            format!("cannot share out {}: it is not a regular file; {remedy}", source.info.name);
+        Err(Error::new(ErrorKind::Invalid, message))
     }
 
     /// Opens the files of `splits`, each held to the length that it had when the job began.
@@ -134,8 +133,8 @@ pub fn whole_splits(scan: &BlockScan) -> Result<Vec<FileSplit>> {
         };
         let length = starts.end;
         let fingerprint = fingerprint(path, length).map_err(|it| read_error(name, it))?;
-        let (path, room) = (path.into(), source.room.clone());
-        Ok(FileSplit { file, path, length, fingerprint, room, starts, whole_volume })
+        let (path, positions) = (path.into(), source.positions.clone());
+        Ok(FileSplit { file, path, length, fingerprint, positions, starts, whole_volume })
     };
     scan.sources.iter().enumerate().map(split).collect()
 }
@@ -143,7 +142,7 @@ pub fn whole_splits(scan: &BlockScan) -> Result<Vec<FileSplit>> {
 /// Narrows each source that [`Sources::of_splits`] has opened to the records of its split.
 pub fn narrow_to_splits(scan: &mut BlockScan, splits: &[FileSplit]) -> Result<()> {
     for (source, split) in scan.sources.iter_mut().zip(splits) {
-        source.room = split.room.clone();
+        source.positions = split.positions.clone();
         let SourceKind::File(file) = &mut source.body else { continue };
         let (name, whole, handle) =
             (&source.info.name, file.text.clone(), file.open(&source.info.name)?);
@@ -163,7 +162,7 @@ pub fn narrow_to_splits(scan: &mut BlockScan, splits: &[FileSplit]) -> Result<()
             }
         };
         if file.text.start > whole.start {
-            source.room.start += file.text.start - whole.start;
+            source.positions.start += file.text.start - whole.start;
             let skipped = Some(Box::new(stretch(whole.start..file.text.start)));
             source.info.header =
                 Header { skipped, ..source.info.header.take().unwrap_or_default() }.into();

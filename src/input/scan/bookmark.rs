@@ -30,7 +30,7 @@ impl SourceBookmark {
     fn fits(&self, source: &Source) -> bool {
         let stored = source.stored();
         match source.encoded() {
-            Some(_) => self.next.max(self.seen) < source.room.end - source.room.start,
+            Some(_) => self.next.max(self.seen) < source.positions.end - source.positions.start,
             None => {
                 (stored.start..=stored.end).contains(&self.next)
                     && self.seen <= stored.end - stored.start + 1
@@ -95,7 +95,7 @@ impl Bookmark {
                 && marks.iter().zip(sources).all(|(mark, source)| mark.fits(source))
         };
         let marks = postcard::from_bytes(bookmark).ok().filter(fit);
-        self.0 = marks.ok_or_else(|| layout.context.lasting_space().damaged())?;
+        self.0 = marks.ok_or_else(|| layout.context.run_space().damaged())?;
         for (source, mark) in sources.iter().zip(&self.0) {
             let mut done = mark.next.saturating_sub(source.unconsumed().start);
             if let Some(file) = source.encoded() {

@@ -15,7 +15,7 @@ pub const LEAST_TABLES: usize = MIB;
 /// The limit on a pass's open streams, and the memory that their decoders need.
 pub struct DecoderBudget {
     /// The number of streams that may be open at once.
-    pub seats: usize,
+    pub most_open_streams: usize,
     /// The memory that the decoders have yet to lease.
     pub memory: usize,
 }
@@ -31,10 +31,13 @@ impl DecoderBudget {
             held += stream.decoder_memory();
         }
         let affordable = (context.usable_cap / PARTS_PER_DECODERS) as usize / largest.max(1);
-        let seats = affordable.clamp(1, context.threads);
+        let most_open_streams = affordable.clamp(1, context.threads);
         let late = context.usable_cap.saturating_sub(LEAST_MEMORY) / PARTS_PER_LATE_WINDOW;
-        let known = largest.saturating_mul(seats.min(streams)).saturating_sub(held);
-        Self { seats, memory: known.saturating_add(if may_grow { late as usize } else { 0 }) }
+        let known = largest.saturating_mul(most_open_streams.min(streams)).saturating_sub(held);
+        Self {
+            most_open_streams,
+            memory: known.saturating_add(if may_grow { late as usize } else { 0 }),
+        }
     }
 }
 

@@ -31,11 +31,11 @@ impl Locator {
     /// Returns the source's name, the line and the byte offset of a provisional position. Positions must ascend.
     pub fn locate(&mut self, position: u64) -> Result<(&InputName, u64, u64)> {
         let BlockScan { context, framing, layout, sources, .. } = &self.scan;
-        while !sources[self.source].room.contains(&position) {
+        while !sources[self.source].positions.contains(&position) {
             (self.source, self.offset, self.line, self.decoded) = (self.source + 1, 0, 1, None);
         }
         let source = &sources[self.source];
-        let (text, offset) = (source.stored(), position - source.room.start);
+        let (text, offset) = (source.stored(), position - source.positions.start);
         let mut stored = None;
         match (source.encoded(), &self.decoded) {
             (Some(file), None) => {

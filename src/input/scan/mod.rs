@@ -20,7 +20,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use self::bookmark::Bookmark;
 use self::decoder_budget::{DecoderBudget, LEAST_TABLES, check_room};
 use self::pass::{BlockOrigin, BlockPass, BlockPlace, BlockSink, PassOutcome};
-use self::positions::{SourceExtent, too_much};
+use self::positions::{SourceExtent, tally_overflow};
 use self::schedule::BlockOrder;
 use super::decode::budget::Compression;
 use super::layout::InputLayout;
@@ -46,7 +46,7 @@ const LEAST_RECORD_LIMIT: usize = 256 * KIB;
 pub enum RereadCost {
     Cheap,
     /// Another pass decodes files again.
-    Dear,
+    Decodes,
     /// Another pass decodes files again, which takes longer than sorting their keys on disk.
     Slow,
 }
@@ -89,11 +89,11 @@ impl BlockScan {
     /// Returns the tallies among the inputs, which passes do not read as text. A pass may find more tallies in streams.
     pub fn tallies(&self) -> Result<Vec<PlacedTally>> {
         let place = |source: &Source| {
-            let (file, Range { start: base, end }) = (source.tally()?, source.room.clone());
+            let (file, Range { start: base, end }) = (source.tally()?, source.positions.clone());
             Some(if file.span() <= end - base {
                 Ok(PlacedTally { file, base })
             } else {
-                Err(too_much())
+                Err(tally_overflow())
             })
         };
         self.sources.iter().filter_map(place).collect()
@@ -104,7 +104,7 @@ impl BlockScan {
         let span = |source: &Source| source.tally().map_or(source.bytes_seen, |it| it.span());
         self.sources
             .iter()
-            .map(move |source| SourceExtent { start: source.room.start, length: span(source) })
+            .map(move |source| SourceExtent { start: source.positions.start, length: span(source) })
     }
 
     /// Returns the memory that a pass leases. A caller that takes the rest of the budget must leave this much.
@@ -152,7 +152,7 @@ impl BlockScan {
     pub fn reread_cost(&self) -> RereadCost {
         let cost = |file: &EncodedFile| match file.compression {
             Compression::Packed { codec, .. } if codec.is_slow() => RereadCost::Slow,
-            _ => RereadCost::Dear,
+            _ => RereadCost::Decodes,
         };
         // A small compressed file beside large plain files does not decide the cost.
         let encoded_bytes: u64 = self.encoded().map(EncodedFile::about_left).sum();
@@ -198,8 +198,8 @@ impl BlockScan {
     }
 
     /// Assigns a range of provisional positions to the scan's only source.
-    pub fn place(&mut self, room: Range<u64>) {
-        self.sources.iter_mut().for_each(|source| source.room = room.clone());
+    pub fn place(&mut self, positions: Range<u64>) {
+        self.sources.iter_mut().for_each(|source| source.positions = positions.clone());
     }
 
     /// Returns the number of sources: files, streams and tallies.

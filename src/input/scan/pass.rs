@@ -123,16 +123,17 @@ impl BlockPass<'_> {
         };
         let has_decoders = sources.iter().filter_map(Source::live_stream).any(is_packed);
         let lent = has_decoders.then(|| Pages::new(&context.budget, 0)).transpose()?;
-        let seats = DecoderBudget::of(context, sources).seats;
+        let most_open_streams = DecoderBudget::of(context, sources).most_open_streams;
         let (streams, block_size) = (self.streams.clone(), context.tuning.block_size);
-        let schedule = Schedule::new(stored, streams, self.order, block_size, seats, lent);
+        let schedule =
+            Schedule::new(stored, streams, self.order, block_size, most_open_streams, lent);
         let outcome = |_| PassOutcome {
             left: 0..0,
             digest: 0.into(),
             bytes: 0.into(),
             given_back: PassOutcome::NONE_GIVEN_BACK.into(),
         };
-        let outcomes: Vec<_> = sources.iter().map(outcome).collect();
+        let mut outcomes: Vec<_> = sources.iter().map(outcome).collect();
         let has_stopped = AtomicBool::new(false);
         let goes_on = || !(self.stop)() && !has_stopped.load(Relaxed);
         // A block takes its turn once it is read, and in a numbered pass adds its records to the running total.
@@ -177,7 +178,7 @@ impl BlockPass<'_> {
                 let place = BlockPlace {
                     number,
                     origin: BlockOrigin {
-                        position: source.room.start + before,
+                        position: source.positions.start + before,
                         records_before,
                         ..BlockOrigin::new(sources, index, before)
                     },
@@ -198,11 +199,10 @@ impl BlockPass<'_> {
         for (left, handoff) in remainder.iter_mut().zip(handoffs) {
             left.start = left.start.max(handoff.into_offset());
         }
-        Ok(remainder
-            .into_iter()
-            .zip(outcomes)
-            .map(|(left, outcome)| PassOutcome { left, ..outcome })
-            .collect())
+        for (outcome, left) in outcomes.iter_mut().zip(remainder) {
+            outcome.left = left;
+        }
+        Ok(outcomes)
     }
 
     /// Reads blocks of a stream for as long as other threads take them over, and returns the last block.

@@ -10,7 +10,7 @@ use crate::tally::COUNT_LIMIT;
 use serde::{Deserialize, Serialize};
 
 /// Reserves a range of provisional positions for each source.
-pub fn set_room_aside(sources: &mut [Source]) -> Result<()> {
+pub fn reserve_positions(sources: &mut [Source]) -> Result<()> {
     let is_stream =
         |source: &&Source| matches!(source.body, SourceKind::Stream(_) | SourceKind::Encoded(..));
     let streams = sources.iter().filter(is_stream).count();
@@ -22,14 +22,16 @@ pub fn set_room_aside(sources: &mut [Source]) -> Result<()> {
             SourceKind::Tally(tally) => tally.span(),
             SourceKind::Stream(_) | SourceKind::Encoded(..) => COUNT_LIMIT / 2 / streams as u64,
         };
-        source.room = end..end + room;
-        end = Some(source.room.end).filter(|&end| end < COUNT_LIMIT).ok_or_else(too_much)?;
+        source.positions = end..end + room;
+        end = Some(source.positions.end)
+            .filter(|&end| end < COUNT_LIMIT)
+            .ok_or_else(tally_overflow)?;
     }
     Ok(())
 }
 
 /// Returns the error for tallies whose positions or counts add up to more than 63 bits can hold.
-pub fn too_much() -> Error {
+pub fn tally_overflow() -> Error {
     let message = "cannot add up these tallies: they stand for more text than 63 bits can count; \
         check that none is merged over and over";
     Error::new(ErrorKind::Invalid, message)

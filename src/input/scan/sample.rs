@@ -13,8 +13,8 @@ use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
 
 /// The largest size of a chunk, which is a contiguous part of the input that a sample reads.
-const SPOT_SIZE: usize = 64 * KIB;
-const MOST_SPOTS: u64 = 4096;
+const REGION_SIZE: usize = 64 * KIB;
+const MOST_REGIONS: u64 = 4096;
 /// The largest number of encoded files whose start is decoded for a sample.
 const MOST_HEADS: usize = 16;
 
@@ -26,12 +26,12 @@ impl BlockScan {
     /// The chunks come in an order that is well spread wherever `visit` breaks off.
     /// A sample is only a hint, so it skips what it cannot read and the records that a chunk's edges cut.
     pub fn sample(&self, bytes: u64, visit: Visit) -> Result<()> {
-        let spot_size = SPOT_SIZE.min(self.context.tuning.block_size);
-        let mut buffer = Pages::new(&self.context.budget, spot_size + PADDING)?;
+        let region_size = REGION_SIZE.min(self.context.tuning.block_size);
+        let mut buffer = Pages::new(&self.context.budget, region_size + PADDING)?;
         let seekable_share = self.seekable_bytes() as f64 / self.stored_bytes().max(1) as f64;
-        let from_spots = (bytes as f64 * seekable_share) as u64;
-        self.sample_heads(bytes.saturating_sub(from_spots), &mut buffer, visit)?;
-        self.sample_spots(from_spots, &mut buffer, visit)
+        let from_regions = (bytes as f64 * seekable_share) as u64;
+        self.sample_heads(bytes.saturating_sub(from_regions), &mut buffer, visit)?;
+        self.sample_regions(from_regions, &mut buffer, visit)
     }
 
     /// Samples the start of the encoded files, and estimates from it how much text those files hold.
@@ -42,8 +42,8 @@ impl BlockScan {
         files.retain(|(_, file)| file.about_left() > 0);
         let chosen = files.iter().step_by(files.len().div_ceil(MOST_HEADS).max(1));
         let size = buffer.len() - PADDING;
-        let spots = (bytes / (size * chosen.len().max(1)) as u64).clamp(1, MOST_SPOTS);
-        let (mut number, mut text_bytes, mut file_bytes) = (MOST_SPOTS as u16, 0, 0);
+        let regions = (bytes / (size * chosen.len().max(1)) as u64).clamp(1, MOST_REGIONS);
+        let (mut number, mut text_bytes, mut file_bytes) = (MOST_REGIONS as u16, 0, 0);
         'files: for &(index, file) in chosen {
             // The file's own stream is reset, since it may hold a decoder and there may be no memory for two.
             *file.stream.lock() = Stream::of_file(file.compression, file.consumed);
@@ -53,7 +53,7 @@ impl BlockScan {
                 continue;
             };
             let mut carried = 0;
-            for _ in 0..spots {
+            for _ in 0..regions {
                 let mut room = &mut buffer[carried..size];
                 let wanted = room.len() as u64;
                 let Ok(read @ 1..) = io::copy(&mut text.by_ref().take(wanted), &mut room) else {
@@ -81,21 +81,21 @@ impl BlockScan {
         Ok(())
     }
 
-    fn sample_spots(&self, bytes: u64, buffer: &mut [u8], visit: Visit) -> Result<()> {
-        let spot_size = buffer.len() - PADDING;
+    fn sample_regions(&self, bytes: u64, buffer: &mut [u8], visit: Visit) -> Result<()> {
+        let region_size = buffer.len() - PADDING;
         let spans = self.spans();
         let total = spans.last().map_or(0, |span| span.end);
-        let spots = (bytes.min(total) / spot_size as u64).clamp(1, MOST_SPOTS);
-        let stretch = total / spots;
+        let regions = (bytes.min(total) / region_size as u64).clamp(1, MOST_REGIONS);
+        let stretch = total / regions;
         // Chunks at a fixed stride would fall into step with an input that repeats itself.
         let mut jitter = fastrand::Rng::with_seed(total);
 
         let scattered =
-            (0..MOST_SPOTS).map(|n| n.reverse_bits() >> (u64::BITS - MOST_SPOTS.ilog2()));
-        for spot in scattered.filter(|&spot| spot < spots) {
+            (0..MOST_REGIONS).map(|n| n.reverse_bits() >> (u64::BITS - MOST_REGIONS.ilog2()));
+        for region in scattered.filter(|&region| region < regions) {
             let mut position =
-                spot * stretch + jitter.u64(..=stretch.saturating_sub(spot_size as u64));
-            let end = (position + spot_size as u64).min(total);
+                region * stretch + jitter.u64(..=stretch.saturating_sub(region_size as u64));
+            let end = (position + region_size as u64).min(total);
             while position < end {
                 let source = spans.partition_point(|span| span.end <= position);
                 let length = (end.min(spans[source].end) - position) as usize;
@@ -108,7 +108,8 @@ impl BlockScan {
                 self.context.monitor.advance(length)?;
                 let Some(records) = records else { continue };
                 let block = Block { padded: &buffer[records.start..], length: records.len() };
-                if visit(spot as u16, block, BlockOrigin::new(&self.sources, source, 0))?.is_break()
+                if visit(region as u16, block, BlockOrigin::new(&self.sources, source, 0))?
+                    .is_break()
                 {
                     return Ok(());
                 }

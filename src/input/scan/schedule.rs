@@ -15,7 +15,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use crate::sys::memory::pages::Pages;
 
 /// How long the watcher spins for a stream or a block before it sleeps.
-const WAKEFULNESS: Duration = Duration::from_millis(1);
+const SPIN_TIME: Duration = Duration::from_millis(1);
 const SPINS_PER_YIELD: usize = 1000;
 
 /// The order in which a pass hands out its blocks.
@@ -65,9 +65,9 @@ impl StreamTurn<'_> {
     /// Returns the number of the next block, which this turn then stands for.
     pub fn hand_over(&mut self, number: u64, block: &Fetched, buffer: &mut Pages) -> Option<u64> {
         let state = &mut *self.schedule.state.lock();
-        let is_wanted = self.has_more && state.has_watcher && state.parcel.is_none();
+        let is_wanted = self.has_more && state.has_watcher && state.handed_block.is_none();
         swap(state.lent.as_mut().filter(|_| is_wanted)?, buffer);
-        (state.parcel, self.has_more) = (Some((number, block.clone())), false);
+        (state.handed_block, self.has_more) = (Some((number, block.clone())), false);
         self.schedule.returns.fetch_add(1, Relaxed);
         state.handed_out += 1;
         Some(state.handed_out - 1)
@@ -93,7 +93,7 @@ pub struct Schedule {
     order: BlockOrder,
     block_size: u64,
     /// The number of streams that may be open at once.
-    seats: usize,
+    most_open_streams: usize,
     state: Mutex<ScheduleState>,
     stream_returned: Condvar,
     /// The number of times that a stream was returned or a block handed over. The watcher polls this count.
@@ -113,7 +113,7 @@ struct ScheduleState {
     /// The watcher's buffer, or empty pages while there is no watcher. It is `None` if no stream has a decoder.
     lent: Option<Pages>,
     /// The block that has been handed over to the watcher, with its number.
-    parcel: Option<(u64, Fetched)>,
+    handed_block: Option<(u64, Fetched)>,
     handed_out: u64,
 }
 
@@ -123,7 +123,7 @@ impl Schedule {
         mut streams: Vec<usize>,
         order: BlockOrder,
         block_size: usize,
-        seats: usize,
+        most_open_streams: usize,
         lent: Option<Pages>,
     ) -> Self {
         streams.reverse();
@@ -134,12 +134,12 @@ impl Schedule {
             busy_streams: 0,
             has_watcher: false,
             lent,
-            parcel: None,
+            handed_block: None,
             handed_out: 0,
         };
         Self {
             order,
-            seats,
+            most_open_streams,
             block_size: block_size as u64,
             state: Mutex::new(state),
             stream_returned: Condvar::new(),
@@ -156,7 +156,7 @@ impl Schedule {
             let has_watcher = state.has_watcher;
             let ScheduleState { stored, current, idle_streams, busy_streams, .. } = &mut *state;
             let is_due = |&mut stream: &mut usize| {
-                *busy_streams < self.seats
+                *busy_streams < self.most_open_streams
                     && (!is_ordered || (stream == *current && stored[stream].is_empty()))
             };
             if let Some(source) = idle_streams.pop_if(is_due) {
@@ -180,7 +180,7 @@ impl Schedule {
                     may_watch = MutexGuard::unlocked(&mut state, || self.watch(returns));
                     state.lent.iter_mut().for_each(|lent| swap(lent, buffer));
                     state.has_watcher = false;
-                    if let Some((number, block)) = state.parcel.take() {
+                    if let Some((number, block)) = state.handed_block.take() {
                         return Some((number, ReadTask::Read(block)));
                     }
                 }
@@ -191,10 +191,10 @@ impl Schedule {
         Some((state.handed_out - 1, task))
     }
 
-    /// Spins until a stream is returned or a block is handed over. Returns false if [`WAKEFULNESS`] runs out first.
+    /// Spins until a stream is returned or a block is handed over. Returns false if [`SPIN_TIME`] runs out first.
     fn watch(&self, returns: u64) -> bool {
         let start = Instant::now();
-        while start.elapsed() < WAKEFULNESS {
+        while start.elapsed() < SPIN_TIME {
             for _ in 0..SPINS_PER_YIELD {
                 if self.returns.load(Relaxed) != returns {
                     return true;

@@ -39,7 +39,7 @@ pub struct Source {
     /// The digest of the records that the first whole pass saw, which later passes must match.
     pub digest: Option<u64>,
     /// The range of provisional positions that is reserved for the source's records.
-    pub room: Range<u64>,
+    pub positions: Range<u64>,
     /// The number of bytes of text that the last pass saw, including the final terminator.
     pub bytes_seen: u64,
 }
@@ -59,7 +59,8 @@ pub struct CopiedStream {
 
 impl Source {
     pub fn new(name: InputName, body: SourceKind, detects: Detection) -> Self {
-        let (info, room) = (SourceInfo { name, detects, index: 0, header: OnceLock::new() }, 0..0);
+        let (info, positions) =
+            (SourceInfo { name, detects, index: 0, header: OnceLock::new() }, 0..0);
         Self {
             info,
             body,
@@ -67,7 +68,7 @@ impl Source {
             consumed: 0,
             dropped: 0,
             digest: None,
-            room,
+            positions,
             bytes_seen: 0,
         }
     }

@@ -62,7 +62,7 @@ pub enum AnswerKind {
 #[derive(Serialize, Deserialize)]
 struct JobState {
     /// The options of the tally that the key was taken from.
-    model: Option<Vec<String>>,
+    tally_options: Option<Vec<String>>,
     has_tallies: bool,
     /// The notices of the first step, which the last one gives.
     notices: Vec<Message>,
@@ -113,7 +113,8 @@ impl ClusterStep {
         if let Some(name) = &job.replaced_input {
             context.notifier.replaced_input.get_or_init(|| name.clone());
         }
-        spec.key = settled_key(spec.key, job.model.as_deref()).ok_or_else(frame::damaged)?;
+        spec.key =
+            settled_key(spec.key, job.tally_options.as_deref()).ok_or_else(frame::damaged)?;
         let key_plan = KeyPlan::new(&context, &spec.key, spec.needs)?;
         spec.query.aggregation = key_plan.shape.aggregation;
         Ok(Self { context, spec, job, _job, key_plan, frames })

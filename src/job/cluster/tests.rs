@@ -28,7 +28,7 @@ fn run(
     parallelism: Parallelism,
     source: ClusterInput,
 ) -> Result<ClusterOutcome> {
-    Scheduler { context, spec, parallelism, meddle: &mut |_| () }.run(source)
+    Scheduler { context, spec, parallelism, alter_frames: &mut |_| () }.run(source)
 }
 
 fn rows(answer: Given) -> Result<ModelAnswer> {
@@ -209,19 +209,19 @@ fn the_longest_lines_pass_every_step_under_the_least_cap() {
     }
 }
 
-/// Runs `spec` on a file of `text`, and returns the error. `meddle` gets the tasks' frames and the file's path.
+/// Runs `spec` on a file of `text`, and returns the error. `alter_frames` gets the tasks' frames and the file's path.
 fn failure(
     spec: JobSpec,
     text: &[u8],
-    mut meddle: impl FnMut(&mut Vec<Vec<Frame>>, &std::path::Path),
+    mut alter_frames: impl FnMut(&mut Vec<Vec<Frame>>, &std::path::Path),
 ) -> crate::Error {
     let (file, mut setup) = (tempfile::NamedTempFile::new().unwrap(), Setup::new(Arrival::Files));
     std::fs::write(&file, text).unwrap();
     setup.tuning.forced_plan = Some("proof");
     let context = &Context::new(&setup.resources()).unwrap();
-    let meddle = &mut |frames: &mut _| meddle(frames, file.path());
+    let alter_frames = &mut |frames: &mut _| alter_frames(frames, file.path());
     let source = ClusterInput::Files(vec![Ok(Input::path(file.path()))]);
-    let outcome = Scheduler { context, spec, parallelism: FOUR_TASKS, meddle }.run(source);
+    let outcome = Scheduler { context, spec, parallelism: FOUR_TASKS, alter_frames }.run(source);
     outcome.err().expect("it should fail")
 }
 

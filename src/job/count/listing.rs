@@ -54,7 +54,7 @@ pub fn rows_by_key<V: Measure>(
     groups: Groups<V>,
     bounds: Bounds,
 ) -> Result<Box<dyn Rows>> {
-    Ok(Box::new(ByKey { keys: groups.into_listed(context)?, bounds }))
+    Ok(Box::new(ByKey { keys: groups.into_output_merge(context)?, bounds }))
 }
 
 /// Rows in ascending order of key. `K` holds the keys: first as the inputs of a merge, and then as the merge.

@@ -66,7 +66,7 @@ impl PushedKeys {
     pub fn finish(mut self) -> Result<Box<dyn Rows>> {
         self.flush()?;
         let Self { context, grouper, local, .. } = self;
-        local.ok_or_else(has_failed)?.flush(&grouper)?;
+        local.ok_or_else(earlier_failure)?.flush(&grouper)?;
         rows_by_key(&context, grouper.finish()?, Bounds::ALL)
     }
 
@@ -87,11 +87,11 @@ fn feed(
     text: &[u8],
     keys: &[HashedKey],
 ) -> Result<()> {
-    let local = slot.as_mut().ok_or_else(has_failed)?;
+    let local = slot.as_mut().ok_or_else(earlier_failure)?;
     local.add(grouper, text, keys, |_, _| 1).inspect_err(|_| *slot = None)
 }
 
-fn has_failed() -> Error {
+fn earlier_failure() -> Error {
     Error::new(
         ErrorKind::Invalid,
         "cannot count on: an earlier error lost keys; start a new counter",

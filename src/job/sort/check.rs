@@ -15,23 +15,23 @@ pub fn check_order(
 ) -> Result<Option<Lines>> {
     context.monitor.note_plan("check", "each line is compared with the one before");
     context.monitor.begin("check", input.length);
-    let mut head = LineCursor::open(context, input, context.tuning.block_size)?;
+    let mut cursor = LineCursor::open(context, input, context.tuning.block_size)?;
     let (mut previous, mut records) = (LastLine::new(context)?, 0);
     let is_sorted = loop {
-        match head.load(context, order)? {
+        match cursor.load(context, order)? {
             LineStatus::Line => records += 1,
             LineStatus::End => break true,
             LineStatus::Starved => return Err(exhausted()),
         }
-        let step = previous.keyed().map(|previous| order.compare(previous, head.keyed()));
+        let step = previous.keyed().map(|previous| order.compare(previous, cursor.keyed()));
         if step.is_some_and(|step| step.is_gt() || (step.is_eq() && order.is_unique)) {
             break false;
         }
-        if !previous.replace(context, order, head.keyed())? {
+        if !previous.replace(context, order, cursor.keyed())? {
             return Err(exhausted());
         }
-        head.pass(order);
+        cursor.pass(order);
     };
     context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
-    Ok((!is_sorted).then_some(head.lines))
+    Ok((!is_sorted).then_some(cursor.lines))
 }

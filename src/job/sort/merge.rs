@@ -119,47 +119,47 @@ impl Merger<'_> {
         let _bookkeeping = context.budget.lease(inputs.len() * BOOKKEEPING)?;
         let share = (self.buffer_memory() / inputs.len() / LEAST_BUFFER).max(1) * LEAST_BUFFER;
         let open = |input| LineCursor::open(context, input, share.min(context.tuning.block_size));
-        let mut heads: Vec<_> = inputs.into_iter().map(open).collect::<Result<_>>()?;
-        let put_back = |heads: Vec<LineCursor>| {
-            heads.into_iter().map(|head| head.lines.put_back(context)).collect()
+        let mut cursors: Vec<_> = inputs.into_iter().map(open).collect::<Result<_>>()?;
+        let put_back = |cursors: Vec<LineCursor>| {
+            cursors.into_iter().map(|cursor| cursor.lines.put_back(context)).collect()
         };
 
         // `winners` is a tournament, in which node n holds the lesser of nodes 2n and 2n + 1. A heap would compare the
         // waiting lines again at every step, however long they are.
-        let count = heads.len();
+        let count = cursors.len();
         let mut winners = vec![None; 2 * count];
         for index in 0..count {
-            match heads[index].load(context, order)? {
+            match cursors[index].load(context, order)? {
                 LineStatus::Line => winners[count + index] = Some(index),
                 LineStatus::End => {}
-                LineStatus::Starved => return put_back(heads),
+                LineStatus::Starved => return put_back(cursors),
             }
         }
-        (1..count).rev().for_each(|node| self.play(&heads, &mut winners, node));
+        (1..count).rev().for_each(|node| self.play(&cursors, &mut winners, node));
         while let Some(least) = winners[1] {
-            let (head, mut node) = (&mut heads[least], count + least);
-            if !emit(head.keyed())? {
-                return put_back(heads);
+            let (cursor, mut node) = (&mut cursors[least], count + least);
+            if !emit(cursor.keyed())? {
+                return put_back(cursors);
             }
-            head.pass(order);
-            match head.load(context, order)? {
+            cursor.pass(order);
+            match cursor.load(context, order)? {
                 LineStatus::Line => {}
                 LineStatus::End => winners[node] = None,
-                LineStatus::Starved => return put_back(heads),
+                LineStatus::Starved => return put_back(cursors),
             }
             while node > 1 {
                 node /= 2;
-                self.play(&heads, &mut winners, node);
+                self.play(&cursors, &mut winners, node);
             }
         }
         Ok(Vec::new())
     }
 
     #[inline(always)]
-    fn play(&self, heads: &[LineCursor], winners: &mut [Option<usize>], node: usize) {
+    fn play(&self, cursors: &[LineCursor], winners: &mut [Option<usize>], node: usize) {
         winners[node] = match (winners[2 * node], winners[2 * node + 1]) {
             (Some(a), Some(b)) => {
-                let ordering = self.order.compare(heads[a].keyed(), heads[b].keyed());
+                let ordering = self.order.compare(cursors[a].keyed(), cursors[b].keyed());
                 Some(if ordering.then(a.cmp(&b)).is_lt() { a } else { b })
             }
             (a, b) => a.or(b),

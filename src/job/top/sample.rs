@@ -1,7 +1,7 @@
 //! What a small sample says about the input. The sample only steers the plan: no answer depends on it.
 //!
 //! Equal keys often come in bursts, which would make a rare key look frequent. So the evidence that a key repeats across
-//! the input is the number of separate sampled regions (`spots`) in which it occurs.
+//! the input is the number of separate sampled regions (`regions`) in which it occurs.
 
 use std::ops::ControlFlow;
 
@@ -64,7 +64,7 @@ pub struct RareKey {
 struct SampledHash {
     hash: u64,
     count: u64,
-    spots: usize,
+    regions: usize,
 }
 
 impl Sample {
@@ -87,10 +87,10 @@ impl Sample {
         let mut pages = Pages::new(&context.budget, memory.next_multiple_of(size_of::<u64>()))?;
         let slots: &mut [u64] = bytemuck::cast_slice_mut(&mut pages);
         let (mut size, mut seen, mut key_bytes) = (0, 0, 0);
-        let sampled_bytes = estimate::sample(keys, bytes, &mut |spot, batch| {
+        let sampled_bytes = estimate::sample(keys, bytes, &mut |region, batch| {
             let batch = &*batch.keys;
             for (slot, key) in slots[size..].iter_mut().zip(batch) {
-                *slot = key.hash & USED_BITS | u64::from(spot);
+                *slot = key.hash & USED_BITS | u64::from(region);
             }
             seen += batch.len();
             size = seen.min(slots.len());
@@ -103,18 +103,18 @@ impl Sample {
         // By now the sample has shown how far compressed files expand.
         let records = seen as f64 * keys.input.stored_bytes() as f64 / sampled_bytes.max(1) as f64;
         let scale = (records / size.max(1) as f64).max(1.0);
-        let mut keys_by_spots = [0; 4];
+        let mut keys_by_regions = [0; 4];
         for seen in sampled_hashes(sampled) {
-            keys_by_spots[seen.spots.min(4) - 1] += 1;
+            keys_by_regions[seen.regions.min(4) - 1] += 1;
         }
-        let repeating_keys: usize = keys_by_spots[1..].iter().sum();
+        let repeating_keys: usize = keys_by_regions[1..].iter().sum();
         let nth_count = nth_count(sampled, limit);
-        let stride = keys_by_spots[0] / MOST_PROBES + 1;
-        let lone = sampled_hashes(sampled).filter(|seen| seen.spots == 1);
+        let stride = keys_by_regions[0] / MOST_PROBES + 1;
+        let lone = sampled_hashes(sampled).filter(|seen| seen.regions == 1);
         Ok(Self {
             size: size as u64,
             records,
-            distinct: estimate_distinct(keys_by_spots.map(|keys| keys as f64), scale),
+            distinct: estimate_distinct(keys_by_regions.map(|keys| keys as f64), scale),
             is_nearly_unique: 16.0 * repeating_keys as f64 * scale < size as f64,
             memory_per_key: memory_per_key(key_bytes as f64 / seen.max(1) as f64),
             nth_count,
@@ -132,12 +132,12 @@ fn sampled_hashes(sorted: &[u64]) -> impl Iterator<Item = SampledHash> {
     sorted.chunk_by(|a, b| (a ^ b) & USED_BITS == 0).map(|records| SampledHash {
         hash: records[0] & USED_BITS,
         count: records.len() as u64,
-        spots: records.chunk_by(u64::eq).count(),
+        regions: records.chunk_by(u64::eq).count(),
     })
 }
 
 fn repeaters(sorted: &[u64]) -> impl Iterator<Item = SampledHash> {
-    sampled_hashes(sorted).filter(|seen| seen.spots > 1)
+    sampled_hashes(sorted).filter(|seen| seen.regions > 1)
 }
 
 fn nth_count(sorted: &[u64], limit: u64) -> u64 {

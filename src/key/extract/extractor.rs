@@ -167,7 +167,7 @@ impl Extractor {
     fn term(&self, slot: usize, record: Record, room: &mut [u8]) -> Result<Decimal, Rejection> {
         let cell = self.cells[slot];
         let term = match cell.value(record, room)?.map(<[u8]>::trim_ascii) {
-            _ if cell.form == CellEncoding::Absent => return Err(Rejection::Absent(slot)),
+            _ if cell.encoding == CellEncoding::Absent => return Err(Rejection::Absent(slot)),
             Some(text) if !is_no_value(text) => {
                 Number::parse(text).ok_or("is not a number").and_then(Number::to_term)
             }
@@ -252,7 +252,7 @@ impl Extractor {
     pub fn keyless_symptom(&self, rejection: Rejection) -> Option<Symptom> {
         match rejection {
             Rejection::Unsound(_) => Some(Symptom::Unsound),
-            Rejection::Absent(slot) if self.cells[slot].form == CellEncoding::Absent => {
+            Rejection::Absent(slot) if self.cells[slot].encoding == CellEncoding::Absent => {
                 Some(Symptom::Lacking)
             }
             Rejection::Keyless(TOO_FEW_FIELDS) => Some(Symptom::Lacking),

@@ -53,7 +53,7 @@ impl<'a> FieldBatcher<'a> {
     }
 
     /// Sends the keys of `block` to `to`, and returns the number of its records. `ends` is scratch space.
-    pub fn pick(
+    pub fn batch_block(
         &mut self,
         block: Block,
         origin: BlockOrigin,
@@ -81,13 +81,14 @@ impl<'a> FieldBatcher<'a> {
                 && PositionalFields::tabs_may_differ(
                     &text[from..ends.last().map_or(from, |&end| end as usize + 1)],
                 );
-            let doubts_all = doubts_tabs || cut.has_doubtful_cells;
+            let doubts_all = doubts_tabs || cut.needs_cell_checks;
             for &end in ends {
                 let length = framing.content(&text[start as usize..end as usize]).len();
                 let mut span = RecordSpan { start, length: length as u32, ordinal };
                 (start, ordinal) = (end + 1, ordinal + u32::from(length > 0 || !framing.words));
                 let is_doubtful = doubts_all
-                    || (cut.has_doubtful_starts && self.scanner.doubts_start(block, span.range()));
+                    || (cut.needs_start_checks
+                        && self.scanner.needs_start_check(block, span.range()));
                 if is_doubtful {
                     let lead = framing.lead(&text[span.range()]) as u32;
                     (span.start, span.length) = (span.start + lead, span.length - lead);
@@ -133,7 +134,7 @@ impl<'a> FieldBatcher<'a> {
         let objection = plan.objection(origin, record);
         let has_tab = plan.guesses_blanks() && record.bytes().contains(&b'\t');
         let may_start_with_tab =
-            self.scanner.note_opening(origin, FirstRecord { objection, has_tab });
+            self.scanner.note_first_record(origin, FirstRecord { objection, has_tab });
         Some(may_start_with_tab && plan.guesses_blanks())
     }
 
@@ -250,7 +251,7 @@ impl<'a> FieldBatcher<'a> {
         {
             return;
         }
-        if cut.has_doubtful_cells {
+        if cut.needs_cell_checks {
             scanner.check_cells(text, span.range());
         }
         let mut note = |notice, why: &dyn Fn() -> String| {

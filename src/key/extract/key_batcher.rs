@@ -75,7 +75,7 @@ impl<'a> KeyBatcher<'a> {
             let (hasher, numbers_records) = (&self.hasher, self.numbers_records);
             let mut to =
                 BatchTarget { records, hasher, receive, numbers_records, digest: 0, keys: 0 };
-            self.numbered += field_batcher.pick(block, origin, &mut self.ends, &mut to)?;
+            self.numbered += field_batcher.batch_block(block, origin, &mut self.ends, &mut to)?;
             self.total += to.keys;
             return Ok(to.digest);
         }
@@ -84,7 +84,7 @@ impl<'a> KeyBatcher<'a> {
         loop {
             let cut = self.scanner.cut(block, searched, &mut self.ends);
             let mut count = self.locate_keys(text, start, cut.count);
-            if cut.has_doubtful_starts {
+            if cut.needs_start_checks {
                 count = self.check_starts(block, count);
             }
             (start, searched) =
@@ -141,12 +141,12 @@ impl<'a> KeyBatcher<'a> {
     /// keys are left.
     fn check_starts(&mut self, block: Block, count: usize) -> usize {
         let (text, mut has_empty) = (block.text(), false);
-        let length = self.scanner.doubtful_length();
+        let length = self.scanner.length_to_check();
         for key in self.keys[..count]
             .iter_mut()
             .filter(|key| length.is_none_or(|it| it == key.length as usize))
         {
-            if self.scanner.doubts_start(block, key.range()) {
+            if self.scanner.needs_start_check(block, key.range()) {
                 let lead = self.framing.lead(key.bytes(text)) as u32;
                 // A word that has been given a number must stay.
                 if lead < key.length || !(self.framing.words && self.numbers_records) {

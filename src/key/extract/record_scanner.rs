@@ -39,10 +39,10 @@ pub struct RecordEnds {
     /// The offset in the block at which the next search starts.
     pub next: usize,
     pub may_span_lines: bool,
-    /// Whether to ask [`RecordScanner::doubts_start`] of each record.
-    pub has_doubtful_starts: bool,
+    /// Whether to ask [`RecordScanner::needs_start_check`] of each record.
+    pub needs_start_checks: bool,
     /// Whether to call [`RecordScanner::check_cells`] for each record.
-    pub has_doubtful_cells: bool,
+    pub needs_cell_checks: bool,
 }
 
 /// The index of a finding in the report of the current block.
@@ -103,8 +103,8 @@ impl<'a> RecordScanner<'a> {
                     count: rows.count,
                     next: rows.next,
                     may_span_lines: rows.may_span_lines,
-                    has_doubtful_starts: true,
-                    has_doubtful_cells: rows.is_irregular,
+                    needs_start_checks: true,
+                    needs_cell_checks: rows.is_irregular,
                 }
             }
             None => {
@@ -115,8 +115,8 @@ impl<'a> RecordScanner<'a> {
                     count: found.count,
                     next: found.next,
                     may_span_lines: false,
-                    has_doubtful_starts: self.may_have_bom || self.has_header || framing.has_holes,
-                    has_doubtful_cells: false,
+                    needs_start_checks: self.may_have_bom || self.has_header || framing.has_holes,
+                    needs_cell_checks: false,
                 }
             }
         };
@@ -136,12 +136,12 @@ impl<'a> RecordScanner<'a> {
 
     /// Whether `record` may have a [lead](Framing::lead), or fail [`Self::check_start`].
     #[inline(always)]
-    pub fn doubts_start(&self, block: Block, record: Range<usize>) -> bool {
-        self.checks.doubts_start(&block.padded[record.start..], record.end - record.start)
+    pub fn needs_start_check(&self, block: Block, record: Range<usize>) -> bool {
+        self.checks.needs_start_check(&block.padded[record.start..], record.end - record.start)
     }
 
     /// Returns the length that a line must have for its start to need a check, or `None` if any line may need one.
-    pub(super) fn doubtful_length(&self) -> Option<usize> {
+    pub(super) fn length_to_check(&self) -> Option<usize> {
         self.checks.header_length().filter(|_| !self.may_have_bom && self.comment.is_none())
     }
 
@@ -220,14 +220,18 @@ impl<'a> RecordScanner<'a> {
     }
 
     /// Notes the block's first record. Returns whether the first record of its source may contain a tab.
-    pub(super) fn note_opening(&mut self, origin: BlockOrigin, opening: FirstRecord) -> bool {
+    pub(super) fn note_first_record(
+        &mut self,
+        origin: BlockOrigin,
+        first_record: FirstRecord,
+    ) -> bool {
         let is_first = origin.before == 0 && origin.header.skipped.is_none();
         let starts_with_tab = match self.skip_log {
             None => Some(false),
-            Some(_) if is_first => Some(opening.has_tab),
+            Some(_) if is_first => Some(first_record.has_tab),
             Some(skip_log) => skip_log.starts_with_tab(origin),
         };
-        self.report.opening = Some(opening);
+        self.report.first_record = Some(first_record);
         starts_with_tab != Some(false)
     }
 

@@ -15,7 +15,7 @@ use crate::sys::memory::pages::Pages;
 /// A decoded field or a rebuilt key may take at most the record limit divided by this number.
 const PARTS_PER_LONG_KEY: usize = 2;
 /// The size of the field buffer if the syntax decodes no fields. It is enough for the time of a log line.
-const LEAST_ROOM: usize = 32;
+const LEAST_FIELD_BUFFER: usize = 32;
 
 pub struct Scratch {
     pages: Pages,
@@ -34,7 +34,7 @@ impl ScratchSizes {
     fn new(plan: &KeyPlan, each: usize) -> Self {
         let decodes = plan.key.syntax.rules().decodes_fields;
         Self {
-            field: if decodes { each } else { LEAST_ROOM },
+            field: if decodes { each } else { LEAST_FIELD_BUFFER },
             key: if Extractor::rebuilds(plan) { each } else { 0 },
             haystack: if plan.has_wildcards { each } else { 0 },
         }

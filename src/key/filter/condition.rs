@@ -42,14 +42,11 @@ impl<'a> Clause<'a> {
     pub fn parse(text: &'a str) -> Result<Self, String> {
         let text = text.trim_ascii();
         let operator_at = |(at, _): (usize, char)| {
-            Some((at, OPERATORS.into_iter().find(|(symptom, _)| text[at..].starts_with(symptom))?))
+            Some((at, OPERATORS.into_iter().find(|(symbol, _)| text[at..].starts_with(symbol))?))
         };
         // A leading `=` marks a name.
-        let (at, (operator, outcomes)) = text.char_indices().skip(1).find_map(operator_at).ok_or_else(|| {
-let quoting = ", and quote it so that the shell leaves < and > alone, as in --where 'status>=500'";
-let example = either(quoting, ", as in \"status>=500\"");
-format!("it has no operator; write FIELD OP VALUE with one of = != < <= > >= ~ !~{example}")
-})?;
+        let (at, (operator, outcomes)) =
+            text.char_indices().skip(1).find_map(operator_at).ok_or_else(advise_an_operator)?;
         let (field, value) = (text[..at].trim_ascii(), text[at + operator.len()..].trim_ascii());
         Ok(Self { field, operator, value, outcomes })
     }
@@ -58,6 +55,13 @@ format!("it has no operator; write FIELD OP VALUE with one of = != < <= > >= ~ !
     pub fn is_ordering(self) -> bool {
         self.operator.starts_with(['<', '>'])
     }
+}
+
+fn advise_an_operator() -> String {
+    let quoting = ", and quote it so that the shell leaves < and > alone, \
+                   as in --where 'status>=500'";
+    let example = either(quoting, ", as in \"status>=500\"");
+    format!("it has no operator; write FIELD OP VALUE with one of = != < <= > >= ~ !~{example}")
 }
 
 #[derive(Clone)]
@@ -166,7 +170,7 @@ impl Condition {
             let applies = match misspelling.precondition {
                 Precondition::None | Precondition::Column { is_there: true, .. } => true,
                 Precondition::Column { .. } => false,
-                Precondition::Member(slot) => cells[slot].form != CellEncoding::Absent,
+                Precondition::Member(slot) => cells[slot].encoding != CellEncoding::Absent,
             };
             let is_met = match self.test {
                 Comparison::Search { wants_match, .. } => holds == wants_match,

@@ -77,7 +77,7 @@ pub struct FirstRecord {
 pub struct BlockReport {
     pub lines: u64,
     /// The block's first record, or `None` if it has no record.
-    pub opening: Option<FirstRecord>,
+    pub first_record: Option<FirstRecord>,
     pub has_keys: bool,
     /// The finding for each symptom. A block shows few symptoms, so a list is faster than a map.
     pub findings: Vec<(Symptom, Finding)>,

@@ -53,7 +53,7 @@ impl SkipLog {
             return Ok((!checkpoint.has_progress()).then_some(skip_log));
         }
         skip_log.state.get_mut().skip_state =
-            SkipState::decode(&saved, sources).ok_or_else(|| context.lasting_space().damaged())?;
+            SkipState::decode(&saved, sources).ok_or_else(|| context.run_space().damaged())?;
         Ok(Some(skip_log))
     }
 
@@ -105,10 +105,10 @@ impl SkipLog {
             waiting.remove(&(index, skip_state.summaries[index].bytes))
         {
             let summary = &mut skip_state.summaries[index];
-            if let Some(opening) =
-                report.opening.take().filter(|_| summary.starts_with_tab.is_none())
+            if let Some(first_record) =
+                report.first_record.take().filter(|_| summary.starts_with_tab.is_none())
             {
-                summary.starts_with_tab = Some(accept(origin, opening)?);
+                summary.starts_with_tab = Some(accept(origin, first_record)?);
             }
             if summary.starts_with_tab != Some(true) {
                 report
@@ -164,11 +164,14 @@ impl SkipLog {
 }
 
 /// Checks a source by the first record that this task has of it. Returns whether the source's first record has a tab.
-fn accept(BlockOrigin { name, header, .. }: BlockOrigin, opening: FirstRecord) -> Result<bool> {
-    match (&header.skipped, opening.objection) {
-        (Some(skipped), _) => Ok(skipped.starts_with_tab(name)?.unwrap_or(opening.has_tab)),
+fn accept(
+    BlockOrigin { name, header, .. }: BlockOrigin,
+    first_record: FirstRecord,
+) -> Result<bool> {
+    match (&header.skipped, first_record.objection) {
+        (Some(skipped), _) => Ok(skipped.starts_with_tab(name)?.unwrap_or(first_record.has_tab)),
         (None, Some(objection)) => Err(name.refuse(ErrorKind::Invalid, objection)),
-        (None, None) => Ok(opening.has_tab),
+        (None, None) => Ok(first_record.has_tab),
     }
 }
 

@@ -38,7 +38,7 @@ pub struct Key {
     pub(super) is_zero_terminated: bool,
     pub(crate) delimiter: Option<Delimiter>,
     pub(super) fields: Option<String>,
-    pub(super) function: Option<Function>,
+    pub(super) function: Option<KeyFunction>,
     pub(super) regex: Option<String>,
     pub(super) trims: bool,
     pub(super) url: Option<UrlPart>,
@@ -47,11 +47,11 @@ pub struct Key {
     pub(super) folds: bool,
     pub(super) filters: Filters,
     pub(crate) sum: Option<String>,
-    pub(super) handling: Handling,
+    pub(super) read_options: ReadOptions,
     /// The field of [`Top::per`](crate::Top::per), which is put before the key without being normalised.
     pub(crate) group: Option<String>,
     /// Whether the caller gave no key, so that the options of a tally among the inputs replace these.
-    pub(crate) yields: bool,
+    pub(crate) defers_to_tally: bool,
 }
 
 /// The tests that a record must pass before its key is taken.
@@ -64,7 +64,7 @@ pub struct Filters {
 
 /// The options that describe the files being read rather than the keys, and so are not stored in a tally.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Handling {
+pub struct ReadOptions {
     pub header: Option<u64>,
     pub comment: Option<Vec<u8>>,
     pub is_strict: bool,
@@ -97,21 +97,21 @@ pub enum UrlPart {
     NoQuery,
 }
 
-type KeysOf = dyn Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync;
+type KeyFn = dyn Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync;
 
 /// The closure given to [`Key::function`]. Two are equal only if they are clones of each other.
 #[derive(Clone)]
-pub struct Function(pub Arc<KeysOf>);
+pub struct KeyFunction(pub Arc<KeyFn>);
 
-impl PartialEq for Function {
+impl PartialEq for KeyFunction {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
-impl Eq for Function {}
+impl Eq for KeyFunction {}
 
-impl fmt::Debug for Function {
+impl fmt::Debug for KeyFunction {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str("Function(..)")
     }
@@ -240,7 +240,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn header(mut self, records: u64) -> Self {
-        self.handling.header = Some(records);
+        self.read_options.header = Some(records);
         self
     }
 
@@ -255,7 +255,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn comment(mut self, prefix: impl Into<Vec<u8>>) -> Self {
-        self.handling.comment = Some(prefix.into());
+        self.read_options.comment = Some(prefix.into());
         self
     }
 
@@ -268,7 +268,7 @@ impl Key {
     /// assert_eq!(Count::new().key(key).totals([input]).unwrap_err().kind(), ErrorKind::Invalid);
     /// ```
     pub fn strict(mut self, strict: bool) -> Self {
-        self.handling.is_strict = strict;
+        self.read_options.is_strict = strict;
         self
     }
 
@@ -334,7 +334,7 @@ impl Key {
         self,
         function: impl Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync + 'static,
     ) -> Self {
-        Self { function: Some(Function(Arc::new(function))), ..self }
+        Self { function: Some(KeyFunction(Arc::new(function))), ..self }
     }
 
     /// Takes the capture groups of the first match in each field, or the whole match if `regex` has no groups.
@@ -461,7 +461,7 @@ impl Key {
     /// Creates the key of a job that was given none: whole records, unless a tally among the inputs has other
     /// options.
     pub(crate) fn unspecified() -> Self {
-        Self { yields: true, ..Self::default() }
+        Self { defers_to_tally: true, ..Self::default() }
     }
 
     pub(crate) fn framing(&self) -> Framing {
@@ -476,14 +476,14 @@ impl Key {
             .zero_terminated(self.is_zero_terminated)
     }
 
-    /// Describes the header of each input, without the column names that a [`KeyPlan`](crate::key::KeyPlan)
+    /// Describes the header of each input, without the column names that a [`KeyPlan`](super::plan::KeyPlan)
     /// looks for.
     pub(crate) fn header_spec(&self) -> HeaderSpec {
         let may_choose_delimiter =
             self.delimiter.is_none() && self.framing().csv.is_some_and(CsvDialect::has_quotes);
         HeaderSpec {
-            comment: self.handling.comment.clone(),
-            records: self.handling.header.unwrap_or(self.framing().csv.is_some().into()),
+            comment: self.read_options.comment.clone(),
+            records: self.read_options.header.unwrap_or(self.framing().csv.is_some().into()),
             skips_empty: self.is_structured(),
             names: WantedNames { columns: Vec::new(), may_choose_delimiter },
         }

@@ -1,6 +1,6 @@
 //! Converts a [`Key`] to and from the options that a tally stores.
 
-use super::{Filters, Handling, Key, UrlPart};
+use super::{Filters, Key, ReadOptions, UrlPart};
 use crate::error::Result;
 use crate::format::{Delimiter, Syntax};
 use crate::message::display::{Visible, shell_word};
@@ -33,8 +33,8 @@ impl Key {
             group,
             // Only derived keys set `lists_logged_paths`. The other two fields concern only the files at hand.
             lists_logged_paths: _,
-            handling: _,
-            yields: _,
+            read_options: _,
+            defers_to_tally: _,
         } = self;
         let Filters { matching, excluding, conditions } = filters;
         let (rules, usual_delimiter) =
@@ -82,7 +82,7 @@ impl Key {
     #[deny(unused_variables)]
     pub(crate) fn all_options(&self) -> Vec<String> {
         // The options of `header_spec` cover `header` and `comment`, with the defaults of the syntax filled in.
-        let Handling { header: _, comment: _, is_strict } = self.handling;
+        let ReadOptions { header: _, comment: _, is_strict } = self.read_options;
         let mut options = self.options();
         options.extend(self.header_spec().options());
         options.extend(is_strict.then(|| "--strict".into()));

@@ -1,7 +1,7 @@
 //! The rule that all the inputs of a job are keyed alike.
 
 use super::options::BLANKS;
-use super::{Filters, Handling, Key};
+use super::{Filters, Key, ReadOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Syntax, list};
 use crate::key::needs::Needs;
@@ -13,7 +13,7 @@ use crate::tally::TallyFile;
 pub struct ResolvedKey {
     pub key: Key,
     /// The name of the tally that the key was taken from.
-    model: Option<String>,
+    source_tally: Option<String>,
 }
 
 /// How the sets are keyed, compared with the input that is printed.
@@ -28,10 +28,10 @@ pub enum SetKeys {
 impl ResolvedKey {
     /// Takes the key that the caller gave, or else the key of `tally`.
     pub fn new(given: &Key, tally: Option<&TallyFile>, needs: Needs) -> Result<Self> {
-        let Some(tally) = tally.filter(|_| given.yields) else {
-            return Ok(Self { key: key_for_needs(given.clone(), needs), model: None });
+        let Some(tally) = tally.filter(|_| given.defers_to_tally) else {
+            return Ok(Self { key: key_for_needs(given.clone(), needs), source_tally: None });
         };
-        let key = Key { handling: given.handling.clone(), ..Key::of(tally)? };
+        let key = Key { read_options: given.read_options.clone(), ..Key::of(tally)? };
         if let Some(group) = &given.group
             && !matches!(&list::items(key.fields.as_deref().unwrap_or(""))[..], [first, _, ..] if first == group)
         {
@@ -44,7 +44,7 @@ impl ResolvedKey {
         }
         // The filters of a set are not those of the records that are tested against it.
         let key = key_for_needs(key, if needs.prints { Needs::SET } else { needs });
-        Ok(Self { key, model: Some(tally.name().into()) })
+        Ok(Self { key, source_tally: Some(tally.name().into()) })
     }
 
     /// Derives the key of the sets from this key, which is that of the printed input.
@@ -55,21 +55,22 @@ impl ResolvedKey {
             SetKeys::Fields(list) => Key { function: None, ..key }.fields(list),
             SetKeys::Lines => listed_key(&key, is_compound),
         };
-        Self { key, model: self.model.clone() }
+        Self { key, source_tally: self.source_tally.clone() }
     }
 
     /// Fails unless `tally` was made with the same key as this job, in all that the job `needs`.
     pub fn check(&self, tally: &TallyFile, needs: Needs) -> Result<()> {
         // `--delimiter=blanks` changes no key and only turns off the check for tabs, so the comparison ignores it.
-        let essence = |key: &Key| Vec::from_iter(key.options().into_iter().filter(|o| o != BLANKS));
+        let comparable_options =
+            |key: &Key| Vec::from_iter(key.options().into_iter().filter(|o| o != BLANKS));
         let key = Key::of(tally)?;
-        if essence(&key_for_needs(key.clone(), needs)) == essence(&self.key) {
+        if comparable_options(&key_for_needs(key.clone(), needs)) == comparable_options(&self.key) {
             return Ok(());
         }
         let (name, its, ours) = (tally.name(), key.describe(), self.key.describe());
-        let message = match &self.model {
-            Some(model) => format!(
-                "cannot combine {model} ({ours}) and {name} ({its}): they are keyed in different ways; \
+        let message = match &self.source_tally {
+            Some(source_tally) => format!(
+                "cannot combine {source_tally} ({ours}) and {name} ({its}): they are keyed in different ways; \
                 count the text of one again with the options of the other"
             ),
             None => format!(
@@ -88,18 +89,19 @@ fn key_for_needs(key: Key, needs: Needs) -> Key {
     Key { sum, filters, ..key }
 }
 
-/// Returns the key for a task that sees only some of the inputs. If the job took its key from a tally, `model` has the
+/// Returns the key for a task that sees only some of the inputs. If the job took its key from a tally, `source_tally` has the
 /// options of that tally.
-pub fn settled_key(given: Key, model: Option<&[String]>) -> Option<Key> {
-    let Some(options) = model else { return Some(Key { yields: false, ..given }) };
+pub fn settled_key(given: Key, source_tally: Option<&[String]>) -> Option<Key> {
+    let Some(options) = source_tally else { return Some(Key { defers_to_tally: false, ..given }) };
     let key = options.iter().try_fold(Key::record(), |key, option| key.with_option(option))?;
-    Some(Key { handling: given.handling, ..key })
+    Some(Key { read_options: given.read_options, ..key })
 }
 
 /// Returns the key for reading a list of the keys of `of`: one on each line, with tabs between its fields.
 pub fn listed_key(of: &Key, is_compound: bool) -> Key {
     let Key { is_raw, is_zero_terminated, trims, url, folds, .. } = *of;
-    let handling = Handling { is_strict: of.handling.is_strict, ..Handling::default() };
+    let read_options =
+        ReadOptions { is_strict: of.read_options.is_strict, ..ReadOptions::default() };
     let syntax = Syntax::Lines;
     let key = Key {
         syntax,
@@ -109,7 +111,7 @@ pub fn listed_key(of: &Key, is_compound: bool) -> Key {
         url,
         lists_logged_paths: of.has_logged_path(),
         folds,
-        handling,
+        read_options,
         ..Key::default()
     };
     if is_compound { key.delimiter(b'\t').fields("1-") } else { key }

@@ -22,13 +22,13 @@ pub struct Code<'a> {
     room: &'a mut [u8],
     pub length: usize,
     /// Whether a cell that was read as a decimal may have been something else.
-    pub doubts_number: bool,
+    pub may_misread_number: bool,
 }
 
 impl<'a> Code<'a> {
     #[inline(always)]
     pub fn new(room: &'a mut [u8]) -> Self {
-        Self { room, length: 0, doubts_number: false }
+        Self { room, length: 0, may_misread_number: false }
     }
 
     #[inline(always)]

@@ -29,7 +29,7 @@ impl<V: Value> MergeInputs<V> {
         let least = demand_of(&sequences)
             .plus(longest_run.map_or_else(MergeDemand::default, MergeDemand::of_one));
         if !least.within(limit) {
-            context.monitor.begin("merge", Some(total_shape(&sequences).stored_bytes));
+            context.monitor.begin("merge", Some(total_stats(&sequences).stored_bytes));
             run_sets.push(into_runs(context, std::mem::take(&mut sequences), limit)?);
         }
         let goal = limit.minus(demand_of(&sequences));
@@ -49,7 +49,7 @@ impl<V: Value> MergeInputs<V> {
     }
 
     pub fn shape(&self) -> SequenceStats {
-        total_shape(&self.sequences)
+        total_stats(&self.sequences)
     }
 
     /// Returns a merge of all the keys on one thread, which frees the runs as it reads them.
@@ -69,7 +69,7 @@ impl<V: Value> MergeInputs<V> {
     }
 }
 
-fn total_shape<V>(sequences: &[Arc<dyn Sequence<V>>]) -> SequenceStats {
+fn total_stats<V>(sequences: &[Arc<dyn Sequence<V>>]) -> SequenceStats {
     sequences
         .iter()
         .map(|sequence| sequence.shape())
@@ -78,7 +78,7 @@ fn total_shape<V>(sequences: &[Arc<dyn Sequence<V>>]) -> SequenceStats {
 
 fn demand_of<V>(sequences: &[Arc<dyn Sequence<V>>]) -> MergeDemand {
     let on_disk = sequences.iter().filter(|sequence| sequence.shape().reader_memory > 0);
-    MergeDemand { readers: on_disk.count(), memory: total_shape(sequences).reader_memory }
+    MergeDemand { readers: on_disk.count(), memory: total_stats(sequences).reader_memory }
 }
 
 fn open<V>(

@@ -17,7 +17,7 @@ pub const LATEST: &str = "latest";
 pub const SYNCED: &str = "synced";
 const LOCK: &str = "lock";
 /// How long to wait for the lock. A process that was just killed holds it until the kernel has taken back its memory.
-const PATIENCE: Duration = Duration::from_millis(500);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct CheckpointDirectory(pub PathBuf);
@@ -38,11 +38,11 @@ impl CheckpointDirectory {
     pub fn lock(&self) -> Result<Lock> {
         let (path, start) = (self.path_of(LOCK), Instant::now());
         fs::create_directories(&self.0).map_err(|cause| self.explain(cause))?;
-        while start.elapsed() < PATIENCE {
+        while start.elapsed() < LOCK_TIMEOUT {
             if let Some(file) = try_lock(&path).map_err(|cause| self.explain(cause))? {
                 return Ok(Lock { path, _file: file });
             }
-            std::thread::sleep(PATIENCE / 50);
+            std::thread::sleep(LOCK_TIMEOUT / 50);
         }
         let why = "another process is using it; wait for that one, or name another directory";
         Err(self.refuse(ErrorKind::Invalid, why))

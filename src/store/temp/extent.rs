@@ -51,7 +51,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn is_for_want_of_room(&self) -> bool {
+    pub fn is_out_of_space(&self) -> bool {
         use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         matches!(self.cause.kind(), StorageFull | QuotaExceeded | FileTooLarge)
     }

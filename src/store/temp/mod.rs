@@ -175,7 +175,7 @@ impl TempSpace {
                     self.monitor.note_spilled(if is_in_file { bytes.len() } else { 0 });
                     return Ok(());
                 }
-                Err(failure) if !failure.is_for_want_of_room() => {
+                Err(failure) if !failure.is_out_of_space() => {
                     return Err(self.explain("write to", failure));
                 }
                 // A merge may have discarded space that the reaper has not freed yet.
@@ -212,7 +212,7 @@ impl TempSpace {
         while let Some(slot) = self.next_slot(lane, length, refusals) {
             match slot.and_then(|slot| fill(&slot).map(|()| slot)) {
                 Ok(slot) => return Ok(slot),
-                Err(failure) if failure.is_for_want_of_room() => refusals.push(failure),
+                Err(failure) if failure.is_out_of_space() => refusals.push(failure),
                 Err(failure) => return Err(self.explain("use", failure)),
             }
         }

@@ -38,8 +38,8 @@ impl Reaper {
 
     /// Waits until all that was discarded is free.
     pub fn catch_up(&self) {
-        let (spec, answer) = sync_channel(1);
-        if self.tasks.get().is_some_and(|tasks| tasks.send(FreeRequest::Answer(spec)).is_ok()) {
+        let (reply, answer) = sync_channel(1);
+        if self.tasks.get().is_some_and(|tasks| tasks.send(FreeRequest::Answer(reply)).is_ok()) {
             let _ = answer.recv();
         }
     }

@@ -9,7 +9,7 @@ const STICKY: u32 = 0o1000;
 const PERMISSIONS: u32 = 0o777;
 
 /// Returns why no rename can replace `old`, which lies in `directory`, if that can be known beforehand.
-pub fn bar_to_renaming(old: &File, metadata: &Metadata, directory: &Path) -> Option<&'static str> {
+pub fn rename_obstacle(old: &File, metadata: &Metadata, directory: &Path) -> Option<&'static str> {
     #[cfg(target_os = "linux")]
     {
         use rustix::fs::{AtFlags, StatxAttributes, StatxFlags, statx};

@@ -22,7 +22,7 @@ pub struct DraftFile {
     /// The draft's temporary name. If the system can name a file later, the draft has none, so a kill leaves nothing.
     name: Option<TempPath>,
     /// Why the draft will be copied into the old file, and not renamed over it.
-    pub bar_to_renaming: Option<&'static str>,
+    pub rename_obstacle: Option<&'static str>,
 }
 
 /// The failure to put a complete draft in its place.
@@ -51,16 +51,16 @@ impl DraftFile {
         };
         let file = File::at(directory, Operation::Create, || create_unnamed(directory, mode))
             .or_else(|_| File::at(directory, Operation::Create, create_named))?;
-        let bar_to_renaming = match old {
+        let rename_obstacle = match old {
             None => None,
             Some(ReplacedFile { file: old, metadata }) => {
-                match access::bar_to_renaming(&old.inner, metadata, directory) {
+                match access::rename_obstacle(&old.inner, metadata, directory) {
                     None => access::copy(&old.inner, metadata, &file.inner)?,
                     bar => bar,
                 }
             }
         };
-        Ok(Self { file, directory: directory.to_owned(), name, bar_to_renaming })
+        Ok(Self { file, directory: directory.to_owned(), name, rename_obstacle })
     }
 
     /// Returns the draft's temporary name, if it has one. A signal would leave that file behind.
@@ -70,7 +70,7 @@ impl DraftFile {
 
     /// Puts a draft that has been synced at `path`.
     pub fn publish(mut self, path: &Path) -> Result<(), Unpublished> {
-        let may_rename = self.bar_to_renaming.is_none();
+        let may_rename = self.rename_obstacle.is_none();
         let outcome = if self.name.is_none() && may_rename && link(&self.file, path).is_ok() {
             Ok(())
         } else {

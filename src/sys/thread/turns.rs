@@ -11,9 +11,9 @@ use super::monitor::Monitor;
 use crate::error::Result;
 
 /// How long a thread spins for its turn before it sleeps. Waking a thread can take as long as a block does.
-const WAKEFULNESS: Duration = Duration::from_micros(200);
+const SPIN_TIME: Duration = Duration::from_micros(200);
 /// How often a sleeping thread checks whether the job has stopped.
-const PATIENCE: Duration = Duration::from_millis(20);
+const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A function to which threads write an answer, one thread at a time.
 pub type Output<'a> = &'a mut (dyn FnMut(&[u8]) -> Result<()> + Send);
@@ -48,7 +48,7 @@ impl<'a, T> Turns<'a, T> {
         let is_due = || self.is_due(number);
         if !is_due() {
             let start = Instant::now();
-            while !is_due() && start.elapsed() < WAKEFULNESS {
+            while !is_due() && start.elapsed() < SPIN_TIME {
                 std::thread::yield_now();
             }
         }
@@ -58,7 +58,7 @@ impl<'a, T> Turns<'a, T> {
             if is_due() {
                 return Ok(Turn { shared, due: &self.due, passed: &self.passed });
             }
-            self.passed.wait_for(&mut shared, PATIENCE);
+            self.passed.wait_for(&mut shared, STOP_CHECK_INTERVAL);
         }
     }
 

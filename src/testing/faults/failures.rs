@@ -35,28 +35,24 @@ fn inject(
     fault: fn(u64) -> Fault,
     check: fn(Fault, &crate::Error) -> bool,
 ) {
-    let (bench, mut hits) = (FaultRig::new(), BTreeMap::<_, u64>::new());
-    fs::create_dir(bench.disk.path("kept")).unwrap();
+    let (rig, mut hits) = (FaultRig::new(), BTreeMap::<_, u64>::new());
+    fs::create_dir(rig.disk.path("kept")).unwrap();
     for &(command, plan) in jobs {
         let command = &format!("{command}{more}");
-        let (expected, names) = (bench.expected(command), bench.names_in(""));
+        let (expected, names) = (rig.expected(command), rig.names_in(""));
         for fault in moments(command).map(fault) {
-            bench.disk.set(fault);
-            let (trial, case) = (bench.run(command, plan), &format!("{command} {fault:?}"));
-            let hit = bench.disk.hit();
-            match &trial.outcome {
-                Ok(_) => assert_eq!(bench.answer(&trial), expected, "{case}"),
+            rig.disk.set(fault);
+            let (run, case) = (rig.run(command, plan), &format!("{command} {fault:?}"));
+            let hit = rig.disk.hit();
+            match &run.outcome {
+                Ok(_) => assert_eq!(rig.answer(&run), expected, "{case}"),
                 Err(error) => assert!(hit.is_some() && check(fault, error), "{case}: {error}"),
             }
-            bench.assert_whole_or_untouched(&trial, &expected, case);
-            bench.remove_kept_draft(&trial, &expected, case);
-            assert_eq!(
-                (bench.names_in(""), bench.names_in("temp")),
-                (names.clone(), vec![]),
-                "{case}"
-            );
-            if !bench.names_in("kept").is_empty() {
-                bench.finish(command, plan, &expected, case);
+            rig.assert_whole_or_untouched(&run, &expected, case);
+            rig.remove_kept_draft(&run, &expected, case);
+            assert_eq!((rig.names_in(""), rig.names_in("temp")), (names.clone(), vec![]), "{case}");
+            if !rig.names_in("kept").is_empty() {
+                rig.finish(command, plan, &expected, case);
             }
             let Some(operation) = hit else { break };
             *hits.entry(operation).or_default() += 1;
@@ -108,54 +104,50 @@ fn a_changed_byte_in_any_write_of_runs_or_sieves_to_a_checkpoint_is_caught() {
 
 #[test]
 fn other_directories_take_over_wherever_one_fills() {
-    let bench = FaultRig::new();
-    fs::create_dir(bench.disk.path("spare")).unwrap();
+    let rig = FaultRig::new();
+    fs::create_dir(rig.disk.path("spare")).unwrap();
     for &(command, plan) in RESUMABLE.iter().chain(&OTHERS) {
-        let expected = bench.expected(command);
+        let expected = rig.expected(command);
         for room in [0, 100, 700, 2000, 5000] {
-            bench.disk.limit("spare", room);
-            let trial = bench.run(&command.replacen(' ', " -T @spare ", 1), plan);
-            assert!(trial.outcome.is_ok(), "{command} {room}: {trial:?}");
-            assert_eq!(bench.answer(&trial), expected, "{command} {room}");
+            rig.disk.limit("spare", room);
+            let run = rig.run(&command.replacen(' ', " -T @spare ", 1), plan);
+            assert!(run.outcome.is_ok(), "{command} {room}: {run:?}");
+            assert_eq!(rig.answer(&run), expected, "{command} {room}");
         }
     }
 }
 
 #[test]
 fn a_job_that_cannot_fit_warns_and_then_says_what_it_needed() {
-    let bench = FaultRig { tuning: Default::default(), ..FaultRig::new() };
+    let rig = FaultRig { tuning: Default::default(), ..FaultRig::new() };
     let generate = "generate urls 60M --skew 0 --distinct 1000000000";
-    bench.run(generate, None).outcome.unwrap();
-    fs::rename(bench.disk.path("out"), bench.disk.path("urls")).unwrap();
+    rig.run(generate, None).outcome.unwrap();
+    fs::rename(rig.disk.path("out"), rig.disk.path("urls")).unwrap();
     for command in ["count @urls", "sort @urls", "top --least @urls"] {
-        bench.disk.limit("temp", 5 << 20);
-        let trial = bench.run(command, None);
-        let (warning, error) = (&trial.notices[0], trial.outcome.unwrap_err().to_string());
+        rig.disk.limit("temp", 5 << 20);
+        let run = rig.run(command, None);
+        let (warning, error) = (&run.notices[0], run.outcome.unwrap_err().to_string());
         assert!(warning.starts_with("this job needs ") && warning.contains("5.00 MiB is free"));
         let needed = error.split_once("written, about ").expect(&error).1;
         let mebibytes: f64 = needed.split_once(" MiB needed").expect(&error).0.parse().unwrap();
         assert!((25.0..75.0).contains(&mebibytes), "{error}");
 
-        bench.disk.limit("temp", 60 << 20);
-        let trial = bench.run(command, None);
-        assert!(
-            trial.outcome.is_ok() && trial.notices.is_empty(),
-            "{command}: {:?}",
-            trial.notices
-        );
+        rig.disk.limit("temp", 60 << 20);
+        let run = rig.run(command, None);
+        assert!(run.outcome.is_ok() && run.notices.is_empty(), "{command}: {:?}", run.notices);
     }
 }
 
 #[test]
 fn a_job_goes_on_where_syncs_and_renames_are_not_supported() {
-    let (bench, command) = (FaultRig::new(), "dedup @few");
-    let (expected, mut met) = (bench.expected(command), Vec::new());
+    let (rig, command) = (FaultRig::new(), "dedup @few");
+    let (expected, mut met) = (rig.expected(command), Vec::new());
     for number in 0.. {
-        bench.disk.set(Fault::Fail(number, libc::ENOSYS));
-        let trial = bench.run(command, None);
-        let Some(operation) = bench.disk.hit() else { break };
+        rig.disk.set(Fault::Fail(number, libc::ENOSYS));
+        let run = rig.run(command, None);
+        let Some(operation) = rig.disk.hit() else { break };
         if matches!(operation, Operation::Sync | Operation::Rename) {
-            assert!(trial.outcome.is_ok() && bench.answer(&trial) == expected, "{trial:?}");
+            assert!(run.outcome.is_ok() && rig.answer(&run) == expected, "{run:?}");
             met.push(operation);
         }
     }

@@ -14,15 +14,15 @@ use crate::testing::in_process::InProcessRun;
 fn a_job_goes_on_from_a_checkpoint_of_each_format() {
     let jobs_of = |format| JOBS.into_iter().enumerate().map(move |job| (format, job));
     for (format, (number, (name, command, ..))) in (1..=LATEST_FORMAT).flat_map(jobs_of) {
-        let bench = FaultRig::new();
-        golden::unpack(format, number, &bench.disk.path(""));
-        let expected = bench.expected(command);
+        let rig = FaultRig::new();
+        golden::unpack(format, number, &rig.disk.path(""));
+        let expected = rig.expected(command);
         let read =
-            |trial: &InProcessRun| trial.progress.iter().filter(|it| it.phase != "merge").count();
+            |run: &InProcessRun| run.progress.iter().filter(|it| it.phase != "merge").count();
         let [resumed, anew] = [(); 2].map(|()| {
-            let trial = golden::run(number, &bench.disk.path(""), golden::tuning());
-            assert_eq!(bench.answer(&trial), expected, "{name}");
-            trial
+            let run = golden::run(number, &rig.disk.path(""), golden::tuning());
+            assert_eq!(rig.answer(&run), expected, "{name}");
+            run
         });
         assert!(resumed.notices[0].starts_with("going on from"), "{name}");
         assert!(read(&resumed) + 3 < read(&anew), "{name}: {} {}", read(&resumed), read(&anew));
@@ -36,18 +36,18 @@ fn write_golden_checkpoints() {
         let (target, mut attempts) =
             (golden::path_of(LATEST_FORMAT, name), (0..).map(|it| 150 + it * 10));
         assert!(!target.exists(), "a golden checkpoint is never written again");
-        let bench = loop {
-            let bench = FaultRig::new();
-            golden::write_inputs(&bench.disk.path(""));
-            bench.disk.set(Fault::Kill(attempts.next().unwrap()));
+        let rig = loop {
+            let rig = FaultRig::new();
+            golden::write_inputs(&rig.disk.path(""));
+            rig.disk.set(Fault::Kill(attempts.next().unwrap()));
             let tuning = Tuning { sync_pause: Duration::ZERO, ..golden::tuning() };
-            let trial = golden::run(number, &bench.disk.path(""), tuning);
-            let last = trial.progress.last().unwrap();
+            let run = golden::run(number, &rig.disk.path(""), tuning);
+            let last = run.progress.last().unwrap();
             if last.phase == JOBS[number].3 && last.done > 4000 {
-                break bench;
+                break rig;
             }
         };
-        let read = |name| fs::read(bench.disk.path(&format!("kept/linemill-checkpoint.{name}")));
+        let read = |name| fs::read(rig.disk.path(&format!("kept/linemill-checkpoint.{name}")));
         fs::create_dir_all(&target).unwrap();
         fs::write(target.join("manifest"), read("latest").unwrap()).unwrap();
         for name in ["runs-0", "runs-1"] {

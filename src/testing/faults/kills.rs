@@ -20,29 +20,29 @@ impl FaultRig {
         case: &str,
     ) -> bool {
         self.disk.set(Fault::None);
-        let trial = self.run(command, plan);
-        assert!(trial.outcome.is_ok(), "{case}: {:?}", trial.outcome);
-        assert_eq!(self.answer(&trial), *expected, "{case}");
+        let run = self.run(command, plan);
+        assert!(run.outcome.is_ok(), "{case}: {:?}", run.outcome);
+        assert_eq!(self.answer(&run), *expected, "{case}");
         assert!(self.names_in("kept").is_empty(), "{case}: {:?}", self.names_in("kept"));
-        trial.notices.iter().any(|notice| notice.starts_with("going on from"))
+        run.notices.iter().any(|notice| notice.starts_with("going on from"))
     }
 }
 
 #[test]
 fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
-    let (bench, mut kills) = (FaultRig::new(), 0);
+    let (rig, mut kills) = (FaultRig::new(), 0);
     for (command, plan) in RESUMABLE {
         let command = &format!("{command} --checkpoint @kept");
-        let (expected, mut resumptions) = (bench.expected(command), 0);
+        let (expected, mut resumptions) = (rig.expected(command), 0);
         for (tried, moment) in moments(command).enumerate() {
-            bench.disk.set(Fault::Kill(moment));
-            let (trial, case) = (bench.run(command, plan), &format!("{command} {moment}"));
-            if bench.disk.hit().is_none() {
+            rig.disk.set(Fault::Kill(moment));
+            let (run, case) = (rig.run(command, plan), &format!("{command} {moment}"));
+            if rig.disk.hit().is_none() {
                 assert!(4 * resumptions > tried, "{case}: {resumptions} resumed");
                 break;
             }
-            bench.assert_whole_or_untouched(&trial, &expected, case);
-            resumptions += usize::from(bench.finish(command, plan, &expected, case));
+            rig.assert_whole_or_untouched(&run, &expected, case);
+            resumptions += usize::from(rig.finish(command, plan, &expected, case));
             kills += 1;
         }
     }
@@ -51,18 +51,18 @@ fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
 
 #[test]
 fn so_it_does_after_many_kills_and_power_cuts_with_other_resources_each_time() {
-    let (mut bench, mut random) = (FaultRig::new(), Rng::with_seed(1));
+    let (mut rig, mut random) = (FaultRig::new(), Rng::with_seed(1));
     let (mut kills, mut power_cuts, mut resumed_after_cuts) = (0, 0, 0);
     for (command, _) in RESUMABLE {
         let command = &format!("{command} --checkpoint @kept");
-        let expected = bench.expected(command);
+        let expected = rig.expected(command);
         for story in 0..25 {
             let (case, mut plan, mut was_cut) = (&format!("{command} {story}"), None, false);
             for _ in 0..random.usize(1..6) {
                 if random.bool() {
                     plan = [None, Some("proof"), Some("two-pass")][random.usize(..3)];
-                    bench.threads = random.usize(1..4);
-                    bench.tuning = Tuning {
+                    rig.threads = random.usize(1..4);
+                    rig.tuning = Tuning {
                         block_size: [100, 500, 4000][random.usize(..3)],
                         structure_limit: [512, 1024, 4096][random.usize(..3)],
                         fan_in_limit: random.usize(2..9),
@@ -71,20 +71,19 @@ fn so_it_does_after_many_kills_and_power_cuts_with_other_resources_each_time() {
                         ..tiny_tuning()
                     };
                 }
-                bench.disk.set(Fault::Kill(random.u64(20..700)));
-                let trial = bench.run(command, plan);
-                let is_killed = bench.disk.hit().is_some();
-                assert!(is_killed || bench.answer(&trial) == expected, "{case}: {trial:?}");
+                rig.disk.set(Fault::Kill(random.u64(20..700)));
+                let run = rig.run(command, plan);
+                let is_killed = rig.disk.hit().is_some();
+                assert!(is_killed || rig.answer(&run) == expected, "{case}: {run:?}");
                 was_cut = random.bool();
                 if was_cut {
-                    bench.disk.cut_power(|| random.bool());
+                    rig.disk.cut_power(|| random.bool());
                 }
-                bench.assert_whole_or_untouched(&trial, &expected, case);
+                rig.assert_whole_or_untouched(&run, &expected, case);
                 kills += u64::from(is_killed);
                 power_cuts += u64::from(was_cut);
             }
-            resumed_after_cuts +=
-                u64::from(bench.finish(command, plan, &expected, case) && was_cut);
+            resumed_after_cuts += u64::from(rig.finish(command, plan, &expected, case) && was_cut);
         }
     }
     println!("{kills} kills and {power_cuts} power cuts");
@@ -93,17 +92,17 @@ fn so_it_does_after_many_kills_and_power_cuts_with_other_resources_each_time() {
 
 #[test]
 fn a_power_cut_at_any_operation_leaves_each_output_whole_or_untouched() {
-    let (bench, mut power_cuts) = (FaultRig { tuning: Tuning::default(), ..FaultRig::new() }, 0);
+    let (rig, mut power_cuts) = (FaultRig { tuning: Tuning::default(), ..FaultRig::new() }, 0);
     for command in ["sort @even", "count @even --save @out", "dedup @even --removed @removed"] {
-        let expected = bench.expected(command);
+        let expected = rig.expected(command);
         for moment in 0.. {
-            bench.disk.set(Fault::Kill(moment));
-            let trial = bench.run(command, None);
-            bench.disk.cut_power(|| true);
-            bench.assert_whole_or_untouched(&trial, &expected, &format!("{command} {moment}"));
+            rig.disk.set(Fault::Kill(moment));
+            let run = rig.run(command, None);
+            rig.disk.cut_power(|| true);
+            rig.assert_whole_or_untouched(&run, &expected, &format!("{command} {moment}"));
             power_cuts += 1;
-            if bench.disk.hit().is_none() {
-                assert_eq!(bench.answer(&trial), expected);
+            if rig.disk.hit().is_none() {
+                assert_eq!(rig.answer(&run), expected);
                 break;
             }
         }
@@ -113,24 +112,24 @@ fn a_power_cut_at_any_operation_leaves_each_output_whole_or_untouched() {
 
 #[test]
 fn at_most_one_run_for_each_thread_is_read_again() {
-    let mut bench = FaultRig::new();
-    bench.write(
+    let mut rig = FaultRig::new();
+    rig.write(
         "long",
         &Vec::from_iter((0..999).flat_map(|key| format!("{key:039}\n").into_bytes())),
     );
-    (bench.tuning.block_size, bench.tuning.round_limit) = (100, u64::MAX);
+    (rig.tuning.block_size, rig.tuning.round_limit) = (100, u64::MAX);
     for (command, phase) in [("sort @long", "read"), ("count @long", "count")] {
         let command = &format!("{command} --checkpoint @kept");
         // `count` has two tables for each thread.
-        let run = bench.tuning.structure_limit * if phase == "count" { 2 } else { 1 };
+        let run = rig.tuning.structure_limit * if phase == "count" { 2 } else { 1 };
         for moment in (60..900).step_by(41) {
             let done = [Fault::Kill(moment), Fault::None].map(|fault| {
-                bench.disk.set(fault);
-                let progress = bench.run(command, None).progress.into_iter();
+                rig.disk.set(fault);
+                let progress = rig.run(command, None).progress.into_iter();
                 Vec::from_iter(progress.filter(|it| it.phase == phase).map(|it| it.done))
             });
             let again = done[0].last().unwrap().saturating_sub(done[1][0]);
-            assert!(again <= (bench.threads * run) as u64, "{command} {moment}: {again}");
+            assert!(again <= (rig.threads * run) as u64, "{command} {moment}: {again}");
         }
     }
 }

@@ -65,7 +65,7 @@ struct FaultAnswer {
 
 impl FaultRig {
     fn new() -> Self {
-        let bench = Self { disk: Disk::new(), threads: 2, tuning: tiny_tuning() };
+        let rig = Self { disk: Disk::new(), threads: 2, tuning: tiny_tuning() };
         let random = &mut Rng::with_seed(1);
         let mut lines = |name: &str, count, line: fn(&mut Rng) -> String| {
             let text = String::from_iter((0..count).map(|_| line(random) + "\n"));
@@ -73,9 +73,9 @@ impl FaultRig {
             let bytes = [header, &text].concat().into_bytes();
             let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
             gzip.write_all(&bytes).unwrap();
-            bench.write(&format!("{name}.gz"), &gzip.finish().unwrap());
-            bench.write(&format!("{name}.zst"), &zstd::bulk::compress(&bytes, 1).unwrap());
-            bench.write(name, &bytes);
+            rig.write(&format!("{name}.gz"), &gzip.finish().unwrap());
+            rig.write(&format!("{name}.zst"), &zstd::bulk::compress(&bytes, 1).unwrap());
+            rig.write(name, &bytes);
         };
         lines("even", 250, |random| format!("key/{}", random.u32(..400)));
         lines("skewed", 350, |random| format!("key/{}", 200f64.powf(random.f64()) as u32));
@@ -87,9 +87,9 @@ impl FaultRig {
             0 => "lacks a key".into(),
             _ => format!("{},\"k\n{}\",{}.5", random.u8(..3), random.u8(..90), random.u8(..)),
         });
-        fs::create_dir(bench.disk.path("temp")).unwrap();
-        bench.run("count @skewed --save @small.tally", None).outcome.unwrap();
-        bench
+        fs::create_dir(rig.disk.path("temp")).unwrap();
+        rig.run("count @skewed --save @small.tally", None).outcome.unwrap();
+        rig
     }
 
     fn write(&self, name: &str, bytes: &[u8]) {
@@ -122,8 +122,8 @@ impl FaultRig {
         InProcessRun::run(&root, &command, self.threads, Tuning { forced_plan, ..self.tuning })
     }
 
-    fn answer(&self, trial: &InProcessRun) -> FaultAnswer {
-        let mut notices = trial.notices.clone();
+    fn answer(&self, run: &InProcessRun) -> FaultAnswer {
+        let mut notices = run.notices.clone();
         notices.retain(|notice| notice.contains("without a key"));
         let outputs = OUTPUTS.map(|name| fs::read(self.disk.path(name)).unwrap().into());
         FaultAnswer { outputs, notices }
@@ -134,15 +134,15 @@ impl FaultRig {
         self.disk.set(Fault::None);
         let tuning = Tuning { tally_block_size: self.tuning.tally_block_size, ..Tuning::default() };
         let plain = Self { disk: self.disk.clone(), threads: 1, tuning };
-        let trial = plain.run(command.trim_end_matches(" --checkpoint @kept"), None);
-        assert!(trial.outcome.is_ok(), "{command}: {trial:?}");
-        self.answer(&trial)
+        let run = plain.run(command.trim_end_matches(" --checkpoint @kept"), None);
+        assert!(run.outcome.is_ok(), "{command}: {run:?}");
+        self.answer(&run)
     }
 
     /// Checks that an answer that could not replace its output is whole in the file that the error names, and removes it.
     #[track_caller]
-    fn remove_kept_draft(&self, trial: &InProcessRun, expected: &FaultAnswer, case: &str) {
-        let message = trial.outcome.as_ref().err().map(ToString::to_string).unwrap_or_default();
+    fn remove_kept_draft(&self, run: &InProcessRun, expected: &FaultAnswer, case: &str) {
+        let message = run.outcome.as_ref().err().map(ToString::to_string).unwrap_or_default();
         if let Some((_, rest)) = message.split_once("the whole answer is in '") {
             let path = rest.split('\'').next().unwrap();
             assert!(expected.outputs.contains(&fs::read(path).unwrap().into()), "{case}");
@@ -151,8 +151,8 @@ impl FaultRig {
     }
 
     #[track_caller]
-    fn assert_whole_or_untouched(&self, trial: &InProcessRun, expected: &FaultAnswer, case: &str) {
-        for (output, whole) in self.answer(trial).outputs.iter().zip(&expected.outputs) {
+    fn assert_whole_or_untouched(&self, run: &InProcessRun, expected: &FaultAnswer, case: &str) {
+        for (output, whole) in self.answer(run).outputs.iter().zip(&expected.outputs) {
             assert!(output == whole || output == OLD, "{case}: {output:?}");
         }
     }

@@ -47,7 +47,7 @@ proptest! {
         (setup, parallelism) in (any_setup(), any_parallelism()),
         choices in any_choices(),
         seed: u64,
-        [sums, per_group, yields]: [bool; 3],
+        [sums, per_group, defers_to_tally]: [bool; 3],
         forced_plan in select(&[None, Some("proof"), Some("two-pass")]),
     ) {
         let mut setup = Setup { arrival: Arrival::Files, ..setup };
@@ -65,7 +65,7 @@ proptest! {
 
         let top = Top::new(3).key(ranked);
         let top = if per_group { top.per(&choices.field("g")) } else { top };
-        let count = if yields { Count::new() } else { Count::new().key(tallied.clone()) }.min_count(2);
+        let count = if defers_to_tally { Count::new() } else { Count::new().key(tallied.clone()) }.min_count(2);
         let first = First::new(20).positions(setup.tallied == 0).key(choices.key());
         let jobs: [(_, Alone); 3] = [
             (JobSpec::top(&top.spec), &|context| top.spec.run(context, inputs()).map(ClusterAnswer::Ranking)),
@@ -75,7 +75,7 @@ proptest! {
         for (spec, alone) in jobs {
             let context = || Context::new(&setup.resources()).unwrap();
             let in_steps = heard(&context(), |context| {
-                shown(Scheduler { context, spec, parallelism, meddle: &mut |_| () }.run(ClusterInput::Files(inputs()))?.answer)
+                shown(Scheduler { context, spec, parallelism, alter_frames: &mut |_| () }.run(ClusterInput::Files(inputs()))?.answer)
             });
             prop_assert_eq!(in_steps, heard(&context(), |context| shown(alone(context)?)));
         }

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::exec::scan::KeyScan;
 use crate::exec::top_n::{RankedKeys, RankedRows};
 use crate::group::Groups;
-use crate::input::{FileSplit, InputNotices, Locator, PositionMap, too_much};
+use crate::input::{FileSplit, InputNotices, Locator, PositionMap, tally_overflow};
 use crate::job::cluster::wire::frame;
 use crate::job::cluster::wire::shuffle_input::{ShuffleInput, SourceReport};
 use crate::job::cluster::{AnswerKind, ClusterStep, JobSpec};
@@ -61,7 +61,7 @@ fn gather<V: Value>(step: &mut ClusterStep, scope: Scope) -> Result<(Groups<V>, 
         step.check_whole(&received)?;
     }
     if received.records() >= COUNT_LIMIT {
-        return Err(too_much());
+        return Err(tally_overflow());
     }
     give_notices(step, &received).map(|()| (groups, received))
 }
@@ -119,8 +119,11 @@ fn rank(step: &mut ClusterStep) -> Result<ClusterAnswer> {
     let located = needs.locates.then(|| reopen(step, &received)).transpose()?;
     let decoder_memory = located.as_ref().map_or(0, |keys| keys.input.file_decoder_memory());
     let _decoder = context.budget.lease(decoder_memory)?;
-    let ranked =
-        RankedKeys { sorted: groups.into_listed(context)?, query, stats: received.totals.stats };
+    let ranked = RankedKeys {
+        sorted: groups.into_output_merge(context)?,
+        query,
+        stats: received.totals.stats,
+    };
     Ok(match kind {
         AnswerKind::Top => {
             ranked.stats.check_rankable()?;

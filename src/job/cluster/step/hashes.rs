@@ -43,8 +43,11 @@ pub(super) fn follow_hashes(step: &mut ClusterStep) -> Result<ClusterPlan> {
     step.job.digest = Some(received.digest());
     let (context, query) = (&step.context, step.query());
     let _hashes = context.budget.lease_for_heap(query.limit as usize * 4 * size_of::<u64>())?;
-    let ranked =
-        RankedKeys { sorted: groups.into_listed(context)?, query, stats: received.totals.stats };
+    let ranked = RankedKeys {
+        sorted: groups.into_output_merge(context)?,
+        query,
+        stats: received.totals.stats,
+    };
     let (mut ranking, mut listed) = (RankedRows::of(ranked, 0, &step.key_plan.shape)?, Vec::new());
     while let Some(row) = ranking.next_borrowed()? {
         let used = row.key.iter().fold(0, |used, &byte| used << 8 | u64::from(byte));

@@ -62,7 +62,8 @@ pub fn plan_job(
     let tasks = if is_piped { Vec::new() } else { deal(splits, volume, parallelism) };
     let extent = (!is_piped).then_some(InputSize { tasks: tasks.len() as u32, volume });
     let job = JobState {
-        model: (spec.key.yields && keys.counted.tally_bytes() > 0).then(|| keys.key().options()),
+        tally_options: (spec.key.defers_to_tally && keys.counted.tally_bytes() > 0)
+            .then(|| keys.key().options()),
         has_tallies: keys.counted.tally_bytes() > 0,
         notices: std::mem::take(&mut notices.lock()),
         replaced_input: context.notifier.replaced_input.get().cloned(),

@@ -24,7 +24,7 @@ const LEAST_FRAME: usize = 4 * KIB;
 const LONGEST_VALUE: usize = WidestState::MAX_ENCODED;
 const LONGEST_HEAD: usize = 2 * MAX_VARINT + LONGEST_VALUE;
 /// The frames that are being filled get one part in this many of the cap.
-const PARTS_PER_PACKER: u64 = 8;
+const PARTS_PER_ENCODER: u64 = 8;
 
 /// Fills a frame of entries for each shard in a range, and sends each frame when it is full.
 pub struct FrameEncoder<'a, 'o> {
@@ -41,7 +41,7 @@ pub struct FrameEncoder<'a, 'o> {
 impl<'a, 'o> FrameEncoder<'a, 'o> {
     pub fn most_shards(context: &Context) -> u32 {
         let each = (LEAST_FRAME + PreviousKey::MEMORY) as u64;
-        (context.usable_cap / PARTS_PER_PACKER / each).try_into().unwrap_or(u32::MAX)
+        (context.usable_cap / PARTS_PER_ENCODER / each).try_into().unwrap_or(u32::MAX)
     }
 
     pub fn memory(context: &Context, shards: usize) -> usize {
@@ -49,7 +49,7 @@ impl<'a, 'o> FrameEncoder<'a, 'o> {
     }
 
     fn frame_size(context: &Context, shards: usize) -> usize {
-        let share = (context.usable_cap / PARTS_PER_PACKER) as usize / shards;
+        let share = (context.usable_cap / PARTS_PER_ENCODER) as usize / shards;
         let size = share.saturating_sub(PreviousKey::MEMORY).clamp(LEAST_FRAME, FRAME_SIZE);
         size.min(context.tuning.structure_limit)
     }
@@ -154,9 +154,9 @@ impl FrameDecoder {
         let mut take = || {
             let (head, rest) = (take_varint(payload, at)?, take_varint(payload, at)?);
             let value = V::decode(head & 1 == 1, payload, at)?;
-            let mut rebuild = PrefixDecoder::new(self.length, head / 2, rest, self.buffer.len())?;
-            *at += rebuild.take(&mut self.buffer, payload.get(*at..*at + rebuild.missing())?);
-            (self.length, self.ascends) = (rebuild.length(), rebuild.ascends());
+            let mut prefix = PrefixDecoder::new(self.length, head / 2, rest, self.buffer.len())?;
+            *at += prefix.take(&mut self.buffer, payload.get(*at..*at + prefix.missing())?);
+            (self.length, self.ascends) = (prefix.length(), prefix.ascends());
             Some(value)
         };
         take().ok_or_else(damaged)

@@ -19,7 +19,7 @@ use crate::sys::memory::budget::{Lease, exhausted};
 use crate::sys::memory::pages::Pages;
 
 /// The bytes that the checksum and the kind take.
-const SEAL: usize = 5;
+const CHECKSUM_AND_KIND_BYTES: usize = 5;
 /// The most bytes of memory that a decoded payload takes for each encoded byte.
 const EXPANSION: usize = 3;
 
@@ -66,7 +66,7 @@ impl<'a> FrameWriter<'a> {
     /// Writes one frame, whose payload is `parts` laid end to end.
     pub fn send(&mut self, shard: u32, kind: FrameKind, parts: &[&[u8]]) -> Result<()> {
         let kind = [kind as u8];
-        let length = SEAL + parts.iter().map(|part| part.len()).sum::<usize>();
+        let length = CHECKSUM_AND_KIND_BYTES + parts.iter().map(|part| part.len()).sum::<usize>();
         let checksum = parts.iter().fold(crc32c(&kind), |sum, part| crc32c_append(sum, part));
         let head = [shard, length as u32, checksum].map(u32::to_le_bytes);
         let mut all = [head.as_flattened(), &kind].into_iter().chain(parts.iter().copied());
@@ -123,7 +123,7 @@ impl FrameReader {
     /// Returns the payload of the frame that [`Self::next`] has just read.
     #[inline]
     pub(super) fn payload(&self) -> &[u8] {
-        &self.buffer[SEAL..self.length]
+        &self.buffer[CHECKSUM_AND_KIND_BYTES..self.length]
     }
 
     pub fn expect<T: DeserializeOwned>(

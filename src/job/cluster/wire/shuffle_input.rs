@@ -102,7 +102,7 @@ impl ShuffleInput {
     }
 
     /// Reads on to the next frame of entries, and returns whether there is one.
-    fn sort_mail(
+    fn read_until_entries(
         &mut self,
         context: &Context,
         frames: &mut FrameReader,
@@ -142,7 +142,7 @@ impl ClusterStep {
         let mut advance = |decoder: &mut FrameDecoder| {
             let at = match &mut place {
                 Some(at) if *at < frames.payload().len() => at,
-                _ if received.sort_mail(context, frames, sieve)? => {
+                _ if received.read_until_entries(context, frames, sieve)? => {
                     decoder.prepare(context, frames.payload())?;
                     place.insert(0)
                 }
