@@ -55,7 +55,16 @@ pub fn install() {
     unsafe {
         // Exceeding `ulimit -f` is then an error with a message rather than a core dump.
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGXCPU] {
+        // A panic in a release build ends with `SIGABRT`, and must not leave a draft either.
+        let signals = [
+            libc::SIGABRT,
+            libc::SIGHUP,
+            libc::SIGINT,
+            libc::SIGQUIT,
+            libc::SIGTERM,
+            libc::SIGXCPU,
+        ];
+        for signal in signals {
             let mut inherited: libc::sigaction = std::mem::zeroed();
             libc::sigaction(signal, std::ptr::null(), &mut inherited);
             // A signal that the parent has ignored, as `nohup` does, stays ignored.
