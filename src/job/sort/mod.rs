@@ -1,7 +1,6 @@
 //! `sort -c` and `sort -m`. A full sort is the work of the [sorter](crate::exec::sorter).
 
 mod check;
-
 mod line_cursor;
 mod merge;
 #[cfg(test)]
