@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::{Count, Error, ErrorKind, Input, Key, Resources, Sets, Tally, Top};
+use crate::{Count, Error, ErrorKind, Input, Key, Resources, Sets, Sort, Tally, Top};
 
 fn text(bytes: impl Into<Vec<u8>>) -> Input {
     Input::reader(Cursor::new(bytes.into()))
@@ -57,6 +57,8 @@ fn advice_about_keys_names_methods_and_no_flags() {
     }
     let error = Sets::subtract().other_fields("1,2").run(text("a\n"), [text("a b\n")]).unwrap_err();
     assert_advises(&error.to_string(), "Sets::other_fields");
+    let error = Sort::new().key("1,1nM").sorter().unwrap_err();
+    assert_advises(&error.to_string(), "both n and M");
     let error = Tally::open(text("a\n"), least_cap()).unwrap_err();
     assert_advises(&error.to_string(), "Count::save");
 }

@@ -30,6 +30,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::format::Framing;
 use crate::input::Note;
 use crate::message::display::Excerpt;
+use crate::message::wording::either;
 use crate::notice::Notice;
 use crate::run::bytes::COLUMN;
 
@@ -80,8 +81,10 @@ impl OrderSpec {
     /// Checks the spec and compiles it into an order. `draw_salt` is called only if a key is in random order.
     pub fn settle(&self, draw_salt: impl FnOnce() -> Result<u64>) -> Result<SortOrder> {
         if let Some((one, other)) = self.settled_keys().find_map(|key| key.letters.conflict()) {
+            let letters =
+                either(format_args!("-{one} and -{other}"), format_args!("{one} and {other}"));
             let message = format!(
-                "cannot order one key by both -{one} and -{other}; leave one out, or give each a key"
+                "cannot order one key by both {letters}; leave one out, or give each a key"
             );
             return Err(Error::new(ErrorKind::Invalid, message));
         }
