@@ -34,7 +34,6 @@ pub fn adjust(resources: &mut Resources) {
 
 /// The outcome, the notices and the progress reports of a command that ran in this process.
 #[derive(Debug)]
-#[cfg_attr(fuzzing, expect(dead_code))]
 pub struct InProcessRun {
     pub outcome: Result<ExitCode>,
     pub notices: Vec<String>,
