@@ -20,6 +20,8 @@ pub struct Tuning {
     pub tally_block_size: usize,
     /// The most runs merged at once.
     pub fan_in_limit: usize,
+    /// The most partitions that keys are scattered to at once. With fewer than two, keys go to sorted runs.
+    pub partition_limit: usize,
     /// A fixed seed for the hash function. Without one, each job draws a random seed.
     pub hash_seed: Option<u64>,
     /// The bits that are cleared in every hash. Clearing all of them gives a constant hash.
@@ -42,6 +44,7 @@ impl Default for Tuning {
             best_arena: 96 * MIB,
             tally_block_size: 256 * KIB,
             fan_in_limit: usize::MAX,
+            partition_limit: 4096,
             hash_seed: None,
             ignored_hash_bits: 0,
             forced_plan: None,
