@@ -4,8 +4,6 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use parking_lot::Mutex;
-
 use super::decoder_budget::DecoderBudget;
 use super::schedule::{BlockOrder, Fetched, ReadTask, Schedule, StreamTurn};
 use crate::context::Context;
@@ -19,9 +17,8 @@ use crate::input::name::InputName;
 use crate::input::source::Source;
 use crate::input::source::buffer::{Buffer, LongBuffer};
 use crate::input::source::stored::{RecordHandoff, SeekableText};
-use crate::input::source::stream::{Latency, Stream};
+use crate::input::source::stream::Latency;
 use crate::store::checked_spill::CheckedSpill;
-use crate::sys::memory::pages::Pages;
 use crate::sys::thread::turns::Turns;
 
 /// Takes the blocks that one thread reads, and returns a digest of each block's records.
@@ -118,15 +115,9 @@ impl BlockPass<'_> {
         let handoff = |left: &Range<u64>| RecordHandoff::new(context, left.start);
         let handoffs: Vec<_> =
             stored.iter().filter(|_| framing.quoting().is_some()).map(handoff).collect();
-        let is_packed = |stream: &Mutex<Stream>| {
-            matches!(stream.lock().compression, Compression::Packed { .. })
-        };
-        let has_decoders = sources.iter().filter_map(Source::live_stream).any(is_packed);
-        let lent = has_decoders.then(|| Pages::new(&context.budget, 0)).transpose()?;
         let most_open_streams = DecoderBudget::of(context, sources).most_open_streams;
         let (streams, block_size) = (self.streams.clone(), context.tuning.block_size);
-        let schedule =
-            Schedule::new(stored, streams, self.order, block_size, most_open_streams, lent);
+        let schedule = Schedule::new(stored, streams, self.order, block_size, most_open_streams);
         let outcome = |_| PassOutcome {
             left: 0..0,
             digest: 0.into(),
@@ -144,7 +135,7 @@ impl BlockPass<'_> {
             let mut buffer = Buffer::new(context, &long, numbering.as_ref())?;
             let mut open: Option<(usize, SeekableText)> = None;
             while goes_on()
-                && let Some((number, task)) = schedule.next(buffer.own().expect("it was released"))
+                && let Some((number, task)) = schedule.next(&mut buffer.own)
             {
                 buffer.number = number;
                 let Fetched { source: index, records, before, copy_offset } = match task {
@@ -216,6 +207,7 @@ impl BlockPass<'_> {
         let stream = source.live_stream().expect("only live streams are scheduled");
         // A file never keeps its reader waiting, so its blocks are always filled.
         let pace = if source.encoded().is_some() { Latency::WhenFull } else { self.pace };
+        let is_packed = || matches!(stream.lock().compression, Compression::Packed { .. });
         loop {
             let (records, before) = stream.lock().read_block(
                 self.context,
@@ -233,7 +225,7 @@ impl BlockPass<'_> {
             turn.has_more = source.live_stream().is_some();
             match buffer
                 .own()
-                .filter(|_| goes_on())
+                .filter(|_| is_packed() && goes_on())
                 .and_then(|own| turn.hand_over(number, &block, own))
             {
                 Some(next) => buffer.number = next,

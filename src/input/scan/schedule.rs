@@ -1,22 +1,16 @@
 //! Hands out the work of one pass.
 //!
-//! A decoder is slow on a core whose cache lacks its window, so a stream should stay on one thread. One idle
-//! thread, the watcher, stays awake and lends its empty buffer. The decoding thread swaps its full buffer for
-//! the empty one and goes on.
+//! A decoder is slow on a core whose cache lacks its window, so a stream should stay on one thread. An idle
+//! thread lends its empty buffer while it sleeps. The decoding thread swaps its full buffer for an empty one,
+//! wakes a sleeper to take the full one, and goes on.
 
-use std::mem::swap;
+use std::collections::VecDeque;
+use std::mem::replace;
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 
 use crate::sys::memory::pages::Pages;
-
-/// How long the watcher spins for a stream or a block before it sleeps.
-const SPIN_TIME: Duration = Duration::from_millis(1);
-const SPINS_PER_YIELD: usize = 1000;
 
 /// The order in which a pass hands out its blocks.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,14 +55,14 @@ pub struct StreamTurn<'a> {
 }
 
 impl StreamTurn<'_> {
-    /// Gives `block`, which lies in `buffer`, to the watcher if one is waiting.
+    /// Gives `block`, which lies in `buffer`, to a sleeping thread if there is one.
     /// Returns the number of the next block, which this turn then stands for.
     pub fn hand_over(&mut self, number: u64, block: &Fetched, buffer: &mut Pages) -> Option<u64> {
         let state = &mut *self.schedule.state.lock();
-        let is_wanted = self.has_more && state.has_watcher && state.handed_block.is_none();
-        swap(state.lent.as_mut().filter(|_| is_wanted)?, buffer);
-        (state.handed_block, self.has_more) = (Some((number, block.clone())), false);
-        self.schedule.returns.fetch_add(1, Relaxed);
+        let buffer = replace(buffer, state.lent.pop_if(|_| self.has_more)?);
+        state.handed_blocks.push_back(HandedBlock { number, block: block.clone(), buffer });
+        self.has_more = false;
+        self.schedule.has_work.notify_one();
         state.handed_out += 1;
         Some(state.handed_out - 1)
     }
@@ -79,11 +73,10 @@ impl Drop for StreamTurn<'_> {
         let mut state = self.schedule.state.lock();
         state.busy_streams -= 1;
         state.idle_streams.extend(self.has_more.then_some(self.source));
-        self.schedule.returns.fetch_add(1, Relaxed);
         if self.has_more {
-            self.schedule.stream_returned.notify_one();
+            self.schedule.has_work.notify_one();
         } else {
-            self.schedule.stream_returned.notify_all();
+            self.schedule.has_work.notify_all();
         }
     }
 }
@@ -95,9 +88,7 @@ pub struct Schedule {
     /// The number of streams that may be open at once.
     most_open_streams: usize,
     state: Mutex<ScheduleState>,
-    stream_returned: Condvar,
-    /// The number of times that a stream was returned or a block handed over. The watcher polls this count.
-    returns: AtomicU64,
+    has_work: Condvar,
 }
 
 struct ScheduleState {
@@ -109,12 +100,17 @@ struct ScheduleState {
     /// They form a stack, so that no more streams are open than there are threads.
     idle_streams: Vec<usize>,
     busy_streams: usize,
-    has_watcher: bool,
-    /// The watcher's buffer, or empty pages while there is no watcher. It is `None` if no stream has a decoder.
-    lent: Option<Pages>,
-    /// The block that has been handed over to the watcher, with its number.
-    handed_block: Option<(u64, Fetched)>,
+    /// The empty buffers of the threads that sleep.
+    lent: Vec<Pages>,
+    /// The blocks that have taken the place of lent buffers, oldest first.
+    handed_blocks: VecDeque<HandedBlock>,
     handed_out: u64,
+}
+
+struct HandedBlock {
+    number: u64,
+    block: Fetched,
+    buffer: Pages,
 }
 
 impl Schedule {
@@ -124,7 +120,6 @@ impl Schedule {
         order: BlockOrder,
         block_size: usize,
         most_open_streams: usize,
-        lent: Option<Pages>,
     ) -> Self {
         streams.reverse();
         let state = ScheduleState {
@@ -132,9 +127,8 @@ impl Schedule {
             current: 0,
             idle_streams: streams,
             busy_streams: 0,
-            has_watcher: false,
-            lent,
-            handed_block: None,
+            lent: Vec::new(),
+            handed_blocks: VecDeque::new(),
             handed_out: 0,
         };
         Self {
@@ -142,18 +136,16 @@ impl Schedule {
             most_open_streams,
             block_size: block_size as u64,
             state: Mutex::new(state),
-            stream_returned: Condvar::new(),
-            returns: AtomicU64::new(0),
+            has_work: Condvar::new(),
         }
     }
 
     /// Returns the next task and its number.
-    /// Waits if the only work that is due is a stream that another thread is reading.
-    pub fn next(&self, buffer: &mut Pages) -> Option<(u64, ReadTask<'_>)> {
+    /// Sleeps if the only work that is due is a stream that another thread is reading. `buffer` may then come back
+    /// as other pages.
+    pub fn next(&self, buffer: &mut Option<Pages>) -> Option<(u64, ReadTask<'_>)> {
         let (mut state, is_ordered) = (self.state.lock(), self.order != BlockOrder::Any);
-        let mut may_watch = state.lent.is_some();
         let task = loop {
-            let has_watcher = state.has_watcher;
             let ScheduleState { stored, current, idle_streams, busy_streams, .. } = &mut *state;
             let is_due = |&mut stream: &mut usize| {
                 *busy_streams < self.most_open_streams
@@ -173,38 +165,19 @@ impl Schedule {
                 }
                 Some(_) if !is_ordered || *busy_streams == 0 => *current += 1,
                 None if *busy_streams == 0 => return None,
-                _ if may_watch && !has_watcher => {
-                    state.has_watcher = true;
-                    state.lent.iter_mut().for_each(|lent| swap(lent, buffer));
-                    let returns = self.returns.load(Relaxed);
-                    may_watch = MutexGuard::unlocked(&mut state, || self.watch(returns));
-                    state.lent.iter_mut().for_each(|lent| swap(lent, buffer));
-                    state.has_watcher = false;
-                    if let Some((number, block)) = state.handed_block.take() {
-                        return Some((number, ReadTask::Read(block)));
+                _ => {
+                    state.lent.extend(buffer.take());
+                    self.has_work.wait(&mut state);
+                    if let Some(handed) = state.handed_blocks.pop_front() {
+                        *buffer = Some(handed.buffer);
+                        return Some((handed.number, ReadTask::Read(handed.block)));
                     }
+                    *buffer = state.lent.pop();
                 }
-                _ => self.stream_returned.wait(&mut state),
             }
         };
         state.handed_out += 1;
         Some((state.handed_out - 1, task))
-    }
-
-    /// Spins until a stream is returned or a block is handed over. Returns false if [`SPIN_TIME`] runs out first.
-    fn watch(&self, returns: u64) -> bool {
-        let start = Instant::now();
-        while start.elapsed() < SPIN_TIME {
-            for _ in 0..SPINS_PER_YIELD {
-                if self.returns.load(Relaxed) != returns {
-                    return true;
-                }
-                std::hint::spin_loop();
-            }
-            // The decoder may be waiting for this very core.
-            std::thread::yield_now();
-        }
-        false
     }
 
     /// Returns, for each source, the stored offsets that no thread took.

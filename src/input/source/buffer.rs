@@ -27,7 +27,8 @@ impl LongBuffer {
 
 /// A thread's read buffer: its own pages, or the shared [`LongBuffer`] while a record needs that much space.
 pub struct Buffer<'a> {
-    own: Pages,
+    /// The thread's own pages. They are absent only while the thread sleeps and has lent them.
+    pub own: Option<Pages>,
     long: &'a LongBuffer,
     borrowed: Option<MutexGuard<'a, Pages>>,
     /// The turns that blocks take once they are read, if the pass is in input order.
@@ -48,17 +49,17 @@ impl<'a> Buffer<'a> {
         long: &'a LongBuffer,
         turns: Option<&'a Turns<'a, u64>>,
     ) -> Result<Self> {
-        let own = Pages::new(&context.budget, Self::memory(context))?;
+        let own = Some(Pages::new(&context.budget, Self::memory(context))?);
         Ok(Self { own, long, borrowed: None, turns, number: 0 })
     }
 
     /// Makes room for `more` bytes and a terminator after the first `filled`, which are kept.
     pub fn reserve(&mut self, filled: usize, more: usize) -> Result<()> {
-        if self.borrowed.is_none() && filled + more + 1 + PADDING > self.own.len() {
+        if self.borrowed.is_none() && filled + more + 1 + PADDING > self.len() {
             // This block will wait for the earlier blocks, so it takes the long buffer only after they are read.
             self.turns.map(|turns| turns.take(self.number)).transpose()?;
             let mut long = self.long.0.lock();
-            long[..filled].copy_from_slice(&self.own[..filled]);
+            long[..filled].copy_from_slice(&self[..filled]);
             self.borrowed = Some(long);
         }
         Ok(())
@@ -66,7 +67,7 @@ impl<'a> Buffer<'a> {
 
     /// Returns the thread's own pages, unless the content is in the long buffer.
     pub fn own(&mut self) -> Option<&mut Pages> {
-        self.borrowed.is_none().then_some(&mut self.own)
+        self.own.as_mut().filter(|_| self.borrowed.is_none())
     }
 
     /// Forgets the content, and lets another thread have the long buffer.
@@ -83,12 +84,12 @@ impl Deref for Buffer<'_> {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        self.borrowed.as_deref().unwrap_or(&self.own)
+        self.borrowed.as_deref().or(self.own.as_ref()).expect("the pages are not lent")
     }
 }
 
 impl DerefMut for Buffer<'_> {
     fn deref_mut(&mut self) -> &mut [u8] {
-        self.borrowed.as_deref_mut().unwrap_or(&mut self.own)
+        self.borrowed.as_deref_mut().or(self.own.as_mut()).expect("the pages are not lent")
     }
 }
