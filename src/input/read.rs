@@ -1,11 +1,13 @@
 //! The two ways to get the bytes of a source: in order, and at any offset.
 
 use std::io::{self, Read};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::name::InputName;
 use crate::error::{Error, Result};
 use crate::store::checked_spill::CheckedSpill;
+use crate::sys::fs::DirectFile;
 
 pub type ByteStream = Box<dyn Read + Send>;
 
@@ -34,12 +36,40 @@ pub trait ReadAt: Send + Sync {
 
     /// Hints that these bytes will be read soon.
     fn read_ahead(&self, _offset: u64, _length: u64) {}
+
+    /// Returns false if reading the byte at `offset` would fill the page cache from the disk.
+    fn is_cached(&self, _offset: u64) -> bool {
+        true
+    }
+
+    /// Opens a handle on the same bytes that reads past the page cache, if there can be one.
+    fn open_direct(&self) -> Option<DirectFile> {
+        None
+    }
 }
 
 impl ReadAt for CheckedSpill {
     fn read_at(&self, into: &mut [u8], offset: u64) -> io::Result<()> {
         // The error names the temporary directory, and `read_error` passes it on as it is.
         CheckedSpill::read_at(self, into, offset).map_err(io::Error::other)
+    }
+}
+
+/// A range of bytes that is read in order.
+pub struct Section {
+    pub handle: Arc<dyn ReadAt>,
+    pub unread: Range<u64>,
+}
+
+impl Read for Section {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = (self.unread.end - self.unread.start).min(buffer.len() as u64);
+        self.handle.read_at(&mut buffer[..length as usize], self.unread.start)?;
+        self.unread.start += length;
+        if length > 0 && self.unread.is_empty() {
+            self.handle.check_unchanged()?;
+        }
+        Ok(length as usize)
     }
 }
 

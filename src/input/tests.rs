@@ -9,7 +9,7 @@ use super::*;
 use crate::context::Context;
 use crate::error::{ErrorKind, Result};
 use crate::format::Framing;
-use crate::testing::compress::{CODECS, compress};
+use crate::testing::compress::{CODECS, compress, compress_in_blocks, compress_in_members};
 
 fn context_with_blocks_of(block_size: usize) -> Context {
     let mut context = Context::for_tests();
@@ -24,7 +24,7 @@ fn open(context: &Context, inputs: impl IntoIterator<Item = Input>) -> Result<Bl
 
 /// Returns the lines of one pass. They are sorted, since threads take blocks in any order.
 fn read(scan: &mut BlockScan, reading: ReadMode) -> Result<Vec<String>> {
-    let mut seen = vec![Vec::new(); 3];
+    let mut seen = vec![Vec::new(); scan.context.threads];
     let sinks = seen.iter_mut().map(|seen| -> BlockSink {
         Box::new(|block, _| {
             seen.extend(block.text());
@@ -205,4 +205,94 @@ fn compressed_input_that_is_cut_or_damaged_is_an_error() {
             Some(sound.len() as u64)
         );
     }
+}
+
+/// Makes a pass in input order, and returns its text.
+fn read_in_order(scan: &mut BlockScan, reading: ReadMode) -> Result<Vec<u8>> {
+    let blocks = parking_lot::Mutex::new(std::collections::BTreeMap::new());
+    let sink = |block: crate::format::Block, place: &BlockPlace| -> Result<u64> {
+        blocks.lock().insert(place.number, block.text().to_vec());
+        Ok(block.text().iter().map(|&byte| u64::from(byte)).sum())
+    };
+    let sinks = scan.context.per_thread(|| Ok(Box::new(sink) as BlockSink))?;
+    scan.read(reading, BlockOrder::Input, sinks)?;
+    Ok(blocks.into_inner().into_values().flatten().collect())
+}
+
+#[test]
+fn passes_that_read_ahead_see_the_same_text_on_any_number_of_threads() {
+    let (directory, mut random) = (tempdir().unwrap(), fastrand::Rng::with_seed(1));
+    let line =
+        |number| "x".repeat(if number % 700 == 0 { 9000 } else { random.usize(..30) }) + "\n";
+    let text = String::from_iter((1..3000).map(line)).into_bytes();
+    let members = CODECS.map(|codec| compress_in_members(codec, &text, 1500));
+    let blocks = ["gzip", "xz", "bzip2"].map(|codec| compress_in_blocks(codec, &text, 1500));
+    let forms = Vec::from_iter(members.into_iter().chain(blocks).chain([text.clone()]));
+    let paths =
+        Vec::from_iter((0..forms.len()).map(|form| directory.path().join(form.to_string())));
+    paths.iter().zip(&forms).for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+    for (threads, block_size) in [(2, 64), (3, 1000), (16, 300)] {
+        let mut context =
+            Context::new(&crate::Resources::new().memory(256 << 20).threads(threads)).unwrap();
+        let tuning = &mut context.tuning;
+        (tuning.block_size, tuning.segment_size) = (block_size, 1000);
+        (tuning.direct_read_size, tuning.trusts_cache) = (16 << 10, false);
+        let budget = context.budget.available();
+        for paths in paths.chunks(1).chain([&[&paths[..], &paths].concat()[..]]) {
+            let (mut scan, whole) =
+                (open(&context, paths.iter().map(Input::path)).unwrap(), text.repeat(paths.len()));
+            scan.make_room(|_| 0).unwrap();
+            assert!(scan.read_ahead.memory() > 0, "{paths:?}");
+            // A pass must need no more than it has said.
+            let others =
+                context.budget.lease(context.budget.available() - scan.pass_memory()).unwrap();
+            scan.expect_another_pass();
+            assert!(read_in_order(&mut scan, ReadMode::Repeatable).unwrap() == whole);
+            let lines = sorted_lines(str::from_utf8(&whole).unwrap());
+            assert!(read(&mut scan, ReadMode::Repeatable).unwrap() == lines);
+
+            let asked = std::sync::atomic::AtomicUsize::new(0);
+            let is_due = || asked.fetch_add(1, std::sync::atomic::Ordering::Relaxed) % 64 >= 40;
+            let (mut rounds, mut rest) = (Vec::new(), Vec::new());
+            scan.begin_rounds();
+            while rounds.len() < whole.len() {
+                rounds.extend(read_in_order(&mut scan, ReadMode::Round(&is_due)).unwrap());
+            }
+            assert!(rounds == whole, "{paths:?}");
+            drop((scan, others));
+            let mut scan = open(&context, paths.iter().map(Input::path)).unwrap();
+            scan.make_room(|_| 0).unwrap();
+            for reading in [ReadMode::ConsumingUntil(&is_due), ReadMode::LAST] {
+                rest.extend(read_in_order(&mut scan, reading).unwrap());
+            }
+            assert!(rest == whole, "{paths:?}");
+        }
+        assert_eq!(context.budget.available(), budget);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_is_not_cached_stays_out_of_the_cache() {
+    use crate::sys::fs::File;
+    let (directory, mut context) = (tempdir().unwrap(), context_with_blocks_of(4096));
+    context.tuning.direct_read_size = 32 << 10;
+    let (path, text) =
+        (directory.path().join("cold"), crate::testing::setup::lines(300_000, |it| it as u64));
+    fs::write(&path, &text).unwrap();
+    let mut scan = open(&context, [Input::path(&path)]).unwrap();
+    scan.make_room(|_| 0).unwrap();
+    assert_eq!(scan.read_ahead.memory(), 0);
+
+    let file = File::open(&path).unwrap();
+    file.sync().unwrap();
+    file.open_direct().inspect(|direct| direct.evict(0..text.len() as u64));
+    // Some file systems keep all their files in memory, or cannot be read directly.
+    if file.is_cached(text.len() as u64 / 2) {
+        return;
+    }
+    scan.make_room(|_| 0).unwrap();
+    assert!(read_in_order(&mut scan, ReadMode::LAST).unwrap() == text);
+    let cached = (0..20).rev().filter(|place| file.is_cached(place * 150_000)).count();
+    assert!(cached < 10, "{cached} of 20 places are cached");
 }

@@ -12,6 +12,12 @@ use super::{KIB, MIB};
 pub struct Tuning {
     /// The bytes of input that a thread takes at a time. A block and a sieve should fit in the L2 cache together.
     pub block_size: usize,
+    /// The bytes of text that one thread decodes ahead at a time, and that lie between two access points of a gzip file.
+    pub segment_size: usize,
+    /// The most bytes of a read that goes past the page cache.
+    pub direct_read_size: usize,
+    /// Whether a file that is small or cached is read through the page cache.
+    pub trusts_cache: bool,
     /// The most bytes for one table, selection or sieve.
     pub structure_limit: usize,
     /// The size in bytes at which an arena sorts fastest. A larger arena misses the TLB on every key.
@@ -40,6 +46,9 @@ impl Default for Tuning {
     fn default() -> Self {
         Self {
             block_size: 128 * KIB,
+            segment_size: 2 * MIB,
+            direct_read_size: 2 * MIB,
+            trusts_cache: true,
             structure_limit: usize::MAX,
             best_arena: 96 * MIB,
             tally_block_size: 256 * KIB,

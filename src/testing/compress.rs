@@ -20,3 +20,23 @@ pub fn compress(codec: &str, text: &[u8]) -> Vec<u8> {
     encoder.read_to_end(&mut packed).unwrap();
     packed
 }
+
+/// Compresses each `piece` bytes of `text` as a member of their own.
+pub fn compress_in_members(codec: &str, text: &[u8], piece: usize) -> Vec<u8> {
+    text.chunks(piece).flat_map(|piece| compress(codec, piece)).collect()
+}
+
+/// Compresses `text` as one gzip, xz or bzip2 member, in which a block ends after each `piece` bytes.
+pub fn compress_in_blocks(codec: &str, text: &[u8], piece: usize) -> Vec<u8> {
+    let mut packed = Vec::new();
+    let mut encoder: Box<dyn std::io::Write> = match codec {
+        "gzip" => Box::new(flate2::write::GzEncoder::new(&mut packed, Default::default())),
+        "xz" => Box::new(liblzma::write::XzEncoder::new(&mut packed, 0).auto_finish()),
+        _ => Box::new(bzip2::write::BzEncoder::new(&mut packed, bzip2::Compression::fast())),
+    };
+    for piece in text.chunks(piece) {
+        encoder.write_all(piece).and_then(|()| encoder.flush()).unwrap();
+    }
+    drop(encoder);
+    packed
+}

@@ -2,7 +2,7 @@
 #![cfg(target_os = "linux")]
 
 use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 
 use crate::shell::{Shell, text};
 
@@ -68,6 +68,8 @@ enum Shape {
     FewDescriptors,
     /// Distinct lines, under a `ulimit -v` of twice the cap and at least 64 MiB.
     LittleAddressSpace,
+    /// Distinct lines, with the file `plain` dropped from the page cache.
+    Uncached,
 }
 
 impl Shape {
@@ -76,7 +78,7 @@ impl Shape {
         let (lines, files) = match self {
             Self::OneByte => (cap / 28 / (1 + before.len()), 1),
             Self::Longest(parts) => (parts + 1, 1),
-            Self::Equal | Self::Distinct => (cap / 200, 1),
+            Self::Equal | Self::Distinct | Self::Uncached => (cap / 200, 1),
             Self::LittleAddressSpace => (cap.min(128 * MIB) / 200, 1),
             Self::ManyFiles | Self::FewDescriptors => (cap.min(64 * MIB) / 200, FILES),
         };
@@ -107,6 +109,7 @@ impl Shape {
         match self {
             Self::FewDescriptors => "ulimit -n 20;".into(),
             Self::LittleAddressSpace => format!("ulimit -v {};", (2 * cap).max(64 * MIB) >> 10),
+            Self::Uncached => "dd if=plain iflag=nocache count=0 status=none;".into(),
             _ => String::new(),
         }
     }
@@ -161,6 +164,31 @@ fn check(cap: usize, step: usize) {
     assert!(failures.is_empty(), "{failures}");
 }
 
+/// Runs each of `jobs` on inputs that are read ahead: compressed in parts, and plain but not cached.
+fn check_reading_ahead(cap: usize, jobs: &[&str]) {
+    let (shell, mut random) = (Shell::new(), fastrand::Rng::with_seed(1));
+    let lines = (0..20_000).map(|_| format!("{:020}{}\n", random.u64(..), "x".repeat(80)));
+    let (piece, pieces) = (String::from_iter(lines), cap.min(64 * MIB) / MIB);
+    let pack = |mut encoder: Box<dyn Read + '_>| {
+        let mut member = Vec::new();
+        encoder.read_to_end(&mut member).unwrap();
+        member.repeat(pieces)
+    };
+    let (bytes, plain) = (piece.as_bytes(), piece.repeat(pieces.max(34)));
+    shell.write("gzip", pack(Box::new(flate2::read::GzEncoder::new(bytes, Default::default()))));
+    shell.write("zstd", pack(Box::new(zstd::stream::read::Encoder::new(bytes, 1).unwrap())));
+    shell.write("xz", pack(Box::new(liblzma::read::XzEncoder::new(bytes, 0))));
+    shell.write("bzip2", pack(Box::new(bzip2::read::BzEncoder::new(bytes, Default::default()))));
+    shell.write("plain", plain);
+    shell.output("gzip -dc < gzip | gzip -1 > member; sync plain");
+    for (input, job) in ["gzip", "zstd", "xz", "bzip2", "member", "plain"]
+        .into_iter()
+        .flat_map(|input| jobs.iter().map(move |job| (input, job)))
+    {
+        assert_eq!(run(&shell, &format!("{job} {input}"), Shape::Uncached, cap), Ok(true));
+    }
+}
+
 /// A job's page cache counts against its control group, and this job's files are many times the group's limit.
 #[test]
 #[ignore = "needs the directory of a control group with 32 to 256 MiB of memory in MEMORY_GROUP"]
@@ -178,6 +206,22 @@ fn a_job_with_all_the_memory_of_a_container_is_not_killed() {
 fn a_slice_of_the_matrix() {
     // The larger code of a debug build would leave the least cap no room for a second thread.
     check(if cfg!(debug_assertions) { 18 * MIB } else { 16 * MIB }, 12);
+}
+
+#[test]
+fn reading_ahead_stays_under_the_cap() {
+    check_reading_ahead(32 * MIB, &["dedup --keep last"]);
+}
+
+#[test]
+#[ignore = "the whole matrix takes long"]
+fn the_whole_matrix_with_reading_ahead() {
+    for cap in [16, 24, 64, 256] {
+        check_reading_ahead(
+            cap * MIB,
+            &["top", "count", "sort", "first", "dedup", "count --checkpoint kept"],
+        );
+    }
 }
 
 #[test]

@@ -16,6 +16,7 @@ use crate::store::spill::Snapshot;
 pub fn fill_sieve(keys: &mut KeyScan, sieve: &NarrowSieve) -> Result<()> {
     let label = &format!("sieve {} {}", sieve.words().len(), sieve.full());
     let state = PassState { label, image: sieve.words() };
+    keys.input.expect_another_pass();
     fill_image(keys, KeyPass::new("sieve", ReadMode::Repeatable), state, &|batch| {
         sieve.add(batch.keys, batch.weight)
     })

@@ -6,6 +6,7 @@ use liblzma::stream as xz;
 use zstd::stream::raw as zstd_raw;
 use zstd::stream::raw::Operation;
 
+use super::inflate::Inflater;
 use crate::sys::{KIB, MIB};
 
 /// The number of bytes at the start of a member that are enough to tell the size of its window.
@@ -41,6 +42,23 @@ impl Codec {
             }
             _ => return None,
         })
+    }
+
+    /// Returns the bytes that each member with text starts with.
+    pub fn magic(self) -> &'static [u8] {
+        match self {
+            Self::Gzip => b"\x1f\x8b\x08",
+            Self::Zstd => b"\x28\xb5\x2f\xfd",
+            Self::Xz => b"\xfd7zXZ\0",
+            Self::Bzip2 => b"BZh",
+        }
+    }
+
+    /// Returns whether `head` looks like the start of a member of this codec, other than a skippable frame.
+    pub fn starts_member(self, head: &[u8]) -> bool {
+        // gzip's magic number is so short that its reserved flags must help to rule out chance.
+        let has_reserved_flags = matches!(head, [0x1f, _, _, 0x20..=0xff, ..]);
+        head.starts_with(self.magic()) && Self::of(head) == Some(self) && !has_reserved_flags
     }
 
     pub fn name(self) -> &'static str {
@@ -117,7 +135,7 @@ fn raise_limit(stream: &mut xz::Stream) -> usize {
 }
 
 pub enum Decompressor {
-    Gzip(flate2::Decompress),
+    Gzip(Inflater),
     /// A zstd decoder, and the number of input bytes that its next block takes. Given more input, the decoder
     /// decodes two blocks in one step and none in the next, and the thread that takes them cannot keep pace.
     Zstd(zstd_raw::Decoder<'static>, usize),
@@ -143,7 +161,7 @@ impl Decompressor {
     /// Creates a decompressor for one member. A zstd decompressor can be reused for any number of members.
     pub fn new(codec: Codec) -> io::Result<Self> {
         Ok(match codec {
-            Codec::Gzip => Self::Gzip(flate2::Decompress::new_gzip(15)),
+            Codec::Gzip => Self::Gzip(Inflater::new()?),
             Codec::Zstd => {
                 let mut decoder = zstd_raw::Decoder::new()?;
                 let largest = usize::BITS.min(32) - 1 - u32::from(usize::BITS == 32);
@@ -159,10 +177,7 @@ impl Decompressor {
         let before = self.totals();
         let ends = |has_ended| if has_ended { DecodeStatus::MemberEnd } else { DecodeStatus::More };
         let next = match self {
-            Self::Gzip(engine) => {
-                let status = engine.decompress(input, output, flate2::FlushDecompress::None)?;
-                ends(status == flate2::Status::StreamEnd)
-            }
+            Self::Gzip(engine) => ends(engine.inflate(input, output)?),
             Self::Zstd(engine, wanted) => {
                 let status = engine.run_on_buffers(&input[..input.len().min(*wanted)], output)?;
                 *wanted = status.remaining.max(MEMBER_HEAD);
@@ -187,7 +202,7 @@ impl Decompressor {
 
     fn totals(&self) -> (u64, u64) {
         match self {
-            Self::Gzip(engine) => (engine.total_in(), engine.total_out()),
+            Self::Gzip(engine) => (engine.total_in, engine.total_out),
             Self::Zstd(..) => (0, 0),
             Self::Xz(engine) => (engine.total_in(), engine.total_out()),
             Self::Bzip2(engine) => (engine.total_in(), engine.total_out()),

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use super::budget::refuse_late_window;
 use super::codec::{self, Codec, DecodeStatus, DecodeStep, Decompressor, MEMBER_HEAD};
+use super::inflate::{AccessPoint, Inflater};
 use crate::context::Context;
 use crate::error::ErrorKind;
 use crate::input::info::SourceInfo;
@@ -23,11 +24,48 @@ use crate::sys::memory::budget::Lease;
 
 const INPUT_SIZE: usize = 64 * KIB;
 
-pub struct Decoder {
-    context: Context,
+/// The input that a decoder works on, and the job that it works for.
+#[derive(Clone)]
+pub struct DecoderOrigin {
+    pub context: Context,
     name: InputName,
     index: usize,
     input_notices: Arc<InputNotices>,
+}
+
+impl DecoderOrigin {
+    pub fn new(layout: &InputLayout, source: &SourceInfo) -> Self {
+        Self {
+            context: layout.context.clone(),
+            name: source.name.clone(),
+            index: source.index as usize,
+            input_notices: layout.input_notices.clone(),
+        }
+    }
+}
+
+/// What a decoder may do. Where it would have to do more, it fails with `WouldBlock`, and can be read again later.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    /// The text may not be needed, so the decoder gives no notice and leases no more than `allowance`.
+    Ahead { allowance: usize },
+    /// The text is read now. The decoder does not refuse a window, since those that run ahead may hold the memory.
+    Head,
+    /// No other decoder works on the input.
+    Alone,
+}
+
+pub struct Decoder {
+    origin: DecoderOrigin,
+    pub standing: Standing,
+    /// The text ends before a member that [starts](Codec::starts_member) this many bytes in or more, if both that
+    /// member and the one before it have the first member's codec.
+    pub stride: u64,
+    first_codec: Codec,
+    /// The number of bytes that have been read from `source`.
+    received: u64,
+    /// The memory that must be leased before the next step.
+    needed: usize,
     /// The compressed bytes, or `None` once they have ended.
     source: Option<ByteStream>,
     input: Box<[u8]>,
@@ -44,13 +82,15 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    /// Decodes `bytes`, which are those of `source`.
-    pub fn new(layout: &InputLayout, source: &SourceInfo, codec: Codec, bytes: ByteStream) -> Self {
+    /// Decodes `bytes`, whose first member has `codec`.
+    pub fn new(origin: DecoderOrigin, codec: Codec, bytes: ByteStream) -> Self {
         Self {
-            context: layout.context.clone(),
-            name: source.name.clone(),
-            index: source.index as usize,
-            input_notices: layout.input_notices.clone(),
+            origin,
+            standing: Standing::Alone,
+            stride: u64::MAX,
+            first_codec: codec,
+            received: 0,
+            needed: 0,
             source: Some(bytes),
             input: vec![0; INPUT_SIZE].into(),
             unread: 0..0,
@@ -64,20 +104,42 @@ impl Decoder {
         }
     }
 
+    /// Starts within a gzip member, at the place that `inflater` was made for.
+    pub fn resume(&mut self, inflater: Inflater) {
+        self.engine = Some(Decompressor::Gzip(inflater));
+        (self.is_within_member, self.needed) = (true, codec::LEAST_MEMORY);
+    }
+
+    /// Returns the number of compressed bytes that have been used up.
+    pub fn consumed(&self) -> u64 {
+        self.received - self.unread.len() as u64
+    }
+
+    /// See [`Inflater::access_point`].
+    pub fn access_point(&mut self) -> Option<AccessPoint> {
+        match &mut self.engine {
+            Some(Decompressor::Gzip(inflater)) if self.is_within_member => inflater.access_point(),
+            _ => None,
+        }
+    }
+
     /// Reads more compressed bytes. Returns false at the end of the input.
     fn refill(&mut self) -> io::Result<bool> {
         let Some(source) = &mut self.source else { return Ok(false) };
-        self.context.monitor.proceed().map_err(io::Error::other)?;
+        self.origin.context.monitor.proceed().map_err(io::Error::other)?;
         self.input.copy_within(self.unread.clone(), 0);
         self.unread = 0..self.unread.len();
         match source.read(&mut self.input[self.unread.end..])? {
             0 => self.source = None,
-            read => self.unread.end += read,
+            read => {
+                (self.unread.end, self.received) =
+                    (self.unread.end + read, self.received + read as u64)
+            }
         }
         Ok(self.source.is_some())
     }
 
-    /// Prepares to decode the next member. Returns false if only padding is left.
+    /// Prepares to decode the next member. Returns false if only padding is left, or at the end of the stride.
     fn begin_member(&mut self) -> io::Result<bool> {
         loop {
             let zeros = self.input[self.unread.clone()].iter().take_while(|&&byte| byte == 0);
@@ -90,9 +152,17 @@ impl Decoder {
         let head = &head[..head.len().min(MEMBER_HEAD)];
         if head.is_empty() {
             if self.is_bgzf && self.has_written {
-                self.input_notices
-                    .note_input(Notice::CutBgzf, self.index, || self.name.to_string());
+                if let Standing::Ahead { .. } = self.standing {
+                    return Err(io::ErrorKind::WouldBlock.into());
+                }
+                let DecoderOrigin { name, index, input_notices, .. } = &self.origin;
+                input_notices.note_input(Notice::CutBgzf, *index, || name.to_string());
             }
+            return Ok(false);
+        } else if self.consumed() >= self.stride
+            && self.codec == self.first_codec
+            && self.codec.starts_member(head)
+        {
             return Ok(false);
         }
         let codec = Codec::of(head).ok_or_else(|| self.refuse("is followed by other bytes"))?;
@@ -106,21 +176,28 @@ impl Decoder {
         if (codec, self.codec) != (Codec::Zstd, Codec::Zstd) || memory > self.leased {
             self.engine = None;
         }
-        self.codec = codec;
-        self.lease(memory)?;
-        if self.engine.is_none() {
-            self.engine = Some(Decompressor::new(codec)?);
-        }
-        self.is_within_member = true;
+        (self.codec, self.needed, self.is_within_member) = (codec, memory, true);
         Ok(true)
     }
 
-    fn lease(&mut self, memory: usize) -> io::Result<()> {
+    /// Leases the memory that the next step needs, and makes the engine if there is none.
+    fn prepare(&mut self) -> io::Result<()> {
+        let (DecoderOrigin { context, name, .. }, memory) = (&self.origin, self.needed);
         if memory > self.leased {
-            let more = self.context.budget.lease(memory - self.leased);
-            let refuse = |_| refuse_late_window(&self.context, &self.name, self.codec, memory);
-            self.leases.push(more.map_err(refuse).map_err(io::Error::other)?);
+            if matches!(self.standing, Standing::Ahead { allowance } if memory > allowance) {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
+            let refuse = |_| match self.standing {
+                Standing::Alone => {
+                    io::Error::other(refuse_late_window(context, name, self.codec, memory))
+                }
+                _ => io::ErrorKind::WouldBlock.into(),
+            };
+            self.leases.push(context.budget.lease(memory - self.leased).map_err(refuse)?);
             self.leased = memory;
+        }
+        if self.engine.is_none() {
+            self.engine = Some(Decompressor::new(self.codec)?);
         }
         Ok(())
     }
@@ -143,7 +220,7 @@ impl Decoder {
     }
 
     fn fail(&self, kind: ErrorKind, fault: impl Display) -> io::Error {
-        let (name, codec) = (&self.name, self.codec.name());
+        let (name, codec) = (&self.origin.name, self.codec.name());
         io::Error::other(name.refuse(kind, format_args!("its {codec} data {fault}")))
     }
 }
@@ -151,13 +228,14 @@ impl Decoder {
 impl Read for Decoder {
     fn read(&mut self, text: &mut [u8]) -> io::Result<usize> {
         while !text.is_empty() && (self.is_within_member || self.begin_member()?) {
-            let engine = self.engine.as_mut().expect("a member has begun");
+            self.prepare()?;
+            let engine = self.engine.as_mut().expect("it is prepared");
             let step = engine.step(&self.input[self.unread.clone()], text);
             let DecodeStep { read, written, next } = step.map_err(|cause| self.explain(cause))?;
             self.unread.start += read;
             match next {
                 DecodeStatus::MemberEnd => self.is_within_member = false,
-                DecodeStatus::Memory(memory) => self.lease(memory)?,
+                DecodeStatus::Memory(memory) => self.needed = memory,
                 DecodeStatus::More if read + written == 0 && !self.refill()? => {
                     return Err(self.refuse("is cut short"));
                 }

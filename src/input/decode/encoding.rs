@@ -5,7 +5,7 @@ use std::io::{self, BufReader, Read};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::codec::{Codec, MEMBER_HEAD};
-use super::decoder::Decoder;
+use super::decoder::{Decoder, DecoderOrigin};
 use super::foreign::{ForeignFormat, TAR_HEADER};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::info::SourceInfo;
@@ -92,22 +92,29 @@ impl Peeked {
         Ok(Self { head, rest })
     }
 
+    /// Peeks at what `decoder` gives, and fails if that needs more unpacking.
+    pub fn of_decoder(decoder: ByteStream, codec: Codec, source: &SourceInfo) -> Result<Self> {
+        let (name, remedy) = (&source.name, format!("pipe it through `{} -dc`", codec.name()));
+        let peeked = Self::new(decoder, name)?;
+        if Codec::of(&peeked.head).is_some() {
+            Err(refuse(name, "compressed twice", &remedy))
+        } else if source.detects.tallies && tally::resembles_a_start(&peeked.head) {
+            Err(refuse(name, "a compressed tally", &remedy))
+        } else {
+            Ok(peeked)
+        }
+    }
+
     fn into_reader(self) -> ByteStream {
         Box::new(io::Cursor::new(self.head).chain(self.rest))
     }
 
     /// Returns the stream's text: decompressed, decoded, and without a byte order mark.
     pub fn into_text(mut self, layout: &InputLayout, source: &SourceInfo) -> Result<ByteStream> {
-        let name = &source.name;
         if let Some(codec) = Codec::of(&self.head).filter(|_| source.detects.compression) {
-            self =
-                Self::new(Box::new(Decoder::new(layout, source, codec, self.into_reader())), name)?;
-            let remedy = format!("pipe it through `{} -dc`", codec.name());
-            if Codec::of(&self.head).is_some() {
-                return Err(refuse(name, "compressed twice", &remedy));
-            } else if source.detects.tallies && tally::resembles_a_start(&self.head) {
-                return Err(refuse(name, "a compressed tally", &remedy));
-            }
+            let decoder =
+                Decoder::new(DecoderOrigin::new(layout, source), codec, self.into_reader());
+            self = Self::of_decoder(Box::new(decoder), codec, source)?;
         }
         Ok(match TextEncoding::of(&self.head).lead(source, layout)? {
             Some(lead) => {

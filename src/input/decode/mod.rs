@@ -2,6 +2,8 @@
 
 pub mod budget;
 pub mod codec;
-mod decoder;
+pub mod decoder;
 pub mod encoding;
 mod foreign;
+mod inflate;
+pub mod parallel;

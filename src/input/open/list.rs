@@ -11,6 +11,7 @@ use crate::input::header::spec::Print;
 use crate::input::layout::InputLayout;
 use crate::input::name::InputName;
 use crate::input::scan::bookmark::Bookmark;
+use crate::input::scan::read_ahead::ReadAhead;
 use crate::input::scan::{BlockScan, positions};
 use crate::input::source::{Source, SourceKind};
 use crate::message::wording::either;
@@ -111,6 +112,7 @@ impl Sources {
             keeps_streams: false,
             bookmark: Bookmark::default(),
             digest: 0,
+            read_ahead: ReadAhead::default(),
             list,
         })
     }

@@ -7,7 +7,7 @@ use super::stamp::Stamp;
 use crate::error::Result;
 use crate::input::name::InputName;
 use crate::input::read::ReadAt;
-use crate::sys::fs::{File, Identity};
+use crate::sys::fs::{DirectFile, File, Identity};
 
 pub struct RegularFile {
     pub stamp: Stamp,
@@ -54,5 +54,13 @@ impl ReadAt for RegularFile {
 
     fn read_ahead(&self, offset: u64, length: u64) {
         self.handle().read_ahead(offset, length);
+    }
+
+    fn is_cached(&self, offset: u64) -> bool {
+        self.handle().is_cached(offset)
+    }
+
+    fn open_direct(&self) -> Option<DirectFile> {
+        self.handle().open_direct()
     }
 }

@@ -9,6 +9,7 @@ pub mod lines;
 pub mod locator;
 pub mod pass;
 pub mod positions;
+pub mod read_ahead;
 mod sample;
 pub mod schedule;
 
@@ -21,6 +22,7 @@ use self::bookmark::Bookmark;
 use self::decoder_budget::{DecoderBudget, LEAST_TABLES, check_room};
 use self::pass::{BlockOrigin, BlockPass, BlockPlace, BlockSink, PassOutcome};
 use self::positions::{SourceExtent, tally_overflow};
+use self::read_ahead::ReadAhead;
 use self::schedule::BlockOrder;
 use super::decode::budget::Compression;
 use super::layout::InputLayout;
@@ -81,6 +83,7 @@ pub struct BlockScan {
     pub bookmark: Bookmark,
     /// The sum of the digests of all sources in the last pass that was not made in rounds.
     pub digest: u64,
+    pub read_ahead: ReadAhead,
     /// The lease on the memory of `sources`.
     pub list: Lease,
 }
@@ -109,6 +112,11 @@ impl BlockScan {
 
     /// Returns the memory that a pass leases. A caller that takes the rest of the budget must leave this much.
     pub fn pass_memory(&self) -> usize {
+        self.least_pass_memory() + self.read_ahead.memory()
+    }
+
+    /// Returns the memory that a pass cannot do without.
+    fn least_pass_memory(&self) -> usize {
         LongBuffer::memory(&self.context)
             + self.context.threads * Buffer::memory(&self.context)
             + self.carry_memory()
@@ -139,14 +147,25 @@ impl BlockScan {
 
     /// Makes a pass fit beside the memory that `reserved` asks for. Under a low cap this lowers the limit on a
     /// record's length, since few inputs have a long record. Fails if a decoder still does not fit.
+    /// A share of what is then left goes to reading ahead.
     pub fn make_room(&mut self, reserved: impl Fn(&Context) -> usize) -> Result<()> {
-        let needed = |scan: &Self| scan.pass_memory().saturating_add(reserved(&scan.context));
+        let needed = |scan: &Self| scan.least_pass_memory().saturating_add(reserved(&scan.context));
         while needed(self) > self.context.budget.available().saturating_sub(LEAST_TABLES)
             && self.context.record_limit > LEAST_RECORD_LIMIT
         {
             self.context.record_limit /= 2;
         }
-        check_room(&self.context, &self.sources, needed(self))
+        check_room(&self.context, &self.sources, needed(self))?;
+        let free = self.context.budget.available().saturating_sub(needed(self));
+        // A table must still hold the longest key.
+        let spare = free.saturating_sub(LEAST_TABLES + self.context.record_limit);
+        self.read_ahead.plan(&self.layout, &self.sources, spare);
+        Ok(())
+    }
+
+    /// Tells the scan that another pass will surely follow the next, so that the next may prepare for it.
+    pub fn expect_another_pass(&mut self) {
+        self.read_ahead.expect_another_pass(&self.context, &mut self.sources);
     }
 
     pub fn reread_cost(&self) -> RereadCost {
@@ -245,14 +264,27 @@ impl BlockScan {
             false => source.unconsumed(),
         };
         let stored = self.sources.iter().enumerate().map(left).collect();
-        let pass =
-            BlockPass { order, pace, copies_streams, ..self.pass(self.live_streams(), stop) };
+        let spare = self.context.budget.available().saturating_sub(self.least_pass_memory());
+        let slot_size = self.read_ahead.begin(&self.context, &mut self.sources, spare);
+        let helpers = self.read_ahead.helpers.as_deref();
+        let pass = BlockPass {
+            order,
+            pace,
+            copies_streams,
+            helpers,
+            slot_size,
+            ..self.pass(self.live_streams(), stop)
+        };
         let outcomes = pass.run(stored, sinks)?;
-        if is_round {
-            self.bookmark.advance(&mut self.sources, outcomes)
+        let has_ended = if is_round {
+            self.bookmark.advance(&mut self.sources, outcomes)?
         } else {
-            self.end_pass(outcomes, repeatable)
+            self.end_pass(outcomes, repeatable)?
+        };
+        if has_ended || !is_round {
+            self.read_ahead.end();
         }
+        Ok(has_ended)
     }
 
     /// Sets up an unordered pass that copies `streams` to temporary space.
@@ -271,6 +303,8 @@ impl BlockScan {
             pace: Latency::WhenFull,
             copies_streams: true,
             streams,
+            helpers: None,
+            slot_size: None,
             stop,
         }
     }

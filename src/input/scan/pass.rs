@@ -10,12 +10,14 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::format::{Block, Framing};
 use crate::input::decode::budget::Compression;
+use crate::input::decode::parallel::helpers::Helpers;
 use crate::input::header::Header;
 use crate::input::info::SourceInfo;
 use crate::input::layout::InputLayout;
 use crate::input::name::InputName;
 use crate::input::source::Source;
 use crate::input::source::buffer::{Buffer, LongBuffer};
+use crate::input::source::direct::{DirectReads, SlotSize};
 use crate::input::source::stored::{RecordHandoff, SeekableText};
 use crate::input::source::stream::Latency;
 use crate::store::checked_spill::CheckedSpill;
@@ -40,6 +42,9 @@ pub struct BlockPass<'a> {
     pub copies_streams: bool,
     /// The indices of the sources whose streams are read.
     pub streams: Vec<usize>,
+    pub helpers: Option<&'a Helpers>,
+    /// The size of the slots for direct reads, if the pass may make any.
+    pub slot_size: Option<SlotSize>,
     pub stop: &'a (dyn Fn() -> bool + Sync),
 }
 
@@ -115,6 +120,8 @@ impl BlockPass<'_> {
         let handoff = |left: &Range<u64>| RecordHandoff::new(context, left.start);
         let handoffs: Vec<_> =
             stored.iter().filter(|_| framing.quoting().is_some()).map(handoff).collect();
+        let direct = self.slot_size.map(|size| DirectReads::new(context, sources, &stored, size));
+        let direct = direct.transpose()?.flatten();
         let most_open_streams = DecoderBudget::of(context, sources).most_open_streams;
         let (streams, block_size) = (self.streams.clone(), context.tuning.block_size);
         let schedule = Schedule::new(stored, streams, self.order, block_size, most_open_streams);
@@ -127,15 +134,16 @@ impl BlockPass<'_> {
         let mut outcomes: Vec<_> = sources.iter().map(outcome).collect();
         let has_stopped = AtomicBool::new(false);
         let goes_on = || !(self.stop)() && !has_stopped.load(Relaxed);
+        let help = || self.helpers.is_some_and(Helpers::help);
         // A block takes its turn once it is read, and in a numbered pass adds its records to the running total.
         // In a pass that is only ordered, the turns still keep the long buffer for the earliest block.
         let numbering = (self.order != BlockOrder::Any).then(|| Turns::new(&context.monitor, 0));
 
-        context.in_parallel(sinks, |mut sink| {
+        let work = |mut sink: BlockSink| {
             let mut buffer = Buffer::new(context, &long, numbering.as_ref())?;
             let mut open: Option<(usize, SeekableText)> = None;
             while goes_on()
-                && let Some((number, task)) = schedule.next(&mut buffer.own)
+                && let Some((number, task)) = schedule.next(&mut buffer.own, help)
             {
                 buffer.number = number;
                 let Fetched { source: index, records, before, copy_offset } = match task {
@@ -147,8 +155,10 @@ impl BlockPass<'_> {
                             None => SeekableText::open(context, &sources[source], framing, end)?,
                         };
                         let stored = &open.insert((source, stored)).1;
+                        let piece = direct.as_ref().map(|it| it.piece(source, &starts));
+                        let (piece, handoff) = (piece.transpose()?.flatten(), handoffs.get(source));
                         let (records, before) =
-                            stored.read_block(starts, handoffs.get(source), &mut buffer)?;
+                            stored.read_block(starts, handoff, piece.as_ref(), &mut buffer)?;
                         Fetched { source, records, before, copy_offset: None }
                     }
                 };
@@ -185,7 +195,12 @@ impl BlockPass<'_> {
                 context.monitor.advance(progress.unwrap_or(length))?;
             }
             Ok(())
-        })?;
+        };
+        let pass = || context.in_parallel(sinks, work);
+        match &direct {
+            Some(direct) => direct.during(pass)?,
+            None => pass()?,
+        }
         let mut remainder = schedule.into_remainder();
         for (left, handoff) in remainder.iter_mut().zip(handoffs) {
             left.start = left.start.max(handoff.into_offset());

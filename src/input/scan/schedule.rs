@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::mem::replace;
 use std::ops::Range;
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::sys::memory::pages::Pages;
 
@@ -141,10 +141,16 @@ impl Schedule {
     }
 
     /// Returns the next task and its number.
-    /// Sleeps if the only work that is due is a stream that another thread is reading. `buffer` may then come back
-    /// as other pages.
-    pub fn next(&self, buffer: &mut Option<Pages>) -> Option<(u64, ReadTask<'_>)> {
+    ///
+    /// While the only work that is due is a stream that another thread is reading, calls `help` until that returns
+    /// false, and then sleeps. `buffer` may then come back as other pages.
+    pub fn next(
+        &self,
+        buffer: &mut Option<Pages>,
+        help: impl Fn() -> bool,
+    ) -> Option<(u64, ReadTask<'_>)> {
         let (mut state, is_ordered) = (self.state.lock(), self.order != BlockOrder::Any);
+        let mut may_help = true;
         let task = loop {
             let ScheduleState { stored, current, idle_streams, busy_streams, .. } = &mut *state;
             let is_due = |&mut stream: &mut usize| {
@@ -165,6 +171,7 @@ impl Schedule {
                 }
                 Some(_) if !is_ordered || *busy_streams == 0 => *current += 1,
                 None if *busy_streams == 0 => return None,
+                _ if may_help => may_help = MutexGuard::unlocked(&mut state, &help),
                 _ => {
                     state.lent.extend(buffer.take());
                     self.has_work.wait(&mut state);
@@ -172,7 +179,7 @@ impl Schedule {
                         *buffer = Some(handed.buffer);
                         return Some((handed.number, ReadTask::Read(handed.block)));
                     }
-                    *buffer = state.lent.pop();
+                    (*buffer, may_help) = (state.lent.pop(), true);
                 }
             }
         };

@@ -12,6 +12,8 @@ use super::file::SeekableFile;
 use super::stream::Stream;
 use crate::error::Result;
 use crate::input::decode::budget::Compression;
+use crate::input::decode::parallel::helpers::Helpers;
+use crate::input::decode::parallel::index::GzipIndex;
 use crate::input::name::InputName;
 use crate::input::read::ByteStream;
 
@@ -25,6 +27,10 @@ pub struct EncodedFile {
     pub stream: Mutex<Stream>,
     /// Records that start before this offset are used up.
     pub consumed: u64,
+    /// The threads that may help to decode the file, while a pass lasts.
+    pub helpers: Option<Arc<Helpers>>,
+    /// The file's index, if it is worth having one.
+    pub index: Option<GzipIndex>,
     /// The length of the decoded text in bytes, once a pass has seen all of it.
     length: Option<u64>,
     expansion: Mutex<f32>,
@@ -41,6 +47,8 @@ impl EncodedFile {
             compression,
             stream: Mutex::new(Stream::of_file(compression, 0)),
             consumed: 0,
+            helpers: None,
+            index: None,
             length: None,
             expansion: Mutex::new(expansion),
             progress,
@@ -77,6 +85,12 @@ impl EncodedFile {
         self.exactly_left().unwrap_or(expected.saturating_sub(self.consumed).max(expected / 8 + 1))
     }
 
+    /// Lets `helpers` decode the file until it is rewound. A stream that has read only its header starts again.
+    pub fn admit(&mut self, helpers: Arc<Helpers>) {
+        self.helpers = Some(helpers);
+        self.stream.get_mut().close_if_unused();
+    }
+
     /// Prepares the file for the next pass, and returns whether the last pass got to the end.
     /// The text before `used` counts as used up, as far as the last pass read it.
     pub fn rewind(&mut self, used: u64) -> bool {
@@ -87,6 +101,8 @@ impl EncodedFile {
         if !has_ended || self.consumed < stream.bytes() {
             *stream = Stream::of_file(self.compression, self.consumed);
         }
+        self.helpers = None;
+        self.index.take_if(|_| self.length == Some(self.consumed));
         has_ended
     }
 }

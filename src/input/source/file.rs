@@ -9,7 +9,7 @@ use crate::format::BOM;
 use crate::input::decode::budget::Compression;
 use crate::input::decode::encoding::TextEncoding;
 use crate::input::name::InputName;
-use crate::input::read::{ReadAt, read_error};
+use crate::input::read::{ReadAt, Section, read_error};
 use crate::tally::TallyFile;
 
 pub struct SeekableFile {
@@ -58,22 +58,5 @@ impl SeekableFile {
     pub fn last_record_is_cut(&self, handle: &dyn ReadAt) -> io::Result<bool> {
         let has_grown = handle.has_grown_past(self.text.end)?;
         Ok(*self.has_grown.get_or_init(|| has_grown))
-    }
-}
-
-struct Section {
-    handle: Arc<dyn ReadAt>,
-    unread: Range<u64>,
-}
-
-impl Read for Section {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = (self.unread.end - self.unread.start).min(buffer.len() as u64);
-        self.handle.read_at(&mut buffer[..length as usize], self.unread.start)?;
-        self.unread.start += length;
-        if length > 0 && self.unread.is_empty() {
-            self.handle.check_unchanged()?;
-        }
-        Ok(length as usize)
     }
 }

@@ -1,6 +1,7 @@
 //! One file, stream or tally of a job's input.
 
 pub mod buffer;
+pub mod direct;
 pub mod encoded;
 pub mod file;
 pub mod stored;
@@ -15,6 +16,10 @@ use self::encoded::EncodedFile;
 use self::file::SeekableFile;
 use self::stream::{Stream, StreamSource};
 use super::decode::budget::Compression;
+use super::decode::decoder::DecoderOrigin;
+use super::decode::encoding::Peeked;
+use super::decode::parallel::packed::PackedFile;
+use super::decode::parallel::reader::ParallelDecoder;
 use super::header::Header;
 use super::header::spec::Print;
 use super::info::{Detection, SourceInfo};
@@ -115,6 +120,19 @@ impl Source {
         }
     }
 
+    /// Opens the source as a compressed file, if it is one.
+    pub fn open_packed(&self, layout: &InputLayout) -> Result<Option<Arc<PackedFile>>> {
+        let SourceKind::Encoded(file, encoded) = &self.body else { return Ok(None) };
+        let Compression::Packed { codec, .. } = encoded.compression else { return Ok(None) };
+        Ok(Some(Arc::new(PackedFile {
+            origin: DecoderOrigin::new(layout, &self.info),
+            bytes: file.open(&self.info.name)?,
+            range: file.text.clone(),
+            codec,
+            memory: encoded.compression.memory(),
+        })))
+    }
+
     /// Returns the source as a tally, if it is one. A stream is known to be a tally only once it has been read.
     pub fn tally(&self) -> Option<Arc<TallyFile>> {
         match &self.body {
@@ -141,6 +159,10 @@ impl Source {
 
     pub fn encoded(&self) -> Option<&EncodedFile> {
         if let SourceKind::Encoded(_, encoded) = &self.body { Some(encoded) } else { None }
+    }
+
+    pub fn encoded_mut(&mut self) -> Option<&mut EncodedFile> {
+        if let SourceKind::Encoded(_, encoded) = &mut self.body { Some(encoded) } else { None }
     }
 
     /// Returns the spill in which a pipe's text is kept for later passes.
@@ -174,5 +196,15 @@ impl StreamSource for Source {
             }
             _ => unreachable!("a stream with no path comes with its reader"),
         }
+    }
+
+    fn open_with_helpers(&self, layout: &InputLayout) -> Result<Option<Peeked>> {
+        let Some(EncodedFile { helpers: Some(helpers), index, .. }) = self.encoded() else {
+            return Ok(None);
+        };
+        let Some(file) = self.open_packed(layout)? else { return Ok(None) };
+        let codec = file.codec;
+        let decoder = ParallelDecoder::new(file, helpers, index.clone(), layout.progress.clone());
+        Peeked::of_decoder(Box::new(decoder), codec, &self.info).map(Some)
     }
 }

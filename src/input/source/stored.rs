@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::buffer::Buffer;
+use super::direct::LoadedPiece;
 use super::{Source, SourceKind};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -68,11 +69,27 @@ impl<'a> SeekableText<'a> {
 
     /// Fills `buffer` from `offset`, or as much of it as the text has left.
     pub fn read(&self, buffer: &mut [u8], offset: u64) -> Result<usize> {
+        self.read_through(None, buffer, offset)
+    }
+
+    /// Does the work of [`Self::read`], and copies the bytes from `piece` if it has them.
+    fn read_through(
+        &self,
+        piece: Option<&LoadedPiece>,
+        buffer: &mut [u8],
+        offset: u64,
+    ) -> Result<usize> {
         let length = (self.text.end - offset).min(buffer.len() as u64) as usize;
         let is_last = offset + length as u64 == self.text.end;
         let check = |()| if is_last { self.bytes.check_unchanged() } else { Ok(()) };
-        let outcome = self.bytes.read_at(&mut buffer[..length], offset).and_then(check);
-        outcome.map_err(|cause| read_error(&self.source.info.name, cause))?;
+        let outcome = match piece.and_then(|piece| piece.get(offset, length)) {
+            Some(bytes) => {
+                buffer[..length].copy_from_slice(bytes);
+                Ok(())
+            }
+            None => self.bytes.read_at(&mut buffer[..length], offset),
+        };
+        outcome.and_then(check).map_err(|cause| read_error(&self.source.info.name, cause))?;
         self.context.monitor.note_read(length);
         Ok(length)
     }
@@ -83,6 +100,7 @@ impl<'a> SeekableText<'a> {
         &self,
         starts: Range<u64>,
         handoff: Option<&RecordHandoff>,
+        piece: Option<&LoadedPiece>,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
         self.read_ahead(starts.start);
@@ -94,7 +112,7 @@ impl<'a> SeekableText<'a> {
         let origin = from - lead as u64;
         let last = (starts.end - 1 - origin) as usize;
         let mut step = LOOKAHEAD.min(block_size);
-        let mut filled = lead + self.read(&mut buffer[lead..=last + step], from)?;
+        let mut filled = lead + self.read_through(piece, &mut buffer[lead..=last + step], from)?;
 
         let scan = |first: usize| {
             let mut cutter = self.framing.cutter();
@@ -144,7 +162,8 @@ impl<'a> SeekableText<'a> {
             step = (4 * step).min(block_size);
             buffer.reserve(filled, step)?;
             searched = filled;
-            filled += self.read(&mut buffer[filled..][..step], origin + filled as u64)?;
+            filled +=
+                self.read_through(piece, &mut buffer[filled..][..step], origin + filled as u64)?;
         };
         // Nothing follows a record that was cut.
         pass_on(Some(if end == last_record { self.text.end } else { origin + end as u64 }));

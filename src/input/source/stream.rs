@@ -29,6 +29,9 @@ pub trait StreamSource {
 
     /// Opens the bytes of a stream that has no reader yet.
     fn open(&self) -> Result<ByteStream>;
+
+    /// Opens the decompressed bytes in place of [`Self::open`], if other threads may help to decode them.
+    fn open_with_helpers(&self, layout: &InputLayout) -> Result<Option<Peeked>>;
 }
 
 /// The state of reading one input in order. It is small until it is opened, since a job may list ten thousand inputs.
@@ -90,6 +93,13 @@ impl Stream {
     /// Ends the stream without reading it. All of its text must be known to be used up.
     pub fn end_unread(&mut self) {
         (self.state, self.bytes) = (StreamState::Ended, self.used);
+    }
+
+    /// Closes the stream of an encoded file if no block has been read, so that the next read opens it anew.
+    pub fn close_if_unused(&mut self) {
+        if self.bytes == 0 && !self.has_ended() {
+            self.state = StreamState::Fresh(None);
+        }
     }
 
     /// Returns the number of bytes of text that have been skipped or given out.
@@ -182,6 +192,11 @@ impl Stream {
         source: &dyn StreamSource,
         print: Print,
     ) -> Result<()> {
+        if let StreamState::Fresh(None) = self.state
+            && let Some(peeked) = source.open_with_helpers(layout)?
+        {
+            self.state = StreamState::Peeked(Box::new(peeked));
+        }
         self.peek(&layout.context, source)?;
         self.state = match std::mem::replace(&mut self.state, StreamState::Ended) {
             StreamState::Peeked(peeked) => {

@@ -96,6 +96,7 @@ impl Disk {
     }
 }
 
+#[derive(Clone)]
 pub struct FaultProbe(Option<(Arc<Disk>, PathBuf)>);
 
 impl FaultProbe {

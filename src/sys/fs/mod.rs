@@ -3,6 +3,7 @@
 //! Each operation first asks its [`Probe`], through which tests inject faults. Outside the tests a probe does nothing.
 
 mod access;
+mod cache;
 mod draft;
 #[cfg(test)]
 pub mod faults;
@@ -16,6 +17,7 @@ use std::os::fd::{AsFd, IntoRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
+pub use self::cache::{DIRECT_ALIGNMENT, DirectFile};
 pub use self::draft::{DraftFile, ReplacedFile, Unpublished};
 pub use self::stream::Blocking;
 

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use super::Operation;
 
+#[derive(Clone)]
 pub struct Probe;
 
 impl Probe {

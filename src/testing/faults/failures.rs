@@ -28,6 +28,17 @@ const OTHERS: [FaultJob; 16] = [
     ("generate words 9K", None),
 ];
 
+/// Jobs for [`FaultRig::reading_ahead`]. All but the last two can be resumed.
+const READING_AHEAD: [FaultJob; 7] = [
+    ("top -n 5 @even.blocks.gzip", Some("two-pass")),
+    ("top -n 3 @even.members.gzip @skewed", Some("proof")),
+    ("count @even.members.zstd", None),
+    ("sort @even.blocks.bzip2", None),
+    ("first -n 900 --position @even.blocks.xz", None),
+    ("dedup --keep last @even.blocks.gzip", None),
+    ("dedup --csv -f group @table.csv", None),
+];
+
 /// Runs each of `jobs`, with the flags `more`, under a `fault` at each operation in turn. Every error must pass `check`.
 fn inject(
     jobs: &[FaultJob],
@@ -35,7 +46,17 @@ fn inject(
     fault: fn(u64) -> Fault,
     check: fn(Fault, &crate::Error) -> bool,
 ) {
-    let (rig, mut hits) = (FaultRig::new(), BTreeMap::<_, u64>::new());
+    inject_into(FaultRig::new(), jobs, more, fault, check);
+}
+
+fn inject_into(
+    rig: FaultRig,
+    jobs: &[FaultJob],
+    more: &str,
+    fault: fn(u64) -> Fault,
+    check: fn(Fault, &crate::Error) -> bool,
+) {
+    let mut hits = BTreeMap::<_, u64>::new();
     fs::create_dir(rig.disk.path("kept")).unwrap();
     for &(command, plan) in jobs {
         let command = &format!("{command}{more}");
@@ -100,6 +121,14 @@ fn a_changed_byte_in_any_write_to_temporary_space_is_caught() {
 #[test]
 fn a_changed_byte_in_any_write_of_runs_or_sieves_to_a_checkpoint_is_caught() {
     inject(&RESUMABLE, " --checkpoint @kept", Fault::Damage, is_damage);
+}
+
+#[test]
+fn any_operation_of_a_job_that_reads_ahead_may_fail() {
+    let rig = FaultRig::reading_ahead;
+    inject_into(rig(), &READING_AHEAD, "", failure, names_the_cause);
+    inject_into(rig(), &READING_AHEAD, "", Fault::Damage, is_damage);
+    inject_into(rig(), &READING_AHEAD[..5], " --checkpoint @kept", failure, names_the_cause);
 }
 
 #[test]

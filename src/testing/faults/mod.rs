@@ -11,7 +11,9 @@ use std::{env, fs};
 
 use fastrand::Rng;
 
+use super::compress::{compress_in_blocks, compress_in_members};
 use super::in_process::{InProcessRun, tiny_tuning};
+use crate::sys::fs::DIRECT_ALIGNMENT;
 use crate::sys::fs::faults::{Disk, Fault};
 use crate::sys::tuning::Tuning;
 
@@ -90,6 +92,28 @@ impl FaultRig {
         fs::create_dir(rig.disk.path("temp")).unwrap();
         rig.run("count @skewed --save @small.tally", None).outcome.unwrap();
         rig
+    }
+
+    /// Returns a rig on which helpers decode even tiny files, and plain files are read past the cache.
+    fn reading_ahead() -> Self {
+        let rig = Self::new();
+        let text = fs::read(rig.disk.path("even")).unwrap();
+        for codec in ["gzip", "zstd"] {
+            rig.write(&format!("even.members.{codec}"), &compress_in_members(codec, &text, 200));
+        }
+        for codec in ["gzip", "xz", "bzip2"] {
+            rig.write(&format!("even.blocks.{codec}"), &compress_in_blocks(codec, &text, 300));
+        }
+        let direct_read_size = 3 * DIRECT_ALIGNMENT + rig.tuning.block_size;
+        Self {
+            tuning: Tuning {
+                segment_size: 250,
+                direct_read_size,
+                trusts_cache: false,
+                ..rig.tuning
+            },
+            ..rig
+        }
     }
 
     fn write(&self, name: &str, bytes: &[u8]) {
