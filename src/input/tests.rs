@@ -242,7 +242,7 @@ fn passes_that_read_ahead_see_the_same_text_on_any_number_of_threads() {
             let (mut scan, whole) =
                 (open(&context, paths.iter().map(Input::path)).unwrap(), text.repeat(paths.len()));
             scan.make_room(|_| 0).unwrap();
-            assert!(scan.read_ahead.memory() > 0, "{paths:?}");
+            assert!(scan.read_ahead.memory(&context) > 0, "{paths:?}");
             // A pass must need no more than it has said.
             let others =
                 context.budget.lease(context.budget.available() - scan.pass_memory()).unwrap();
@@ -282,7 +282,7 @@ fn a_file_that_is_not_cached_stays_out_of_the_cache() {
     fs::write(&path, &text).unwrap();
     let mut scan = open(&context, [Input::path(&path)]).unwrap();
     scan.make_room(|_| 0).unwrap();
-    assert_eq!(scan.read_ahead.memory(), 0);
+    assert_eq!(scan.read_ahead.memory(&context), 0);
 
     let file = File::open(&path).unwrap();
     file.sync().unwrap();

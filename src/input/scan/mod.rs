@@ -112,7 +112,7 @@ impl BlockScan {
 
     /// Returns the memory that a pass leases. A caller that takes the rest of the budget must leave this much.
     pub fn pass_memory(&self) -> usize {
-        self.least_pass_memory() + self.read_ahead.memory()
+        self.least_pass_memory() + self.read_ahead.memory(&self.context)
     }
 
     /// Returns the memory that a pass cannot do without.
@@ -264,15 +264,19 @@ impl BlockScan {
             false => source.unconsumed(),
         };
         let stored = self.sources.iter().enumerate().map(left).collect();
-        let spare = self.context.budget.available().saturating_sub(self.least_pass_memory());
-        let slot_size = self.read_ahead.begin(&self.context, &mut self.sources, spare);
-        let helpers = self.read_ahead.helpers.as_deref();
+        // Between rounds the helpers keep what they have leased.
+        let fits = self.read_ahead.helpers.is_some()
+            || self.pass_memory() <= self.context.budget.available();
+        if fits {
+            self.read_ahead.begin(&self.context, &mut self.sources);
+        }
         let pass = BlockPass {
             order,
             pace,
             copies_streams,
-            helpers,
-            slot_size,
+            helpers: self.read_ahead.helpers.as_deref(),
+            slot_size: self.read_ahead.slot_size().filter(|_| fits),
+            spare_buffers: if fits { self.read_ahead.spare_buffers } else { 0 },
             ..self.pass(self.live_streams(), stop)
         };
         let outcomes = pass.run(stored, sinks)?;
@@ -305,6 +309,7 @@ impl BlockScan {
             streams,
             helpers: None,
             slot_size: None,
+            spare_buffers: 0,
             stop,
         }
     }

@@ -21,6 +21,7 @@ use crate::input::source::direct::{DirectReads, SlotSize};
 use crate::input::source::stored::{RecordHandoff, SeekableText};
 use crate::input::source::stream::Latency;
 use crate::store::checked_spill::CheckedSpill;
+use crate::sys::memory::pages::Pages;
 use crate::sys::thread::turns::Turns;
 
 /// Takes the blocks that one thread reads, and returns a digest of each block's records.
@@ -45,6 +46,8 @@ pub struct BlockPass<'a> {
     pub helpers: Option<&'a Helpers>,
     /// The size of the slots for direct reads, if the pass may make any.
     pub slot_size: Option<SlotSize>,
+    /// The number of buffers for decoded blocks, besides those of the threads.
+    pub spare_buffers: usize,
     pub stop: &'a (dyn Fn() -> bool + Sync),
 }
 
@@ -124,7 +127,16 @@ impl BlockPass<'_> {
         let direct = direct.transpose()?.flatten();
         let most_open_streams = DecoderBudget::of(context, sources).most_open_streams;
         let (streams, block_size) = (self.streams.clone(), context.tuning.block_size);
-        let schedule = Schedule::new(stored, streams, self.order, block_size, most_open_streams);
+        let spare = |_| Pages::new(&context.budget, Buffer::memory(context)).ok();
+        let spare_buffers = (0..self.spare_buffers).map_while(spare).collect();
+        let schedule = Schedule::new(
+            stored,
+            streams,
+            self.order,
+            block_size,
+            most_open_streams,
+            spare_buffers,
+        );
         let outcome = |_| PassOutcome {
             left: 0..0,
             digest: 0.into(),
@@ -139,12 +151,21 @@ impl BlockPass<'_> {
         // In a pass that is only ordered, the turns still keep the long buffer for the earliest block.
         let numbering = (self.order != BlockOrder::Any).then(|| Turns::new(&context.monitor, 0));
 
+        let wait_for_earlier = |number| {
+            let Some(numbering) = &numbering else { return Ok(()) };
+            // The earlier blocks may have been handed over to a thread that still sleeps.
+            schedule.wake();
+            numbering.take(number).map(drop)
+        };
+
         let work = |mut sink: BlockSink| {
-            let mut buffer = Buffer::new(context, &long, numbering.as_ref())?;
+            let mut buffer = Buffer::new(context, &long, &wait_for_earlier)?;
             let mut open: Option<(usize, SeekableText)> = None;
-            while goes_on()
-                && let Some((number, task)) = schedule.next(&mut buffer.own, help)
+            let mut was_handed = false;
+            while let Some((number, task)) =
+                schedule.next(&mut buffer.own, was_handed, goes_on(), help)
             {
+                was_handed = matches!(task, ReadTask::Read(_));
                 buffer.number = number;
                 let Fetched { source: index, records, before, copy_offset } = match task {
                     ReadTask::Stream(turn) => self.read_stream(turn, &mut buffer, goes_on)?,
@@ -222,6 +243,7 @@ impl BlockPass<'_> {
         let stream = source.live_stream().expect("only live streams are scheduled");
         // A file never keeps its reader waiting, so its blocks are always filled.
         let pace = if source.encoded().is_some() { Latency::WhenFull } else { self.pace };
+        turn.is_urgent = source.encoded().is_none();
         let is_packed = || matches!(stream.lock().compression, Compression::Packed { .. });
         loop {
             let (records, before) = stream.lock().read_block(

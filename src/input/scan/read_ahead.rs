@@ -9,6 +9,7 @@ use crate::input::decode::codec::Codec;
 use crate::input::decode::parallel::helpers::{HelperShare, Helpers};
 use crate::input::layout::InputLayout;
 use crate::input::source::Source;
+use crate::input::source::buffer::Buffer;
 use crate::input::source::direct::SlotSize;
 use crate::input::source::encoded::EncodedFile;
 use crate::sys::limits;
@@ -16,6 +17,9 @@ use crate::sys::limits;
 /// Reading ahead takes one part in this many of the spare memory. A slow codec takes more, as it decides a job's time.
 const PARTS_PER_SHARE: usize = 3;
 const PARTS_PER_SLOW_SHARE: usize = 2;
+/// The spare buffers for decoded blocks take at most one part in this many of the spare memory.
+const PARTS_PER_SPARE_BUFFERS: usize = 8;
+const MOST_SPARE_BUFFERS: usize = 6;
 /// A file gets no help if it is smaller than one part in this many of a segment's text.
 const PARTS_PER_LEAST_FILE: usize = 4;
 /// A file gets an index if it is at least one part in this many of a thread's share of the compressed input.
@@ -30,6 +34,7 @@ const PARTS_PER_CACHED_INPUT: u64 = 2;
 pub struct ReadAhead {
     share: Option<HelperShare>,
     slot_size: Option<SlotSize>,
+    pub spare_buffers: usize,
     /// Whether the next pass should leave the files in the page cache.
     fills_cache: bool,
     /// The helpers of the pass that is under way. They last through all its rounds.
@@ -38,8 +43,15 @@ pub struct ReadAhead {
 
 impl ReadAhead {
     /// Returns the memory that a pass may lease to read ahead.
-    pub fn memory(&self) -> usize {
-        self.share.map_or(0, HelperShare::memory) + self.slot_size.map_or(0, SlotSize::memory)
+    pub fn memory(&self, context: &Context) -> usize {
+        self.share.map_or(0, HelperShare::memory)
+            + self.slot_size.map_or(0, SlotSize::memory)
+            + self.spare_buffers * Buffer::memory(context)
+    }
+
+    /// Returns the size of the slots for direct reads, if the next pass may make any.
+    pub fn slot_size(&self) -> Option<SlotSize> {
+        self.slot_size.filter(|_| !self.fills_cache)
     }
 
     /// Takes a share of `spare` bytes that suits the largest compressed file, and one for files that are not cached.
@@ -50,6 +62,12 @@ impl ReadAhead {
         let largest = files.max_by_key(|source| source.encoded().map(EncodedFile::size));
         // A pass reports it if the file cannot be opened.
         let file = largest.and_then(|source| source.open_packed(layout).ok().flatten());
+        let buffer = Buffer::memory(&layout.context);
+        let buffers = (spare / PARTS_PER_SPARE_BUFFERS / buffer).min(MOST_SPARE_BUFFERS);
+        // A slow codec's block takes far longer than waking a thread does.
+        self.spare_buffers =
+            if file.as_ref().is_some_and(|file| !file.codec.is_slow()) { buffers } else { 0 };
+        let spare = spare - self.spare_buffers * buffer;
         self.share = file.and_then(|file| {
             let parts = if file.codec.is_slow() { PARTS_PER_SLOW_SHARE } else { PARTS_PER_SHARE };
             HelperShare::of(file, spare / parts)
@@ -84,24 +102,15 @@ impl ReadAhead {
         }
     }
 
-    /// Prepares a pass or a round, if the planned memory is among the `spare` bytes.
-    /// Returns the size of the slots for direct reads, if the pass may make any.
-    pub fn begin(
-        &mut self,
-        context: &Context,
-        sources: &mut [Source],
-        spare: usize,
-    ) -> Option<SlotSize> {
-        if self.memory() > spare {
-            return None;
-        } else if let Some(share) = self.share.filter(|_| self.helpers.is_none()) {
+    /// Prepares a pass or a round.
+    pub fn begin(&mut self, context: &Context, sources: &mut [Source]) {
+        if let Some(share) = self.share.filter(|_| self.helpers.is_none()) {
             let helpers = self.helpers.insert(Arc::new(Helpers::new(context, share)));
             let files = sources.iter_mut().filter_map(Source::encoded_mut);
             files
                 .filter(|file| is_helped(context, file))
                 .for_each(|file| file.admit(helpers.clone()));
         }
-        self.slot_size.filter(|_| !self.fills_cache)
     }
 
     pub fn end(&mut self) {

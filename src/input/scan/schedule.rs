@@ -1,8 +1,8 @@
 //! Hands out the work of one pass.
 //!
 //! A decoder is slow on a core whose cache lacks its window, so a stream should stay on one thread. An idle
-//! thread lends its empty buffer while it sleeps. The decoding thread swaps its full buffer for an empty one,
-//! wakes a sleeper to take the full one, and goes on.
+//! thread lends its empty buffer while it sleeps. The decoding thread swaps its full buffer for an empty one and
+//! goes on. To wake a sleeper costs it up to a tenth of a block's time, so it first fills any spare buffers.
 
 use std::collections::VecDeque;
 use std::mem::replace;
@@ -52,17 +52,21 @@ pub struct StreamTurn<'a> {
     pub source: usize,
     /// Whether the stream is handed out again after this turn. It stays false after a failure.
     pub has_more: bool,
+    /// Whether a block that is handed over must be taken at once, since the next may be long in coming.
+    pub is_urgent: bool,
 }
 
 impl StreamTurn<'_> {
-    /// Gives `block`, which lies in `buffer`, to a sleeping thread if there is one.
+    /// Leaves `block`, which lies in `buffer`, to another thread if one is sure to take it.
     /// Returns the number of the next block, which this turn then stands for.
     pub fn hand_over(&mut self, number: u64, block: &Fetched, buffer: &mut Pages) -> Option<u64> {
         let state = &mut *self.schedule.state.lock();
-        let buffer = replace(buffer, state.lent.pop_if(|_| self.has_more)?);
+        let buffer = replace(buffer, state.lent.pop_if(|_| self.has_more && state.takers > 0)?);
         state.handed_blocks.push_back(HandedBlock { number, block: block.clone(), buffer });
         self.has_more = false;
-        self.schedule.has_work.notify_one();
+        if self.is_urgent || state.handed_blocks.len() >= self.schedule.spare_buffers {
+            self.schedule.wake();
+        }
         state.handed_out += 1;
         Some(state.handed_out - 1)
     }
@@ -74,7 +78,7 @@ impl Drop for StreamTurn<'_> {
         state.busy_streams -= 1;
         state.idle_streams.extend(self.has_more.then_some(self.source));
         if self.has_more {
-            self.schedule.has_work.notify_one();
+            self.schedule.wake();
         } else {
             self.schedule.has_work.notify_all();
         }
@@ -87,6 +91,7 @@ pub struct Schedule {
     block_size: u64,
     /// The number of streams that may be open at once.
     most_open_streams: usize,
+    spare_buffers: usize,
     state: Mutex<ScheduleState>,
     has_work: Condvar,
 }
@@ -100,7 +105,9 @@ struct ScheduleState {
     /// They form a stack, so that no more streams are open than there are threads.
     idle_streams: Vec<usize>,
     busy_streams: usize,
-    /// The empty buffers of the threads that sleep.
+    /// The number of threads that sleep or have a handed block. Each looks for a handed block before it does more.
+    takers: usize,
+    /// The spare buffers, and the empty buffers of the threads that sleep.
     lent: Vec<Pages>,
     /// The blocks that have taken the place of lent buffers, oldest first.
     handed_blocks: VecDeque<HandedBlock>,
@@ -120,6 +127,7 @@ impl Schedule {
         order: BlockOrder,
         block_size: usize,
         most_open_streams: usize,
+        spare_buffers: Vec<Pages>,
     ) -> Self {
         streams.reverse();
         let state = ScheduleState {
@@ -127,7 +135,8 @@ impl Schedule {
             current: 0,
             idle_streams: streams,
             busy_streams: 0,
-            lent: Vec::new(),
+            takers: 0,
+            lent: spare_buffers,
             handed_blocks: VecDeque::new(),
             handed_out: 0,
         };
@@ -135,23 +144,39 @@ impl Schedule {
             order,
             most_open_streams,
             block_size: block_size as u64,
+            spare_buffers: state.lent.len(),
             state: Mutex::new(state),
             has_work: Condvar::new(),
         }
     }
 
-    /// Returns the next task and its number.
+    /// Returns the next task and its number. Unless the pass `goes_on`, only handed blocks are left to take.
+    /// `was_handed` tells whether the thread's last task was a handed block.
     ///
     /// While the only work that is due is a stream that another thread is reading, calls `help` until that returns
-    /// false, and then sleeps. `buffer` may then come back as other pages.
+    /// false, and then sleeps. `buffer` may come back as other pages.
     pub fn next(
         &self,
         buffer: &mut Option<Pages>,
+        was_handed: bool,
+        goes_on: bool,
         help: impl Fn() -> bool,
     ) -> Option<(u64, ReadTask<'_>)> {
         let (mut state, is_ordered) = (self.state.lock(), self.order != BlockOrder::Any);
+        state.takers -= usize::from(was_handed);
         let mut may_help = true;
         let task = loop {
+            if let Some(handed) = state.handed_blocks.pop_front() {
+                state.lent.extend(buffer.replace(handed.buffer));
+                state.takers += 1;
+                return Some((handed.number, ReadTask::Read(handed.block)));
+            }
+            *buffer = buffer.take().or_else(|| state.lent.pop());
+            if !goes_on {
+                // This thread may have been woken for a stream that it now leaves alone.
+                self.wake();
+                return None;
+            }
             let ScheduleState { stored, current, idle_streams, busy_streams, .. } = &mut *state;
             let is_due = |&mut stream: &mut usize| {
                 *busy_streams < self.most_open_streams
@@ -159,7 +184,12 @@ impl Schedule {
             };
             if let Some(source) = idle_streams.pop_if(is_due) {
                 *busy_streams += 1;
-                break ReadTask::Stream(StreamTurn { schedule: self, source, has_more: false });
+                break ReadTask::Stream(StreamTurn {
+                    schedule: self,
+                    source,
+                    has_more: false,
+                    is_urgent: false,
+                });
             }
             match stored.get_mut(*current) {
                 Some(left) if !left.is_empty() => {
@@ -174,17 +204,19 @@ impl Schedule {
                 _ if may_help => may_help = MutexGuard::unlocked(&mut state, &help),
                 _ => {
                     state.lent.extend(buffer.take());
+                    state.takers += 1;
                     self.has_work.wait(&mut state);
-                    if let Some(handed) = state.handed_blocks.pop_front() {
-                        *buffer = Some(handed.buffer);
-                        return Some((handed.number, ReadTask::Read(handed.block)));
-                    }
-                    (*buffer, may_help) = (state.lent.pop(), true);
+                    (state.takers, may_help) = (state.takers - 1, true);
                 }
             }
         };
         state.handed_out += 1;
         Some((state.handed_out - 1, task))
+    }
+
+    /// Wakes one sleeping thread, which then takes all the blocks that have been handed over.
+    pub fn wake(&self) {
+        self.has_work.notify_one();
     }
 
     /// Returns, for each source, the stored offsets that no thread took.

@@ -9,7 +9,6 @@ use crate::error::Result;
 use crate::format::{Block, PADDING};
 use crate::sys::memory::pages::Pages;
 use crate::sys::simd::cpu::CACHE_LINE;
-use crate::sys::thread::turns::Turns;
 
 /// One buffer for the longest record allowed.
 /// Threads take turns with it, because the cap could not afford such a buffer for each thread.
@@ -31,8 +30,8 @@ pub struct Buffer<'a> {
     pub own: Option<Pages>,
     long: &'a LongBuffer,
     borrowed: Option<MutexGuard<'a, Pages>>,
-    /// The turns that blocks take once they are read, if the pass is in input order.
-    turns: Option<&'a Turns<'a, u64>>,
+    /// Waits until the blocks before the one with this number are read, if the pass is in input order.
+    wait_for_earlier: &'a dyn Fn(u64) -> Result<()>,
     /// The number of the block that is being read.
     pub number: u64,
 }
@@ -47,17 +46,17 @@ impl<'a> Buffer<'a> {
     pub fn new(
         context: &Context,
         long: &'a LongBuffer,
-        turns: Option<&'a Turns<'a, u64>>,
+        wait_for_earlier: &'a dyn Fn(u64) -> Result<()>,
     ) -> Result<Self> {
         let own = Some(Pages::new(&context.budget, Self::memory(context))?);
-        Ok(Self { own, long, borrowed: None, turns, number: 0 })
+        Ok(Self { own, long, borrowed: None, wait_for_earlier, number: 0 })
     }
 
     /// Makes room for `more` bytes and a terminator after the first `filled`, which are kept.
     pub fn reserve(&mut self, filled: usize, more: usize) -> Result<()> {
         if self.borrowed.is_none() && filled + more + 1 + PADDING > self.len() {
             // This block will wait for the earlier blocks, so it takes the long buffer only after they are read.
-            self.turns.map(|turns| turns.take(self.number)).transpose()?;
+            (self.wait_for_earlier)(self.number)?;
             let mut long = self.long.0.lock();
             long[..filled].copy_from_slice(&self[..filled]);
             self.borrowed = Some(long);
