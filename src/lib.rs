@@ -58,6 +58,7 @@ mod notice;
 mod order;
 #[cfg(feature = "cli")]
 mod output;
+mod partition;
 mod run;
 mod sieve;
 mod store;

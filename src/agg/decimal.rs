@@ -67,9 +67,14 @@ impl Decimal {
     /// Returns the number of digits that are printed after the point.
     #[inline]
     pub fn places(self) -> u32 {
-        let is_enough =
-            |&places: &u32| self.billionths.is_multiple_of(10u64.pow(Self::PLACES - places));
-        (0..Self::PLACES).find(is_enough).unwrap_or(Self::PLACES)
+        (0..Self::PLACES).find(|&places| self.has_at_most(places)).unwrap_or(Self::PLACES)
+    }
+
+    /// Returns whether the number needs no more than `places` digits after the point.
+    #[inline(always)]
+    pub fn has_at_most(self, places: u32) -> bool {
+        self.billionths == 0
+            || (self.billionths as u32).is_multiple_of(10u32.pow(Self::PLACES - places))
     }
 
     pub fn to_f64(self) -> f64 {

@@ -94,6 +94,11 @@ impl ColumnStats {
         Self { total_sum: Decimal::default(), ..stats }
     }
 
+    /// Replaces the total of the sums, for a job that has not seen every key.
+    pub fn with_total(self, total_sum: Decimal) -> Self {
+        Self { total_sum, ..self }
+    }
+
     pub fn largest(&self) -> Decimal {
         Amount::Count(self.largest_count).decimal().plus(self.largest_sum)
     }

@@ -10,7 +10,7 @@ use super::scan::{KeyPass, KeyScan, estimate, scan_resumably};
 use crate::agg::Accumulator;
 use crate::context::Context;
 use crate::error::Result;
-use crate::group::{Grouper, Groups, LocalAggregator};
+use crate::group::{Arena, Grouper, Groups, LocalAggregator, SpilledHead, Spilling};
 use crate::input::ReadMode;
 use crate::key::{Batch, BatchSink, BatchSinks, HashedKey};
 use crate::run::{RunSet, Value};
@@ -18,6 +18,9 @@ use crate::sieve::{WideSieve, WideSifter};
 
 /// The label under which a checkpoint saves the pass that counts every key.
 const ALL_KEYS: &str = "keys";
+
+/// If a head has more records than this for each key, tables will combine most keys, and their runs write the least.
+const RECORDS_PER_HEAD_KEY: u64 = 6;
 
 /// Turns one thread's batches into the keys and values that are grouped.
 pub trait Mapper<V>: Send {
@@ -51,6 +54,18 @@ impl<V: Value> GroupInput<'_, V> {
         value: impl Fn(usize, &HashedKey) -> V,
     ) -> Result<()> {
         if keys.is_empty() { Ok(()) } else { self.local.add(self.grouper, text, keys, value) }
+    }
+
+    /// Adds the keys at the ascending indices `chosen`, each with the value for that index. `keys` is overwritten.
+    pub fn add_chosen(
+        &mut self,
+        text: &[u8],
+        keys: &mut [HashedKey],
+        chosen: &[usize],
+        value: impl Fn(usize, &HashedKey) -> V,
+    ) -> Result<()> {
+        chosen.iter().enumerate().for_each(|(place, &index)| keys[place] = keys[index]);
+        self.add(text, &keys[..chosen.len()], |place, key| value(chosen[place], key))
     }
 }
 
@@ -87,19 +102,54 @@ pub fn has_counted_some(context: &Context) -> bool {
     context.checkpoint.as_ref().is_some_and(|saved| saved.pass(ALL_KEYS).is_some())
 }
 
-/// Makes the last pass, which counts every key.
-pub fn count_all<V: Accumulator>(keys: &mut KeyScan) -> Result<Groups<V>> {
-    count_all_after(keys, Vec::new())
+/// The order in which a job reads its keys once they are grouped.
+#[derive(Clone, Copy, PartialEq)]
+pub enum KeyOrder {
+    Any,
+    Ascending,
 }
 
-/// Makes the last pass, which counts every key, for a scan whose start is already consumed. `earlier`
-/// holds the keys of that start.
+/// Makes a grouper for the keys of `keys`, which takes all the memory that a pass leaves.
+pub fn grouper_for<V: Value>(keys: &KeyScan, order: KeyOrder) -> Result<Grouper<V>> {
+    Grouper::new(&keys.context, keys.spare_memory(), spilling(keys, order), estimate::volume(keys))
+}
+
+fn spilling(keys: &KeyScan, order: KeyOrder) -> Spilling {
+    // A checkpoint saves runs, and the tasks of a cluster send them.
+    if keys.context.checkpoint.is_some() || keys.is_part {
+        Spilling::Runs
+    } else if order == KeyOrder::Ascending {
+        Spilling::ByRange
+    } else {
+        Spilling::ByHash(Arc::new(keys.hasher.clone()))
+    }
+}
+
+/// Makes the last pass, which counts every key.
+pub fn count_all<V: Accumulator>(keys: &mut KeyScan, order: KeyOrder) -> Result<Groups<V>> {
+    count_all_after(keys, order, None)
+}
+
+/// Makes the last pass, which counts every key, for a scan whose start may be consumed already. `head` holds the keys
+/// of that start.
 pub fn count_all_after<V: Accumulator>(
     keys: &mut KeyScan,
-    mut earlier: Vec<RunSet<V>>,
+    order: KeyOrder,
+    head: Option<Arena<V>>,
 ) -> Result<Groups<V>> {
+    // Tallies are sorted, so only a merge can join them with the text's keys.
+    let order = if keys.counted.tallies.is_empty() { order } else { KeyOrder::Ascending };
+    let combines_well = head
+        .as_ref()
+        .is_some_and(|head| keys.counted.head_records / RECORDS_PER_HEAD_KEY > head.count() as u64);
+    let spilling = if combines_well { Spilling::Runs } else { spilling(keys, order) };
+    let length = estimate::volume(keys);
+    let head = head
+        .map(|head| SpilledHead::new(&keys.context, head, keys.scan_memory(), &spilling, length))
+        .transpose()?;
     estimate::check_disk_space(keys)?;
-    let grouper = Grouper::new(&keys.context, keys.spare_memory())?;
+    let mut grouper = Grouper::new(&keys.context, keys.spare_memory(), spilling, length)?;
+    let mut earlier = Vec::from_iter(head.and_then(|head| grouper.start_with(head)));
     add_all(keys, &grouper, ReadMode::LAST, &mut earlier)?;
     join_tallies(keys, grouper.finish()?.preceded_by(&keys.context, earlier)?)
 }
@@ -108,9 +158,9 @@ pub fn count_all_after<V: Accumulator>(
 /// then becomes the head of the scan, so a pipe is copied to temporary space only from there on.
 pub fn count_while_in_memory(keys: &mut KeyScan) -> Result<Option<Groups<u64>>> {
     if keys.context.checkpoint.is_some() {
-        return count_all(keys).map(Some);
+        return count_all(keys, KeyOrder::Any).map(Some);
     }
-    let grouper = Grouper::new(&keys.context, keys.spare_memory())?;
+    let grouper = Grouper::new(&keys.context, keys.spare_memory(), Spilling::Runs, None)?;
     add_all(
         keys,
         &grouper,
@@ -166,13 +216,14 @@ impl Mapper<u64> for CandidateMapper<'_> {
     }
 }
 
-fn count_some(
+/// Makes a pass that groups what `mappers` give, one for each thread.
+pub fn count_some<V: Value>(
     keys: &mut KeyScan,
     state: PassState,
     reading: ReadMode,
-    mappers: Vec<impl Mapper<u64>>,
-) -> Result<Groups<u64>> {
-    let (grouper, mut earlier) = (Grouper::new(&keys.context, keys.spare_memory())?, Vec::new());
+    mappers: Vec<impl Mapper<V>>,
+) -> Result<Groups<V>> {
+    let (grouper, mut earlier) = (grouper_for(keys, KeyOrder::Any)?, Vec::new());
     let sinks = group_sinks(&grouper, mappers)?;
     scan_resumably(
         keys,

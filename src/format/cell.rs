@@ -54,6 +54,21 @@ impl Cell {
         &record.padded[self.start as usize..self.end as usize]
     }
 
+    /// Returns where the field's value lies in its record, if it is there in one piece.
+    #[inline(always)]
+    pub fn verbatim(self, record: Record) -> Option<Range<usize>> {
+        let place = self.start as usize..self.end as usize;
+        match self.encoding {
+            CellEncoding::Csv
+                if record.padded.get(place.start) == Some(&b'"') && !place.is_empty() =>
+            {
+                csv::plain_value(self.written(record)).map(|_| place.start + 1..place.end - 1)
+            }
+            CellEncoding::Csv | CellEncoding::Plain => Some(place),
+            _ => None,
+        }
+    }
+
     /// Returns the field's value, or `None` if it is absent or null. A value that needs decoding goes into `room`; if
     /// that is too small, the error is the size needed.
     #[inline(always)]

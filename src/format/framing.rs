@@ -103,7 +103,7 @@ impl Framing {
 
     /// Returns how many records end in `text`, empty lines included.
     pub fn count_records(self, text: &[u8]) -> u64 {
-        if let Some(mut quoting) = self.quoting() {
+        if let Some(mut quoting) = self.quoting().filter(|_| memchr(b'"', text).is_some()) {
             return quoting.ends(text).map(|(_, ends)| u64::from(ends.count_ones())).sum();
         }
         if !self.words {

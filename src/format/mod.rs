@@ -22,7 +22,7 @@ use self::json::{JSON_RULES, JsonFields};
 use self::lines::{LINES_RULES, WORDS_RULES};
 pub use self::log::time;
 use self::log::{LOG_RULES, LogFields};
-pub use self::positional::PositionalFields;
+pub use self::positional::{IndexedRow, PositionalFields};
 pub use self::rules::{Boundary, Delimiter, Malformed, ParserSetup, RecordFileType, SyntaxRules};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -79,6 +79,11 @@ impl FieldParser {
         }
     }
 
+    /// Returns how many cells a row may have for an [`IndexedRow`] to pay.
+    pub fn widest_to_index(&self) -> usize {
+        if let Self::Positional(fields) = self { fields.widest_to_index() } else { 0 }
+    }
+
     /// Says why an input whose first record is `record` is not of this syntax, if that shows.
     pub fn objection(&self, record: Record) -> Option<&'static str> {
         match self {
@@ -89,8 +94,17 @@ impl FieldParser {
 
     /// Fills all of `cells`, or says how the record is malformed.
     #[inline(always)]
-    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Malformed> {
+    pub fn parse(
+        &mut self,
+        record: Record,
+        row: IndexedRow,
+        cells: &mut [Cell],
+    ) -> Result<(), Malformed> {
         match self {
+            Self::Positional(fields) if !row.cell_ends.is_empty() => {
+                fields.pick_indexed(record, row, cells);
+                Ok(())
+            }
             Self::Positional(fields) => {
                 fields.parse(record, cells);
                 Ok(())

@@ -13,6 +13,17 @@ use crate::message::wording::naming_flags;
 use crate::sys::simd::chunk::find;
 use crate::sys::simd::cpu;
 
+/// Rows of fewer cells than this are indexed even if only their first is wanted.
+const ALWAYS_INDEXED: usize = 16;
+
+/// A row of a table as the search for its end has left it. Offsets are those in its block.
+#[derive(Clone, Copy, Default)]
+pub struct IndexedRow<'a> {
+    pub start: u32,
+    /// Where each cell ends. The slice is empty if the row was not indexed.
+    pub cell_ends: &'a [u32],
+}
+
 #[derive(Clone, Copy)]
 enum FieldSeparator {
     Blanks,
@@ -104,6 +115,39 @@ impl PositionalFields {
             }
             FieldSeparator::Padded(delimiter) => self.pick_padded(record, delimiter, cells),
         }
+    }
+
+    /// Returns how many cells a row may have for [`Self::pick_indexed`] to be faster than [`Self::parse`].
+    pub fn widest_to_index(&self) -> usize {
+        match self.from_start.last() {
+            _ if matches!(self.separator, FieldSeparator::Padded(_)) => 0,
+            _ if !self.from_end.is_empty() => usize::MAX,
+            last => last.map_or(0, |(index, _)| ALWAYS_INDEXED + 3 * index),
+        }
+    }
+
+    /// Fills `cells` like [`Self::parse`], for a row of a table whose cells' ends are known.
+    #[inline(always)]
+    pub fn pick_indexed(&self, record: Record, row: IndexedRow, cells: &mut [Cell]) {
+        let encoding = if let FieldSeparator::At(_) = self.separator {
+            CellEncoding::Plain
+        } else {
+            CellEncoding::Csv
+        };
+        let cell = |index: usize| {
+            let Some(&end) = row.cell_ends.get(index) else { return Cell::ABSENT };
+            let start = row.cell_ends.get(index.wrapping_sub(1)).map_or(row.start, |end| end + 1);
+            // The last cell ends before the row's carriage return.
+            Cell {
+                start: start - row.start,
+                end: (end - row.start).min(record.length as u32),
+                encoding,
+            }
+        };
+        self.from_start.iter().for_each(|&(index, slot)| cells[slot] = cell(index));
+        self.from_end.iter().for_each(|&(index, slot)| {
+            cells[slot] = cell(row.cell_ends.len().wrapping_sub(index + 1))
+        });
     }
 
     #[inline(never)]

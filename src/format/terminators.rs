@@ -56,7 +56,7 @@ fn find_portable(block: Block, from: usize, framing: Framing, ends: &mut [u32]) 
         from,
         ends,
         #[inline(always)]
-        |room, mask, position| note_bits(room, mask, position),
+        |room, mask, position| note_bits::<2>(room, mask, position),
         |step| {
             let step = Chunk::<4>::load(step);
             may_have_bom |= !framing.raw && step.equal_to(BOM[0]) != 0;
@@ -96,7 +96,7 @@ fn find_avx2<const WORDS: bool>(
         from,
         ends,
         #[inline(always)]
-        |room, mask, position| note_bits(room, mask, position),
+        |room, mask, position| note_bits::<2>(room, mask, position),
         |step| {
             let [low, high] = bytemuck::cast::<_, [__m256i; 2]>(*step);
             highest = _mm256_max_epu8(highest, _mm256_max_epu8(low, high));
@@ -158,9 +158,10 @@ fn find_avx512<const WORDS: bool>(
     }
 }
 
-/// Writes the offset of each bit of `mask` to `room`. Writing a few too many is cheaper than a branch on their number.
+/// Writes the offset of each bit of `mask` to `room`. Writing a few too many is cheaper than a branch on their number,
+/// so `USUAL` offsets, at most 8, are always written.
 #[inline(always)]
-fn note_bits(room: &mut [u32], mut mask: u64, position: u32) {
+pub(super) fn note_bits<const USUAL: usize>(room: &mut [u32], mut mask: u64, position: u32) {
     let count = mask.count_ones();
     let mut note = |slots: &mut [u32]| {
         for slot in slots {
@@ -168,13 +169,16 @@ fn note_bits(room: &mut [u32], mut mask: u64, position: u32) {
             mask &= mask.wrapping_sub(1);
         }
     };
-    note(&mut room[..2]);
-    if count > 2 {
-        note(&mut room[2..8]);
+    note(&mut room[..USUAL]);
+    if count as usize > USUAL {
+        note(&mut room[USUAL..8]);
         if count > 8 {
             note(&mut room[8..16]);
             if count > 16 {
-                note(&mut room[16..]);
+                note(&mut room[16..32]);
+                if count > 32 {
+                    note(&mut room[32..]);
+                }
             }
         }
     }

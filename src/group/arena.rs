@@ -14,7 +14,7 @@ use super::sort;
 use super::sorted_arena::ArenaCursor;
 use crate::context::Context;
 use crate::error::Result;
-use crate::run::bytes::copy_start;
+use crate::run::bytes::{copy_start, same_start};
 use crate::run::{RunSet, Value};
 use crate::sys::memory::pages::{HUGE_PAGE, Pages};
 use crate::sys::simd::cpu::{CACHE_LINE, prefetch};
@@ -53,6 +53,36 @@ impl<'a, V: Value> ArenaEntry<'a, V> {
         }
     }
 
+    /// Writes a header at the start of `room`, and returns the bytes after it, where the key belongs.
+    #[inline(always)]
+    fn start(room: &mut [u8], length: usize, hash: u32, value: V) -> &mut [u8] {
+        let (header, rest) = room.split_at_mut(Self::HEADER);
+        header[..size_of::<V>()].copy_from_slice(bytemuck::bytes_of(&value));
+        header[size_of::<V>()..].copy_from_slice(bytemuck::bytes_of(&[hash, length as u32]));
+        rest
+    }
+
+    /// Combines `value` into the entry at `address` if its key is `text[..length]`, and returns whether it is.
+    #[inline(always)]
+    pub(super) fn combine(
+        entries: &mut [u8],
+        address: Address,
+        text: &[u8],
+        length: usize,
+        value: V,
+    ) -> bool {
+        let (header, key) = entries[address as usize * ALIGNMENT..].split_at_mut(Self::HEADER);
+        let (stored, fields) = header.split_at_mut(size_of::<V>());
+        let [_, stored_length]: [u32; 2] = bytemuck::pod_read_unaligned(fields);
+        let is_equal = stored_length as usize == length && same_start(key, text, length);
+        if is_equal {
+            let mut combined: V = bytemuck::pod_read_unaligned(stored);
+            combined.combine(value);
+            stored.copy_from_slice(bytemuck::bytes_of(&combined));
+        }
+        is_equal
+    }
+
     /// Returns the offset of the key in the arena's entries.
     #[inline(always)]
     pub fn key_offset(&self) -> usize {
@@ -84,6 +114,28 @@ impl<'a, V: Value> ArenaEntry<'a, V> {
 pub fn prefetch_entry(entries: &[u8], address: Address) {
     prefetch(entries, address as usize * ALIGNMENT);
     prefetch(entries, address as usize * ALIGNMENT + CACHE_LINE);
+}
+
+/// The entries of an arena and the space after them. Its few fields can stay in registers.
+pub(super) struct ArenaFiller<'a, V> {
+    pub bytes: &'a mut [u8],
+    used: usize,
+    /// How many more entries the index can hold.
+    free: usize,
+    values: PhantomData<V>,
+}
+
+impl<V: Value> ArenaFiller<'_, V> {
+    /// Adds an entry like [`Arena::push`].
+    #[inline(always)]
+    pub fn push(&mut self, text: &[u8], length: usize, hash: u32, value: V) -> Option<Address> {
+        let (start, size) = (self.used, ArenaEntry::<V>::size(length));
+        let room =
+            self.bytes.get_mut(start..).filter(|room| size <= room.len() && self.free > 0)?;
+        copy_start(ArenaEntry::start(room, length, hash, value), text, length);
+        (self.used, self.free) = (start + size, self.free - 1);
+        Some((start / ALIGNMENT) as Address)
+    }
 }
 
 pub struct Arena<V> {
@@ -159,6 +211,26 @@ impl<V: Value> Arena<V> {
         Some(address)
     }
 
+    /// Lends the arena to a loop that adds many entries, together with an index sized for `capacity` of them.
+    #[inline(always)]
+    pub(super) fn fill<T>(
+        &mut self,
+        capacity: usize,
+        work: impl FnOnce(&mut ArenaFiller<V>, &mut [u8]) -> T,
+    ) -> T {
+        let index_start = self.size() - capacity * INDEX_PER_ENTRY;
+        let (bytes, index) = self.pages.split_at_mut(index_start);
+        let mut filler = ArenaFiller {
+            bytes,
+            used: self.used,
+            free: capacity - self.count,
+            values: PhantomData,
+        };
+        let outcome = work(&mut filler, index);
+        (self.used, self.count) = (filler.used, capacity - filler.free);
+        outcome
+    }
+
     /// Adds the concatenation of `parts` as one key, if it fits.
     pub fn push_joined(&mut self, parts: &[&[u8]], value: V) -> Option<Address> {
         let length = parts.iter().map(|part| part.len()).sum();
@@ -203,9 +275,7 @@ impl<V: Value> Arena<V> {
         }
         self.used += size;
         self.count += 1;
-        let (header, room) = self.pages[start..index_start].split_at_mut(ArenaEntry::<V>::HEADER);
-        header[..size_of::<V>()].copy_from_slice(bytemuck::bytes_of(&value));
-        header[size_of::<V>()..].copy_from_slice(bytemuck::bytes_of(&[hash, length as u32]));
+        let room = ArenaEntry::start(&mut self.pages[start..index_start], length, hash, value);
         Some(((start / ALIGNMENT) as Address, room))
     }
 
@@ -234,7 +304,21 @@ impl<V: Value> Arena<V> {
     pub fn sort(&mut self) {
         self.note_touched(self.count);
         let (entries, index) = self.split(self.count);
-        sort::sort::<V>(entries, bytemuck::cast_slice_mut(index));
+        sort::sort::<V>(entries, 1, bytemuck::cast_slice_mut(index));
+    }
+
+    /// Overwrites the index with the order of about `wanted` evenly spaced keys, and returns their number.
+    pub(super) fn sort_sample(&mut self, wanted: usize) -> usize {
+        let stride = (self.count / wanted).max(1);
+        let size = self.count.div_ceil(stride);
+        let (entries, index) = self.split(size);
+        sort::sort::<V>(entries, stride, bytemuck::cast_slice_mut(index));
+        size
+    }
+
+    /// Returns the entry at `rank` in a sample of `size` keys. Valid only straight after [`Self::sort_sample`].
+    pub(super) fn sampled(&self, size: usize, rank: usize) -> ArenaEntry<'_, V> {
+        ArenaEntry::at(self.entries(), sort::address(bytemuck::cast_slice(self.index(size))[rank]))
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::arena::{Arena, ArenaEntry};
+use super::partitioned::Partitions;
 use crate::context::Context;
 use crate::error::Result;
 use crate::run::{MergeInputs, RunSet, Sequence, Value};
@@ -17,17 +18,24 @@ pub struct Groups<V> {
     /// One arena for each shard that has keys, unless the keys have been spilled to `run_sets`.
     arenas: Vec<Arena<V>>,
     run_sets: Vec<RunSet<V>>,
+    /// The partitions, if the keys went there. Of their own keys, `run_sets` then hold only those that are too long.
+    partitions: Option<Partitions>,
     /// Sequences of keys that were grouped earlier. Any shard may hold the same keys.
     others: Vec<Arc<dyn Sequence<V>>>,
-    /// Whether each key is in just one arena or run set.
+    /// Whether each key is in just one arena or run set, or only in the partitions.
     is_sharded: bool,
 }
 
 impl<V: Value> Groups<V> {
     /// Gathers the keys of `shards`. No key may be in two shards.
     pub fn new(context: &Context, mut shards: Vec<ShardKeys<V>>) -> Result<Self> {
-        let mut groups =
-            Self { arenas: Vec::new(), run_sets: Vec::new(), others: Vec::new(), is_sharded: true };
+        let mut groups = Self {
+            arenas: Vec::new(),
+            run_sets: Vec::new(),
+            partitions: None,
+            others: Vec::new(),
+            is_sharded: true,
+        };
         if shards.iter().all(|shard| shard.run_set.is_empty()) {
             groups.arenas.extend(
                 shards.into_iter().map(|shard| shard.arena).filter(|arena| arena.count() > 0),
@@ -39,6 +47,18 @@ impl<V: Value> Groups<V> {
             groups.run_sets.extend(shards.into_iter().map(|shard| shard.run_set));
         }
         Ok(groups)
+    }
+
+    /// Gathers `partitions`, and the runs of the keys that were too long for them.
+    pub(super) fn partitioned(partitions: Partitions, mut long: Vec<RunSet<V>>) -> Self {
+        long.retain(|run_set| !run_set.is_empty());
+        Self {
+            arenas: Vec::new(),
+            run_sets: long,
+            partitions: Some(partitions),
+            others: Vec::new(),
+            is_sharded: true,
+        }
     }
 
     /// Adds runs that may hold keys of any shard.
@@ -77,9 +97,14 @@ impl<V: Value> Groups<V> {
     }
 
     pub fn is_in_memory(&self) -> bool {
-        self.run_sets.is_empty() && self.others.is_empty()
+        self.run_sets.is_empty() && self.others.is_empty() && !self.is_partitioned()
     }
 
+    pub fn is_partitioned(&self) -> bool {
+        self.partitions.is_some()
+    }
+
+    /// Returns the runs of a grouper that has spilled to runs.
     pub fn into_run_sets(self) -> Vec<RunSet<V>> {
         self.run_sets
     }
@@ -87,7 +112,9 @@ impl<V: Value> Groups<V> {
     /// Returns the memory that [`Self::visit`] needs from the budget. The visit is faster with more.
     pub fn least_memory(&self) -> usize {
         let others = self.others.iter().map(|other| other.shape().reader_memory);
-        2 * self.run_sets.iter().map(RunSet::reader_memory).chain(others).max().unwrap_or(0)
+        let for_merge =
+            2 * self.run_sets.iter().map(RunSet::reader_memory).chain(others).max().unwrap_or(0);
+        for_merge.max(self.partitions.as_ref().map_or(0, |_| Partitions::LEAST_MEMORY))
     }
 
     /// Prepares a merge that leaves enough memory for a writer of rows, or for the copy of a key that a caller gets.
@@ -99,8 +126,11 @@ impl<V: Value> Groups<V> {
     /// Makes the keys ready for a merge that leaves `reserved` bytes of the budget.
     pub fn into_sorted(self, context: &Context, reserved: usize) -> Result<MergeInputs<V>> {
         let least_memory = self.least_memory();
-        let Self { mut arenas, run_sets, mut others, .. } =
+        let Self { mut arenas, mut run_sets, partitions, mut others, .. } =
             self.spill_unless_free(context, least_memory + reserved)?;
+        if let Some(partitions) = partitions {
+            partitions.sort(context, reserved, &mut run_sets, &mut others)?;
+        }
         if !arenas.is_empty() {
             context.monitor.begin("sort", None);
         }
@@ -115,41 +145,28 @@ impl<V: Value> Groups<V> {
 
     /// Gives each key to one of `workers`, once, in no particular order.
     pub fn visit<W: Send>(
-        self,
+        mut self,
         context: &Context,
         workers: &mut [W],
         visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
     ) -> Result<()> {
-        if !self.is_sharded {
+        let visit_arena = |worker: &mut W, arena: &Arena<V>| {
+            ArenaEntry::all(arena.entries())
+                .try_for_each(|entry| visit(worker, entry.key, entry.value))
+        };
+        if let Some(partitions) = self.partitions.take_if(|it| it.are_hashed() && self.is_sharded) {
+            self.run_sets.extend(partitions.visit(context, workers, &visit_arena)?);
+            self.is_sharded = self.run_sets.is_empty();
+        }
+        if !self.is_sharded || self.is_partitioned() {
             let sorted = self.into_sorted(context, 0)?;
             sorted.begin("merge");
             return sorted.visit(workers, visit);
         }
         if self.run_sets.is_empty() {
             context.monitor.begin("rank", None);
-            return context.share_out(self.arenas, workers, |worker, arena| {
-                ArenaEntry::all(arena.entries())
-                    .try_for_each(|entry| visit(worker, entry.key, entry.value))
-            });
-        }
-        self.visit_ascending(context, workers, visit)
-    }
-
-    /// Gives each shard's keys to one of `workers`, in ascending order. The keys must all have come from the shards,
-    /// and none from [`Self::joined_by`].
-    pub fn visit_ascending<W: Send>(
-        self,
-        context: &Context,
-        workers: &mut [W],
-        visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
-    ) -> Result<()> {
-        if self.run_sets.is_empty() {
-            context.monitor.begin("sort", None);
-            return context.share_out(self.arenas, workers, |worker, mut arena| {
-                arena.sort();
-                let mut entries = (0..arena.count()).map(|rank| arena.sorted(rank));
-                entries.try_for_each(|entry| visit(worker, entry.key, entry.value))
-            });
+            return context
+                .share_out(self.arenas, workers, |worker, arena| visit_arena(worker, &arena));
         }
         // No key is in two shards, so each is merged by itself.
         context.monitor.begin("merge", Some(self.run_sets.iter().map(RunSet::bytes).sum()));

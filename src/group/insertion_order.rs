@@ -2,12 +2,12 @@
 //!
 //! It never spills by itself: a job that finds it full turns to the grouper.
 
-use super::arena::{ALIGNMENT, Address, ArenaEntry};
+use super::arena::{ALIGNMENT, Address, Arena, ArenaEntry};
 use super::table::{HashTable, TableItem};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::HashedKey;
-use crate::run::{RunSet, Value};
+use crate::run::Value;
 use crate::sys::memory::bitmap::Bitmap;
 
 /// Keys are added this many at a time.
@@ -75,15 +75,7 @@ impl<V: Value> InsertionOrderTable<V> {
         })
     }
 
-    /// Writes the keys as one run, passing each value through `convert`.
-    pub fn into_run_set<W: Value>(
-        self,
-        context: &Context,
-        convert: fn(V) -> W,
-    ) -> Result<RunSet<W>> {
-        context.monitor.begin("spill", None);
-        let mut run_set = RunSet::lasting(context);
-        self.table.into_arena().spill_as(context, &mut run_set, convert, |_| None)?;
-        Ok(run_set)
+    pub fn into_arena(self) -> Arena<V> {
+        self.table.into_arena()
     }
 }

@@ -1,33 +1,32 @@
 //! The local aggregator, through which one thread adds keys to the grouper.
 //!
-//! Keys first go to the thread's own *front* table, which combines the frequent keys with no lock. When
-//! that table fills without having combined much, keys go straight to the shards for a while.
+//! Keys first go to the thread's front table. From there they go to the shards, or once those have overflowed to the
+//! thread's partitioner.
 
-use super::arena::ArenaEntry;
+use super::front::FrontTable;
 use super::grouper::Grouper;
-use super::table::{HashTable, TableItem};
+use super::partitioned::Partitioner;
+use super::table::TableItem;
 use crate::error::Result;
 use crate::key::HashedKey;
 use crate::run::Value;
 
-/// When a full front table has combined too few keys, this many times as many keys as it took then bypass it.
-const BYPASS_FACTOR: usize = 32;
-/// The number of the front table's entries that move to the shards at a time.
-const FLUSH_BATCH: usize = 1024;
-
 #[repr(align(128))]
 pub struct LocalAggregator<V> {
-    front: HashTable<V>,
-    /// The number of keys that are still to bypass the front table.
-    bypass: usize,
+    front: FrontTable<V>,
     items: Vec<TableItem<V>>,
     router: Router<V>,
 }
 
 impl<V: Value> LocalAggregator<V> {
-    pub fn new(front: HashTable<V>) -> Self {
-        let router = Router { by_shard: Vec::new(), starts: Vec::new(), pending: Vec::new() };
-        Self { front, bypass: 0, items: Vec::new(), router }
+    pub fn new(front: FrontTable<V>) -> Self {
+        let router = Router {
+            by_shard: Vec::new(),
+            starts: Vec::new(),
+            pending: Vec::new(),
+            partitioner: None,
+        };
+        Self { front, items: Vec::new(), router }
     }
 
     /// Adds each of `keys` with the value for its index.
@@ -42,55 +41,45 @@ impl<V: Value> LocalAggregator<V> {
         self.items.extend(
             keys.iter().enumerate().map(|(index, key)| TableItem::new(key, value(index, key))),
         );
-        if self.bypass > 0 {
-            self.bypass = self.bypass.saturating_sub(keys.len());
-            return self.router.route(grouper, text, &self.items);
-        }
-        let rest = self.front.add(text, &self.items);
-        if !rest.is_empty() {
-            self.router.route(grouper, text, rest)?;
-            if self.front.taken() < 2 * self.front.arena().count() {
-                self.bypass = BYPASS_FACTOR * self.front.taken();
-            }
-            self.flush(grouper)?;
-        }
-        Ok(())
+        self.front
+            .add(text, &self.items, &mut |text, items| self.router.route(grouper, text, items))
     }
 
-    /// Moves the front table's entries to the shards.
+    /// Hands all the keys that this thread still holds to the grouper.
     pub fn flush(&mut self, grouper: &Grouper<V>) -> Result<()> {
-        let text = self.front.arena().entries();
-        let mut items = ArenaEntry::<V>::all(text).map(|entry| TableItem {
-            start: entry.key_offset() as u32,
-            length: entry.key.len() as u32,
-            hash: entry.hash,
-            value: entry.value,
-        });
-        loop {
-            self.items.clear();
-            self.items.extend(items.by_ref().take(FLUSH_BATCH));
-            if self.items.is_empty() {
-                break;
-            }
-            self.router.route(grouper, text, &self.items)?;
-        }
-        drop(items);
-        self.front.clear();
+        self.front.flush(&mut |text, items| self.router.route(grouper, text, items))?;
+        self.router
+            .partitioner
+            .take()
+            .into_iter()
+            .for_each(|partitioner| grouper.put_back(partitioner));
         Ok(())
     }
 }
 
-/// Sorts a batch by shard, so that each shard is locked once.
 struct Router<V> {
+    /// A batch in the order of its shards, so that each shard is locked once.
     by_shard: Vec<TableItem<V>>,
     /// The start of each shard's items in `by_shard`, followed by the end of the last shard's.
     starts: Vec<usize>,
     pending: Vec<usize>,
+    partitioner: Option<Partitioner<V>>,
 }
 
 impl<V: Value> Router<V> {
     fn route(&mut self, grouper: &Grouper<V>, text: &[u8], items: &[TableItem<V>]) -> Result<()> {
-        let shard_count = grouper.shard_count();
+        if let Some(partitioner) = &mut self.partitioner {
+            return partitioner.add(grouper.context(), text, items);
+        }
+        self.sort_by_shard(grouper.shard_count(), items);
+        let refused = grouper.add(text, &self.by_shard, &self.starts, &mut self.pending)?;
+        if refused.is_empty() {
+            return Ok(());
+        }
+        self.partitioner.insert(grouper.partitioner()?).add(grouper.context(), text, &refused)
+    }
+
+    fn sort_by_shard(&mut self, shard_count: usize, items: &[TableItem<V>]) {
         // The low bits pick the shard, since a table picks a key's slot by the high bits.
         let shard_of = |item: &TableItem<V>| item.hash as usize & (shard_count - 1);
         self.starts.clear();
@@ -111,6 +100,5 @@ impl<V: Value> Router<V> {
             *position -= 1;
             self.by_shard[*position] = *item;
         }
-        grouper.add(text, &self.by_shard, &self.starts, &mut self.pending)
     }
 }

@@ -23,9 +23,9 @@ pub fn address(item: SortItem) -> Address {
     item as Address
 }
 
-/// Fills `items`, one for each of `entries`, with the order of their keys.
-pub fn sort<V: Value>(entries: &[u8], items: &mut [SortItem]) {
-    for (item, entry) in items.iter_mut().zip(ArenaEntry::<V>::all(entries)) {
+/// Fills `items`, one for every `stride` of `entries`, with the order of their keys.
+pub fn sort<V: Value>(entries: &[u8], stride: usize, items: &mut [SortItem]) {
+    for (item, entry) in items.iter_mut().zip(ArenaEntry::<V>::all(entries).step_by(stride)) {
         *item = entry.address.into();
     }
     sort_from::<V>(entries, items, 0, MOST_REFILLS);

@@ -3,22 +3,27 @@
 //! When keys hardly repeat, the table stops probing and only gathers them. The sort before each spill
 //! finds the equal keys, and so tells whether to probe again.
 
-use super::arena::{ALIGNMENT, Address, Arena, ArenaEntry, INDEX_PER_ENTRY, prefetch_entry};
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
+use super::arena::{ALIGNMENT, Address, Arena, ArenaEntry, ArenaFiller, INDEX_PER_ENTRY};
 use crate::context::Context;
 use crate::error::Result;
-use crate::key::HashedKey;
-use crate::run::bytes::same_bytes;
+use crate::key::{HashedKey, Hasher};
+use crate::partition::EntryBatch;
+use crate::run::bytes::same_start;
 use crate::run::{RunSet, Value};
-use crate::sys::simd::cpu::prefetch;
+use crate::sys::simd::cpu::{CACHE_LINE, prefetch, with_avx2};
 
-/// The number of items ahead that an entry is prefetched. Its slot is prefetched twice as far ahead.
-const LOOKAHEAD: usize = 12;
+/// The number of keys ahead that a slot is prefetched.
+const LOOKAHEAD: usize = 24;
 /// A search finds the slots of this many keys before it compares any, so that their entries have reached the cache.
 const FIND_STEP: usize = 64;
 /// The first index is large enough that a few hundred frequent keys seldom collide, since collisions are mispredicted.
 const FIRST_CAPACITY: usize = 4096;
-/// Up to this many entries stay in the cache without prefetching.
-const CACHED_ENTRIES: usize = 1024;
+/// An index is not sized for more keys than this in advance, since they may be a few keys that repeat.
+const LARGEST_FIRST_CAPACITY: u64 = 1 << 20;
+
 const GROWTH: usize = 4;
 /// Probing pays if it combines one key in this many.
 const KEYS_PER_HIT: usize = 8;
@@ -40,7 +45,34 @@ impl<V> TableItem<V> {
 
     #[inline(always)]
     pub fn key<'t>(&self, text: &'t [u8]) -> &'t [u8] {
-        &text[self.start as usize..][..self.length as usize]
+        &text[self.range()]
+    }
+
+    #[inline(always)]
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.length as usize
+    }
+
+    /// Replaces `items` with the entries of `batch`, and returns their text. With a `hasher`, each item gets its key's
+    /// hash, passed through `rehash`.
+    #[inline(always)]
+    pub fn list<'t>(
+        EntryBatch { text, keys, values }: EntryBatch<'t, V>,
+        hasher: Option<&Hasher>,
+        rehash: impl Fn(u64) -> u64,
+        items: &mut Vec<Self>,
+    ) -> &'t [u8]
+    where
+        V: Copy,
+    {
+        hasher.map(|hasher| hasher.hash_all(text, keys));
+        items.clear();
+        items.extend(
+            keys.iter().zip(values).map(|(&key, &value)| {
+                Self::new(&HashedKey { hash: rehash(key.hash), ..key }, value)
+            }),
+        );
+        text
     }
 }
 
@@ -67,21 +99,51 @@ fn next(position: usize, slots: &[Slot]) -> usize {
     if position + 1 == slots.len() { 0 } else { position + 1 }
 }
 
-/// Returns the address of the first entry with this hash, without comparing keys.
+/// Returns the first position from `position` on whose slot is empty or has this hash.
 #[inline(always)]
-fn likely_address(hash: u32, slots: &[Slot]) -> Option<Address> {
-    let mut position = home(hash, slots);
+fn next_alike(mut position: usize, hash: u32, slots: &[Slot]) -> usize {
     while slots[position] != 0 && (slots[position] >> 32) as u32 != hash {
         position = next(position, slots);
     }
-    address_if_hash(slots[position], hash)
+    position
+}
+
+/// Returns the address of the first entry with this hash, without comparing keys.
+#[inline(always)]
+fn likely_address(hash: u32, slots: &[Slot]) -> Option<Address> {
+    address_if_hash(slots[next_alike(home(hash, slots), hash, slots)], hash)
+}
+
+/// Goes on past another key with the same hash at `position`. Combines `item` into the entry of its `key`, or returns
+/// the position of the empty slot where it belongs.
+#[cold]
+fn combine_further<V: Value>(
+    entries: &mut [u8],
+    slots: &[Slot],
+    mut position: usize,
+    key: &[u8],
+    item: &TableItem<V>,
+) -> Option<usize> {
+    loop {
+        position = next_alike(next(position, slots), item.hash, slots);
+        let Some(address) = (slots[position] as Address).checked_sub(1) else {
+            return Some(position);
+        };
+        if ArenaEntry::combine(entries, address, key, key.len(), item.value) {
+            return None;
+        }
+    }
 }
 
 /// Starts loading an entry whose key is likely to have this `length`.
 #[inline(always)]
 fn prefetch_match<V: Value>(entries: &[u8], address: Address, length: u32) {
-    prefetch_entry(entries, address);
-    prefetch(entries, address as usize * ALIGNMENT + ArenaEntry::<V>::HEADER + length as usize - 1);
+    let start = address as usize * ALIGNMENT;
+    prefetch(entries, start);
+    prefetch(entries, start + ArenaEntry::<V>::HEADER + length as usize - 1);
+    if length as usize > CACHE_LINE / 2 {
+        prefetch(entries, start + CACHE_LINE);
+    }
 }
 
 /// Finds `key` by comparing it with every entry that has this hash.
@@ -122,12 +184,21 @@ impl<V: Value> HashTable<V> {
         &self.arena
     }
 
+    /// Gives the arena to `choose`, which may overwrite the index. The table works on only if `choose` returns `None`.
+    pub fn lend_arena<T>(&mut self, choose: impl FnOnce(&mut Arena<V>) -> Option<T>) -> Option<T> {
+        choose(&mut self.arena).or_else(|| {
+            self.rebuild_index();
+            None
+        })
+    }
+
     pub fn into_arena(self) -> Arena<V> {
         self.arena
     }
 
-    pub fn taken(&self) -> usize {
-        self.taken
+    /// Returns how many keys the table has taken for each that it holds.
+    pub fn keys_per_entry(&self) -> f64 {
+        self.taken as f64 / self.arena.count().max(1) as f64
     }
 
     /// Adds `items` in order until one does not fit, and returns the rest.
@@ -158,28 +229,121 @@ impl<V: Value> HashTable<V> {
         items: &'i [TableItem<V>],
         mut is_new: impl FnMut(usize),
     ) -> &'i [TableItem<V>] {
-        for item in items.iter().take(2 * LOOKAHEAD) {
-            let (_, slots) = self.parts();
-            prefetch(slots, home(item.hash, slots));
+        let mut done = 0;
+        loop {
+            let first = done;
+            done += self.walk(
+                text,
+                &items[first..],
+                #[inline(always)]
+                |filler, empty, index, item| {
+                    let address = filler.push(
+                        &text[item.start as usize..],
+                        item.length as usize,
+                        item.hash,
+                        item.value,
+                    );
+                    address
+                        .map(|address| {
+                            *empty = slot(item.hash, address);
+                            is_new(first + index)
+                        })
+                        .is_some()
+                },
+            );
+            if items.get(done).is_none_or(|misfit| !self.resize_index(misfit.length as usize)) {
+                return &items[done..];
+            }
         }
-        let upcoming = if self.arena.count() > CACHED_ENTRIES { items } else { &[] };
-        for (index, item) in items.iter().enumerate() {
-            let (entries, slots) = self.parts();
-            if let Some(later) = upcoming.get(index + 2 * LOOKAHEAD) {
-                prefetch(slots, home(later.hash, slots));
-            }
-            if let Some(later) = upcoming.get(index + LOOKAHEAD)
-                && let Some(address) = likely_address(later.hash, slots)
-            {
-                prefetch_match::<V>(entries, address, later.length);
-            }
-            while !self.try_add(text, item, || is_new(index)) {
-                if !self.resize_index(item.length as usize) {
-                    return &items[index..];
-                }
-            }
-        }
-        &[]
+    }
+
+    /// Combines the `items` whose keys the table holds, and replaces `others` with the rest.
+    pub fn combine_known(
+        &mut self,
+        text: &[u8],
+        items: &[TableItem<V>],
+        others: &mut Vec<TableItem<V>>,
+    ) {
+        others.clear();
+        self.walk(
+            text,
+            items,
+            #[inline(always)]
+            |_, _, _, item| {
+                others.push(*item);
+                true
+            },
+        );
+    }
+
+    /// Combines each of `items` into the entry of its key. For a new key it calls `add` with the empty slot and the
+    /// item's index, and stops if that returns false. Returns the number of items that are done.
+    #[inline(always)]
+    fn walk(
+        &mut self,
+        text: &[u8],
+        items: &[TableItem<V>],
+        mut add: impl FnMut(&mut ArenaFiller<V>, &mut Slot, usize, &TableItem<V>) -> bool,
+    ) -> usize {
+        with_avx2(
+            #[inline(always)]
+            || {
+                self.arena.fill(
+                    self.capacity,
+                    #[inline(always)]
+                    |filler, index| {
+                        let slots: &mut [Slot] = bytemuck::cast_slice_mut(index);
+                        items
+                            .iter()
+                            .take(LOOKAHEAD)
+                            .for_each(|item| prefetch(slots, home(item.hash, slots)));
+                        for (index, item) in items.iter().enumerate() {
+                            if let Some([next, .., last]) =
+                                items.get(index + LOOKAHEAD / 2..=index + LOOKAHEAD)
+                            {
+                                prefetch(slots, home(last.hash, slots));
+                                // Only the home slot is asked, since a loop here would be mispredicted a second time.
+                                let slot = slots[home(next.hash, slots)];
+                                let address = select_unpredictable(
+                                    (slot >> 32) as u32 == next.hash,
+                                    (slot as Address).wrapping_sub(1),
+                                    0,
+                                );
+                                prefetch_match::<V>(filler.bytes, address, next.length);
+                            }
+                            let mut position = next_alike(home(item.hash, slots), item.hash, slots);
+                            if slots[position] != 0 {
+                                let (key, length) =
+                                    (&text[item.start as usize..], item.length as usize);
+                                if ArenaEntry::combine(
+                                    filler.bytes,
+                                    slots[position] as Address - 1,
+                                    key,
+                                    length,
+                                    item.value,
+                                ) {
+                                    continue;
+                                }
+                                match combine_further(
+                                    filler.bytes,
+                                    slots,
+                                    position,
+                                    &key[..length],
+                                    item,
+                                ) {
+                                    Some(empty) => position = empty,
+                                    None => continue,
+                                }
+                            }
+                            if !add(filler, &mut slots[position], index, item) {
+                                return index;
+                            }
+                        }
+                        items.len()
+                    },
+                )
+            },
+        )
     }
 
     /// Calls `found` with the index and the entry of each of `keys` that the table holds. The table must not have
@@ -194,12 +358,12 @@ impl<V: Value> HashTable<V> {
         let entries = self.arena.entries();
         let slots: &[Slot] = bytemuck::cast_slice(self.arena.index(self.capacity));
         let prefetch_slot = |key: &HashedKey| prefetch(slots, home(key.hash as u32, slots));
-        keys.iter().take(2 * LOOKAHEAD).for_each(prefetch_slot);
+        keys.iter().take(LOOKAHEAD).for_each(prefetch_slot);
         let mut candidates = [(0, 0); FIND_STEP];
         for start in (0..keys.len()).step_by(FIND_STEP) {
             let mut count = 0;
             for index in start..keys.len().min(start + FIND_STEP) {
-                keys.get(index + 2 * LOOKAHEAD).map(prefetch_slot);
+                keys.get(index + LOOKAHEAD).map(prefetch_slot);
                 if let Some(address) = likely_address(keys[index].hash as u32, slots) {
                     prefetch_match::<V>(entries, address, keys[index].length);
                     candidates[count] = (index, address);
@@ -209,7 +373,13 @@ impl<V: Value> HashTable<V> {
             for &(index, address) in &candidates[..count] {
                 let (key, likely) =
                     (keys[index].bytes(text), ArenaEntry::<V>::at(entries, address));
-                if same_bytes(likely.key, key) {
+                if likely.key.len() == key.len()
+                    && same_start(
+                        &entries[likely.key_offset()..],
+                        &text[keys[index].start as usize..],
+                        key.len(),
+                    )
+                {
                     found(index, likely);
                 } else if let Some(entry) = search(entries, slots, key, likely.hash) {
                     found(index, entry);
@@ -222,34 +392,6 @@ impl<V: Value> HashTable<V> {
     fn parts(&mut self) -> (&mut [u8], &mut [Slot]) {
         let (entries, index) = self.arena.split(self.capacity);
         (entries, bytemuck::cast_slice_mut(index))
-    }
-
-    #[inline(always)]
-    fn try_add(&mut self, text: &[u8], item: &TableItem<V>, is_new: impl FnOnce()) -> bool {
-        let (key, TableItem { hash, value, .. }) = (item.key(text), *item);
-        let (entries, slots) = self.parts();
-        let mut position = home(hash, slots);
-        while slots[position] != 0 {
-            if let Some(address) = address_if_hash(slots[position], hash)
-                && let mut entry = ArenaEntry::<V>::at(entries, address)
-                && same_bytes(entry.key, key)
-            {
-                entry.value.combine(value);
-                let combined = entry.value;
-                entries[address as usize * ALIGNMENT..][..size_of::<V>()]
-                    .copy_from_slice(bytemuck::bytes_of(&combined));
-                return true;
-            }
-            position = next(position, slots);
-        }
-        let Some(address) =
-            self.arena.push(self.capacity, &text[item.start as usize..], key.len(), hash, value)
-        else {
-            return false;
-        };
-        self.parts().1[position] = slot(hash, address);
-        is_new();
-        true
     }
 
     /// Divides the arena anew between entries and index, by the mean entry so far, so that a key of
@@ -265,9 +407,14 @@ impl<V: Value> HashTable<V> {
         }
         self.capacity = most.min((GROWTH * count).max(FIRST_CAPACITY));
         self.arena.note_touched(self.capacity);
+        self.rebuild_index();
+        true
+    }
+
+    fn rebuild_index(&mut self) {
         let (entries, slots) = self.parts();
         slots.fill(0);
-        let mut ahead = ArenaEntry::<V>::all(entries).skip(2 * LOOKAHEAD);
+        let mut ahead = ArenaEntry::<V>::all(entries).skip(LOOKAHEAD);
         for entry in ArenaEntry::<V>::all(entries) {
             if let Some(later) = ahead.next() {
                 prefetch(slots, home(later.hash, slots));
@@ -278,7 +425,6 @@ impl<V: Value> HashTable<V> {
             }
             slots[position] = slot(entry.hash, entry.address);
         }
-        true
     }
 
     pub fn clear(&mut self) {
@@ -286,6 +432,37 @@ impl<V: Value> HashTable<V> {
         self.taken = 0;
         if !self.skips_probing {
             self.parts().1.fill(0);
+        }
+    }
+
+    /// Empties the table, and sizes its index for up to `entries` keys that take about `bytes` together.
+    pub fn clear_for(&mut self, entries: u64, bytes: u64) {
+        let mean_size = ArenaEntry::<V>::size(bytes.div_ceil(entries.max(1)) as usize);
+        let most = self.arena.size() / (mean_size + INDEX_PER_ENTRY);
+        self.capacity = most.min(entries.min(LARGEST_FIRST_CAPACITY) as usize).max(1);
+        self.clear();
+        self.arena.note_touched(self.capacity);
+    }
+
+    /// Whether [`Self::make_room`] would spill the table for `misfit`.
+    pub fn spills_for(&self, misfit: &TableItem<V>) -> bool {
+        self.arena.count() > 0 && (misfit.length as usize) < self.arena.size()
+    }
+
+    /// Spills the table after `misfit` did not fit. If that would not help, writes `misfit` as a run by itself. Returns
+    /// the number of items that this has taken.
+    pub fn make_room(
+        &mut self,
+        context: &Context,
+        run_set: &mut RunSet<V>,
+        text: &[u8],
+        misfit: &TableItem<V>,
+    ) -> Result<usize> {
+        match self.spills_for(misfit) {
+            true => self.spill(context, run_set).map(|()| 0),
+            false => run_set
+                .write_run(context, |writer| writer.push(misfit.key(text), misfit.value))
+                .map(|()| 1),
         }
     }
 

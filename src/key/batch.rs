@@ -61,16 +61,32 @@ pub enum AfterBatch {
 /// A record in its block, without its line ending.
 #[derive(Clone, Copy, Default)]
 pub struct RecordSpan {
-    pub start: u32,
-    pub length: u32,
+    /// The start in the low half and the length in the high half. A struct of two numbers travels in registers, where
+    /// one of three is written to the stack in parts and read back whole, which stalls the processor.
+    place: u64,
     /// The number of records before this one in its block.
     pub ordinal: u32,
 }
 
 impl RecordSpan {
     #[inline(always)]
+    pub fn new(start: u32, length: u32, ordinal: u32) -> Self {
+        Self { place: u64::from(start) | u64::from(length) << u32::BITS, ordinal }
+    }
+
+    #[inline(always)]
+    pub fn start(self) -> u32 {
+        self.place as u32
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> u32 {
+        (self.place >> u32::BITS) as u32
+    }
+
+    #[inline(always)]
     pub fn range(self) -> Range<usize> {
-        self.start as usize..self.start as usize + self.length as usize
+        self.start() as usize..self.start() as usize + self.length() as usize
     }
 }
 
@@ -95,7 +111,7 @@ impl BatchRecords<'_> {
     /// Returns the offset in the block of the record of `key`, which was at `index` in its batch.
     #[inline(always)]
     pub fn start(&self, index: usize, key: &HashedKey) -> u32 {
-        self.spans.map_or(key.start, |spans| spans.get(index).map_or(0, |span| span.start))
+        self.spans.map_or(key.start, |spans| spans.get(index).map_or(0, |span| span.start()))
     }
 
     #[inline(always)]

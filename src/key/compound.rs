@@ -10,13 +10,17 @@ const ESCAPE: u8 = 1;
 /// Gives `push` the escaped form of `bytes`, piece by piece.
 #[inline]
 pub fn escape(bytes: &[u8], mut push: impl FnMut(&[u8])) {
-    // The fold has no early exit, so that the common case is one vector loop.
-    if !bytes.iter().fold(false, |found, &byte| found | (byte <= ESCAPE)) {
+    if !needs_escapes(bytes) {
         return push(bytes);
     }
     for &byte in bytes {
         if byte <= ESCAPE { push(&[ESCAPE, byte + 1]) } else { push(&[byte]) }
     }
+}
+
+#[inline]
+pub fn needs_escapes(bytes: &[u8]) -> bool {
+    memchr::memchr2(SEPARATOR, ESCAPE, bytes).is_some()
 }
 
 pub fn fields(key: &[u8]) -> impl Iterator<Item = Cow<'_, [u8]>> {

@@ -3,13 +3,19 @@
 /// A merge compares keys in columns of this many bytes.
 pub const COLUMN: usize = 8;
 pub const MAX_VARINT: usize = 10;
+const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
+/// Each step leaves the bits of a mask where they are, and shifts the others. Together they put seven bits in each byte.
+const VARINT_STEPS: [(u64, u32); 3] =
+    [(0x0fff_ffff, 4), (0x0000_3fff_0000_3fff, 2), (0x007f_007f_007f_007f, 1)];
 /// [`copy_start`] is fastest when both sides have this many bytes.
 pub const COPY_SLACK: usize = 128;
+/// [`copy_start`] writes only this many bytes for a length up to this.
+pub const SHORT_COPY: usize = size_of::<u128>();
 
 /// Returns `a == b`. Keys of a typical line's length are compared in four pieces that overlap as needed, where the C
 /// library would branch on the length and often mispredict.
 #[inline(always)]
-pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     const PIECE: usize = 32;
     if a.len() != b.len() || !(PIECE..=4 * PIECE).contains(&a.len()) {
         return a == b;
@@ -25,6 +31,18 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
         differences = std::array::from_fn(|word| differences[word] | a[word] ^ b[word]);
     }
     differences.into_iter().fold(0, |all, one| all | one) == 0
+}
+
+/// Returns whether `a` and `b` start with the same `length` bytes. It is faster if both go on after those.
+#[inline(always)]
+pub fn same_start(a: &[u8], b: &[u8], length: usize) -> bool {
+    match (a.first_chunk(), b.first_chunk()) {
+        (Some(&a), Some(&b)) if length <= size_of::<u128>() => {
+            (u128::from_le_bytes(a) ^ u128::from_le_bytes(b)).trailing_zeros() as usize
+                >= 8 * length
+        }
+        _ => same_bytes(&a[..length], &b[..length]),
+    }
 }
 
 /// Returns the number of leading bytes that `a` and `b` share.
@@ -76,16 +94,40 @@ pub fn load_column(bytes: &[u8], start: usize) -> u64 {
 /// call, and no branch that keys of mixed lengths would mispredict.
 #[inline(always)]
 pub fn copy_start(to: &mut [u8], from: &[u8], length: usize) {
+    // The three ways differ in kind, or the compiler would join them into one call with a variable length.
     match (to.first_chunk_mut::<COPY_SLACK>(), from.first_chunk::<COPY_SLACK>()) {
-        (Some(to), Some(from)) if length <= 16 => to[..16].copy_from_slice(&from[..16]),
+        (Some(to), Some(from)) if length <= SHORT_COPY => {
+            // SAFETY: both arrays are longer than the number.
+            unsafe {
+                to.as_mut_ptr()
+                    .cast::<u128>()
+                    .write_unaligned(from.as_ptr().cast::<u128>().read_unaligned())
+            }
+        }
         (Some(to), Some(from)) if length <= COPY_SLACK => *to = *from,
-        _ => to[..length].copy_from_slice(&from[..length]),
+        _ => copy_exactly(to, from, length),
     }
 }
 
-/// Writes `number` as LEB128 at `*at`, and steps past it.
+#[inline(never)]
+fn copy_exactly(to: &mut [u8], from: &[u8], length: usize) {
+    to[..length].copy_from_slice(&from[..length]);
+}
+
+/// Writes `number` as LEB128 at `*at`, and steps past it. The next few bytes of `out` may be overwritten.
 #[inline(always)]
 pub fn put_varint(out: &mut [u8], at: &mut usize, mut number: u64) {
+    // A long number, such as a position, is spread over a word with no loop.
+    if (1 << 14..1 << 56).contains(&number)
+        && let Some(word) = out.get_mut(*at..*at + size_of::<u64>())
+    {
+        let spread = |bits: u64, (low, shift): (u64, u32)| bits & low | (bits & !low) << shift;
+        let digits = VARINT_STEPS.into_iter().fold(number, spread);
+        let last = digits.ilog2() / 8;
+        word.copy_from_slice(&(digits | HIGH_BITS & ((1 << (8 * last)) - 1)).to_le_bytes());
+        *at += last as usize + 1;
+        return;
+    }
     while number >= 0x80 {
         out[*at] = number as u8 | 0x80;
         *at += 1;
@@ -143,7 +185,24 @@ mod tests {
                 let mut other = key.clone();
                 other[place] = b'y';
                 assert!(!same_bytes(&key, &other), "byte {place} of {length}");
+                assert!(same_start(&key, &other, place) && !same_start(&key, &other, place + 1));
             }
+        }
+    }
+
+    #[test]
+    fn a_varint_has_the_same_bytes_whatever_room_follows_it() {
+        for number in
+            (0..u64::BITS).flat_map(|bit| [(1 << bit) - 1, 1 << bit, 0x5a5a_5a5a_5a5a_5a5a >> bit])
+        {
+            let (mut roomy, mut length, mut read) = ([0; 2 * MAX_VARINT], 0, 0);
+            put_varint(&mut roomy, &mut length, number);
+            let mut exact = vec![0; length];
+            put_varint(&mut exact, &mut 0, number);
+            assert_eq!(
+                (take_varint(&roomy, &mut read), read, &roomy[..length]),
+                (Some(number), length, &exact[..])
+            );
         }
     }
 }

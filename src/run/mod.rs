@@ -49,6 +49,8 @@ pub struct SequenceStats {
     pub stored_bytes: u64,
     /// The bytes of memory that a cursor leases.
     pub reader_memory: usize,
+    /// Whether a cursor can start at a fence with no work lost, so that a slice may be as short as one block.
+    pub has_exact_fences: bool,
 }
 
 impl SequenceStats {
@@ -72,6 +74,7 @@ impl SequenceStats {
             fences: self.fences + other.fences,
             stored_bytes: self.stored_bytes + other.stored_bytes,
             reader_memory: self.reader_memory + other.reader_memory,
+            has_exact_fences: false,
         }
     }
 }
@@ -79,6 +82,18 @@ impl SequenceStats {
 /// A reader of a [`Sequence`]. A new cursor stands before the first key.
 pub trait Cursor<V>: Send + Sync {
     fn advance(&mut self) -> Result<Option<CursorEntry<'_, V>>>;
+    /// Tells the cursor that the next seek, and the advances after it, need no key from `end` on. Returns whether
+    /// the cursor will then return none of those keys.
+    fn stop_before(&mut self, _end: Option<&[u8]>) -> bool {
+        false
+    }
+
+    /// Advances for a caller that compares the key with no other. The caller must seek before it calls
+    /// [`Self::advance`] again.
+    fn advance_alone(&mut self) -> Result<Option<(&[u8], V)>> {
+        Ok(self.advance()?.map(|entry| (entry.key, entry.value)))
+    }
+
     /// Goes to the least key that is not below `target`, if there is one, and returns its value.
     fn seek(&mut self, target: &[u8]) -> Result<Option<V>>;
     fn key(&self) -> &[u8];

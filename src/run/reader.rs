@@ -64,7 +64,14 @@ impl<V: Value> Sequence<V> for Run {
     fn shape(&self) -> SequenceStats {
         let RunFooter { blocks_length, fences, entries, key_bytes, longest_key } = self.footer;
         let reader_memory = reader_memory(longest_key);
-        SequenceStats { entries, key_bytes, fences, stored_bytes: blocks_length, reader_memory }
+        SequenceStats {
+            entries,
+            key_bytes,
+            fences,
+            stored_bytes: blocks_length,
+            reader_memory,
+            has_exact_fences: false,
+        }
     }
 
     fn fence(&self, number: u64) -> Result<Fence> {

@@ -75,10 +75,17 @@ impl NarrowSieve {
     }
 
     pub fn add(&self, keys: &[HashedKey], weight: u64) {
+        self.add_each(keys, |_| weight);
+    }
+
+    /// Adds each of `keys` with the weight for its index.
+    #[inline(always)]
+    pub fn add_each(&self, keys: &[HashedKey], weight: impl Fn(usize) -> u64) {
         let (words, layout) = (&*self.words, self.layout);
         warm_up(words, keys);
         for (index, key) in keys.iter().enumerate() {
             prefetch_later(words, &keys[index + 1..]);
+            let weight = weight(index);
             // A full counter is not written, so threads do not fight over a frequent key.
             let raise =
                 |word| Some(layout.raised(word, key.hash, weight)).filter(|&raised| raised != word);
@@ -98,11 +105,22 @@ impl NarrowSieve {
 
     /// Calls `verdict` with the index of each key and whether that key may have occurred `threshold` times.
     #[inline]
-    pub fn test(&self, keys: &[HashedKey], threshold: u64, mut verdict: impl FnMut(usize, bool)) {
+    pub fn test(&self, keys: &[HashedKey], threshold: u64, verdict: impl FnMut(usize, bool)) {
+        self.test_each(keys, |_| threshold, verdict);
+    }
+
+    /// Tests like [`Self::test`], but each key against a threshold of its own.
+    #[inline(always)]
+    pub fn test_each(
+        &self,
+        keys: &[HashedKey],
+        threshold: impl Fn(&HashedKey) -> u64,
+        mut verdict: impl FnMut(usize, bool),
+    ) {
         warm_up(&self.words, keys);
         for (index, key) in keys.iter().enumerate() {
             prefetch_later(&self.words, &keys[index + 1..]);
-            verdict(index, self.may_reach(key.hash, threshold));
+            verdict(index, self.may_reach(key.hash, threshold(key)));
         }
     }
 

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::key::{HashedKey, retain};
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::{AtomicWords, Pages};
+use crate::sys::simd::cpu::in_groups;
 
 /// The limit on the number of counters, which is low enough that a thread's counter cannot overflow between flushes.
 const MOST_COUNTERS: usize = 1 << 22;
@@ -23,6 +24,10 @@ const KEYS_PER_FLUSH: usize = 256;
 /// The low bit of a thread's counter says that a candidate maps to it; the rest counts.
 const HAS_CANDIDATE: u32 = 1;
 const ONE: u32 = 2;
+/// A heavier key goes straight to the totals, so that one batch adds little to a thread's counter.
+const HEAVIEST: u64 = 1 << 16;
+/// A thread also flushes its counters once they have taken this much weight.
+const WEIGHT_PER_FLUSH: usize = 1 << 30;
 
 pub struct WideSieve {
     totals: AtomicWords,
@@ -87,10 +92,13 @@ impl WideSieve {
 
     /// Returns those of `keys` that are candidates or may have occurred `threshold` times.
     pub fn suspects<'k>(&self, keys: &'k mut [HashedKey], threshold: u64) -> &'k mut [HashedKey] {
-        let totals = &*self.totals;
-        retain(keys, |HashedKey { hash, .. }, _| {
-            totals[place(hash, totals.len())].load(Relaxed) >= threshold || self.is_candidate(hash)
-        })
+        retain(keys, |HashedKey { hash, .. }, _| self.may_reach(hash, threshold))
+    }
+
+    #[inline(always)]
+    pub fn may_reach(&self, hash: u64, threshold: u64) -> bool {
+        self.totals[place(hash, self.totals.len())].load(Relaxed) >= threshold
+            || self.is_candidate(hash)
     }
 }
 
@@ -119,26 +127,73 @@ impl WideSifter<'_> {
         self.unflushed += keys.len();
         let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
         // Count every key first and take the few candidates back, so the main loop has no branch.
-        let flagged = retain(keys, |HashedKey { hash, .. }, _| {
-            let counter = &mut counters[place(hash, counters.len())];
-            *counter += ONE;
-            *counter & HAS_CANDIDATE != 0
-        });
-        retain(flagged, |HashedKey { hash, .. }, _| {
+        let mut flagged = 0;
+        for start in (0..keys.len()).step_by(u64::BITS as usize) {
+            let (some, mut flags) =
+                (&keys[start..keys.len().min(start + u64::BITS as usize)], 0u64);
+            in_groups(
+                some,
+                #[inline(always)]
+                |group| {
+                    for key in group {
+                        let counter = &mut counters[place(key.hash, counters.len())];
+                        *counter += ONE;
+                        flags = (flags | u64::from(*counter & HAS_CANDIDATE)).rotate_right(1);
+                    }
+                },
+            );
+            flags = flags.rotate_left(some.len() as u32);
+            while flags != 0 {
+                keys[flagged] = keys[start + flags.trailing_zeros() as usize];
+                (flagged, flags) = (flagged + 1, flags & (flags - 1));
+            }
+        }
+        retain(&mut keys[..flagged], |HashedKey { hash, .. }, _| {
             let is_candidate = sieve.is_candidate(hash);
             counters[place(hash, counters.len())] -= ONE * u32::from(is_candidate);
             is_candidate
         })
     }
 
+    /// Calls `admit` with the index of each candidate among `keys`, and adds the weight for its index for each of the
+    /// others. A total that would overflow stays at the highest value, which stands for any weight.
+    #[inline(always)]
+    pub fn sift_each(
+        &mut self,
+        keys: &[HashedKey],
+        weight: impl Fn(usize) -> u64,
+        mut admit: impl FnMut(usize),
+    ) {
+        if self.unflushed > WEIGHT_PER_FLUSH {
+            self.flush();
+        }
+        let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
+        for (index, key) in keys.iter().enumerate() {
+            let (place, weight) = (place(key.hash, counters.len()), weight(index));
+            if counters[place] & HAS_CANDIDATE != 0 && self.sieve.is_candidate(key.hash) {
+                admit(index);
+            } else if weight > HEAVIEST {
+                raise(&self.sieve.totals[place], weight);
+            } else {
+                counters[place] += ONE * weight as u32;
+                self.unflushed += weight as usize;
+            }
+        }
+    }
+
     pub fn flush(&mut self) {
         let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
         for (counter, total) in counters.iter_mut().zip(self.sieve.totals.iter()) {
-            total.fetch_add(u64::from(*counter / ONE), Relaxed);
+            raise(total, u64::from(*counter / ONE));
             *counter &= HAS_CANDIDATE;
         }
         self.unflushed = 0;
     }
+}
+
+fn raise(total: &AtomicU64, weight: u64) {
+    let _ = total
+        .fetch_update(Relaxed, Relaxed, |total| (weight > 0).then(|| total.saturating_add(weight)));
 }
 
 #[cfg(test)]

@@ -144,7 +144,7 @@ impl Spill {
     /// Frees the disk space of bytes that this process will not read again. A checkpoint's bytes stay, since
     /// another process may read them.
     pub fn discard(&self, range: Range<u64>) {
-        if self.is_kept() {
+        if self.is_kept() || self.space.may_skip_freeing() {
             return;
         }
         let length = (range.end - range.start) as usize;

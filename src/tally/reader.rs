@@ -73,6 +73,7 @@ impl<V: Accumulator> Sequence<V> for PlacedTally {
             fences: file.index.fences,
             stored_bytes: file.index.start - file.blocks_start,
             reader_memory: file.buffer_size() + BOOKKEEPING,
+            has_exact_fences: false,
         }
     }
 

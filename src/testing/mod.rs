@@ -1,7 +1,7 @@
 //! The helpers that the tests of several folders share, and the test suites that span the crate.
 
 #[cfg(test)]
-pub(crate) mod compress;
+pub mod compress;
 #[cfg(test)]
 #[cfg(feature = "cli")]
 mod faults;
@@ -13,10 +13,10 @@ pub mod fuzz;
 mod gnu_sort;
 #[cfg(any(test, fuzzing))]
 #[cfg(feature = "cli")]
-pub(crate) mod in_process;
+pub mod in_process;
 #[cfg(test)]
-pub(crate) mod scheduler;
+pub mod scheduler;
 #[cfg(test)]
-pub(crate) mod setup;
+pub mod setup;
 #[cfg(test)]
 mod with_fields;

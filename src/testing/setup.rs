@@ -247,6 +247,7 @@ pub fn any_setup() -> impl Strategy<Value = Setup> {
         select(&[2, 3, usize::MAX]),
         any::<u64>(),
         select(&[0, 0, u64::MAX >> 3, u64::MAX]),
+        select(&[0, 2, 3, 4096]),
     )
         .prop_map(
             |(
@@ -256,6 +257,7 @@ pub fn any_setup() -> impl Strategy<Value = Setup> {
                 fan_in_limit,
                 seed,
                 ignored_hash_bits,
+                partition_limit,
             )| {
                 let hash_seed = Some(seed);
                 Tuning {
@@ -264,6 +266,7 @@ pub fn any_setup() -> impl Strategy<Value = Setup> {
                     best_arena: if seed % 3 == 0 { 256 } else { usize::MAX },
                     tally_block_size,
                     fan_in_limit,
+                    partition_limit,
                     hash_seed,
                     ignored_hash_bits,
                     ..Tuning::default()

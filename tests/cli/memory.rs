@@ -39,7 +39,7 @@ fn in_every_job_that_keeps_the_order() {
     shell.write("wide", (0..9).map(longest_line).collect::<Vec<_>>().concat());
     for (job, plan) in [
         ("first --position numbers urls", "head"),
-        ("first -n 9999999 numbers wide urls numbers", "runs"),
+        ("first -n 9999999 numbers wide urls numbers", "partitions"),
         ("dedup urls wide numbers --removed removed", "marks"),
         ("dedup --keep last --words <(cat numbers wide numbers)", "marks"),
         ("subtract <(cat urls wide) <(head -74999 numbers)", "table"),
@@ -90,7 +90,7 @@ fn in_every_plan() {
         ("cat skewed | linemill top -n 3", "proof"),
         ("linemill top even", "two-pass"),
         ("cat even | linemill top", "two-pass"),
-        ("linemill top -n 9999999 even", "runs"),
+        ("linemill top -n 9999999 even", "partitions"),
     ] {
         assert_eq!(assert_under_the_least_cap(&shell, top), plan, "{top}");
     }
@@ -133,8 +133,9 @@ fn in_every_way_to_sort() {
     shell.write("wide", (0..9).map(longest_line).collect::<Vec<_>>().concat());
     for (sort, plan) in [
         ("<(head -9999 rows)", "memory"),
-        ("rows numbers wide", "runs"),
-        ("-t. -k2 -k1,1n rows <(cat wide)", "runs"),
+        ("rows numbers wide", "partitions"),
+        ("-n numbers rows wide", "runs"),
+        ("-t. -k2 -k1,1n rows <(cat wide)", "partitions"),
         // The key doubles these lines, which brings them near the limit of a debug build.
         ("-fu <(cut -b -1400000 wide) rows", "runs"),
         ("-gr wide numbers", "runs"),

@@ -138,7 +138,7 @@ fn rows_sort_by_text_and_number_through_many_levels() {
     );
     assert_eq!(
         (stats["plan"].as_str(), stats["memory_cap"].as_u64()),
-        (Some("runs"), Some(16 << 20))
+        (Some("partitions"), Some(16 << 20))
     );
     shell.output("sort -t. -k2 -k1,1n rows | cmp - out");
     assert_eq!(shell.output("cut -d. -f2 out | uniq | wc -l; ls -A a b"), "5000\na:\n\nb:\n");

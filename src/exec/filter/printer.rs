@@ -117,11 +117,11 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
                 .buffer_by_verdict(records.block, keys, verdicts, |key| (key.start, key.length));
         };
         let (mut spans, place) =
-            (&spans[..keys.len()], |span: RecordSpan| (span.start, span.length));
+            (&spans[..keys.len()], |span: RecordSpan| (span.start(), span.length()));
         let is_due =
-            |span: &&RecordSpan| undecided.is_none_or(|start| (span.start as usize) < start);
+            |span: &&RecordSpan| undecided.is_none_or(|start| (span.start() as usize) < start);
         for keyless in records.keyless.iter().take_while(is_due) {
-            let earlier = spans.partition_point(|span| span.start < keyless.start);
+            let earlier = spans.partition_point(|span| span.start() < keyless.start());
             self.buffer_by_verdict(records.block, &spans[..earlier], verdicts, place)?;
             self.buffer_by_verdict(records.block, &[*keyless], &[self.keeps_keyless], place)?;
             (spans, verdicts) = (&spans[earlier..], &verdicts[earlier..]);

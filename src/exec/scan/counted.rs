@@ -4,6 +4,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::format::PADDING;
 use crate::key::{BATCH_SIZE, Batch, BatchSink, BatchSinks, HashedKey, Hasher};
+use crate::partition::{EntryBatch, Partition, PartitionReader};
 use crate::run::{Cursor, CursorEntry, RunSet, Sequence};
 use crate::sys::KIB;
 use crate::tally::PlacedTally;
@@ -16,6 +17,8 @@ const BATCH_BYTES: usize = 32 * KIB;
 pub struct CountedKeys {
     /// The keys of the start of the input, once they have outgrown memory. Passes read only the rest of the text.
     pub(super) head: Vec<RunSet<u64>>,
+    /// The keys of the head that are not in its runs. Each stands for one record.
+    pub(super) dumped_head: Vec<Partition>,
     pub head_records: u64,
     pub tallies: Vec<PlacedTally>,
     pub(super) tally_records: u64,
@@ -32,7 +35,11 @@ impl CountedKeys {
     }
 
     pub(super) fn head_bytes(&self) -> u64 {
-        self.head.iter().map(RunSet::bytes).sum()
+        self.head
+            .iter()
+            .map(RunSet::bytes)
+            .chain(self.dumped_head.iter().map(Partition::bytes))
+            .sum()
     }
 
     /// Returns the most memory that it takes to read one of the tallies.
@@ -50,6 +57,19 @@ impl CountedKeys {
         hasher: &Hasher,
         sinks: &mut BatchSinks,
     ) -> Result<()> {
+        let reader_memory =
+            if self.dumped_head.is_empty() { 0 } else { PartitionReader::<u64>::MEMORY };
+        context.share_out(
+            &self.dumped_head,
+            affordable(context, sinks, reader_memory),
+            |sink, part| {
+                let take = &mut |EntryBatch { text, keys, .. }: EntryBatch<u64>| {
+                    hasher.hash_all(text, keys);
+                    sink.push(Batch::counted(text, keys, 1)).map(|()| true)
+                };
+                PartitionReader::new(context)?.read(context, part, take).map(drop)
+            },
+        )?;
         let reader_memory = self.head.iter().map(RunSet::reader_memory).max().unwrap_or(0);
         context.share_out(
             self.head.iter().flat_map(RunSet::runs),

@@ -6,6 +6,7 @@ use super::KeyScan;
 use crate::error::Result;
 use crate::exec::forecast::warn_of_too_little_room;
 use crate::key::{BATCH_SIZE, Batch, KeyBatcher, SharedScratch};
+use crate::partition::Partition;
 use crate::run::{RunSet, Sequence};
 use crate::sys::{KIB, MIB};
 
@@ -70,6 +71,7 @@ pub fn key_count(keys: &KeyScan) -> Result<Option<u64>> {
     for run in keys.counted.head.iter().flat_map(RunSet::runs) {
         expected += Sequence::<u64>::shape(&run?).entries;
     }
+    expected += keys.counted.dumped_head.iter().map(Partition::entries).sum::<u64>();
     let tallies = keys.counted.tallies.iter().map(|tally| tally.file.summary().distinct);
     Ok(Some(tallies.fold(expected, u64::saturating_add)))
 }

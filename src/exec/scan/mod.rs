@@ -12,7 +12,7 @@ pub use self::resumable::{fill_image, fill_sieve, scan_resumably};
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::Block;
-use crate::group::InsertionOrderTable;
+use crate::group::{Dump, InsertionOrderTable};
 use crate::input::{BlockOrder, BlockPlace, BlockScan, BlockSink, HeldHeader, ReadMode};
 use crate::key::{
     BATCH_SIZE, BatchSinks, Hasher, Key, KeyBatcher, KeyPlan, ResolvedKey, SharedScratch, SkipLog,
@@ -40,9 +40,9 @@ pub struct KeyScan {
     /// The skip log. It is `None` once it has covered all the text, or if no record can call for a notice.
     skip_log: Option<SkipLog>,
     /// Whether other tasks read the rest of the input. The job's last step then gives the notices.
-    is_part: bool,
+    pub is_part: bool,
     _patterns: Arc<Lease>,
-    hasher: Hasher,
+    pub hasher: Hasher,
     /// How many records of text the last pass saw, together with those of the head.
     text_records: u64,
     /// How many records the last pass gave a number.
@@ -102,10 +102,14 @@ impl KeyScan {
         self.input.pass_memory() + SharedScratch::memory(&self.context, &self.plan)
     }
 
+    /// Returns how much memory a pass over the text and the tallies leases.
+    pub fn scan_memory(&self) -> usize {
+        self.pass_memory().max(self.counted.tally_reader_memory())
+    }
+
     /// Returns how much memory a pass leaves for sieves and tables.
     pub fn spare_memory(&self) -> usize {
-        let pass_memory = self.pass_memory().max(self.counted.tally_reader_memory());
-        self.context.budget.available().saturating_sub(pass_memory)
+        self.context.budget.available().saturating_sub(self.scan_memory())
     }
 
     /// Copies `bytes` more of the streams to temporary space, or with `None` all of them.
@@ -198,7 +202,11 @@ impl KeyScan {
 
     /// Makes later passes give out `keys` once each, in place of the text that is already consumed.
     pub fn set_head(&mut self, keys: InsertionOrderTable<()>) -> Result<()> {
-        self.counted.head = vec![keys.into_run_set(&self.context, |()| 1)?];
+        let (context, keys) = (&self.context, keys.into_arena());
+        context.monitor.begin("spill", None);
+
+        let Dump { parts, long } = Dump::of(context, &keys, context.threads, |()| 1)?;
+        (self.counted.dumped_head, self.counted.head) = (parts, vec![long]);
         Ok(())
     }
 

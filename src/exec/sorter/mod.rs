@@ -1,27 +1,34 @@
-//! The first half of a sort: each thread turns lines into entries, and full arenas into runs.
+//! The first half of a sort: each thread turns lines into entries, and sends those that outgrow its arena to partitions or runs.
 //!
 //! Equal entries are stored once, with their count.
 
 mod listing;
 mod memory;
 mod oversized;
+mod partitioning;
 mod rounds;
 mod rows;
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
 
 pub use self::listing::SortedLines;
 use self::memory::{MemorySplit, forecast};
 pub use self::memory::{entry_limit, refuse_entry};
 use self::oversized::Oversized;
+use self::partitioning::EntryPartitioner;
 use self::rounds::read_in_rounds;
 use self::rows::add_rows;
 use super::rounds::PassTotals;
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::{Block, Framing, terminators};
-use crate::group::Arena;
+use crate::group::{Arena, Dump, Partitions, Routing, Spilling};
 use crate::input::{BlockOrder, BlockPlace, BlockScan, BlockSink, ReadMode};
 use crate::key::{BATCH_SIZE, RecordScanner, SkipLog, SourceLabel};
 use crate::order::EntryEncoder;
+use crate::run::bytes::copy_start;
 use crate::run::{MergeInputs, RunSet};
 use crate::sys::KIB;
 
@@ -29,11 +36,20 @@ use crate::sys::KIB;
 /// factor covers the thread's slice of the output.
 const SLICE_PER_READER: usize = 16;
 
-/// Encodes one thread's lines as entries in an arena, and writes the arena as a run whenever it is full.
+/// Encodes one thread's lines as entries in an arena, until the arena is full. From then on the entries go to range
+/// partitions, or else each full arena becomes a run.
 #[repr(align(128))]
 pub struct RunBuilder {
     arena: Arena<()>,
+    /// The bytes for the arena, or for what takes its place.
+    memory: usize,
     run_set: RunSet<u64>,
+    /// What takes the entries in place of the arena, once they go to partitions.
+    partitioner: Option<Box<EntryPartitioner>>,
+    /// The choice that the first full arena of any thread makes, which is `None` for runs.
+    routing: Arc<OnceLock<Option<Arc<Routing>>>>,
+    /// The input's length, if it is known.
+    length: Option<u64>,
     oversized: Option<Oversized>,
     entry_limit: usize,
     pub records: u64,
@@ -100,13 +116,23 @@ impl RunBuilder {
     ) -> Result<Vec<Self>> {
         let MemorySplit { arena, runs } = MemorySplit::new(context, threads, memory, length);
         context.temp.lend(&context.budget, runs);
-        (0..threads).map(|_| Self::new(context, arena)).collect()
+        let (routing, arena) =
+            (Arc::default(), arena.saturating_sub(Dump::<u64>::memory(context, 1)));
+        (0..threads)
+            .map(|_| {
+                Ok(Self { routing: Arc::clone(&routing), length, ..Self::new(context, arena)? })
+            })
+            .collect()
     }
 
     fn new(context: &Context, memory: usize) -> Result<Self> {
         Ok(Self {
             arena: Arena::new(context, memory)?,
             run_set: RunSet::lasting(context),
+            memory,
+            partitioner: None,
+            routing: Arc::default(),
+            length: None,
             oversized: None,
             entry_limit: entry_limit(context),
             records: 0,
@@ -166,7 +192,18 @@ impl RunBuilder {
         let (mut ends, mut start, mut searched) = ([0; BATCH_SIZE], 0, 0);
         while searched < block.length {
             let found = terminators::find(block, searched, framing, &mut ends);
-            for end in ends[..found.count].iter().map(|&end| end as usize) {
+            let ends = &ends[..found.count];
+            searched = found.next;
+            if let Some((partitioner, &last)) =
+                self.partitioner.as_mut().filter(|_| encoder.is_plain()).zip(ends.last())
+            {
+                let longest = partitioner.add_lines(context, block.padded, start as u32, ends)?;
+                (self.records, self.longest_line) =
+                    (self.records + ends.len() as u64, self.longest_line.max(longest));
+                start = last as usize + 1;
+                continue;
+            }
+            for end in ends.iter().map(|&end| end as usize) {
                 self.add(
                     context,
                     encoder,
@@ -176,7 +213,6 @@ impl RunBuilder {
                 )?;
                 start = end + 1;
             }
-            searched = found.next;
         }
         Ok(())
     }
@@ -212,7 +248,7 @@ impl RunBuilder {
         length: usize,
         position: u64,
     ) -> Result<(), usize> {
-        if encoder.is_plain() {
+        if encoder.is_plain() && self.partitioner.is_none() {
             return self
                 .arena
                 .push(self.arena.count() + 1, text, length, 0, ())
@@ -220,12 +256,21 @@ impl RunBuilder {
                 .ok_or(length);
         }
         let write = |room: &mut [u8]| {
+            if encoder.is_plain() {
+                if length <= room.len() {
+                    copy_start(room, text, length);
+                }
+                return length;
+            }
             let needed;
             (needed, self.may_misread_number) =
                 encoder.encode_checked(text, length, position, room);
             needed
         };
-        self.arena.push_written(self.entry_limit, (), write)
+        match &mut self.partitioner {
+            Some(partitioner) => partitioner.push_written(write),
+            None => self.arena.push_written(self.entry_limit, (), write),
+        }
     }
 
     #[cold]
@@ -236,7 +281,13 @@ impl RunBuilder {
         line: &[u8],
         position: u64,
     ) -> Result<()> {
-        self.spill(context, encoder)?;
+        match &mut self.partitioner {
+            Some(partitioner) => partitioner.flush(context)?,
+            None => match self.routing(context, encoder) {
+                Some(routing) => self.begin_partitions(context, routing)?,
+                None => self.spill(context, encoder)?,
+            },
+        }
         match self.push(encoder, line, line.len(), position) {
             Ok(()) => Ok(()),
             Err(length) if length > self.entry_limit => Err(refuse_entry(context, line, length)),
@@ -244,6 +295,44 @@ impl RunBuilder {
                 self.oversized.get_or_insert_with(|| Oversized::new(context)).push(line, position)
             }
         }
+    }
+
+    fn routing(&mut self, context: &Context, encoder: &impl EntryEncoder) -> Option<Arc<Routing>> {
+        // A checkpoint saves runs, and only runs drop the later lines of a group before they are written.
+        let needs_runs = context.checkpoint.is_some() || encoder.has_groups();
+        let spilling = if needs_runs { Spilling::Runs } else { Spilling::ByRange };
+        let memory = EntryPartitioner::partitioner_memory(self.memory);
+        self.routing
+            .get_or_init(|| {
+                Routing::choose(context, &spilling, &mut self.arena, memory, self.length)
+            })
+            .clone()
+    }
+
+    fn begin_partitions(&mut self, context: &Context, routing: Arc<Routing>) -> Result<()> {
+        let Dump { parts, long } = Dump::of(context, &self.arena, 1, |()| 1)?;
+        (self.arena, self.run_set) = (Arena::new(context, 0)?, long);
+        self.partitioner =
+            Some(Box::new(EntryPartitioner::new(context, routing, self.memory, parts)?));
+        Ok(())
+    }
+
+    /// Moves every entry that is still in memory to the partitions, if any thread has begun those.
+    fn finish_partitions(
+        context: &Context,
+        builders: &mut [Self],
+    ) -> Result<Option<(Partitions, Vec<RunSet<u64>>)>> {
+        let Some(routing) = builders[0].routing.get().cloned().flatten() else { return Ok(None) };
+        let partitioners = Mutex::new(Vec::new());
+        context.in_parallel(builders, |builder| {
+            if builder.partitioner.is_none() {
+                builder.begin_partitions(context, routing.clone())?;
+            }
+            let finished = builder.partitioner.take().map(|it| it.finish(context)).transpose()?;
+            partitioners.lock().extend(finished);
+            Ok(())
+        })?;
+        Partitions::finish(context, routing, partitioners.into_inner()).map(Some)
     }
 
     fn spill(&mut self, context: &Context, encoder: &impl EntryEncoder) -> Result<()> {
@@ -265,6 +354,8 @@ impl RunBuilder {
         let oversized: Vec<_> =
             builders.iter_mut().filter_map(|each| each.oversized.take()).collect();
 
+        let (partitions, mut run_sets) = Self::finish_partitions(context, &mut builders)?
+            .map_or((None, Vec::new()), |(all, long)| (Some(all), long));
         builders.iter_mut().for_each(|builder| builder.arena.settle());
         let readers: usize = builders.iter().map(|each| each.run_set.merge_memory()).sum();
         let merge_memory = reserved + readers * SLICE_PER_READER * context.threads;
@@ -280,7 +371,7 @@ impl RunBuilder {
         })?;
         context.temp.lend(&context.budget, 0);
 
-        let (mut run_sets, mut sequences) = (Vec::new(), Vec::new());
+        let mut sequences = Vec::new();
         for Self { arena, run_set, .. } in builders {
             sequences.extend((arena.count() > 0).then(|| arena.into_sequence(|()| 1)));
             run_sets.push(run_set);
@@ -292,8 +383,14 @@ impl RunBuilder {
             context.checkpoint.is_some() && run_sets.iter().any(|run_set| !run_set.is_empty());
         match context.monitor.bytes_spilled() == 0 && !is_resumed {
             true => context.monitor.note_plan("memory", "the lines fit in memory"),
+            false if partitions.is_some() => {
+                context.monitor.note_plan("partitions", "the lines do not fit in memory")
+            }
             false => context.monitor.note_plan("runs", "the lines do not fit in memory"),
         }
+        partitions.map_or(Ok(()), |partitions| {
+            partitions.sort(context, reserved, &mut run_sets, &mut sequences)
+        })?;
         let memory = context.budget.available().saturating_sub(reserved);
         Ok(SortedEntries {
             sorted: MergeInputs::new(context, run_sets, sequences, memory)?,

@@ -154,16 +154,27 @@ impl Quoting {
     /// Consumes the first `length` bytes of `text`, at least 1 and at most 64, and returns their separators.
     #[inline(always)]
     pub fn step(&mut self, text: &[u8], length: usize) -> Separators {
-        let (chunk, valid) = (Chunk::<4>::load(text), first_bits(length));
-        let delimiters = chunk.equal_to(self.dialect.delimiter) & valid;
-        let ends = chunk.equal_to(self.terminator) & valid;
-        let (mut quotes, last) = (chunk.equal_to(b'"') & valid, length.min(WIDTH) - 1);
+        let chunk = Chunk::<4>::load(text);
+        self.step_by(
+            #[inline(always)]
+            |byte| chunk.equal_to(byte),
+            length,
+        )
+    }
+
+    /// Takes a step like [`Self::step`], in a chunk where `equal_to` finds a byte.
+    #[inline(always)]
+    fn step_by(&mut self, equal_to: impl Fn(u8) -> u64, length: usize) -> Separators {
+        let valid = first_bits(length);
+        let (delimiters, ends) =
+            (equal_to(self.dialect.delimiter) & valid, equal_to(self.terminator) & valid);
+        let (mut quotes, last) = (equal_to(b'"') & valid, length.min(WIDTH) - 1);
         let mut starts = delimiters | ends;
         match self.dialect.style {
             CellStyle::Quoted => {}
             CellStyle::Unquoted => quotes = 0,
             CellStyle::Padded => {
-                starts |= chunk.equal_to(b' ') & (delimiters << 1 | self.may_pad);
+                starts |= equal_to(b' ') & (delimiters << 1 | self.may_pad);
                 self.may_pad = delimiters >> last & 1;
             }
         }

@@ -1,10 +1,12 @@
 //! The fields of a line of JSON: paths, and members whose names have the dots of a path in them.
 
 pub mod scanner;
+mod skeleton;
 
 use memchr::memmem::Finder;
 
 use self::scanner::Paths;
+use self::skeleton::Skeleton;
 use super::FieldParser;
 use super::block::Record;
 use super::cell::{Cell, CellEncoding};
@@ -37,6 +39,9 @@ const JOINED: &str =
 pub struct JsonFields {
     paths: Paths,
     dotted: Vec<Dotted>,
+    skeleton: Skeleton,
+    /// Whether a path could lead into an array.
+    follows_arrays: bool,
 }
 
 /// The other readings of a path, in which some of its dots are part of a member's name.
@@ -97,18 +102,22 @@ impl JsonFields {
         let names = names(path)?;
         self.dotted.extend((names.len() > 1).then(|| Dotted::new(&names, slot)));
         self.paths.add(names, slot);
+        self.follows_arrays = self.paths.has_index();
         Ok(())
     }
 
     #[inline(always)]
-    pub fn parse(&self, record: Record, cells: &mut [Cell]) -> Result<(), Malformed> {
-        self.paths.parse(record, cells).map_err(|why| {
-            if scanner::is_several_values(record) {
-                Malformed::Joined(JOINED)
-            } else {
-                Malformed::Unsound(why)
-            }
-        })?;
+    pub fn parse(&mut self, record: Record, cells: &mut [Cell]) -> Result<(), Malformed> {
+        if !self.skeleton.parse(record, cells) {
+            self.paths.parse(record, cells).map_err(|why| {
+                if scanner::is_several_values(record) {
+                    Malformed::Joined(JOINED)
+                } else {
+                    Malformed::Unsound(why)
+                }
+            })?;
+            self.skeleton.learn(record, cells, self.follows_arrays);
+        }
         for dotted in &self.dotted {
             if cells[dotted.slot].encoding == CellEncoding::Absent {
                 cells[dotted.slot] = dotted.find(record).unwrap_or(Cell::ABSENT);

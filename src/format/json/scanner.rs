@@ -51,6 +51,11 @@ impl Paths {
         if scanner.next().is_none() { Ok(()) } else { Err(UNSOUND) }
     }
 
+    /// Whether any path has a name that could be an index into an array.
+    pub fn has_index(&self) -> bool {
+        self.children.iter().any(|child| child.index.is_some() || child.has_index())
+    }
+
     pub fn starts_with_index(&self) -> bool {
         self.children.iter().any(|child| child.index.is_some())
     }
@@ -69,9 +74,9 @@ pub fn is_several_values(record: Record) -> bool {
     count > 1
 }
 
-struct Scanner<'a> {
-    record: Record<'a>,
-    at: usize,
+pub(super) struct Scanner<'a> {
+    pub record: Record<'a>,
+    pub at: usize,
 }
 
 impl Scanner<'_> {
@@ -95,6 +100,30 @@ impl Scanner<'_> {
     #[inline(always)]
     fn expect(&mut self, byte: u8) -> Scanned {
         if self.next() == Some(byte) { Ok(()) } else { Err(UNSOUND) }
+    }
+
+    /// Consumes the value that starts at the very next byte, unless it is unsound or an object. An array must be allowed,
+    /// and at most `longest_array` bytes long.
+    #[inline(always)]
+    pub fn leaf(&mut self, allows_array: bool, longest_array: usize) -> Option<Cell> {
+        let (start, first) = (self.at, *self.record.bytes().get(self.at)?);
+        match first {
+            b'"' => return self.string().ok().map(|(place, encoding)| Cell::new(place, encoding)),
+            b'[' if allows_array => {
+                // The copy lets this scanner stay in registers.
+                let mut inner = Scanner { record: self.record, at: start };
+                self.at = inner
+                    .skip_nested()
+                    .ok()
+                    .map(|()| inner.at)
+                    .filter(|end| end - start <= longest_array)?;
+            }
+            _ => self.skip_scalar(Some(first)).ok()?,
+        }
+        Some(Cell::new(
+            start..self.at,
+            if first == b'n' { CellEncoding::Null } else { CellEncoding::Plain },
+        ))
     }
 
     /// Consumes the value of `node`, and notes where it and the values of its children lie.

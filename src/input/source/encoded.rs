@@ -2,6 +2,7 @@
 //! anew, so it needs no copy.
 
 use std::io::{self, Read};
+use std::num::NonZeroU64;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -31,8 +32,8 @@ pub struct EncodedFile {
     pub helpers: Option<Arc<Helpers>>,
     /// The file's index, if it is worth having one.
     pub index: Option<GzipIndex>,
-    /// The length of the decoded text in bytes, once a pass has seen all of it.
-    length: Option<u64>,
+    /// One more than the length of the decoded text in bytes, once a pass has seen all of it.
+    past_length: Option<NonZeroU64>,
     expansion: Mutex<f32>,
     /// The number of bytes read from all encoded files of the list since the last call of [`Self::take_progress`].
     progress: Arc<AtomicU64>,
@@ -49,7 +50,7 @@ impl EncodedFile {
             consumed: 0,
             helpers: None,
             index: None,
-            length: None,
+            past_length: None,
             expansion: Mutex::new(expansion),
             progress,
         }
@@ -76,7 +77,7 @@ impl EncodedFile {
 
     /// Returns the number of bytes of text that the next pass reads, if that is known.
     pub fn exactly_left(&self) -> Option<u64> {
-        self.length.map(|length| length - self.consumed)
+        self.past_length.map(|past| past.get() - 1 - self.consumed)
     }
 
     /// Estimates the number of bytes of text that the next pass reads.
@@ -97,12 +98,15 @@ impl EncodedFile {
         let stream = self.stream.get_mut();
         let has_ended = stream.has_ended();
         self.consumed = self.consumed.max(used.min(stream.bytes()));
-        self.length = self.length.or(has_ended.then(|| stream.bytes()));
+        self.past_length =
+            self.past_length.or(NonZeroU64::new(stream.bytes() + 1).filter(|_| has_ended));
         if !has_ended || self.consumed < stream.bytes() {
             *stream = Stream::of_file(self.compression, self.consumed);
         }
         self.helpers = None;
-        self.index.take_if(|_| self.length == Some(self.consumed));
+        if self.exactly_left() == Some(0) {
+            self.index = None;
+        }
         has_ended
     }
 }

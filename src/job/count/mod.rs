@@ -13,7 +13,7 @@ use super::identity::JobIdentity;
 use crate::agg::{Bounds, Measure, with_state};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::aggregate::count_all;
+use crate::exec::aggregate::{KeyOrder, count_all};
 use crate::exec::scan::KeyScan;
 use crate::exec::top_n::{RankQuery, TopN};
 use crate::group::Groups;
@@ -69,7 +69,8 @@ impl CountSpec {
     }
 
     fn list_as<V: Measure>(&self, context: &Context, mut keys: KeyScan) -> Result<Listing> {
-        let groups = group::<V>(context, &mut keys)?;
+        let order = if self.order == Order::Key { KeyOrder::Ascending } else { KeyOrder::Any };
+        let groups = group::<V>(context, &mut keys, order)?;
         let (shape, records) = (keys.plan.shape.clone(), keys.records());
         drop(keys);
         let rows = match self.order {
@@ -88,7 +89,7 @@ impl CountSpec {
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Totals> {
         let mut keys = self.open(context, inputs)?;
-        with_state!(keys.plan.shape.aggregation, V => Totals::of(context, group::<V>(context, &mut keys)?, self.bounds))
+        with_state!(keys.plan.shape.aggregation, V => Totals::of(context, group::<V>(context, &mut keys, KeyOrder::Any)?, self.bounds))
     }
 
     pub fn save(
@@ -136,10 +137,11 @@ impl CountSpec {
     }
 }
 
-fn group<V: Measure>(context: &Context, keys: &mut KeyScan) -> Result<Groups<V>> {
-    let groups = count_all(keys)?;
+fn group<V: Measure>(context: &Context, keys: &mut KeyScan, order: KeyOrder) -> Result<Groups<V>> {
+    let groups = count_all(keys, order)?;
     let (plan, reason) = match (groups.is_in_memory(), keys.counted.tally_bytes()) {
         (true, _) => ("table", "the keys fit in memory"),
+        _ if groups.is_partitioned() => ("partitions", "the keys did not fit in memory"),
         (false, 0) if context.checkpoint.is_some() => {
             ("runs", "a checkpoint saves the keys in runs")
         }
@@ -155,7 +157,7 @@ fn save<V: Measure>(
     mut keys: KeyScan,
     mut output: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    let groups = group::<V>(context, &mut keys)?;
+    let groups = group::<V>(context, &mut keys, KeyOrder::Ascending)?;
     write_tally(context, groups, keys.key(), &PositionMap::new(keys.input.extents()), &mut output)
 }
 

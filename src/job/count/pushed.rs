@@ -5,7 +5,7 @@ use crate::agg::Bounds;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::PADDING;
-use crate::group::{Grouper, LocalAggregator};
+use crate::group::{Grouper, LocalAggregator, Spilling};
 use crate::input::refuse_pushed;
 use crate::key::{HashedKey, Hasher};
 use crate::sys::KIB;
@@ -30,7 +30,7 @@ impl PushedKeys {
     pub fn new(context: Context) -> Result<Self> {
         // One record's worth of memory stays free for the copy of a key that the caller gets.
         let memory = context.budget.available() - context.record_limit;
-        let grouper = Grouper::new(&context, memory)?;
+        let grouper = Grouper::new(&context, memory, Spilling::ByRange, None)?;
         Ok(Self {
             hasher: Hasher::new(&context.tuning),
             local: Some(grouper.local()?),

@@ -121,12 +121,17 @@ fn keys_that_fit_are_not_spilled_in_either_order() {
 }
 
 #[test]
-fn keys_beyond_memory_spill_less_than_their_text() {
+fn keys_beyond_memory_spill_about_their_text_to_partitions_and_less_to_runs() {
     let mut random = Rng::with_seed(1);
     let mut word = |_| [(); 9].map(|()| random.alphanumeric() as u8).into_iter().chain([b'\n']);
     let texts = [(0..800_000).flat_map(&mut word).collect::<Vec<u8>>()];
-    let stats = check(Setup::new(Arrival::Files), &Count::new(), &texts);
-    assert!(stats.plan == "runs" && stats.bytes_spilled < texts[0].len() as u64, "{stats:?}");
+    let (mut setup, length) = (Setup::new(Arrival::Files), texts[0].len() as u64);
+    let stats = check(setup, &Count::new(), &texts);
+    // The first keys are written twice, in their dump and in their partitions.
+    assert!(stats.plan == "partitions" && stats.bytes_spilled < length / 3 * 4, "{stats:?}");
+    setup.tuning.partition_limit = 0;
+    let stats = check(setup, &Count::new(), &texts);
+    assert!(stats.plan == "runs" && stats.bytes_spilled < length, "{stats:?}");
     check(Setup::new(Arrival::Files), &Count::new().by(Order::Count), &texts);
 }
 

@@ -5,10 +5,10 @@ use super::{DedupSpec, Keep};
 use crate::agg::{Accumulator, Occurrence};
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::aggregate::{GroupInput, group_sinks};
+use crate::exec::aggregate::{GroupInput, KeyOrder, group_sinks, grouper_for};
 use crate::exec::filter::{Filter, FilterOutputs, Marks};
 use crate::exec::scan::{KeyPass, KeyScan, estimate, fill_sieve};
-use crate::group::{Grouper, Groups};
+use crate::group::Groups;
 use crate::input::{ReadMode, RereadCost};
 use crate::key::{BATCH_SIZE, Batch};
 use crate::sieve::NarrowSieve;
@@ -86,7 +86,7 @@ fn group(
     sieve: Option<&NarrowSieve>,
     place: impl Fn(u64) -> u64 + Sync,
 ) -> Result<Groups<Occurrence>> {
-    let grouper = Grouper::new(context, keys.spare_memory())?;
+    let grouper = grouper_for(keys, KeyOrder::Any)?;
     let (mut indices, place) = (vec![0; BATCH_SIZE], &place);
     let mapper = move |batch: Batch, out: &mut GroupInput<Occurrence>| {
         let mut suspects = 0;
@@ -98,17 +98,15 @@ fn group(
             Some(sieve) => sieve.test(batch.keys, 2, note),
             None => (0..batch.keys.len()).for_each(|index| note(index, true)),
         }
-        for (suspect, &index) in indices[..suspects].iter().enumerate() {
-            batch.keys[suspect] = batch.keys[index];
-        }
-        out.add(batch.text, &batch.keys[..suspects], |suspect, _| {
+        out.add_chosen(batch.text, batch.keys, &indices[..suspects], |index, _| {
             match batch.records.first_number {
                 0 => Occurrence::new(1, PRINTED),
-                _ => Occurrence::new(1, place(batch.records.number(indices[suspect]))),
+                _ => Occurrence::new(1, place(batch.records.number(index))),
             }
         })
     };
     let sinks = group_sinks(&grouper, vec![mapper; context.threads])?;
+    keys.input.expect_another_pass();
     keys.scan(KeyPass::new("group", ReadMode::Repeatable).numbered(), sinks)?;
     grouper.finish()
 }

@@ -17,14 +17,13 @@ use super::identity::JobIdentity;
 use crate::agg::{Amount, Occurrence};
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::aggregate::{count_all_after, has_counted_some};
+use crate::exec::aggregate::{KeyOrder, count_all_after, has_counted_some};
 use crate::exec::filter::{Filter, FilterOutputs, HashBuild};
 use crate::exec::scan::KeyScan;
 use crate::exec::top_n::{RankQuery, TopN};
-use crate::group::{Groups, InsertionOrderTable};
+use crate::group::{Arena, Groups};
 use crate::input::{Input, Locator};
 use crate::key::{Key, Needs};
-use crate::run::RunSet;
 
 /// All that the answer of `first` depends on, apart from its input.
 #[derive(Clone, Debug)]
@@ -73,19 +72,16 @@ impl FirstSpec {
             context
                 .monitor
                 .note_plan("runs", if has_counted_some(context) { SAVED } else { TALLIES });
-            return self.group(context, keys, Vec::new());
+            return self.group(context, keys, None);
         }
         let build = HashBuild::<Occurrence>::new(context, [&*keys])?;
         let filter = Filter { context, phase: "load", outputs: &mut FilterOutputs::default() };
         let is_full = AtomicBool::new(false);
         let fits = build.take(filter, keys, || is_full.store(true, Relaxed))?;
         let head = build.into_table();
-        let into_runs = |head: InsertionOrderTable<_>| {
-            head.into_run_set(context, |it| it).map(|run_set| vec![run_set])
-        };
         if !fits && !is_full.into_inner() {
             context.monitor.note_plan("runs", SAVED);
-            return self.group(context, keys, into_runs(head)?);
+            return self.group(context, keys, Some(head.into_arena()));
         }
         let struck = head.ticks(context)?;
         if !fits {
@@ -107,16 +103,19 @@ impl FirstSpec {
         let too_few = "too few of the keys that fit in memory never repeat";
         context.monitor.note_plan("runs", if has_tallies { TALLIES } else { too_few });
         drop(struck);
-        self.group(context, keys, into_runs(head)?)
+        self.group(context, keys, Some(head.into_arena()))
     }
 
     fn group(
         &self,
         context: &Context,
         keys: &mut KeyScan,
-        head: Vec<RunSet<Occurrence>>,
+        head: Option<Arena<Occurrence>>,
     ) -> Result<SingleSource> {
-        let groups = count_all_after(keys, head)?;
+        let groups = count_all_after(keys, KeyOrder::Any, head)?;
+        if groups.is_partitioned() {
+            context.monitor.update_stats(|stats| stats.plan = "partitions");
+        }
         // The merge keeps its memory while positions are looked up, and that lookup decodes the files again.
         let _decoder = context.budget.lease(if self.positions {
             keys.input.file_decoder_memory()

@@ -66,7 +66,7 @@ fn the_keys_may_stop_fitting_at_any_new_record() {
     for job in [First::new(1), First::new(2).positions(true)] {
         let plans: BTreeSet<_> =
             every_overflow(7).map(|setup| check(setup, &texts, &job).plan).collect();
-        assert_eq!(plans, ["head", "runs", "table"].into());
+        assert_eq!(plans, ["head", "partitions", "table"].into());
     }
 }
 
@@ -88,7 +88,7 @@ fn a_late_answer_takes_two_passes() {
     for arrival in [Arrival::Files, Arrival::Pipes] {
         let job = First::new(1).key(Key::words()).positions(true);
         let stats = check(Setup::new(arrival), &all_twice_but(499_990), &job);
-        assert_eq!((stats.plan, stats.passes), ("runs", 2));
+        assert_eq!((stats.plan, stats.passes), ("partitions", 2));
     }
 }
 

@@ -231,15 +231,18 @@ fn what_fits_never_touches_the_disk() {
 }
 
 #[test]
-fn runs_go_on_from_memory_to_disk_and_leave_room_for_the_longest_entries() {
+fn spills_go_on_from_memory_to_disk_and_leave_room_for_the_longest_entries() {
     let numbers =
         crate::testing::setup::lines(500_000, |line| (line as u64).wrapping_mul(u64::MAX / 7919));
     let (texts, mut setup) =
         ([[numbers, with_longest_lines(2)].concat()], Setup::new(Arrival::Pipes));
     setup.tuning.best_arena = MIB;
     let model = Model { keys: vec![(0, true, "f")], ..Model::default() };
-    let ((lines, _), stats) = run(setup, &model, &texts, 0, sort);
-    assert!(stats.plan == "runs" && lines == Model::default().sort(lines_of(&texts)));
+    for (partition_limit, plan) in [(0, "runs"), (4096, "partitions")] {
+        setup.tuning.partition_limit = partition_limit;
+        let ((lines, _), stats) = run(setup, &model, &texts, 0, sort);
+        assert!(stats.plan == plan && lines == Model::default().sort(lines_of(&texts)));
+    }
 }
 
 #[test]

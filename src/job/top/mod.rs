@@ -6,6 +6,11 @@ mod sample;
 mod search;
 #[cfg(test)]
 mod tests;
+mod thresholds;
+mod weighted;
+#[cfg(test)]
+mod weighted_tests;
+mod weights;
 
 pub use self::floor::Floor;
 use self::plan::TopPlan;

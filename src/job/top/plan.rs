@@ -1,6 +1,8 @@
 //! Chooses a plan and its sizes from a sample. A poor choice costs time, never exactness.
 
 use super::sample::Sample;
+use crate::context::Context;
+use crate::exec::scan::KeyScan;
 use crate::input::RereadCost;
 use crate::sieve::NarrowSieve;
 use crate::sys::MIB;
@@ -23,6 +25,12 @@ impl TopPlan {
         all.find(|plan| plan.name() == name).expect("only tests name a plan")
     }
 
+    /// Makes this the job's plan, and adds `reason` to those of the plans before it.
+    pub fn announce(self, context: &Context, reason: impl AsRef<str>) {
+        context.monitor.update_stats(|stats| stats.plan = self.name());
+        note(context, reason);
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Table => "table",
@@ -31,6 +39,14 @@ impl TopPlan {
             Self::Runs => "runs",
         }
     }
+}
+
+/// Adds `reason` to the reasons for the job's plan.
+pub fn note(context: &Context, reason: impl AsRef<str>) {
+    context.monitor.update_stats(|stats| {
+        stats.reason += if stats.reason.is_empty() { "" } else { "; " };
+        stats.reason += reason.as_ref();
+    });
 }
 
 /// Below this, a count in the sample says too little about the count in the input.
@@ -74,6 +90,38 @@ impl Sample {
             (TopPlan::Table, format!("about {distinct} distinct keys should fit in memory"))
         } else {
             (TopPlan::Runs, format!("-n asks for a large share of about {distinct} distinct keys"))
+        }
+    }
+
+    /// Returns the plan and the reason for it where keys are ranked by sums, or within groups.
+    pub fn weighted_plan(
+        &self,
+        is_grouped: bool,
+        table_memory: usize,
+        reread_cost: RereadCost,
+    ) -> (TopPlan, String) {
+        let distinct = self.distinct.round();
+        let table = distinct * self.memory_per_key;
+        let fits = 1.5 * table < table_memory as f64;
+        if !is_grouped && self.has_frequent_keys() && !(fits && self.candidates.share > 0.9) {
+            (
+                TopPlan::Proof,
+                format!("the heaviest keys stand out in a sample of {} records", self.size),
+            )
+        } else if (!fits || table > 4.0 * LARGEST_FAST_TABLE) && reread_cost == RereadCost::Cheap {
+            (TopPlan::TwoPass, format!("about {distinct} keys are distinct"))
+        } else {
+            (TopPlan::Table, String::new())
+        }
+    }
+
+    /// Returns the shape of a narrow sieve like [`Self::narrow_shape`], for records of this mean weight.
+    pub fn weighted_shape(&self, memory: usize, mean_weight: u64) -> (usize, u32) {
+        let (bytes, bits) = self.narrow_shape(0, memory, u64::MAX);
+        if mean_weight == 1 {
+            (bytes, bits)
+        } else {
+            ((bytes / bits as usize * 16).min(memory), 16)
         }
     }
 
@@ -140,4 +188,10 @@ impl Sample {
         }
         suspects
     }
+}
+
+/// Returns the memory that a sieve may take. The rest serves a table during a pass, and after the pass a merge of runs
+/// that hold the longest records.
+pub fn sieve_memory(keys: &KeyScan) -> usize {
+    keys.spare_memory().saturating_sub(keys.context.record_limit + MIB / 2)
 }

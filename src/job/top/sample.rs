@@ -5,6 +5,9 @@
 
 use std::ops::ControlFlow;
 
+use fastrand::Rng;
+
+use super::weights::Weights;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::chao::{most_unseen_keys, unseen_keys};
@@ -69,32 +72,38 @@ struct SampledHash {
 
 impl Sample {
     pub fn take(context: &Context, keys: &KeyScan, limit: u64) -> Result<Self> {
-        let stored = keys.input.stored_bytes();
-        let bytes = match keys.input.length() {
-            Some(_) => (stored / PARTS_OF_A_LARGE_INPUT)
-                .max(USUAL_BYTES)
-                .min(stored / PARTS_OF_A_SMALL_INPUT),
-            None => (stored / PARTS_OF_A_LARGE_INPUT).max(USUAL_BYTES),
-        };
-        Self::of_bytes(context, keys, limit, bytes)
+        Self::of_bytes(context, keys, limit, size_for(keys))
     }
 
     pub fn of_bytes(context: &Context, keys: &KeyScan, limit: u64, bytes: u64) -> Result<Self> {
+        Self::of_weights(context, keys, limit, bytes, Weights::default())
+    }
+
+    /// Takes a sample in which each record is drawn as often as its weight says. Its counts are in mean records.
+    pub fn of_weights(
+        context: &Context,
+        keys: &KeyScan,
+        limit: u64,
+        bytes: u64,
+        weights: Weights,
+    ) -> Result<Self> {
         context.monitor.begin("sample", Some(bytes.min(keys.input.stored_bytes())));
 
         // A record is stored as the used bits of its hash, with the number of its sampled region in the other bits.
         let memory = (keys.spare_memory() / 2).min(MOST_RECORDS * size_of::<u64>());
         let mut pages = Pages::new(&context.budget, memory.next_multiple_of(size_of::<u64>()))?;
         let slots: &mut [u64] = bytemuck::cast_slice_mut(&mut pages);
-        let (mut size, mut seen, mut key_bytes) = (0, 0, 0);
+        let (mut size, mut seen, mut key_bytes, mut random) = (0, 0, 0, Rng::with_seed(bytes));
         let sampled_bytes = estimate::sample(keys, bytes, &mut |region, batch| {
-            let batch = &*batch.keys;
-            for (slot, key) in slots[size..].iter_mut().zip(batch) {
-                *slot = key.hash & USED_BITS | u64::from(region);
+            for (index, key) in batch.keys.iter().enumerate() {
+                for _ in 0..weights.draws(batch.records.terms, index, &mut random) {
+                    if let Some(slot) = slots.get_mut(seen) {
+                        *slot = key.hash & USED_BITS | u64::from(region);
+                    }
+                    (seen, key_bytes) = (seen + 1, key_bytes + u64::from(key.length));
+                }
             }
-            seen += batch.len();
             size = seen.min(slots.len());
-            key_bytes += batch.iter().map(|key| u64::from(key.length)).sum::<u64>();
             if size < slots.len() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         })?;
         let sampled = &mut slots[..size];
@@ -126,6 +135,13 @@ impl Sample {
             keys_per_probe: scale * stride as f64,
         })
     }
+}
+
+/// Returns how many bytes of the input to sample.
+pub fn size_for(keys: &KeyScan) -> u64 {
+    let stored = keys.input.stored_bytes();
+    let bytes = (stored / PARTS_OF_A_LARGE_INPUT).max(USUAL_BYTES);
+    if keys.input.length().is_some() { bytes.min(stored / PARTS_OF_A_SMALL_INPUT) } else { bytes }
 }
 
 fn sampled_hashes(sorted: &[u64]) -> impl Iterator<Item = SampledHash> {

@@ -5,16 +5,17 @@
 //! under the answer, and one more pass that counts whatever may reach the floor cannot fail.
 
 use super::floor::Floor;
-use super::plan::TopPlan;
+use super::plan::{TopPlan, note, sieve_memory};
 use super::sample::{self, Sample};
+use super::weighted::WeightedSearch;
 use crate::agg::{Aggregation, Measure, with_state};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::aggregate::{
-    count_all, count_candidates, count_where, count_while_in_memory, has_counted_some,
+    KeyOrder, count_all, count_candidates, count_where, count_while_in_memory, has_counted_some,
 };
 use crate::exec::scan::{KeyScan, fill_sieve};
-use crate::exec::top_n::{RankQuery, RankedRows, TopN};
+use crate::exec::top_n::{RankQuery, RankedKeys, RankedRows, TopN};
 use crate::group::Groups;
 use crate::input::ReadMode;
 use crate::sieve::{NarrowSieve, WideSieve};
@@ -47,8 +48,11 @@ impl<'a> TopSearch<'a> {
     pub fn run(mut self, forced: Option<TopPlan>) -> Result<RankedRows> {
         let (query, shape) = (self.query, self.keys.plan.shape.clone());
         if query.limit == 0 {
-            self.announce(TopPlan::Table, "-n 0 needs no input");
+            TopPlan::Table.announce(self.context, "-n 0 needs no input");
             return Ok(RankedRows::empty(query, &shape));
+        }
+        if let Some(ranked) = self.sieve_weighted(forced)? {
+            return RankedRows::of(ranked, self.keys.records(), &shape);
         }
         let top_n = self.top_n(forced)?;
         let records = self.keys.records();
@@ -58,38 +62,58 @@ impl<'a> TopSearch<'a> {
         RankedRows::of(ranked, records, &shape)
     }
 
+    /// Returns the answer of a query with sums or groups, if a sieve finds it.
+    fn sieve_weighted(&mut self, forced: Option<TopPlan>) -> Result<Option<RankedKeys>> {
+        let Self { context, keys, query } = self;
+        let is_weighted = query.aggregation.has_terms() || query.is_grouped;
+        let is_large =
+            keys.input.length().is_some_and(|length| length >= SMALL_INPUT || forced.is_some());
+        // Neither a tally nor a checkpoint can give a sieve the weights of single records.
+        let has_only_text = keys.counted.tallies.is_empty() && context.checkpoint.is_none();
+        if is_weighted
+            && is_large
+            && has_only_text
+            && !query.least
+            && query.limit <= context.memory_cap / MEMORY_PER_RANK
+        {
+            return WeightedSearch { keys, query: *query, forced }.run();
+        }
+        Ok(None)
+    }
+
     fn top_n(&mut self, forced: Option<TopPlan>) -> Result<TopN> {
         let RankQuery { limit, least, aggregation, is_grouped, .. } = self.query;
-        // A sieve bounds only counts.
+
         if aggregation != Aggregation::Count {
-            self.announce(TopPlan::Table, "--sum needs the sum of every key");
-            return with_state!(aggregation, V => count_all::<V>(&mut self.keys).and_then(|groups| self.rank_all(groups)));
+            TopPlan::Table.announce(self.context, "--sum adds up every key");
+            return with_state!(aggregation, V => count_all::<V>(&mut self.keys, KeyOrder::Any).and_then(|groups| self.rank_all(groups)));
         }
         let is_long = limit > self.context.memory_cap / MEMORY_PER_RANK;
         let causes = [(least, "--least"), (is_grouped, "--per"), (is_long, "so large an -n")];
         if let Some((_, cause)) = causes.into_iter().find(|(holds, _)| *holds) {
-            self.announce(TopPlan::Table, format!("{cause} needs the count of every key"));
+            TopPlan::Table.announce(self.context, format!("{cause} counts every key"));
             return self.count_all();
         }
         match self.keys.input.length() {
             _ if has_counted_some(self.context) => {
-                self.announce(TopPlan::Runs, "the checkpoint has begun to count every key");
+                TopPlan::Runs.announce(self.context, "the checkpoint has begun to count every key");
                 self.count_all()
             }
             Some(length)
                 if length / TEXT_PER_TALLY < self.keys.counted.tally_bytes()
                     && forced.is_none() =>
             {
-                self.announce(TopPlan::Runs, "tallies are merged as they lie");
+                TopPlan::Runs.announce(self.context, "tallies are merged as they lie");
                 self.count_all()
             }
             Some(length) if length >= SMALL_INPUT || forced.is_some() => self.follow_sample(forced),
             Some(_) => {
-                self.announce(TopPlan::Table, "the input is small");
+                TopPlan::Table.announce(self.context, "the input is small");
                 self.try_table(forced)
             }
             None => {
-                self.announce(TopPlan::Table, "a pipe is counted in memory while its keys fit");
+                TopPlan::Table
+                    .announce(self.context, "a pipe is counted in memory while its keys fit");
                 self.try_table(forced)
             }
         }
@@ -114,7 +138,7 @@ impl<'a> TopSearch<'a> {
             }
             _ => sample.plan(self.query.limit, table_memory, self.keys.input.reread_cost()),
         };
-        self.announce(plan, reason);
+        plan.announce(self.context, reason);
         match plan {
             TopPlan::Table => self.try_table(forced),
             TopPlan::Proof => self.prove(sample, forced),
@@ -128,7 +152,7 @@ impl<'a> TopSearch<'a> {
         if let Some(groups) = count_while_in_memory(&mut self.keys)? {
             return self.rank_all(groups);
         }
-        self.note("the keys did not fit");
+        note(self.context, "the keys did not fit");
         self.keys.copy_streams(Some(
             sample::USUAL_BYTES.min(128 * self.context.tuning.block_size as u64),
         ))?;
@@ -136,13 +160,14 @@ impl<'a> TopSearch<'a> {
     }
 
     fn count_all(&mut self) -> Result<TopN> {
-        let groups = count_all::<u64>(&mut self.keys)?;
+        let groups = count_all::<u64>(&mut self.keys, KeyOrder::Any)?;
         self.rank_all(groups)
     }
 
     fn rank_all<V: Measure>(&self, groups: Groups<V>) -> Result<TopN> {
         if !groups.is_in_memory() {
-            self.context.monitor.update_stats(|stats| stats.plan = TopPlan::Runs.name());
+            let plan = if groups.is_partitioned() { "partitions" } else { TopPlan::Runs.name() };
+            self.context.monitor.update_stats(|stats| stats.plan = plan);
         }
         self.select(groups, 0)
     }
@@ -153,7 +178,7 @@ impl<'a> TopSearch<'a> {
             self.context,
             &sample.candidates.hashes,
             sample.wide_counters(),
-            self.sieve_memory() / 2,
+            sieve_memory(&self.keys) / 2,
         )?;
         let groups = count_candidates(&mut self.keys, &sieve, ReadMode::Repeatable)?;
         let highest_bound = sieve.bounds().max().unwrap_or(0);
@@ -162,7 +187,7 @@ impl<'a> TopSearch<'a> {
             return Ok(top_n);
         }
 
-        self.note("the first pass proved nothing");
+        note(self.context, "the first pass proved nothing");
         let floor = self.floor(top_n)?;
         let suspect_records = sieve.bounds().filter(|&bound| bound >= floor.count).sum::<u64>();
         let suspects_fit =
@@ -179,14 +204,14 @@ impl<'a> TopSearch<'a> {
             drop(sample);
             return self.follow_sample(forced);
         }
-        self.announce(TopPlan::TwoPass, "too many keys could reach the Nth candidate");
+        TopPlan::TwoPass.announce(self.context, "too many keys could reach the Nth candidate");
         self.sieve_and_count(&sample, Some(floor))
     }
 
     fn sieve_and_count(&mut self, sample: &Sample, mut floor: Option<Floor>) -> Result<TopN> {
         let known_count = floor.as_ref().map_or(0, |floor| floor.count);
         let (bytes, bits) =
-            sample.narrow_shape(self.keys.counted.records(), self.sieve_memory(), known_count);
+            sample.narrow_shape(self.keys.counted.records(), sieve_memory(&self.keys), known_count);
         let sieve = NarrowSieve::new(self.context, bytes, bits)?;
         fill_sieve(&mut self.keys, &sieve)?;
 
@@ -204,7 +229,7 @@ impl<'a> TopSearch<'a> {
             if top_n.is_proved() {
                 return Ok(top_n);
             }
-            self.note(format!("too few keys occur {threshold} times"));
+            note(self.context, format!("too few keys occur {threshold} times"));
             floor = Some(self.floor(top_n)?);
         }
         let floor = floor.unwrap_or(Floor::LOWEST);
@@ -215,14 +240,8 @@ impl<'a> TopSearch<'a> {
             return self.select(groups, 0);
         }
         drop(sieve);
-        self.announce(TopPlan::Table, "the sieve rules out too little");
+        TopPlan::Table.announce(self.context, "the sieve rules out too little");
         self.count_all()
-    }
-
-    /// Returns the memory that a sieve may take. The rest serves a table during a pass, and after the pass a merge of
-    /// runs that hold the longest records.
-    fn sieve_memory(&self) -> usize {
-        self.keys.spare_memory().saturating_sub(self.context.record_limit + MIB / 2)
     }
 
     fn sample(&self) -> Result<Sample> {
@@ -235,17 +254,5 @@ impl<'a> TopSearch<'a> {
 
     fn floor(&self, top_n: TopN) -> Result<Floor> {
         Floor::of(top_n.into_sorted(self.context)?)
-    }
-
-    fn announce(&self, plan: TopPlan, reason: impl AsRef<str>) {
-        self.context.monitor.update_stats(|stats| stats.plan = plan.name());
-        self.note(reason);
-    }
-
-    fn note(&self, reason: impl AsRef<str>) {
-        self.context.monitor.update_stats(|stats| {
-            stats.reason += if stats.reason.is_empty() { "" } else { "; " };
-            stats.reason += reason.as_ref();
-        });
     }
 }

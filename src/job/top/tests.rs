@@ -122,12 +122,12 @@ fn keys_that_would_lose_a_tie_are_not_counted() {
 }
 
 #[test]
-fn an_answer_larger_than_memory_comes_from_runs() {
+fn an_answer_larger_than_memory_comes_from_disk() {
     let mut random = Rng::with_seed(4);
     let texts = [lines(700_000, |_| random.u64(..1_000_000))];
     for least in [false, true] {
         let stats = check(None, Setup::new(Arrival::Files), Top::new(450_000).least(least), &texts);
-        assert_eq!(stats.plan, "runs");
+        assert_eq!(stats.plan, "partitions");
     }
 }
 

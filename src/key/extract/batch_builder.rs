@@ -7,6 +7,7 @@ use crate::format::PADDING;
 use crate::key::HashedKey;
 use crate::key::batch::{AfterBatch, BATCH_SIZE, Batch, BatchRecords, RecordSpan};
 use crate::key::hash::Hasher;
+use crate::run::bytes::copy_start;
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::Pages;
 
@@ -60,7 +61,7 @@ impl BatchBuilder {
         &mut self,
         key: &[u8],
         span: RecordSpan,
-        term: Decimal,
+        term: &Decimal,
         to: &mut BatchTarget,
     ) -> Result<()> {
         let room = self.text.len() - PADDING;
@@ -69,13 +70,43 @@ impl BatchBuilder {
         }
         self.keys.push(HashedKey { start: self.filled as u32, length: key.len() as u32, hash: 0 });
         self.spans.push(span);
-        self.terms.iter_mut().for_each(|terms| terms.push(term));
+        self.terms.iter_mut().for_each(|terms| terms.push(*term));
         if key.len() > room {
             return self.give(Some(key), AfterBatch::Batch, to);
         }
-        self.text[self.filled..][..key.len()].copy_from_slice(key);
+        // A key that lies in its block is copied together with what follows it there, which is faster.
+        let in_block = to
+            .records
+            .block
+            .get(key.as_ptr().addr().wrapping_sub(to.records.block.as_ptr().addr())..);
+        copy_start(
+            &mut self.text[self.filled..],
+            in_block.filter(|rest| rest.len() >= key.len()).unwrap_or(key),
+            key.len(),
+        );
         self.filled += key.len();
         Ok(())
+    }
+
+    /// Returns the space for the next key, which is empty if the batch is full.
+    #[inline(always)]
+    pub fn room(&mut self) -> &mut [u8] {
+        let end =
+            if self.keys.len() < self.batch_size { self.text.len() - PADDING } else { self.filled };
+        &mut self.text[self.filled..end]
+    }
+
+    /// Adds the key that has been written at the start of [`Self::room`].
+    #[inline(always)]
+    pub fn push_written(&mut self, length: usize, span: RecordSpan) {
+        self.keys.push(HashedKey { start: self.filled as u32, length: length as u32, hash: 0 });
+        self.spans.push(span);
+        self.filled += length;
+    }
+
+    #[inline(always)]
+    pub fn push_term(&mut self, term: Decimal) {
+        self.terms.iter_mut().for_each(|terms| terms.push(term));
     }
 
     pub fn add_keyless(&mut self, span: RecordSpan, to: &mut BatchTarget) -> Result<()> {

@@ -4,7 +4,7 @@ use regex_automata::util::captures::Captures;
 
 use super::normaliser::{KeyWriter, Normaliser};
 use crate::agg::Decimal;
-use crate::format::{Cell, CellEncoding, FieldParser, Malformed, Record, csv};
+use crate::format::{Cell, CellEncoding, FieldParser, IndexedRow, Malformed, Record, csv};
 use crate::key::filter::condition::Condition;
 use crate::key::filter::number::{Number, is_no_value};
 use crate::key::filter::pattern::Pattern;
@@ -74,6 +74,8 @@ pub struct Extractor {
     pub plan: KeyPlan,
     /// The symptoms that conditions have found since this list was last emptied, each with its condition's index.
     pub symptoms: Vec<(Symptom, usize)>,
+    /// The term of the record that was admitted last.
+    pub term: Decimal,
     cells: Vec<Cell>,
     finder: PieceFinder,
     /// Whether a key is one piece of one field.
@@ -94,6 +96,7 @@ impl Extractor {
         let selects = plan.key.fields.is_some() || plan.regex.is_some();
         Self {
             symptoms: Vec::new(),
+            term: Decimal::default(),
             cells: vec![Cell::ABSENT; plan.fields.len()],
             finder: PieceFinder {
                 regex: plan.regex.as_ref().map(with_captures),
@@ -122,14 +125,15 @@ impl Extractor {
         of_fields.for_each(|pattern| pattern.expect_ascii(has_ascii_fields));
     }
 
-    /// Parses `record` and applies the filters. Returns its term of the sum, or 0.
+    /// Parses `record` and applies the filters. Sets [`Self::term`] if the plan has a sum.
     #[inline(always)]
     pub fn admit(
         &mut self,
         record: Record,
+        row: IndexedRow,
         may_span_lines: bool,
         buffers: ScratchBuffers,
-    ) -> Result<Decimal, Rejection> {
+    ) -> Result<(), Rejection> {
         let KeyPlan { framing, matching, excluding, parser, conditions, sum, .. } = &mut self.plan;
         let bytes = record.bytes();
         if may_span_lines && csv::has_runaway_quote(bytes, *framing) {
@@ -145,7 +149,7 @@ impl Extractor {
         {
             return Err(Rejection::Filtered(EXCLUDE));
         }
-        parser.parse(record, &mut self.cells)?;
+        parser.parse(record, row, &mut self.cells)?;
         for condition in conditions {
             condition.apply(
                 record,
@@ -155,7 +159,16 @@ impl Extractor {
                 &mut self.symptoms,
             )?;
         }
-        sum.map_or(Ok(Decimal::default()), |slot| self.term(slot, record, buffers.field))
+        if let Some(slot) = *sum {
+            let cell = self.cells[slot];
+            self.term = match Number::plain_term(cell.written(record)) {
+                Some(term) if matches!(cell.encoding, CellEncoding::Plain | CellEncoding::Csv) => {
+                    term
+                }
+                _ => self.any_term(slot, record, buffers.field)?,
+            };
+        }
+        Ok(())
     }
 
     /// Returns a field of the record that was admitted last, without decoding it.
@@ -164,7 +177,8 @@ impl Extractor {
         self.cells[slot].written(record)
     }
 
-    fn term(&self, slot: usize, record: Record, room: &mut [u8]) -> Result<Decimal, Rejection> {
+    #[inline(never)]
+    fn any_term(&self, slot: usize, record: Record, room: &mut [u8]) -> Result<Decimal, Rejection> {
         let cell = self.cells[slot];
         let term = match cell.value(record, room)?.map(<[u8]>::trim_ascii) {
             _ if cell.encoding == CellEncoding::Absent => return Err(Rejection::Absent(slot)),
@@ -336,7 +350,12 @@ impl KeyPlan {
         let record = Record { padded: line, length: self.framing.content(line).len() };
         let (mut extractor, key) = (Extractor::new(self), &mut vec![0; GROWTH * line.len() + 1]);
         extractor
-            .admit(record, false, ScratchBuffers { field: &mut [], key, haystack: &mut [] })
+            .admit(
+                record,
+                IndexedRow::default(),
+                false,
+                ScratchBuffers { field: &mut [], key, haystack: &mut [] },
+            )
             .ok()?;
         let buffers = ScratchBuffers { field: &mut [], key, haystack: &mut [] };
         extractor.key(record, record.bytes(), buffers).ok().map(Vec::from)

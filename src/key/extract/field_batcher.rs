@@ -9,9 +9,10 @@ use super::batch_builder::{BatchBuilder, BatchTarget};
 use super::extractor::{Extractor, Rejection};
 use super::record_scanner::{FindingIndex, RecordEnds, RecordScanner};
 use super::scratch::{Scratch, SharedScratch, too_long};
-use crate::agg::Decimal;
+
+use super::verbatim::{RecordCursor, VerbatimKeys};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Block, PositionalFields, Record, time};
+use crate::format::{Block, IndexedRow, PositionalFields, Record, time};
 use crate::input::BlockOrigin;
 use crate::key::batch::{AfterBatch, RecordSpan};
 use crate::key::filter::condition::refuse_condition;
@@ -19,11 +20,18 @@ use crate::key::skip_log::findings::{FirstRecord, Symptom};
 use crate::message::display::Excerpt;
 use crate::notice::Notice;
 
+/// A record at which the short way stops is parsed twice. So after this many stretches of fewer than [`SHORT_STRETCH`]
+/// records, the other records that were cut with them all take the long way.
+const MOST_SHORT_STRETCHES: usize = 16;
+const SHORT_STRETCH: usize = 3;
+
 /// Builds one thread's batches when records are not their own keys.
 pub struct FieldBatcher<'a> {
     shared: &'a SharedScratch<'a>,
     long: &'a Mutex<Scratch>,
     extractor: Extractor,
+    /// The short way to keys, if the plan allows it.
+    verbatim: Option<VerbatimKeys>,
     scratch: Scratch,
     builder: BatchBuilder,
     scanner: RecordScanner<'a>,
@@ -44,6 +52,7 @@ impl<'a> FieldBatcher<'a> {
             shared,
             long,
             extractor: Extractor::new(plan),
+            verbatim: VerbatimKeys::of(plan),
             scratch: shared.scratch()?,
             builder: BatchBuilder::new(context, batch_size, plan.shape.aggregation)?,
             scanner: shared.scanner(),
@@ -63,16 +72,17 @@ impl<'a> FieldBatcher<'a> {
         let (plan, text) = (self.shared.plan, block.text());
         if self.scanner.begin(origin, text) {
             self.extractor.plan.bind(origin)?;
+            self.scanner.rows.widest_to_index = self.extractor.plan.parser.widest_to_index();
         }
         (self.last_zone, self.last_test) = (None, None);
         let (framing, time) = (self.scanner.framing(), plan.time);
         let keeps_empty =
             (framing.raw || plan.needs.numbers_records()) && !plan.key.is_structured();
-        let (mut searched, mut start, mut ordinal, mut watches_tabs) = (0, 0, 0, None);
+        let (mut searched, mut cursor, mut watches_tabs) = (0, RecordCursor::default(), None);
         while searched < text.len() {
             let cut = self.scanner.cut(block, searched, ends);
-            let (ends, from) = (&ends[..cut.count], start as usize);
-            searched = cut.next;
+            let (ends, from) = (&ends[..cut.count], cursor.start as usize);
+            (searched, cursor.index) = (cut.next, 0);
             self.extractor.expect_ascii(self.scanner.is_ascii());
             if watches_tabs.is_none() {
                 watches_tabs = self.open(block, origin, from, ends);
@@ -82,22 +92,46 @@ impl<'a> FieldBatcher<'a> {
                     &text[from..ends.last().map_or(from, |&end| end as usize + 1)],
                 );
             let doubts_all = doubts_tabs || cut.needs_cell_checks;
-            for &end in ends {
+            let is_usual = !doubts_all
+                && !cut.may_span_lines
+                && self.verbatim.as_ref().is_some_and(|it| it.suits(&text[from..cut.next]));
+            let mut tries_left = if is_usual { MOST_SHORT_STRETCHES } else { 0 };
+            loop {
+                if let Some(verbatim) = self.verbatim.as_mut().filter(|_| tries_left > 0) {
+                    let before = cursor.index;
+                    cursor = verbatim.take(
+                        &mut self.extractor.plan.parser,
+                        &self.scanner,
+                        block,
+                        ends,
+                        cursor,
+                        &mut self.builder,
+                    );
+                    tries_left -= usize::from(cursor.index - before < SHORT_STRETCH);
+                }
+                let RecordCursor { index: row, start, ordinal } = cursor;
+                let Some(&end) = ends.get(row) else { break };
                 let length = framing.content(&text[start as usize..end as usize]).len();
-                let mut span = RecordSpan { start, length: length as u32, ordinal };
-                (start, ordinal) = (end + 1, ordinal + u32::from(length > 0 || !framing.words));
+                let mut span = RecordSpan::new(start, length as u32, ordinal);
+                cursor = RecordCursor {
+                    index: row + 1,
+                    start: end + 1,
+                    ordinal: ordinal + u32::from(length > 0 || !framing.words),
+                };
                 let is_doubtful = doubts_all
                     || (cut.needs_start_checks
                         && self.scanner.needs_start_check(block, span.range()));
                 if is_doubtful {
                     let lead = framing.lead(&text[span.range()]) as u32;
-                    (span.start, span.length) = (span.start + lead, span.length - lead);
+                    span = RecordSpan::new(span.start() + lead, span.length() - lead, span.ordinal);
                 }
-                if span.length == 0 && (framing.words || !keeps_empty) {
+                if span.length() == 0 && (framing.words || !keeps_empty) {
                     continue;
                 }
                 let record = Record::at(block, span.range());
-                let rejection = self.take(record, span, cut.may_span_lines, to)?;
+                // A lead may hide a quote from the search for the row's end.
+                let row = (!is_doubtful).then_some(row);
+                let rejection = self.take(record, span, row, cut.may_span_lines, to)?;
                 if is_doubtful || !self.extractor.symptoms.is_empty() {
                     self.inspect(block, span, rejection, cut, doubts_tabs);
                 }
@@ -112,7 +146,7 @@ impl<'a> FieldBatcher<'a> {
         }
         self.builder.flush(AfterBatch::Block, to)?;
         self.scanner.report.has_keys = to.keys > 0;
-        self.scanner.finish(origin, text).map(|()| ordinal.into())
+        self.scanner.finish(origin, text).map(|()| cursor.ordinal.into())
     }
 
     /// Checks the first non-empty record in `ends` as a possible start of its source. Returns whether records must be
@@ -143,23 +177,27 @@ impl<'a> FieldBatcher<'a> {
         &mut self,
         record: Record,
         span: RecordSpan,
+        row: Option<usize>,
         may_span_lines: bool,
         to: &mut BatchTarget,
     ) -> Result<Option<Rejection>> {
-        let term = match self.extractor.admit(record, may_span_lines, self.scratch.buffers()) {
-            Err(Rejection::NoRoom(_)) => self.admit_long(record),
-            outcome => outcome,
-        };
-        match (term, &self.shared.plan.function) {
+        let cell_ends = row.map_or(&[][..], |row| self.scanner.rows.cell_ends(row));
+        let row = IndexedRow { start: span.start(), cell_ends };
+        let admitted =
+            match self.extractor.admit(record, row, may_span_lines, self.scratch.buffers()) {
+                Err(Rejection::NoRoom(_)) => self.admit_long(record),
+                outcome => outcome,
+            };
+        match (admitted, &self.shared.plan.function) {
             (Err(rejection), _) => Ok(Some(rejection)),
-            (Ok(term), None) => self.add(record, record.bytes(), span, term, to),
-            (Ok(term), Some(_)) => self.add_emitted(record, span, term, to),
+            (Ok(()), None) => self.add(record, record.bytes(), span, to),
+            (Ok(()), Some(_)) => self.add_emitted(record, span, to),
         }
     }
 
     #[cold]
-    fn admit_long(&mut self, record: Record) -> Result<Decimal, Rejection> {
-        self.extractor.admit(record, false, self.long.lock().buffers())
+    fn admit_long(&mut self, record: Record) -> Result<(), Rejection> {
+        self.extractor.admit(record, IndexedRow::default(), false, self.long.lock().buffers())
     }
 
     #[inline(always)]
@@ -168,12 +206,11 @@ impl<'a> FieldBatcher<'a> {
         record: Record,
         whole: &[u8],
         span: RecordSpan,
-        term: Decimal,
         to: &mut BatchTarget,
     ) -> Result<Option<Rejection>> {
         match self.extractor.key(record, whole, self.scratch.buffers()) {
-            Ok(key) => self.builder.add(key, span, term, to).map(|()| None),
-            Err(Rejection::NoRoom(_)) => self.add_long(record, whole, span, term, to),
+            Ok(key) => self.builder.add(key, span, &self.extractor.term, to).map(|()| None),
+            Err(Rejection::NoRoom(_)) => self.add_long(record, whole, span, to),
             Err(rejection) => Ok(Some(rejection)),
         }
     }
@@ -184,12 +221,11 @@ impl<'a> FieldBatcher<'a> {
         record: Record,
         whole: &[u8],
         span: RecordSpan,
-        term: Decimal,
         to: &mut BatchTarget,
     ) -> Result<Option<Rejection>> {
         self.builder.flush(AfterBatch::LongKey, to)?;
         match self.extractor.key(record, whole, self.long.lock().buffers()) {
-            Ok(key) => self.builder.add(key, span, term, to).map(|()| None),
+            Ok(key) => self.builder.add(key, span, &self.extractor.term, to).map(|()| None),
             Err(rejection) => Ok(Some(rejection)),
         }
     }
@@ -199,7 +235,6 @@ impl<'a> FieldBatcher<'a> {
         &mut self,
         record: Record,
         span: RecordSpan,
-        term: Decimal,
         to: &mut BatchTarget,
     ) -> Result<Option<Rejection>> {
         let SharedScratch { context, plan, .. } = *self.shared;
@@ -212,7 +247,7 @@ impl<'a> FieldBatcher<'a> {
             outcome = match key.len() {
                 _ if has_key && !plan.needs.counts => Err(several_keys(record)),
                 length if length > context.record_limit => Ok(Some(Rejection::NoRoom(length))),
-                _ => self.add(record, key, span, term, to),
+                _ => self.add(record, key, span, to),
             };
             has_key |= matches!(outcome, Ok(None));
         };
@@ -245,7 +280,7 @@ impl<'a> FieldBatcher<'a> {
         }
         extractor.symptoms.clear();
         let is_kept = !matches!(rejection, Some(Rejection::Filtered(_)));
-        if span.length == 0
+        if span.length() == 0
             || rejection.is_some_and(Rejection::is_before_fields)
             || (is_kept && scanner.check_start(text, span.range()))
         {
@@ -300,7 +335,7 @@ impl<'a> FieldBatcher<'a> {
             return self.note_rare(rejection, record, span, to);
         };
         match self.last_test {
-            _ if span.length == 0 => {}
+            _ if span.length() == 0 => {}
             Some((last, noted)) if last == test => self.scanner.note_again(noted),
             _ => {
                 let why = || self.extractor.explain(rejection, record);
@@ -329,7 +364,7 @@ impl<'a> FieldBatcher<'a> {
                 return Err(refuse_condition(&plan.conditions[index]));
             }
             // An empty line is nothing to report.
-            _ if span.length == 0 => {}
+            _ if span.length() == 0 => {}
             (_, Some(symptom)) => _ = self.scanner.note(symptom, text, span.range(), why),
             (Rejection::NoRoom(length), _) => {
                 let why = || too_long(context, length);

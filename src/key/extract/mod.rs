@@ -8,3 +8,4 @@ pub mod normaliser;
 pub mod record_scanner;
 pub mod scratch;
 mod url;
+mod verbatim;

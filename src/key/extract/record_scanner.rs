@@ -4,13 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{ErrorKind, Result};
-use crate::format::csv::row_ends;
+use crate::format::csv::row_ends::{RowFinder, RowSyntax};
 use crate::format::{Block, Framing, terminators};
 use crate::input::{BlockOrigin, Header, HeaderSpec, Note, RowChecks};
 use crate::key::skip_log::SkipLog;
 use crate::key::skip_log::findings::{BadRecord, BlockReport, Finding, FirstRecord, Symptom};
 use crate::message::display::Excerpt;
-use crate::sys::simd::cpu;
 
 /// Finds the ends of records for one thread, and in the same scan the few records that need a closer look.
 pub struct RecordScanner<'a> {
@@ -23,6 +22,7 @@ pub struct RecordScanner<'a> {
     /// The source that `checks` are for.
     source: Option<usize>,
     checks: RowChecks,
+    pub(super) rows: RowFinder,
     /// The skip log has had the block's records before this offset from an earlier pass.
     fresh: usize,
     /// Whether the part of the block that has been cut may have a byte order mark.
@@ -58,6 +58,7 @@ impl<'a> RecordScanner<'a> {
             has_header: !header_spec.is_none(),
             source: None,
             checks: RowChecks::new(usual, &Header::default(), None),
+            rows: RowFinder::default(),
             fresh: 0,
             may_have_bom: false,
             is_ascii: false,
@@ -94,10 +95,13 @@ impl<'a> RecordScanner<'a> {
         let framing = self.framing();
         let cut = match framing.csv {
             Some(dialect) => {
-                let most = self.checks.most_delimiters();
-                let rows = cpu::with_avx2(
-                    #[inline(always)]
-                    || row_ends::find(block, from, dialect, framing.terminator, most, ends),
+                let (terminator, most_delimiters) =
+                    (framing.terminator, self.checks.most_delimiters());
+                let rows = self.rows.find(
+                    block,
+                    from,
+                    RowSyntax { dialect, terminator, most_delimiters },
+                    ends,
                 );
                 RecordEnds {
                     count: rows.count,

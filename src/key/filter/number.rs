@@ -32,6 +32,30 @@ impl<'a> Number<'a> {
         Some(Self { is_negative, digits, scale: scale + i64::from(exponent) })
     }
 
+    /// Returns the term for a short number of nothing but digits and perhaps a point, as most terms are.
+    #[inline(always)]
+    pub fn plain_term(text: &[u8]) -> Option<Decimal> {
+        let leading = |text: &[u8]| {
+            let digits =
+                text.iter().map_while(|byte| byte.checked_sub(b'0').filter(|&digit| digit < 10));
+            digits.fold((0u64, 0), |(number, count), digit| {
+                (number.wrapping_mul(10).wrapping_add(digit.into()), count + 1)
+            })
+        };
+        let (whole, length @ 1..=18) = leading(text) else { return None };
+        let billionths = match &text[length..] {
+            [] => 0,
+            [b'.', rest @ ..] => match leading(rest) {
+                (fraction, places @ 1..=9) if places == rest.len() => {
+                    fraction * 10u64.pow(Decimal::PLACES - places as u32)
+                }
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(Decimal::new(whole.into(), billionths as u32))
+    }
+
     /// Returns the values of the digits, followed by endless zeros.
     fn digits(self) -> impl Iterator<Item = u8> {
         let [first, rest] = self.digits;
@@ -101,4 +125,25 @@ fn take_digits(text: &[u8]) -> (&[u8], &[u8]) {
 
 fn without_zeros(digits: &[u8]) -> &[u8] {
     &digits[digits.iter().take_while(|&&digit| digit == b'0').count()..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_term_is_the_term_of_the_whole_grammar() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut plain = 0;
+        for _ in 0..20_000 {
+            let text = Vec::from_iter(
+                (0..random.usize(..32)).map(|_| b"0011234567899999.-e"[random.usize(..19)]),
+            );
+            if let Some(term) = Number::plain_term(&text) {
+                assert_eq!(Number::parse(&text).map(Number::to_term), Some(Ok(term)));
+                plain += 1;
+            }
+        }
+        assert!(plain > 1000);
+    }
 }

@@ -148,13 +148,15 @@ impl Hasher {
     ) -> u64 {
         let mut digest = 0u64;
         for key in keys {
-            let (text, length) = (&padded[key.start as usize..], key.length as usize);
-            key.hash = if length <= USUAL * CHUNK {
-                self.hash_start::<USUAL>(text, length, kernel)
-            } else if length <= PADDED_LENGTH {
-                self.hash_start::<CHUNKS>(text, length, kernel)
-            } else {
-                self.hash(&text[..length])
+            let (start, length) = (key.start as usize, key.length as usize);
+            key.hash = match padded.get(start..start + USUAL * CHUNK) {
+                Some(text) if length <= USUAL * CHUNK => {
+                    self.hash_start::<USUAL>(text, length, kernel)
+                }
+                _ if length <= PADDED_LENGTH => {
+                    self.hash_start::<CHUNKS>(&padded[start..], length, kernel)
+                }
+                _ => self.hash(&padded[start..start + length]),
             };
             digest = digest.wrapping_add(key.hash);
         }

@@ -119,7 +119,13 @@ impl<V: Value> Merge<V> {
 
     /// Restarts the merge on the keys that are at least `start` and below `end`.
     pub(super) fn narrow(&mut self, start: &[u8], end: Option<&[u8]>) -> Result<()> {
-        self.end = end.map(|end| (end.to_vec(), Player::new(0, end, 0)));
+        let going_on = self
+            .cursors
+            .iter_mut()
+            .map(|cursor| cursor.stop_before(end))
+            .filter(|stops| !stops)
+            .count();
+        self.end = end.filter(|_| going_on > 0).map(|end| (end.to_vec(), Player::new(0, end, 0)));
         self.start(&|merge, cursor| {
             let Some(value) = merge.cursors[cursor].seek(start)? else {
                 return Ok(Player::EXHAUSTED);
@@ -138,6 +144,13 @@ impl<V: Value> Merge<V> {
     /// Advances like [`Self::next`], but returns only the first key of each group.
     #[inline(always)]
     pub fn next_group(&mut self, group_length: Option<GroupLength>) -> Result<Option<(&[u8], V)>> {
+        if self.cursors.len() == 1
+            && self.state == MergeState::Given
+            && self.end.is_none()
+            && group_length.is_none()
+        {
+            return self.cursors[0].advance_alone();
+        }
         while self.step()? {
             let winner = self.nodes[0];
             let is_new = |length: usize| length / COLUMN >= winner.columns() as usize;

@@ -127,6 +127,13 @@ impl TempSpace {
         self.reaper.retire();
     }
 
+    /// Returns whether to leave space unfreed until its file is closed. That is so while freeing waits for the disk,
+    /// and the disk has room for all that the job has spilled twice over.
+    pub fn may_skip_freeing(&self) -> bool {
+        self.reaper.is_behind()
+            && self.free_space().is_some_and(|free| free / 2 > self.monitor.bytes_spilled())
+    }
+
     /// Lets later extents take `bytes` of `budget`, in place of any earlier loan.
     pub fn lend(&self, budget: &Budget, bytes: usize) {
         *self.loan.lock() = Some((budget.clone(), Budget::new(bytes)));

@@ -1,8 +1,8 @@
 //! Frees parts of temporary files on a thread of its own. Freeing can wait for the disk for seconds, which
 //! would hold up a merge and every thread whose turn is later.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::sync::{Arc, OnceLock, Weak};
 use std::thread;
@@ -24,6 +24,8 @@ enum FreeRequest {
 pub struct Reaper {
     tasks: OnceLock<SyncSender<FreeRequest>>,
     has_retired: Arc<AtomicBool>,
+    /// The number of requests to free a range that are still queued.
+    pending: Arc<AtomicUsize>,
 }
 
 impl Reaper {
@@ -32,8 +34,17 @@ impl Reaper {
         if !self.has_retired.load(Relaxed) {
             // If no thread could be started, the part is freed when its file is closed.
             let task = FreeRequest::Free(Arc::downgrade(file), offset, length);
-            let _ = self.tasks.get_or_init(|| start(self.has_retired.clone())).send(task);
+            self.pending.fetch_add(1, Relaxed);
+            let _ = self
+                .tasks
+                .get_or_init(|| start(self.has_retired.clone(), self.pending.clone()))
+                .send(task);
         }
+    }
+
+    /// Returns whether the queue is so long that a caller may soon have to wait.
+    pub fn is_behind(&self) -> bool {
+        self.pending.load(Relaxed) > MOST_PENDING / 2
     }
 
     /// Waits until all that was discarded is free.
@@ -51,10 +62,11 @@ impl Reaper {
     }
 }
 
-fn start(has_retired: Arc<AtomicBool>) -> SyncSender<FreeRequest> {
+fn start(has_retired: Arc<AtomicBool>, pending: Arc<AtomicUsize>) -> SyncSender<FreeRequest> {
     let (sender, tasks) = sync_channel(MOST_PENDING);
     let _ = thread::Builder::new().stack_size(STACK_SIZE).spawn(move || {
         for task in tasks {
+            pending.fetch_sub(usize::from(matches!(task, FreeRequest::Free(..))), Relaxed);
             match task {
                 FreeRequest::Free(..) if has_retired.load(Relaxed) => {}
                 FreeRequest::Free(file, offset, length) => {

@@ -27,6 +27,22 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     let _ = address;
 }
 
+/// The number of items in a full group of [`in_groups`].
+pub const GROUP: usize = 4;
+
+/// Gives `work` copies of `items`, a few at a time, for a loop that stores to addresses which depend on the items.
+///
+/// Many virtual machines and containers let no load pass an earlier store whose address is unknown, as a defence against
+/// Spectre. A loop that loads a group before its stores then waits once for the group, and not once for each item.
+#[inline(always)]
+pub fn in_groups<T: Copy>(items: &[T], mut work: impl FnMut(&[T])) {
+    let (groups, rest) = items.as_chunks::<GROUP>();
+    for &group in groups {
+        work(&group);
+    }
+    rest.iter().for_each(|&item| work(&[item]));
+}
+
 /// Whether the kernels marked `avx2,bmi1,bmi2,popcnt` may run here.
 #[cfg(vectors = "x86_64")]
 pub fn has_avx2() -> bool {

@@ -113,7 +113,7 @@ proptest! {
     }
 
     #[test]
-    fn top_per_group(setup in any_setup(), choices in any_choices(), seed: u64, limit in 1..4usize, [sums, least]: [bool; 2]) {
+    fn top_per_group(setup in any_setup(), choices in any_choices(), seed: u64, limit in 1..4usize, [sums, least]: [bool; 2], sieves: bool) {
         let (table, choices) = (ModelTable::new(choices.syntax, seed, true), Choices { has_group: true, folds: false, ..choices });
         let [tallied, ranked] = [choices, Choices { has_group: false, ..choices }]
             .map(|choices| if sums { choices.key().sum(&choices.field("n")) } else { choices.key() });
@@ -122,6 +122,8 @@ proptest! {
         let groups = rows.chunk_by(|a, b| a.0[0] == b.0[0]);
         let expected: Vec<_> = groups.flat_map(|group| group.iter().take(limit)).cloned().collect();
         let job = Top::new(limit as u64).least(least).key(ranked).per(&choices.field("g"));
+        let mut setup = setup;
+        setup.tuning.forced_plan = sieves.then_some("two-pass");
         let (ranked, _) = setup.run(&table.files, &tallied, |context, inputs| answer(Ranking(job.spec.run(context, inputs)?)));
         prop_assert_eq!(ranked, expected);
     }

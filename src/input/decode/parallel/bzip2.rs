@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::packed::PackedFile;
-use super::segment::{Segment, SegmentText, Splitter};
+use super::segment::{Segment, SegmentText, Segmenter};
 use crate::input::decode::codec::{Codec, MEMBER_HEAD};
 use crate::input::decode::decoder::Standing;
 use crate::sys::memory::budget::Lease;
@@ -33,7 +33,7 @@ const SHIFTS: [[u8; 256]; 2] = {
     shifts
 };
 
-pub struct Bzip2Splitter {
+pub struct Bzip2Segmenter {
     file: Arc<PackedFile>,
     /// The number of the bit at which the next mark or stream starts.
     next: u64,
@@ -46,13 +46,13 @@ struct Bzip2Stream {
     checksum: u32,
 }
 
-impl Bzip2Splitter {
+impl Bzip2Segmenter {
     pub fn new(file: Arc<PackedFile>) -> Self {
         Self { next: 8 * file.range.start, file, stream: None }
     }
 }
 
-impl Splitter for Bzip2Splitter {
+impl Segmenter for Bzip2Segmenter {
     fn next(&mut self) -> io::Result<Option<Segment>> {
         let Self { file, next, stream } = self;
         let mut buffer = [0; MEMBER_HEAD];

@@ -4,13 +4,13 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::bzip2::Bzip2Splitter;
-use super::members::MemberSplitter;
+use super::bzip2::Bzip2Segmenter;
+use super::members::MemberSegmenter;
 use super::packed::PackedFile;
 use super::pool::HelperPool;
 use super::queue::SegmentQueue;
-use super::segment::Splitter;
-use super::xz::XzSplitter;
+use super::segment::Segmenter;
+use super::xz::XzSegmenter;
 use crate::context::Context;
 use crate::input::decode::codec::Codec;
 
@@ -35,9 +35,9 @@ impl HelperShare {
         let window = if file.codec == Codec::Gzip {
             file.memory
         } else {
-            let mut splitter = splitter(file.clone(), usual, 0);
-            splitter.next().ok()??;
-            splitter.next().ok()??.memory
+            let mut segmenter = segmenter(file.clone(), usual, 0);
+            segmenter.next().ok()??;
+            segmenter.next().ok()??.memory
         };
         let segment_size = file.origin.context.tuning.segment_size;
         let least_text = (window / 2).max(segment_size / PARTS_PER_LEAST_TEXT);
@@ -65,16 +65,16 @@ impl Helpers {
         Self { share, pool, queues: Mutex::default() }
     }
 
-    /// Returns the splitter for a file that has no index.
-    pub(super) fn splitter(&self, file: Arc<PackedFile>) -> Box<dyn Splitter> {
+    /// Returns the segmenter for a file that has no index.
+    pub(super) fn segmenter(&self, file: Arc<PackedFile>) -> Box<dyn Segmenter> {
         let HelperShare { helpers, text, .. } = self.share;
         let room = file.usual_segment().min(text / helpers);
-        splitter(file, room, text)
+        segmenter(file, room, text)
     }
 
-    /// Starts a queue of the segments that `splitter` cuts, which helpers work on for as long as it lives.
-    pub(super) fn open(&self, splitter: Box<dyn Splitter>) -> Arc<SegmentQueue> {
-        let queue = Arc::new(SegmentQueue::new(self.pool.clone(), splitter));
+    /// Starts a queue of the segments that `segmenter` cuts, which helpers work on for as long as it lives.
+    pub(super) fn open(&self, segmenter: Box<dyn Segmenter>) -> Arc<SegmentQueue> {
+        let queue = Arc::new(SegmentQueue::new(self.pool.clone(), segmenter));
         let mut queues = self.queues.lock();
         queues.retain(|queue| queue.strong_count() > 0);
         queues.push(Arc::downgrade(&queue));
@@ -88,17 +88,17 @@ impl Helpers {
     }
 }
 
-/// Returns the splitter for `file`, given the bytes of text that there is room for in each segment and in all.
-fn splitter(file: Arc<PackedFile>, room: usize, all_room: usize) -> Box<dyn Splitter> {
+/// Returns the segmenter for `file`, given the bytes of text that there is room for in each segment and in all.
+fn segmenter(file: Arc<PackedFile>, room: usize, all_room: usize) -> Box<dyn Segmenter> {
     if file.codec == Codec::Bzip2 {
-        Box::new(Bzip2Splitter::new(file))
+        Box::new(Bzip2Segmenter::new(file))
     } else if let Some(blocks) =
-        (file.codec == Codec::Xz).then(|| XzSplitter::new(file.clone())).flatten()
+        (file.codec == Codec::Xz).then(|| XzSegmenter::new(file.clone())).flatten()
     {
         Box::new(blocks)
     } else {
         // A segment runs on to the end of a member, so it aims at half of its room.
         let reach = all_room.max(2 * file.usual_segment());
-        Box::new(MemberSplitter::new(file, room / 2, reach))
+        Box::new(MemberSegmenter::new(file, room / 2, reach))
     }
 }

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use bytemuck::{Pod, Zeroable};
 
 use super::packed::PackedFile;
-use super::segment::{Segment, Splitter};
+use super::segment::{Segment, Segmenter};
 use crate::context::Context;
 use crate::input::decode::inflate::{AccessPoint, Inflater};
 use crate::store::checked_spill::CheckedSpill;
@@ -78,7 +78,7 @@ impl GzipIndexWriter {
 }
 
 /// Cuts a file at the entries of its index.
-pub struct IndexSplitter {
+pub struct IndexSegmenter {
     file: Arc<PackedFile>,
     index: GzipIndex,
     /// The entry at which the next segment starts.
@@ -87,14 +87,14 @@ pub struct IndexSplitter {
     offset: u64,
 }
 
-impl IndexSplitter {
+impl IndexSegmenter {
     pub fn new(file: Arc<PackedFile>, index: GzipIndex) -> Self {
         let start = IndexEntry { bit: 8 * file.range.start, ..IndexEntry::zeroed() };
         Self { file, index, start, offset: 0 }
     }
 }
 
-impl Splitter for IndexSplitter {
+impl Segmenter for IndexSegmenter {
     fn next(&mut self) -> io::Result<Option<Segment>> {
         let (file, entries) = (&self.file, self.index.get().expect("the index is complete"));
         if self.offset == entries.length() {

@@ -1,6 +1,6 @@
 //! Cuts a file into runs of whole members, such as gzip members or zstd frames.
 //!
-//! A segment ends at the first member that starts at least a stride after the segment does. The splitter guesses that
+//! A segment ends at the first member that starts at least a stride after the segment does. The segmenter guesses that
 //! place by a magic number, which compressed data may also hold by chance.
 
 use std::io;
@@ -9,13 +9,13 @@ use std::sync::Arc;
 use memchr::memmem;
 
 use super::packed::PackedFile;
-use super::segment::{Segment, Splitter};
+use super::segment::{Segment, Segmenter};
 use crate::input::decode::codec::MEMBER_HEAD;
 
 /// The bytes of text for each compressed byte that are assumed at first. A high guess makes short segments.
 const FIRST_EXPANSION: f64 = 8.0;
 
-pub struct MemberSplitter {
+pub struct MemberSegmenter {
     file: Arc<PackedFile>,
     next: NextMember,
     /// The bytes of text that a segment of small members should hold.
@@ -32,7 +32,7 @@ enum NextMember {
     Unknown,
 }
 
-impl MemberSplitter {
+impl MemberSegmenter {
     pub fn new(file: Arc<PackedFile>, wanted_text: usize, reach: usize) -> Self {
         let next = NextMember::At(file.range.start);
         Self { file, next, wanted_text, expansion: FIRST_EXPANSION, reach: reach as u64 }
@@ -54,7 +54,7 @@ impl MemberSplitter {
     }
 }
 
-impl Splitter for MemberSplitter {
+impl Segmenter for MemberSegmenter {
     fn next(&mut self) -> io::Result<Option<Segment>> {
         let found = match std::mem::replace(&mut self.next, NextMember::Unknown) {
             NextMember::At(start) if start < self.file.range.end => Some((start, 0)),

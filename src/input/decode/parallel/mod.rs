@@ -1,6 +1,6 @@
 //! Decodes one compressed file on many threads.
 //!
-//! A *splitter* cuts the file into *segments* that can each be decoded alone. The thread that reads the file decodes
+//! A *segmenter* cuts the file into *segments* that can each be decoded alone. The thread that reads the file decodes
 //! the first of them, the *head*. Idle threads of the pass, the *helpers*, decode later ones into a bounded pool of
 //! chunks. The text and the errors are those of a single decoder that reads the file in order.
 

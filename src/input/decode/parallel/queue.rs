@@ -10,7 +10,7 @@ use std::sync::Arc;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::pool::{HelperPool, TextChunk};
-use super::segment::{Segment, SegmentText, Splitter};
+use super::segment::{Segment, SegmentText, Segmenter};
 use crate::input::decode::decoder::Standing;
 use crate::sys::memory::budget::Lease;
 
@@ -19,8 +19,8 @@ const SEGMENTS_PER_THREAD: usize = 4;
 
 pub struct SegmentQueue {
     pub pool: Arc<HelperPool>,
-    /// The splitter, or `None` once it has failed or the queue is closed. It is locked before `state`.
-    splitter: Mutex<Option<Box<dyn Splitter>>>,
+    /// The segmenter, or `None` once it has failed or the queue is closed. It is locked before `state`.
+    segmenter: Mutex<Option<Box<dyn Segmenter>>>,
     state: Mutex<QueueState>,
     helper_left: Condvar,
 }
@@ -64,11 +64,11 @@ pub enum HeadPart {
 }
 
 impl SegmentQueue {
-    pub fn new(pool: Arc<HelperPool>, splitter: Box<dyn Splitter>) -> Self {
-        let mut splitter = Some(splitter);
-        let segments = split(&mut splitter).into_iter().collect();
+    pub fn new(pool: Arc<HelperPool>, segmenter: Box<dyn Segmenter>) -> Self {
+        let mut segmenter = Some(segmenter);
+        let segments = next_segment(&mut segmenter).into_iter().collect();
         let state = Mutex::new(QueueState { segments, ..QueueState::default() });
-        Self { pool, splitter: Mutex::new(splitter), state, helper_left: Condvar::new() }
+        Self { pool, segmenter: Mutex::new(segmenter), state, helper_left: Condvar::new() }
     }
 
     /// Returns the next part of the head, or `None` at the end of the file.
@@ -111,20 +111,20 @@ impl SegmentQueue {
             return;
         }
         drop(state);
-        let (mut splitter, mut state) = (self.splitter.lock(), self.state.lock());
+        let (mut segmenter, mut state) = (self.segmenter.lock(), self.state.lock());
         if !follows(&state) {
             self.clear(&mut state);
-            if let Some(splitter) = &mut *splitter {
-                splitter.note_expansion(expansion);
-                splitter.correct(end);
+            if let Some(segmenter) = &mut *segmenter {
+                segmenter.note_expansion(expansion);
+                segmenter.correct(end);
             }
-            state.segments.extend(split(&mut splitter));
+            state.segments.extend(next_segment(&mut segmenter));
         }
     }
 
-    /// Drops all segments and the splitter, once no helper is using them.
+    /// Drops all segments and the segmenter, once no helper is using them.
     pub fn close(&self) {
-        *self.splitter.lock() = None;
+        *self.segmenter.lock() = None;
         self.clear(&mut self.state.lock());
     }
 
@@ -185,15 +185,15 @@ impl SegmentQueue {
         let mut state = self.state.lock();
         if idle(&state).is_none() {
             drop(state);
-            let mut splitter = self.splitter.lock();
+            let mut segmenter = self.segmenter.lock();
             state = self.state.lock();
             if idle(&state).is_none()
                 && state.segments.len() < SEGMENTS_PER_THREAD * self.pool.context.threads
             {
-                if let Some((splitter, expansion)) = splitter.as_mut().zip(state.expansion) {
-                    splitter.note_expansion(expansion);
+                if let Some((segmenter, expansion)) = segmenter.as_mut().zip(state.expansion) {
+                    segmenter.note_expansion(expansion);
                 }
-                let segment = MutexGuard::unlocked(&mut state, || split(&mut splitter));
+                let segment = MutexGuard::unlocked(&mut state, || next_segment(&mut segmenter));
                 state.segments.extend(segment);
             }
         }
@@ -211,14 +211,14 @@ impl SegmentQueue {
     }
 }
 
-/// Returns the next segment. A splitter's failure is its last segment.
-fn split(splitter: &mut Option<Box<dyn Splitter>>) -> Option<QueuedSegment> {
-    let (rest, memory, guess, checksum) = match splitter.as_mut()?.next().transpose()? {
+/// Returns the next segment. A segmenter's failure is its last segment.
+fn next_segment(segmenter: &mut Option<Box<dyn Segmenter>>) -> Option<QueuedSegment> {
+    let (rest, memory, guess, checksum) = match segmenter.as_mut()?.next().transpose()? {
         Ok(Segment { text, memory, guess, checksum }) => {
             (SegmentRest::Idle(text), memory, guess, checksum)
         }
         Err(cause) => {
-            *splitter = None;
+            *segmenter = None;
             (SegmentRest::Ended(Err(cause)), 0, None, None)
         }
     };

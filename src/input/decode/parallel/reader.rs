@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::helpers::Helpers;
-use super::index::{GzipIndex, GzipIndexWriter, IndexSplitter, TextSoFar};
+use super::index::{GzipIndex, GzipIndexWriter, IndexSegmenter, TextSoFar};
 use super::packed::PackedFile;
 use super::queue::{HeadPart, SegmentQueue};
 use super::segment::SegmentText;
@@ -44,18 +44,18 @@ impl ParallelDecoder {
         index: Option<GzipIndex>,
         progress: Arc<AtomicU64>,
     ) -> Self {
-        let (splitter, index) = match index {
+        let (segmenter, index) = match index {
             Some(index) if index.get().is_some() => {
-                (Box::new(IndexSplitter::new(file.clone(), index)) as _, None)
+                (Box::new(IndexSegmenter::new(file.clone(), index)) as _, None)
             }
             index => (
-                helpers.splitter(file.clone()),
+                helpers.segmenter(file.clone()),
                 index.map(|it| GzipIndexWriter::new(&file.origin.context, it)),
             ),
         };
-        let keeps_members_whole = splitter.keeps_members_whole();
+        let keeps_members_whole = segmenter.keeps_members_whole();
         Self {
-            queue: helpers.open(splitter),
+            queue: helpers.open(segmenter),
             part: None,
             standing: Standing::Head,
             keeps_members_whole,

@@ -36,14 +36,14 @@ impl Segment {
 }
 
 /// Cuts a file into segments, in order.
-pub trait Splitter: Send {
+pub trait Segmenter: Send {
     /// Returns the next segment. There is none at the end of the file, or if there is no guess of where it starts.
     fn next(&mut self) -> io::Result<Option<Segment>>;
 
-    /// Makes a splitter that guesses go on from `offset`, where a segment has really ended.
+    /// Makes a segmenter that guesses go on from `offset`, where a segment has really ended.
     fn correct(&mut self, _offset: u64) {}
 
-    /// Tells the splitter how many bytes of text each byte of the file has held so far.
+    /// Tells the segmenter how many bytes of text each byte of the file has held so far.
     fn note_expansion(&mut self, _expansion: f64) {}
 
     /// Returns whether its segments are whole members. Those check their own text, and fail in just the words that

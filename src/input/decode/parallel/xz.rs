@@ -10,7 +10,7 @@ use std::sync::Arc;
 use flate2::CrcReader;
 
 use super::packed::PackedFile;
-use super::segment::{Segment, Splitter};
+use super::segment::{Segment, Segmenter};
 use crate::input::decode::codec::Codec;
 use crate::input::decode::inflate::crc32;
 use crate::input::read::Section;
@@ -20,7 +20,7 @@ const FRAME: u64 = 12;
 /// A file of more streams is cut between its streams instead, so that their list stays small.
 const MOST_STREAMS: usize = 256;
 
-pub struct XzSplitter {
+pub struct XzSegmenter {
     file: Arc<PackedFile>,
     /// The streams that have blocks left, last first.
     streams: Vec<XzStream>,
@@ -42,7 +42,7 @@ struct XzRecord {
     text: u64,
 }
 
-impl XzSplitter {
+impl XzSegmenter {
     /// Returns `None` unless the file is nothing but xz streams with sound indexes.
     pub fn new(file: Arc<PackedFile>) -> Option<Self> {
         let (mut streams, mut end) = (Vec::new(), file.range.end);
@@ -111,7 +111,7 @@ impl XzRecord {
     }
 }
 
-impl Splitter for XzSplitter {
+impl Segmenter for XzSegmenter {
     fn next(&mut self) -> io::Result<Option<Segment>> {
         let Self { file, streams, records } = self;
         if streams.pop_if(|stream| stream.blocks.is_empty()).is_some() {

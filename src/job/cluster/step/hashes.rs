@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::exec::aggregate::{GroupInput, group_sinks};
 use crate::exec::scan::{KeyPass, KeyScan};
 use crate::exec::top_n::{RankedKeys, RankedRows};
-use crate::group::{Grouper, Groups};
+use crate::group::{Grouper, Groups, Spilling};
 use crate::input::ReadMode;
 use crate::job::cluster::{ClusterPlan, ClusterStep};
 use crate::key::{Batch, HashedKey};
@@ -17,7 +17,8 @@ const UNUSED_BITS: u32 = USED_BITS.trailing_zeros();
 const HASH_BYTES: usize = (USED_BITS.count_ones() / u8::BITS) as usize;
 
 pub(super) fn count_hashes(step: &ClusterStep, keys: &mut KeyScan) -> Result<Groups<u64>> {
-    let (context, grouper) = (&step.context, Grouper::new(&step.context, keys.spare_memory())?);
+    let (context, grouper) =
+        (&step.context, Grouper::new(&step.context, keys.spare_memory(), Spilling::Runs, None)?);
     let mut text = Vec::new();
     let mapper = move |batch: Batch, out: &mut GroupInput<u64>| {
         text.clear();

@@ -8,7 +8,7 @@ use super::part::{open_piped, open_splits};
 use super::proof::send_counters;
 use crate::agg::{Accumulator, Occurrence, with_state};
 use crate::error::Result;
-use crate::exec::aggregate::{count_all, count_candidates, count_where};
+use crate::exec::aggregate::{KeyOrder, count_all, count_candidates, count_where};
 use crate::exec::scan::KeyScan;
 use crate::group::Groups;
 use crate::input::{FileSplit, ReadMode};
@@ -96,7 +96,7 @@ fn shard<V: Accumulator>(
     keys: &mut KeyScan,
     out: &mut FrameWriter,
 ) -> Result<u64> {
-    send_all(step, count_all::<V>(keys)?, 0..step.job.shards, out)
+    send_all(step, count_all::<V>(keys, KeyOrder::Ascending)?, 0..step.job.shards, out)
 }
 
 /// Sends every key of `groups` to one of `shards`, and returns how many keys were sent.

@@ -1,21 +1,20 @@
 //! Groups the keys of all operands, each with its tag.
 //!
-//! The smallest operand fills a sieve, which keeps the keys that cannot matter out of the grouper. All the tags of a key
-//! go to one shard, so that one thread meets them in order.
+//! The smallest operand fills a sieve, which keeps the keys that cannot matter out of the grouper.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::TAG;
+use super::{PREFIX, TAG};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::aggregate::{GroupInput, Mapper, group_sinks};
 use crate::exec::scan::{KeyPass, KeyScan, estimate};
-use crate::group::{Grouper, Groups};
+use crate::group::{Grouper, Groups, Spilling};
 use crate::input::ReadMode;
 use crate::job::sets::SetsSpec;
 use crate::key::{BATCH_SIZE, Batch, HashedKey};
-use crate::run::bytes::COPY_SLACK;
+use crate::run::bytes::{COPY_SLACK, copy_start};
 use crate::sieve::NarrowSieve;
 use crate::sys::memory::pages::Pages;
 use crate::sys::{KIB, MIB};
@@ -25,6 +24,8 @@ const PARTS_PER_SIEVE: u64 = 3;
 /// With this many bytes for each key, about one absent key in 500 gets through the sieve.
 const SIEVE_BYTES_PER_KEY: u64 = 32;
 const LEAST_SIEVE: u64 = MIB as u64;
+/// The length of a tagged key, as a guess for the number of partitions.
+const USUAL_TAGGED_KEY: u64 = 32;
 /// Tagged keys are gathered in a buffer of this many bytes. A longer tagged key goes to disk by itself.
 const BATCH_BYTES: usize = 64 * KIB;
 
@@ -51,7 +52,18 @@ pub(super) fn group_operands(
     let wanted = expected.map_or(u64::MAX, |keys| keys.saturating_mul(SIEVE_BYTES_PER_KEY));
     let sieve_memory = wanted.max(LEAST_SIEVE).min(spare as u64 / PARTS_PER_SIEVE) as usize;
     let sieve = NarrowSieve::new(context, sieve_memory, 4)?;
-    let (grouper, longest) = (Grouper::new(context, spare - sieve_memory)?, AtomicUsize::new(TAG));
+    let counts = sets
+        .iter()
+        .chain([&*printed])
+        .map(estimate::key_count)
+        .collect::<Result<Option<Vec<_>>>>()?;
+    let volume = counts.map(|counts| {
+        counts.into_iter().fold(0, u64::saturating_add).saturating_mul(USUAL_TAGGED_KEY)
+    });
+    let (grouper, longest) = (
+        Grouper::new(context, spare - sieve_memory, Spilling::ByRange, volume)?,
+        AtomicUsize::new(TAG),
+    );
 
     let add = |keys: &mut KeyScan, sieving, tag| {
         let tagger = || {
@@ -68,7 +80,10 @@ pub(super) fn group_operands(
         };
         let pass = match tag {
             Tag::Set(_) => KeyPass::new("group", ReadMode::LAST),
-            Tag::RecordFrom(_) => KeyPass::new("group", ReadMode::Repeatable).numbered(),
+            Tag::RecordFrom(_) => {
+                keys.input.expect_another_pass();
+                KeyPass::new("group", ReadMode::Repeatable).numbered()
+            }
         };
         keys.scan(pass, group_sinks(&grouper, context.per_thread(tagger)?)?)
     };
@@ -140,8 +155,9 @@ impl Mapper<()> for Tagger<'_> {
         keys.clear();
         for &index in &admitted[..count] {
             let (key, tag) = (batch.keys[index], tag(index));
+            let prefix = key.hash >> u32::BITS << u32::BITS | u64::from(key.length);
             let parts: [&[u8]; 3] =
-                [&key.length.to_be_bytes(), key.bytes(batch.text), &tag.to_be_bytes()];
+                [&prefix.to_be_bytes(), key.bytes(batch.text), &tag.to_be_bytes()];
             let length = parts.iter().map(|part| part.len()).sum();
             longest = longest.max(length);
             if length > BATCH_BYTES {
@@ -153,12 +169,13 @@ impl Mapper<()> for Tagger<'_> {
                 keys.clear();
                 filled = 0;
             }
-            let hash = out.grouper.in_same_shard(key.hash, tag);
+            let hash = key.hash ^ tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> u32::BITS;
             keys.push(HashedKey { start: filled as u32, length: length as u32, hash });
-            for part in parts {
-                text[filled..][..part.len()].copy_from_slice(part);
-                filled += part.len();
-            }
+            let room = &mut text[filled..];
+            room[..PREFIX].copy_from_slice(&prefix.to_be_bytes());
+            copy_start(&mut room[PREFIX..], &batch.text[key.start as usize..], key.length as usize);
+            room[length - TAG..length].copy_from_slice(&tag.to_be_bytes());
+            filled += length;
         }
         if longest > self.longest.load(Relaxed) {
             self.longest.fetch_max(longest, Relaxed);

@@ -4,10 +4,11 @@
 //! either the number of its set, or the number of its record plus the count of sets:
 //!
 //! ```text
-//! length:u32  key  tag:u64
+//! hash:u32  length:u32  key  tag:u64
 //! ```
 //!
-//! In byte order, a key's sets then come just before its records.
+//! In byte order, a key's sets then come just before its records. The hash spreads any keys evenly over range
+//! partitions, and decides nearly every comparison.
 
 mod grouping;
 
@@ -18,6 +19,8 @@ use crate::error::Result;
 use crate::exec::filter::{Filter, FilterOutputs, Marker, Marks};
 use crate::sys::memory::pages::Pages;
 
+/// The bytes of the hash and the length. The keys that share them are read by one thread.
+const PREFIX: usize = size_of::<u64>();
 const TAG: usize = size_of::<u64>();
 
 pub(super) fn join_operands(
@@ -38,7 +41,9 @@ pub(super) fn join_operands(
     let walker = |(marker, previous)| TagReader { marker, previous, sets: 0, records: 0 };
     let mut walkers: Vec<_> =
         marks.markers(context).into_iter().zip(previous_keys).map(walker).collect();
-    groups.visit_ascending(context, &mut walkers, |walker, tagged, ()| {
+    let sorted = groups.into_sorted(context, 0)?;
+    sorted.begin("merge");
+    sorted.visit_groups(Some(&|_| Some(PREFIX)), &mut walkers, |walker, tagged, ()| {
         let Some(number) = walker.step(tagged, set_count) else { return Ok(()) };
         let (is_in_all, is_repeat) = (walker.sets == set_count, spec.unique && walker.records > 1);
         // A mark keeps a record of an intersection, and drops one of a difference.
@@ -46,7 +51,7 @@ pub(super) fn join_operands(
             if spec.intersects { is_in_all && !is_repeat } else { is_in_all || is_repeat };
         if is_marked { walker.marker.mark(number) } else { Ok(()) }
     })?;
-    drop(walkers);
+    drop((sorted, walkers));
     let filter = Filter { context, phase: "filter", outputs: &mut outputs };
     marks.apply(filter, &mut printed, |_, is_kept| is_kept.fill(!spec.intersects))
 }
@@ -55,7 +60,7 @@ pub(super) fn join_operands(
 #[repr(align(128))]
 struct TagReader<'a> {
     marker: Marker<'a>,
-    /// A buffer that starts with the length and the bytes of the last key.
+    /// A buffer that starts with the last tagged key, without its tag.
     previous: Pages,
     /// How many sets have had the last key so far. `records` counts its records likewise.
     sets: u64,

@@ -38,9 +38,19 @@ impl<V: Value> MergeInputs<V> {
         workers: &mut [W],
         visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
     ) -> Result<()> {
+        self.visit_groups(None, workers, visit)
+    }
+
+    /// Visits like [`Self::visit`], but one worker gets all the keys of a group, in ascending order.
+    pub fn visit_groups<W: Send>(
+        &self,
+        group_length: Option<GroupLength>,
+        workers: &mut [W],
+        visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
+    ) -> Result<()> {
         let volume = self.best_slice();
         let lanes = self.lanes(0, volume).min(workers.len());
-        self.in_slices(&mut workers[..lanes], volume, None, |worker, _, merge| {
+        self.in_slices(&mut workers[..lanes], volume, group_length, |worker, _, merge| {
             while let Some((key, value)) = merge.next()? {
                 visit(worker, key, value)?;
             }
@@ -94,10 +104,15 @@ impl<V: Value> MergeInputs<V> {
     }
 
     fn best_slice(&self) -> u64 {
-        let blocks = self.sequences.iter().map(|sequence| sequence.shape().block_volume());
-        let volume = blocks.fold(0, u64::saturating_add).saturating_mul(BLOCKS_PER_SLICE);
+        let blocks = self.sequences.iter().map(|sequence| sequence.shape()).map(|shape| {
+            shape.block_volume().saturating_mul(if shape.has_exact_fences {
+                1
+            } else {
+                BLOCKS_PER_SLICE
+            })
+        });
         let limit = self.context.memory_cap.min(self.context.tuning.structure_limit as u64);
-        volume.max(LEAST_SLICE).min(limit)
+        blocks.fold(0, u64::saturating_add).max(LEAST_SLICE).min(limit)
     }
 
     /// Returns the number of threads to merge on, if each needs `memory` besides its readers.

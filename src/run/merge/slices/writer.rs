@@ -77,7 +77,14 @@ impl Write for SliceWriter<'_, '_> {
         let Some(room) = self.buffer.get_mut(self.filled..self.filled + bytes.len()) else {
             return self.write_through(bytes).map_err(io::Error::other);
         };
-        room.copy_from_slice(bytes);
+        match (bytes.first_chunk::<8>(), bytes.last_chunk::<8>()) {
+            // Two words that overlap are copied in less time than a call takes.
+            (Some(first), Some(last)) if bytes.len() <= 16 => {
+                room[..8].copy_from_slice(first);
+                room[bytes.len() - 8..].copy_from_slice(last);
+            }
+            _ => room.copy_from_slice(bytes),
+        }
         self.filled += bytes.len();
         Ok(())
     }
