@@ -17,6 +17,15 @@ pub use self::scatter::{RoutedEntry, Scatter, ScatterShape};
 pub use self::sorted::{RangePartition, SortedPartitions};
 pub use self::splitters::{LONGEST_SPLITTER, Splitters};
 use self::stripe::Stripe;
+use crate::sys::limits;
+
+/// The kernel starts to write its cache to the disk once about one part in this many of the memory is unwritten.
+const PARTS_PER_CACHED_SPILL: u64 = 8;
+
+/// Returns whether partitions of this many bytes in all are likely to go to the disk, and not only to the page cache.
+pub fn reaches_the_disk(bytes: u64) -> bool {
+    bytes > limits::memory() / PARTS_PER_CACHED_SPILL
+}
 
 /// The entries of one partition, in one stripe for each thread that wrote to it.
 #[derive(Default)]
@@ -49,6 +58,11 @@ impl Partition {
     /// Returns the stripes as partitions of their own, which threads can read side by side.
     pub fn into_stripes(self) -> impl Iterator<Item = Self> {
         self.stripes.into_iter().map(|stripe| Self { stripes: vec![stripe] })
+    }
+
+    /// Asks the kernel to fetch the partition from the disk while a thread works on another.
+    pub fn read_ahead(&self) {
+        self.stripes.iter().for_each(Stripe::read_ahead);
     }
 
     /// Frees the partition's disk space. It must not be read again.

@@ -1,6 +1,6 @@
 //! Sorts the entries of a partition that lies in memory.
 //!
-//! An item holds an entry's offset, and above it the first 40 bits in which the keys differ. Items are sorted by radix,
+//! An item holds an entry's offset, and above it the first 38 bits in which the keys differ. Items are sorted by radix,
 //! and those that tie are refilled from further into their keys.
 
 use std::cmp::Ordering;
@@ -12,7 +12,7 @@ use crate::sys::simd::cpu::{GROUP, in_groups, prefetch};
 /// An entry's place in the order. Its low [`OFFSET_BITS`] are the offset of the entry.
 pub type RadixItem = u64;
 
-pub const OFFSET_BITS: u32 = 23;
+pub const OFFSET_BITS: u32 = 25;
 /// The bit above the offset, which marks a key that equals the one before it.
 const REPEAT: RadixItem = 1 << OFFSET_BITS;
 const LOW_BITS: u32 = OFFSET_BITS + 1;
@@ -20,7 +20,9 @@ const LOW_BITS: u32 = OFFSET_BITS + 1;
 const LEAST_FOR_REFILL: usize = 4;
 
 const DIGIT_BITS: u32 = 10;
-const DIGITS: usize = ((RadixItem::BITS - LOW_BITS) / DIGIT_BITS) as usize;
+const DIGITS: usize = (RadixItem::BITS - LOW_BITS).div_ceil(DIGIT_BITS) as usize;
+/// The digits cover the key's bits, and reach down into the offset.
+const LOWEST_DIGIT: u32 = RadixItem::BITS - DIGITS as u32 * DIGIT_BITS;
 /// Fewer items than this are sorted faster by comparing them than by counting their digits.
 const LEAST_FOR_RADIX: usize = 1024;
 /// Keys that still tie after this many refills are compared whole, which bounds the stack.
@@ -162,7 +164,7 @@ fn compare(text: &[u8], depth: usize, a: RadixItem, b: RadixItem) -> Ordering {
 fn sort_by_digits<'a>(mut items: &'a mut [RadixItem], mut scratch: &'a mut [RadixItem]) {
     const { assert!(DIGITS.is_multiple_of(2), "the last pass must write to `items`") };
     let digit = |item: RadixItem, place: usize| {
-        (item >> (LOW_BITS + place as u32 * DIGIT_BITS)) as usize % (1 << DIGIT_BITS)
+        (item >> (LOWEST_DIGIT + place as u32 * DIGIT_BITS)) as usize % (1 << DIGIT_BITS)
     };
     let mut counts = [[0u32; 1 << DIGIT_BITS]; DIGITS];
     in_groups(

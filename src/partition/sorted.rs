@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::radix::{self, MOST_REFILLS, OFFSET_BITS, RadixItem};
 use super::splitters::LONGEST_SPLITTER;
-use super::{Partition, entry};
+use super::{Partition, entry, reaches_the_disk};
 use crate::context::Context;
 use crate::error::Result;
 use crate::run::bytes::common_prefix;
@@ -28,9 +28,17 @@ pub struct RangePartition {
 }
 
 impl RangePartition {
-    /// Whether a cursor can sort the partition within `memory`. Its offsets must also fit in the items.
+    /// The limit on the bytes of a partition that is sorted, since its offsets must fit in the items.
+    pub const MOST_BYTES: u64 = 1 << OFFSET_BITS;
+
+    /// Estimates the memory to sort `length` bytes of keys whose mean length is `mean_key`.
+    pub fn expected_memory(length: u64, mean_key: usize) -> f64 {
+        length as f64 * (1.0 + (2 * size_of::<RadixItem>()) as f64 / mean_key.max(1) as f64)
+    }
+
+    /// Whether a cursor can sort the partition within `memory`.
     pub fn fits(&self, memory: u64) -> bool {
-        self.sort_memory() <= memory && self.partition.bytes() < 1 << OFFSET_BITS
+        self.sort_memory() <= memory && self.partition.bytes() < Self::MOST_BYTES
     }
 
     /// Returns the memory that a cursor needs to sort this partition.
@@ -51,6 +59,8 @@ struct PartitionList {
     /// The partitions in ascending order. None is empty.
     ranges: Vec<RangePartition>,
     shape: SequenceStats,
+    /// How many partitions ahead of the one that is loaded the kernel is asked to read, if they may not be cached.
+    read_ahead: Option<usize>,
     /// How many of the partitions have been freed.
     freed: AtomicUsize,
     _ranges: Lease,
@@ -71,7 +81,13 @@ impl SortedPartitions {
             has_exact_fences: true,
         };
         let _ranges = context.budget.lease_for_heap(partitions().map(Partition::memory).sum())?;
-        Ok(Self(Arc::new(PartitionList { ranges, shape, freed: 0.into(), _ranges })))
+        Ok(Self(Arc::new(PartitionList {
+            ranges,
+            shape,
+            read_ahead: reaches_the_disk(bytes).then_some(context.threads),
+            freed: 0.into(),
+            _ranges,
+        })))
     }
 }
 
@@ -124,6 +140,11 @@ impl PartitionCursor {
         (self.ranks, self.wanted.start) = (0..count, number + 1);
         if self.loaded == Some(number) {
             return Ok(());
+        }
+        if let Some(later) =
+            self.list.read_ahead.and_then(|ahead| self.list.ranges.get(number + ahead))
+        {
+            later.partition.read_ahead();
         }
         self.text_length = padded(length as u64) as usize;
         let (text, items) = self.buffer.split_at_mut(self.text_length);

@@ -141,6 +141,23 @@ impl Spill {
         layout.length = length;
     }
 
+    /// Forgets all bytes but keeps their space, so that new bytes overwrite pages that are still in the page cache.
+    pub fn rewind(&self) {
+        self.layout.lock().length = 0;
+    }
+
+    /// Hints that these bytes will be read soon.
+    pub fn read_ahead(&self, range: Range<u64>) {
+        let _ = self.for_each_piece(
+            range.start,
+            (range.end - range.start) as usize,
+            |extent, at, piece| {
+                extent.read_ahead(at, piece.len() as u64);
+                Ok(())
+            },
+        );
+    }
+
     /// Frees the disk space of bytes that this process will not read again. A checkpoint's bytes stay, since
     /// another process may read them.
     pub fn discard(&self, range: Range<u64>) {

@@ -28,9 +28,12 @@ const KEYS: [(Syntax, &str); 8] = [
     (JSON, "--json -f k"),
     (LOG, "--log -f status,path --url no-query"),
 ];
-const OTHERS: [(Syntax, &str); 19] = [
+const OTHERS: [(Syntax, &str); 22] = [
     (PLAIN, "top --least in"),
     (PLAIN, "count --by count in"),
+    (PLAIN, "count --totals in"),
+    (LOG, "top --log -f path --sum bytes in"),
+    (LOG, "top --log -f path --per status in"),
     (PLAIN, "first --position in"),
     (PLAIN, "dedup --keep last in"),
     (LOG, "top --log -f path --per status --sum bytes in"),

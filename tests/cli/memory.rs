@@ -135,14 +135,16 @@ fn in_every_way_to_sort() {
         ("<(head -9999 rows)", "memory"),
         ("rows numbers wide", "partitions"),
         ("-n numbers rows wide", "runs"),
-        ("-t. -k2 -k1,1n rows <(cat wide)", "partitions"),
+        // The plan depends on whether the short or the long lines first fill an arena.
+        ("-t. -k2 -k1,1n rows <(cat wide)", "partitions or runs"),
         // The key doubles these lines, which brings them near the limit of a debug build.
         ("-fu <(cut -b -1400000 wide) rows", "runs"),
         ("-gr wide numbers", "runs"),
         ("-mu wide wide rows wide wide <(cat wide)", "merge"),
         ("-mnu wide wide numbers wide", "merge"),
     ] {
-        assert_eq!(assert_under_the_least_cap(&shell, &format!("linemill sort {sort}")), plan);
+        let chosen = assert_under_the_least_cap(&shell, &format!("linemill sort {sort}"));
+        assert!(plan.split(" or ").any(|plan| chosen == plan), "{sort}: {chosen}");
     }
 }
 

@@ -19,6 +19,7 @@ use crate::run::{MergeInputs, RunSet, Value};
 const CUTOFF_LENGTH: usize = 512;
 /// An arena gains at least this many keys past N before it is pruned, so that a small N does not prune too often.
 const LEAST_SLACK: u64 = 1024;
+const SHORT_ANSWER: u64 = 1000;
 
 /// Ranked keys, which may go on past the first N.
 pub struct RankedKeys {
@@ -54,7 +55,12 @@ impl TopN {
     ) -> Result<Self> {
         let reserved = groups.least_memory().max(MergeInputs::<()>::WRITER_MEMORY);
         let spare = context.budget.available().saturating_sub(reserved);
-        let memory = if groups.is_in_memory() { spare } else { spare / 2 } / context.threads;
+        let memory = match query.limit {
+            _ if groups.is_in_memory() => spare,
+            // A short answer needs little, and larger tables spare the partitions a second level.
+            ..=SHORT_ANSWER if groups.is_partitioned() && !query.is_grouped => spare / 8,
+            _ => spare / 2,
+        } / context.threads;
         // A grouped query has a limit for each group, so no key can be dropped for ranking behind those of other groups.
         let each =
             RankQuery { limit: if query.is_grouped { u64::MAX } else { query.limit }, ..query };

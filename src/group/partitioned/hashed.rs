@@ -12,12 +12,13 @@ use crate::error::Result;
 use crate::group::arena::Arena;
 use crate::group::table::{HashTable, TableItem};
 use crate::key::Hasher;
-use crate::partition::{Partition, PartitionReader, ScatterShape};
+use crate::partition::{Partition, PartitionReader, ScatterShape, reaches_the_disk};
 use crate::run::Value;
-use crate::sys::MIB;
+use crate::store::spill::Spill;
+use crate::sys::{KIB, MIB};
 
 /// A partition that is still too large at this level is left to runs.
-const MOST_LEVELS: u32 = 5;
+const MOST_LEVELS: usize = 4;
 /// The size limit of a table. Scattering once more is faster than probing a larger one.
 const LARGEST_TABLE: usize = 32 * MIB;
 
@@ -33,24 +34,33 @@ pub fn combine<V: Value>(
 ) -> Result<Vec<Partition>> {
     let memory = context.budget.available();
     visits.truncate((memory / Partitions::LEAST_MEMORY).max(1));
-    let each = (memory / visits.len()).saturating_sub(PartitionReader::<V>::MEMORY);
+    let (threads, memory) =
+        (visits.len(), (memory / visits.len()).saturating_sub(PartitionReader::<V>::MEMORY + KIB));
     let combiner = |visit| {
-        let table = HashTable::new(context, (each / 2).min(LARGEST_TABLE))?;
-        let (reader, scatter_memory) = (PartitionReader::new(context)?, each / 2);
+        let (reader, table) = (PartitionReader::new(context)?, None);
         Ok(Combiner {
             context,
             hasher,
             visit,
             reader,
             table,
-            scatter_memory,
+            memory,
+            spills: Vec::new(),
             overflows_at: u64::MAX,
             left: Vec::new(),
         })
     };
     let mut combiners: Vec<_> = visits.into_iter().map(combiner).collect::<Result<_>>()?;
-    context.share_out(partitions, &mut combiners, |combiner, partition| {
-        combiner.combine(partition, 1)
+    let reads_ahead = reaches_the_disk(partitions.iter().map(Partition::bytes).sum());
+    context.share_out(0..partitions.len(), &mut combiners, |combiner, number| {
+        partitions
+            .get(number + threads)
+            .filter(|_| reads_ahead)
+            .into_iter()
+            .for_each(Partition::read_ahead);
+        combiner.combine(&partitions[number], 0)?;
+        partitions[number].free();
+        Ok(())
     })?;
     Ok(combiners.into_iter().flat_map(|combiner| combiner.left).collect())
 }
@@ -60,58 +70,80 @@ struct Combiner<'a, 'v, V> {
     hasher: &'a Arc<Hasher>,
     visit: ArenaVisit<'v, V>,
     reader: PartitionReader<V>,
-    table: HashTable<V>,
-    scatter_memory: usize,
+    /// The bytes for the table, and for a scatter too once one is needed.
+    memory: usize,
+    table: Option<HashTable<V>>,
+    /// A spill for each level that has been needed. Each is written over and over, so that little of it reaches the disk.
+    spills: Vec<Arc<Spill>>,
     /// The number of entries after which the table last overflowed. Partitions are alike, so a larger one is not tried.
     overflows_at: u64,
     left: Vec<Partition>,
 }
 
 impl<V: Value> Combiner<'_, '_, V> {
-    fn combine(&mut self, partition: Partition, level: u32) -> Result<()> {
-        let (context, entries) = (self.context, partition.entries());
-        // The keys of a partition agree in the bits that sent them there, so each level mixes the hash anew.
-        let mixer = 0x9e37_79b9_7f4a_7c15_u64.wrapping_pow(level);
-        let rehash = |hash: u64| hash.wrapping_mul(mixer) >> u32::BITS;
-        let is_last = level >= MOST_LEVELS;
-        if (entries < self.overflows_at || is_last) && self.fill_table(&partition, rehash)? {
-            partition.free();
-            return (self.visit)(self.table.arena());
-        } else if is_last {
-            self.left.push(partition);
+    fn combine(&mut self, partition: &Partition, level: usize) -> Result<()> {
+        if partition.entries() < self.overflows_at && self.visit_whole(partition, level)? {
             return Ok(());
         }
-        let best = (self.table.arena().size() as u64 / 2).min(BEST_PARTITION) as f64;
-        let tables = entries as f64 / self.overflows_at as f64;
-        let wanted = (tables * self.table.arena().size() as f64 / best).ceil() as usize;
-        let shape = ScatterShape::within(context, self.scatter_memory, wanted.max(2));
-        let routing = Routing { rule: RoutingRule::Hash(self.hasher.clone()), shape };
-        let mut partitioner = Partitioner::new(context, Arc::new(routing))?;
-        partitioner.add_from(context, &mut self.reader, &partition, rehash)?;
-        partition.free();
-        for part in partitioner.finish()?.0 {
+        let entries = partition.entries();
+        for part in self.split(partition, level)? {
             // A part that has kept nearly all entries has one frequent key, or keys that no hash tells apart.
-            let next_level =
-                if part.entries() > entries - entries / 8 { MOST_LEVELS } else { level + 1 };
-            self.combine(part, next_level)?;
+            if level + 1 < MOST_LEVELS && part.entries() <= entries - entries / 8 {
+                self.combine(&part, level + 1)?;
+            } else if !self.visit_whole(&part, level + 1)? {
+                // The part's bytes must stay until they become runs.
+                self.spills[level] = Arc::new(Spill::new(&self.context.temp));
+                self.left.push(part);
+            }
         }
         Ok(())
     }
 
-    /// Puts the keys of `partition` in the table, and returns whether they all fit.
-    fn fill_table(&mut self, partition: &Partition, rehash: impl Fn(u64) -> u64) -> Result<bool> {
+    fn split(&mut self, partition: &Partition, level: usize) -> Result<Vec<Partition>> {
+        let context = self.context;
+        if self.spills.is_empty() {
+            // From now on the table shares its memory, and so overflows sooner.
+            (self.table, self.memory, self.overflows_at) =
+                (None, self.memory / 2, self.overflows_at.div_ceil(2));
+        }
+        self.spills
+            .resize_with(self.spills.len().max(level + 1), || Arc::new(Spill::new(&context.temp)));
+        self.spills[level].rewind();
+        let table_size = self.memory.min(LARGEST_TABLE).min(context.tuning.structure_limit) as f64;
+        let parts_per_table = (table_size / BEST_PARTITION as f64).max(2.0);
+        let wanted = partition.entries() as f64 / self.overflows_at as f64 * parts_per_table;
+        let shape = ScatterShape::within(context, self.memory, (wanted.ceil() as usize).max(2));
+        let routing = Routing { rule: RoutingRule::Hash(self.hasher.clone()), shape };
+        let mut partitioner = Partitioner::on(context, Arc::new(routing), &self.spills[level])?;
+        partitioner.add_from(context, &mut self.reader, partition, rehash_for(level))?;
+        Ok(partitioner.finish()?.0)
+    }
+
+    /// Visits the keys of `partition` if they all fit in the table, and returns whether they do.
+    fn visit_whole(&mut self, partition: &Partition, level: usize) -> Result<bool> {
         let Self { context, hasher, reader, table, .. } = self;
+        let table = match table {
+            Some(table) => table,
+            none => none.insert(HashTable::new(context, self.memory.min(LARGEST_TABLE))?),
+        };
         table.clear_for(partition.entries(), partition.bytes());
         let (mut items, mut taken) = (Vec::new(), 0);
         let fits = reader.read(context, partition, &mut |batch| {
-            let text = TableItem::list(batch, Some(hasher), &rehash, &mut items);
+            let text = TableItem::list(batch, Some(hasher), rehash_for(level), &mut items);
             let rest = table.probe(text, &items, |_| ());
             taken += (items.len() - rest.len()) as u64;
             Ok(rest.is_empty())
         })?;
         if !fits {
             self.overflows_at = taken.max(1);
+            return Ok(false);
         }
-        Ok(fits)
+        (self.visit)(table.arena()).map(|()| true)
     }
+}
+
+/// Returns the function that mixes hashes anew at `level`, since a partition's keys agree in the bits that sent them there.
+fn rehash_for(level: usize) -> impl Fn(u64) -> u64 {
+    let mixer = 0x9e37_79b9_7f4a_7c15_u64.wrapping_pow(level as u32 + 1);
+    move |hash| hash.wrapping_mul(mixer) >> u32::BITS
 }

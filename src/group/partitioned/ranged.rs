@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::group::arena::Arena;
 use crate::partition::{
     LONGEST_SPLITTER, Partition, PartitionReader, RangePartition, ScatterShape, Splitters,
+    reaches_the_disk,
 };
 use crate::run::Value;
 use crate::store::spill::Spill;
@@ -19,7 +20,11 @@ use crate::sys::MIB;
 const PARTS_PER_LIST: usize = 4;
 /// A thread needs this many times a partition's sort memory, since it also holds the partition's output.
 const MEMORY_PER_SORT: f64 = 2.5;
-/// The most sort memory of a partition. Scattering once more is faster than sorting a larger one.
+/// A merge keeps at least one part in this many of its memory for its output and its list of partitions.
+const PARTS_PER_OUTPUT: usize = 16;
+/// Nine partitions in ten are at most this many times the mean.
+const UNEVENNESS: f64 = 1.25;
+/// The most sort memory of a partition. Scattering once more in the page cache is faster than sorting a larger one.
 const LARGEST_SORT: u64 = 16 * MIB as u64;
 /// A partition that is split is cut into parts of this share of the limit, so that the uneven ones still fit.
 const FILL: f64 = 0.55;
@@ -28,16 +33,35 @@ const MOST_LEVELS: usize = 3;
 /// One thread splits a partition of up to this many threads' shares of all bytes. All threads turn a larger one into runs.
 const MOST_SHARES: u64 = 4;
 
-/// Returns the most memory that a partition may need to be sorted, if the merge has `memory`.
-fn limit(context: &Context, memory: usize) -> u64 {
-    let each = (memory - memory / PARTS_PER_LIST) / context.threads;
-    let limit = (each as f64 / MEMORY_PER_SORT) as u64;
-    limit.min(LARGEST_SORT).min((context.tuning.structure_limit as u64).saturating_mul(4))
+/// Returns the most memory that a partition may need to be sorted, if the merge has `memory` and all partitions take
+/// `bytes`. Where splitting them would write to the disk again, threads rather do without buffers for their output.
+fn limit(context: &Context, memory: usize, bytes: u64) -> u64 {
+    let limit = match reaches_the_disk(bytes) {
+        true => ((memory - memory / PARTS_PER_OUTPUT) / context.threads) as u64,
+        false => ((((memory - memory / PARTS_PER_LIST) / context.threads) as f64 / MEMORY_PER_SORT)
+            as u64)
+            .min(LARGEST_SORT),
+    };
+    limit.min((context.tuning.structure_limit as u64).saturating_mul(4))
 }
 
 /// Estimates the total sort memory of the partitions that a merge within `memory` can list.
-pub fn capacity(context: &Context, memory: usize) -> f64 {
-    (memory / PARTS_PER_LIST / Partition::MEMORY) as f64 * FILL * limit(context, memory) as f64
+fn capacity(memory: usize, limit: u64) -> f64 {
+    (memory / PARTS_PER_LIST / Partition::MEMORY) as f64 * FILL * limit as f64
+}
+
+/// Returns whether `count` range partitions are better than runs for `length` bytes of keys of `mean_key` bytes. They
+/// are unless the merge's `memory` cannot list them, or most would go through the disk twice.
+pub fn pay(context: &Context, memory: usize, count: usize, length: u64, mean_key: usize) -> bool {
+    let (limit, sort_memory) =
+        (limit(context, memory, length), RangePartition::expected_memory(length, mean_key));
+    match reaches_the_disk(length) {
+        true => {
+            sort_memory * UNEVENNESS < count as f64 * limit as f64
+                && length as f64 * UNEVENNESS < count as f64 * RangePartition::MOST_BYTES as f64
+        }
+        false => sort_memory < capacity(memory, limit),
+    }
 }
 
 /// Gives each of `partitions` the least key of its range, and drops the empty ones.
@@ -59,17 +83,18 @@ pub fn refine<V: Value>(
     ranges: Vec<RangePartition>,
     memory: usize,
 ) -> Result<(Vec<RangePartition>, Vec<Partition>)> {
-    let limit = limit(context, memory);
-    let (mut fitting, large): (Vec<_>, Vec<_>) =
-        ranges.into_iter().partition(|range| range.fits(limit));
     let bytes =
         |ranges: &[RangePartition]| ranges.iter().map(|range| range.partition.bytes()).sum::<u64>();
-    let share = (bytes(&fitting) + bytes(&large)) / context.threads as u64;
+    let (limit, share) =
+        (limit(context, memory, bytes(&ranges)), bytes(&ranges) / context.threads as u64);
+    let (mut fitting, large): (Vec<_>, Vec<_>) =
+        ranges.into_iter().partition(|range| range.fits(limit));
+
     let (large, mut oversized): (Vec<_>, Vec<_>) =
         large.into_iter().partition(|range| range.partition.bytes() / MOST_SHARES <= share);
     let volume = large.iter().map(RangePartition::sort_memory).sum::<u64>() as f64;
     let threads = (memory / 2 / Partitions::LEAST_MEMORY).min(context.threads).min(large.len());
-    if threads == 0 || volume > capacity(context, memory) {
+    if threads == 0 || volume > capacity(memory, limit) {
         oversized.extend(large);
     } else {
         context.monitor.begin("partition", Some(2 * bytes(&large)));

@@ -88,10 +88,17 @@ impl Routing {
                 let entry = |rank| full.sampled(size, rank);
                 let is_late =
                     Vec::from_iter((0..size).map(|rank| entry(rank).key_offset() as u64 > late));
-                let needed = length.unwrap_or(0) as f64 * (1.0 + 16.0 / mean_key.max(1) as f64);
                 // The merge also has the memory of the front tables and of the pass.
                 let merge_memory = memory * context.threads / 3 * 4 + context.record_limit;
-                if size == 0 || drifts(&is_late) || needed > ranged::capacity(context, merge_memory)
+                if size == 0
+                    || drifts(&is_late)
+                    || !ranged::pay(
+                        context,
+                        merge_memory,
+                        shape.count,
+                        length.unwrap_or(0),
+                        mean_key,
+                    )
                 {
                     return None;
                 }

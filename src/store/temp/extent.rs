@@ -90,6 +90,12 @@ impl Extent {
         Ok(())
     }
 
+    pub fn read_ahead(&self, offset: u64, length: u64) {
+        if let ExtentPlace::File(slot) = &*self.place.read() {
+            slot.file.read_ahead(slot.span.start + offset, length);
+        }
+    }
+
     pub fn discard(&self, offset: u64, length: u64) {
         if let ExtentPlace::File(slot) = &*self.place.read() {
             slot.reaper.discard(&slot.file, slot.span.start + offset, length);

@@ -39,6 +39,17 @@ const READING_AHEAD: [FaultJob; 7] = [
     ("dedup --csv -f group @table.csv", None),
 ];
 
+/// Jobs whose keys outgrow the tables of a [`FaultRig`], and jobs that sieve sums and groups.
+const SPILLING: [FaultJob; 7] = [
+    ("count --totals @even @skewed @wide", None),
+    ("count @even @pipe @wide < skewed", None),
+    ("first -n 900 @even @skewed", None),
+    ("sort @even @few @wide", None),
+    ("subtract @skewed @even", None),
+    ("top -n 2 --csv -f key --sum amount @table.csv", Some("proof")),
+    ("top -n 2 --csv -f key --per group --sum amount @table.csv", Some("two-pass")),
+];
+
 /// Runs each of `jobs`, with the flags `more`, under a `fault` at each operation in turn. Every error must pass `check`.
 fn inject(
     jobs: &[FaultJob],
@@ -101,6 +112,19 @@ fn is_damage(_: Fault, error: &crate::Error) -> bool {
 #[test]
 fn any_operation_of_a_counting_or_sorting_job_may_fail() {
     inject(&RESUMABLE, "", failure, names_the_cause);
+}
+
+#[test]
+fn any_operation_may_fail_with_no_partitions_or_with_several_levels_of_them() {
+    for partition_limit in [0, 2] {
+        let rig = || {
+            let mut rig = FaultRig::new();
+            rig.tuning.partition_limit = partition_limit;
+            rig
+        };
+        inject_into(rig(), &SPILLING, "", failure, names_the_cause);
+        inject_into(rig(), &SPILLING, "", Fault::Damage, is_damage);
+    }
 }
 
 #[test]
