@@ -15,11 +15,11 @@ use super::front::FrontTable;
 use super::groups::{Groups, ShardKeys};
 use super::head::SpilledHead;
 use super::local::LocalAggregator;
-use super::partitioned::{Dump, Partitioner, Partitions, Routing, Spilling};
+use super::partitioned::{Dump, Overflow, Partitioner, Routing, Spilling};
 use super::table::{HashTable, TableItem};
 use crate::context::Context;
 use crate::error::Result;
-use crate::partition::{LONGEST_PARTITIONED_KEY, Partition};
+use crate::partition::LONGEST_PARTITIONED_KEY;
 use crate::run::{RunSet, Value};
 use crate::store::spill::Snapshot;
 use crate::sys::KIB;
@@ -50,7 +50,7 @@ pub struct Grouper<V> {
     slow_table: Option<usize>,
     /// The choice that is made at the first overflow, which is `None` for runs.
     routing: OnceLock<Option<Arc<Routing>>>,
-    overflow: Mutex<Overflow<V>>,
+    overflow: Overflow<V>,
     /// The number of shards that are writing a run right now.
     busy_shards: AtomicUsize,
     has_overflowed: AtomicBool,
@@ -67,15 +67,6 @@ struct Shard<V> {
     run_set: RunSet<V>,
 }
 
-/// What waits for a thread once the keys go to partitions.
-struct Overflow<V> {
-    /// The dumped keys that are not in a partitioner yet.
-    dumped: Vec<Partition>,
-    /// The runs of the dumped keys that are too long for a partition.
-    long: Vec<RunSet<V>>,
-    idle: Vec<Partitioner<V>>,
-}
-
 impl<V: Value> Grouper<V> {
     /// Creates a grouper within `memory`, which also covers a local aggregator for each thread. `length` is the
     /// input's, if it is known.
@@ -85,11 +76,8 @@ impl<V: Value> Grouper<V> {
         spilling: Spilling,
         length: Option<u64>,
     ) -> Result<Self> {
-        // Under a high cap, half of the memory is lent to partitions if they would hold the whole input there.
-        let has_loan = memory / 8 > context.tuning.best_arena
-            && length.is_some_and(|length| length < memory as u64 / 3)
-            && !matches!(spilling, Spilling::Runs);
-        let loan = if has_loan { memory / 2 } else { 0 };
+        let partitioner_memory = Self::partitioner_memory(context, memory, &spilling, length);
+        let loan = loan(context, memory, &spilling, length);
         let memory = memory - loan;
         context.temp.lend(&context.budget, loan);
         let front_memory = FrontTable::<V>::memory(memory / context.threads);
@@ -98,7 +86,7 @@ impl<V: Value> Grouper<V> {
         } else {
             Dump::<V>::memory(context, 1) + KIB
         };
-        let partitioner_memory = Self::partitioner_memory(context, memory);
+
         let memory = memory.saturating_sub((front_memory + dump_memory) * context.threads);
         // There are more shards than threads, so that some shard is nearly always unlocked.
         let shard_count = (2 * context.threads - 1).next_power_of_two();
@@ -113,13 +101,9 @@ impl<V: Value> Grouper<V> {
             spilling,
             length,
             partitioner_memory,
-            slow_table: has_loan.then(|| context.tuning.best_arena * 2 / shard_count.min(16)),
+            slow_table: (loan > 0).then(|| context.tuning.best_arena * 2 / shard_count.min(16)),
             routing: OnceLock::new(),
-            overflow: Mutex::new(Overflow {
-                dumped: Vec::new(),
-                long: Vec::new(),
-                idle: Vec::new(),
-            }),
+            overflow: Overflow::new(),
             busy_shards: AtomicUsize::new(0),
             has_overflowed: AtomicBool::new(false),
             is_due: AtomicBool::new(false),
@@ -137,15 +121,20 @@ impl<V: Value> Grouper<V> {
             }
             SpilledHead::Dumped(dump, routing) => {
                 self.routing = Some(routing).into();
-                self.overflow.get_mut().add(dump);
+                self.overflow.add(dump);
                 None
             }
         }
     }
 
     /// Returns the bytes that each thread has for a partitioner, in a grouper of `memory` bytes.
-    pub(super) fn partitioner_memory(context: &Context, memory: usize) -> usize {
-        let each = memory / context.threads;
+    pub(super) fn partitioner_memory(
+        context: &Context,
+        memory: usize,
+        spilling: &Spilling,
+        length: Option<u64>,
+    ) -> usize {
+        let each = (memory - loan(context, memory, spilling, length)) / context.threads;
         each.saturating_sub(FrontTable::<V>::memory(each) + Dump::<V>::memory(context, 1) + 2 * KIB)
     }
 
@@ -290,21 +279,14 @@ impl<V: Value> Grouper<V> {
             let table = std::mem::replace(&mut shard.table, HashTable::new(context, 0)?);
             if table.arena().count() > 0 {
                 let dump = Dump::of(context, table.arena(), 1, |value| value)?;
-                self.overflow.lock().add(dump);
+                self.overflow.add(dump);
             }
         }
-        let idle = self.overflow.lock().idle.pop();
-        let mut partitioner =
-            idle.map_or_else(|| Partitioner::new(context, routing.clone()), Ok)?;
-        let next_dump = || self.overflow.lock().dumped.pop();
-        while let Some(dumped) = next_dump() {
-            partitioner.absorb(context, dumped)?;
-        }
-        Ok(partitioner)
+        self.overflow.partitioner(context, routing)
     }
 
     pub(super) fn put_back(&self, partitioner: Partitioner<V>) {
-        self.overflow.lock().idle.push(partitioner);
+        self.overflow.put_back(partitioner);
     }
 
     /// Spills an unlocked shard that is nearly full, and returns whether there was one. Shards fill at the same pace,
@@ -341,17 +323,17 @@ impl<V: Value> Grouper<V> {
             context.temp.lend(&context.budget, 0);
             return Groups::new(&context, shards.collect());
         };
-        let Overflow { mut long, idle, .. } = overflow.into_inner();
-        let (partitions, more) = Partitions::finish(&context, routing, idle)?;
+        let (partitions, mut long) = overflow.finish(&context, routing)?;
         context.temp.lend(&context.budget, 0);
-        long.extend(shards.map(|shard| shard.run_set).chain(more));
+        long.extend(shards.map(|shard| shard.run_set));
         Ok(Groups::partitioned(partitions, long))
     }
 }
 
-impl<V: Value> Overflow<V> {
-    fn add(&mut self, dump: Dump<V>) {
-        self.dumped.extend(dump.parts);
-        self.long.push(dump.long);
-    }
+/// Returns how much of `memory` is lent to temporary space. Under a high cap that is half, if partitions would hold the
+/// whole input there.
+fn loan(context: &Context, memory: usize, spilling: &Spilling, length: Option<u64>) -> usize {
+    let is_high = memory / 8 > context.tuning.best_arena;
+    let fits = length.is_some_and(|length| length < memory as u64 / 3);
+    if is_high && fits && !matches!(spilling, Spilling::Runs) { memory / 2 } else { 0 }
 }

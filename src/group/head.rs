@@ -27,7 +27,7 @@ impl<V: Value> SpilledHead<V> {
     ) -> Result<Self> {
         context.monitor.begin("spill", None);
         let memory = (context.budget.available() + head.size()).saturating_sub(reserved);
-        let memory = Grouper::<V>::partitioner_memory(context, memory);
+        let memory = Grouper::<V>::partitioner_memory(context, memory, spilling, length);
         if let Some(routing) = Routing::choose(context, spilling, &mut head, memory, length) {
             return Ok(Self::Dumped(
                 Dump::of(context, &head, context.threads, |value| value)?,

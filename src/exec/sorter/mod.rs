@@ -1,7 +1,8 @@
-//! The first half of a sort: each thread turns lines into entries, and sends those that outgrow its arena to partitions or runs.
+//! The first half of a sort: each thread turns lines into entries, and spills those that outgrow its arena.
 //!
 //! Equal entries are stored once, with their count.
 
+mod input;
 mod listing;
 mod memory;
 mod oversized;
@@ -13,20 +14,20 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use self::input::SortInput;
 pub use self::listing::SortedLines;
 use self::memory::{MemorySplit, forecast};
 pub use self::memory::{entry_limit, refuse_entry};
 use self::oversized::Oversized;
 use self::partitioning::EntryPartitioner;
 use self::rounds::read_in_rounds;
-use self::rows::add_rows;
 use super::rounds::PassTotals;
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::{Block, Framing, terminators};
 use crate::group::{Arena, Dump, Partitions, Routing, Spilling};
-use crate::input::{BlockOrder, BlockPlace, BlockScan, BlockSink, ReadMode};
-use crate::key::{BATCH_SIZE, RecordScanner, SkipLog, SourceLabel};
+use crate::input::{BlockPlace, BlockScan, ReadMode};
+use crate::key::{BATCH_SIZE, SkipLog, SourceLabel};
 use crate::order::EntryEncoder;
 use crate::run::bytes::copy_start;
 use crate::run::{MergeInputs, RunSet};
@@ -62,48 +63,6 @@ pub struct RunBuilder {
 pub struct SortedEntries {
     pub sorted: MergeInputs<u64>,
     pub longest_line: usize,
-}
-
-/// The input of a sort, with all that it takes to fill run builders from it.
-struct SortInput<'a, E> {
-    context: &'a Context,
-    encoder: &'a E,
-    input: &'a mut BlockScan,
-    skip_log: Option<&'a SkipLog>,
-}
-
-impl<E: EntryEncoder> SortInput<'_, E> {
-    /// Reads lines into `builders`, and returns whether the input has ended. Calls `when_due` if a run has been written
-    /// or is about to be.
-    fn fill(
-        &mut self,
-        reading: ReadMode,
-        builders: &mut [RunBuilder],
-        when_due: &(dyn Fn() + Sync),
-    ) -> Result<bool> {
-        let Self { context, encoder, skip_log, .. } = *self;
-        let framing = self.input.framing;
-        let layout = self.input.layout.clone();
-        let sinks = builders.iter_mut().map(|builder| -> BlockSink {
-            let mut scanner = RecordScanner::new(framing, &layout.header_spec, skip_log);
-            Box::new(move |block, place| {
-                let written = builder.run_set.bytes();
-                match skip_log.is_some() || framing.csv.is_some() {
-                    true => add_rows(builder, context, encoder, block, place, &mut scanner)?,
-                    false => builder.add_lines(context, encoder, block, place, framing)?,
-                }
-                builder.note_growth();
-                let has_spilled = builder.run_set.bytes() > written || builder.oversized.is_some();
-                if has_spilled || builder.arena.is_nearly_full() {
-                    when_due();
-                }
-                Ok(0)
-            })
-        });
-        let has_ended = self.input.read(reading, BlockOrder::Any, sinks.collect())?;
-        skip_log.iter().for_each(|skip_log| skip_log.save(context));
-        Ok(has_ended)
-    }
 }
 
 impl RunBuilder {

@@ -3,7 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{RunBuilder, SortInput};
+use super::RunBuilder;
+use super::input::SortInput;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::rounds::{PassState, PassTotals, RoundWork, Rounds};

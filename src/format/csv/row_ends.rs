@@ -199,9 +199,10 @@ mod tests {
     use proptest::prelude::*;
     use proptest::sample::select;
 
+    use super::super::Cells;
     use super::*;
-    use crate::format::csv::Cells;
-    use crate::format::{Framing, PADDING};
+    use crate::format::block::PADDING;
+    use crate::format::framing::Framing;
     use crate::testing::setup::seeded;
 
     proptest! {

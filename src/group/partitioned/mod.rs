@@ -1,10 +1,12 @@
-//! The way of keys that outgrow memory: through partitions, and for what those cannot hold, through runs.
+//! Takes the keys that outgrow memory through partitions, and what those cannot hold through runs.
 
 mod dump;
 mod hashed;
+mod overflow;
 mod partitioner;
 mod ranged;
 mod routing;
+mod runs;
 #[cfg(test)]
 mod tests;
 
@@ -14,15 +16,15 @@ use parking_lot::Mutex;
 
 pub use self::dump::Dump;
 use self::hashed::ArenaVisit;
+pub use self::overflow::Overflow;
 pub use self::partitioner::Partitioner;
 use self::routing::RoutingRule;
 pub use self::routing::{Routing, Spilling};
+use self::runs::into_runs;
 use super::arena::Arena;
-use super::table::{HashTable, TableItem};
 use crate::context::Context;
 use crate::error::Result;
-use crate::key::Hasher;
-use crate::partition::{Partition, PartitionReader, SortedPartitions};
+use crate::partition::{Partition, SortedPartitions};
 use crate::run::{RunSet, Sequence, Value};
 use crate::sys::KIB;
 use crate::sys::memory::budget::Lease;
@@ -110,49 +112,4 @@ impl Partitions {
         run_sets.extend(into_runs(context, oversized)?);
         Ok(())
     }
-}
-
-/// Turns `partitions` into sorted runs on all threads. That works for any keys, however skewed.
-fn into_runs<V: Value>(context: &Context, partitions: Vec<Partition>) -> Result<Vec<RunSet<V>>> {
-    if partitions.is_empty() {
-        return Ok(Vec::new());
-    }
-    context.monitor.begin("spill", Some(partitions.iter().map(Partition::bytes).sum()));
-    let stripes = Vec::from_iter(partitions.into_iter().flat_map(Partition::into_stripes));
-    let (hasher, memory) = (Hasher::new(&context.tuning), context.budget.available());
-    let threads =
-        (memory / Partitions::LEAST_MEMORY).clamp(1, context.threads).min(stripes.len().max(1));
-    let table_memory = (memory / threads)
-        .saturating_sub(PartitionReader::<V>::MEMORY)
-        .min(context.tuning.best_arena);
-    let worker = |_| {
-        Ok((
-            PartitionReader::new(context)?,
-            HashTable::new(context, table_memory)?,
-            RunSet::new(context),
-        ))
-    };
-    let mut workers: Vec<_> = (0..threads).map(worker).collect::<Result<_>>()?;
-    context.share_out(stripes, &mut workers, |(reader, table, run_set), stripe| {
-        let mut items = Vec::new();
-        reader.read(context, &stripe, &mut |batch| {
-            let text = TableItem::list(batch, Some(&hasher), |hash| hash, &mut items);
-            let mut rest = &items[..];
-            while let [misfit, ..] = {
-                rest = table.add(text, rest);
-                rest
-            } {
-                rest = &rest[table.make_room(context, run_set, text, misfit)?..];
-            }
-            Ok(true)
-        })?;
-        stripe.free();
-        Ok(())
-    })?;
-    context.in_parallel(&mut workers, |(_, table, run_set)| table.spill(context, run_set))?;
-    Ok(workers
-        .into_iter()
-        .map(|(.., run_set)| run_set)
-        .filter(|run_set| !run_set.is_empty())
-        .collect())
 }

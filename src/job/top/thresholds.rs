@@ -169,7 +169,10 @@ impl Thresholds {
         })?;
         let is_proved =
             floors.iter().zip(&self.values).all(|(floor, threshold)| floor >= threshold);
-        self.values = floors;
+        self.values
+            .iter_mut()
+            .zip(floors)
+            .for_each(|(threshold, floor)| *threshold = floor.min(*threshold));
         Ok(is_proved)
     }
 }

@@ -207,6 +207,9 @@ impl WeightedSearch<'_> {
                 self.count(context.per_thread(|| Ok(Box::new(suspects) as _))?)?;
             if thresholds.settle(&ranked, weights)? {
                 return Ok(Some((ranked, terms)));
+            } else if ranked.stats.places != terms.places {
+                // Every key may have to be counted for its places, and after one more pass here that would be the fourth.
+                break;
             }
             TopPlan::TwoPass.announce(context, "too few keys reach their threshold");
         }

@@ -55,7 +55,7 @@ fn check(setup: Setup, rows: &[TermRow], limit: usize, sums: bool, is_grouped: b
         assert_eq!(columns.total(), all().fold(Decimal::default(), Decimal::plus));
         assert_eq!(columns.places, all().map(Decimal::places).max().unwrap_or(0));
     }
-    assert!(stats.passes <= 4, "{stats:?}");
+    assert!(stats.passes <= 3, "{stats:?}");
     stats
 }
 

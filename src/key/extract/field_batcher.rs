@@ -20,10 +20,10 @@ use crate::key::skip_log::findings::{FirstRecord, Symptom};
 use crate::message::display::Excerpt;
 use crate::notice::Notice;
 
-/// A record at which the short way stops is parsed twice. So after this many stretches of fewer than [`SHORT_STRETCH`]
+/// A record at which the short way stops is parsed twice. So after this many streaks of fewer than [`SHORT_STREAK`]
 /// records, the other records that were cut with them all take the long way.
-const MOST_SHORT_STRETCHES: usize = 16;
-const SHORT_STRETCH: usize = 3;
+const MOST_SHORT_STREAKS: usize = 16;
+const SHORT_STREAK: usize = 3;
 
 /// Builds one thread's batches when records are not their own keys.
 pub struct FieldBatcher<'a> {
@@ -95,7 +95,7 @@ impl<'a> FieldBatcher<'a> {
             let is_usual = !doubts_all
                 && !cut.may_span_lines
                 && self.verbatim.as_ref().is_some_and(|it| it.suits(&text[from..cut.next]));
-            let mut tries_left = if is_usual { MOST_SHORT_STRETCHES } else { 0 };
+            let mut tries_left = if is_usual { MOST_SHORT_STREAKS } else { 0 };
             loop {
                 if let Some(verbatim) = self.verbatim.as_mut().filter(|_| tries_left > 0) {
                     let before = cursor.index;
@@ -107,7 +107,7 @@ impl<'a> FieldBatcher<'a> {
                         cursor,
                         &mut self.builder,
                     );
-                    tries_left -= usize::from(cursor.index - before < SHORT_STRETCH);
+                    tries_left -= usize::from(cursor.index - before < SHORT_STREAK);
                 }
                 let RecordCursor { index: row, start, ordinal } = cursor;
                 let Some(&end) = ends.get(row) else { break };
