@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::arena::{ALIGNMENT, Address, Arena, ArenaEntry, ArenaFiller, INDEX_PER_ENTRY};
 use crate::context::Context;
 use crate::error::Result;
-use crate::key::{HashedKey, Hasher};
+use crate::key::HashedKey;
 use crate::partition::EntryBatch;
 use crate::run::bytes::same_start;
 use crate::run::{RunSet, Value};
@@ -53,19 +53,17 @@ impl<V> TableItem<V> {
         self.start as usize..self.start as usize + self.length as usize
     }
 
-    /// Replaces `items` with the entries of `batch`, and returns their text. With a `hasher`, each item gets its key's
-    /// hash, passed through `rehash`.
+    /// Replaces `items` with the entries of `batch`, and returns their text. Each hash is passed through `rehash`.
     #[inline(always)]
     pub fn list<'t>(
         EntryBatch { text, keys, values }: EntryBatch<'t, V>,
-        hasher: Option<&Hasher>,
+
         rehash: impl Fn(u64) -> u64,
         items: &mut Vec<Self>,
     ) -> &'t [u8]
     where
         V: Copy,
     {
-        hasher.map(|hasher| hasher.hash_all(text, keys));
         items.clear();
         items.extend(
             keys.iter().zip(values).map(|(&key, &value)| {

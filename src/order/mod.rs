@@ -175,7 +175,7 @@ impl EntryEncoder for SortOrder {
         let start = key.extent.start(line);
         out.write_all(&line[..start])?;
         code::write_text(out, cut, key.is_reversed)?;
-        out.write_all(&line[start + 1..])
+        if line.len() > start + 1 { out.write_all(&line[start + 1..]) } else { Ok(()) }
     }
 
     /// Whether an entry is the line itself.

@@ -19,6 +19,8 @@ const LOW_BITS: u32 = OFFSET_BITS + 1;
 /// Fewer items than this are sorted by comparing their keys.
 const LEAST_FOR_REFILL: usize = 4;
 
+/// The number of items ahead that a key is prefetched.
+const LOOKAHEAD: usize = 16;
 const DIGIT_BITS: u32 = 10;
 const DIGITS: usize = (RadixItem::BITS - LOW_BITS).div_ceil(DIGIT_BITS) as usize;
 /// The digits cover the key's bits, and reach down into the offset.
@@ -55,7 +57,8 @@ pub fn sort(
     let differences = loop {
         let (first, mut differences, mut longest) =
             (word(text, key_at(text, offset(items[0])), depth), 0, 0);
-        for (slot, &item) in words.iter_mut().zip(&*items) {
+        for (index, (slot, &item)) in words.iter_mut().zip(&*items).enumerate() {
+            items.get(index + LOOKAHEAD).inspect(|&&later| prefetch(text, offset(later) + depth));
             let key = key_at(text, offset(item));
             (*slot, longest) = (word(text, key.clone(), depth), longest.max(key.end - key.start));
             differences |= *slot ^ first;
@@ -137,8 +140,14 @@ fn sort_by_keys(text: &[u8], items: &mut [RadixItem], depth: usize) {
         if rest.iter().all(|&item| compare(text, depth, first[0], item).is_eq()) {
             return rest.iter_mut().for_each(|item| *item |= REPEAT);
         }
-        items.sort_unstable_by(|&a, &b| compare(text, depth, a, b));
-        for index in 1..items.len() {
+        // A sort that has met no equal keys has shown each key to be below the next.
+        let mut has_repeats = false;
+        items.sort_unstable_by(|&a, &b| {
+            let order = compare(text, depth, a, b);
+            has_repeats |= order.is_eq();
+            order
+        });
+        for index in (1..items.len()).filter(|_| has_repeats) {
             items[index] |= if compare(text, depth, items[index - 1], items[index]).is_eq() {
                 REPEAT
             } else {

@@ -76,7 +76,12 @@ impl Serialize for Snapshot {
 
 impl Spill {
     pub fn new(space: &Arc<TempSpace>) -> Self {
-        Self { space: space.clone(), lane: space.next_lane(), layout: Mutex::default() }
+        Self::in_lane(space, space.next_lane())
+    }
+
+    /// Creates a spill that shares no file with those of the neighbouring lanes, if there are enough files.
+    pub fn in_lane(space: &Arc<TempSpace>, lane: usize) -> Self {
+        Self { space: space.clone(), lane, layout: Mutex::default() }
     }
 
     pub fn restore(space: &Arc<TempSpace>, Snapshot { lane, layout }: Snapshot) -> Self {

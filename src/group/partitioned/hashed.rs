@@ -19,6 +19,8 @@ use crate::sys::{KIB, MIB};
 
 /// A partition that is still too large at this level is left to runs.
 const MOST_LEVELS: usize = 4;
+/// With entries of at most this mean size, most keys suit [`Hasher::hash_short`].
+const SHORT_ENTRY: u64 = 16;
 /// The size limit of a table. Scattering once more is faster than probing a larger one.
 const LARGEST_TABLE: usize = 32 * MIB;
 
@@ -113,8 +115,8 @@ impl<V: Value> Combiner<'_, '_, V> {
         let parts_per_table = (table_size / BEST_PARTITION as f64).max(2.0);
         let wanted = partition.entries() as f64 / self.overflows_at as f64 * parts_per_table;
         let shape = ScatterShape::within(context, self.memory, (wanted.ceil() as usize).max(2));
-        let routing = Routing { rule: RoutingRule::Hash(self.hasher.clone()), shape };
-        let mut partitioner = Partitioner::on(context, Arc::new(routing), &self.spills[level])?;
+        let routing = Routing::new(RoutingRule::Hash(self.hasher.clone()), shape);
+        let mut partitioner = Partitioner::on(context, routing, &self.spills[level])?;
         partitioner.add_from(context, &mut self.reader, partition, rehash_for(level))?;
         Ok(partitioner.finish()?.0)
     }
@@ -127,9 +129,14 @@ impl<V: Value> Combiner<'_, '_, V> {
             none => none.insert(HashTable::new(context, self.memory.min(LARGEST_TABLE))?),
         };
         table.clear_for(partition.entries(), partition.bytes());
-        let (mut items, mut taken) = (Vec::new(), 0);
+        let (mut items, mut taken, is_short) =
+            (Vec::new(), 0, partition.bytes() <= SHORT_ENTRY * partition.entries());
         let fits = reader.read(context, partition, &mut |batch| {
-            let text = TableItem::list(batch, Some(hasher), rehash_for(level), &mut items);
+            match is_short {
+                true => hasher.hash_short(batch.text, batch.keys),
+                false => _ = hasher.hash_all(batch.text, batch.keys),
+            }
+            let text = TableItem::list(batch, rehash_for(level), &mut items);
             let rest = table.probe(text, &items, |_| ());
             taken += (items.len() - rest.len()) as u64;
             Ok(rest.is_empty())

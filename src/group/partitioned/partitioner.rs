@@ -1,6 +1,7 @@
 //! Routes one thread's keys to their partitions.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::routing::{Routing, RoutingRule};
 use crate::context::Context;
@@ -21,7 +22,8 @@ pub struct Partitioner<V> {
 
 impl<V: Value> Partitioner<V> {
     pub fn new(context: &Context, routing: Arc<Routing>) -> Result<Self> {
-        Self::on(context, routing, &Arc::new(Spill::new(&context.temp)))
+        let spill = Spill::in_lane(&context.temp, routing.writers.fetch_add(1, Relaxed));
+        Self::on(context, routing, &Arc::new(spill))
     }
 
     pub(super) fn on(context: &Context, routing: Arc<Routing>, spill: &Arc<Spill>) -> Result<Self> {
@@ -69,7 +71,8 @@ impl<V: Value> Partitioner<V> {
     ) -> Result<()> {
         let (routing, mut items) = (self.routing.clone(), Vec::new());
         reader.read(context, partition, &mut |batch| {
-            let text = TableItem::list(batch, routing.hasher(), &rehash, &mut items);
+            routing.hasher().map(|hasher| hasher.hash_all(batch.text, batch.keys));
+            let text = TableItem::list(batch, &rehash, &mut items);
             self.add(context, text, &items).map(|()| true)
         })?;
         Ok(())

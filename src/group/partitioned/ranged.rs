@@ -151,7 +151,7 @@ impl<V: Value> Refiner<'_, V> {
             self.oversized.push(range);
             return Ok(());
         }
-        let routing = Arc::new(Routing { rule: RoutingRule::Range(splitters), shape });
+        let routing = Routing::new(RoutingRule::Range(splitters), shape);
         let mut partitioner = Partitioner::on(context, routing.clone(), &self.spill)?;
         partitioner.add_from(context, &mut self.reader, &range.partition, |hash| hash)?;
         range.partition.free();

@@ -4,6 +4,7 @@
 //! never exactness.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use super::ranged;
 use crate::context::Context;
@@ -43,6 +44,8 @@ pub enum Spilling {
 pub struct Routing {
     pub(super) rule: RoutingRule,
     pub(super) shape: ScatterShape,
+    /// The number of partitioners so far. Each writes to a file of its own, since writers of one file wait for each other.
+    pub(super) writers: AtomicUsize,
 }
 
 pub(super) enum RoutingRule {
@@ -107,7 +110,11 @@ impl Routing {
                 }))
             }
         };
-        Some(Arc::new(Self { rule, shape }))
+        Some(Self::new(rule, shape))
+    }
+
+    pub(super) fn new(rule: RoutingRule, shape: ScatterShape) -> Arc<Self> {
+        Arc::new(Self { rule, shape, writers: AtomicUsize::new(0) })
     }
 
     /// Returns the hash that the keys must have, if they are routed by one.

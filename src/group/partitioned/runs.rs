@@ -35,7 +35,8 @@ pub fn into_runs<V: Value>(
     context.share_out(stripes, &mut workers, |(reader, table, run_set), stripe| {
         let mut items = Vec::new();
         reader.read(context, &stripe, &mut |batch| {
-            let text = TableItem::list(batch, Some(&hasher), |hash| hash, &mut items);
+            hasher.hash_all(batch.text, batch.keys);
+            let text = TableItem::list(batch, |hash| hash, &mut items);
             let mut rest = &items[..];
             while let [misfit, ..] = {
                 rest = table.add(text, rest);

@@ -18,6 +18,7 @@ const CHUNK: usize = 32;
 const CHUNKS: usize = 8;
 const PADDED_LENGTH: usize = CHUNKS * CHUNK;
 const _: () = assert!(PADDED_LENGTH <= crate::format::PADDING);
+const SHORT_KEY: usize = 16;
 const SCRAMBLER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 type HashChunk = [u8; CHUNK];
@@ -86,6 +87,27 @@ impl Hasher {
             };
         }
         self.hash_one_by_one(padded, keys)
+    }
+
+    /// Fills in hashes that are good only within this process, and take half the time for keys of up to 16 bytes.
+    /// Longer keys take far more time than in [`Self::hash_all`].
+    pub fn hash_short(&self, padded: &[u8], keys: &mut [HashedKey]) {
+        let [low_secret, high_secret, ..] = bytemuck::cast::<_, [u64; 4]>(self.secrets[0]);
+        let words = |bytes: &[u8]| bytemuck::pod_read_unaligned::<[u64; 2]>(&bytes[..SHORT_KEY]);
+        for key in keys {
+            let (start, length) = (key.start as usize, key.length as usize);
+            key.hash = match padded.get(start..start + SHORT_KEY) {
+                Some(text) if length <= SHORT_KEY => {
+                    let ([low, high], masks) =
+                        (words(text), words(&MASKS.as_flattened()[PADDED_LENGTH - length..]));
+                    let product = u128::from(low & masks[0] ^ low_secret)
+                        * u128::from(high & masks[1] ^ high_secret);
+                    (product as u64 ^ (product >> 64) as u64).wrapping_add(length as u64)
+                        & self.kept_bits
+                }
+                _ => self.hash(&padded[start..start + length]),
+            };
+        }
     }
 
     fn hash_one_by_one(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
