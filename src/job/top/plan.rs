@@ -195,3 +195,16 @@ impl Sample {
 pub fn sieve_memory(keys: &KeyScan) -> usize {
     keys.spare_memory().saturating_sub(keys.context.record_limit + MIB / 2)
 }
+
+/// Returns the memory that a wide sieve may take, with the threads' copies of it.
+pub fn wide_sieve_memory(keys: &KeyScan) -> usize {
+    let (context, usual) = (&keys.context, sieve_memory(keys) / 2);
+    // A checkpoint finds a saved pass by the size of its sieve.
+    if context.checkpoint.is_some() {
+        return usual;
+    }
+    // Fields and decoders leave little of a low cap during the pass, but their memory is free again for the merge.
+    let beside_merge =
+        context.budget.available().saturating_sub(2 * context.record_limit + 3 * MIB / 2);
+    usual.max(beside_merge.min(keys.spare_memory() / 2))
+}

@@ -5,7 +5,7 @@
 //! under the answer, and one more pass that counts whatever may reach the floor cannot fail.
 
 use super::floor::Floor;
-use super::plan::{TopPlan, note, sieve_memory};
+use super::plan::{TopPlan, note, sieve_memory, wide_sieve_memory};
 use super::sample::{self, Sample};
 use super::weighted::WeightedSearch;
 use crate::agg::{Aggregation, Measure, with_state};
@@ -178,7 +178,7 @@ impl<'a> TopSearch<'a> {
             self.context,
             &sample.candidates.hashes,
             sample.wide_counters(),
-            sieve_memory(&self.keys) / 2,
+            wide_sieve_memory(&self.keys),
         )?;
         let groups = count_candidates(&mut self.keys, &sieve, ReadMode::Repeatable)?;
         let highest_bound = sieve.bounds().max().unwrap_or(0);

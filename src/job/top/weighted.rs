@@ -5,7 +5,7 @@
 
 use parking_lot::Mutex;
 
-use super::plan::{TopPlan, sieve_memory};
+use super::plan::{TopPlan, sieve_memory, wide_sieve_memory};
 use super::sample::{self, Sample};
 use super::thresholds::{Thresholds, for_each_nth};
 use super::weights::Weights;
@@ -143,7 +143,7 @@ impl WeightedSearch<'_> {
             context,
             &sample.candidates.hashes,
             2 * sample.wide_counters(),
-            sieve_memory(self.keys) / 2,
+            wide_sieve_memory(self.keys),
         )?;
         let candidates = || Ok(Box::new(CandidateAdmission(sieve.sifter(context)?, weights)) as _);
         let (ranked, terms) = self.count(context.per_thread(candidates)?)?;
