@@ -48,7 +48,7 @@ const HEAP_SLACK: usize = 32;
 /// The memory that a job holds for each list of sources. A set command can have thousands of lists.
 const LIST_MEMORY: usize = 2 * KIB;
 /// A list of inputs must leave free one part in this many of the available budget.
-const PARTS_PER_REST: usize = 3;
+const PARTS_PER_REST: usize = 4;
 
 /// Turns the inputs of a job into lists of sources, and charges their memory to the budget.
 pub struct Discovery<'a> {
