@@ -53,8 +53,10 @@ fn thousands_of_compressed_files_fit_under_the_least_cap() {
     let shell = Shell::new();
     shell.output("echo a | gzip > one; mkdir d");
     let packed = std::fs::read(shell.path("one")).unwrap();
-    (0..8000).for_each(|number| shell.write(&format!("d/{number}.gz"), &packed));
-    assert_eq!(shell.output("linemill count d --memory 16M"), "8000\ta\n");
+    // A debug build's code takes more of the cap.
+    let files = if cfg!(debug_assertions) { 7000 } else { 8000 };
+    (0..files).for_each(|number| shell.write(&format!("d/{number}.gz"), &packed));
+    assert_eq!(shell.output("linemill count d --memory 16M"), format!("{files}\ta\n"));
 }
 
 #[test]
