@@ -1,11 +1,17 @@
 //! Which files are read, what they turn out to hold, and what outputs are called.
 
+use std::io::Write;
+
 use crate::shell::Shell;
 
 #[test]
 fn a_format_that_is_no_text_is_named_with_its_converter() {
     let shell = Shell::new();
-    shell.output("echo a > x; tar cf tar x; gzip -k tar");
+    shell.output("echo a > x; tar cf tar x");
+    // The archive is stored, not deflated, so that it surely has a newline whatever the time in its header.
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    packed.write_all(&std::fs::read(shell.path("tar")).unwrap()).unwrap();
+    shell.write("tar.gz", packed.finish().unwrap());
     shell.write("parquet", b"PAR1\x15\x04\x15\x10");
     shell.write("lz4", b"\x04\x22\x4d\x18\x64\x40");
     shell.write("sqlite", b"SQLite format 3\0\x10\0");
@@ -53,10 +59,8 @@ fn thousands_of_compressed_files_fit_under_the_least_cap() {
     let shell = Shell::new();
     shell.output("echo a | gzip > one; mkdir d");
     let packed = std::fs::read(shell.path("one")).unwrap();
-    // A debug build's code takes more of the cap.
-    let files = if cfg!(debug_assertions) { 7000 } else { 8000 };
-    (0..files).for_each(|number| shell.write(&format!("d/{number}.gz"), &packed));
-    assert_eq!(shell.output("linemill count d --memory 16M"), format!("{files}\ta\n"));
+    (0..8000).for_each(|number| shell.write(&format!("d/{number}.gz"), &packed));
+    assert_eq!(shell.output("linemill count d --memory 16M"), "8000\ta\n");
 }
 
 #[test]

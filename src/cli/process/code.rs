@@ -10,13 +10,16 @@ use crate::sys::{KIB, MIB, limits};
 /// from run to run and would move the limits under a low cap. A debug build has more code, both at the start
 /// and later.
 const LEAST_OVERHEAD: usize = if cfg!(debug_assertions) { 6400 * KIB } else { 5 * MIB };
+/// The part of the measured figure that is code for parsing the command line, which is unmapped before a job starts.
+const STARTUP_CODE: usize = 512 * KIB;
 /// The cap from which the part that is never leased can hold the code that only starts a job.
 const AMPLE_CAP: u64 = 512 * MIB as u64;
 
 /// Returns the bytes of the cap that the command itself takes. They are measured, since thousands of arguments
 /// take megabytes.
 pub fn overhead() -> usize {
-    LEAST_OVERHEAD.max(limits::peak_resident().unwrap_or(0) as usize)
+    let measured = limits::peak_resident().unwrap_or(0) as usize;
+    LEAST_OVERHEAD.max(measured.saturating_sub(STARTUP_CODE))
 }
 
 /// Unmaps the binary's code, to free the pages that parsed the command line. Code that runs again comes back
