@@ -303,8 +303,7 @@ impl<V: Value> Arena<V> {
     /// Overwrites the index with the order of the keys.
     pub fn sort(&mut self) {
         self.note_touched(self.count);
-        let (entries, index) = self.split(self.count);
-        sort::sort::<V>(entries, 1, bytemuck::cast_slice_mut(index));
+        self.sort_sample(usize::MAX);
     }
 
     /// Overwrites the index with the order of about `wanted` evenly spaced keys, and returns their number.

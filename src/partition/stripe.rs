@@ -10,13 +10,9 @@ use rapidhash::v3::rapidhash_v3;
 
 use crate::error::{Error, Result};
 use crate::store::spill::Spill;
-use crate::sys::KIB;
 
 /// The number of chunks in a stripe's first stretches.
 const LEAST_STRETCH: u64 = 4;
-
-/// The size of one read-ahead hint. The kernel heeds a hint only up to the device's limit.
-const READ_AHEAD_STEP: u64 = 512 * KIB as u64;
 
 pub struct Stripe {
     spill: Arc<Spill>,
@@ -92,11 +88,7 @@ impl Stripe {
     }
 
     pub fn read_ahead(&self) {
-        for Range { start, end } in self.written() {
-            (start..end)
-                .step_by(READ_AHEAD_STEP as usize)
-                .for_each(|at| self.spill.read_ahead(at..end.min(at + READ_AHEAD_STEP)));
-        }
+        self.written().for_each(|range| self.spill.read_ahead(range));
     }
 
     pub fn free(&self) {

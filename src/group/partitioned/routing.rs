@@ -19,7 +19,7 @@ pub(super) const BEST_PARTITION: u64 = 2 * MIB as u64;
 /// The number of partitions for a pipe, whose length is unknown.
 const USUAL_COUNT: usize = 1024;
 /// A pipe is assumed to need a disk of this many times the memory cap.
-const CAPS_PER_PIPE: u64 = 8;
+const DISK_CAPS_PER_PIPE: u64 = 8;
 /// With memory for fewer partitions than this, runs need fewer levels.
 const LEAST_COUNT: usize = 16;
 /// Each splitter is picked from this many sampled keys, which keeps the largest partition under twice the mean.
@@ -78,7 +78,7 @@ impl Routing {
             return None;
         }
         // Runs take less disk, since their keys share prefixes.
-        let expected = length.unwrap_or(context.usable_cap.saturating_mul(CAPS_PER_PIPE));
+        let expected = length.unwrap_or(context.usable_cap.saturating_mul(DISK_CAPS_PER_PIPE));
         if context.temp.free_space().is_some_and(|free| free / 2 < expected) {
             return None;
         }

@@ -6,7 +6,6 @@
 
 use std::ops::Range;
 use std::thread;
-use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
 
@@ -16,6 +15,7 @@ use crate::error::Result;
 use crate::sys::KIB;
 use crate::sys::fs::DIRECT_ALIGNMENT;
 use crate::sys::memory::pages::Pages;
+use crate::sys::thread::monitor::STOP_CHECK_INTERVAL;
 
 const SLOTS: usize = 4;
 /// A smaller direct read would be no faster than the kernel's own reading ahead.
@@ -33,8 +33,6 @@ const MOST_REGIONS: u64 = 64;
 const PROBES: usize = 2;
 /// The descriptors that must be spare besides two for each thread: for the slots, and for temporary files.
 const SPARE_DESCRIPTORS: usize = 64;
-/// How often a waiting thread checks whether the job has stopped.
-const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The size of the slots of a scan.
 #[derive(Clone, Copy)]

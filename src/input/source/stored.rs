@@ -16,14 +16,13 @@ use crate::error::{Error, Result};
 use crate::format::Framing;
 use crate::input::overlong::OverlongRecord;
 use crate::input::read::{ReadAt, read_error};
+use crate::sys::fs::READ_AHEAD_STEP;
 use crate::sys::simd::cpu::CACHE_LINE;
 use crate::sys::thread::turns::Turns;
 use crate::sys::{KIB, MIB};
 
 /// The number of extra bytes that are read with a block, which is nearly always enough to finish its last record.
 const LOOKAHEAD: usize = KIB / 2;
-/// The size of one read-ahead hint. The kernel heeds a hint only up to the device's limit, which is seldom lower.
-const READ_AHEAD_STEP: u64 = 512 * KIB as u64;
 const FURTHEST_READ_AHEAD: u64 = 1024 * MIB as u64;
 
 /// Hands the offset of the next CSV record from each block of a source to the next.

@@ -64,31 +64,31 @@ impl<'a> TopSearch<'a> {
 
     /// Returns the answer of a query with sums or groups, if a sieve finds it.
     fn sieve_weighted(&mut self, forced: Option<TopPlan>) -> Result<Option<RankedKeys>> {
+        let is_long = self.has_long_answer();
         let Self { context, keys, query } = self;
         let is_weighted = query.aggregation.has_terms() || query.is_grouped;
         let is_large =
             keys.input.length().is_some_and(|length| length >= SMALL_INPUT || forced.is_some());
         // Neither a tally nor a checkpoint can give a sieve the weights of single records.
         let has_only_text = keys.counted.tallies.is_empty() && context.checkpoint.is_none();
-        if is_weighted
-            && is_large
-            && has_only_text
-            && !query.least
-            && query.limit <= context.memory_cap / MEMORY_PER_RANK
-        {
+        if is_weighted && is_large && has_only_text && !query.least && !is_long {
             return WeightedSearch { keys, query: *query, forced }.run();
         }
         Ok(None)
     }
 
-    fn top_n(&mut self, forced: Option<TopPlan>) -> Result<TopN> {
-        let RankQuery { limit, least, aggregation, is_grouped, .. } = self.query;
+    /// Whether so many keys are asked for that no sieve would rule out enough of the others.
+    fn has_long_answer(&self) -> bool {
+        self.query.limit > self.context.memory_cap / MEMORY_PER_RANK
+    }
 
+    fn top_n(&mut self, forced: Option<TopPlan>) -> Result<TopN> {
+        let RankQuery { least, aggregation, is_grouped, .. } = self.query;
         if aggregation != Aggregation::Count {
             TopPlan::Table.announce(self.context, "--sum adds up every key");
             return with_state!(aggregation, V => count_all::<V>(&mut self.keys, KeyOrder::Any).and_then(|groups| self.rank_all(groups)));
         }
-        let is_long = limit > self.context.memory_cap / MEMORY_PER_RANK;
+        let is_long = self.has_long_answer();
         let causes = [(least, "--least"), (is_grouped, "--per"), (is_long, "so large an -n")];
         if let Some((_, cause)) = causes.into_iter().find(|(holds, _)| *holds) {
             TopPlan::Table.announce(self.context, format!("{cause} counts every key"));

@@ -1,7 +1,7 @@
 //! The short way from a record to its key, for a key of fields that are copied as they stand.
 //!
 //! Most jobs on fields have such a key, and nearly all their records need no check, decoding or notice. A loop that
-//! does only what those need takes a third of the instructions. It stops at any other record.
+//! does only what those need is much shorter than the extractor. It stops at any other record.
 
 use super::batch_builder::BatchBuilder;
 use super::record_scanner::RecordScanner;
@@ -42,10 +42,7 @@ impl VerbatimKeys {
             .collect::<Option<_>>()?;
         let filters =
             plan.matching.is_some() || plan.excluding.is_some() || !plan.conditions.is_empty();
-        let changes = plan.key.changes_fields()
-            || plan.regex.is_some()
-            || plan.function.is_some()
-            || plan.time.is_some();
+        let changes = plan.key.changes_fields() || plan.function.is_some() || plan.time.is_some();
         let cells = vec![Cell::ABSENT; plan.fields.len()];
         (!filters && !changes && !plan.framing.words).then_some(Self {
             slots,

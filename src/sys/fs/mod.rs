@@ -28,6 +28,9 @@ use self::faults::FaultProbe as Probe;
 #[cfg(not(test))]
 use self::probe::Probe;
 
+/// The size of one read-ahead hint. The kernel heeds a hint only up to the device's limit, which is seldom lower.
+pub const READ_AHEAD_STEP: u64 = 512 * super::KIB as u64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Operation {
     Open,
@@ -161,12 +164,10 @@ impl File {
     /// Asks the kernel to start reading these bytes into the page cache. The kernel may ignore the hint.
     pub fn read_ahead(&self, offset: u64, length: u64) {
         #[cfg(target_os = "linux")]
-        let _ = rustix::fs::fadvise(
-            &self.inner,
-            offset,
-            length.try_into().ok(),
-            rustix::fs::Advice::WillNeed,
-        );
+        for at in (offset..offset + length).step_by(READ_AHEAD_STEP as usize) {
+            let step = READ_AHEAD_STEP.min(offset + length - at).try_into().ok();
+            let _ = rustix::fs::fadvise(&self.inner, at, step, rustix::fs::Advice::WillNeed);
+        }
         let _ = (offset, length);
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -10,6 +10,9 @@ use super::cancel::Cancel;
 use super::progress::{Progress, ProgressCallback};
 use super::stats::Stats;
 use crate::error::{Error, ErrorKind, Result};
+
+/// How often a sleeping thread checks whether the job has stopped.
+pub const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Tracks a job's progress and statistics, and tells its threads when to stop.
 pub struct Monitor {

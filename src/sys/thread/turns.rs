@@ -9,14 +9,12 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::monitor::Monitor;
+use super::monitor::{Monitor, STOP_CHECK_INTERVAL};
 use crate::error::Result;
 
 /// How long a thread spins for each earlier turn before it sleeps. Waking a thread takes about as long.
 const SPIN_TIME: Duration = Duration::from_micros(50);
 const LONGEST_SPIN: Duration = Duration::from_micros(200);
-/// How often a sleeping thread checks whether the job has stopped.
-const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 static CORES: LazyLock<u64> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get() as u64));

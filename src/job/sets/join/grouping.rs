@@ -25,7 +25,7 @@ const PARTS_PER_SIEVE: u64 = 3;
 const SIEVE_BYTES_PER_KEY: u64 = 32;
 const LEAST_SIEVE: u64 = MIB as u64;
 /// The length of a tagged key, as a guess for the number of partitions.
-const USUAL_TAGGED_KEY: u64 = 32;
+const USUAL_TAGGED_KEY: f64 = 32.0;
 /// Tagged keys are gathered in a buffer of this many bytes. A longer tagged key goes to disk by itself.
 const BATCH_BYTES: usize = 64 * KIB;
 
@@ -52,14 +52,13 @@ pub(super) fn group_operands(
     let wanted = expected.map_or(u64::MAX, |keys| keys.saturating_mul(SIEVE_BYTES_PER_KEY));
     let sieve_memory = wanted.max(LEAST_SIEVE).min(spare as u64 / PARTS_PER_SIEVE) as usize;
     let sieve = NarrowSieve::new(context, sieve_memory, 4)?;
-    let counts = sets
-        .iter()
-        .chain([&*printed])
-        .map(estimate::key_count)
-        .collect::<Result<Option<Vec<_>>>>()?;
-    let volume = counts.map(|counts| {
-        counts.into_iter().fold(0, u64::saturating_add).saturating_mul(USUAL_TAGGED_KEY)
-    });
+    // The other operands are taken to have as many keys for each byte as the one that was sampled.
+    let sizes = sets.iter().chain([&*printed]).map(estimate::volume);
+    let bytes = sizes.map(|size| Some(size? as f64)).sum::<Option<f64>>();
+    let sampled_bytes = size(printed).min(size(&sets[0])).max(1) as f64;
+    let volume = expected
+        .zip(bytes)
+        .map(|(keys, bytes)| (keys as f64 * USUAL_TAGGED_KEY * bytes / sampled_bytes) as u64);
     let (grouper, longest) = (
         Grouper::new(context, spare - sieve_memory, Spilling::ByRange, volume)?,
         AtomicUsize::new(TAG),
