@@ -152,9 +152,10 @@ fn search<'a, V: Value>(
     key: &[u8],
     hash: u32,
 ) -> Option<ArenaEntry<'a, V>> {
-    let positions = std::iter::successors(Some(home(hash, slots)), |&at| Some(next(at, slots)));
-    let taken = positions.map(|position| slots[position]).take_while(|&slot| slot != 0);
-    let alike = taken.filter_map(|slot| address_if_hash(slot, hash));
+    let first = next_alike(home(hash, slots), hash, slots);
+    let positions =
+        std::iter::successors(Some(first), |&at| Some(next_alike(next(at, slots), hash, slots)));
+    let alike = positions.map_while(|position| address_if_hash(slots[position], hash));
     alike.map(|address| ArenaEntry::at(entries, address)).find(|entry| entry.key == key)
 }
 

@@ -127,6 +127,7 @@ impl WideSifter<'_> {
         self.unflushed += keys.len();
         let counters: &mut [u32] = bytemuck::cast_slice_mut(&mut self.counters);
         // Count every key first and take the few candidates back, so the main loop has no branch.
+        // The loop is that of `retain`, but it loads a group of keys before it stores to their counters.
         let mut flagged = 0;
         for start in (0..keys.len()).step_by(u64::BITS as usize) {
             let (some, mut flags) =

@@ -40,8 +40,6 @@ pub struct JsonFields {
     paths: Paths,
     dotted: Vec<Dotted>,
     skeleton: Skeleton,
-    /// Whether a path could lead into an array.
-    follows_arrays: bool,
 }
 
 /// The other readings of a path, in which some of its dots are part of a member's name.
@@ -102,7 +100,6 @@ impl JsonFields {
         let names = names(path)?;
         self.dotted.extend((names.len() > 1).then(|| Dotted::new(&names, slot)));
         self.paths.add(names, slot);
-        self.follows_arrays = self.paths.has_index();
         Ok(())
     }
 
@@ -116,7 +113,7 @@ impl JsonFields {
                     Malformed::Unsound(why)
                 }
             })?;
-            self.skeleton.learn(record, cells, self.follows_arrays);
+            self.skeleton.learn(record, cells, &self.paths);
         }
         for dotted in &self.dotted {
             if cells[dotted.slot].encoding == CellEncoding::Absent {

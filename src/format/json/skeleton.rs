@@ -4,7 +4,7 @@
 //! gap, then it is sound too, and its wanted values lie in the same gaps. That takes one vector comparison for each
 //! member, where the scanner branches on every token.
 
-use super::scanner::Scanner;
+use super::scanner::{Paths, Scanner};
 use crate::format::block::Record;
 use crate::format::cell::{Cell, CellEncoding};
 use crate::run::bytes::same_start;
@@ -77,21 +77,21 @@ impl Skeleton {
         pass(&mut scanner, last.length).filter(|()| scanner.at == record.length)
     }
 
-    /// Takes the skeleton of a sound `record` in which the scanner has found `cells`, unless skeletons keep failing.
+    /// Takes the skeleton of a sound `record` in which `paths` have found `cells`, unless skeletons keep failing.
     #[inline(always)]
-    pub fn learn(&mut self, record: Record, cells: &[Cell], follows_arrays: bool) {
+    pub fn learn(&mut self, record: Record, cells: &[Cell], paths: &Paths) {
         if self.waiting == 0 {
-            self.relearn(record, cells, follows_arrays);
+            self.relearn(record, cells, paths);
         }
     }
 
     #[cold]
-    fn relearn(&mut self, record: Record, cells: &[Cell], follows_arrays: bool) {
+    fn relearn(&mut self, record: Record, cells: &[Cell], paths: &Paths) {
         match std::mem::take(&mut self.streak) {
             // One odd line does not replace a skeleton that serves the others.
             LINES_PER_LEARNING.. => self.pause = 0,
             _ => {
-                if self.trace(record, cells, !follows_arrays).is_none() {
+                if self.trace(record, cells, !paths.has_index()).is_none() {
                     self.pieces.clear();
                 }
                 (self.waiting, self.pause) = (self.pause, (2 * self.pause + 1).min(LONGEST_PAUSE));
@@ -136,7 +136,6 @@ impl Skeleton {
 #[cfg(test)]
 mod tests {
     use super::super::names;
-    use super::super::scanner::Paths;
     use super::*;
 
     #[test]

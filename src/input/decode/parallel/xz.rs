@@ -14,6 +14,7 @@ use super::segment::{Segment, Segmenter};
 use crate::input::decode::codec::Codec;
 use crate::input::decode::inflate::crc32;
 use crate::input::read::Section;
+use crate::run::bytes::{MAX_VARINT, put_varint};
 
 /// The length of a stream's header, and of its footer.
 const FRAME: u64 = 12;
@@ -96,14 +97,12 @@ impl XzRecord {
 
     /// Returns the index and the footer of a stream that has only this block.
     fn end_of_stream(self, flags: [u8; 2]) -> Vec<u8> {
-        let mut bytes = vec![0, 1];
-        for mut number in [self.unpadded, self.text] {
-            while number >= 0x80 {
-                bytes.push(number as u8 | 0x80);
-                number >>= 7;
-            }
-            bytes.push(number as u8);
+        let (mut bytes, mut length) = (vec![0; 4 * MAX_VARINT], 0);
+        // An index starts with a 0 and the number of its records.
+        for number in [0, 1, self.unpadded, self.text] {
+            put_varint(&mut bytes, &mut length, number);
         }
+        bytes.truncate(length);
         bytes.resize(bytes.len().next_multiple_of(4), 0);
         bytes.extend(checksum(&bytes));
         bytes.extend(footer(flags, bytes.len() as u64));
