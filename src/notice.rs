@@ -58,7 +58,8 @@ notices! {
         --comment covers only leading lines, and --exclude drops others",
     TabsDiffer => "found {n} line{s} that tabs would split differently{at}; choose with -d '\\t' or -d blanks",
     NotANumber => "found {n} value{s} that cannot be read as a number{at}; \
-        write numbers plainly, without marks or units",
+        --numbers reads a spreadsheet's marks, and --null names a spelling of no value",
+    Rounded => "rounded {n} number{s} to 18 decimal places{at}",
     NumbersAsText => "compared {n} number{s} as text{at}; give --where a plain number",
     UnmetValue => "no record has the value of {it}",
     NothingKept => "the filters left out all of {n} record{s}; {it}",

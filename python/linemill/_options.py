@@ -47,6 +47,8 @@ class KeyOptions(InputOptions, total=False):
     match: str | Sequence[str] | None
     exclude: str | Sequence[str] | None
     where: str | Sequence[str] | None
+    numbers: str | None
+    null: str | Sequence[str] | None
 
 
 class TopOptions(KeyOptions, total=False):
@@ -124,7 +126,7 @@ KEYWORDS: Mapping[str, frozenset[str]] = {
     "lookup": LookupOptions.__optional_keys__,
     "sort": SortOptions.__optional_keys__,
 }
-REPEATABLE = {"temp_dir", "match", "exclude", "where", "key", "include"}
+REPEATABLE = {"temp_dir", "match", "exclude", "where", "null", "key", "include"}
 PATHS = {"output", "save", "removed", "temp_dir", "checkpoint", "random_source"}
 
 

@@ -16,10 +16,10 @@ from linemill._child import Error
 
 # The replacements that undo the command's escapes when they are applied in this order.
 UNESCAPES = [(rb"\\", rb"\b"), (rb"\t", b"\t"), (rb"\r", b"\r"), (rb"\n", b"\n"), (rb"\b", b"\\")]
-# Every sum gets nine decimal places, since Polars takes the number of places from the first rows
-# and would silently cut later sums to it.
-BILLIONTH = Decimal("1e-9")
-EXACT = Context(prec=60)
+# A number is padded to 9 decimal places or else 18, since Polars takes the number of places from
+# the first rows and would silently cut later numbers to it.
+LAST_PLACES = [Decimal("1e-9"), Decimal("1e-18")]
+EXACT = Context(prec=80)
 
 
 class Row(tuple[Any, ...]):
@@ -119,9 +119,12 @@ def cells_of(text: bytes, options: Mapping[str, Any]) -> list[Any]:
     return list(map(decoder(options), map(unescape, text.split(b"\t"))))
 
 
-def exact_sum(digits: str | bytes) -> Decimal:
-    text = digits if isinstance(digits, str) else digits.decode()
-    return Decimal(text).quantize(BILLIONTH, context=EXACT)
+def exact_number(digits: str | bytes) -> Decimal:
+    number = Decimal(digits if isinstance(digits, str) else digits.decode())
+    for last_place in LAST_PLACES:
+        if (padded := number.quantize(last_place, context=EXACT)) == number:
+            return padded
+    return number
 
 
 def keyed_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
@@ -134,7 +137,7 @@ def keyed_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]
     columns, stretches = columns_and_lines(chunks)
     if columns is None:
         return
-    leading, numbers = ["count"], [(0, exact_sum if columns["has_sums"] else int)]
+    leading, numbers = ["count"], [(0, exact_number if columns["has_sums"] else int)]
     if options.get("position"):
         leading, numbers = ["file", "line", "offset"], [(1, int), (2, int)]
     elif command == "first":

@@ -5,6 +5,7 @@ A frame starts with its shard and the length of the rest, which is all that rout
 
 import itertools
 import os
+import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -42,6 +43,11 @@ def count_batches(chunks: Iterable[bytes]) -> Iterator[Any]:
     """Parses the output of `count` into Arrow batches, with the key's fields as bytes."""
     columns, stretches = columns_and_lines(chunks)
     for lines in stretches:
+        if columns["has_sums"] and (fine := re.search(rb"(?m)^-?\d+\.\d{10,}", lines)):
+            raise Error(
+                f"cannot put the sum {fine[0].decode()} in a DataFrame, whose sums have nine "
+                "decimal places; use linemill.spark.count"
+            )
         number = pa.decimal128(38, 9) if columns["has_sums"] else pa.int64()
         kinds = [number, *[pa.binary()] * len(columns["names"])]
         names = [f"c{index}" for index in range(len(kinds))]

@@ -36,7 +36,7 @@ impl Bounds {
 
     #[inline(always)]
     pub fn contains(self, amount: Amount) -> bool {
-        let (floor, billionths) = amount.decimal().parts();
-        self.min <= floor && (floor, billionths) <= (self.max, 0)
+        let (floor, fraction) = amount.decimal().parts();
+        self.min <= floor && (floor, fraction) <= (self.max, 0)
     }
 }

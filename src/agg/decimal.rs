@@ -4,8 +4,10 @@ use std::fmt::{self, Display};
 
 use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
 
-/// A number as its floor and the billionths above that. A term is below 2^64 and a job has fewer
-/// than 2^63 of them, so no order of adding overflows.
+const BILLION: u64 = 10u64.pow(Decimal::COARSE_PLACES);
+
+/// A number as its floor and the fraction above that, in *units* of the last place. A term is below 2^64 and a job has
+/// fewer than 2^63 of them, so no order of adding overflows.
 #[derive(
     Clone,
     Copy,
@@ -22,37 +24,40 @@ use crate::run::bytes::{MAX_VARINT, put_varint, take_varint};
 #[repr(C)]
 pub struct Decimal {
     floor: [u64; 2],
-    billionths: u64,
+    fraction: u64,
 }
 
 impl Decimal {
-    pub const PLACES: u32 = 9;
-    pub const BILLION: u32 = 10u32.pow(Self::PLACES);
+    pub const PLACES: u32 = 18;
+    /// A number with more places than this is *fine*. The first format of tallies cannot hold it.
+    pub const COARSE_PLACES: u32 = 9;
+    /// The number of units in 1.
+    pub const ONE: u64 = 10u64.pow(Self::PLACES);
     pub const MAX_ENCODED: usize = 3 * MAX_VARINT;
 
     #[inline(always)]
-    pub fn new(floor: i128, billionths: u32) -> Self {
-        Self { floor: bytemuck::cast(floor), billionths: billionths.into() }
+    pub fn new(floor: i128, fraction: u64) -> Self {
+        Self { floor: bytemuck::cast(floor), fraction }
     }
 
-    /// Returns the floor and the billionths. These pairs compare as the numbers do.
+    /// Returns the floor and the fraction. These pairs compare as the numbers do.
     #[inline(always)]
-    pub fn parts(self) -> (i128, u32) {
-        (bytemuck::cast(self.floor), self.billionths as u32)
+    pub fn parts(self) -> (i128, u64) {
+        (bytemuck::cast(self.floor), self.fraction)
     }
 
     #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
-        let ((floor, billionths), (more, more_billionths)) = (self.parts(), other.parts());
-        let billionths = billionths + more_billionths;
-        let carry = i128::from(billionths >= Self::BILLION);
-        Self::new(floor.saturating_add(more).saturating_add(carry), billionths % Self::BILLION)
+        let fraction = self.fraction + other.fraction;
+        let carries = fraction >= Self::ONE;
+        let floor = self.parts().0.saturating_add(other.parts().0).saturating_add(carries.into());
+        Self::new(floor, fraction - u64::from(carries) * Self::ONE)
     }
 
     pub fn negated(self) -> Self {
         match self.parts() {
             (floor, 0) => Self::new(floor.saturating_neg(), 0),
-            (floor, billionths) => Self::new(!floor, Self::BILLION - billionths),
+            (floor, fraction) => Self::new(!floor, Self::ONE - fraction),
         }
     }
 
@@ -64,6 +69,17 @@ impl Decimal {
         if self.is_negative() { self.negated() } else { self }
     }
 
+    #[inline(always)]
+    pub fn is_fine(self) -> bool {
+        !self.fraction.is_multiple_of(BILLION)
+    }
+
+    /// Returns the first nine digits of the fraction, and the last nine.
+    #[inline(always)]
+    pub fn fraction_halves(self) -> [u32; 2] {
+        [self.fraction / BILLION, self.fraction % BILLION].map(|half| half as u32)
+    }
+
     /// Returns the number of digits that are printed after the point.
     #[inline]
     pub fn places(self) -> u32 {
@@ -73,22 +89,28 @@ impl Decimal {
     /// Returns whether the number needs no more than `places` digits after the point.
     #[inline(always)]
     pub fn has_at_most(self, places: u32) -> bool {
-        self.billionths == 0
-            || (self.billionths as u32).is_multiple_of(10u32.pow(Self::PLACES - places))
+        // The halves are tested apart, since a division of 64 bits is slow on many processors.
+        match (self.fraction_halves(), Self::COARSE_PLACES.checked_sub(places)) {
+            ([0, 0], _) => true,
+            ([coarse, fine], Some(zeros)) => fine == 0 && coarse.is_multiple_of(10u32.pow(zeros)),
+            ([_, fine], None) => fine.is_multiple_of(10u32.pow(Self::PLACES - places)),
+        }
     }
 
     pub fn to_f64(self) -> f64 {
-        let (whole, billionths) = self.magnitude().parts();
-        let magnitude = whole as f64 + f64::from(billionths) / f64::from(Self::BILLION);
+        let (whole, fraction) = self.magnitude().parts();
+        let magnitude = whole as f64 + fraction as f64 / Self::ONE as f64;
         if self.is_negative() { -magnitude } else { magnitude }
     }
 
-    /// Returns the numbers to store: the low and high halves of the floor in zigzag form, and then the billionths.
+    /// Returns the numbers to store: the low and high halves of the floor in zigzag form, and then the fraction.
+    /// That is in billionths, or if it is fine in units after a billion.
     #[inline]
     pub fn varints(self) -> [u64; 3] {
-        let floor = self.parts().0;
+        let (floor, fraction) = self.parts();
         let zigzag = (floor << 1 ^ floor >> 127) as u128;
-        [zigzag as u64, (zigzag >> 64) as u64, self.billionths]
+        let fraction = if self.is_fine() { BILLION + fraction } else { fraction / BILLION };
+        [zigzag as u64, (zigzag >> 64) as u64, fraction]
     }
 
     #[inline]
@@ -99,19 +121,24 @@ impl Decimal {
     #[inline]
     pub fn decode(bytes: &[u8], at: &mut usize) -> Option<Self> {
         let mut take = || take_varint(bytes, at);
-        let (zigzag, billionths) = (u128::from(take()?) | u128::from(take()?) << 64, take()?);
+        let (zigzag, stored) = (u128::from(take()?) | u128::from(take()?) << 64, take()?);
         let floor = (zigzag >> 1) as i128 ^ -((zigzag & 1) as i128);
-        (billionths < Self::BILLION.into()).then(|| Self::new(floor, billionths as u32))
+        match stored.checked_sub(BILLION) {
+            None => Some(Self::new(floor, stored * BILLION)),
+            Some(fraction) => {
+                Some(Self::new(floor, fraction)).filter(|it| fraction < Self::ONE && it.is_fine())
+            }
+        }
     }
 }
 
 impl Display for Decimal {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ((whole, billionths), places) = (self.magnitude().parts(), self.places());
+        let ((whole, fraction), places) = (self.magnitude().parts(), self.places());
         write!(out, "{}{whole}", if self.is_negative() { "-" } else { "" })?;
         if places == 0 {
             return Ok(());
         }
-        write!(out, ".{:01$}", billionths / 10u32.pow(Self::PLACES - places), places as usize)
+        write!(out, ".{:01$}", fraction / 10u64.pow(Self::PLACES - places), places as usize)
     }
 }

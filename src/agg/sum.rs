@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use super::decimal::Decimal;
 
-/// What [`Key::sum`](crate::Key::sum) added up: an exact decimal with up to nine places.
+/// What [`Key::sum`](crate::Key::sum) added up: an exact decimal with up to 18 places.
 ///
 /// A sum is displayed without trailing zeros.
 ///

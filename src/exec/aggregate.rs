@@ -4,6 +4,8 @@
 //! checkpoint are the same for every job.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::rounds::PassState;
 use super::scan::{KeyPass, KeyScan, estimate, scan_resumably};
@@ -242,7 +244,11 @@ fn add_all<V: Accumulator>(
     reading: ReadMode,
     earlier: &mut Vec<RunSet<V>>,
 ) -> Result<()> {
+    let has_fine_terms = AtomicBool::new(false);
     let mapper = |Batch { text, keys, weight, records, .. }: Batch, out: &mut GroupInput<V>| {
+        if records.terms.iter().any(|term| term.is_fine()) {
+            has_fine_terms.store(true, Relaxed);
+        }
         out.add(text, keys, |index, key| records.value(weight, index, key))
     };
     let sinks = group_sinks(grouper, vec![mapper; keys.context.threads])?;
@@ -250,7 +256,9 @@ fn add_all<V: Accumulator>(
         KeyPass::new("count", reading).without_tallies(),
         PassState { label: ALL_KEYS, image: &[] },
     );
-    scan_resumably(keys, pass, state, sinks, Some(grouper), earlier)
+    scan_resumably(keys, pass, state, sinks, Some(grouper), earlier)?;
+    keys.has_fine_terms |= has_fine_terms.into_inner();
+    Ok(())
 }
 
 fn join_tallies<V: Accumulator>(keys: &KeyScan, groups: Groups<V>) -> Result<Groups<V>> {

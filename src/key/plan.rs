@@ -3,6 +3,7 @@
 use super::extract::normaliser::Normaliser;
 use super::filter::condition::{Clause, Condition};
 use super::filter::misspelling::{Misspelling, Precondition};
+use super::filter::notation::Notation;
 use super::filter::pattern::{MatchDetail, Pattern, Patterns};
 use super::needs::Needs;
 use super::shape::KeyShape;
@@ -50,6 +51,7 @@ pub struct KeyPlan {
     pub(super) has_wildcards: bool,
     /// The slot of a logged time that is part of the key.
     pub(super) time: Option<usize>,
+    pub(super) notation: Notation,
     pub sum: Option<usize>,
     pub(super) group: Option<usize>,
     pub(super) parts: Vec<KeyPart>,
@@ -68,6 +70,7 @@ struct Slots {
     is_self_describing: bool,
     parser: FieldParser,
     fields: Vec<String>,
+    notation: Notation,
 }
 
 impl Slots {
@@ -85,8 +88,9 @@ impl Slots {
     ) -> Result<Condition> {
         let clause = Clause::parse(text).map_err(|why| refuse("condition", text, why))?;
         let (slot, kind) = (self.add(clause.field)?, self.parser.field_type(clause.field));
-        let mut condition = Condition::new(text, clause, index, slot, kind, patterns)
-            .map_err(|why| refuse("condition", text, why))?;
+        let mut condition =
+            Condition::new(text, clause, index, slot, kind, &self.notation, patterns)
+                .map_err(|why| refuse("condition", text, why))?;
         condition.misspelling = Misspelling::of(clause, kind, |field| self.precondition(field));
         Ok(condition)
     }
@@ -113,7 +117,7 @@ impl KeyPlan {
                 format!("cannot take keys: {}", naming_flags(clash)),
             ));
         }
-        let rules = key.syntax.rules();
+        let (rules, sample) = (key.syntax.rules(), key.number_sample.as_deref());
         let setup = ParserSetup {
             dialect: key.framing().csv,
             delimiter: key.delimiter,
@@ -123,6 +127,10 @@ impl KeyPlan {
             is_self_describing: rules.is_self_describing,
             parser: (rules.parser)(setup),
             fields: Vec::new(),
+            notation: Notation::new(sample, &key.nulls).ok_or_else(|| {
+                let advice = "write 1234.5 as the input would, such as '1,234.5' or '1.234,5'";
+                refuse("marks of", sample.unwrap_or_default(), advice)
+            })?,
         };
         let searches = key.filters.conditions.iter().filter(|text| text.contains('~')).count();
         // Besides the searches of conditions, --match, --exclude and -e each have one pattern.
@@ -156,7 +164,7 @@ impl KeyPlan {
                     .collect::<Result<_>>()?
             }
         };
-        let Slots { parser, fields, .. } = slots;
+        let Slots { parser, fields, notation, .. } = slots;
         let is_time =
             |&slot: &usize| matches!(parser.field_type(&fields[slot]), FieldType::Time(_));
         let captures = regex.as_ref().map_or(1, |it| (it.regex.captures_len() - 1).max(1));
@@ -180,6 +188,7 @@ impl KeyPlan {
             matching,
             excluding,
             conditions,
+            notation,
             sum,
             group,
             parts,

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::block::LARGEST_BLOCK;
 use super::frame::{
-    END_MARK, FIXED_HEADER, LONGEST_OPTIONS, OPTIONS_OFFSET, START_MARK, Summary, TallyFooter,
-    VERSION, VERSION_OFFSET, decode_options,
+    END_MARK, FINE_VERSION, FIXED_HEADER, LATEST_VERSION, LONGEST_OPTIONS, OPTIONS_OFFSET,
+    START_MARK, Summary, TallyFooter, VERSION_OFFSET, decode_options,
 };
 use super::{COUNT_LIMIT, SUM_OPTION};
 use crate::error::{Error, ErrorKind, Result};
@@ -82,6 +82,10 @@ impl TallyFile {
         self.bytes.length
     }
 
+    pub fn may_have_fine_sums(&self) -> bool {
+        self.version >= FINE_VERSION
+    }
+
     pub fn summary(&self) -> Summary {
         self.footer.summary
     }
@@ -121,7 +125,7 @@ impl Bytes {
         if version == 0 || !is_sealed(&header[VERSION_OFFSET as usize..][..8], VERSION_OFFSET) {
             return Err(self.refuse("is damaged where its format version stands"));
         }
-        if version > VERSION {
+        if version > LATEST_VERSION {
             return Err(self.too_new(format_args!("format {version}")));
         }
         match number(FIXED_HEADER - 4)? as usize {

@@ -7,7 +7,9 @@ use crate::sys::MIB;
 /// them and no conversion hides them.
 pub const START_MARK: [u8; 8] = *b"\xf7LMT\0\xfa\x1a\x91";
 pub const END_MARK: [u8; 8] = *b"\x91\x1a\xfa\0TML\xf7";
-pub const VERSION: u32 = 1;
+/// The format that adds fine sums. A tally without any is written in format 1, which every release reads.
+pub const FINE_VERSION: u32 = 2;
+pub const LATEST_VERSION: u32 = FINE_VERSION;
 
 pub const VERSION_OFFSET: u64 = 8;
 pub const OPTIONS_OFFSET: u64 = 16;
@@ -24,8 +26,8 @@ pub fn resembles_a_start(head: &[u8]) -> bool {
     }
 }
 
-pub fn encode_header(options: &[String]) -> Vec<u8> {
-    let mut header = [START_MARK.as_slice(), &[0; 4], &VERSION.to_le_bytes(), &[0; 8]].concat();
+pub fn encode_header(version: u32, options: &[String]) -> Vec<u8> {
+    let mut header = [START_MARK.as_slice(), &[0; 4], &version.to_le_bytes(), &[0; 8]].concat();
     for option in options {
         header.extend((option.len() as u32).to_le_bytes());
         header.extend(option.as_bytes());

@@ -14,7 +14,7 @@ pub use self::frame::{END_MARK, resembles_a_start};
 pub use self::reader::PlacedTally;
 #[cfg(test)]
 pub use self::specification::{checksum, decode};
-pub use self::writer::{WRITER_MEMORY, write};
+pub use self::writer::{TallyHead, WRITER_MEMORY, write};
 
 /// The option whose presence in a tally means that each entry has a sum after its count.
 pub const SUM_OPTION: &str = "--sum=";

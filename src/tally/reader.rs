@@ -158,7 +158,9 @@ impl TallyReader {
     #[inline(always)]
     fn take_entry(&mut self) -> Result<(usize, SumState)> {
         let TallyFooter { span, summary, .. } = self.tally.file.footer;
-        let entry = self.columns.take(&self.buffer, self.tally.file.has_sums);
+        let file = &self.tally.file;
+        let entry = self.columns.take(&self.buffer, file.has_sums);
+        let entry = entry.filter(|(.., state)| file.may_have_fine_sums() || !state.sum.is_fine());
         let entry = entry.and_then(|(shared, rest, value @ SumState { seen, sum })| {
             self.records_left = self.records_left.checked_sub(seen.count)?;
             let old_length = self.key_length.unwrap_or(0);

@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use crate::agg::PositionedCount;
 
+const BILLION: i128 = 1_000_000_000;
+
 pub struct Decoded {
     pub options: Vec<String>,
     pub span: u64,
     pub entries: Vec<(Vec<u8>, PositionedCount)>,
-    /// The sum of each entry in billionths, if the tally has sums.
+    /// The sum of each entry in units of the 18th place, if the tally has sums.
     pub sums: Vec<i128>,
     /// The range of each part that has a checksum, and the `place` that the checksum also covers.
     pub parts: Vec<(Range<usize>, u64)>,
@@ -35,7 +37,6 @@ pub fn decode(file: &[u8]) -> Decoded {
     let footer = file.len() - 72;
     assert_eq!(file[..8], [0xf7, 0x4c, 0x4d, 0x54, 0x00, 0xfa, 0x1a, 0x91]);
     assert!(file[footer + 64..].iter().eq(file[..8].iter().rev()));
-    assert_eq!(u32_at(12), 1);
 
     let (mut at, blocks, mut options) = (24, 24 + u32_at(20), Vec::new());
     while at < blocks {
@@ -73,16 +74,21 @@ pub fn decode(file: &[u8]) -> Decoded {
                 number(&Vec::from_iter((0..width).map(|plane| planes[plane * count + row])));
             let seen = PositionedCount { count: varint(&mut counts) as u64, first: first as u64 };
             if has_sums {
-                let [low, high, billionths] = [(); 3].map(|()| varint(&mut counts) as i128);
+                let [low, high, stored] = [(); 3].map(|()| varint(&mut counts) as i128);
                 let zigzag = high << 64 | low;
                 let floor = if zigzag % 2 == 0 { zigzag / 2 } else { -(zigzag + 1) / 2 };
-                sums.push(floor * 1_000_000_000 + billionths);
+                let fraction = if stored < BILLION { stored * BILLION } else { stored - BILLION };
+                assert!(
+                    fraction < BILLION * BILLION && (fraction % BILLION == 0) == (stored < BILLION)
+                );
+                sums.push(floor * BILLION * BILLION + fraction);
             }
             entries.push(([start, suffix].concat(), seen));
         }
         parts.push((at..at + 28 + packed, at as u64));
         at += 28 + packed;
     }
+    assert_eq!(u32_at(12), 1 + usize::from(sums.iter().any(|sum| sum % BILLION != 0)));
     assert_eq!((at, missing, index + 128 * starts.len()), (index, 0, footer));
 
     for (fence, (block, entry)) in starts.into_iter().enumerate() {

@@ -4,7 +4,7 @@
 use parking_lot::Mutex;
 
 use super::block::{BlockBuilder, BlockCompressor};
-use super::frame::{Summary, TallyFooter, encode_header};
+use super::frame::{FINE_VERSION, Summary, TallyFooter, encode_header};
 use crate::agg::{Measure, PositionedCount};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -17,16 +17,22 @@ use crate::sys::thread::turns::Turns;
 /// The memory that one writing thread takes: a block's columns, the packed block, and the compressor's tables.
 pub const WRITER_MEMORY: usize = 2 * MIB;
 
-/// Writes the keys of `merge` to `output` as a tally. `locate` maps each first position to a position below `span`.
+/// What a tally says of itself besides its keys.
+pub struct TallyHead {
+    pub options: Vec<String>,
+    pub span: u64,
+    pub has_fine_sums: bool,
+}
+
+/// Writes the keys of `merge` to `output` as a tally. `locate` maps each first position to a position below the span.
 pub fn write<V: Measure>(
     context: &Context,
     merge: Merge<V>,
-    options: &[String],
-    span: u64,
+    TallyHead { options, span, has_fine_sums }: TallyHead,
     locate: impl Fn(u64) -> u64 + Sync,
     mut output: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    let header = encode_header(options);
+    let header = encode_header(if has_fine_sums { FINE_VERSION } else { 1 }, &options);
     output(&header)?;
     let (offset, index) = (header.len() as u64, IndexWriter::new(context));
     let turns = Turns::new(&context.monitor, TallySink { output, offset, index, largest_block: 0 });

@@ -169,7 +169,7 @@ fn a_bad_option_or_term_names_its_cause() {
         ),
         ("--csv -f land --sum price sales", "is negative"),
         ("-f 1 --sum 2 <(echo a 1e20)", "overflows"),
-        ("-f 1 --sum 2 <(echo a 0.0000000001)", "9 decimal places"),
+        ("-f 1 --sum 2 <(echo a NaN)", "--null"),
     ] {
         shell.assert_refuses(&format!("linemill top {flags}"), &[phrase]);
     }

@@ -148,8 +148,34 @@ fn the_golden_tally_with_fields_and_sums_opens_whole() {
         assert_eq!(
             decoded.sums,
             [1_750_000_000, -2_000_000_001, 2_000_000_000 * i128::from(u64::MAX)]
+                .map(|billionths| billionths * 1_000_000_000)
         );
     }
+}
+
+#[test]
+fn the_golden_tally_with_fine_sums_opens_whole_but_not_as_format_1() {
+    let golden = include_bytes!("../../../tests/golden/format-2.tally");
+    let text = include_bytes!("../../../tests/golden/format-2.txt");
+    let key = Key::record().fields("1").numbers("1.234,5").null("NA").sum("2");
+    let mut tally = Tally::open(Input::reader(&golden[..]), Resources::new()).unwrap();
+    tally.verify().unwrap();
+    assert_eq!(tally.key(), &key);
+    let sums = ["coarse", "fine", "negative"]
+        .map(|key| tally.lookup_sum(key).unwrap().unwrap().to_string());
+    assert_eq!(sums, ["1234.5", "3.7600000000022007", "-0.000000000000000001"]);
+    for bytes in [golden.to_vec(), Setup::new(Arrival::Files).tally(&[text.into()], &key)] {
+        assert_eq!(
+            decode(&bytes).sums,
+            [1_234_500_000_000_000_000_000, 3_760_000_000_002_200_700, -1]
+        );
+    }
+
+    let mut older = golden.to_vec();
+    older[12] = 1;
+    let checksum = checksum(&older[8..16], 8);
+    older[8..12].copy_from_slice(&checksum);
+    assert_eq!(count(Input::reader(Cursor::new(older))).unwrap_err().kind(), ErrorKind::Corrupt);
 }
 
 /// Returns the golden tally with `new` written at `offset`, and with checksums that match the change.
@@ -165,8 +191,8 @@ fn forged(offset: usize, new: &[u8]) -> Vec<u8> {
 
 #[test]
 fn a_later_format_or_an_unknown_option_asks_for_an_upgrade() {
-    assert_refused(&forged(12, &[2]), "later version and uses format 2; upgrade");
-    assert_refused(&forged(12, &[2])[..16], "later version");
+    assert_refused(&forged(12, &[3]), "later version and uses format 3; upgrade");
+    assert_refused(&forged(12, &[3])[..16], "later version");
     assert_refused(&forged(28, b"--n\x1bw"), r"later version and uses the option --n\x1bw");
 }
 

@@ -74,6 +74,14 @@ pub struct KeyFlags {
     #[arg(long, value_name = "WHAT", num_args = 0..=1, require_equals = true, default_missing_value = "keys", hide_possible_values = true, help_heading = "Keys")]
     strict: Vec<Strictness>,
 
+    /// Read numbers with a spreadsheet's marks: 1234.5 as the input writes it, such as '1,234.5' or '1.234,5'
+    #[arg(long, value_name = "SAMPLE", help_heading = "Numbers")]
+    numbers: Vec<String>,
+
+    /// Take TEXT for no value, as an empty field, null and - are; it can be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Numbers")]
+    null: Vec<String>,
+
     /// Keep only the records in which REGEX, or that of another --match, finds a match
     #[arg(
         long = "match",
@@ -125,6 +133,8 @@ impl KeyFlags {
         key = self.matching.iter().map(String::as_str).fold(key, Key::matching);
         key = self.exclude.iter().map(String::as_str).fold(key, Key::excluding);
         key = self.conditions.iter().map(String::as_str).fold(key, Key::condition);
+        key = self.numbers.iter().map(String::as_str).fold(key, Key::numbers);
+        key = self.null.iter().map(String::as_str).fold(key, Key::null);
         key = sum.map(String::as_str).into_iter().fold(key, Key::sum);
         key.defers_to_tally = key == Key::record();
 
@@ -139,6 +149,7 @@ impl KeyFlags {
             .once_or("--comment", &self.comment, || "--exclude drops other lines".into())
             .once("-d", &self.delimiter)
             .once("--url", &self.url)
+            .once("--numbers", &self.numbers)
     }
 
     /// Returns what an output holds when the input's records are printed to it.

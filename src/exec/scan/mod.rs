@@ -48,6 +48,8 @@ pub struct KeyScan {
     /// How many records the last pass gave a number.
     numbered: u64,
     has_warned_of_returns: bool,
+    /// Whether the pass that counts every key has met a fine term in this process.
+    pub has_fine_terms: bool,
 }
 
 /// How one pass goes through the input.

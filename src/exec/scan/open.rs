@@ -123,6 +123,7 @@ impl KeyScan {
             text_records: 0,
             numbered: 0,
             has_warned_of_returns: false,
+            has_fine_terms: false,
         };
         keys.check_columns()?;
         keys.admit_tallies()?;

@@ -24,9 +24,9 @@ pub struct RankQuery {
 
 /// An amount in a form that is lower for a better place. A count takes only the low half of the first number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Rank(u128, u32);
+pub struct Rank(u128, u64);
 
-const RANK_BYTES: usize = 20;
+const RANK_BYTES: usize = 24;
 const SIGN: u128 = 1 << 127;
 
 impl RankQuery {
@@ -44,7 +44,7 @@ impl RankQuery {
         match amount {
             Amount::Count(count) => Rank((count ^ flip as u64).into(), 0),
             Amount::Sum(sum) => {
-                Rank(sum.parts().0 as u128 ^ SIGN ^ flip, sum.parts().1 ^ flip as u32)
+                Rank(sum.parts().0 as u128 ^ SIGN ^ flip, sum.parts().1 ^ flip as u64)
             }
         }
     }
@@ -82,9 +82,9 @@ impl RankQuery {
             };
         }
         let (floor, rest) = ranked.split_first_chunk().expect(SHORT);
-        let (billionths, key) = rest.split_first_chunk().expect(SHORT);
+        let (fraction, key) = rest.split_first_chunk().expect(SHORT);
         let floor = (u128::from_be_bytes(*floor) ^ SIGN ^ flip) as i128;
-        let sum = Decimal::new(floor, u32::from_be_bytes(*billionths) ^ flip as u32);
+        let sum = Decimal::new(floor, u64::from_be_bytes(*fraction) ^ flip as u64);
         Row { amount: Amount::Sum(sum), group, key }
     }
 }

@@ -13,13 +13,14 @@ use super::identity::JobIdentity;
 use crate::agg::{Bounds, Measure, with_state};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::aggregate::{KeyOrder, count_all};
+use crate::exec::aggregate::{KeyOrder, count_all, has_counted_some};
 use crate::exec::scan::KeyScan;
 use crate::exec::top_n::{RankQuery, TopN};
 use crate::group::Groups;
 use crate::input::{Input, PositionMap};
 use crate::key::{Key, Needs};
-use crate::tally;
+use crate::sys::simd::cpu::CachePadded;
+use crate::tally::{self, TallyHead};
 
 /// All that the answers of `count` depend on, apart from its input.
 #[derive(Clone, Debug)]
@@ -157,19 +158,35 @@ fn save<V: Measure>(
     mut keys: KeyScan,
     mut output: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
+    let is_resumed = has_counted_some(context);
     let groups = group::<V>(context, &mut keys, KeyOrder::Ascending)?;
-    write_tally(context, groups, keys.key(), &PositionMap::new(keys.input.extents()), &mut output)
+    let has_fine_tally = keys.counted.tallies.iter().any(|tally| tally.file.may_have_fine_sums());
+    let may_be_fine = is_resumed || has_fine_tally || keys.has_fine_terms;
+    let positions = PositionMap::new(keys.input.extents());
+    write_tally(context, groups, keys.key(), &positions, may_be_fine, &mut output)
 }
 
+/// Writes `groups` as a tally. Its format stands at its start, so if a sum `may_be_fine`, a merge first looks for one.
 pub(super) fn write_tally<V: Measure>(
     context: &Context,
     groups: Groups<V>,
     key: &Key,
     positions: &PositionMap,
+    may_be_fine: bool,
     output: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
 ) -> Result<()> {
     let sorted = groups.into_sorted(context, tally::WRITER_MEMORY)?;
+    let mut finds = vec![CachePadded(false); context.threads];
+    if may_be_fine && key.sum.is_some() {
+        sorted.begin("merge");
+        sorted.visit(&mut finds, |CachePadded(has_found), _, value| {
+            *has_found |= value.amount().decimal().is_fine();
+            Ok(())
+        })?;
+    }
+    let has_fine_sums = finds.iter().any(|has_found| has_found.0);
+    let head = TallyHead { options: key.options(), span: positions.span, has_fine_sums };
     sorted.begin("save");
     let locate = |provisional| positions.locate(provisional);
-    tally::write(context, sorted.into_merge()?, &key.options(), positions.span, locate, output)
+    tally::write(context, sorted.into_merge()?, head, locate, output)
 }

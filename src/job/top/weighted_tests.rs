@@ -79,10 +79,10 @@ proptest! {
         let term = |random: &mut Rng| match kind {
             0 => whole(random.u64(..2)),
             1 => whole(skewed(random, 1 << 40)),
-            2 => Decimal::new(0, random.u32(..20)),
+            2 => Decimal::new(0, random.u64(..20)),
             3 => whole(if random.u8(..50) == 0 { u64::MAX } else { random.u64(..10) }),
-            4 => Decimal::new(random.i128(0..5), random.u32(..2) * Decimal::BILLION / 2),
-            _ => Decimal::new(7, u32::from(random.u16(..300) == 0)),
+            4 => Decimal::new(random.i128(0..5), random.u64(..2) * Decimal::ONE / 2),
+            _ => Decimal::new(7, u64::from(random.u16(..300) == 0)),
         };
         let row = |_| (skewed(&mut random, groups + 1), skewed(&mut random, 200), term(&mut random));
         let rows = Vec::from_iter((0..seed % 600).map(row));

@@ -21,7 +21,7 @@ const MOST_DRAWS: u64 = 64;
 /// The scale on which a sieve measures the records of one job.
 #[derive(Clone, Copy, Default)]
 pub struct Weights {
-    /// A unit is two to this power in billionths.
+    /// A unit of weight is two to this power in the last place of a [`Decimal`].
     shift: u32,
     /// The mean weight of a record, or 0 if records are counted.
     mean: u64,
@@ -34,7 +34,12 @@ impl Weights {
         }
         let (mut total, mut count) = (0, 0);
         estimate::sample(keys, MEAN_SAMPLE, &mut |_, batch| {
-            total += batch.records.terms.iter().map(|&term| billionths(term)).sum::<u128>();
+            total = batch
+                .records
+                .terms
+                .iter()
+                .map(|&term| scaled(term))
+                .fold(total, u128::saturating_add);
             count += batch.records.terms.len() as u128;
             ControlFlow::Continue(())
         })?;
@@ -59,7 +64,7 @@ impl Weights {
         match amount {
             Amount::Count(count) => count,
             Amount::Sum(sum) => {
-                u64::try_from(billionths(sum) >> self.shift).unwrap_or(u64::MAX).saturating_add(1)
+                u64::try_from(scaled(sum) >> self.shift).unwrap_or(u64::MAX).saturating_add(1)
             }
         }
     }
@@ -77,7 +82,7 @@ impl Weights {
 
 /// `top` refuses negative terms, so `number` is never negative.
 #[inline(always)]
-fn billionths(number: Decimal) -> u128 {
-    let (floor, billionths) = number.parts();
-    (floor as u128).saturating_mul(Decimal::BILLION.into()).saturating_add(billionths.into())
+fn scaled(number: Decimal) -> u128 {
+    let (floor, fraction) = number.parts();
+    (floor as u128).saturating_mul(Decimal::ONE.into()).saturating_add(fraction.into())
 }

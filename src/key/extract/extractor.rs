@@ -6,12 +6,13 @@ use super::normaliser::{KeyWriter, Normaliser};
 use crate::agg::Decimal;
 use crate::format::{Cell, CellEncoding, FieldParser, IndexedRow, Malformed, Record, csv};
 use crate::key::filter::condition::Condition;
-use crate::key::filter::number::{Number, is_no_value};
+use crate::key::filter::notation::TermFault;
 use crate::key::filter::pattern::Pattern;
 use crate::key::plan::{KeyPart, KeyPlan};
 use crate::key::skip_log::findings::Symptom;
 use crate::message::display::Excerpt;
 use crate::message::wording::naming_flags;
+use crate::notice::Notice;
 
 /// Tests are numbered in the order in which they are applied: `--match`, `--exclude`, and the conditions.
 const MATCH: u32 = 0;
@@ -33,8 +34,8 @@ pub enum Rejection {
     /// The record is really several records, so the input is not of the syntax that was asked for.
     Joined(&'static str),
     RunawayQuote,
-    /// The record's term of the sum is unusable, for this reason.
-    Term(&'static str),
+    /// The field in this slot cannot be added up.
+    Term(usize, TermFault),
     /// A field or the key needs a buffer of this many bytes.
     NoRoom(usize),
 }
@@ -72,7 +73,8 @@ pub struct ScratchBuffers<'a> {
 /// Applies a key plan to one record at a time, in one thread.
 pub struct Extractor {
     pub plan: KeyPlan,
-    /// The symptoms that conditions have found since this list was last emptied, each with its condition's index.
+    /// The symptoms that were found since this list was last emptied, each with the index of its condition, or else
+    /// the slot of its value.
     pub symptoms: Vec<(Symptom, usize)>,
     /// The term of the record that was admitted last.
     pub term: Decimal,
@@ -161,7 +163,7 @@ impl Extractor {
         }
         if let Some(slot) = *sum {
             let cell = self.cells[slot];
-            self.term = match Number::plain_term(cell.written(record)) {
+            self.term = match self.plan.notation.quick_term(cell.written(record)) {
                 Some(term) if matches!(cell.encoding, CellEncoding::Plain | CellEncoding::Csv) => {
                     term
                 }
@@ -178,21 +180,38 @@ impl Extractor {
     }
 
     #[inline(never)]
-    fn any_term(&self, slot: usize, record: Record, room: &mut [u8]) -> Result<Decimal, Rejection> {
-        let cell = self.cells[slot];
-        let term = match cell.value(record, room)?.map(<[u8]>::trim_ascii) {
-            _ if cell.encoding == CellEncoding::Absent => return Err(Rejection::Absent(slot)),
-            Some(text) if !is_no_value(text) => {
-                Number::parse(text).ok_or("is not a number").and_then(Number::to_term)
-            }
-            _ => Ok(Decimal::default()),
-        };
-        match term.map_err(Rejection::Term)? {
+    fn any_term(
+        &mut self,
+        slot: usize,
+        record: Record,
+        room: &mut [u8],
+    ) -> Result<Decimal, Rejection> {
+        if self.cells[slot].encoding == CellEncoding::Absent {
+            return Err(Rejection::Absent(slot));
+        }
+        let field = self.cells[slot].value(record, room)?.unwrap_or_default();
+        match self.number(slot, field, false)?.unwrap_or_default() {
             term if term.is_negative() && self.plan.needs.ranks => {
-                Err(Rejection::Term("is negative, which only `count` adds up"))
+                Err(Rejection::Term(slot, TermFault::Negative))
             }
             term => Ok(term),
         }
+    }
+
+    /// Reads `field`, which is that of `slot`, and notes if it has to be rounded.
+    #[inline(always)]
+    fn number(
+        &mut self,
+        slot: usize,
+        field: &[u8],
+        dash_is_zero: bool,
+    ) -> Result<Option<Decimal>, Rejection> {
+        let term = self.plan.notation.term(field, dash_is_zero);
+        let term = term.map_err(|fault| Rejection::Term(slot, fault))?;
+        if term.is_some_and(|term| term.is_rounded) {
+            self.symptoms.push((Symptom::Notice(Notice::Rounded), slot));
+        }
+        Ok(term.map(|term| term.value))
     }
 
     /// Returns the key of the record that was admitted last. `whole` is what [`KeyPart::Whole`] stands for.
@@ -301,13 +320,9 @@ impl Extractor {
                 let remedy = naming_flags(csv::quote_remedy(self.plan.framing));
                 format!("a quote is not closed, and would swallow the lines after it; {remedy}")
             }
-            Rejection::Term(why) => {
-                let slot = self.plan.sum.unwrap_or(0);
-                let (value, field) =
-                    (self.shown(slot, record).unwrap_or_default(), self.name(slot));
-                format!(
-                    "{value} in its field {field} {why}; correct it, with plain digits and no marks or units"
-                )
+            Rejection::Term(slot, fault) => {
+                let value = self.shown(slot, record).unwrap_or_default();
+                format!("{value} in its field {} {}", self.name(slot), fault.explain())
             }
             Rejection::Misspelt(_) | Rejection::NoRoom(_) => {
                 unreachable!("nothing is wrong with the record")
@@ -315,8 +330,11 @@ impl Extractor {
         }
     }
 
-    /// Explains the symptom that the condition at `index` found in the record that was admitted last.
+    /// Explains one of [`Self::symptoms`], which the record that was admitted last has shown.
     pub fn explain_symptom(&self, symptom: Symptom, index: usize, record: Record) -> String {
+        if symptom == Symptom::Notice(Notice::Rounded) {
+            return self.describe(index, record);
+        }
         let condition = &self.plan.conditions[index];
         match symptom {
             Symptom::Misspelt(_) | Symptom::Unmet(_) => condition.misspelling_message(),

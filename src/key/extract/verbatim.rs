@@ -9,7 +9,7 @@ use crate::agg::Decimal;
 use crate::format::{Block, Cell, FieldParser, IndexedRow, Record};
 use crate::key::batch::RecordSpan;
 use crate::key::compound;
-use crate::key::filter::number::Number;
+use crate::key::filter::notation::Notation;
 use crate::key::plan::{KeyPart, KeyPlan};
 use crate::run::bytes::copy_start;
 
@@ -17,6 +17,7 @@ pub struct VerbatimKeys {
     /// The slots of the key's fields, in order.
     slots: Vec<usize>,
     sum: Option<usize>,
+    notation: Notation,
     is_compound: bool,
     cells: Vec<Cell>,
 }
@@ -47,6 +48,7 @@ impl VerbatimKeys {
         (!filters && !changes && !plan.framing.words).then_some(Self {
             slots,
             sum: plan.sum,
+            notation: plan.notation.clone(),
             is_compound: plan.shape.is_compound,
             cells,
         })
@@ -114,6 +116,6 @@ impl VerbatimKeys {
 
     #[inline(always)]
     fn term(&self, slot: usize, record: Record) -> Option<Decimal> {
-        Number::plain_term(&record.padded[self.cells[slot].verbatim(record)?])
+        self.notation.quick_term(&record.padded[self.cells[slot].verbatim(record)?])
     }
 }

@@ -5,7 +5,8 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 use std::fmt::{self, Display};
 
 use super::misspelling::{Misspelling, Precondition, Severity};
-use super::number::{Number, is_no_value};
+use super::notation::{Notation, PlainDigits};
+use super::number::Number;
 use super::pattern::{MatchDetail, Pattern, Patterns};
 use crate::error::{Error, ErrorKind};
 use crate::format::time::{self, TimeValue};
@@ -13,7 +14,7 @@ use crate::format::{Cell, CellEncoding, FieldType, Record};
 use crate::key::extract::extractor::{FIRST_CONDITION, Rejection};
 use crate::key::skip_log::findings::Symptom;
 use crate::message::display::Excerpt;
-use crate::message::wording::either;
+use crate::message::wording::{either, naming_flags};
 use crate::notice::Notice;
 
 /// The operators, each with the outcomes for which it holds. Longer operators come first, so that they match first.
@@ -89,6 +90,8 @@ pub struct Condition {
     test: Comparison,
     outcomes: &'static [Ordering],
     value: Box<[u8]>,
+    notation: Notation,
+    digits: PlainDigits,
     pub misspelling: Option<Misspelling>,
 }
 
@@ -100,9 +103,12 @@ impl Condition {
         index: usize,
         slot: usize,
         kind: FieldType,
+        notation: &Notation,
         patterns: &mut Patterns,
     ) -> Result<Self, String> {
         let Clause { operator, outcomes, value, .. } = clause;
+        let value =
+            &*if clause.is_ordering() { plain_bound(value, notation)? } else { value.into() };
         let time =
             if let FieldType::Time(length) = kind { TimeValue::parse(value, length) } else { None };
         let test = match &time {
@@ -119,7 +125,8 @@ impl Condition {
         };
         let value = time.filter(|_| !outcomes.is_empty()).map_or(value.into(), |time| time.iso);
         let value = value.into_bytes().into();
-        Ok(Self { text: text.into(), index, slot, test, outcomes, value, misspelling: None })
+        let (text, notation, digits) = (text.into(), notation.clone(), [0; _]);
+        Ok(Self { text, index, slot, test, outcomes, value, notation, digits, misspelling: None })
     }
 
     pub fn pattern(&mut self) -> Option<&mut Pattern> {
@@ -142,17 +149,19 @@ impl Condition {
         let holds = match &self.test {
             Comparison::Bytes => self.outcomes.contains(&field.cmp(&self.value)),
             Comparison::WatchedBytes => {
-                if Number::parse(field).is_some() {
+                if self.notation.unmarked(field, &mut self.digits).and_then(Number::parse).is_some()
+                {
                     note(Symptom::Number(number));
-                } else if !is_no_value(field) {
+                } else if !self.notation.is_null(field) {
                     note(Symptom::Text(number));
                     self.test = Comparison::Bytes;
                 }
                 self.outcomes.contains(&field.cmp(&self.value))
             }
             &Comparison::Numbers { dash_is_zero } => {
-                let met = Number::parse(if dash_is_zero && field == b"-" { b"0" } else { field });
-                if met.is_none() && !is_no_value(field) {
+                let field = self.notation.without_dash(field, dash_is_zero);
+                let met = self.notation.unmarked(field, &mut self.digits).and_then(Number::parse);
+                if met.is_none() && !self.notation.is_null(field) {
                     note(Symptom::Notice(Notice::NotANumber));
                 }
                 (met.zip(Number::parse(&self.value)))
@@ -196,6 +205,19 @@ impl Condition {
             Severity::Notice => format!("{self}; {why}"),
             _ => format!("cannot use the condition {}: {why}", Excerpt(self.text.as_bytes())),
         }
+    }
+}
+
+/// Returns `bound` in plain digits if it is a number with the input's marks, and otherwise as it is.
+fn plain_bound(bound: &str, notation: &Notation) -> Result<String, String> {
+    let room = &mut [0; _];
+    let unmarked = notation.unmarked(bound.as_bytes(), room).unwrap_or_default();
+    match (Number::parse(unmarked), Number::parse(bound.as_bytes())) {
+        (Some(marked), Some(plain)) if marked.compare(plain).is_ne() => Err(naming_flags(
+            "its number reads differently with the marks of --numbers than without; leave out the mark for thousands",
+        )),
+        (Some(_), _) => Ok(String::from_utf8_lossy(unmarked).into()),
+        (None, _) => Ok(bound.into()),
     }
 }
 

@@ -2,5 +2,6 @@
 
 pub mod condition;
 pub mod misspelling;
+pub mod notation;
 pub mod number;
 pub mod pattern;

@@ -1,8 +1,25 @@
-//! Decimal numbers as they are written, of any length, for `--where` and `--sum`.
+//! Decimal numbers as they are written, of any length, for conditions, sums and aggregates.
 
 use std::cmp::Ordering;
 
 use crate::agg::Decimal;
+
+/// The units of a [`Decimal`] that a 1 is worth at each place after the point.
+const UNITS_OF_PLACE: [u64; 19] = {
+    let (mut units, mut place) = ([Decimal::ONE; 19], 1);
+    while place < units.len() {
+        units[place] = units[place - 1] / 10;
+        place += 1;
+    }
+    units
+};
+
+/// A number with no more places than a [`Decimal`] has.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Term {
+    pub value: Decimal,
+    pub is_rounded: bool,
+}
 
 /// A number of the form `[+-]digits[.digits][e[+-]digits]`.
 #[derive(Clone, Copy)]
@@ -43,17 +60,17 @@ impl<'a> Number<'a> {
             })
         };
         let (whole, length @ 1..=18) = leading(text) else { return None };
-        let billionths = match &text[length..] {
+        let fraction = match &text[length..] {
             [] => 0,
             [b'.', rest @ ..] => match leading(rest) {
-                (fraction, places @ 1..=9) if places == rest.len() => {
-                    fraction * 10u64.pow(Decimal::PLACES - places as u32)
+                (digits, places @ 1..=18) if places == rest.len() => {
+                    digits * UNITS_OF_PLACE[places]
                 }
                 _ => return None,
             },
             _ => return None,
         };
-        Some(Decimal::new(whole.into(), billionths as u32))
+        Some(Decimal::new(whole.into(), fraction))
     }
 
     /// Returns the values of the digits, followed by endless zeros.
@@ -81,28 +98,26 @@ impl<'a> Number<'a> {
         }
     }
 
-    /// Converts the number to a term of a sum, or says why it cannot be one.
-    pub fn to_term(self) -> Result<Decimal, &'static str> {
-        const TOO_LARGE: &str = "overflows: a term must be below 2^64";
-        let places = i64::from(Decimal::PLACES);
-        if self.sign() == 0 {
-            return Ok(Decimal::default());
-        } else if self.scale > i64::from(u64::MAX.ilog10()) + 1 {
-            return Err(TOO_LARGE);
+    /// Rounds the number half to even. Returns `None` unless its size is then below 2^64.
+    pub fn to_term(self) -> Option<Term> {
+        if self.sign() != 0 && self.scale > i64::from(u64::MAX.ilog10()) + 1 {
+            return None;
         }
-        let mut digits = self.digits();
-        let mut take = |count: i64| {
-            let taken = digits.by_ref().take(count.max(0) as usize);
-            taken.fold(0, |number, digit| 10 * number + u128::from(digit))
+        // A number that starts further down than the place after the last one rounds to zero.
+        let kept = usize::try_from(self.scale + i64::from(Decimal::PLACES)).ok();
+        let Some(kept) = kept.filter(|_| self.sign() != 0) else {
+            return Some(Term { value: Decimal::default(), is_rounded: self.sign() != 0 });
         };
-        let (whole, billionths) = (take(self.scale), take(places + self.scale.min(0)));
-        let taken = (self.scale + places).max(0) as usize;
-        if digits.take(self.length().saturating_sub(taken)).any(|digit| digit != 0) {
-            return Err("has more than 9 decimal places");
-        }
-        let whole = u64::try_from(whole).map_err(|_| TOO_LARGE)?;
-        let term = Decimal::new(whole.into(), billionths as u32);
-        Ok(if self.is_negative { term.negated() } else { term })
+        let mut digits = self.digits();
+        let units = digits.by_ref().take(kept).fold(0, |high, digit| 10 * high + u128::from(digit));
+        let next = digits.next()?;
+        let has_more = digits.take(self.length().saturating_sub(kept + 1)).any(|digit| digit != 0);
+        let units = units + u128::from(next > 5 || (next == 5 && (has_more || units % 2 == 1)));
+
+        let one = u128::from(Decimal::ONE);
+        let size = Decimal::new(u64::try_from(units / one).ok()?.into(), (units % one) as u64);
+        let value = if self.is_negative { size.negated() } else { size };
+        Some(Term { value, is_rounded: next != 0 || has_more })
     }
 }
 
@@ -139,11 +154,41 @@ mod tests {
             let text = Vec::from_iter(
                 (0..random.usize(..32)).map(|_| b"0011234567899999.-e"[random.usize(..19)]),
             );
-            if let Some(term) = Number::plain_term(&text) {
-                assert_eq!(Number::parse(&text).map(Number::to_term), Some(Ok(term)));
+            if let Some(value) = Number::plain_term(&text) {
+                let term = Number::parse(&text).and_then(Number::to_term);
+                assert_eq!(term, Some(Term { value, is_rounded: false }));
                 plain += 1;
             }
         }
         assert!(plain > 1000);
+    }
+
+    #[test]
+    fn a_term_is_rounded_half_to_even_and_never_overflows() {
+        for (text, expected) in [
+            ("2.2e-09", Some(("0.0000000022", false))),
+            ("-1e-18", Some(("-0.000000000000000001", false))),
+            ("0.1000000000000000000000", Some(("0.1", false))),
+            ("0e999", Some(("0", false))),
+            ("5e-19", Some(("0", true))),
+            ("5.00001e-19", Some(("0.000000000000000001", true))),
+            ("-15e-19", Some(("-0.000000000000000002", true))),
+            ("25e-19", Some(("0.000000000000000002", true))),
+            ("-9e-20", Some(("0", true))),
+            ("4.9e-324", Some(("0", true))),
+            ("0.9999999999999999999", Some(("1", true))),
+            ("-18446744073709551615.5", Some(("-18446744073709551615.5", false))),
+            ("18446744073709551615.9999999999999999999", None),
+            ("18446744073709551616", None),
+            ("1e308", None),
+        ] {
+            let term = Number::parse(text.as_bytes()).unwrap().to_term();
+            let found = term.map(|term| (term.value.to_string(), term.is_rounded));
+            assert_eq!(
+                found,
+                expected.map(|(digits, is_rounded)| (digits.into(), is_rounded)),
+                "{text}"
+            );
+        }
     }
 }

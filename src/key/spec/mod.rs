@@ -46,6 +46,9 @@ pub struct Key {
     pub(super) lists_logged_paths: bool,
     pub(super) folds: bool,
     pub(super) filters: Filters,
+    /// The number 1234.5 as the input writes it.
+    pub(super) number_sample: Option<String>,
+    pub(super) nulls: Vec<String>,
     pub(crate) sum: Option<String>,
     pub(super) read_options: ReadOptions,
     /// The field of [`Top::per`](crate::Top::per), which is put before the key without being normalised.
@@ -448,6 +451,36 @@ impl Key {
     /// ```
     pub fn sum(self, field: &str) -> Self {
         Self { sum: Some(field.into()), ..self }
+    }
+
+    /// Reads the numbers of sums, aggregates and conditions with a spreadsheet's marks. `sample` is 1234.5 with
+    /// those marks, such as `"1,234.5"` or `"1.234,5"`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fig 1.000\nfig 0,5\n"[..]);
+    /// let key = Key::record().fields("1").sum("2").numbers("1.234,5");
+    /// let figs = Count::new().key(key).run([sales])?.next().unwrap()?;
+    /// assert_eq!(figs.sum().unwrap().to_string(), "1000.5");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn numbers(self, sample: &str) -> Self {
+        Self { number_sample: Some(sample.into()), ..self }
+    }
+
+    /// Adds a spelling of no value to the empty field, `null` and `-`. It holds for sums, aggregates and conditions
+    /// that compare numbers, and changes no key.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fig 2\nfig NA\n"[..]);
+    /// let key = Key::record().fields("1").sum("2").null("NA");
+    /// assert_eq!(Count::new().key(key).run([sales])?.next().unwrap()?.count(), 2);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn null(mut self, text: &str) -> Self {
+        self.nulls.push(text.into());
+        self
     }
 
     pub(crate) fn with_syntax(syntax: Syntax) -> Self {

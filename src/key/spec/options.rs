@@ -29,6 +29,8 @@ impl Key {
             url,
             folds,
             filters,
+            number_sample,
+            nulls,
             sum,
             group,
             // Only derived keys set `lists_logged_paths`. The other two fields concern only the files at hand.
@@ -74,6 +76,8 @@ impl Key {
         add("--match=", matching);
         add("--exclude=", excluding);
         add("--where=", conditions);
+        add("--numbers=", number_sample.as_slice());
+        add("--null=", nulls);
         add(SUM_OPTION, sum.as_slice());
         options
     }
@@ -121,6 +125,8 @@ impl Key {
             Some(("--match", regex)) => self.matching(regex),
             Some(("--exclude", regex)) => self.excluding(regex),
             Some(("--where", condition)) => self.condition(condition),
+            Some(("--numbers", sample)) => self.numbers(sample),
+            Some(("--null", text)) => self.null(text),
             Some(("--sum", field)) => self.sum(field),
             Some(_) => return None,
         })

@@ -82,10 +82,13 @@ impl ResolvedKey {
     }
 }
 
-/// Returns `key` without the sum or the filters, where `needs` has no use for them.
+/// Returns `key` without the sum or the filters, where `needs` has no use for them, and without a notation that nothing reads.
 fn key_for_needs(key: Key, needs: Needs) -> Key {
     let sum = key.sum.filter(|_| needs.counts);
     let filters = if needs.is_set { Filters::default() } else { key.filters };
+    if sum.is_none() && filters.conditions.is_empty() {
+        return Key { sum, filters, number_sample: None, nulls: Vec::new(), ..key };
+    }
     Key { sum, filters, ..key }
 }
 

@@ -108,7 +108,7 @@ fn save_tally<V: Measure>(
     let (groups, received) = gather::<V>(step, Scope::Whole)?;
     let positions = PositionMap::new(sources(&received).map(|source| source.extent));
     let key = &step.spec.key;
-    write_tally(&step.context, groups, key, &positions, output)?;
+    write_tally(&step.context, groups, key, &positions, true, output)?;
     Ok(ClusterAnswer::Saved)
 }
 
