@@ -22,6 +22,7 @@
 //! | --- | --- | --- |
 //! | [`Top`] | the most frequent keys | [`Ranking`] |
 //! | [`Count`] | every key with its count | [`Counts`], [`Totals`] or a saved [`Tally`] |
+//! | [`Summarize`] | percentiles, distinct counts, means and more for each key | [`Summaries`] |
 //! | [`First`] | the earliest keys that never repeat | [`Singles`] |
 //! | [`Dedup`] | one record for each key, in input order | [`Records`] |
 //! | [`Sets`] | the records whose key other inputs have, or lack | [`Records`] |
@@ -73,8 +74,8 @@ compile_error!("linemill needs a Unix-like system");
 
 pub use agg::Sum;
 pub use api::{
-    Count, Counter, Counts, Dedup, Entry, First, KeyBytes, Ranking, Records, Sets, Single, Singles,
-    Sort, SortedRecords, Sorter, Tally, Top,
+    Count, Counter, Counts, Dedup, Entry, Figure, First, KeyBytes, Ranking, Records, Sets, Single,
+    Singles, Sort, SortedRecords, Sorter, Summaries, Summarize, Summary, Tally, Top,
 };
 pub use context::Resources;
 pub use error::{Error, ErrorKind};
@@ -90,7 +91,7 @@ pub use sys::thread::progress::Progress;
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
     crosses_threads::<(Top, Count, First, Dedup, Sets, Sort, Key, Resources, Error)>();
-    crosses_threads::<(Entry, Single, Records)>();
+    crosses_threads::<(Entry, Single, Records, Summarize, Summary, Summaries)>();
     const fn survives_a_panic<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
     survives_a_panic::<Error>();
     const fn moves_to_a_thread<T: Send>() {}

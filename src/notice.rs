@@ -30,6 +30,8 @@ notices! {
     MisleadingName => "the name of the output promises another format: {it}",
     InPlace => "{it}, so it will be overwritten in place once the answer is whole",
     Locale => "sort orders by bytes, not by {it}; set LC_ALL=C to agree to that",
+    FractionAsPercent => "{it} lies near the least value, since a percentile goes from p0 to p100; \
+        write p95 for the quantile 0.95",
 
     Links => "passed over {n} symbolic link{s}{at}; --follow-links reads what links point to",
     ReachedTwice => "read {n} file{s} again through a link{at}; \
@@ -62,6 +64,7 @@ notices! {
     Rounded => "rounded {n} number{s} to 18 decimal places{at}",
     NumbersAsText => "compared {n} number{s} as text{at}; give --where a plain number",
     UnmetValue => "no record has the value of {it}",
+    UnknownField => "no record has the field of an aggregate; see {it}",
     NothingKept => "the filters left out all of {n} record{s}; {it}",
     OffsetsDiffer => "the offsets of the times differ in {n} record{s}{at}; \
         times are taken as logged, so equal hours may be different instants",

@@ -1,7 +1,7 @@
 """Exact answers about files far larger than memory, under a memory cap that holds.
 
-    >>> import linemill, pandas
-    >>> pandas.DataFrame(linemill.top("access.log", log=True, fields="path", n=100, memory="1G"))
+    >>> import linemill
+    >>> linemill.top("access.log", log=True, fields="path", n=100, memory="1G").to_pandas()
 
 Each function runs the `linemill` command of its name, and takes that command's long options as
 keywords. `linemill.spark` runs `top`, `count` and `first` on a cluster.
@@ -9,12 +9,14 @@ keywords. `linemill.spark` runs `top`, `count` and `first` on a cluster.
 
 from linemill._child import VERSION as __version__
 from linemill._child import Error, Notice
-from linemill._jobs import count, dedup, first, intersect, lookup, sort, subtract, top
+from linemill._jobs import count, dedup, first, intersect, lookup, sort, subtract, summarize, top
+from linemill._result import Result
 from linemill._rows import Row
 
 __all__ = [
     "Error",
     "Notice",
+    "Result",
     "Row",
     "__version__",
     "count",
@@ -24,5 +26,6 @@ __all__ = [
     "lookup",
     "sort",
     "subtract",
+    "summarize",
     "top",
 ]

@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import Any, BinaryIO, TypeAlias, Unpack
 
 from linemill._child import Child, Error
-from linemill._iterators import in_batches, started
+from linemill._iterators import in_batches
 from linemill._options import (
     CountOptions,
     DedupOptions,
@@ -18,13 +18,15 @@ from linemill._options import (
     Paths,
     SetOptions,
     SortOptions,
+    SummarizeOptions,
     TopOptions,
     command_words,
     file_name,
     file_names,
     name_list,
 )
-from linemill._rows import Row, keyed_rows, record_rows
+from linemill._result import Result
+from linemill._rows import Columns, Row, keyed_rows, record_rows
 
 Rows: TypeAlias = Generator[Row, None, None]
 Key: TypeAlias = str | bytes | tuple[str | bytes, ...]
@@ -33,7 +35,7 @@ Key: TypeAlias = str | bytes | tuple[str | bytes, ...]
 LOOKUP_BYTES = 64 << 10
 
 
-def top(*inputs: Paths, **options: Unpack[TopOptions]) -> Rows:
+def top(*inputs: Paths, **options: Unpack[TopOptions]) -> Result:
     """Returns the `n` most frequent keys (10 by default), as rows of `count` and the key's fields.
 
     >>> linemill.top("sales.csv", csv=True, fields="product", per="country", sum="price", n=3)
@@ -41,7 +43,7 @@ def top(*inputs: Paths, **options: Unpack[TopOptions]) -> Rows:
     return run("top", file_names(inputs), options)
 
 
-def count(*inputs: Paths, **options: Unpack[CountOptions]) -> Rows:
+def count(*inputs: Paths, **options: Unpack[CountOptions]) -> Result:
     """Returns every key in ascending order, as rows of `count` and the key's fields.
 
     With `totals`, it returns one row of `records`, `distinct` and `once`. With `save`, it writes
@@ -52,7 +54,19 @@ def count(*inputs: Paths, **options: Unpack[CountOptions]) -> Rows:
     return run("count", file_names(inputs), options)
 
 
-def first(*inputs: Paths, **options: Unpack[FirstOptions]) -> Rows:
+def summarize(*inputs: Paths, **options: Unpack[SummarizeOptions]) -> Result:
+    """Returns a row for each key in ascending order, with its `aggregates` and the key's fields.
+
+    With neither `fields` nor `regex`, one row covers the whole input.
+
+    >>> linemill.summarize("requests.csv", csv=True, fields="path", aggregates="count,p95:ms")
+    """
+    if not options.get("aggregates"):
+        raise TypeError("summarize() needs aggregates, as in aggregates='count,p95:ms'")
+    return run("summarize", file_names(inputs), options)
+
+
+def first(*inputs: Paths, **options: Unpack[FirstOptions]) -> Result:
     """Returns the earliest `n` keys (1 by default) that never repeat.
 
     With `position`, each row starts with the key's `file`, `line` and `offset`.
@@ -62,7 +76,7 @@ def first(*inputs: Paths, **options: Unpack[FirstOptions]) -> Rows:
     return run("first", file_names(inputs), options)
 
 
-def dedup(*inputs: Paths, **options: Unpack[DedupOptions]) -> Rows:
+def dedup(*inputs: Paths, **options: Unpack[DedupOptions]) -> Result:
     """Returns one record for each key, in input order, as rows of `line` or of the CSV's columns.
 
     >>> linemill.dedup("contacts.csv", csv=True, fields="email", ignore_case=True)
@@ -70,7 +84,7 @@ def dedup(*inputs: Paths, **options: Unpack[DedupOptions]) -> Rows:
     return run("dedup", file_names(inputs), options)
 
 
-def intersect(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Rows:
+def intersect(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Result:
     """Returns the records of `source` whose key is in all of `others`, in rows like `dedup`'s.
 
     >>> linemill.intersect("today.txt", "yesterday.txt", unique=True)
@@ -78,7 +92,7 @@ def intersect(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) ->
     return run("intersect", [file_name(source), *file_names(others)], options)
 
 
-def subtract(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Rows:
+def subtract(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Result:
     """Returns the records of `source` whose key is in none of `others`, in rows like `dedup`'s.
 
     >>> linemill.subtract("urls.txt", "crawled.txt", output="to-crawl.txt")
@@ -86,7 +100,7 @@ def subtract(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> 
     return run("subtract", [file_name(source), *file_names(others)], options)
 
 
-def sort(*inputs: Paths, **options: Unpack[SortOptions]) -> Rows:
+def sort(*inputs: Paths, **options: Unpack[SortOptions]) -> Result:
     """Returns the records in the order of GNU sort in the C locale, in rows like `dedup`'s.
 
     >>> linemill.sort("rows.txt", field_separator=".", key=["2", "1,1n"])
@@ -94,7 +108,7 @@ def sort(*inputs: Paths, **options: Unpack[SortOptions]) -> Rows:
     return run("sort", file_names(inputs), options)
 
 
-def lookup(tally: Path, /, *keys: Key | Iterable[Key], **options: Unpack[LookupOptions]) -> Rows:
+def lookup(tally: Path, /, *keys: Key | Iterable[Key], **options: Unpack[LookupOptions]) -> Result:
     """Returns each key's count in a tally, or 0 if absent. A tuple is one key of several fields.
 
     >>> linemill.lookup("words.tally", "apple", "pear")
@@ -103,14 +117,14 @@ def lookup(tally: Path, /, *keys: Key | Iterable[Key], **options: Unpack[LookupO
     listed = ([key] if isinstance(key, str | bytes | tuple) else key for key in keys)
     texts = map(key_text, itertools.chain.from_iterable(listed))
 
-    def rows() -> Rows:
+    def rows(columns: Columns) -> Rows:
         # On a command line, each argument also takes an 8-byte pointer and a terminator.
         batches = in_batches(texts, lambda text: len(text) + 9, LOOKUP_BYTES)
         for batch in batches if options.get("output") is None else [list(texts)]:
             with Child(["run"], [*words, *batch]) as child:
-                yield from keyed_rows("lookup", child.chunks(), options)
+                yield from keyed_rows("lookup", child.chunks(), options, columns)
 
-    return started(rows())
+    return Result(rows)
 
 
 def key_text(key: Any) -> str:
@@ -130,15 +144,15 @@ def listing_of(names: Sequence[str]) -> BinaryIO:
         return open(fcntl.fcntl(listing, fcntl.F_DUPFD_CLOEXEC, 3), "rb")
 
 
-def run(command: str, names: Sequence[str], options: Mapping[str, Any]) -> Rows:
+def run(command: str, names: Sequence[str], options: Mapping[str, Any]) -> Result:
     words = command_words(command, options)
-    has_keys = command in ("top", "count", "first")
+    has_keys = command in ("top", "count", "summarize", "first")
 
-    def rows() -> Rows:
+    def rows(columns: Columns) -> Rows:
         with listing_of(names) as listing:
             words.append(f"--files0-from=/dev/fd/{listing.fileno()}")
             with Child(["run"], words, descriptors=[listing.fileno()]) as child:
                 parse = keyed_rows if has_keys else record_rows
-                yield from parse(command, child.chunks(is_prompt=not has_keys), options)
+                yield from parse(command, child.chunks(is_prompt=not has_keys), options, columns)
 
-    return started(rows())
+    return Result(rows)

@@ -71,6 +71,15 @@ class CountOptions(KeyOptions, total=False):
     checkpoint: Path | None
 
 
+class SummarizeOptions(KeyOptions, total=False):
+    aggregates: str | Sequence[str]
+    n: int | None
+    least: bool
+    min_count: int | None
+    format: Literal["plain", "table", "json", "csv"] | None
+    checkpoint: Path | None
+
+
 class FirstOptions(KeyOptions, total=False):
     n: int
     position: bool
@@ -119,6 +128,7 @@ class SortOptions(InputOptions, total=False):
 KEYWORDS: Mapping[str, frozenset[str]] = {
     "top": TopOptions.__optional_keys__,
     "count": CountOptions.__optional_keys__,
+    "summarize": SummarizeOptions.__optional_keys__,
     "first": FirstOptions.__optional_keys__,
     "dedup": DedupOptions.__optional_keys__,
     "intersect": SetOptions.__optional_keys__,
@@ -154,7 +164,7 @@ def words_of(name: str, value: Any) -> Iterator[str]:
             yield flag
         case "memory", int():
             yield f"{flag}={value}B"
-        case "fields" | "other_field", [*fields]:
+        case "fields" | "other_field" | "aggregates", [*fields]:
             yield f"{flag}=" + ",".join(str(field).replace(",", r"\,") for field in fields)
         case _, [*values] if name in REPEATABLE:
             yield from (word for one in values for word in words_of(name, one))

@@ -9,8 +9,9 @@ import keyword
 import re
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Context, Decimal
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 from linemill._child import Error
 
@@ -20,6 +21,18 @@ UNESCAPES = [(rb"\\", rb"\b"), (rb"\t", b"\t"), (rb"\r", b"\r"), (rb"\n", b"\n")
 # the first rows and would silently cut later numbers to it.
 LAST_PLACES = [Decimal("1e-9"), Decimal("1e-18")]
 EXACT = Context(prec=80)
+
+
+# What a column holds: whole numbers, any numbers or none, text, or a key of an open range.
+Kind: TypeAlias = Literal["count", "number", "text", "fields"]
+
+
+@dataclass
+class Columns:
+    """The columns of an answer, which its parser fills in even if there is no row."""
+
+    titles: Sequence[str] = ()
+    kinds: Sequence[Kind] = ()
 
 
 class Row(tuple[Any, ...]):
@@ -119,7 +132,9 @@ def cells_of(text: bytes, options: Mapping[str, Any]) -> list[Any]:
     return list(map(decoder(options), map(unescape, text.split(b"\t"))))
 
 
-def exact_number(digits: str | bytes) -> Decimal:
+def exact_number(digits: str | bytes) -> Decimal | None:
+    if not digits:
+        return None
     number = Decimal(digits if isinstance(digits, str) else digits.decode())
     for last_place in LAST_PLACES:
         if (padded := number.quantize(last_place, context=EXACT)) == number:
@@ -127,23 +142,39 @@ def exact_number(digits: str | bytes) -> Decimal:
     return number
 
 
-def keyed_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
-    """Parses the output of `top`, `count`, `first` or `lookup` into rows."""
+def leading_columns(command: str, shape: Any, options: Mapping[str, Any]) -> list[tuple[str, Kind]]:
+    """Returns the title and the kind of each column before the key."""
+    if command == "summarize":
+        return [
+            (it["title"], "count" if it["is_count"] else "number") for it in shape["aggregates"]
+        ]
+    if options.get("position"):
+        return [("file", "text"), ("line", "count"), ("offset", "count")]
+    return [] if command == "first" else [("count", "number" if shape["has_sums"] else "count")]
+
+
+def keyed_rows(
+    command: str, chunks: Iterable[bytes], options: Mapping[str, Any], columns: Columns
+) -> Iterator[Row]:
+    """Parses the output of `top`, `count`, `summarize`, `first` or `lookup` into rows."""
     if options.get("totals"):
         totals = [line.split("\t") for line in b"".join(chunks).decode().splitlines()]
         if totals:
-            yield row_type(tuple(name for name, _ in totals))(*(int(n) for _, n in totals))
+            columns.titles, columns.kinds = [name for name, _ in totals], ["count"] * len(totals)
+            yield row_type(tuple(columns.titles))(*(int(n) for _, n in totals))
         return
-    columns, stretches = columns_and_lines(chunks)
-    if columns is None:
+    shape, stretches = columns_and_lines(chunks)
+    if shape is None:
         return
-    leading, numbers = ["count"], [(0, exact_number if columns["has_sums"] else int)]
-    if options.get("position"):
-        leading, numbers = ["file", "line", "offset"], [(1, int), (2, int)]
-    elif command == "first":
-        leading, numbers = [], []
-    has_group, has_open_range = options.get("per") is not None, columns["has_open_range"]
-    names = identifiers([*leading, *key_titles(columns, has_group)])
+    has_group, has_open_range = options.get("per") is not None, shape["has_open_range"]
+    leading, titles = leading_columns(command, shape, options), key_titles(shape, has_group)
+    kinds: list[Kind] = [kind for _, kind in leading]
+    kinds += ["text"] * (len(titles) - has_open_range)
+    kinds += ["fields"] * has_open_range
+    columns.titles, columns.kinds = [*(title for title, _ in leading), *titles], kinds
+    parsers: dict[Kind, Callable[[Any], Any]] = {"count": int, "number": exact_number}
+    numbers = [(index, parsers[kind]) for index, kind in enumerate(kinds) if kind in parsers]
+    names = identifiers(columns.titles)
     kind, width = row_type(names, len(leading) + has_group), len(names)
 
     def cells_of_ragged(line: bytes) -> list[Any]:
@@ -166,22 +197,27 @@ def keyed_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]
         yield from map(tuple.__new__, itertools.repeat(kind), rows)
 
 
-def record_rows(command: str, chunks: Iterable[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
+def record_rows(
+    command: str, chunks: Iterable[bytes], options: Mapping[str, Any], columns: Columns
+) -> Iterator[Row]:
     """Parses the output of a command that prints records into rows."""
     terminator = b"\0" if options.get("zero_terminated") else b"\n"
     records = (
         line for lines in whole_lines(chunks, terminator) for line in lines.split(terminator)
     )
     if (options.get("csv") or options.get("tsv")) and terminator == b"\n":
-        yield from table_rows(records, options)
+        yield from table_rows(records, options, columns)
         return
+    columns.titles, columns.kinds = ["line"], ["text"]
     is_raw = command == "sort" or options.get("raw") or terminator != b"\n"
     kind, decode, line_end = row_type(("line",)), decoder(options), b"" if is_raw else b"\r"
     for record in records:
         yield tuple.__new__(kind, [decode(record.removesuffix(line_end))])
 
 
-def table_rows(records: Iterator[bytes], options: Mapping[str, Any]) -> Iterator[Row]:
+def table_rows(
+    records: Iterator[bytes], options: Mapping[str, Any], columns: Columns
+) -> Iterator[Row]:
     """Parses CSV or TSV output. Its first line gives the dialect, and the next any column names."""
     if (table := json.loads(next(records, b"null"))) is None:
         return
@@ -196,7 +232,9 @@ def table_rows(records: Iterator[bytes], options: Mapping[str, Any]) -> Iterator
     try:
         for cells in filter(None, reader):
             if kind is None:
-                kind = row_type(identifiers(column_titles(cells, table["has_names"])))
+                columns.titles = list(column_titles(cells, table["has_names"]))
+                columns.kinds = ["text"] * len(cells)
+                kind = row_type(identifiers(columns.titles))
                 if table["has_names"]:
                     continue
             missing = len(kind._fields) - len(cells)

@@ -10,6 +10,7 @@ one column of text. `memory` (256M), `threads` and `temp_dir` are those of each 
 
 import contextlib
 import dataclasses
+import functools
 import json
 import os
 import re
@@ -25,7 +26,7 @@ except ModuleNotFoundError as missing:
     raise
 
 from linemill._child import VERSION, Child, Error
-from linemill._iterators import in_batches, started
+from linemill._iterators import in_batches
 from linemill._jobs import Rows
 from linemill._options import (
     CountOptions,
@@ -37,7 +38,8 @@ from linemill._options import (
     file_names,
     name_list,
 )
-from linemill._rows import identifiers, key_titles, keyed_rows
+from linemill._result import Result
+from linemill._rows import Columns, identifiers, key_titles, keyed_rows
 from linemill._steps import FRAME_SCHEMA, PAYLOAD, Task, frame_batch, frames_of
 
 __all__ = ["count", "count_frame", "first", "top"]
@@ -58,9 +60,9 @@ def top(
     tasks: int | None = None,
     shards: int | None = None,
     **options: Unpack[TopOptions],
-) -> Rows:
+) -> Result:
     """Runs `linemill.top` on Spark."""
-    return started(_Job(spark, "top", inputs, options).rows(tasks, shards))
+    return Result(functools.partial(_Job(spark, "top", inputs, options).rows, tasks, shards))
 
 
 def count(
@@ -70,9 +72,9 @@ def count(
     tasks: int | None = None,
     shards: int | None = None,
     **options: Unpack[CountOptions],
-) -> Rows:
+) -> Result:
     """Runs `linemill.count` on Spark. Unlike `count_frame`, it brings all rows to this process."""
-    return started(_Job(spark, "count", inputs, options).rows(tasks, shards))
+    return Result(functools.partial(_Job(spark, "count", inputs, options).rows, tasks, shards))
 
 
 def first(
@@ -82,9 +84,9 @@ def first(
     tasks: int | None = None,
     shards: int | None = None,
     **options: Unpack[FirstOptions],
-) -> Rows:
+) -> Result:
     """Runs `linemill.first` on Spark. With `position`, this process must see the files too."""
-    return started(_Job(spark, "first", inputs, options).rows(tasks, shards))
+    return Result(functools.partial(_Job(spark, "first", inputs, options).rows, tasks, shards))
 
 
 def count_frame(
@@ -159,7 +161,7 @@ class _Job:
         lines: DataFrame = inputs[0].toDF("line")
         return lines.select(functions.col("line").cast("binary"))
 
-    def rows(self, tasks: int | None, shards: int | None) -> Rows:
+    def rows(self, tasks: int | None, shards: int | None, columns: Columns) -> Rows:
         with _own_errors():
             stage_plan, job, source = self._plan(tasks, shards)
             frames = self._pass(stage_plan, job, source)
@@ -169,7 +171,7 @@ class _Job:
                 frames = self._pass(stage_plan, job, source) if stage_plan else iter(proved)
             with Child(["answer"], self.own_words, is_fed=True, directory=self.directory) as child:
                 child.feed(_after(job, frames))
-                yield from keyed_rows(self.command, child.chunks(), self.options)
+                yield from keyed_rows(self.command, child.chunks(), self.options, columns)
 
     def frame(self, tasks: int | None, shards: int | None) -> DataFrame:
         stage_plan, job, source = self._plan(tasks, shards)

@@ -46,12 +46,31 @@ impl Decimal {
         (bytemuck::cast(self.floor), self.fraction)
     }
 
+    /// Returns the number in units. That is exact for any term, and saturates for a sum of over 2^67.
+    #[inline(always)]
+    pub fn units(self) -> i128 {
+        let (floor, fraction) = self.parts();
+        floor.saturating_mul(Self::ONE.into()).saturating_add(fraction.into())
+    }
+
     #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
         let fraction = self.fraction + other.fraction;
         let carries = fraction >= Self::ONE;
         let floor = self.parts().0.saturating_add(other.parts().0).saturating_add(carries.into());
         Self::new(floor, fraction - u64::from(carries) * Self::ONE)
+    }
+
+    /// Returns the sum of `count` such numbers.
+    #[inline]
+    pub fn times(self, count: u64) -> Self {
+        if count == 1 {
+            return self;
+        }
+        let (units, one) = (u128::from(self.fraction) * u128::from(count), u128::from(Self::ONE));
+        let floor =
+            self.parts().0.saturating_mul(count.into()).saturating_add((units / one) as i128);
+        Self::new(floor, (units % one) as u64)
     }
 
     pub fn negated(self) -> Self {

@@ -1,17 +1,20 @@
-//! What is added up for each key: counts and exact sums.
+//! What is added up for each key: counts, exact sums, and the aggregates of a summary.
 //!
 //! This file is the only one that picks the type of a state. Jobs are generic over [`Measure`], and call [`with_state`].
 
 mod amount;
 mod bounds;
 mod decimal;
+mod packed_term;
 mod row;
 mod state;
 mod sum;
+pub mod summary;
 
 pub use self::amount::Amount;
 pub use self::bounds::Bounds;
 pub use self::decimal::Decimal;
+pub use self::packed_term::PackedTerm;
 pub use self::row::{ColumnStats, Row};
 pub use self::state::{Accumulator, Measure, Occurrence, PositionedCount, SumState};
 pub use self::sum::Sum;

@@ -15,14 +15,15 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::command::count::CountCommand;
-use self::command::dedup::DedupCommand;
 use self::command::first::FirstCommand;
 use self::command::generate::GenerateCommand;
 use self::command::info::InfoCommand;
 use self::command::internal;
 use self::command::lookup::LookupCommand;
 use self::command::manual::{CompletionsCommand, ManCommand};
-use self::command::sets::{self, SetCommand};
+use self::command::records::dedup::DedupCommand;
+use self::command::records::sets::{self, SetCommand};
+use self::command::summarize::SummarizeCommand;
 use self::command::top::TopCommand;
 use self::flags::usage;
 use self::process::{heap, signals};
@@ -53,6 +54,7 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     Top(TopCommand),
     Count(CountCommand),
+    Summarize(SummarizeCommand),
     First(FirstCommand),
     Dedup(DedupCommand),
     /// Print the lines of the first input that are in every other
@@ -99,6 +101,7 @@ impl Command {
         match self {
             Self::Top(command) => Some(&mut command.common),
             Self::Count(command) => Some(&mut command.common),
+            Self::Summarize(command) => Some(&mut command.common),
             Self::First(command) => Some(&mut command.common),
             Self::Lookup(command) => Some(&mut command.common),
             Self::Dedup(command) => Some(&mut command.picking.common),
@@ -126,6 +129,7 @@ pub(crate) fn run(command: Command) -> Result<ExitCode> {
     match command {
         Command::Top(command) => command.run().map(success),
         Command::Count(command) => command.run().map(success),
+        Command::Summarize(command) => command.run().map(success),
         Command::First(command) => command.run().map(status),
         Command::Dedup(command) => command.run().map(success),
         Command::Intersect(command) => command.run(Sets::intersect()).map(success),

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::format::csv::CellStyle;
 use crate::input::BlockScan;
 use crate::key::KeyShape;
-use crate::output::{CountPrinter, OutputFormat, PrintOptions, show_records};
+use crate::output::{CountPrinter, Destination, OutputFormat, PrintOptions, show_records};
 use crate::store::output_file::OutputFile;
 use crate::sys::KIB;
 
@@ -27,9 +27,31 @@ impl Session {
         records: u64,
         stats: ColumnStats,
     ) -> CountPrinter {
-        let (shape, is_terminal) = (shape.clone(), self.output.is_terminal());
-        let format = if self.is_for_python { OutputFormat::Python } else { format };
-        CountPrinter::new(PrintOptions { format, shape, is_terminal, records, stats })
+        let (format, destination) = (self.format(Some(format)), self.destination());
+        CountPrinter::new(PrintOptions {
+            format,
+            shape: shape.clone(),
+            destination,
+            records,
+            stats,
+        })
+    }
+
+    /// Returns the format to print in. If none is `chosen`, that is a table on a terminal, and otherwise plain.
+    pub fn format(&self, chosen: Option<OutputFormat>) -> OutputFormat {
+        match chosen {
+            _ if self.is_for_python => OutputFormat::Python,
+            Some(format) => format,
+            None if self.output.is_terminal() => OutputFormat::Table,
+            None => OutputFormat::Plain,
+        }
+    }
+
+    pub fn destination(&self) -> Destination {
+        match self.output.is_terminal() {
+            true => Destination::Terminal(self.output.terminal_width().unwrap_or(usize::MAX)),
+            false => Destination::File,
+        }
     }
 }
 

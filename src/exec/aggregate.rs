@@ -29,7 +29,9 @@ pub trait Mapper<V>: Send {
     fn map(&mut self, batch: Batch, out: &mut GroupInput<V>) -> Result<()>;
 
     /// Passes on whatever the mapper has held back, such as the counts for a sieve.
-    fn flush(&mut self) {}
+    fn flush(&mut self, _out: &mut GroupInput<V>) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl<V, F: FnMut(Batch, &mut GroupInput<V>) -> Result<()> + Send> Mapper<V> for F {
@@ -58,6 +60,11 @@ impl<V: Value> GroupInput<'_, V> {
         if keys.is_empty() { Ok(()) } else { self.local.add(self.grouper, text, keys, value) }
     }
 
+    /// Whether the next keys that are added must have their hashes.
+    pub fn needs_hashes(&self) -> bool {
+        self.local.needs_hashes()
+    }
+
     /// Adds the keys at the ascending indices `chosen`, each with the value for that index. `keys` is overwritten.
     pub fn add_chosen(
         &mut self,
@@ -82,7 +89,7 @@ impl<V: Value, M: Mapper<V>> BatchSink for GroupSink<'_, V, M> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.mapper.flush();
+        self.mapper.flush(&mut self.input)?;
         self.input.local.flush(self.input.grouper)
     }
 }
@@ -213,8 +220,9 @@ impl Mapper<u64> for CandidateMapper<'_> {
         out.add(batch.text, self.0.sift(batch.keys, batch.weight), |_, _| batch.weight)
     }
 
-    fn flush(&mut self) {
+    fn flush(&mut self, _: &mut GroupInput<u64>) -> Result<()> {
         self.0.flush();
+        Ok(())
     }
 }
 
@@ -225,8 +233,50 @@ pub fn count_some<V: Value>(
     reading: ReadMode,
     mappers: Vec<impl Mapper<V>>,
 ) -> Result<Groups<V>> {
-    let (grouper, mut earlier) = (grouper_for(keys, KeyOrder::Any)?, Vec::new());
-    let sinks = group_sinks(&grouper, mappers)?;
+    fill(keys, grouper_for(keys, KeyOrder::Any)?, state, reading, mappers)
+}
+
+/// Makes the only pass of a job that reads in ascending order what `mappers` give. `volume` estimates the bytes of
+/// those keys.
+pub fn group_in_order<V: Value>(
+    keys: &mut KeyScan,
+    volume: Option<u64>,
+    mappers: Vec<impl Mapper<V>>,
+) -> Result<Groups<V>> {
+    let grouper = Grouper::new(
+        &keys.context,
+        keys.spare_memory(),
+        spilling(keys, KeyOrder::Ascending),
+        volume,
+    )?;
+    let groups =
+        fill(keys, grouper, PassState { label: ALL_KEYS, image: &[] }, ReadMode::LAST, mappers)?;
+    note_plan(keys, &groups);
+    Ok(groups)
+}
+
+/// Notes for the statistics how every key of `keys` came to be in `groups`.
+pub fn note_plan<V: Value>(keys: &KeyScan, groups: &Groups<V>) {
+    let (plan, reason) = match (groups.is_in_memory(), keys.counted.tally_bytes()) {
+        (true, _) => ("table", "the keys fit in memory"),
+        _ if groups.is_partitioned() => ("partitions", "the keys did not fit in memory"),
+        (false, 0) if keys.context.checkpoint.is_some() => {
+            ("runs", "a checkpoint saves the keys in runs")
+        }
+        (false, 0) => ("runs", "the keys did not fit in memory"),
+        (false, _) => ("runs", "tallies are merged as they lie"),
+    };
+    keys.context.monitor.note_plan(plan, reason);
+}
+
+fn fill<V: Value>(
+    keys: &mut KeyScan,
+    grouper: Grouper<V>,
+    state: PassState,
+    reading: ReadMode,
+    mappers: Vec<impl Mapper<V>>,
+) -> Result<Groups<V>> {
+    let (sinks, mut earlier) = (group_sinks(&grouper, mappers)?, Vec::new());
     scan_resumably(
         keys,
         KeyPass::new("count", reading),

@@ -126,14 +126,24 @@ impl PositionalFields {
         }
     }
 
-    /// Fills `cells` like [`Self::parse`], for a row of a table whose cells' ends are known.
+    /// Returns the index and the slot of each wanted cell of an indexed row, unless one counts from the row's end.
+    pub fn indexed_columns(&self) -> Option<&[(usize, usize)]> {
+        self.from_end.is_empty().then_some(&self.from_start)
+    }
+
     #[inline(always)]
-    pub fn pick_indexed(&self, record: Record, row: IndexedRow, cells: &mut [Cell]) {
-        let encoding = if let FieldSeparator::At(_) = self.separator {
+    pub fn indexed_encoding(&self) -> CellEncoding {
+        if let FieldSeparator::At(_) = self.separator {
             CellEncoding::Plain
         } else {
             CellEncoding::Csv
-        };
+        }
+    }
+
+    /// Fills `cells` like [`Self::parse`], for a row of a table whose cells' ends are known.
+    #[inline(always)]
+    pub fn pick_indexed(&self, record: Record, row: IndexedRow, cells: &mut [Cell]) {
+        let encoding = self.indexed_encoding();
         let cell = |index: usize| {
             let Some(&end) = row.cell_ends.get(index) else { return Cell::ABSENT };
             let start = row.cell_ends.get(index.wrapping_sub(1)).map_or(row.start, |end| end + 1);

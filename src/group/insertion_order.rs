@@ -55,6 +55,15 @@ impl<V: Value> InsertionOrderTable<V> {
         self.table.find(text, keys, found);
     }
 
+    pub fn clear(&mut self) {
+        self.table.clear();
+    }
+
+    /// Asks for huge pages from the start. A table that gets them only as it grows keeps its first pages small.
+    pub fn prefer_huge_pages(&self) {
+        self.table.arena().prefer_huge_pages();
+    }
+
     pub fn occupied(&self) -> usize {
         self.table.arena().occupied()
     }

@@ -45,6 +45,12 @@ impl<V: Value> LocalAggregator<V> {
             .add(text, &self.items, &mut |text, items| self.router.route(grouper, text, items))
     }
 
+    /// Whether the next keys go to a table or to hash partitions, and not straight to range partitions.
+    pub fn needs_hashes(&self) -> bool {
+        !self.front.is_bypassed()
+            || self.router.partitioner.as_ref().is_none_or(Partitioner::routes_by_hash)
+    }
+
     /// Hands all the keys that this thread still holds to the grouper.
     pub fn flush(&mut self, grouper: &Grouper<V>) -> Result<()> {
         self.front.flush(&mut |text, items| self.router.route(grouper, text, items))?;

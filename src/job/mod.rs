@@ -10,4 +10,5 @@ pub mod identity;
 pub mod lookup;
 pub mod sets;
 pub mod sort;
+pub mod summarize;
 pub mod top;

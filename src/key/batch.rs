@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::HashedKey;
-use crate::agg::{Accumulator, Decimal};
+use crate::agg::{Accumulator, Decimal, PackedTerm};
 use crate::error::Result;
 
 pub const BATCH_SIZE: usize = 1024;
@@ -103,6 +103,8 @@ pub struct BatchRecords<'a> {
     pub spans: Option<&'a [RecordSpan]>,
     /// The term of each key, if the job has a sum.
     pub terms: &'a [Decimal],
+    /// The numbers of each key's record, end to end, if the job has aggregates.
+    pub numbers: &'a [PackedTerm],
     /// The batch's records that have no key, if the job prints records.
     pub keyless: &'a [RecordSpan],
 }

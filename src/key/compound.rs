@@ -3,19 +3,22 @@
 //! A 0 separates the fields. Within a field, a 0 is written as 1 1, and a 1 as 1 2.
 
 use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::sys::simd::chunk::find;
 
 pub const SEPARATOR: u8 = 0;
 const ESCAPE: u8 = 1;
 
 /// Gives `push` the escaped form of `bytes`, piece by piece.
 #[inline]
-pub fn escape(bytes: &[u8], mut push: impl FnMut(&[u8])) {
-    if !needs_escapes(bytes) {
-        return push(bytes);
+pub fn escape(mut bytes: &[u8], mut push: impl FnMut(&[u8])) {
+    while let Some(at) = memchr::memchr2(SEPARATOR, ESCAPE, bytes) {
+        push(&bytes[..at]);
+        push(&[ESCAPE, bytes[at] + 1]);
+        bytes = &bytes[at + 1..];
     }
-    for &byte in bytes {
-        if byte <= ESCAPE { push(&[ESCAPE, byte + 1]) } else { push(&[byte]) }
-    }
+    push(bytes);
 }
 
 #[inline]
@@ -37,6 +40,12 @@ pub fn unescape(field: &[u8]) -> Cow<'_, [u8]> {
         byte => Some(byte),
     };
     std::iter::from_fn(next).collect::<Vec<_>>().into()
+}
+
+/// Returns where the first field in `range` of `padded` ends. The search is faster if `padded` goes on.
+#[inline(always)]
+pub fn field_end(padded: &[u8], range: Range<usize>) -> usize {
+    find(padded, range.clone(), |chunk| chunk.equal_to(SEPARATOR)).unwrap_or(range.end)
 }
 
 /// Splits `key` into its first field, still escaped, and the fields after that.

@@ -10,6 +10,7 @@ mod plan;
 mod shape;
 mod skip_log;
 mod spec;
+mod values;
 
 pub use self::batch::{
     AfterBatch, BATCH_SIZE, Batch, BatchRecords, BatchSink, BatchSinks, RecordSpan,
@@ -26,6 +27,7 @@ pub use self::skip_log::SkipLog;
 pub use self::skip_log::report::SourceLabel;
 pub use self::spec::resolved::{ResolvedKey, SetKeys, listed_key, settled_key};
 pub use self::spec::{Key, UrlPart};
+pub use self::values::ValuePlan;
 
 /// Where a key lies in the text of its batch, and its hash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]

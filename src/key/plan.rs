@@ -8,7 +8,9 @@ use super::filter::pattern::{MatchDetail, Pattern, Patterns};
 use super::needs::Needs;
 use super::shape::KeyShape;
 use super::spec::{Key, KeyFunction};
+use super::values::{ValuePlan, ValueSlot};
 use crate::agg::Aggregation;
+use crate::agg::summary::{Reading, ValueField};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::csv::columns::{Columns, NameMatch};
@@ -51,7 +53,9 @@ pub struct KeyPlan {
     pub(super) has_wildcards: bool,
     /// The slot of a logged time that is part of the key.
     pub(super) time: Option<usize>,
-    pub(super) notation: Notation,
+    pub values: ValuePlan,
+    /// Whether keys are put together as [compound](super::compound) keys. Those of a summary always are.
+    pub(super) writes_compound: bool,
     pub sum: Option<usize>,
     pub(super) group: Option<usize>,
     pub(super) parts: Vec<KeyPart>,
@@ -78,6 +82,11 @@ impl Slots {
         self.parser.add(field, self.fields.len()).map_err(|why| refuse("field", field, why))?;
         self.fields.push(field.to_owned());
         Ok(self.fields.len() - 1)
+    }
+
+    fn add_value(&mut self, ValueField { name, reading }: &ValueField) -> Result<ValueSlot> {
+        let dash_is_zero = self.parser.field_type(name) == FieldType::Size;
+        Ok(ValueSlot { slot: self.add(name)?, reading: *reading, dash_is_zero })
     }
 
     fn add_condition(
@@ -147,9 +156,13 @@ impl KeyPlan {
         let conditions =
             key.filters.conditions.iter().enumerate().map(condition).collect::<Result<_>>()?;
         let sum = key.sum.as_deref().map(|field| slots.add(field)).transpose()?;
+        let values: Vec<_> =
+            key.values.iter().flatten().map(|it| slots.add_value(it)).collect::<Result<_>>()?;
+        let (texts, numbers) = values.into_iter().partition(|value| value.reading == Reading::Text);
         let first_of_key = slots.fields.len();
         let group = key.group.as_deref().map(|field| slots.add(field)).transpose()?;
         let parts = match &key.fields {
+            None if key.is_empty() => Vec::new(),
             None => vec![KeyPart::Whole],
             Some(list) => {
                 let items = list::parse(list, rules.has_positions);
@@ -168,11 +181,14 @@ impl KeyPlan {
         let is_time =
             |&slot: &usize| matches!(parser.field_type(&fields[slot]), FieldType::Time(_));
         let captures = regex.as_ref().map_or(1, |it| (it.regex.captures_len() - 1).max(1));
-        let is_whole = fields.is_empty() && key.fields.is_none() && key.function.is_none();
+        let is_whole =
+            fields.is_empty() && matches!(parts[..], [KeyPart::Whole]) && key.function.is_none();
+        let shape = shape(key, &parts, &fields, captures);
         Ok(Self {
             framing: key.framing(),
             needs,
-            shape: shape(key, &parts, &fields, captures),
+            writes_compound: shape.is_compound || key.values.is_some(),
+            shape,
             is_plain: is_whole
                 && !(key.is_structured() || key.changes_fields())
                 && matching.is_none()
@@ -188,7 +204,7 @@ impl KeyPlan {
             matching,
             excluding,
             conditions,
-            notation,
+            values: ValuePlan { notation, numbers, texts },
             sum,
             group,
             parts,
@@ -287,6 +303,10 @@ fn clash(key: &Key) -> Option<&'static str> {
         (
             key.function.is_some() && key.fields.is_some(),
             "a function takes the place of fields; give only one of the two",
+        ),
+        (
+            key.is_empty() && key.changes_fields(),
+            "there is no key for --trim, --url or case folding to change; name its --fields",
         ),
         (
             key.read_options.comment.as_ref().is_some_and(Vec::is_empty),

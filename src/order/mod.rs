@@ -23,6 +23,7 @@ use std::cmp::Ordering;
 use std::io::{self, Write};
 
 use self::code::Code;
+pub use self::code::number::decimal_code;
 pub use self::encoder::EntryEncoder;
 use self::key::{Rule, SortKey};
 pub use self::spec::{KeyPosition, Letters, SortKeySpec, take_number};

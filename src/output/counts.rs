@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use super::fields::{write_fields, write_joined};
-use super::plain::write_plain_key;
-use super::table::TableLayout;
+use super::aligner::{Aligner, LeadingCells};
+use super::answer::{AnswerWriter, Destination};
+use super::key::{title_line, write_key};
+use super::table::{TableLayout, counted, with_commas};
 use super::terminal::TerminalSafe;
-use super::{OutputFormat, csv, json};
-use crate::agg::{Amount, ColumnStats, Row};
+use super::{OutputFormat, json};
+use crate::agg::{Amount, ColumnStats, Decimal, Row};
 use crate::key::{KeyShape, compound};
-use crate::message::display::Visible;
 
 const SMALL_COUNTS: &[u8] = b"0\t1\t2\t3\t4\t5\t6\t7\t8\t9\t";
 /// The width to which `uniq -c` pads a count.
@@ -19,7 +19,7 @@ const UNIQ_COLUMN: &str = "       ";
 pub struct PrintOptions {
     pub format: OutputFormat,
     pub shape: KeyShape,
-    pub is_terminal: bool,
+    pub destination: Destination,
     /// The total number of records. Only the table format needs it and `stats`.
     pub records: u64,
     pub stats: ColumnStats,
@@ -42,18 +42,52 @@ impl CountPrinter {
         }
     }
 
-    /// Wraps `out` so that the header is written before the first row. An empty answer prints no header.
-    pub fn headed<W: Write>(&self, out: W) -> Headed<'_, W> {
-        Headed { out, printer: Some(self) }
+    /// Wraps `out` in the writer that the rows must go through.
+    pub fn begin<W: Write>(&self, out: W) -> AnswerWriter<W> {
+        let PrintOptions { format, destination, ref shape, .. } = self.options;
+        let names = shape.names.iter().map(String::as_str);
+        let header = match format {
+            OutputFormat::Table => {
+                [self.table.header().as_bytes(), self.gap(), &title_line(format, names)].concat()
+            }
+            OutputFormat::Python => format!("{}\n", shape.columns()).into(),
+            _ => title_line(format, ["count"].into_iter().chain(names)),
+        };
+        let aligner = match (format, destination) {
+            (OutputFormat::Table, Destination::Terminal(width)) => {
+                Some(Aligner::new(width, LeadingCells::Fixed))
+            }
+            _ => None,
+        };
+        AnswerWriter::new(out, format, destination, header, aligner)
+    }
+
+    /// Returns the last line of a table on a terminal.
+    pub fn totals(&self) -> String {
+        let PrintOptions { records, stats, .. } = &self.options;
+        // The total is one of magnitudes, and is 0 where it is not known.
+        if stats.has_negative || stats.total() == Decimal::default() {
+            return format!("total: {}", counted(*records, "record"));
+        }
+        let total = stats.total().to_string();
+        let (whole, fraction) = with_commas(&total);
+        format!("total: {whole}{fraction} in {}", counted(*records, "record"))
+    }
+
+    /// Returns what stands between the figures of a table and the key. On a terminal, the aligner replaces the tab.
+    fn gap(&self) -> &'static [u8] {
+        if self.options.destination == Destination::File { b"  " } else { b"\t" }
     }
 
     #[inline(always)]
     pub fn write_row(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
-        let PrintOptions { format, is_terminal, shape, .. } = &self.options;
+        let PrintOptions { format, destination, shape, .. } = &self.options;
         match row.amount {
             // Most rows of a large answer have a count of one digit, so they get a fast path.
             Amount::Count(count @ ..10)
-                if *format == OutputFormat::Plain && !is_terminal && !shape.is_escaped =>
+                if *format == OutputFormat::Plain
+                    && *destination == Destination::File
+                    && !shape.is_escaped =>
             {
                 out.write_all(&SMALL_COUNTS[2 * count as usize..][..2])?;
                 out.write_all(row.key)?;
@@ -77,9 +111,12 @@ impl CountPrinter {
             }
             OutputFormat::Csv => write(["", digits, ","])?,
             OutputFormat::Json => write(["{\"count\":", digits, ","])?,
-            OutputFormat::Table => self.table.write_figures(out, row.amount)?,
+            OutputFormat::Table => self
+                .table
+                .write_figures(out, row.amount)
+                .and_then(|()| out.write_all(self.gap()))?,
         }
-        if self.options.is_terminal {
+        if self.options.destination != Destination::File {
             self.write_key(&mut TerminalSafe(&mut *out), row)?;
         } else {
             self.write_key(out, row)?;
@@ -90,68 +127,22 @@ impl CountPrinter {
 
     #[inline(always)]
     fn write_key<W: Write>(&self, out: &mut W, row: Row) -> io::Result<()> {
-        let PrintOptions { format, shape, .. } = &self.options;
-        if *format == OutputFormat::Json {
-            if let Some(group) = row.group {
+        let PrintOptions { format, ref shape, .. } = self.options;
+        match (row.group, format) {
+            (None, _) => {}
+            (Some(group), OutputFormat::Json) => {
                 out.write_all(b"\"group\":")?;
                 json::write_field(out, &compound::unescape(group))?;
                 out.write_all(b",")?;
             }
-            out.write_all(b"\"key\":[")?;
-            write_fields(out, shape, row.key, b",", json::write_field)?;
-            return out.write_all(b"]}");
-        }
-        let write = |out: &mut W, key| match format {
-            OutputFormat::Csv => write_fields(out, shape, key, b",", csv::write_field),
-            OutputFormat::Table => write_fields(out, shape, key, b"\t", write_visibly),
-            _ => write_plain_key(out, shape, key),
-        };
-        if let Some(group) = row.group {
-            write(out, group)?;
-            out.write_all(if *format == OutputFormat::Csv { b"," } else { b"\t" })?;
-        }
-        write(out, row.key)
-    }
-
-    fn write_header<W: Write>(&self, out: &mut W) -> io::Result<()> {
-        let names = self.options.shape.names.iter().map(|name| name.as_bytes());
-        match self.options.format {
-            OutputFormat::Table => {
-                self.table.write_header(out)?;
-                write_joined(out, names, b"\t", write_visibly)?;
+            (Some(group), _) => {
+                write_key(out, format, shape, group)?;
+                out.write_all(if format == OutputFormat::Csv { b"," } else { b"\t" })?;
             }
-            OutputFormat::Csv => {
-                write_joined(out, [&b"count"[..]].into_iter().chain(names), b",", csv::write_field)?
-            }
-            OutputFormat::Python => write!(out, "{}", self.options.shape.columns())?,
-            OutputFormat::Plain | OutputFormat::Json | OutputFormat::Uniq => return Ok(()),
         }
-        out.write_all(b"\n")
+        write_key(out, format, shape, row.key)?;
+        if format == OutputFormat::Json { out.write_all(b"}") } else { Ok(()) }
     }
-}
-
-/// A writer that writes the header just before the first row.
-pub struct Headed<'a, W> {
-    out: W,
-    /// The printer of the header, or `None` once the header is written.
-    printer: Option<&'a CountPrinter>,
-}
-
-impl<W: Write> Write for Headed<'_, W> {
-    fn write(&mut self, rows: &[u8]) -> io::Result<usize> {
-        if let Some(printer) = self.printer.take() {
-            printer.write_header(&mut self.out)?;
-        }
-        self.out.write(rows)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
-    }
-}
-
-fn write_visibly(out: &mut impl Write, field: &[u8]) -> io::Result<()> {
-    write!(out, "{}", Visible(field))
 }
 
 #[cfg(test)]
@@ -166,11 +157,14 @@ mod tests {
         let shape =
             KeyPlan::new(&Context::for_tests(), &Key::record(), Needs::COUNTED).unwrap().shape;
         let stats = ColumnStats::of_some(rows.clone().map(|row| row.amount));
+        let destination = if is_terminal { Destination::Terminal(80) } else { Destination::File };
         let printer =
-            CountPrinter::new(PrintOptions { format, shape, is_terminal, records, stats });
-        let mut out = printer.headed(Vec::new());
+            CountPrinter::new(PrintOptions { format, shape, destination, records, stats });
+        let mut text = Vec::new();
+        let mut out = printer.begin(&mut text);
         rows.for_each(|row| printer.write_row(&mut out, row).unwrap());
-        String::from_utf8(out.out).unwrap()
+        out.finish(&printer.totals()).unwrap();
+        String::from_utf8(text).unwrap()
     }
 
     #[test]

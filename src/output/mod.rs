@@ -1,15 +1,21 @@
-//! The formats in which counts are printed, and the escaping of output for a terminal.
+//! The formats in which counts and summaries are printed, and the escaping of output for a terminal.
 
+mod aligner;
+mod answer;
 mod counts;
 mod csv;
 mod fields;
 mod json;
+mod key;
 mod plain;
+mod summaries;
 mod table;
 mod terminal;
 
+pub use self::answer::Destination;
 pub use self::counts::{CountPrinter, PrintOptions};
 pub use self::plain::{write_plain_field, write_plain_key};
+pub use self::summaries::SummaryPrinter;
 pub use self::terminal::{TerminalSafe, show_line, show_records};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

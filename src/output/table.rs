@@ -31,15 +31,15 @@ impl TableLayout {
         }
     }
 
-    pub fn write_header(&self, out: &mut impl Write) -> io::Result<()> {
-        self.write_columns(out, self.title, "share", "")
+    pub fn header(&self) -> String {
+        self.columns(self.title, "share", "")
     }
 
     pub fn write_figures(&self, out: &mut impl Write, amount: Amount) -> io::Result<()> {
         let (figure, size) =
             (figure(amount.decimal(), self.places), amount.decimal().to_f64().abs());
         let share = match 100.0 * size / self.total {
-            _ if size == 0.0 => return self.write_columns(out, &figure, "0%", ""),
+            _ if size == 0.0 => return out.write_all(self.columns(&figure, "0%", "").as_bytes()),
             // The total of a tally's sums is not known without reading it all.
             _ if self.total == 0.0 => String::new(),
             ..0.01 => "<0.01%".into(),
@@ -47,26 +47,29 @@ impl TableLayout {
         };
         let eighths = (size / self.largest * (8 * BAR_CELLS) as f64).round().max(1.0) as usize;
         let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
-        self.write_columns(out, &figure, &share, &bar)
+        out.write_all(self.columns(&figure, &share, &bar).as_bytes())
     }
 
-    fn write_columns(
-        &self,
-        out: &mut impl Write,
-        count: &str,
-        share: &str,
-        bar: &str,
-    ) -> io::Result<()> {
-        write!(out, "{count:>width$} {share:>7}  {bar:<BAR_CELLS$}  ", width = self.count_width)
+    fn columns(&self, count: &str, share: &str, bar: &str) -> String {
+        format!("{count:>width$} {share:>7}  {bar:<BAR_CELLS$}", width = self.count_width)
     }
 }
 
 /// Formats `number` with commas, and pads it with spaces to `places` decimals so that the points line up.
 fn figure(number: Decimal, places: usize) -> String {
     let text = number.to_string();
-    let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
-    let sign = if number.is_negative() { "-" } else { "" };
-    let grouped = u64::try_from(number.magnitude().parts().0).map(HumanCount);
-    let whole = grouped.map_or(whole.into(), |grouped| format!("{sign}{grouped}"));
+    let (whole, fraction) = with_commas(&text);
     format!("{whole}{fraction:<0$}", places + usize::from(places > 0))
+}
+
+/// Splits a plain decimal before its point, and puts commas between the thousands.
+pub fn with_commas(number: &str) -> (String, &str) {
+    let (whole, fraction) = number.split_at(number.find('.').unwrap_or(number.len()));
+    let (sign, size) = whole.split_at(usize::from(whole.starts_with('-')));
+    (size.parse().map_or(whole.into(), |size| format!("{sign}{}", HumanCount(size))), fraction)
+}
+
+/// Words a count of things for the last line of a table.
+pub fn counted(count: u64, thing: &str) -> String {
+    format!("{} {thing}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }

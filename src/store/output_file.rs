@@ -41,6 +41,11 @@ impl OutputFile {
         matches!(&self.target, Target::Direct(file) if file.is_terminal())
     }
 
+    #[cfg(feature = "cli")]
+    pub fn terminal_width(&self) -> Option<usize> {
+        if let Target::Direct(file) = &self.target { file.terminal_width() } else { None }
+    }
+
     pub fn deepen_pipe(&mut self) {
         self.target.file().deepen_pipe();
     }

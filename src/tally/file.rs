@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::block::LARGEST_BLOCK;
 use super::frame::{
     END_MARK, FINE_VERSION, FIXED_HEADER, LATEST_VERSION, LONGEST_OPTIONS, OPTIONS_OFFSET,
-    START_MARK, Summary, TallyFooter, VERSION_OFFSET, decode_options,
+    START_MARK, TallyFooter, TallyStats, VERSION_OFFSET, decode_options,
 };
 use super::{COUNT_LIMIT, SUM_OPTION};
 use crate::error::{Error, ErrorKind, Result};
@@ -57,7 +57,7 @@ impl TallyFile {
         let record = bytes.read(OPTIONS_OFFSET, blocks_start - OPTIONS_OFFSET)?;
         let options = decode_options(&record).ok_or_else(|| bytes.damaged(OPTIONS_OFFSET))?;
 
-        let (footer_start, Summary { records, distinct, .. }) =
+        let (footer_start, TallyStats { records, distinct, .. }) =
             (length - TallyFooter::SIZE as u64, footer.summary);
         let index_start =
             footer_start.saturating_sub(footer.fences.saturating_mul(Fence::SIZE as u64));
@@ -86,7 +86,7 @@ impl TallyFile {
         self.version >= FINE_VERSION
     }
 
-    pub fn summary(&self) -> Summary {
+    pub fn summary(&self) -> TallyStats {
         self.footer.summary
     }
 

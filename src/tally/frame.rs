@@ -52,7 +52,7 @@ pub fn decode_options(record: &[u8]) -> Option<Vec<String>> {
 
 /// Statistics over all the entries of a tally.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Summary {
+pub struct TallyStats {
     pub records: u64,
     pub distinct: u64,
     /// The number of keys that occur exactly once.
@@ -61,7 +61,7 @@ pub struct Summary {
     pub longest_key: u64,
 }
 
-impl Summary {
+impl TallyStats {
     #[inline]
     pub fn add(&mut self, key: &[u8], count: u64) {
         self.records = self.records.saturating_add(count);
@@ -79,14 +79,14 @@ pub struct TallyFooter {
     pub fences: u64,
     /// The exclusive upper bound on the positions.
     pub span: u64,
-    pub summary: Summary,
+    pub summary: TallyStats,
 }
 
 impl TallyFooter {
     pub const SIZE: usize = 72;
 
     pub fn encode(self, offset: u64) -> Vec<u8> {
-        let Summary { records, distinct, once, key_bytes, longest_key } = self.summary;
+        let TallyStats { records, distinct, once, key_bytes, longest_key } = self.summary;
         let first = u64::from(self.largest_block) << 32;
         let fields =
             [first, self.fences, self.span, records, distinct, once, key_bytes, longest_key];
@@ -101,7 +101,7 @@ impl TallyFooter {
         let sealed = bytes.first_chunk::<64>().filter(|sealed| is_sealed(*sealed, offset))?;
         let [first, fences, span, records, distinct, once, key_bytes, longest_key] =
             bytemuck::cast::<_, [u64; 8]>(*sealed).map(u64::from_le);
-        let summary = Summary { records, distinct, once, key_bytes, longest_key };
+        let summary = TallyStats { records, distinct, once, key_bytes, longest_key };
         Some(Self { largest_block: (first >> 32) as u32, fences, span, summary })
     }
 }

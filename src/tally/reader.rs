@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::block::{BlockColumns, TallyBlockHeader};
 use super::file::TallyFile;
-use super::frame::{Summary, TallyFooter};
+use super::frame::{TallyFooter, TallyStats};
 use crate::agg::{Accumulator, PositionedCount, SumState};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
@@ -47,7 +47,7 @@ impl TallyFile {
     pub fn verify(self: &Arc<Self>, context: &Context) -> Result<()> {
         let placed = PlacedTally { file: self.clone(), base: 0 };
         let (mut cursor, mut summary) =
-            (Sequence::<u64>::open(&placed, context)?, Summary::default());
+            (Sequence::<u64>::open(&placed, context)?, TallyStats::default());
         while let Some(CursorEntry { key, value, .. }) = cursor.advance()? {
             summary.add(key, value);
         }

@@ -4,7 +4,7 @@
 use parking_lot::Mutex;
 
 use super::block::{BlockBuilder, BlockCompressor};
-use super::frame::{FINE_VERSION, Summary, TallyFooter, encode_header};
+use super::frame::{FINE_VERSION, TallyFooter, TallyStats, encode_header};
 use crate::agg::{Measure, PositionedCount};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -68,12 +68,12 @@ struct BlockSource<V> {
     blocks: u64,
     /// The number of bytes of the last key that are already in blocks, if more of that key remains.
     unfinished: Option<usize>,
-    summary: Summary,
+    summary: TallyStats,
 }
 
 impl<V: Measure> BlockSource<V> {
     fn new(merge: Merge<V>) -> Self {
-        Self { merge: Some(merge), blocks: 0, unfinished: None, summary: Summary::default() }
+        Self { merge: Some(merge), blocks: 0, unfinished: None, summary: TallyStats::default() }
     }
 
     /// Fills `builder` with the next block, and returns the block's number, with its fence if it has entries.

@@ -23,6 +23,7 @@ mod signals;
 mod sort;
 mod sort_csv;
 mod sort_flags;
+mod summarize;
 mod system;
 mod tables;
 mod tally;

@@ -3,7 +3,7 @@
 use crate::shell::Shell;
 
 const COMMANDS: &str =
-    "top count first dedup intersect subtract sort info lookup generate completions man";
+    "top count summarize first dedup intersect subtract sort info lookup generate completions man";
 
 #[test]
 fn every_command_has_examples_in_its_help_and_a_section_in_the_manual() {

@@ -9,7 +9,7 @@ use crate::shell::{Shell, text};
 const MIB: usize = 1 << 20;
 const FILES: usize = 10_000;
 
-const KEYED: [&str; 7] = [
+const KEYED: [&str; 8] = [
     "top",
     "count",
     "count --save /dev/stdout",
@@ -17,6 +17,7 @@ const KEYED: [&str; 7] = [
     "dedup",
     "intersect all",
     "subtract all",
+    "summarize -a count",
 ];
 const KEYS: [(Syntax, &str); 8] = [
     (PLAIN, ""),
@@ -28,7 +29,7 @@ const KEYS: [(Syntax, &str); 8] = [
     (JSON, "--json -f k"),
     (LOG, "--log -f status,path --url no-query"),
 ];
-const OTHERS: [(Syntax, &str); 22] = [
+const OTHERS: [(Syntax, &str); 28] = [
     (PLAIN, "top --least in"),
     (PLAIN, "count --by count in"),
     (PLAIN, "count --totals in"),
@@ -51,6 +52,12 @@ const OTHERS: [(Syntax, &str); 22] = [
     (PLAIN, "info --verify tally"),
     (PLAIN, "lookup tally a"),
     (PLAIN, "generate urls 20M"),
+    (PLAIN, "summarize -a distinct:1 in"),
+    (PLAIN, "summarize -f 1 -a distinct:1,count --checkpoint kept in"),
+    (PLAIN, "summarize -f 1- -a count -n 99999999 --format table in"),
+    (JSON, "summarize --json -f k -a distinct:k -n 9 in"),
+    (LOG, "summarize --log -f path -a p95:bytes,stdev:bytes,distinct:ip in"),
+    (LOG, "summarize --log -f status,path -a median:bytes,min:bytes -n 9 --least in"),
 ];
 
 /// The text before and after the key in a line.

@@ -8,3 +8,5 @@ pub mod records;
 pub mod single;
 pub mod singles;
 pub mod sorted_records;
+pub mod summaries;
+pub mod summary;

@@ -1,13 +1,12 @@
 //! Each command but `sort`: its flags, its job and how it prints.
 
 pub mod count;
-pub mod dedup;
 pub mod first;
 pub mod generate;
 pub mod info;
 pub mod internal;
 pub mod lookup;
 pub mod manual;
-mod picking;
-pub mod sets;
+pub mod records;
+pub mod summarize;
 pub mod top;

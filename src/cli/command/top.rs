@@ -101,14 +101,15 @@ pub fn print(
 ) -> Result<()> {
     session.close_progress();
     session.context.monitor.begin("print", None);
-    let usual =
-        if session.output.is_terminal() { OutputFormat::Table } else { OutputFormat::Plain };
-    let format = format.unwrap_or(usual);
+    let format = session.format(format);
     let printer = session.printer(format, &ranking.shape, ranking.records, ranking.stats);
     let failed = session.output.explainer();
-    let mut out = BufWriter::with_capacity(ROW_BUFFER, printer.headed(&mut session.output));
+    let mut answer = printer.begin(&mut session.output);
+    let mut out = BufWriter::with_capacity(ROW_BUFFER, &mut answer);
     while let Some(row) = ranking.next_borrowed()? {
         printer.write_row(&mut out, row).map_err(&failed)?;
     }
-    out.flush().map_err(failed)
+    out.flush().map_err(&failed)?;
+    drop(out);
+    answer.finish(&printer.totals()).map_err(failed)
 }

@@ -207,6 +207,9 @@ impl KeyScan {
                 Needs { locates: true, .. } => {
                     Some(("give positions in", "no file names or line numbers"))
                 }
+                _ if self.plan.key.values.is_some() => {
+                    Some(("summarize", "no values of single records"))
+                }
                 _ => None,
             } {
                 let message = format!(

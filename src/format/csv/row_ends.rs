@@ -71,6 +71,22 @@ impl RowFinder {
         }
     }
 
+    pub fn is_indexed(&self) -> bool {
+        self.is_indexed
+    }
+
+    /// Returns the start and the end of the cell at `index`, in each indexed row from `first` on that has one. The start
+    /// of a row's first cell is given as 0. Items past the last row mean nothing.
+    #[inline(always)]
+    pub fn column(&self, first: usize, index: usize) -> impl Iterator<Item = Option<[u32; 2]>> {
+        let ends = &self.cell_ends[..];
+        self.cells_before[first..].windows(2).map(move |before| {
+            let at = before[0] as usize + index;
+            (at < before[1] as usize)
+                .then(|| [if index == 0 { 0 } else { ends[at - 1] + 1 }, ends[at]])
+        })
+    }
+
     /// Returns `None` if the first row has too many cells to be indexed.
     fn search(
         &mut self,

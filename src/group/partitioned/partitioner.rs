@@ -31,6 +31,10 @@ impl<V: Value> Partitioner<V> {
         Ok(Self { routing, scatter, long: RunSet::new(context), numbers: Vec::new() })
     }
 
+    pub fn routes_by_hash(&self) -> bool {
+        self.routing.hasher().is_some()
+    }
+
     pub fn add(&mut self, context: &Context, text: &[u8], items: &[TableItem<V>]) -> Result<()> {
         self.numbers.resize(items.len(), 0);
         match &self.routing.rule {

@@ -13,7 +13,7 @@ use super::identity::JobIdentity;
 use crate::agg::{Bounds, Measure, with_state};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::exec::aggregate::{KeyOrder, count_all, has_counted_some};
+use crate::exec::aggregate::{KeyOrder, count_all, has_counted_some, note_plan};
 use crate::exec::scan::KeyScan;
 use crate::exec::top_n::{RankQuery, TopN};
 use crate::group::Groups;
@@ -71,7 +71,7 @@ impl CountSpec {
 
     fn list_as<V: Measure>(&self, context: &Context, mut keys: KeyScan) -> Result<Listing> {
         let order = if self.order == Order::Key { KeyOrder::Ascending } else { KeyOrder::Any };
-        let groups = group::<V>(context, &mut keys, order)?;
+        let groups = group::<V>(&mut keys, order)?;
         let (shape, records) = (keys.plan.shape.clone(), keys.records());
         drop(keys);
         let rows = match self.order {
@@ -90,7 +90,7 @@ impl CountSpec {
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Totals> {
         let mut keys = self.open(context, inputs)?;
-        with_state!(keys.plan.shape.aggregation, V => Totals::of(context, group::<V>(context, &mut keys, KeyOrder::Any)?, self.bounds))
+        with_state!(keys.plan.shape.aggregation, V => Totals::of(context, group::<V>(&mut keys, KeyOrder::Any)?, self.bounds))
     }
 
     pub fn save(
@@ -138,19 +138,8 @@ impl CountSpec {
     }
 }
 
-fn group<V: Measure>(context: &Context, keys: &mut KeyScan, order: KeyOrder) -> Result<Groups<V>> {
-    let groups = count_all(keys, order)?;
-    let (plan, reason) = match (groups.is_in_memory(), keys.counted.tally_bytes()) {
-        (true, _) => ("table", "the keys fit in memory"),
-        _ if groups.is_partitioned() => ("partitions", "the keys did not fit in memory"),
-        (false, 0) if context.checkpoint.is_some() => {
-            ("runs", "a checkpoint saves the keys in runs")
-        }
-        (false, 0) => ("runs", "the keys did not fit in memory"),
-        (false, _) => ("runs", "tallies are merged as they lie"),
-    };
-    context.monitor.note_plan(plan, reason);
-    Ok(groups)
+fn group<V: Measure>(keys: &mut KeyScan, order: KeyOrder) -> Result<Groups<V>> {
+    count_all(keys, order).inspect(|groups| note_plan(keys, groups))
 }
 
 fn save<V: Measure>(
@@ -159,7 +148,7 @@ fn save<V: Measure>(
     mut output: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     let is_resumed = has_counted_some(context);
-    let groups = group::<V>(context, &mut keys, KeyOrder::Ascending)?;
+    let groups = group::<V>(&mut keys, KeyOrder::Ascending)?;
     let has_fine_tally = keys.counted.tallies.iter().any(|tally| tally.file.may_have_fine_sums());
     let may_be_fine = is_resumed || has_fine_tally || keys.has_fine_terms;
     let positions = PositionMap::new(keys.input.extents());

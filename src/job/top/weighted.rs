@@ -92,11 +92,12 @@ impl<V: Accumulator> Mapper<V> for AdmittingMapper<'_> {
         })
     }
 
-    fn flush(&mut self) {
+    fn flush(&mut self, _: &mut GroupInput<V>) -> Result<()> {
         self.admission.flush();
         let (TermStats { total, places }, all) =
             (std::mem::take(&mut self.own), &mut *self.all.lock());
         *all = TermStats { total: all.total.plus(total), places: all.places.max(places) };
+        Ok(())
     }
 }
 

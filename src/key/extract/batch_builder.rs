@@ -1,17 +1,21 @@
 //! Gathers keys that were taken from records, and gives them out as batches.
 
-use crate::agg::{Aggregation, Decimal};
+use crate::agg::{Decimal, PackedTerm};
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::PADDING;
 use crate::key::HashedKey;
 use crate::key::batch::{AfterBatch, BATCH_SIZE, Batch, BatchRecords, RecordSpan};
 use crate::key::hash::Hasher;
+use crate::key::plan::KeyPlan;
+use crate::key::values::RecordValues;
 use crate::run::bytes::copy_start;
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::Pages;
 
 const LISTS_MEMORY: usize = BATCH_SIZE * (2 * size_of::<RecordSpan>() + size_of::<Decimal>());
+/// The most numbers in a batch. Records with many numbers make shorter batches.
+const MOST_NUMBERS: usize = 2 * BATCH_SIZE;
 
 pub struct BatchBuilder {
     text: Pages,
@@ -21,13 +25,14 @@ pub struct BatchBuilder {
     spans: Vec<RecordSpan>,
     /// `None` if the job has no sum.
     terms: Option<Vec<Decimal>>,
+    numbers: Vec<PackedTerm>,
     keyless: Vec<RecordSpan>,
     _lists: Lease,
 }
 
 /// Where the batches of one block go.
 pub struct BatchTarget<'a> {
-    /// The block's records, without `spans`, `terms` and `keyless`, which the builder fills in for each batch.
+    /// The block's records, without the lists that the builder fills in for each batch.
     pub records: BatchRecords<'a>,
     pub hasher: &'a Hasher,
     pub receive: &'a mut dyn FnMut(Batch) -> Result<()>,
@@ -39,8 +44,13 @@ pub struct BatchTarget<'a> {
 impl BatchBuilder {
     /// Returns the bytes that a builder takes besides its keys and their spans. A caller that asks for large batches
     /// must allow for those.
-    pub fn memory(context: &Context) -> usize {
-        Self::text_size(context) + LISTS_MEMORY
+    pub fn memory(context: &Context, plan: &KeyPlan) -> usize {
+        Self::text_size(context) + Self::lists_memory(plan)
+    }
+
+    fn lists_memory(plan: &KeyPlan) -> usize {
+        let numbers = if plan.values.numbers.is_empty() { 0 } else { MOST_NUMBERS };
+        LISTS_MEMORY + numbers * size_of::<PackedTerm>()
     }
 
     /// Returns a buffer size that nearly always holds all the keys of a block, so that the block needs only one turn.
@@ -48,12 +58,24 @@ impl BatchBuilder {
         context.tuning.block_size / 8 * 9 + PADDING
     }
 
-    pub fn new(context: &Context, batch_size: usize, aggregation: Aggregation) -> Result<Self> {
+    pub fn new(context: &Context, batch_size: usize, plan: &KeyPlan) -> Result<Self> {
+        let batch_size = batch_size
+            .min(MOST_NUMBERS.checked_div(plan.values.numbers.len()).unwrap_or(usize::MAX));
         let text = Pages::new(&context.budget, Self::text_size(context))?;
         let (keys, spans) = (Vec::with_capacity(batch_size), Vec::with_capacity(batch_size));
-        let (terms, keyless) = (aggregation.has_terms().then(Vec::new), Vec::new());
-        let _lists = context.budget.lease(LISTS_MEMORY)?;
-        Ok(Self { text, filled: 0, batch_size, keys, spans, terms, keyless, _lists })
+        let (terms, keyless) = (plan.shape.aggregation.has_terms().then(Vec::new), Vec::new());
+        let _lists = context.budget.lease(Self::lists_memory(plan))?;
+        Ok(Self {
+            text,
+            filled: 0,
+            batch_size,
+            keys,
+            spans,
+            terms,
+            numbers: Vec::new(),
+            keyless,
+            _lists,
+        })
     }
 
     #[inline(always)]
@@ -61,7 +83,7 @@ impl BatchBuilder {
         &mut self,
         key: &[u8],
         span: RecordSpan,
-        term: &Decimal,
+        values: &RecordValues,
         to: &mut BatchTarget,
     ) -> Result<()> {
         let room = self.text.len() - PADDING;
@@ -70,7 +92,10 @@ impl BatchBuilder {
         }
         self.keys.push(HashedKey { start: self.filled as u32, length: key.len() as u32, hash: 0 });
         self.spans.push(span);
-        self.terms.iter_mut().for_each(|terms| terms.push(*term));
+        self.terms.iter_mut().for_each(|terms| terms.push(values.term));
+        if !values.numbers.is_empty() {
+            self.numbers.extend_from_slice(&values.numbers);
+        }
         if key.len() > room {
             return self.give(Some(key), AfterBatch::Batch, to);
         }
@@ -88,25 +113,37 @@ impl BatchBuilder {
         Ok(())
     }
 
-    /// Returns the space for the next key, which is empty if the batch is full.
-    #[inline(always)]
-    pub fn room(&mut self) -> &mut [u8] {
-        let end =
-            if self.keys.len() < self.batch_size { self.text.len() - PADDING } else { self.filled };
-        &mut self.text[self.filled..end]
+    /// Returns how many more keys the batch can take.
+    pub fn vacancies(&self) -> usize {
+        self.batch_size - self.keys.len()
     }
 
-    /// Adds the key that has been written at the start of [`Self::room`].
+    /// Adds a key for each of `spans` until `write` returns `None`, and returns how many it added. `write` gets the index
+    /// of a span and the room for its key, and returns the key's length. [`Self::add_values`] must follow.
     #[inline(always)]
-    pub fn push_written(&mut self, length: usize, span: RecordSpan) {
-        self.keys.push(HashedKey { start: self.filled as u32, length: length as u32, hash: 0 });
-        self.spans.push(span);
-        self.filled += length;
+    pub fn add_keys(
+        &mut self,
+        spans: &[RecordSpan],
+        mut write: impl FnMut(usize, &mut [u8]) -> Option<usize>,
+    ) -> usize {
+        let (before, end) = (self.keys.len(), self.text.len() - PADDING);
+        self.keys.resize(before + spans.len(), HashedKey::default());
+        let (text, mut filled, mut count) = (&mut self.text[..end], self.filled, 0);
+        for key in &mut self.keys[before..] {
+            let Some(length) = write(count, &mut text[filled..]) else { break };
+            (key.start, key.length) = (filled as u32, length as u32);
+            (filled, count) = (filled + length, count + 1);
+        }
+        self.filled = filled;
+        self.keys.truncate(before + count);
+        self.spans.extend_from_slice(&spans[..count]);
+        count
     }
 
-    #[inline(always)]
-    pub fn push_term(&mut self, term: Decimal) {
-        self.terms.iter_mut().for_each(|terms| terms.push(term));
+    /// Adds the terms and the numbers of the keys that were added last.
+    pub fn add_values(&mut self, terms: &[Decimal], numbers: &[PackedTerm]) {
+        self.terms.iter_mut().for_each(|all| all.extend_from_slice(terms));
+        self.numbers.extend_from_slice(numbers);
     }
 
     pub fn add_keyless(&mut self, span: RecordSpan, to: &mut BatchTarget) -> Result<()> {
@@ -125,7 +162,7 @@ impl BatchBuilder {
         next: AfterBatch,
         to: &mut BatchTarget,
     ) -> Result<()> {
-        let Self { text, keys, spans, terms, keyless, .. } = self;
+        let Self { text, keys, spans, terms, numbers, keyless, .. } = self;
         let hashes = match long_key {
             None => to.hasher.hash_all(text, keys),
             Some(key) => {
@@ -136,6 +173,7 @@ impl BatchBuilder {
         let records = BatchRecords {
             spans: Some(spans),
             terms: terms.as_deref().unwrap_or(&[]),
+            numbers,
             keyless,
             ..to.records
         };
@@ -146,6 +184,7 @@ impl BatchBuilder {
         self.filled = 0;
         keys.clear();
         spans.clear();
+        numbers.clear();
         keyless.clear();
         terms.iter_mut().for_each(Vec::clear);
         Ok(())

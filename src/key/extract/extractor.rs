@@ -3,13 +3,16 @@
 use regex_automata::util::captures::Captures;
 
 use super::normaliser::{KeyWriter, Normaliser};
+use super::sightings::Sightings;
 use crate::agg::Decimal;
 use crate::format::{Cell, CellEncoding, FieldParser, IndexedRow, Malformed, Record, csv};
 use crate::key::filter::condition::Condition;
 use crate::key::filter::notation::TermFault;
+use crate::key::filter::number::Term;
 use crate::key::filter::pattern::Pattern;
 use crate::key::plan::{KeyPart, KeyPlan};
 use crate::key::skip_log::findings::Symptom;
+use crate::key::values::RecordValues;
 use crate::message::display::Excerpt;
 use crate::message::wording::naming_flags;
 use crate::notice::Notice;
@@ -76,8 +79,9 @@ pub struct Extractor {
     /// The symptoms that were found since this list was last emptied, each with the index of its condition, or else
     /// the slot of its value.
     pub symptoms: Vec<(Symptom, usize)>,
-    /// The term of the record that was admitted last.
-    pub term: Decimal,
+    /// The values of the record that was admitted last.
+    pub values: RecordValues,
+    pub sightings: Sightings,
     cells: Vec<Cell>,
     finder: PieceFinder,
     /// Whether a key is one piece of one field.
@@ -98,7 +102,8 @@ impl Extractor {
         let selects = plan.key.fields.is_some() || plan.regex.is_some();
         Self {
             symptoms: Vec::new(),
-            term: Decimal::default(),
+            values: RecordValues::default(),
+            sightings: Sightings::new(plan.values.numbers.len() + plan.values.texts.len()),
             cells: vec![Cell::ABSENT; plan.fields.len()],
             finder: PieceFinder {
                 regex: plan.regex.as_ref().map(with_captures),
@@ -112,7 +117,7 @@ impl Extractor {
 
     /// Whether [`ScratchBuffers::key`] is needed.
     pub fn rebuilds(plan: &KeyPlan) -> bool {
-        plan.shape.is_compound || plan.normaliser.rewrites()
+        plan.writes_compound || plan.normaliser.rewrites()
     }
 
     /// Says whether the records that come next are known to be ASCII.
@@ -127,7 +132,7 @@ impl Extractor {
         of_fields.for_each(|pattern| pattern.expect_ascii(has_ascii_fields));
     }
 
-    /// Parses `record` and applies the filters. Sets [`Self::term`] if the plan has a sum.
+    /// Parses `record` and applies the filters. Sets [`Self::values`].
     #[inline(always)]
     pub fn admit(
         &mut self,
@@ -163,12 +168,35 @@ impl Extractor {
         }
         if let Some(slot) = *sum {
             let cell = self.cells[slot];
-            self.term = match self.plan.notation.quick_term(cell.written(record)) {
+            self.values.term = match self.plan.values.notation.plain_term(cell.written(record)) {
                 Some(term) if matches!(cell.encoding, CellEncoding::Plain | CellEncoding::Csv) => {
                     term
                 }
                 _ => self.any_term(slot, record, buffers.field)?,
             };
+        }
+        if self.plan.key.values.is_some() {
+            self.read_values(record, buffers.field)
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(never)]
+    fn read_values(&mut self, record: Record, room: &mut [u8]) -> Result<(), Rejection> {
+        let Self { plan: KeyPlan { values: plan, .. }, values, cells, symptoms, sightings, .. } =
+            self;
+        values.numbers.clear();
+        for &value in &plan.numbers {
+            let field = cells[value.slot].value(record, room)?.unwrap_or_default();
+            values.numbers.push(accept(plan.number(value, field), value.slot, symptoms)?.into());
+        }
+        if !sightings.are_complete() {
+            for (index, value) in plan.numbers.iter().chain(&plan.texts).enumerate() {
+                let symptom =
+                    sightings.note(index, cells[value.slot].encoding != CellEncoding::Absent);
+                symptoms.extend(symptom.map(|symptom| (symptom, value.slot)));
+            }
         }
         Ok(())
     }
@@ -190,28 +218,13 @@ impl Extractor {
             return Err(Rejection::Absent(slot));
         }
         let field = self.cells[slot].value(record, room)?.unwrap_or_default();
-        match self.number(slot, field, false)?.unwrap_or_default() {
+        let term = self.plan.values.notation.term(field, false);
+        match accept(term, slot, &mut self.symptoms)?.unwrap_or_default() {
             term if term.is_negative() && self.plan.needs.ranks => {
                 Err(Rejection::Term(slot, TermFault::Negative))
             }
             term => Ok(term),
         }
-    }
-
-    /// Reads `field`, which is that of `slot`, and notes if it has to be rounded.
-    #[inline(always)]
-    fn number(
-        &mut self,
-        slot: usize,
-        field: &[u8],
-        dash_is_zero: bool,
-    ) -> Result<Option<Decimal>, Rejection> {
-        let term = self.plan.notation.term(field, dash_is_zero);
-        let term = term.map_err(|fault| Rejection::Term(slot, fault))?;
-        if term.is_some_and(|term| term.is_rounded) {
-            self.symptoms.push((Symptom::Notice(Notice::Rounded), slot));
-        }
-        Ok(term.map(|term| term.value))
     }
 
     /// Returns the key of the record that was admitted last. `whole` is what [`KeyPart::Whole`] stands for.
@@ -236,7 +249,7 @@ impl Extractor {
             self.rebuild(record, whole, buffers)?
         };
         let is_separator =
-            |&byte: &u8| self.plan.shape.is_compound && byte == crate::key::compound::SEPARATOR;
+            |&byte: &u8| self.plan.writes_compound && byte == crate::key::compound::SEPARATOR;
         if self.needs_content && key.iter().all(is_separator) {
             return Err(Rejection::Keyless("its key is empty"));
         }
@@ -250,7 +263,11 @@ impl Extractor {
         buffers: ScratchBuffers<'a>,
     ) -> Result<&'a [u8], Rejection> {
         let Self { plan, cells, finder, .. } = self;
-        let mut writer = KeyWriter::new(buffers.key, plan.shape.is_compound);
+        let mut writer = KeyWriter::new(buffers.key, plan.writes_compound);
+        for value in &plan.values.texts {
+            writer.push_text(cells[value.slot].value(record, buffers.field)?.unwrap_or_default());
+            writer.end_field();
+        }
         if let Some(slot) = plan.group {
             writer.push_text(
                 cells[slot].value(record, buffers.field)?.ok_or(Rejection::Absent(slot))?,
@@ -332,13 +349,17 @@ impl Extractor {
 
     /// Explains one of [`Self::symptoms`], which the record that was admitted last has shown.
     pub fn explain_symptom(&self, symptom: Symptom, index: usize, record: Record) -> String {
-        if symptom == Symptom::Notice(Notice::Rounded) {
-            return self.describe(index, record);
-        }
-        let condition = &self.plan.conditions[index];
+        let condition = || &self.plan.conditions[index];
         match symptom {
-            Symptom::Misspelt(_) | Symptom::Unmet(_) => condition.misspelling_message(),
-            _ => format!("{}, which {condition} tests", self.describe(condition.slot, record)),
+            // Every block has this symptom, and no message cites it.
+            Symptom::HasField(_) => String::new(),
+            Symptom::Notice(Notice::Rounded) | Symptom::LacksField(_) => {
+                self.describe(index, record)
+            }
+            Symptom::Misspelt(_) | Symptom::Unmet(_) => condition().misspelling_message(),
+            _ => {
+                format!("{}, which {} tests", self.describe(condition().slot, record), condition())
+            }
         }
     }
 
@@ -357,6 +378,20 @@ impl Extractor {
         let (cell, room) = (self.cells[slot], &mut [0; 256]);
         Some(Excerpt(cell.value(record, room).unwrap_or(Some(cell.written(record)))?).to_string())
     }
+}
+
+/// Returns the value of `term`, which was read from `slot`, and notes in `symptoms` if it was rounded.
+#[inline(always)]
+fn accept(
+    term: Result<Option<Term>, TermFault>,
+    slot: usize,
+    symptoms: &mut Vec<(Symptom, usize)>,
+) -> Result<Option<Decimal>, Rejection> {
+    let term = term.map_err(|fault| Rejection::Term(slot, fault))?;
+    if term.is_some_and(|term| term.is_rounded) {
+        symptoms.push((Symptom::Notice(Notice::Rounded), slot));
+    }
+    Ok(term.map(|term| term.value))
 }
 
 impl KeyPlan {

@@ -10,7 +10,8 @@ use super::extractor::{Extractor, Rejection};
 use super::record_scanner::{FindingIndex, RecordEnds, RecordScanner};
 use super::scratch::{Scratch, SharedScratch, too_long};
 
-use super::verbatim::{RecordCursor, VerbatimKeys};
+use super::field_grid::RecordCursor;
+use super::verbatim::VerbatimKeys;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Block, IndexedRow, PositionalFields, Record, time};
 use crate::input::BlockOrigin;
@@ -54,7 +55,7 @@ impl<'a> FieldBatcher<'a> {
             extractor: Extractor::new(plan),
             verbatim: VerbatimKeys::of(plan),
             scratch: shared.scratch()?,
-            builder: BatchBuilder::new(context, batch_size, plan.shape.aggregation)?,
+            builder: BatchBuilder::new(context, batch_size, plan)?,
             scanner: shared.scanner(),
             last_zone: None,
             last_test: None,
@@ -75,6 +76,7 @@ impl<'a> FieldBatcher<'a> {
             self.scanner.rows.widest_to_index = self.extractor.plan.parser.widest_to_index();
         }
         (self.last_zone, self.last_test) = (None, None);
+        self.extractor.sightings.clear();
         let (framing, time) = (self.scanner.framing(), plan.time);
         let keeps_empty =
             (framing.raw || plan.needs.numbers_records()) && !plan.key.is_structured();
@@ -97,7 +99,8 @@ impl<'a> FieldBatcher<'a> {
                 && self.verbatim.as_ref().is_some_and(|it| it.suits(&text[from..cut.next]));
             let mut tries_left = if is_usual { MOST_SHORT_STREAKS } else { 0 };
             loop {
-                if let Some(verbatim) = self.verbatim.as_mut().filter(|_| tries_left > 0) {
+                let may_hurry = tries_left > 0 && self.extractor.sightings.are_complete();
+                if let Some(verbatim) = self.verbatim.as_mut().filter(|_| may_hurry) {
                     let before = cursor.index;
                     cursor = verbatim.take(
                         &mut self.extractor.plan.parser,
@@ -209,7 +212,7 @@ impl<'a> FieldBatcher<'a> {
         to: &mut BatchTarget,
     ) -> Result<Option<Rejection>> {
         match self.extractor.key(record, whole, self.scratch.buffers()) {
-            Ok(key) => self.builder.add(key, span, &self.extractor.term, to).map(|()| None),
+            Ok(key) => self.builder.add(key, span, &self.extractor.values, to).map(|()| None),
             Err(Rejection::NoRoom(_)) => self.add_long(record, whole, span, to),
             Err(rejection) => Ok(Some(rejection)),
         }
@@ -225,7 +228,7 @@ impl<'a> FieldBatcher<'a> {
     ) -> Result<Option<Rejection>> {
         self.builder.flush(AfterBatch::LongKey, to)?;
         match self.extractor.key(record, whole, self.long.lock().buffers()) {
-            Ok(key) => self.builder.add(key, span, &self.extractor.term, to).map(|()| None),
+            Ok(key) => self.builder.add(key, span, &self.extractor.values, to).map(|()| None),
             Err(rejection) => Ok(Some(rejection)),
         }
     }
@@ -383,7 +386,7 @@ impl<'a> FieldBatcher<'a> {
 
 fn several_keys(record: Record) -> Error {
     let message = format!(
-        "cannot take several keys from the record {}: only Top and Count can; give one key at most",
+        "cannot take several keys from the record {}: only Top, Count and Summarize can; give one key at most",
         Excerpt(record.bytes())
     );
     Error::new(ErrorKind::Invalid, message)

@@ -104,7 +104,7 @@ impl<'a> KeyWriter<'a> {
     /// Returns the key, or the buffer size that it needs if it did not fit. The last field must have been ended.
     #[inline(always)]
     pub fn finish(self) -> Result<&'a [u8], usize> {
-        let length = self.length - usize::from(self.is_compound);
+        let length = self.length.saturating_sub(self.is_compound.into());
         if self.length <= self.room.len() { Ok(&self.room[..length]) } else { Err(self.length) }
     }
 }

@@ -76,7 +76,7 @@ impl<'a> SharedScratch<'a> {
         if plan.is_plain {
             0
         } else {
-            long + context.threads * (own + BatchBuilder::memory(context))
+            long + context.threads * (own + BatchBuilder::memory(context, plan))
         }
     }
 

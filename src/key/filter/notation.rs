@@ -14,7 +14,7 @@ const SPACES: [char; 3] = [' ', '\u{a0}', '\u{202f}'];
 pub struct Notation {
     marks: Option<NumberMarks>,
     nulls: Vec<String>,
-    /// Whether there are marks or nulls, so that even plain digits need a closer look.
+    /// Whether there are marks, or a null that is a number, so that even plain digits need a closer look.
     is_unusual: bool,
 }
 
@@ -38,7 +38,7 @@ impl TermFault {
         naming_flags(match self {
             Self::NotANumber => {
                 "is not a number; --numbers reads marks such as those of 1,234.5, \
-                and --null names a spelling of no value, such as NA"
+                --null names a spelling of no value such as NA, and --header skips a line of names"
             }
             Self::TooLarge => {
                 "overflows: a value must be below 2^64 in size; --null can name it as no value"
@@ -56,7 +56,8 @@ impl Notation {
             None => None,
         };
         let nulls = Vec::from_iter(nulls.iter().map(|null| null.trim_ascii().to_owned()));
-        Some(Self { is_unusual: marks.is_some() || !nulls.is_empty(), marks, nulls })
+        let hides_a_number = nulls.iter().any(|null| Number::parse(null.as_bytes()).is_some());
+        Some(Self { is_unusual: marks.is_some() || hides_a_number, marks, nulls })
     }
 
     /// Whether `field` stands for no value.
@@ -89,15 +90,20 @@ impl Notation {
     /// Reads `field` as a term, which is `None` for no value.
     #[inline(always)]
     pub fn term(&self, field: &[u8], dash_is_zero: bool) -> Result<Option<Term>, TermFault> {
-        match self.quick_term(field) {
+        match self.plain_term(field) {
             Some(value) => Ok(Some(Term { value, is_rounded: false })),
             None => self.any_term(self.without_dash(field, dash_is_zero)),
         }
     }
 
-    /// Reads the usual kind of term, which is short, exact and not negative.
+    /// Whether plain digits mean just what they say.
+    pub fn is_plain(&self) -> bool {
+        !self.is_unusual
+    }
+
+    /// Reads a term that is [plain](Number::plain_term), and so exact and not negative.
     #[inline(always)]
-    pub fn quick_term(&self, field: &[u8]) -> Option<Decimal> {
+    pub fn plain_term(&self, field: &[u8]) -> Option<Decimal> {
         if self.is_unusual { None } else { Number::plain_term(field) }
     }
 

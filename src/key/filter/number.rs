@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::agg::Decimal;
+use crate::agg::{Decimal, PackedTerm};
 
 /// The units of a [`Decimal`] that a 1 is worth at each place after the point.
 const UNITS_OF_PLACE: [u64; 19] = {
@@ -49,7 +49,26 @@ impl<'a> Number<'a> {
         Some(Self { is_negative, digits, scale: scale + i64::from(exponent) })
     }
 
-    /// Returns the term for a short number of nothing but digits and perhaps a point, as most terms are.
+    /// Returns the term for the first `length` bytes of `padded`, if they are up to eight digits with perhaps a point
+    /// among them. The digits are read as one word, so that no branch depends on their number.
+    #[inline(always)]
+    pub fn short_term(padded: &[u8], length: usize) -> Option<PackedTerm> {
+        let word = u64::from_le_bytes(*padded.first_chunk().filter(|_| (1..=8).contains(&length))?);
+        let digits = (word ^ each_byte(b'0')) << (64 - 8 * length);
+        let others = (digits.wrapping_add(each_byte(0x80 - 10)) | digits) & each_byte(0x80);
+        if others == 0 {
+            return Some(PackedTerm::new(eight_digits(digits).into(), 0));
+        }
+        let point = others.trailing_zeros() - 7;
+        if !others.is_power_of_two() || (digits >> point) as u8 != b'.' ^ b'0' || length == 1 {
+            return None;
+        }
+        let (whole, fraction) = (digits << (56 - point) << 8, digits >> point >> 8);
+        let fraction = eight_digits(fraction) * UNITS_OF_PLACE[8];
+        Some(PackedTerm::new(eight_digits(whole).into(), fraction))
+    }
+
+    /// Returns the term for a number of nothing but digits and perhaps a point, as most terms are.
     #[inline(always)]
     pub fn plain_term(text: &[u8]) -> Option<Decimal> {
         let leading = |text: &[u8]| {
@@ -127,6 +146,18 @@ pub fn is_no_value(text: &[u8]) -> bool {
     matches!(text.trim_ascii(), b"" | b"-" | b"null")
 }
 
+const fn each_byte(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
+
+/// Returns the number whose digits are the bytes of `word`, with the first in the lowest byte.
+#[inline(always)]
+fn eight_digits(word: u64) -> u64 {
+    let pairs = word.wrapping_mul(1 + (10 << 8)) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let quartets = pairs.wrapping_mul(1 + (100 << 16)) >> 16 & 0x0000_ffff_0000_ffff;
+    quartets.wrapping_mul(1 + (10_000 << 32)) >> 32
+}
+
 fn take_sign(text: &[u8]) -> (bool, &[u8]) {
     match text {
         [sign @ (b'+' | b'-'), rest @ ..] => (*sign == b'-', rest),
@@ -161,6 +192,23 @@ mod tests {
             }
         }
         assert!(plain > 1000);
+    }
+
+    #[test]
+    fn a_short_term_is_the_term_of_the_whole_grammar() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut short = 0;
+        for _ in 0..100_000 {
+            let bytes = b"000112345678999..--/:\xb9\xff";
+            let padded = [(); 12].map(|()| bytes[random.usize(..bytes.len())]);
+            let text = &padded[..random.usize(..=10)];
+            let is_short = text.len() <= 8 && !text.starts_with(b"-");
+            let term = Number::parse(text).and_then(Number::to_term).filter(|_| is_short);
+            let found = Number::short_term(&padded, text.len()).map(PackedTerm::decimal);
+            assert_eq!(found, term.map(|term| term.value), "{}", text.escape_ascii());
+            short += usize::from(found.is_some());
+        }
+        assert!(short > 10_000);
     }
 
     #[test]

@@ -32,6 +32,9 @@ pub enum Symptom {
     Text(u32),
     /// The time in the record's key is this many quarters of an hour ahead of UTC.
     Offset(i8),
+    /// The record lacks the field of the aggregates that has this index.
+    LacksField(u32),
+    HasField(u32),
 }
 
 impl Symptom {

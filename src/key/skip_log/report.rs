@@ -184,6 +184,9 @@ impl SkipReport<'_> {
             Symptom::Unmet(test) if !self.has(Symptom::Met(test)) => {
                 Some(Notice::UnmetValue.about(&finding.first.why))
             }
+            Symptom::LacksField(index) if !self.has(Symptom::HasField(index)) => {
+                Some(Notice::UnknownField.about(self.place(finding)))
+            }
             _ => None,
         };
         self.skip_state.findings.iter().filter_map(message).chain(self.other_offsets()).collect()

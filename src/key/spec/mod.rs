@@ -6,6 +6,7 @@ pub mod resolved;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::agg::summary::ValueField;
 use crate::format::csv::CsvDialect;
 use crate::format::{Boundary, Delimiter, Framing, Syntax, list};
 use crate::input::{HeaderSpec, WantedNames};
@@ -53,6 +54,8 @@ pub struct Key {
     pub(super) read_options: ReadOptions,
     /// The field of [`Top::per`](crate::Top::per), which is put before the key without being normalised.
     pub(crate) group: Option<String>,
+    /// The fields that the aggregates of [`Summarize`](crate::Summarize) read, or `None` in any other job.
+    pub(crate) values: Option<Vec<ValueField>>,
     /// Whether the caller gave no key, so that the options of a tally among the inputs replace these.
     pub(crate) defers_to_tally: bool,
 }
@@ -322,7 +325,7 @@ impl Key {
     /// argument with each key.
     ///
     /// The function must be pure, since it is called from many threads and more than once for a record. Only
-    /// [`Top`](crate::Top) and [`Count`](crate::Count) take several keys from one record. Keys from a function
+    /// [`Top`](crate::Top), [`Count`](crate::Count) and [`Summarize`](crate::Summarize) take several keys from one record. Keys from a function
     /// cannot be saved as a tally.
     ///
     /// ```
@@ -532,6 +535,14 @@ impl Key {
         let fields = self.fields.as_deref().map(list::items).unwrap_or_default();
         let has_path = |path| fields.iter().any(|field| field == path);
         self.lists_logged_paths || self.syntax.rules().request_path.is_some_and(has_path)
+    }
+
+    /// Whether the key is empty, so that one summary covers all records.
+    pub(super) fn is_empty(&self) -> bool {
+        self.values.is_some()
+            && self.fields.is_none()
+            && self.regex.is_none()
+            && self.function.is_none()
     }
 
     pub(super) fn changes_fields(&self) -> bool {

@@ -33,6 +33,8 @@ impl Key {
             nulls,
             sum,
             group,
+            // The values follow from the aggregates, which a checkpoint records.
+            values: _,
             // Only derived keys set `lists_logged_paths`. The other two fields concern only the files at hand.
             lists_logged_paths: _,
             read_options: _,

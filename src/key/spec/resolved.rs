@@ -86,7 +86,7 @@ impl ResolvedKey {
 fn key_for_needs(key: Key, needs: Needs) -> Key {
     let sum = key.sum.filter(|_| needs.counts);
     let filters = if needs.is_set { Filters::default() } else { key.filters };
-    if sum.is_none() && filters.conditions.is_empty() {
+    if sum.is_none() && filters.conditions.is_empty() && key.values.is_none() {
         return Key { sum, filters, number_sample: None, nulls: Vec::new(), ..key };
     }
     Key { sum, filters, ..key }

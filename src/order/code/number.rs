@@ -81,6 +81,17 @@ impl<'a> DecimalText<'a> {
     }
 }
 
+/// Writes the code of the decimal `text` into `room`, which must have two bytes more than `text`. No such code starts
+/// with another.
+#[inline]
+pub fn decimal_code<'r>(text: &[u8], is_reversed: bool, room: &'r mut [u8]) -> &'r [u8] {
+    let mut code = Code::new(room);
+    DecimalText::parse(text).encode(&mut code);
+    code.finish(0, is_reversed);
+    let length = code.length;
+    &room[..length]
+}
+
 #[inline(always)]
 pub fn push_digit_count(code: &mut Code, count: usize) {
     code.push(ZERO + 1 + count.min(MANY_DIGITS) as u8);

@@ -111,6 +111,15 @@ impl File {
         io::IsTerminal::is_terminal(&self.inner)
     }
 
+    /// Returns the number of columns of a terminal that tells it.
+    #[cfg(feature = "cli")]
+    pub fn terminal_width(&self) -> Option<usize> {
+        rustix::termios::tcgetwinsize(&self.inner)
+            .ok()
+            .map(|size| size.ws_col.into())
+            .filter(|&width| width > 0)
+    }
+
     pub fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         self.probe.allow(Operation::Read)?;
         self.inner.read_exact_at(buffer, offset)

@@ -7,12 +7,17 @@ use std::time::Duration;
 use super::FaultRig;
 use crate::sys::fs::faults::Fault;
 use crate::sys::tuning::Tuning;
-use crate::testing::fuzz::golden::{self, JOBS, LATEST_FORMAT};
+use crate::testing::fuzz::golden::{self, JOBS, JOBS_OF_FORMAT, LATEST_FORMAT};
 use crate::testing::in_process::InProcessRun;
 
 #[test]
 fn a_job_goes_on_from_a_checkpoint_of_each_format() {
-    let jobs_of = |format| JOBS.into_iter().enumerate().map(move |job| (format, job));
+    let jobs_of = |format: u32| {
+        JOBS.into_iter()
+            .take(JOBS_OF_FORMAT[format as usize - 1])
+            .enumerate()
+            .map(move |job| (format, job))
+    };
     for (format, (number, (name, command, ..))) in (1..=LATEST_FORMAT).flat_map(jobs_of) {
         let rig = FaultRig::new();
         golden::unpack(format, number, &rig.disk.path(""));
@@ -30,12 +35,15 @@ fn a_job_goes_on_from_a_checkpoint_of_each_format() {
 }
 
 #[test]
-#[ignore = "run it once for a new format"]
+#[ignore = "run it once for a new format or job"]
 fn write_golden_checkpoints() {
     for (number, (name, ..)) in JOBS.into_iter().enumerate() {
         let (target, mut attempts) =
             (golden::path_of(LATEST_FORMAT, name), (0..).map(|it| 150 + it * 10));
-        assert!(!target.exists(), "a golden checkpoint is never written again");
+        // A golden checkpoint is never written again.
+        if target.exists() {
+            continue;
+        }
         let rig = loop {
             let rig = FaultRig::new();
             golden::write_inputs(&rig.disk.path(""));

@@ -23,7 +23,7 @@ const OUTPUTS: [&str; 2] = ["out", "removed"];
 /// A command, and the plan that it must follow if it is `top`.
 type FaultJob = (&'static str, Option<&'static str>);
 
-const RESUMABLE: [FaultJob; 17] = [
+const RESUMABLE: [FaultJob; 19] = [
     ("top -n 3 @even @skewed", None),
     ("top -n 3 @skewed @even.gz", Some("proof")),
     ("top -n 60 @even @small.tally @skewed", Some("proof")),
@@ -34,6 +34,8 @@ const RESUMABLE: [FaultJob; 17] = [
     ("count --by count --format json --csv -f 2,1 @table.csv.gz @table.csv", None),
     ("count --totals @skewed @small.tally @even", None),
     ("count @even.gz @skewed @small.tally --save @out", None),
+    ("summarize --csv -f key -a stdev:amount,p90:amount,distinct:group @table.csv.gz", None),
+    ("summarize -d / -f 2 -a count,median:2 -n 70 @even @skewed.zst", None),
     ("first @even @skewed", None),
     ("first -n 2 --position @few @even.gz @skewed", None),
     ("first -n 900 --position @skewed.zst @even", None),

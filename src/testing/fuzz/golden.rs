@@ -7,7 +7,7 @@ use crate::sys::tuning::Tuning;
 use crate::testing::in_process::{InProcessRun, tiny_tuning};
 
 /// The name, the command and the forced plan of each job, and the phase in which it was killed.
-pub const JOBS: [(&str, &str, Option<&str>, &str); 7] = [
+pub const JOBS: [(&str, &str, Option<&str>, &str); 8] = [
     ("proof", "top -n 2 @text @text.zst", Some("proof"), "count"),
     ("two-pass", "top -n 2 @text @text.zst", Some("two-pass"), "count"),
     ("fields", "count -d / -f 2 @text.zst @text", None, "count"),
@@ -15,9 +15,18 @@ pub const JOBS: [(&str, &str, Option<&str>, &str); 7] = [
     ("strike", "first @text", None, "strike"),
     ("first", "first -n 999 @text @text.zst", None, "count"),
     ("sort", "sort -s -t/ -k2n -k1,1Vr @text @text.zst", None, "read"),
+    (
+        "summarize",
+        "summarize -d / -f 2 -a count,count:1,distinct:1,stdev:2,min:2,max:2,p90:2 @text @text.zst",
+        None,
+        "count",
+    ),
 ];
 
-/// The checkpoint format that this version writes. Every format from 1 to this one has golden checkpoints.
+/// The number of leading jobs that have a golden checkpoint, for each format from 1 on.
+pub const JOBS_OF_FORMAT: [usize; LATEST_FORMAT as usize] = [7, JOBS.len()];
+
+/// The checkpoint format that this version writes.
 pub const LATEST_FORMAT: u32 = 2;
 
 fn golden(format: u32) -> PathBuf {

@@ -16,7 +16,7 @@ use self::writer::ROW_ROOM;
 pub use self::writer::SliceWriter;
 use super::inputs::MergeInputs;
 use super::{GroupLength, Merge};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::run::Freeing;
 use crate::run::run_set::MOST_READERS;
 use crate::run::value::Value;
@@ -48,13 +48,25 @@ impl<V: Value> MergeInputs<V> {
         workers: &mut [W],
         visit: impl Fn(&mut W, &[u8], V) -> Result<()> + Sync,
     ) -> Result<()> {
-        let volume = self.best_slice();
-        let lanes = self.lanes(0, volume).min(workers.len());
-        self.in_slices(&mut workers[..lanes], volume, group_length, |worker, _, merge| {
+        self.visit_slices(group_length, workers, |worker, merge| {
             while let Some((key, value)) = merge.next()? {
                 visit(worker, key, value)?;
             }
             Ok(())
+        })
+    }
+
+    /// Gives the merge of each slice to one of `workers`. No group is in two slices.
+    pub fn visit_slices<W: Send>(
+        &self,
+        group_length: Option<GroupLength>,
+        workers: &mut [W],
+        visit: impl Fn(&mut W, &mut Merge<V>) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let volume = self.best_slice();
+        let lanes = self.lanes(0, volume).min(workers.len());
+        self.in_slices(&mut workers[..lanes], volume, group_length, |worker, _, merge| {
+            visit(worker, merge)
         })
     }
 
@@ -71,8 +83,23 @@ impl<V: Value> MergeInputs<V> {
     pub fn write_groups(
         self,
         group_length: Option<GroupLength>,
-        mut output: impl FnMut(&[u8]) -> Result<()> + Send,
+        output: impl FnMut(&[u8]) -> Result<()> + Send,
         write_row: impl Fn(&mut SliceWriter, &[u8], V) -> io::Result<()> + Sync,
+    ) -> Result<()> {
+        self.write_slices(group_length, output, |writer, merge| {
+            while let Some((key, value)) = merge.next_group(group_length)? {
+                writer.write_row(|writer| write_row(writer, key, value))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Gives `output` the rows that `write` makes of the merge of each slice, in order. No group is in two slices.
+    pub fn write_slices(
+        self,
+        group_length: Option<GroupLength>,
+        mut output: impl FnMut(&[u8]) -> Result<()> + Send,
+        write: impl Fn(&mut SliceWriter, &mut Merge<V>) -> Result<()> + Sync,
     ) -> Result<()> {
         let buffer_for =
             |volume: u64| ((volume + volume / 2) as usize + ROW_ROOM).max(Self::WRITER_MEMORY);
@@ -92,10 +119,7 @@ impl<V: Value> MergeInputs<V> {
             if lanes == 1 {
                 merge.free_behind(Freeing::FromNowOn);
             }
-            while let Some((key, value)) = merge.next_group(group_length)? {
-                write_row(writer, key, value).map_err(|cause| Error::io("write a row", cause))?;
-                writer.end_row()?;
-            }
+            write(writer, merge)?;
             writer.finish()?;
             // Only now are all slices before this one done with the runs.
             merge.free_behind(Freeing::Once);

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::run::writer::WRITE_SIZE;
 use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
@@ -32,10 +32,11 @@ impl<'a, 'o> SliceWriter<'a, 'o> {
         self.slice = slice;
     }
 
-    /// Ends a row. Once the slice's turn has come, rows are written out while they are still in the cache. If the
+    /// Lets `write` add one row. Once the slice's turn has come, rows are written out while they are still in the cache. If the
     /// buffer is full, this waits for the turn.
     #[inline(always)]
-    pub(super) fn end_row(&mut self) -> Result<()> {
+    pub fn write_row(&mut self, write: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<()> {
+        write(self).map_err(|cause| Error::io("write a row", cause))?;
         if self.filled < self.next_look {
             return Ok(());
         }

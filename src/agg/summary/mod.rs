@@ -1,0 +1,15 @@
+//! The aggregates of `summarize`: how they are named, what is kept for each, and how their figures are worked out.
+//!
+//! Counts, sums and extremes *fold* into a state of fixed size. Quantiles and distinct counts need every value, so those
+//! values form *streams*, which the grouper sorts.
+
+mod aggregate;
+mod figure;
+mod fold;
+mod group_summary;
+mod layout;
+pub mod number_code;
+
+pub use self::aggregate::{Aggregate, Reading, ValueField};
+pub use self::group_summary::GroupSummary;
+pub use self::layout::SummaryLayout;

@@ -1,0 +1,5 @@
+//! The commands that print records of their input.
+
+pub mod dedup;
+mod picking;
+pub mod sets;
