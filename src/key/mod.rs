@@ -17,7 +17,7 @@ pub use self::batch::{
 };
 pub use self::extract::key_batcher::KeyBatcher;
 pub use self::extract::record_scanner::RecordScanner;
-pub use self::extract::scratch::SharedScratch;
+pub use self::extract::scratch::{SharedScratch, too_long};
 pub use self::filter::number::is_no_value;
 pub use self::hash::Hasher;
 pub use self::needs::Needs;

@@ -17,7 +17,7 @@ const KEYED: [&str; 8] = [
     "dedup",
     "intersect all",
     "subtract all",
-    "summarize -a count",
+    "summarize -a count -f 1",
 ];
 const KEYS: [(Syntax, &str); 8] = [
     (PLAIN, ""),
@@ -53,7 +53,7 @@ const OTHERS: [(Syntax, &str); 28] = [
     (PLAIN, "lookup tally a"),
     (PLAIN, "generate urls 20M"),
     (PLAIN, "summarize -a distinct:1 in"),
-    (PLAIN, "summarize -f 1 -a distinct:1,count --checkpoint kept in"),
+    (PLAIN, "summarize -e . -a distinct:1,count --checkpoint kept in"),
     (PLAIN, "summarize -f 1- -a count -n 99999999 --format table in"),
     (JSON, "summarize --json -f k -a distinct:k -n 9 in"),
     (LOG, "summarize --log -f path -a p95:bytes,stdev:bytes,distinct:ip in"),

@@ -4,23 +4,26 @@
 //! entry = key  0  tag  payload
 //! ```
 //!
-//! The key is escaped like one field of a compound key, so it has no 0. After the tag [`STATE`] comes the state of some of
+//! The key is compound, so the number of its fields tells where it ends. A key with an open range has no such number, and
+//! is escaped once more into one field. After the tag [`STATE`] comes the state of some of
 //! the key's records. After each higher tag comes one value of a stream: a text, or the code of a number.
 
+use std::borrow::Cow;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use memchr::memchr;
 use parking_lot::Mutex;
 
 use crate::agg::Decimal;
 use crate::agg::summary::number_code;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::exec::aggregate::GroupInput;
 use crate::exec::scan::KeyScan;
 use crate::format::PADDING;
 use crate::key::compound::{self, SEPARATOR};
-use crate::key::{BATCH_SIZE, HashedKey, Hasher};
+use crate::key::{BATCH_SIZE, HashedKey, Hasher, KeyShape, too_long};
 use crate::run::bytes::copy_start;
 use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
@@ -33,28 +36,51 @@ const BATCH_BYTES: usize = 64 * KIB;
 /// The bytes between the key and the payload.
 const JOINT: usize = 2;
 
-/// Returns the length that `entry` shares with all others of its key, if it is long enough to tell.
-pub fn group_length(entry: &[u8]) -> Option<usize> {
-    memchr::memchr(SEPARATOR, entry).map(|end| end + 1)
+/// How the keys of one job lie in its entries.
+#[derive(Clone, Copy)]
+pub struct EntryKeys {
+    fields: usize,
+    /// Whether the whole key is escaped as one field.
+    is_one_field: bool,
+}
+
+impl EntryKeys {
+    pub fn of(shape: &KeyShape) -> Self {
+        let is_one_field = shape.has_open_range || !shape.is_compound;
+        Self { fields: if is_one_field { 1 } else { shape.names.len() }, is_one_field }
+    }
+
+    /// Returns the length that `entry` shares with all others of its key, if it is long enough to tell.
+    #[inline]
+    pub fn group_length(self, entry: &[u8]) -> Option<usize> {
+        (0..self.fields)
+            .try_fold(0, |start, _| Some(start + memchr(SEPARATOR, &entry[start..])? + 1))
+    }
+
+    /// Returns the engine's form of the `key` of an entry.
+    pub fn unpack(self, key: &[u8]) -> Cow<'_, [u8]> {
+        if self.is_one_field { compound::unescape(key) } else { key.into() }
+    }
 }
 
 /// What all threads share for the entries that do not fit in a batch.
 pub struct LongEntries {
-    /// The space in which a long key of several fields is escaped, or `None` if keys have one field and come escaped.
+    context: Context,
+    /// The space in which a long key with an open range is escaped, or `None` for other keys.
     room: Option<Mutex<Pages>>,
     longest: AtomicUsize,
 }
 
 impl LongEntries {
-    /// A key takes at most half of the limit on a record, and escapes at most double it.
+    /// The limit on a key is half of that on a record, and it holds for the escaped key too.
     pub fn memory(keys: &KeyScan) -> usize {
-        if keys.plan.shape.is_compound { keys.context.record_limit } else { 0 }
+        if keys.plan.shape.has_open_range { keys.context.record_limit / 2 } else { 0 }
     }
 
     pub fn new(keys: &KeyScan) -> Result<Self> {
         let room = || Pages::new(&keys.context.budget, Self::memory(keys)).map(Mutex::new);
-        let room = keys.plan.shape.is_compound.then(room).transpose()?;
-        Ok(Self { room, longest: AtomicUsize::new(BATCH_BYTES) })
+        let room = keys.plan.shape.has_open_range.then(room).transpose()?;
+        Ok(Self { context: keys.context.clone(), room, longest: AtomicUsize::new(BATCH_BYTES) })
     }
 
     /// Returns an upper bound on the length of the key of any entry so far.
@@ -66,7 +92,7 @@ impl LongEntries {
 /// Gathers one thread's entries into batches for the grouper.
 pub struct EntryWriter<'a> {
     long: &'a LongEntries,
-    /// Whether keys have several fields, and so must be escaped.
+    /// Whether keys have an open range, and so must be escaped.
     escapes: bool,
     hasher: Hasher,
     text: Pages,
@@ -188,10 +214,16 @@ impl<'a> EntryWriter<'a> {
         out: &mut GroupInput<u64>,
     ) -> Result<()> {
         let mut room = self.long.room.as_ref().map(Mutex::lock);
-        let key = room.as_mut().map_or(key, |room| {
-            let length = escape_into(room, key);
-            &room[..length]
-        });
+        let key = match &mut room {
+            None => key,
+            Some(room) => {
+                let length = escape_into(room, key);
+                room.get(..length).ok_or_else(|| {
+                    let why = too_long(&self.long.context, length);
+                    Error::new(ErrorKind::Memory, format!("cannot summarize a record: {why}"))
+                })?
+            }
+        };
         self.long.longest.fetch_max(key.len(), Relaxed);
         // The last merge joins all shards, so equal entries need not go to the same one.
         out.grouper.add_long(&[key, &[SEPARATOR, tag], payload], 0, 1)
@@ -209,11 +241,13 @@ impl<'a> EntryWriter<'a> {
     }
 }
 
-/// Writes the escaped form of `key` at the start of `room`, and returns its length.
+/// Writes the escaped form of `key` at the start of `room`, and returns its length, even if it does not fit.
 fn escape_into(room: &mut [u8], key: &[u8]) -> usize {
     let mut length = 0;
     compound::escape(key, |piece| {
-        room[length..][..piece.len()].copy_from_slice(piece);
+        if let Some(room) = room.get_mut(length..length + piece.len()) {
+            room.copy_from_slice(piece);
+        }
         length += piece.len();
     });
     length

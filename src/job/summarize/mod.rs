@@ -15,7 +15,7 @@ mod uncounted;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use self::entry::LongEntries;
+use self::entry::{EntryKeys, LongEntries};
 use self::mapper::SummaryMapper;
 use self::reader::GroupQuery;
 pub use self::rows::{SummaryCursor, SummaryRow, SummaryRows};
@@ -81,7 +81,13 @@ impl SummarizeSpec {
         let (groups, longest) = group(&mut keys, &layout)?;
         let (shape, records) = (keys.plan.shape.clone(), keys.records());
         drop(keys);
-        let query = GroupQuery { layout, min_count: self.min_count, longest, most_uncounted };
+        let query = GroupQuery {
+            layout,
+            keys: EntryKeys::of(&shape),
+            min_count: self.min_count,
+            longest,
+            most_uncounted,
+        };
         match self.limit {
             None => SummaryRows::by_key(context, groups, query, shape, records),
             Some(limit) => {

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use super::entry::FIRST_STREAM;
+use super::entry::{EntryKeys, FIRST_STREAM};
 use crate::agg::summary::{GroupSummary, SummaryLayout};
 use crate::error::{Error, ErrorKind, Result};
-use crate::key::compound::{self, SEPARATOR};
+use crate::key::compound::SEPARATOR;
 use crate::run::Merge;
 
 /// What is read from the entries.
 #[derive(Clone)]
 pub struct GroupQuery {
     pub layout: Arc<SummaryLayout>,
+    pub keys: EntryKeys,
     pub min_count: u64,
     /// An upper bound on the length of a key.
     pub longest: usize,
@@ -21,8 +22,9 @@ pub struct GroupQuery {
 
 /// Reads the groups of one merge, or of one slice.
 pub struct GroupReader {
+    pub keys: EntryKeys,
     min_count: u64,
-    /// The escaped key of the last group.
+    /// The key of the last group, as its entries have it.
     pub key: Vec<u8>,
     pub summary: GroupSummary,
     /// How many groups have been read, including those with too few records.
@@ -42,7 +44,14 @@ impl GroupReader {
     pub fn new(query: &GroupQuery) -> Self {
         let (summary, min_count) =
             (GroupSummary::new(&query.layout, query.most_uncounted), query.min_count);
-        Self { min_count, key: Vec::new(), summary, groups: 0, next: NextEntry::Unread }
+        Self {
+            keys: query.keys,
+            min_count,
+            key: Vec::new(),
+            summary,
+            groups: 0,
+            next: NextEntry::Unread,
+        }
     }
 
     /// Reads the next group that has enough records, and returns whether there is one.
@@ -63,9 +72,9 @@ impl GroupReader {
 
     fn read_group(&mut self, merge: &mut Merge<u64>, mut times: u64) -> Result<()> {
         let mut entry = merge.key();
-        compound::split_first(entry).0.clone_into(&mut self.key);
+        let length = self.keys.group_length(entry).ok_or_else(damaged)? - 1;
+        entry[..length].clone_into(&mut self.key);
         self.summary.clear();
-        let length = self.key.len();
         loop {
             let added = match entry[length..] {
                 [_, tag @ FIRST_STREAM..=u8::MAX, ref value @ ..] => {

@@ -11,7 +11,7 @@ use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::entry::group_length;
+use super::entry::EntryKeys;
 use super::reader::{GroupQuery, GroupReader};
 use crate::agg::summary::{Aggregate, GroupSummary};
 use crate::context::{Context, RECORDS_PER_CAP};
@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::exec::top_n::{LeastKeys, ranking_memory};
 use crate::group::Groups;
 use crate::key::KeyShape;
-use crate::key::compound::{self, SEPARATOR};
+use crate::key::compound::SEPARATOR;
 use crate::order::decimal_code;
 use crate::run::{Merge, MergeInputs, SliceWriter};
 use crate::sys::memory::budget::Lease;
@@ -87,10 +87,14 @@ impl SummaryRows {
         let mut kept = context.per_thread(|| LeastKeys::new(context, limit.max(1), memory))?;
         let (sorted, count) = (groups.into_sorted(context, 0)?, AtomicU64::new(0));
         sorted.begin("merge");
-        sorted.visit_slices(Some(&group_length), &mut kept, |kept, merge| {
-            rank(context, GroupReader::new(&query), merge, least, kept)
-                .map(|read| _ = count.fetch_add(read, Relaxed))
-        })?;
+        sorted.visit_slices(
+            Some(&|entry| query.keys.group_length(entry)),
+            &mut kept,
+            |kept, merge| {
+                rank(context, GroupReader::new(&query), merge, least, kept)
+                    .map(|read| _ = count.fetch_add(read, Relaxed))
+            },
+        )?;
         drop(sorted);
         let order = SummaryOrder::Ranked {
             rows: LeastKeys::into_sorted(context, kept)?,
@@ -106,18 +110,26 @@ impl SummaryRows {
 
     /// Gives `output` the text of the rows in order, and returns how many keys there are, listed or not.
     pub fn write(self, output: Output, encode: SummaryEncoder) -> Result<u64> {
+        let keys = self.query.keys;
         match self.order {
             SummaryOrder::ByKey(entries) => {
                 let count = AtomicU64::new(0);
                 entries.begin("print");
-                entries.write_slices(Some(&group_length), output, |writer, merge| {
-                    let (mut reader, mut figures) = (GroupReader::new(&self.query), String::new());
-                    while reader.advance(merge)? {
-                        writer.write_row(|writer| encode(writer, row_of(&reader, &mut figures)))?;
-                    }
-                    count.fetch_add(reader.groups, Relaxed);
-                    Ok(())
-                })?;
+                entries.write_slices(
+                    Some(&|entry| keys.group_length(entry)),
+                    output,
+                    |writer, merge| {
+                        let (mut reader, mut figures) =
+                            (GroupReader::new(&self.query), String::new());
+                        while reader.advance(merge)? {
+                            writer.write_row(|writer| {
+                                encode(writer, row_of(&reader, &mut figures))
+                            })?;
+                        }
+                        count.fetch_add(reader.groups, Relaxed);
+                        Ok(())
+                    },
+                )?;
                 Ok(count.into_inner())
             }
             SummaryOrder::Ranked { mut rows, limit, groups } => {
@@ -127,7 +139,7 @@ impl SummaryRows {
                 rows.write_slices(None, output, |writer, merge| {
                     for _ in 0..limit {
                         let Some((ranked, ())) = merge.next()? else { break };
-                        writer.write_row(|writer| encode(writer, unrank(ranked)))?;
+                        writer.write_row(|writer| encode(writer, unrank(keys, ranked)))?;
                     }
                     Ok(())
                 })?;
@@ -146,13 +158,19 @@ impl SummaryRows {
                 SummaryMerge::Ranked(rows.into_merge()?, limit)
             }
         };
-        Ok(SummaryCursor { merge, figures: String::new(), _lease: self.lease })
+        Ok(SummaryCursor {
+            merge,
+            keys: self.query.keys,
+            figures: String::new(),
+            _lease: self.lease,
+        })
     }
 }
 
 /// Reads the rows of a summary one by one.
 pub struct SummaryCursor {
     merge: SummaryMerge,
+    keys: EntryKeys,
     figures: String,
     _lease: Lease,
 }
@@ -172,7 +190,7 @@ impl SummaryCursor {
             SummaryMerge::Ranked(_, 0) => Ok(None),
             SummaryMerge::Ranked(merge, left) => {
                 *left -= 1;
-                Ok(merge.next()?.map(|(ranked, ())| unrank(ranked)))
+                Ok(merge.next()?.map(|(ranked, ())| unrank(self.keys, ranked)))
             }
         }
     }
@@ -184,8 +202,8 @@ fn lease_readers(
     query: &GroupQuery,
     shape: &KeyShape,
 ) -> Result<(Context, Lease)> {
-    // A key of several fields is copied once more, to take out its escapes.
-    let each = query.longest * (1 + usize::from(shape.is_compound));
+    // A key may be copied once more, to take out its escapes.
+    let each = query.longest * (1 + usize::from(shape.has_open_range));
     let threads =
         ((context.usable_cap / RECORDS_PER_CAP) as usize / each).clamp(1, context.threads);
     let each =
@@ -196,7 +214,7 @@ fn lease_readers(
 fn row_of<'a>(reader: &'a GroupReader, figures: &'a mut String) -> SummaryRow<'a> {
     figures.clear();
     reader.summary.write_figures(figures, 0);
-    SummaryRow { figures, key: compound::unescape(&reader.key) }
+    SummaryRow { figures, key: reader.keys.unpack(&reader.key) }
 }
 
 /// Offers the row of each group of `merge` to `kept`, and returns the number of groups.
@@ -236,9 +254,11 @@ fn rank(
     Ok(reader.groups)
 }
 
-fn unrank(ranked: &[u8]) -> SummaryRow<'_> {
+fn unrank(keys: EntryKeys, ranked: &[u8]) -> SummaryRow<'_> {
     const MADE_HERE: &str = "a ranked row is as `rank` has made it";
     let (&code_length, row) = ranked.split_last().expect(MADE_HERE);
-    let (key, figures) = compound::split_first(&row[1 + usize::from(code_length)..]);
-    SummaryRow { figures: str::from_utf8(figures).expect(MADE_HERE), key: compound::unescape(key) }
+    let row = &row[1 + usize::from(code_length)..];
+    let (key, figures) = row.split_at(keys.group_length(row).expect(MADE_HERE));
+    let key = &key[..key.len() - 1];
+    SummaryRow { figures: str::from_utf8(figures).expect(MADE_HERE), key: keys.unpack(key) }
 }

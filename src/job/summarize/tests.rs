@@ -298,7 +298,7 @@ fn quantiles_are_exact_when_some_records_go_uncounted() {
 
 #[test]
 fn keys_too_long_for_a_batch_or_a_table_are_summarized_like_others() {
-    for (fields, width) in [("3", 1), ("3,4", 2)] {
+    for (fields, width) in [("3", 1), ("3,4", 2), ("3-", 2)] {
         let record = |number: usize| {
             let field =
                 ["\0".repeat(MIB / 20), "x".repeat(MIB / 5), "x".into()][number % 3].clone();
