@@ -153,11 +153,26 @@ impl Decimal {
 
 impl Display for Decimal {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ((whole, fraction), places) = (self.magnitude().parts(), self.places());
-        write!(out, "{}{whole}", if self.is_negative() { "-" } else { "" })?;
-        if places == 0 {
-            return Ok(());
+        let (whole, fraction) = self.magnitude().parts();
+        if self.is_negative() {
+            out.write_str("-")?;
         }
-        write!(out, ".{:01$}", fraction / 10u64.pow(Self::PLACES - places), places as usize)
+        out.write_str(itoa::Buffer::new().format(whole))?;
+        write_fraction(out, itoa::Buffer::new().format(fraction), Self::PLACES as usize)
     }
+}
+
+/// Writes the point and a fraction whose `digits` end at the last of its `places`, without trailing zeros.
+pub(super) fn write_fraction(
+    out: &mut impl fmt::Write,
+    digits: &str,
+    places: usize,
+) -> fmt::Result {
+    let kept = digits.trim_end_matches('0');
+    if kept.is_empty() {
+        return Ok(());
+    }
+    out.write_char('.')?;
+    (digits.len()..places).try_for_each(|_| out.write_char('0'))?;
+    out.write_str(kept)
 }

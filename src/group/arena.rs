@@ -289,10 +289,6 @@ impl<V: Value> Arena<V> {
         }
     }
 
-    pub fn prefer_huge_pages(&self) {
-        self.pages.prefer_huge_pages();
-    }
-
     /// Gives the memory that was never touched back to the budget. No entry may be added after.
     pub fn settle(&mut self) {
         self.note_touched(self.count);

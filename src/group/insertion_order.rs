@@ -59,11 +59,6 @@ impl<V: Value> InsertionOrderTable<V> {
         self.table.clear();
     }
 
-    /// Asks for huge pages from the start. A table that gets them only as it grows keeps its first pages small.
-    pub fn prefer_huge_pages(&self) {
-        self.table.arena().prefer_huge_pages();
-    }
-
     pub fn occupied(&self) -> usize {
         self.table.arena().occupied()
     }

@@ -16,6 +16,7 @@ pub use self::batch::{
     AfterBatch, BATCH_SIZE, Batch, BatchRecords, BatchSink, BatchSinks, RecordSpan,
 };
 pub use self::extract::key_batcher::KeyBatcher;
+pub use self::extract::normaliser::KeyWriter;
 pub use self::extract::record_scanner::RecordScanner;
 pub use self::extract::scratch::{SharedScratch, too_long};
 pub use self::filter::number::is_no_value;

@@ -1,16 +1,20 @@
 //! Works out the digits of means, deviations and quantiles with whole numbers alone, so that nothing is rounded twice.
 
+use std::fmt::Write;
+
 use bnum::cast::As;
 
 use super::aggregate::{LEVEL_PLACES, WHOLE_LEVEL};
 use super::fold::WideInteger;
 use crate::agg::Decimal;
+use crate::agg::decimal::write_fraction;
 
 /// A mean or a deviation has this many significant digits, which a double can hold.
 const SIGNIFICANT_DIGITS: u32 = 15;
 /// A variance is scaled to about this many digits. It then fits in 128 bits, and its root has digits to round off.
 const VARIANCE_DIGITS: i32 = 35;
 const PLACES: i32 = Decimal::PLACES as i32;
+const NEVER_FAILS: &str = "a string takes any text";
 
 /// The size of a figure, rounded down to `digits` with `places` of them after the point.
 struct Truncated {
@@ -20,10 +24,7 @@ struct Truncated {
 }
 
 pub fn write_exact(out: &mut String, number: Decimal) {
-    let (whole, fraction) = number.magnitude().parts();
-    write_sign(out, number.is_negative());
-    out.push_str(itoa::Buffer::new().format(whole));
-    write_fraction(out, itoa::Buffer::new().format(fraction), Decimal::PLACES as usize);
+    write!(out, "{number}").expect(NEVER_FAILS);
 }
 
 /// Writes the mean of `count` values, of which there must be one.
@@ -104,15 +105,5 @@ fn write_scaled(out: &mut String, digits: &str, places: i32) {
     let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
     out.push_str(if whole.is_empty() { "0" } else { whole });
     out.extend(std::iter::repeat_n('0', zeros));
-    write_fraction(out, fraction, places);
-}
-
-/// Writes the point and a fraction whose `digits` end at the last of its `places`, without trailing zeros.
-fn write_fraction(out: &mut String, digits: &str, places: usize) {
-    let kept = digits.trim_end_matches('0');
-    if !kept.is_empty() {
-        out.push('.');
-        out.extend(std::iter::repeat_n('0', places - digits.len()));
-        out.push_str(kept);
-    }
+    write_fraction(out, fraction, places).expect(NEVER_FAILS);
 }

@@ -5,8 +5,8 @@
 //! ```
 //!
 //! The key is compound, so the number of its fields tells where it ends. A key with an open range has no such number, and
-//! is escaped once more into one field. After the tag [`STATE`] comes the state of some of
-//! the key's records. After each higher tag comes one value of a stream: a text, or the code of a number.
+//! is escaped once more into one field. After the tag [`STATE`] comes the state of some of the key's records. After each
+//! higher tag comes one value of a stream: a text, or the code of a number.
 
 use std::borrow::Cow;
 use std::sync::atomic::AtomicUsize;
@@ -23,7 +23,7 @@ use crate::exec::aggregate::GroupInput;
 use crate::exec::scan::KeyScan;
 use crate::format::PADDING;
 use crate::key::compound::{self, SEPARATOR};
-use crate::key::{BATCH_SIZE, HashedKey, Hasher, KeyShape, too_long};
+use crate::key::{BATCH_SIZE, HashedKey, Hasher, KeyShape, KeyWriter, too_long};
 use crate::run::bytes::copy_start;
 use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
@@ -40,14 +40,11 @@ const JOINT: usize = 2;
 #[derive(Clone, Copy)]
 pub struct EntryKeys {
     fields: usize,
-    /// Whether the whole key is escaped as one field.
-    is_one_field: bool,
 }
 
 impl EntryKeys {
     pub fn of(shape: &KeyShape) -> Self {
-        let is_one_field = shape.has_open_range || !shape.is_compound;
-        Self { fields: if is_one_field { 1 } else { shape.names.len() }, is_one_field }
+        Self { fields: if shape.has_open_range { 1 } else { shape.names.len().max(1) } }
     }
 
     /// Returns the length that `entry` shares with all others of its key, if it is long enough to tell.
@@ -59,7 +56,7 @@ impl EntryKeys {
 
     /// Returns the engine's form of the `key` of an entry.
     pub fn unpack(self, key: &[u8]) -> Cow<'_, [u8]> {
-        if self.is_one_field { compound::unescape(key) } else { key.into() }
+        if self.fields == 1 { compound::unescape(key) } else { key.into() }
     }
 }
 
@@ -83,6 +80,12 @@ impl LongEntries {
         Ok(Self { context: keys.context.clone(), room, longest: AtomicUsize::new(BATCH_BYTES) })
     }
 
+    /// Whether keys have an open range, and so must be escaped.
+    #[inline(always)]
+    fn escapes(&self) -> bool {
+        self.room.is_some()
+    }
+
     /// Returns an upper bound on the length of the key of any entry so far.
     pub fn longest(&self) -> usize {
         self.longest.load(Relaxed)
@@ -92,8 +95,6 @@ impl LongEntries {
 /// Gathers one thread's entries into batches for the grouper.
 pub struct EntryWriter<'a> {
     long: &'a LongEntries,
-    /// Whether keys have an open range, and so must be escaped.
-    escapes: bool,
     hasher: Hasher,
     text: Pages,
     filled: usize,
@@ -129,14 +130,7 @@ impl<'a> EntryWriter<'a> {
 
     pub fn new(context: &Context, hasher: Hasher, long: &'a LongEntries) -> Result<Self> {
         let text = Pages::new(&context.budget, Self::MEMORY)?;
-        Ok(Self {
-            long,
-            escapes: long.room.is_some(),
-            hasher,
-            text,
-            filled: 0,
-            entries: Vec::new(),
-        })
+        Ok(Self { long, hasher, text, filled: 0, entries: Vec::new() })
     }
 
     #[inline(always)]
@@ -183,7 +177,7 @@ impl<'a> EntryWriter<'a> {
         payload: usize,
         out: &mut GroupInput<u64>,
     ) -> Result<bool> {
-        let most = (key.length << u32::from(self.escapes)) + JOINT + payload;
+        let most = (key.length << u32::from(self.long.escapes())) + JOINT + payload;
         if self.filled + most > BATCH_BYTES || self.entries.len() == BATCH_SIZE {
             self.flush(out)?;
         }
@@ -193,7 +187,7 @@ impl<'a> EntryWriter<'a> {
     #[inline(always)]
     fn write(&mut self, key: Prefix, tag: u8, write_payload: impl FnOnce(&mut [u8]) -> usize) {
         let room = &mut self.text[self.filled..];
-        let key_length = if self.escapes {
+        let key_length = if self.long.escapes() {
             escape_into(room, key.bytes())
         } else {
             copy_start(room, key.text, key.length);
@@ -243,12 +237,7 @@ impl<'a> EntryWriter<'a> {
 
 /// Writes the escaped form of `key` at the start of `room`, and returns its length, even if it does not fit.
 fn escape_into(room: &mut [u8], key: &[u8]) -> usize {
-    let mut length = 0;
-    compound::escape(key, |piece| {
-        if let Some(room) = room.get_mut(length..length + piece.len()) {
-            room.copy_from_slice(piece);
-        }
-        length += piece.len();
-    });
-    length
+    let mut writer = KeyWriter::new(room, true);
+    writer.push_text(key);
+    writer.length()
 }

@@ -35,13 +35,14 @@ impl<'a> SummaryMapper<'a> {
         EntryWriter::MEMORY + if layout.initial.is_empty() { 0 } else { for_states }
     }
 
+    /// `limit` is how many records of a key each thread may leave uncounted.
     pub fn for_each_thread(
         keys: &KeyScan,
         layout: &'a SummaryLayout,
         long: &'a LongEntries,
+        limit: u16,
     ) -> Result<Vec<Self>> {
         let KeyScan { context, plan, hasher, .. } = keys;
-        let limit = UncountedRecords::limit(context, layout);
         let parts = match layout.streams() {
             0 => PARTS_ALONE,
             _ if limit > 0 => PARTS_FOR_LARGE_GROUPS,

@@ -78,7 +78,7 @@ impl SummarizeSpec {
 
         let limit = UncountedRecords::limit(&keys.context, &layout);
         let most_uncounted = u64::from(limit) * keys.context.threads as u64;
-        let (groups, longest) = group(&mut keys, &layout)?;
+        let (groups, longest) = group(&mut keys, &layout, limit)?;
         let (shape, records) = (keys.plan.shape.clone(), keys.records());
         drop(keys);
         let query = GroupQuery {
@@ -109,9 +109,13 @@ impl SummarizeSpec {
 }
 
 /// Makes the one pass. Returns the grouped entries, and an upper bound on the length of their keys.
-fn group(keys: &mut KeyScan, layout: &SummaryLayout) -> Result<(Groups<u64>, usize)> {
+fn group(
+    keys: &mut KeyScan,
+    layout: &SummaryLayout,
+    uncounted_limit: u16,
+) -> Result<(Groups<u64>, usize)> {
     let (volume, long) = (volume(keys, layout)?, LongEntries::new(keys)?);
-    let mappers = SummaryMapper::for_each_thread(keys, layout, &long)?;
+    let mappers = SummaryMapper::for_each_thread(keys, layout, &long, uncounted_limit)?;
     let groups = group_in_order(keys, volume, mappers)?;
     // The runs of a checkpoint may come from an earlier process, and only their readers tell how long their keys are.
     let longest = long.longest().max(groups.least_memory() / 2);

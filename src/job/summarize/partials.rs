@@ -44,11 +44,9 @@ impl<'a> PartialTable<'a> {
         let count = (memory.min(context.tuning.structure_limit)
             / (state + memory_per_key(USUAL_KEY) as usize))
             .max(1);
-        let table = InsertionOrderTable::new(context, memory - count * state)?;
-        table.prefer_huge_pages();
         Ok(Self {
             layout,
-            table,
+            table: InsertionOrderTable::new(context, memory - count * state)?,
             states: Pages::new(&context.budget, count * state)?,
             used_words: 0,
             starts: Vec::new(),

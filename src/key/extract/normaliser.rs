@@ -101,6 +101,11 @@ impl<'a> KeyWriter<'a> {
         }
     }
 
+    /// Returns how many bytes have been pushed, including those that did not fit.
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
     /// Returns the key, or the buffer size that it needs if it did not fit. The last field must have been ended.
     #[inline(always)]
     pub fn finish(self) -> Result<&'a [u8], usize> {

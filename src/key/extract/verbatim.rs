@@ -40,8 +40,8 @@ impl VerbatimKeys {
         let filters =
             plan.matching.is_some() || plan.excluding.is_some() || !plan.conditions.is_empty();
         let changes = plan.key.changes_fields() || plan.function.is_some() || plan.time.is_some();
-        let grid = FieldGrid::new(plan);
-        (!filters && !changes && !plan.framing.words).then(|| Self {
+        let grid = (!filters && !changes && !plan.framing.words).then(|| FieldGrid::new(plan))?;
+        Some(Self {
             slots,
             sum: plan.sum,
             values: plan.values.clone(),
