@@ -14,9 +14,10 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 CAP = 64
 GNU_BUFFER = 1024
 LOOKUPS = 100
+COMBINED = """'%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i"'"""
 
 DATABASES = {"duckdb": "DuckDB", "clickhouse": "ClickHouse", "polars": "Polars"}
-PEERS = ["wc", "gnu", "awk", "xan", *DATABASES]
+PEERS = ["wc", "gnu", "awk", "rg", "xan", *DATABASES]
 
 # The workloads of each job. The chart and the section on threads use the first.
 JOBS = {
@@ -118,6 +119,45 @@ def peers(job: str, workload: str) -> list[Case]:
     return cases + [
         Case(workload, job, tool, label, f'"$PYTHON" "$BENCH/databases.py" {tool} {query}')
         for tool, label in DATABASES.items()
+    ]
+
+
+def log_pairs() -> list[tuple[Case, Case]]:
+    """Returns each way to read a log with the case that it is measured against."""
+
+    def case(job: str | None, label: str, words: str, workload: str = "log") -> Case:
+        command = f"linemill {words} {FILE} --memory {CAP}M > {ANSWER}"
+        return Case(workload, job, "linemill", label, command, CAP)
+
+    def peer(job: str | None, tool: str, label: str, command: str) -> Case:
+        return Case("log", job, tool, label, f"{command} {FILE} > {ANSWER}")
+
+    def formats(field: str) -> tuple[Case, Case]:
+        words, job = f"top -f {field}", f"top-{field}"
+        label = f"`{words}`, with the combined format as a `--log-format`"
+        return (
+            case(job, label, f"{words} --log-format {COMBINED}"),
+            case(job, "with `--log`", f"{words} --log"),
+        )
+
+    def counts(fields: str) -> Case:
+        return case(None, f"`count --log -f {fields}`", f"count --log -f {fields}")
+
+    errors = "select --log --where status=500"
+    select = case("select", f"`{errors}`", errors)
+    return [
+        formats("ip"),
+        formats("path"),
+        formats("agent"),
+        (counts("time:5m"), counts("status")),
+        (counts("time:5m,status"), counts("method,status")),
+        # ripgrep also prints the lines that have 500 as their size.
+        (select, peer(None, "rg", "`rg ' 500 '`", "rg ' 500 '")),
+        (select, peer("select", "awk", "`awk '$9 == 500'`", "$AWK '$9 == 500'")),
+        (
+            case(None, "`top --logfmt -f path`", "top --logfmt -f path", "logfmt"),
+            case(None, "`top --json -f path`", "top --json -f path", "json"),
+        ),
     ]
 
 

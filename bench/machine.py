@@ -33,6 +33,8 @@ def version(tool: str) -> str:
             return f"GNU coreutils {first_line('sort --version').split()[-1]}"
         case "awk":
             return re.split("[,(]", first_line("$AWK -W version"))[0].strip()
+        case "rg":
+            return " ".join(first_line("rg --version").split()[:2])
         case "clickhouse":
             engine = first_line(""""$PYTHON" -c 'import chdb; print(chdb.engine_version)'""")
             return f"ClickHouse {engine} as chdb {importlib.metadata.version('chdb')}"

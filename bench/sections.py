@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from jobs import CAP, CORES, JOBS, Case, contest, ours, tally_cases
+from jobs import CAP, CORES, JOBS, Case, contest, log_pairs, ours, tally_cases
 from page import MEBIBYTE, duration, listing, size, table
 from results import Results
 
@@ -94,6 +94,15 @@ def caps_table(results: Results) -> str:
     return table(["Job", "Workload", *(size(cap * MEBIBYTE) for cap in CAPS)], rows, 2)
 
 
+def logs_table(results: Results) -> str:
+    rows = [
+        [one.label, other.label]
+        + [time_cell(one, results), time_cell(other, results), ratio(one, other, results, 2)]
+        for one, other in log_pairs()
+    ]
+    return table(["Job", "Compared with", "Time", "The other's time", "Ratio"], rows, 2)
+
+
 def tallies_table(results: Results) -> str:
     save, _, count, *_ = cases = tally_cases()
     rows = [[case.label, *figures(case, results)[:2]] for case in cases]
@@ -113,6 +122,7 @@ SECTIONS = {
         job: Section([case for w in names for case in contest(job, w)], partial(job_table, job))
         for job, names in JOBS.items()
     },
+    "logs": Section([case for pair in log_pairs() for case in pair], logs_table),
     "threads": pairs_section(
         ["`--threads 1`", f"`--threads {CORES}`"],
         [(ours(job, names[0], threads=1), ours(job, names[0])) for job, names in JOBS.items()],

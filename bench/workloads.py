@@ -6,18 +6,19 @@ FILE = "lines.txt"
 OTHER = "other.txt"
 SEED = 1
 
-# The CSV and JSON workloads hold the records of a web log, with these columns.
+# The CSV, JSON and logfmt workloads hold the records of a web log, with these columns.
 COLUMNS = ["ip", "user", "time", "method", "path", "status", "bytes", "referer", "agent"]
 CSV_RECORD = '%s,%s,%s,%s,%s,%s,%s,%s,"%s"'
 JSON_MEMBERS = [
     f'"{name}":%s' if name in ("status", "bytes") else f'"{name}":"%s"' for name in COLUMNS
 ]
+LOGFMT_PAIRS = [f'{name}="%s"' if name in ("time", "agent") else f"{name}=%s" for name in COLUMNS]
 
 
 def workloads(size: int, seed: int = SEED) -> dict[str, str]:
     """Returns the shell command that prints `size` bytes of each workload.
 
-    The CSV and JSON workloads instead have the records of a log of that size.
+    The CSV, JSON and logfmt workloads instead have the records of a log of that size.
     """
     log = f"linemill generate log {size} --seed {seed}"
     urls = f"linemill generate urls {size} --seed {seed}"
@@ -34,6 +35,7 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
         "log": log,
         "csv": f"{{ echo {','.join(COLUMNS)}; {log} | {rewrite_log(CSV_RECORD)}; }}",
         "json": f"{log} | {rewrite_log('{' + ','.join(JSON_MEMBERS) + '}')}",
+        "logfmt": f"{log} | {rewrite_log(' '.join(LOGFMT_PAIRS))}",
     }
 
 

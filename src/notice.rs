@@ -32,6 +32,7 @@ notices! {
     Locale => "sort orders by bytes, not by {it}; set LC_ALL=C to agree to that",
     FractionAsPercent => "{it} lies near the least value, since a percentile goes from p0 to p100; \
         write p95 for the quantile 0.95",
+    UrlOnOtherField => "--url also changes a field that is no URL, {it}",
 
     Links => "passed over {n} symbolic link{s}{at}; --follow-links reads what links point to",
     ReachedTwice => "read {n} file{s} again through a link{at}; \
@@ -63,11 +64,15 @@ notices! {
         --numbers reads a spreadsheet's marks, and --null names a spelling of no value",
     Rounded => "rounded {n} number{s} to 18 decimal places{at}",
     NumbersAsText => "compared {n} number{s} as text{at}; give --where a plain number",
+    NotATime => "could not compare {n} value{s} as a time{at}; \
+        both sides must be whole times, such as 2026-03-03T14:05",
+    NotAnAddress => "found {n} value{s} that cannot be read as an IP address{at}; \
+        a list of networks needs a field with one address",
     UnmetValue => "no record has the value of {it}",
-    UnknownField => "no record has the field of an aggregate; see {it}",
+    UnknownField => "no record has what an option names; see {it}",
     NothingKept => "the filters left out all of {n} record{s}; {it}",
     OffsetsDiffer => "the offsets of the times differ in {n} record{s}{at}; \
-        times are taken as logged, so equal hours may be different instants",
+        times are taken as logged, so equal hours may be different instants; --tz puts them on one clock",
 
     RestComesLater => "the distinct lines no longer fit in memory, \
         so the rest will be printed when the input ends; a higher --memory holds more",

@@ -9,7 +9,18 @@ keywords. `linemill.spark` runs `top`, `count` and `first` on a cluster.
 
 from linemill._child import VERSION as __version__
 from linemill._child import Error, Notice
-from linemill._jobs import count, dedup, first, intersect, lookup, sort, subtract, summarize, top
+from linemill._jobs import (
+    count,
+    dedup,
+    first,
+    intersect,
+    lookup,
+    select,
+    sort,
+    subtract,
+    summarize,
+    top,
+)
 from linemill._result import Result
 from linemill._rows import Row
 
@@ -24,6 +35,7 @@ __all__ = [
     "first",
     "intersect",
     "lookup",
+    "select",
     "sort",
     "subtract",
     "summarize",

@@ -16,6 +16,7 @@ from linemill._options import (
     LookupOptions,
     Path,
     Paths,
+    SelectOptions,
     SetOptions,
     SortOptions,
     SummarizeOptions,
@@ -26,7 +27,7 @@ from linemill._options import (
     name_list,
 )
 from linemill._result import Result
-from linemill._rows import Columns, Row, keyed_rows, record_rows
+from linemill._rows import Columns, Row, field_rows, keyed_rows, record_rows
 
 Rows: TypeAlias = Generator[Row, None, None]
 Key: TypeAlias = str | bytes | tuple[str | bytes, ...]
@@ -74,6 +75,16 @@ def first(*inputs: Paths, **options: Unpack[FirstOptions]) -> Result:
     >>> next(linemill.first("book.txt", words=True)).key
     """
     return run("first", file_names(inputs), options)
+
+
+def select(*inputs: Paths, **options: Unpack[SelectOptions]) -> Result:
+    """Returns the records that pass the filters, in input order, in rows like `dedup`'s.
+
+    With `fields` or `regex`, a row has just those fields, and `None` for one that is absent.
+
+    >>> linemill.select("access.log", log=True, where="status in 500,502", fields="time,path", n=20)
+    """
+    return run("select", file_names(inputs), options)
 
 
 def dedup(*inputs: Paths, **options: Unpack[DedupOptions]) -> Result:
@@ -147,12 +158,14 @@ def listing_of(names: Sequence[str]) -> BinaryIO:
 def run(command: str, names: Sequence[str], options: Mapping[str, Any]) -> Result:
     words = command_words(command, options)
     has_keys = command in ("top", "count", "summarize", "first")
+    parse = keyed_rows if has_keys else record_rows
+    if command == "select" and any(word.startswith(("--fields=", "--regex=")) for word in words):
+        parse = field_rows
 
     def rows(columns: Columns) -> Rows:
         with listing_of(names) as listing:
             words.append(f"--files0-from=/dev/fd/{listing.fileno()}")
             with Child(["run"], words, descriptors=[listing.fileno()]) as child:
-                parse = keyed_rows if has_keys else record_rows
                 yield from parse(command, child.chunks(is_prompt=not has_keys), options, columns)
 
     return Result(rows)

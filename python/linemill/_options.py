@@ -39,6 +39,11 @@ class KeyOptions(InputOptions, total=False):
     delimiter: str | None
     json: bool
     log: bool
+    log_format: str | None
+    logfmt: bool
+    pattern: str | None
+    strip: str | None
+    tz: str | None
     words: bool
     regex: str | None
     trim: bool
@@ -86,6 +91,11 @@ class FirstOptions(KeyOptions, total=False):
     checkpoint: Path | None
 
 
+class SelectOptions(KeyOptions, total=False):
+    n: int | None
+    format: Literal["plain", "json", "csv"] | None
+
+
 class DedupOptions(KeyOptions, total=False):
     keep: Literal["first", "last", "none"]
     removed: Path | None
@@ -130,6 +140,7 @@ KEYWORDS: Mapping[str, frozenset[str]] = {
     "count": CountOptions.__optional_keys__,
     "summarize": SummarizeOptions.__optional_keys__,
     "first": FirstOptions.__optional_keys__,
+    "select": SelectOptions.__optional_keys__,
     "dedup": DedupOptions.__optional_keys__,
     "intersect": SetOptions.__optional_keys__,
     "subtract": SetOptions.__optional_keys__,

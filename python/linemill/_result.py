@@ -86,6 +86,8 @@ def frame_column(kind: Kind, cells: Sequence[Any]) -> tuple[FrameType, Sequence[
             return "fields", cells
         case "text":
             return text_column(cells)
+        case "number" if any(isinstance(cell, str) for cell in cells):
+            return "text", cells
         case "number" if needs_integers(cells):
             return "integer", list(map(int, cells))
         case "number":
@@ -102,4 +104,4 @@ def text_column(cells: Sequence[Any]) -> tuple[FrameType, Sequence[Any]]:
     """A column has one type, so one field that is not UTF-8 makes all of them bytes."""
     if not any(isinstance(cell, bytes) for cell in cells):
         return "text", cells
-    return "bytes", [cell if isinstance(cell, bytes) else cell.encode() for cell in cells]
+    return "bytes", [cell.encode() if isinstance(cell, str) else cell for cell in cells]

@@ -10,7 +10,7 @@ import re
 from collections import namedtuple
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Context, Decimal
+from decimal import Context, Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias
 
 from linemill._child import Error
@@ -20,10 +20,10 @@ UNESCAPES = [(rb"\\", rb"\b"), (rb"\t", b"\t"), (rb"\r", b"\r"), (rb"\n", b"\n")
 # A number is padded to 9 decimal places or else 18, since Polars takes the number of places from
 # the first rows and would silently cut later numbers to it.
 LAST_PLACES = [Decimal("1e-9"), Decimal("1e-18")]
-EXACT = Context(prec=80)
+EXACT = Context(prec=80, traps=[InvalidOperation])
 
 
-# What a column holds: whole numbers, any numbers or none, text, or a key of an open range.
+# What a column holds: whole numbers, any figures or none, text, or a key of an open range.
 Kind: TypeAlias = Literal["count", "number", "text", "fields"]
 
 
@@ -132,10 +132,15 @@ def cells_of(text: bytes, options: Mapping[str, Any]) -> list[Any]:
     return list(map(decoder(options), map(unescape, text.split(b"\t"))))
 
 
-def exact_number(digits: str | bytes) -> Decimal | None:
-    if not digits:
+def figure(cell: str | bytes) -> Decimal | str | None:
+    """Returns an exact number, or the least or greatest of some times as it was written."""
+    if not cell:
         return None
-    number = Decimal(digits if isinstance(digits, str) else digits.decode())
+    text = cell if isinstance(cell, str) else cell.decode()
+    try:
+        number = Decimal(text, EXACT)
+    except InvalidOperation:
+        return text
     for last_place in LAST_PLACES:
         if (padded := number.quantize(last_place, context=EXACT)) == number:
             return padded
@@ -172,7 +177,7 @@ def keyed_rows(
     kinds += ["text"] * (len(titles) - has_open_range)
     kinds += ["fields"] * has_open_range
     columns.titles, columns.kinds = [*(title for title, _ in leading), *titles], kinds
-    parsers: dict[Kind, Callable[[Any], Any]] = {"count": int, "number": exact_number}
+    parsers: dict[Kind, Callable[[Any], Any]] = {"count": int, "number": figure}
     numbers = [(index, parsers[kind]) for index, kind in enumerate(kinds) if kind in parsers]
     names = identifiers(columns.titles)
     kind, width = row_type(names, len(leading) + has_group), len(names)
@@ -195,6 +200,29 @@ def keyed_rows(
             cells[index::width] = map(number, cells[index::width])
         rows = zip(*(cells[index::width] for index in range(width)), strict=True)
         yield from map(tuple.__new__, itertools.repeat(kind), rows)
+
+
+def field_rows(
+    command: str, chunks: Iterable[bytes], options: Mapping[str, Any], columns: Columns
+) -> Iterator[Row]:
+    """Parses the fields that `select` prints. Those of an open range share the last column."""
+    shape, stretches = columns_and_lines(chunks)
+    if shape is None:
+        return
+    named, open_range = len(shape["names"]), shape["open_range"]
+    kinds: list[Kind] = ["text"] * named
+    columns.titles = [*shape["names"], open_range] if open_range else shape["names"]
+    columns.kinds = [*kinds, "fields"] if open_range else kinds
+    kind, decode = row_type(identifiers(columns.titles)), decoder(options)
+    for line in (line for lines in stretches for line in lines.split(b"\n")):
+        cells: list[Any] = [
+            None if cell == rb"\N" else decode(unescape(cell)) for cell in line.split(b"\t")
+        ]
+        if open_range:
+            cells[named:] = [tuple(cell for cell in cells[named:] if cell is not None)]
+        elif len(cells) > named:
+            raise Error(f"cannot make a row of {cells!r}: it has more cells than there are columns")
+        yield tuple.__new__(kind, cells + [None] * (named - len(cells)))
 
 
 def record_rows(

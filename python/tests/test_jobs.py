@@ -55,6 +55,9 @@ def test_every_job_matches_the_model(seed):
     assert list(linemill.top(Path("a"), n=7)) == [(n, shown(key)) for key, n in ranked]
     assert list(linemill.first("a", n=5)) == rows([key for key in lines if counts[key] == 1][:5])
     assert list(linemill.dedup("a")) == rows(counts)
+    selected = [key for key in lines if b"a" in key][:20]
+    assert list(linemill.select("a", match="a", n=20)) == rows(selected)
+    assert list(linemill.select("a", match="a", n=20, fields=1, delimiter=",")) == rows(selected)
     assert list(linemill.intersect("a", "b")) == rows(key for key in lines if key in others)
     assert list(linemill.subtract("a", ["b"])) == rows(key for key in lines if key not in others)
     assert list(linemill.sort("b", reverse=True)) == rows(sorted(others, reverse=True))
@@ -139,6 +142,23 @@ def test_every_option_of_the_command_is_a_keyword(command):
         flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", command(name, "--help").decode(), re.M)
         expected = {flag.replace("-", "_") for flag in flags} - others - {"compress_program"}
         assert keywords - {"n", "binary", "errors"} == expected, name
+
+
+def test_selected_fields_may_be_absent_and_extremes_may_be_times():
+    write("log", 'a | at=2026-03-03T14:06:00+01:00 n=\\N\nb | at="2026-03-03 13:07:00Z"\n')
+    options = {"logfmt": True, "strip": r"\w \| "}
+    rows = linemill.select("log", **options, fields=["at:5m", "n"], tz="UTC")
+    assert rows.to_polars().to_dict(as_series=False) == {
+        "at:5m": ["2026-03-03T13:05:00"] * 2,
+        "n": ["\\N", None],
+    }
+    assert list(linemill.select("log", fields="1,4-")) == [
+        ("a", ("n=\\N",)),
+        ("b", ('13:07:00Z"',)),
+    ]
+    assert next(linemill.select("log", pattern="(?<who>.) ", fields="who")).who == "a"
+    extremes = linemill.summarize("log", **options, aggregates="max:at").to_pandas()
+    assert extremes["max:at"].tolist() == ["2026-03-03 13:07:00Z"]
 
 
 def test_the_version_is_that_of_the_crate():

@@ -116,6 +116,16 @@ def test_key_options_and_rows(spark, data):
     assert_same_file(spark, "first", data / "even", n=9, position=True, url="no-query")
 
 
+def test_formats_steps_and_zones(spark, data):
+    options = {"log_format": '%h %l %u %t "%r" %>s', "where": "status in 200,404"}
+    options |= {"fields": "time:1h,ip:/8", "tz": "Asia/Kathmandu"}
+    assert_same_file(spark, "count", data / "log", **options, destination="save")
+    halves = ["#Fields: c-ip sc-status\n", "#Fields: sc-status c-ip\n"]
+    Path("w3c").write_text("".join(fields + "1 2\n" * 5000 for fields in halves))
+    rows = linemill.spark.count(spark, "w3c", log_format="w3c", fields="ip", tasks=3)
+    assert list(rows) == [(5000, "1"), (5000, "2")]
+
+
 def test_notices_are_those_of_one_machine(spark):
     Path("logs").mkdir()
     Path("logs/a").write_text("a\t1\n" * 5000 + "b c\t2\n\tx\n" + "a\t1\n" * 5000 + "d e\n")

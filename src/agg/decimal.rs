@@ -40,6 +40,10 @@ impl Decimal {
         Self { floor: bytemuck::cast(floor), fraction }
     }
 
+    pub fn of_units(units: i128) -> Self {
+        Self::new(units.div_euclid(Self::ONE.into()), units.rem_euclid(Self::ONE.into()) as u64)
+    }
+
     /// Returns the floor and the fraction. These pairs compare as the numbers do.
     #[inline(always)]
     pub fn parts(self) -> (i128, u64) {

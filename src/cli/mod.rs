@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::command::count::CountCommand;
+use self::command::fields::FieldsCommand;
 use self::command::first::FirstCommand;
 use self::command::generate::GenerateCommand;
 use self::command::info::InfoCommand;
@@ -22,6 +23,7 @@ use self::command::internal;
 use self::command::lookup::LookupCommand;
 use self::command::manual::{CompletionsCommand, ManCommand};
 use self::command::records::dedup::DedupCommand;
+use self::command::records::select::SelectCommand;
 use self::command::records::sets::{self, SetCommand};
 use self::command::summarize::SummarizeCommand;
 use self::command::top::TopCommand;
@@ -40,7 +42,8 @@ Examples:
   linemill top -n 100 urls.txt --memory 1G
   linemill top --log -f path --where status=404 access.log*
   linemill dedup wordlist.txt -o clean.txt
-  linemill top --help";
+  linemill top --help
+  linemill help fields";
 
 /// Exact answers about files far larger than memory
 #[derive(Parser)]
@@ -56,6 +59,7 @@ pub(crate) enum Command {
     Count(CountCommand),
     Summarize(SummarizeCommand),
     First(FirstCommand),
+    Select(SelectCommand),
     Dedup(DedupCommand),
     /// Print the lines of the first input that are in every other
     #[command(after_help = sets::INTERSECT_EXAMPLES, override_usage = "linemill intersect [OPTIONS] <A> <B>...")]
@@ -69,6 +73,7 @@ pub(crate) enum Command {
     Generate(GenerateCommand),
     Completions(CompletionsCommand),
     Man(ManCommand),
+    Fields(FieldsCommand),
 }
 
 pub fn main() -> ExitCode {
@@ -103,6 +108,7 @@ impl Command {
             Self::Count(command) => Some(&mut command.common),
             Self::Summarize(command) => Some(&mut command.common),
             Self::First(command) => Some(&mut command.common),
+            Self::Select(command) => Some(&mut command.common),
             Self::Lookup(command) => Some(&mut command.common),
             Self::Dedup(command) => Some(&mut command.picking.common),
             Self::Intersect(command) | Self::Subtract(command) => Some(&mut command.picking.common),
@@ -131,6 +137,7 @@ pub(crate) fn run(command: Command) -> Result<ExitCode> {
         Command::Count(command) => command.run().map(success),
         Command::Summarize(command) => command.run().map(success),
         Command::First(command) => command.run().map(status),
+        Command::Select(command) => command.run().map(success),
         Command::Dedup(command) => command.run().map(success),
         Command::Intersect(command) => command.run(Sets::intersect()).map(success),
         Command::Subtract(command) => command.run(Sets::subtract()).map(success),
@@ -139,6 +146,7 @@ pub(crate) fn run(command: Command) -> Result<ExitCode> {
         Command::Lookup(command) => command.run().map(status),
         Command::Generate(command) => command.run().map(success),
         Command::Completions(command) => command.run(Arguments::command()).map(success),
+        Command::Fields(command) => command.run().map(success),
         Command::Man(command) => command.run(Arguments::command()).map(success),
     }
 }

@@ -33,6 +33,12 @@ impl<'a> Record<'a> {
         Self { padded: &block.padded[range.start..], length: range.end - range.start }
     }
 
+    /// Returns the record without its first `bytes`.
+    #[inline(always)]
+    pub fn after(self, bytes: usize) -> Self {
+        Self { padded: &self.padded[bytes..], length: self.length - bytes }
+    }
+
     #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
         &self.padded[..self.length]

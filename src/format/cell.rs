@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::block::Record;
 use super::csv;
 use super::json::scanner::unescape;
-use super::log::time::iso_time;
+use super::log::w3c::{self, Joint};
 
 /// Where a field lies in its record.
 #[derive(Clone, Copy)]
@@ -23,10 +23,10 @@ pub enum CellEncoding {
     Plain,
     /// A CSV cell, which may be within quotes.
     Csv,
-    /// The text between the quotes of a JSON string that has escapes.
+    /// The text between the quotes of a JSON or logfmt string that has escapes.
     Escaped,
-    /// The time of a log, of which this many bytes are wanted.
-    Time(u8),
+    /// The first and the last of several values of a W3C log, which make one field.
+    Joined(Joint),
 }
 
 /// What a field is known to hold before any record is read.
@@ -36,8 +36,11 @@ pub enum FieldType {
     Number,
     /// A number, for which a dash means 0.
     Size,
-    /// A time, cut to this many bytes of its ISO 8601 form.
+    /// A time, which is shown as this many bytes of its ISO 8601 form.
     Time(u8),
+    /// Timers with blanks between them, whose sum is shown in seconds. A timer without a point counts units with this
+    /// many decimal places.
+    Timers(u8),
 }
 
 impl Cell {
@@ -46,6 +49,11 @@ impl Cell {
     #[inline(always)]
     pub fn new(place: Range<usize>, encoding: CellEncoding) -> Self {
         Self { start: place.start as u32, end: place.end as u32, encoding }
+    }
+
+    /// Returns the same cell in a record that has `bytes` more before it.
+    pub fn shifted(self, bytes: usize) -> Self {
+        Self { start: self.start + bytes as u32, end: self.end + bytes as u32, ..self }
     }
 
     /// Returns the field's bytes as the record has them, without decoding.
@@ -94,14 +102,14 @@ impl Cell {
 /// Decodes `bytes` into `room`. If that is too small, the error is the size needed.
 fn decode<'a>(encoding: CellEncoding, bytes: &[u8], room: &'a mut [u8]) -> Result<&'a [u8], usize> {
     let mut length = 0;
-    let mut push = |piece: &[u8]| {
+    let push = |piece: &[u8]| {
         if let Some(room) = room.get_mut(length..length + piece.len()) {
             room.copy_from_slice(piece);
         }
         length += piece.len();
     };
     match encoding {
-        CellEncoding::Time(length) => push(&iso_time(bytes)[..length.into()]),
+        CellEncoding::Joined(joint) => w3c::join(bytes, joint, push),
         CellEncoding::Escaped => unescape(bytes, push),
         _ => _ = csv::unquote(bytes, push),
     }

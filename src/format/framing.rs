@@ -20,11 +20,19 @@ pub struct Framing {
     pub csv: Option<CsvDialect>,
     /// Whether NULs before a record are a hole that a truncated file was left with, and so no part of the record.
     pub has_holes: bool,
+    /// Whether a line that starts with `#` is a *directive*, which is no record and may name the fields of those after it.
+    pub has_directives: bool,
 }
 
 impl Framing {
-    pub const LINES: Self =
-        Self { terminator: b'\n', raw: false, words: false, csv: None, has_holes: false };
+    pub const LINES: Self = Self {
+        terminator: b'\n',
+        raw: false,
+        words: false,
+        csv: None,
+        has_holes: false,
+        has_directives: false,
+    };
     pub const RAW_LINES: Self = Self { raw: true, ..Self::LINES };
 
     pub fn zero_terminated(self, is_zero_terminated: bool) -> Self {
@@ -54,6 +62,11 @@ impl Framing {
                 _ => return record.len() - rest.len(),
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn is_directive(self, line: &[u8]) -> bool {
+        self.has_directives && line.starts_with(b"#")
     }
 
     /// Returns the length of `text` without the [lead](Self::lead) of the record that follows it.

@@ -5,6 +5,7 @@ use super::rules::{Boundary, RecordFileType, SyntaxRules};
 
 pub const LINES_RULES: SyntaxRules = SyntaxRules {
     name: "",
+    argument: None,
     help: "",
     boundary: Boundary::Line,
     refuse_delimiter: |_| None,
@@ -21,6 +22,7 @@ pub const LINES_RULES: SyntaxRules = SyntaxRules {
 
 pub const WORDS_RULES: SyntaxRules = SyntaxRules {
     name: "words",
+    argument: None,
     help: "Take each word for a line: each run of bytes that are not ASCII whitespace",
     boundary: Boundary::Word,
     refuse_delimiter: |_| None,

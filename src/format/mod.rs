@@ -4,24 +4,34 @@
 
 mod block;
 mod cell;
+mod columns;
 pub mod csv;
 mod framing;
 mod json;
 mod lines;
 pub mod list;
 mod log;
+mod parser;
+pub mod pattern;
 mod positional;
 mod rules;
 pub mod terminators;
 
 pub use self::block::{Block, PADDING, Record};
 pub use self::cell::{Cell, CellEncoding, FieldType};
+pub use self::columns::{FieldPlace, LineColumns, MOST_LINES};
 use self::csv::{CSV_RULES, TSV_RULES};
 pub use self::framing::{BOM, Framing, RecordCutter};
-use self::json::{JSON_RULES, JsonFields};
+use self::json::JSON_RULES;
 use self::lines::{LINES_RULES, WORDS_RULES};
-pub use self::log::time;
-use self::log::{LOG_RULES, LogFields};
+use self::log::common::LOG_RULES;
+use self::log::logfmt::LOGFMT_RULES;
+pub use self::log::names::is_no_url;
+use self::log::server::LOG_FORMAT_RULES;
+pub use self::log::server::{FORMAT_NAMES, fitting_format, parser as log_parser};
+pub use self::log::w3c::FIELDS_DIRECTIVE;
+pub use self::parser::FieldParser;
+use self::pattern::groups::PATTERN_RULES;
 pub use self::positional::{IndexedRow, PositionalFields};
 pub use self::rules::{Boundary, Delimiter, Malformed, ParserSetup, RecordFileType, SyntaxRules};
 
@@ -33,12 +43,24 @@ pub enum Syntax {
     Tsv,
     Json,
     Log,
+    LogFormat,
+    Logfmt,
+    Pattern,
     Words,
 }
 
 impl Syntax {
     /// Every syntax that has a flag, in the order of the help.
-    pub const NAMED: [Self; 5] = [Self::Csv, Self::Tsv, Self::Json, Self::Log, Self::Words];
+    pub const NAMED: [Self; 8] = [
+        Self::Csv,
+        Self::Tsv,
+        Self::Json,
+        Self::Log,
+        Self::LogFormat,
+        Self::Logfmt,
+        Self::Pattern,
+        Self::Words,
+    ];
 
     pub fn rules(self) -> &'static SyntaxRules {
         match self {
@@ -47,70 +69,15 @@ impl Syntax {
             Self::Tsv => &TSV_RULES,
             Self::Json => &JSON_RULES,
             Self::Log => &LOG_RULES,
+            Self::LogFormat => &LOG_FORMAT_RULES,
+            Self::Logfmt => &LOGFMT_RULES,
+            Self::Pattern => &PATTERN_RULES,
             Self::Words => &WORDS_RULES,
         }
     }
-}
 
-/// Finds the fields that a job needs in a record. Each field that is added gets a slot, which [`Self::parse`] fills.
-///
-/// This is an enum and not a trait object, because `parse` runs once for each record and must be inlined.
-#[derive(Clone)]
-pub enum FieldParser {
-    Positional(PositionalFields),
-    Json(JsonFields),
-    Log(LogFields),
-}
-
-impl FieldParser {
-    /// Makes `slot` receive `field`, or says why there is no such field.
-    pub fn add(&mut self, field: &str, slot: usize) -> Result<(), String> {
-        match self {
-            Self::Positional(fields) => fields.add(field, slot),
-            Self::Json(fields) => fields.add(field, slot),
-            Self::Log(fields) => fields.add(field, slot),
-        }
-    }
-
-    pub fn field_type(&self, field: &str) -> FieldType {
-        match self {
-            Self::Log(_) => LogFields::field_type(field),
-            Self::Positional(_) | Self::Json(_) => FieldType::Text,
-        }
-    }
-
-    /// Returns how many cells a row may have for an [`IndexedRow`] to pay.
-    pub fn widest_to_index(&self) -> usize {
-        if let Self::Positional(fields) = self { fields.widest_to_index() } else { 0 }
-    }
-
-    /// Says why an input whose first record is `record` is not of this syntax, if that shows.
-    pub fn objection(&self, record: Record) -> Option<&'static str> {
-        match self {
-            Self::Json(fields) => fields.objection(record),
-            Self::Positional(_) | Self::Log(_) => None,
-        }
-    }
-
-    /// Fills all of `cells`, or says how the record is malformed.
-    #[inline(always)]
-    pub fn parse(
-        &mut self,
-        record: Record,
-        row: IndexedRow,
-        cells: &mut [Cell],
-    ) -> Result<(), Malformed> {
-        match self {
-            Self::Positional(fields) if !row.cell_ends.is_empty() => {
-                fields.pick_indexed(record, row, cells);
-                Ok(())
-            }
-            Self::Positional(fields) => {
-                fields.parse(record, cells);
-                Ok(())
-            }
-            Self::Json(fields) => fields.parse(record, cells),
-            Self::Log(fields) => fields.parse(record, cells).map_err(Malformed::Unsound),
-        }
+    /// Whether the inputs have [directives](Framing::has_directives), if the syntax's flag has this `argument`.
+    pub fn has_directives(self, argument: &str) -> bool {
+        self == Self::LogFormat && log::server::has_directives(argument)
     }
 }

@@ -54,20 +54,21 @@ pub struct PositionalFields {
 }
 
 impl PositionalFields {
-    pub fn parser(ParserSetup { dialect, delimiter, has_header }: ParserSetup) -> FieldParser {
+    pub fn parser(setup: ParserSetup) -> Result<FieldParser, String> {
+        let ParserSetup { dialect, delimiter, has_header, .. } = setup;
         let separator = match (dialect, delimiter) {
             (Some(dialect), _) => dialect.into(),
             (None, Some(Delimiter::Byte(delimiter))) => FieldSeparator::At(delimiter),
             (None, _) => FieldSeparator::Blanks,
         };
         let has_names = dialect.is_some() && has_header;
-        FieldParser::Positional(Self {
+        Ok(FieldParser::Positional(Self {
             separator,
             has_names,
             from_start: Vec::new(),
             from_end: Vec::new(),
             names: Vec::new(),
-        })
+        }))
     }
 
     pub fn add(&mut self, field: &str, slot: usize) -> Result<(), String> {
@@ -87,9 +88,18 @@ impl PositionalFields {
         Ok(())
     }
 
-    /// Returns the names of the columns that are asked for.
-    pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.names.iter().map(|(name, _)| name)
+    /// Returns the name of the column that `field` asks for, unless it is a position.
+    pub fn column_name(field: &str) -> Option<&str> {
+        let is_a_position = position(field.strip_prefix('-').unwrap_or(field)).is_some();
+        (!is_a_position).then(|| field.strip_prefix('=').unwrap_or(field))
+    }
+
+    /// Makes `slot` receive `field` in place of the one that it was given.
+    pub fn replace(&mut self, field: &str, slot: usize) -> Result<(), String> {
+        self.from_start.retain(|(_, own)| *own != slot);
+        self.from_end.retain(|(_, own)| *own != slot);
+        self.names.retain(|(_, own)| *own != slot);
+        self.add(field, slot)
     }
 
     /// Finds the names in the header of the input that comes next.

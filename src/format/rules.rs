@@ -2,12 +2,15 @@
 
 use super::FieldParser;
 use super::csv::CsvDialect;
+use super::pattern::Patterns;
 
 /// The properties of a syntax, which has one constant of this type. No field has a default, so a new syntax must decide
 /// each of them.
 pub struct SyntaxRules {
     /// The flag without its dashes. Tallies store it, so it must never change.
     pub name: &'static str,
+    /// What the help calls the value of the flag, if it takes one.
+    pub argument: Option<&'static str>,
     /// The flag's line in the help.
     pub help: &'static str,
     pub boundary: Boundary,
@@ -28,7 +31,8 @@ pub struct SyntaxRules {
     /// The field that holds the path of a request, in which two leading slashes start no host.
     pub request_path: Option<&'static str>,
     pub file_type: RecordFileType,
-    pub parser: fn(ParserSetup) -> FieldParser,
+    /// Makes the parser, or says what is wrong with the argument.
+    pub parser: fn(ParserSetup) -> Result<FieldParser, String>,
 }
 
 /// What ends a record.
@@ -58,11 +62,12 @@ pub enum Delimiter {
 }
 
 /// The options that a [`FieldParser`] depends on.
-#[derive(Clone, Copy)]
-pub struct ParserSetup {
+pub struct ParserSetup<'a> {
     pub dialect: Option<CsvDialect>,
     pub delimiter: Option<Delimiter>,
     pub has_header: bool,
+    pub argument: &'a str,
+    pub patterns: &'a mut Patterns,
 }
 
 /// Why a record cannot be parsed.
@@ -71,6 +76,8 @@ pub enum Malformed {
     Unsound(&'static str),
     /// The record is several records, so the whole input is not of the syntax that was asked for.
     Joined(&'static str),
+    /// A regex needs a buffer of this many bytes for its copy of the record.
+    NoRoom(usize),
 }
 
 impl SyntaxRules {
@@ -82,5 +89,5 @@ impl SyntaxRules {
 
 /// The answer to [`SyntaxRules::refuse_delimiter`] for the syntaxes whose fields have names of their own.
 pub fn refuse_any_delimiter(_: Delimiter) -> Option<&'static str> {
-    Some("--json and --log have no delimiter; leave out -d")
+    Some("JSON, logs and patterns have no delimiter; leave out -d")
 }

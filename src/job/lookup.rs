@@ -7,7 +7,7 @@ use crate::agg::{Amount, WidestState};
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::{Input, Sources};
-use crate::key::{Key, KeyPlan, KeyShape, Needs, listed_key};
+use crate::key::{Key, KeyPlan, KeyShape, Needs, key_of_line, listed_key};
 use crate::run::{Cursor, Sequence};
 use crate::tally::{PlacedTally, TallyFile};
 
@@ -53,7 +53,7 @@ impl OpenTally {
     ) -> Result<Vec<(Vec<u8>, Option<Amount>)>> {
         let (mut found, mut wanted) = (Vec::new(), Vec::new());
         for (index, text) in texts.into_iter().enumerate() {
-            let key = self.plan.key_of(text);
+            let key = key_of_line(&self.plan, text);
             wanted.extend(key.is_some().then_some(index));
             found.push((key.unwrap_or_else(|| text.into()), None));
         }

@@ -8,6 +8,7 @@ pub mod first;
 pub mod generate;
 pub mod identity;
 pub mod lookup;
+pub mod select;
 pub mod sets;
 pub mod sort;
 pub mod summarize;

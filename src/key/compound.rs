@@ -1,6 +1,7 @@
 //! A key of several fields as one string of bytes, which compares as its fields do in turn.
 //!
-//! A 0 separates the fields. Within a field, a 0 is written as 1 1, and a 1 as 1 2.
+//! A 0 separates the fields. Within a field, a 0 is written as 1 1, and a 1 as 1 2. In the rows of
+//! `select`, a field that is absent is written as 1 3.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -9,6 +10,7 @@ use crate::sys::simd::chunk::find;
 
 pub const SEPARATOR: u8 = 0;
 const ESCAPE: u8 = 1;
+pub const ABSENT: &[u8] = &[ESCAPE, 3];
 
 /// Gives `push` the escaped form of `bytes`, piece by piece.
 #[inline]
@@ -28,6 +30,11 @@ pub fn needs_escapes(bytes: &[u8]) -> bool {
 
 pub fn fields(key: &[u8]) -> impl Iterator<Item = Cow<'_, [u8]>> {
     key.split(|&byte| byte == SEPARATOR).map(unescape)
+}
+
+/// Returns the fields of a row of `select`, with `None` for each that is absent.
+pub fn optional_fields(row: &[u8]) -> impl Iterator<Item = Option<Cow<'_, [u8]>>> {
+    row.split(|&byte| byte == SEPARATOR).map(|field| (field != ABSENT).then(|| unescape(field)))
 }
 
 pub fn unescape(field: &[u8]) -> Cow<'_, [u8]> {

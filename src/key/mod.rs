@@ -1,8 +1,10 @@
 //! Turns blocks of records into batches of hashed keys.
 
 mod batch;
+mod compile;
 pub mod compound;
 mod extract;
+mod field;
 mod filter;
 mod hash;
 mod needs;
@@ -10,15 +12,17 @@ mod plan;
 mod shape;
 mod skip_log;
 mod spec;
+mod titles;
 mod values;
 
 pub use self::batch::{
     AfterBatch, BATCH_SIZE, Batch, BatchRecords, BatchSink, BatchSinks, RecordSpan,
 };
+pub use self::extract::extractor::key_of_line;
 pub use self::extract::key_batcher::KeyBatcher;
-pub use self::extract::normaliser::KeyWriter;
 pub use self::extract::record_scanner::RecordScanner;
 pub use self::extract::scratch::{SharedScratch, too_long};
+pub use self::field::normaliser::KeyWriter;
 pub use self::filter::number::is_no_value;
 pub use self::hash::Hasher;
 pub use self::needs::Needs;
@@ -28,6 +32,7 @@ pub use self::skip_log::SkipLog;
 pub use self::skip_log::report::SourceLabel;
 pub use self::spec::resolved::{ResolvedKey, SetKeys, listed_key, settled_key};
 pub use self::spec::{Key, UrlPart};
+pub use self::titles::FieldTitles;
 pub use self::values::ValuePlan;
 
 /// Where a key lies in the text of its batch, and its hash.

@@ -14,6 +14,8 @@ pub struct Needs {
     pub prints: bool,
     /// Whether records without a key are printed too.
     pub keeps_keyless: bool,
+    /// Whether no keys are compared, so that a key is just what the job prints of a record.
+    pub selects: bool,
 }
 
 impl Needs {
@@ -25,6 +27,7 @@ impl Needs {
         is_set: false,
         prints: false,
         keeps_keyless: false,
+        selects: false,
     };
     /// `first --position` also needs the file and line of each key.
     pub const LOCATED: Self = Self { locates: true, ..Self::ORDERED };
@@ -38,9 +41,13 @@ impl Needs {
     pub const MATCHED: Self = Self { prints: true, ..Self::ORDERED };
     /// `dedup` and `subtract` print records with or without a key.
     pub const PRINTED: Self = Self { prints: true, keeps_keyless: true, ..Self::ORDERED };
+    /// `select` prints records, and takes no key from them.
+    pub const SELECTED: Self = Self { prints: true, selects: true, ..Self::ORDERED };
+    /// `select -f` prints fields, of which some may be absent.
+    pub const PROJECTED: Self = Self { selects: true, ..Self::ORDERED };
 
     /// Whether records are identified by their numbers. Empty lines then count as records, and order matters.
     pub fn numbers_records(self) -> bool {
-        self.prints || self.is_set
+        self.prints || self.is_set || self.selects
     }
 }

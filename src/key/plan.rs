@@ -1,26 +1,31 @@
 //! The key plan: a [`Key`] that is checked and compiled for what one job needs.
 
-use super::extract::normaliser::Normaliser;
-use super::filter::condition::{Clause, Condition};
-use super::filter::misspelling::{Misspelling, Precondition};
-use super::filter::notation::Notation;
-use super::filter::pattern::{MatchDetail, Pattern, Patterns};
+use regex_automata::{Anchored, Input};
+
+use super::compile::{
+    add_condition, add_field, add_parts, add_value, clash, empty_slots, offset_watch, refuse,
+};
+use super::extract::offsets::OffsetWatch;
+use super::field::Field;
+use super::field::normaliser::Normaliser;
+use super::field::slots::{FieldUse, Slots, unknown_step};
+use super::filter::condition::Condition;
+use super::filter::misspelling::Precondition;
 use super::needs::Needs;
 use super::shape::KeyShape;
-use super::spec::{Key, KeyFunction};
-use super::values::{ValuePlan, ValueSlot};
+use super::spec::{Key, KeyFunction, URL_PARTS};
+use super::values::ValuePlan;
 use crate::agg::Aggregation;
-use crate::agg::summary::{Reading, ValueField};
+use crate::agg::summary::Reading;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::csv::columns::{Columns, NameMatch};
-use crate::format::list::{self, ListItem};
-use crate::format::{
-    FieldParser, FieldType, Framing, ParserSetup, PositionalFields, Record, Syntax,
-};
+use crate::format::pattern::{MatchDetail, Pattern, Patterns};
+use crate::format::{FieldParser, Framing, PositionalFields, Record, Syntax, is_no_url};
 use crate::input::{BlockOrigin, HeaderSpec};
 use crate::message::display::Excerpt;
 use crate::message::wording::naming_flags;
+use crate::notice::{Message, Notice};
 
 /// Where a field of the key comes from.
 #[derive(Clone, Copy)]
@@ -30,6 +35,12 @@ pub enum KeyPart {
     Slot(usize),
     /// All the fields from this index on.
     Rest(usize),
+}
+
+impl KeyPart {
+    pub fn slot(&self) -> Option<usize> {
+        if let Self::Slot(slot) = *self { Some(slot) } else { None }
+    }
 }
 
 /// A [`Key`] that is checked and compiled for what a job [`Needs`]. Each thread has a clone.
@@ -44,15 +55,17 @@ pub struct KeyPlan {
     pub memory: usize,
     pub key: Key,
     pub(super) parser: FieldParser,
-    /// The field of each slot, for messages.
-    pub(super) fields: Vec<String>,
+    /// The field of each slot.
+    pub(super) fields: Vec<Field>,
+    /// The slots of the fields that a record may lack: those of aggregates, or those that `select` prints.
+    pub(super) optional: Vec<usize>,
+    pub(super) strip: Option<Pattern>,
     pub(super) matching: Option<Pattern>,
     pub(super) excluding: Option<Pattern>,
     pub(super) conditions: Vec<Condition>,
     /// Whether a regex needs a buffer for a copy of text that is not UTF-8.
     pub(super) has_wildcards: bool,
-    /// The slot of a logged time that is part of the key.
-    pub(super) time: Option<usize>,
+    pub(super) offset_watch: Option<OffsetWatch>,
     pub values: ValuePlan,
     /// Whether keys are put together as [compound](super::compound) keys. Those of a summary always are.
     pub(super) writes_compound: bool,
@@ -64,122 +77,64 @@ pub struct KeyPlan {
     pub(super) normaliser: Normaliser,
 }
 
-fn refuse(what: &str, text: &str, why: impl AsRef<str>) -> Error {
-    let message = format!("cannot use the {what} {}: {}", Excerpt(text.as_bytes()), why.as_ref());
-    Error::new(ErrorKind::Invalid, message)
-}
-
-/// The fields that a key plan needs so far.
-struct Slots {
-    is_self_describing: bool,
-    parser: FieldParser,
-    fields: Vec<String>,
-    notation: Notation,
-}
-
-impl Slots {
-    fn add(&mut self, field: &str) -> Result<usize> {
-        self.parser.add(field, self.fields.len()).map_err(|why| refuse("field", field, why))?;
-        self.fields.push(field.to_owned());
-        Ok(self.fields.len() - 1)
-    }
-
-    fn add_value(&mut self, ValueField { name, reading }: &ValueField) -> Result<ValueSlot> {
-        let dash_is_zero = self.parser.field_type(name) == FieldType::Size;
-        Ok(ValueSlot { slot: self.add(name)?, reading: *reading, dash_is_zero })
-    }
-
-    fn add_condition(
-        &mut self,
-        index: usize,
-        text: &str,
-        patterns: &mut Patterns,
-    ) -> Result<Condition> {
-        let clause = Clause::parse(text).map_err(|why| refuse("condition", text, why))?;
-        let (slot, kind) = (self.add(clause.field)?, self.parser.field_type(clause.field));
-        let mut condition =
-            Condition::new(text, clause, index, slot, kind, &self.notation, patterns)
-                .map_err(|why| refuse("condition", text, why))?;
-        condition.misspelling = Misspelling::of(clause, kind, |field| self.precondition(field));
-        Ok(condition)
-    }
-
-    /// Returns the precondition under which `field` exists, or `None` if it never does.
-    fn precondition(&mut self, field: &str) -> Option<Precondition> {
-        let mut parser = self.parser.clone();
-        parser.add(field, 0).ok()?;
-        match parser {
-            _ if self.is_self_describing => self.add(field).ok().map(Precondition::Member),
-            FieldParser::Positional(_) if field.parse::<i64>().is_err() => {
-                Some(Precondition::Column { name: field.into(), is_there: false })
-            }
-            _ => Some(Precondition::None),
-        }
-    }
-}
-
 impl KeyPlan {
     pub fn new(context: &Context, key: &Key, needs: Needs) -> Result<Self> {
-        if let Some(clash) = clash(key) {
+        // One summary then covers all records, and `select` prints them whole.
+        let has_no_key = !key.has_parts() && (key.values.is_some() || needs.selects);
+        if let Some(clash) = clash(key, has_no_key) {
             return Err(Error::new(
                 ErrorKind::Invalid,
                 format!("cannot take keys: {}", naming_flags(clash)),
             ));
         }
-        let (rules, sample) = (key.syntax.rules(), key.number_sample.as_deref());
-        let setup = ParserSetup {
-            dialect: key.framing().csv,
-            delimiter: key.delimiter,
-            has_header: key.header_spec().records > 0,
-        };
-        let mut slots = Slots {
-            is_self_describing: rules.is_self_describing,
-            parser: (rules.parser)(setup),
-            fields: Vec::new(),
-            notation: Notation::new(sample, &key.nulls).ok_or_else(|| {
-                let advice = "write 1234.5 as the input would, such as '1,234.5' or '1.234,5'";
-                refuse("marks of", sample.unwrap_or_default(), advice)
-            })?,
-        };
         let searches = key.filters.conditions.iter().filter(|text| text.contains('~')).count();
-        // Besides the searches of conditions, --match, --exclude and -e each have one pattern.
-        let mut patterns = Patterns::new(context, 3 + searches);
+        let of_lines =
+            usize::from(key.syntax == Syntax::Pattern) + usize::from(key.strip.is_some());
+        // Besides those, --match, --exclude and -e each have one pattern.
+        let mut patterns = Patterns::new(context, 3 + searches + of_lines);
+        let mut slots = empty_slots(key, &mut patterns)?;
         let mut any_of = |list: &[String], wanted| {
             let compiled = (!list.is_empty()).then(|| patterns.compile(list, wanted)).transpose();
             compiled.map_err(|why| refuse("regex", &list.join("|"), why))
         };
         let matching = any_of(&key.filters.matching, MatchDetail::Presence)?;
         let excluding = any_of(&key.filters.excluding, MatchDetail::Presence)?;
+        let strip = any_of(key.strip.as_slice(), MatchDetail::Presence)?;
         let regex = any_of(key.regex.as_slice(), MatchDetail::Groups)?;
         let condition =
-            |(index, text): (usize, &String)| slots.add_condition(index, text, &mut patterns);
-        let conditions =
+            |(index, text): (usize, &String)| add_condition(&mut slots, index, text, &mut patterns);
+        let conditions: Vec<_> =
             key.filters.conditions.iter().enumerate().map(condition).collect::<Result<_>>()?;
-        let sum = key.sum.as_deref().map(|field| slots.add(field)).transpose()?;
-        let values: Vec<_> =
-            key.values.iter().flatten().map(|it| slots.add_value(it)).collect::<Result<_>>()?;
-        let (texts, numbers) = values.into_iter().partition(|value| value.reading == Reading::Text);
+        let sum = key
+            .sum
+            .as_deref()
+            .map(|field| add_field(&mut slots, field, FieldUse::Number))
+            .transpose()?;
+        let values: Vec<_> = key
+            .values
+            .iter()
+            .flatten()
+            .map(|it| add_value(&mut slots, it))
+            .collect::<Result<_>>()?;
+        let (texts, numbers): (Vec<_>, Vec<_>) =
+            values.into_iter().partition(|value| value.reading == Reading::Text);
         let first_of_key = slots.fields.len();
-        let group = key.group.as_deref().map(|field| slots.add(field)).transpose()?;
+        let group = key
+            .group
+            .as_deref()
+            .map(|field| add_field(&mut slots, field, FieldUse::Text))
+            .transpose()?;
         let parts = match &key.fields {
-            None if key.is_empty() => Vec::new(),
+            None if has_no_key => Vec::new(),
             None => vec![KeyPart::Whole],
-            Some(list) => {
-                let items = list::parse(list, rules.has_positions);
-                let part = |item| match item {
-                    ListItem::Field(field) => slots.add(&field).map(KeyPart::Slot),
-                    ListItem::Rest(index) => Ok(KeyPart::Rest(index)),
-                };
-                items
-                    .map_err(|why| refuse("list", list, why))?
-                    .into_iter()
-                    .map(part)
-                    .collect::<Result<_>>()?
-            }
+            Some(list) => add_parts(&mut slots, list)?,
         };
-        let Slots { parser, fields, notation, .. } = slots;
-        let is_time =
-            |&slot: &usize| matches!(parser.field_type(&fields[slot]), FieldType::Time(_));
+        let printed =
+            parts.iter().filter_map(KeyPart::slot).filter(|_| needs.selects && regex.is_none());
+        let optional =
+            numbers.iter().chain(&texts).map(|value| value.slot).chain(printed).collect();
+        let offset_watch = offset_watch(&slots, &conditions, first_of_key);
+        let Slots { parser, fields, notation, clock, .. } = slots;
         let captures = regex.as_ref().map_or(1, |it| (it.regex.captures_len() - 1).max(1));
         let is_whole =
             fields.is_empty() && matches!(parts[..], [KeyPart::Whole]) && key.function.is_none();
@@ -187,24 +142,27 @@ impl KeyPlan {
         Ok(Self {
             framing: key.framing(),
             needs,
-            writes_compound: shape.is_compound || key.values.is_some(),
+            writes_compound: shape.is_compound
+                || key.values.is_some()
+                || (needs.selects && !has_no_key),
             shape,
             is_plain: is_whole
                 && !(key.is_structured() || key.changes_fields())
-                && matching.is_none()
-                && excluding.is_none(),
+                && [&matching, &excluding, &strip].iter().all(|pattern| pattern.is_none()),
             memory: patterns.memory,
             has_wildcards: patterns.has_wildcards,
-            time: (first_of_key..fields.len()).find(is_time),
+            offset_watch,
             key: key.clone(),
             function: key.function.clone(),
             normaliser: Normaliser::of(key),
             parser,
             fields,
+            optional,
+            strip,
             matching,
             excluding,
             conditions,
-            values: ValuePlan { notation, numbers, texts },
+            values: ValuePlan { notation, clock, numbers, texts },
             sum,
             group,
             parts,
@@ -212,11 +170,42 @@ impl KeyPlan {
         })
     }
 
+    /// Returns the notice that `--url` calls for, if it changes a field of a log that is no URL.
+    pub fn url_notice(&self) -> Option<Message> {
+        let (_, step) = URL_PARTS.iter().find(|(part, _)| Some(*part) == self.key.url)?;
+        let is_of_a_log = self.key.syntax.rules().request_path.is_some() && self.regex.is_none();
+        let mut names =
+            self.parts.iter().filter_map(KeyPart::slot).map(|slot| &self.fields[slot].name);
+        let name = Excerpt(names.find(|name| is_of_a_log && is_no_url(name))?.as_bytes());
+        Some(
+            Notice::UrlOnOtherField
+                .about(format!("{name}; a step changes one field alone, as in path:{step}")),
+        )
+    }
+
+    /// Says which steps there are, if the name of a field has a colon before something else.
+    pub(super) fn step_advice(&self) -> Option<String> {
+        self.fields.iter().find_map(|field| unknown_step(&field.name))
+    }
+
+    /// Whether an empty line is a record.
+    pub(super) fn keeps_empty(&self) -> bool {
+        (self.framing.raw || self.needs.numbers_records()) && !self.key.is_structured()
+    }
+
+    /// Returns how much of `line` is dropped by `--strip`, for a check that may err on text that is not UTF-8.
+    pub(super) fn prefix_length(&self, line: &[u8]) -> usize {
+        let prefix =
+            |strip: &Pattern| strip.regex.search_half(&Input::new(line).anchored(Anchored::Yes));
+        self.strip.as_ref().and_then(prefix).map_or(0, |end| end.offset())
+    }
+
     /// Describes the header of each input, including the column names that it must have.
     pub fn header_spec(&self) -> HeaderSpec {
         let mut header_spec = self.key.header_spec();
-        if let FieldParser::Positional(positions) = &self.parser {
-            header_spec.names.columns = positions.names().map(|name| vec![name.clone()]).collect();
+        if self.framing.csv.is_some() {
+            let names = self.fields.iter().map(Field::column_names);
+            header_spec.names.columns = names.filter(|names| !names.is_empty()).collect();
         }
         header_spec
     }
@@ -246,7 +235,23 @@ impl KeyPlan {
             }
         }
         let refuse = |why| origin.name.refuse(ErrorKind::Invalid, why);
-        positions.bind(columns).map_err(refuse)
+        for (slot, field) in self.fields.iter_mut().enumerate() {
+            field
+                .bind(columns)
+                .map_or(Ok(()), |name| positions.replace(name, slot))
+                .map_err(refuse)?;
+        }
+        let is_there = |field: &&Field| {
+            field.column_names().iter().any(|name| columns.has(name, NameMatch::Loose))
+        };
+        positions.bind(columns).map_err(|why| {
+            let advice = self
+                .fields
+                .iter()
+                .filter(|field| !is_there(field))
+                .find_map(|field| unknown_step(&field.name));
+            refuse(advice.map_or(why.clone(), |advice| format!("{why}; {advice}")))
+        })
     }
 
     /// Whether records are split into fields although no delimiter was given.
@@ -293,35 +298,11 @@ impl KeyPlan {
     }
 }
 
-/// Says which options of `key` cannot go together, if any cannot.
-fn clash(key: &Key) -> Option<&'static str> {
-    let framing = key.framing();
-    let splits_at_a_quote =
-        framing.csv.is_some_and(|it| [b'"', b'\r', framing.terminator].contains(&it.delimiter));
-    let clashes = [
-        (splits_at_a_quote, "a quote or a line ending cannot split CSV; give -d another byte"),
-        (
-            key.function.is_some() && key.fields.is_some(),
-            "a function takes the place of fields; give only one of the two",
-        ),
-        (
-            key.is_empty() && key.changes_fields(),
-            "there is no key for --trim, --url or case folding to change; name its --fields",
-        ),
-        (
-            key.read_options.comment.as_ref().is_some_and(Vec::is_empty),
-            "every line starts with an empty prefix; say what a comment starts with",
-        ),
-    ];
-    let of_syntax = key.delimiter.and_then(key.syntax.rules().refuse_delimiter);
-    of_syntax.or(clashes.into_iter().find_map(|(holds, clash)| holds.then_some(clash)))
-}
-
-fn shape(key: &Key, parts: &[KeyPart], fields: &[String], captures: usize) -> KeyShape {
+fn shape(key: &Key, parts: &[KeyPart], fields: &[Field], captures: usize) -> KeyShape {
     let count = parts.len() * captures;
     let name = |index: usize| match parts[index / captures] {
-        KeyPart::Slot(slot) if captures == 1 && fields[slot].parse::<i64>().is_err() => {
-            fields[slot].strip_prefix('=').unwrap_or(&fields[slot]).into()
+        KeyPart::Slot(slot) if captures == 1 && fields[slot].name.parse::<i64>().is_err() => {
+            fields[slot].name.strip_prefix('=').unwrap_or(&fields[slot].name).into()
         }
         _ if count == 1 => "key".into(),
         _ => format!("key{}", index + 1),

@@ -5,6 +5,7 @@ use super::filter::number::Term;
 use super::{HashedKey, compound};
 use crate::agg::summary::Reading;
 use crate::agg::{Decimal, PackedTerm};
+use crate::time::Clock;
 
 /// Where an aggregate's field is found, and what is taken from it.
 #[derive(Clone, Copy)]
@@ -16,9 +17,10 @@ pub struct ValueSlot {
 
 /// The fields of a job's aggregates. The numbers of a record go into its batch. Its texts are put before its key, as
 /// fields that are not normalised, since a text may be as long as a key.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct ValuePlan {
     pub notation: Notation,
+    pub clock: Clock,
     pub numbers: Vec<ValueSlot>,
     pub texts: Vec<ValueSlot>,
 }
@@ -35,7 +37,7 @@ impl ValuePlan {
     /// Reads `field`, which is that of `value`. Returns `None` for no value.
     #[inline(always)]
     pub(super) fn number(&self, value: ValueSlot, field: &[u8]) -> Result<Option<Term>, TermFault> {
-        if value.reading == Reading::Number {
+        if value.reading.takes_numbers() {
             return self.notation.term(field, value.dash_is_zero);
         }
         Ok(self.text(value, field).map(|_| Term { value: Decimal::default(), is_rounded: false }))

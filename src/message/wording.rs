@@ -12,13 +12,14 @@ const END: char = '\u{3}';
 
 /// Each flag with the library method that replaces it. Where one flag starts with another, the longer comes
 /// first. Any other `--name` stands for `Key::name`.
-const METHODS: [(&str, &str); 19] = [
+const METHODS: [(&str, &str); 21] = [
     ("--exclude", "Key::excluding"),
     ("--follow-links", "Input::follow_links"),
     ("--header=1", "Key::header(1)"),
     ("--header=N", "Key::header(N)"),
     ("--include '*.log'", "include(\"*.log\")"),
     ("--include", "Input::include"),
+    ("--log-format", "Key::log_format"),
     (r"--match '\w'", r#"Key::matching(r"\w")"#),
     ("--match", "Key::matching"),
     ("--memory", "Resources::memory"),
@@ -26,6 +27,7 @@ const METHODS: [(&str, &str); 19] = [
     ("--other-field", "Sets::other_fields"),
     ("--strict=all", "Resources::deny_notices"),
     ("--temp-dir", "Resources::temp_dir"),
+    ("--tz", "Key::time_zone"),
     ("--where", "Key::condition"),
     ("-d ' '", "Key::delimiter(b' ')"),
     (r"-d '\t'", r"Key::delimiter(b'\t')"),

@@ -112,6 +112,8 @@ impl Aligner {
         cell.split_at(match self.leading {
             _ if index >= self.leading_count() => 0,
             LeadingCells::Fixed => cell.len(),
+            // The fraction of a time is never cut, since its zone follows.
+            LeadingCells::Numbers(_) if cell.contains(':') => cell.len(),
             LeadingCells::Numbers(_) => cell.find('.').unwrap_or(cell.len()),
         })
     }

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
+use super::OutputFormat;
 use super::aligner::{Aligner, LeadingCells};
 use super::answer::{AnswerWriter, Destination};
+use super::field::json;
 use super::key::{title_line, write_key};
 use super::table::{TableLayout, counted, with_commas};
 use super::terminal::TerminalSafe;
-use super::{OutputFormat, json};
 use crate::agg::{Amount, ColumnStats, Decimal, Row};
 use crate::key::{KeyShape, compound};
 

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::fields::{write_fields, write_joined};
-use super::plain::write_plain_key;
-use super::{OutputFormat, csv, json};
+use super::OutputFormat;
+use super::field::plain::write_plain_key;
+use super::field::{csv, json, write_fields, write_joined};
 use crate::key::KeyShape;
 use crate::message::display::Visible;
 

@@ -3,18 +3,17 @@
 mod aligner;
 mod answer;
 mod counts;
-mod csv;
-mod fields;
-mod json;
+mod field;
 mod key;
-mod plain;
+mod selection;
 mod summaries;
 mod table;
 mod terminal;
 
 pub use self::answer::Destination;
 pub use self::counts::{CountPrinter, PrintOptions};
-pub use self::plain::{write_plain_field, write_plain_key};
+pub use self::field::plain::{write_plain_field, write_plain_key};
+pub use self::selection::SelectionPrinter;
 pub use self::summaries::SummaryPrinter;
 pub use self::terminal::{TerminalSafe, show_line, show_records};
 

@@ -7,10 +7,11 @@ use serde_json::json;
 use super::OutputFormat;
 use super::aligner::{Aligner, LeadingCells};
 use super::answer::{AnswerWriter, Destination};
+use super::field::csv;
 use super::key::{title_line, write_key};
 use super::table::{counted, with_commas};
 use super::terminal::TerminalSafe;
-use crate::agg::summary::Aggregate;
+use crate::agg::summary::{Aggregate, is_a_time};
 use crate::job::summarize::{SummaryRow, SummaryRows};
 use crate::key::KeyShape;
 
@@ -93,7 +94,11 @@ impl SummaryPrinter {
             out.write_all(lead.as_bytes())?;
             match (self.format, figure) {
                 (OutputFormat::Json, "") => out.write_all(b"null")?,
-                (OutputFormat::Table, _) => {
+                (OutputFormat::Json, time) if is_a_time(time) => write!(out, "{}", json!(time))?,
+                (OutputFormat::Csv, time) if is_a_time(time) => {
+                    csv::write_field(out, time.as_bytes())?
+                }
+                (OutputFormat::Table, number) if !is_a_time(number) => {
                     let (whole, fraction) = with_commas(figure);
                     write!(out, "{whole}{fraction}")?;
                 }

@@ -18,7 +18,7 @@ pub const SHORT_COPY: usize = size_of::<u128>();
 fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     const PIECE: usize = 32;
     if a.len() != b.len() || !(PIECE..=4 * PIECE).contains(&a.len()) {
-        return a == b;
+        return a.len() == b.len() && same_ends(a, b).unwrap_or_else(|| a == b);
     }
     // The pieces are compared as words, since only some builds would vectorise a loop over bytes.
     let words = |key: &[u8], start: usize| -> [u64; PIECE / 8] {
@@ -31,6 +31,15 @@ fn same_bytes(a: &[u8], b: &[u8]) -> bool {
         differences = std::array::from_fn(|word| differences[word] | a[word] ^ b[word]);
     }
     differences.into_iter().fold(0, |all, one| all | one) == 0
+}
+
+/// Compares two texts of one length by their first and their last 16 bytes, if those cover them.
+#[inline(always)]
+pub fn same_ends(a: &[u8], b: &[u8]) -> Option<bool> {
+    let ends =
+        |text: &[u8]| Some([*text.first_chunk()?, *text.last_chunk()?].map(u128::from_ne_bytes));
+    let ([a_first, a_last], [b_first, b_last]) = (ends(a)?, ends(b)?);
+    (a.len() <= 2 * size_of::<u128>()).then_some((a_first ^ b_first) | (a_last ^ b_last) == 0)
 }
 
 /// Returns whether `a` and `b` start with the same `length` bytes. It is faster if both go on after those.

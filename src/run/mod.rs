@@ -16,7 +16,7 @@ mod writer;
 
 use self::index::Fence;
 pub use self::merge::inputs::MergeInputs;
-pub use self::merge::slices::SliceWriter;
+pub use self::merge::slices::{ROW_ROOM, SliceWriter};
 pub use self::merge::{GroupLength, Merge};
 pub use self::prefix_decoder::PrefixDecoder;
 pub use self::previous_key::PreviousKey;

@@ -48,7 +48,7 @@ fn a_misspelt_condition_shows_the_right_spelling() {
         ("--log log", "status=<500", "--where 'status<=500'"),
         ("--log log", "status!==200", "--where 'status!=200'"),
         ("--log log", "status>=500 AND method=GET", "--where 'status>=500' --where 'method=GET'"),
-        ("--log log", "status=200||status=503", "status~^(one|other)$"),
+        ("--log log", "status=200||status=503", "status in one,other"),
         ("--log log", "path~a && status=200", "--where 'path~a' --where 'status=200'"),
         ("--log log", "bytes>1M", "plain digits"),
         ("--log log", "status>=5xx", "plain digits"),

@@ -44,10 +44,7 @@ fn a_log_has_its_fields_by_name() {
             "head -1 log | linemill count --log -f user,time,day,hour,minute",
             "1\tann\t2026-12-25T14:05:01\t2026-12-25\t2026-12-25T14\t2026-12-25T14:05\n",
         ),
-        (
-            "linemill count --log -f method,path --url no-query log",
-            "1\t\t\n2\tGET\t/a\n1\tPOST\t/b\n",
-        ),
+        ("linemill count --log -f method,path:no-query log", "1\t\t\n2\tGET\t/a\n1\tPOST\t/b\n"),
         ("linemill count --log -f referer --url host log", "2\tother.example\n2\tshop.example\n"),
         ("linemill count --log -f agent log", "1\tSay \\\"hi\\\"\n3\tcurl\n"),
         ("linemill top --log -f status --sum bytes log", "17\t200\n5\t400\n0\t404\n"),

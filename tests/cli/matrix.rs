@@ -9,11 +9,12 @@ use crate::shell::{Shell, text};
 const MIB: usize = 1 << 20;
 const FILES: usize = 10_000;
 
-const KEYED: [&str; 8] = [
+const KEYED: [&str; 9] = [
     "top",
     "count",
     "count --save /dev/stdout",
     "first -n 9",
+    "select -f 1",
     "dedup",
     "intersect all",
     "subtract all",
@@ -27,9 +28,9 @@ const KEYS: [(Syntax, &str); 8] = [
     (PLAIN, "-e '[0-9a-z]+'"),
     (PLAIN, "-i --trim"),
     (JSON, "--json -f k"),
-    (LOG, "--log -f status,path --url no-query"),
+    (LOG, "--log -f status,path:no-query"),
 ];
-const OTHERS: [(Syntax, &str); 28] = [
+const OTHERS: [(Syntax, &str); 35] = [
     (PLAIN, "top --least in"),
     (PLAIN, "count --by count in"),
     (PLAIN, "count --totals in"),
@@ -58,6 +59,16 @@ const OTHERS: [(Syntax, &str); 28] = [
     (JSON, "summarize --json -f k -a distinct:k -n 9 in"),
     (LOG, "summarize --log -f path -a p95:bytes,stdev:bytes,distinct:ip in"),
     (LOG, "summarize --log -f status,path -a median:bytes,min:bytes -n 9 --least in"),
+    (LOG, "select --log --where 'ip in 1,10.0.0.0/8' --where 'time>2026-01-01' -n 99999999 in"),
+    (
+        LOG,
+        "count --log-format '%h %l %u %t \"%r\" %>s %b' -f time:5m,path:nfkc:fold --tz Asia/Tokyo in",
+    ),
+    (LOG, "select --pattern '(?<ip>\\S+).*GET (?<path>\\S+)' -f path:squeeze,ip --format json in"),
+    (LOG, "summarize --log --strip '^x*' -f path:length -a min:time,max:time in"),
+    (W3C, "top --log-format w3c -f hour,path in"),
+    (W3C, "dedup --log-format w3c -f path --keep last in"),
+    (LOGFMT, "count --logfmt -f k:trim in"),
 ];
 
 /// The text before and after the key in a line.
@@ -65,6 +76,8 @@ type Syntax = [&'static str; 2];
 const PLAIN: Syntax = ["", "\n"];
 const JSON: Syntax = ["{\"k\":\"", "\"}\n"];
 const LOG: Syntax = ["1 - - [25/Dec/2026:14:05:01 +0100] \"GET ", " HTTP/1.1\" 200 5\n"];
+const W3C: Syntax = ["#Fields: date time cs-uri-stem cs-uri-query\n2026-12-25 14:05:01 ", " q\n"];
+const LOGFMT: Syntax = ["k=\"\\t", "\"\n"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Shape {
@@ -157,7 +170,7 @@ fn check(cap: usize, step: usize) {
     let shapes =
         [OneByte, Longest(8), ManyFiles, Equal, Distinct, FewDescriptors, LittleAddressSpace];
     for (first, shape) in shapes.into_iter().enumerate() {
-        for syntax in [PLAIN, JSON, LOG] {
+        for syntax in [PLAIN, JSON, LOG, W3C, LOGFMT] {
             let chosen = jobs.iter().skip(first % step).step_by(step);
             let (mut left, mut shape) = (Vec::from_iter(chosen.filter(|it| it.0 == syntax)), shape);
             while !left.is_empty() {

@@ -56,9 +56,17 @@ pub struct ValueField {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reading {
     Number,
+    /// A number or a time, of which only the least and the greatest are wanted.
+    Extreme,
     /// Only whether the field has a value, which then stands as the number 0.
     Presence,
     Text,
+}
+
+impl Reading {
+    pub fn takes_numbers(self) -> bool {
+        matches!(self, Self::Number | Self::Extreme)
+    }
 }
 
 impl Aggregate {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use bnum::cast::As;
 
 use super::aggregate::{LEVEL_PLACES, WHOLE_LEVEL};
-use super::fold::WideInteger;
+use super::fold::{WideInteger, term_as_time};
 use crate::agg::Decimal;
 use crate::agg::decimal::write_fraction;
 
@@ -25,6 +25,19 @@ struct Truncated {
 
 pub fn write_exact(out: &mut String, number: Decimal) {
     write!(out, "{number}").expect(NEVER_FAILS);
+}
+
+/// Writes a least or greatest value. A time is written as its record had it.
+pub fn write_extreme(out: &mut String, term: Decimal) {
+    match term_as_time(term) {
+        Some(time) => write!(out, "{time}").expect(NEVER_FAILS),
+        None => write_exact(out, term),
+    }
+}
+
+/// Whether a figure is a time rather than a number.
+pub fn is_a_time(figure: &str) -> bool {
+    figure.bytes().skip(1).any(|byte| !byte.is_ascii_digit() && byte != b'.')
 }
 
 /// Writes the mean of `count` values, of which there must be one.

@@ -4,13 +4,37 @@ use bnum::cast::As;
 
 use crate::agg::{Decimal, PackedTerm};
 use crate::run::bytes::{put_varint, take_varint};
+use crate::time::{Moment, PackedMoment};
 
 /// A square of a term in units is below 2^248. So a job's sum of squares, times its count, is below 2^374.
 pub type WideInteger = bnum::Int<48>;
 type WideWords = [u64; size_of::<WideInteger>() / size_of::<u64>()];
 
+/// No number is as large as this. In older checkpoints it marks an extreme that has met no value.
+const BEYOND_NUMBERS: i128 = 1 << 64;
+/// The terms from here on stand for times.
+const FIRST_TIME: i128 = 1 << 65;
 /// No term is as large as this, so it marks an extreme that has met no value.
-const BEYOND: i128 = 1 << 64;
+const BEYOND: i128 = 1 << 66;
+/// So many bits of a packed time fit in the fraction of a term.
+const TIME_BITS_IN_FRACTION: u32 = Decimal::ONE.ilog2();
+
+/// Returns a term that orders among those of other times as the instant of `time` does.
+pub fn time_as_term(time: Moment) -> Decimal {
+    let PackedMoment(bits) = PackedMoment::new(time);
+    Decimal::new(
+        FIRST_TIME + (bits >> TIME_BITS_IN_FRACTION) as i128,
+        bits as u64 % (1 << TIME_BITS_IN_FRACTION),
+    )
+}
+
+/// Returns the time that `term` stands for, unless it is a number.
+pub fn term_as_time(term: Decimal) -> Option<PackedMoment> {
+    let (floor, fraction) = term.parts();
+    (FIRST_TIME..BEYOND).contains(&floor).then(|| {
+        PackedMoment(((floor - FIRST_TIME) as u128) << TIME_BITS_IN_FRACTION | u128::from(fraction))
+    })
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FoldKind {
@@ -128,7 +152,8 @@ impl Fold {
 
     /// Returns the least or the greatest value, if there was any.
     pub fn extreme(self, state: &[u64]) -> Option<Decimal> {
-        Some(self.decimal(state)).filter(|it| it.magnitude().parts().0 < BEYOND)
+        Some(self.decimal(state))
+            .filter(|it| it.magnitude().parts().0 < BEYOND_NUMBERS || term_as_time(*it).is_some())
     }
 
     pub fn squares(self, state: &[u64]) -> WideInteger {

@@ -109,16 +109,26 @@ impl GroupSummary {
         self.layout.records.map(|records| records.count(&self.state))
     }
 
-    /// Appends the figures of the aggregates from `first` on. A tab comes before each but the very first.
-    pub fn write_figures(&self, out: &mut String, first: usize) {
-        for index in first..self.layout.formulas.len() {
+    /// Appends a number by which groups rank as by their first figure, or nothing if that has too few values.
+    pub fn write_rank(&self, out: &mut String) {
+        match self.layout.formulas[0] {
+            Formula::Extreme(fold) => {
+                fold.extreme(&self.state).into_iter().for_each(|it| figure::write_exact(out, it))
+            }
+            _ => self.write_figure(out, 0),
+        }
+    }
+
+    /// Appends the figures of the aggregates, with tabs between them.
+    pub fn write_figures(&self, out: &mut String) {
+        for index in 0..self.layout.formulas.len() {
             out.extend((index > 0).then_some('\t'));
             self.write_figure(out, index);
         }
     }
 
     /// Appends the figure of the aggregate at `index`, or nothing if that has too few values.
-    pub fn write_figure(&self, out: &mut String, index: usize) {
+    fn write_figure(&self, out: &mut String, index: usize) {
         let state = &self.state;
         match self.layout.formulas[index] {
             Formula::Count(count) => out.push_str(itoa::Buffer::new().format(count.count(state))),
@@ -130,7 +140,7 @@ impl GroupSummary {
                 extreme
                     .extreme(state)
                     .into_iter()
-                    .for_each(|value| figure::write_exact(out, value));
+                    .for_each(|value| figure::write_extreme(out, value));
             }
             Formula::Mean { count, sum } if count.count(state) > 0 => {
                 figure::write_mean(out, sum.decimal(state), count.count(state));

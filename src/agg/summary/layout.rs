@@ -53,6 +53,14 @@ impl SummaryLayout {
                 }
             }
         }
+        for field in layout.fields.iter_mut().filter(|it| it.reading == Reading::Number) {
+            let mut own = aggregates.iter().filter(|it| it.field.as_ref() == Some(&field.name));
+            if own
+                .all(|it| matches!(it.statistic, Statistic::Min | Statistic::Max) || it.is_count())
+            {
+                field.reading = Reading::Extreme;
+            }
+        }
         layout.texts = layout.fields.iter().filter(|it| it.reading == Reading::Text).count();
         layout.numbers = layout.fields.len() - layout.texts;
         layout.number_folds = vec![NumberFolds::default(); layout.numbers];

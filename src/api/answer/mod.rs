@@ -2,6 +2,7 @@
 
 pub mod counts;
 pub mod entry;
+pub mod field_rows;
 pub mod key_bytes;
 pub mod ranking;
 pub mod records;

@@ -1,4 +1,4 @@
-//! The answer of [`Dedup`](crate::Dedup) and [`Sets`](crate::Sets).
+//! The answer of [`Dedup`](crate::Dedup), [`Sets`](crate::Sets) and [`Select`](crate::Select).
 
 use std::fmt;
 use std::panic::resume_unwind;
@@ -18,8 +18,8 @@ use crate::sys::thread::monitor::Monitor;
 
 const PIECE_SIZE: usize = 64 * KIB;
 
-/// The records that [`Dedup`](crate::Dedup) or [`Sets`](crate::Sets) keep, in input order. Each record is
-/// returned as it was read, without its terminator.
+/// The records that [`Dedup`](crate::Dedup), [`Sets`](crate::Sets) or [`Select`](crate::Select) keep, in input order.
+/// Each record is returned as it was read, without its terminator.
 ///
 /// The job runs on threads of its own, a little ahead of the iterator, and stops when the iterator is dropped.
 /// Each step can fail, and the iterator ends after an error.
@@ -50,8 +50,8 @@ pub struct Records {
 
 /// The framing of the records that a job outputs, and the header that precedes them.
 pub(crate) struct RecordLayout {
-    framing: Framing,
-    header: Vec<u8>,
+    pub framing: Framing,
+    pub header: Vec<u8>,
 }
 
 impl Records {

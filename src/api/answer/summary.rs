@@ -61,6 +61,7 @@ impl Summary {
 }
 
 /// The value of an aggregate. It is displayed in plain decimals with all its digits, and without trailing zeros.
+/// The `min` or `max` of times is displayed as the input has it.
 ///
 /// ```
 /// use linemill::{Input, Summarize};
@@ -74,7 +75,7 @@ impl Summary {
 pub struct Figure(Box<str>);
 
 impl Figure {
-    /// Returns the nearest `f64`.
+    /// Returns the nearest `f64`, which is NaN for a time.
     ///
     /// ```
     /// # use linemill::*;
@@ -83,7 +84,7 @@ impl Figure {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn to_f64(&self) -> f64 {
-        self.0.parse().expect("a figure is a plain decimal")
+        self.0.parse().unwrap_or(f64::NAN)
     }
 
     /// Returns the figure if it is a whole number that a `u64` holds, as every count is.

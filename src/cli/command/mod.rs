@@ -1,6 +1,7 @@
 //! Each command but `sort`: its flags, its job and how it prints.
 
 pub mod count;
+pub mod fields;
 pub mod first;
 pub mod generate;
 pub mod info;

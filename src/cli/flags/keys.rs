@@ -30,7 +30,7 @@ pub struct KeyFlags {
     #[arg(short = 'z', long, help_heading = "Input")]
     zero_terminated: bool,
 
-    /// Take these fields as the key, as in 2,5 or -1 or 3-; names with --csv, --tsv, --json and --log
+    /// Take these fields as the key, as in 2,5 or 3- or ts:5m,level; see `linemill help fields`
     #[arg(
         short,
         long,
@@ -47,6 +47,14 @@ pub struct KeyFlags {
 
     #[command(flatten)]
     syntax: SyntaxFlag,
+
+    /// Drop a match of REGEX at the start of each line before the line is parsed
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Keys")]
+    strip: Vec<String>,
+
+    /// Put times on the clock of ZONE, such as Europe/Berlin, UTC or +05:30 [default: as logged]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, help_heading = "Keys")]
+    tz: Vec<String>,
 
     /// Take the capture groups of the first match, or else the match
     #[arg(
@@ -95,7 +103,7 @@ pub struct KeyFlags {
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Filters")]
     exclude: Vec<String>,
 
-    /// Keep only the records for which TEST holds, as in 'status>=500'; with = != < <= > >= ~ !~
+    /// Keep only the records for which TEST holds, as in 'status>=500'; with = != < <= > >= ~ !~ in !in
     #[arg(
         long = "where",
         value_name = "TEST",
@@ -118,7 +126,8 @@ enum UrlPartFlag {
 impl KeyFlags {
     /// Builds the key. If no flag says how to make keys, the key of a tally among the inputs takes its place.
     pub fn key(&self, sum: Option<&String>) -> Key {
-        let mut key = Key::with_syntax(self.syntax.0)
+        let SyntaxFlag { syntax, arguments } = &self.syntax;
+        let mut key = Key::with_syntax(*syntax, arguments.last().map_or("", String::as_str))
             .raw(self.raw)
             .zero_terminated(self.zero_terminated)
             .trim(self.trim)
@@ -128,6 +137,8 @@ impl KeyFlags {
             Delimiter::Blanks => key.blanks(),
         });
         key = self.fields.iter().map(String::as_str).fold(key, Key::fields);
+        key = self.strip.iter().map(String::as_str).fold(key, Key::strip);
+        key = self.tz.iter().map(String::as_str).fold(key, Key::time_zone);
         key = self.regex.iter().map(String::as_str).fold(key, Key::regex);
         key = self.url.iter().copied().map(UrlPart::from).fold(key, Key::url);
         key = self.matching.iter().map(String::as_str).fold(key, Key::matching);
@@ -148,13 +159,16 @@ impl KeyFlags {
             .once_or("-e", &self.regex, || "write one regex with | or with several groups".into())
             .once_or("--comment", &self.comment, || "--exclude drops other lines".into())
             .once("-d", &self.delimiter)
+            .once(&format!("--{}", self.syntax.syntax.rules().name), &self.syntax.arguments)
+            .once("--strip", &self.strip)
+            .once("--tz", &self.tz)
             .once("--url", &self.url)
             .once("--numbers", &self.numbers)
     }
 
     /// Returns what an output holds when the input's records are printed to it.
     pub fn content(&self) -> Content {
-        Content::Records(self.syntax.0.rules().file_type)
+        Content::Records(self.syntax.syntax.rules().file_type)
     }
 }
 

@@ -123,7 +123,14 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
         for keyless in records.keyless.iter().take_while(is_due) {
             let earlier = spans.partition_point(|span| span.start() < keyless.start());
             self.buffer_by_verdict(records.block, &spans[..earlier], verdicts, place)?;
-            self.buffer_by_verdict(records.block, &[*keyless], &[self.keeps_keyless], place)?;
+            if self.framing.is_directive(&records.block[keyless.range()]) {
+                // A directive is no record, and both outputs need it.
+                let picked = self.picked;
+                self.buffer_by_verdict(records.block, &[*keyless; 2], &[true, false], place)?;
+                self.picked = picked;
+            } else {
+                self.buffer_by_verdict(records.block, &[*keyless], &[self.keeps_keyless], place)?;
+            }
             (spans, verdicts) = (&spans[earlier..], &verdicts[earlier..]);
         }
         self.buffer_by_verdict(records.block, spans, verdicts, place)

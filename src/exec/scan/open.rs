@@ -31,6 +31,12 @@ impl CompiledKey {
         let patterns = Arc::new(context.budget.lease(plan.memory)?);
         Ok(Self { resolved, plan, patterns, hasher })
     }
+
+    /// Gives the notice that the options call for, if the caller has chosen them.
+    fn announced(self, context: &Context) -> Result<Self> {
+        let notice = self.plan.url_notice().filter(|_| self.resolved.is_given());
+        notice.map_or(Ok(()), |notice| context.notifier.give(notice)).map(|()| self)
+    }
 }
 
 impl KeyScan {
@@ -51,13 +57,15 @@ impl KeyScan {
         needs: Needs,
     ) -> Result<Self> {
         let lists = [sources];
-        let may_have_a_model = key.defers_to_tally && !needs.locates && !needs.keeps_keyless;
+        let may_have_a_model =
+            key.defers_to_tally && !needs.locates && !needs.keeps_keyless && !needs.selects;
         let tally = if may_have_a_model { Sources::first_tally(&lists)? } else { None };
         let (resolved, [sources]) = (ResolvedKey::new(key, tally.as_deref(), needs)?, lists);
         Self::new(
             context,
             sources,
-            CompiledKey::new(context, resolved, Hasher::new(&context.tuning), needs)?,
+            CompiledKey::new(context, resolved, Hasher::new(&context.tuning), needs)?
+                .announced(context)?,
         )
     }
 
@@ -79,7 +87,7 @@ impl KeyScan {
         let printed = Self::new(
             context,
             lists.remove(0),
-            CompiledKey::new(context, resolved, hasher.clone(), needs)?,
+            CompiledKey::new(context, resolved, hasher.clone(), needs)?.announced(context)?,
         )?;
         let resolved = printed.resolved.for_sets(others, printed.plan.shape.is_compound);
         let (mut all, compiled) =
@@ -103,9 +111,10 @@ impl KeyScan {
     fn new(context: &Context, sources: Sources, compiled: CompiledKey) -> Result<Self> {
         let (needs, CompiledKey { resolved, plan, patterns, hasher }) =
             (compiled.plan.needs, compiled);
-        let layout = InputLayout::new(context, plan.framing, plan.header_spec(), needs.prints);
+        let has_one_header = needs.prints || (needs.selects && plan.has_positions_in_table());
+        let layout = InputLayout::new(context, plan.framing, plan.header_spec(), has_one_header);
         let (header, mut input) = HeldHeader::of(context, |hold| {
-            sources.into_scan(layout, needs.prints.then_some(hold))
+            sources.into_scan(layout, has_one_header.then_some(hold))
         })?;
         input.keeps_streams = needs.locates;
         let skip_log = || SkipLog::resume(context, input.count() as usize, plan.is_strict());
@@ -177,19 +186,15 @@ impl KeyScan {
             self.check_columns()?;
         }
         self.admit_tallies()?;
-        if has_ended && !self.is_part {
-            self.input.layout.input_notices.report(&self.context)?;
-            if let Some(skip_log) = self.skip_log.take() {
-                let label = |index| SourceLabel::of(self.input.origin(index));
-                skip_log.close(
-                    &self.context,
-                    &self.plan,
-                    !self.counted.tallies.is_empty(),
-                    &label,
-                )?;
-            }
-        }
-        Ok(())
+        if has_ended && !self.is_part { self.give_notices() } else { Ok(()) }
+    }
+
+    /// Gives the notices about what has been read, unless they have been given. A job that stops early calls this.
+    pub fn give_notices(&mut self) -> Result<()> {
+        self.input.layout.input_notices.report(&self.context)?;
+        let Some(skip_log) = self.skip_log.take() else { return Ok(()) };
+        let label = |index| SourceLabel::of(self.input.origin(index));
+        skip_log.close(&self.context, &self.plan, !self.counted.tallies.is_empty(), &label)
     }
 
     /// Checks the headers that are known so far, including those with no record under them.
@@ -203,7 +208,9 @@ impl KeyScan {
         (self.counted.tallies, self.counted.tally_records) = (self.input.tallies()?, 0);
         for PlacedTally { file, .. } in &self.counted.tallies {
             if let Some((action, lack)) = match self.plan.needs {
-                Needs { prints: true, .. } => Some(("print the lines of", "only their counts")),
+                Needs { prints: true, .. } | Needs { selects: true, .. } => {
+                    Some(("print the lines of", "only their counts"))
+                }
                 Needs { locates: true, .. } => {
                     Some(("give positions in", "no file names or line numbers"))
                 }

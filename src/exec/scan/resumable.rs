@@ -102,6 +102,6 @@ impl<V: Value> RoundWork for KeyRounds<'_, '_, V> {
     }
 
     fn bookmark(&self) -> Vec<u8> {
-        self.keys.input.bookmark.encode()
+        self.keys.input.encode_rounds()
     }
 }

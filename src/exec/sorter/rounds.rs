@@ -63,7 +63,7 @@ impl<E: EntryEncoder> RoundWork for SortRounds<'_, '_, E> {
     }
 
     fn bookmark(&self) -> Vec<u8> {
-        self.reader.input.bookmark.encode()
+        self.reader.input.encode_rounds()
     }
 }
 

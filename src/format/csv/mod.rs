@@ -21,6 +21,7 @@ use crate::sys::simd::chunk::{Chunk, WIDTH, first_bits};
 
 pub const CSV_RULES: SyntaxRules = SyntaxRules {
     name: "csv",
+    argument: None,
     help: "Read CSV, with a header in each input unless --header=0",
     boundary: Boundary::Row(CsvDialect::quoted(b',')),
     refuse_delimiter: |delimiter| {
@@ -40,6 +41,7 @@ pub const CSV_RULES: SyntaxRules = SyntaxRules {
 
 pub const TSV_RULES: SyntaxRules = SyntaxRules {
     name: "tsv",
+    argument: None,
     help: "The same, with tabs between cells and no quoting",
     boundary: Boundary::Row(CsvDialect::TSV),
     refuse_delimiter: |delimiter| {

@@ -14,6 +14,7 @@ use super::rules::{Boundary, Malformed, RecordFileType, SyntaxRules, refuse_any_
 
 pub const JSON_RULES: SyntaxRules = SyntaxRules {
     name: "json",
+    argument: None,
     help: "Read JSON Lines; a field is a path, as in user.emails.0",
     boundary: Boundary::Line,
     refuse_delimiter: refuse_any_delimiter,
@@ -25,7 +26,7 @@ pub const JSON_RULES: SyntaxRules = SyntaxRules {
     has_unicode_escapes: true,
     request_path: None,
     file_type: RecordFileType::Json,
-    parser: |_| FieldParser::Json(JsonFields::default()),
+    parser: |_| Ok(FieldParser::Json(JsonFields::default())),
 };
 
 const DEEPEST_PATH: usize = 64;

@@ -288,10 +288,7 @@ fn number_length(text: &[u8]) -> Option<usize> {
 /// Decodes the escape at the start of `text`, and returns its UTF-16 unit and its length.
 fn escape(text: &[u8]) -> Option<(u32, usize)> {
     let byte = match text.strip_prefix(b"\\")?.first()? {
-        b'u' => {
-            let add = |unit, &digit| Some(16 * unit + char::from(digit).to_digit(16)?);
-            return Some((text.get(2..6)?.iter().try_fold(0, add)?, 6));
-        }
+        b'u' => return Some((hexadecimal(text.get(2..6)?)?, 6)),
         &byte @ (b'"' | b'\\' | b'/') => byte,
         b'b' => 8,
         b'f' => 12,
@@ -303,12 +300,24 @@ fn escape(text: &[u8]) -> Option<(u32, usize)> {
     Some((byte.into(), 2))
 }
 
+fn hexadecimal(digits: &[u8]) -> Option<u32> {
+    digits.iter().try_fold(0, |high, &digit| Some(16 * high + char::from(digit).to_digit(16)?))
+}
+
 /// Gives `push` the decoded bytes of a string that was scanned. Half a surrogate pair takes three bytes like the code
 /// points around it, so that different strings stay different.
+///
+/// The strings of logfmt are not checked first. In them `\xNN` is a byte, and an unknown escape stays as it is.
 pub fn unescape(mut text: &[u8], mut push: impl FnMut(&[u8])) {
     while let Some(at) = memchr::memchr(b'\\', text) {
         push(&text[..at]);
-        let (mut code, length) = escape(&text[at..]).expect("the scan has checked it");
+        let Some((mut code, length)) = escape(&text[at..]) else {
+            let byte =
+                text[at + 1..].strip_prefix(b"x").and_then(|rest| hexadecimal(rest.get(..2)?));
+            push(&[byte.map_or(b'\\', |byte| byte as u8)]);
+            text = &text[at + if byte.is_some() { 4 } else { 1 }..];
+            continue;
+        };
         text = &text[at + length..];
         if let (0xd800..0xdc00, Some((low @ 0xdc00..0xe000, length))) = (code, escape(text)) {
             (code, text) = (0x10000 + ((code - 0xd800) << 10 | (low - 0xdc00)), &text[length..]);

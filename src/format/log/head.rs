@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter};
 
-use super::time::is_a_time;
+use crate::time::is_logged_time;
 
 /// Where the first fields of a line lie.
 #[derive(Default)]
@@ -70,7 +70,7 @@ impl Bracket {
                 close = open + length;
                 has_request = line[close + 1..].trim_ascii_start().starts_with(b"\"");
             }
-            let is_time = is_a_time(&line[open + 1..close]);
+            let is_time = is_logged_time(&line[open + 1..close]);
             if (is_time, has_request)
                 > best.as_ref().map_or((false, false), |it| (it.is_time, it.has_request))
             {

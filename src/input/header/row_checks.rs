@@ -48,7 +48,7 @@ impl RowChecks {
         let starts = [
             (!framing.raw).then(|| BOM.to_vec()),
             framing.has_holes.then(|| vec![0]),
-            checks.comment.as_deref().map(Vec::from),
+            checks.comment.as_deref().or(framing.has_directives.then_some(b"#")).map(Vec::from),
             checks.header_line.map(|line| line.start.to_vec()),
             name.as_ref().map(|name| [&b"\""[..], name].concat()),
             name,
@@ -92,6 +92,7 @@ impl RowChecks {
         };
         let unquoted = record.strip_prefix(b"\"").unwrap_or(record);
         self.framing.lead(record) > 0
+            || self.framing.is_directive(record)
             || self.header_length() == Some(record.len())
             || self.comment.as_ref().is_some_and(|prefix| starts_with(record, prefix))
             || self.framing.csv.is_some_and(|it| record.iter().all(|&byte| byte == it.delimiter))

@@ -11,6 +11,7 @@ use crate::input::header::spec::Print;
 use crate::input::layout::InputLayout;
 use crate::input::name::InputName;
 use crate::input::scan::bookmark::Bookmark;
+use crate::input::scan::directives::Directives;
 use crate::input::scan::read_ahead::ReadAhead;
 use crate::input::scan::{BlockScan, positions};
 use crate::input::source::{Source, SourceKind};
@@ -103,7 +104,8 @@ impl Sources {
         // Records that are printed together have one dialect, which is that of the first header.
         let dialect = layout.printed_columns().map(|(_, columns)| columns.dialect);
         let framing = Framing { csv: dialect.or(layout.framing.csv), ..layout.framing };
-        let layout = Arc::new(layout);
+        let (layout, directives) =
+            (Arc::new(layout), Directives::new(&context, framing, sources.len())?);
         Ok(BlockScan {
             context,
             framing,
@@ -113,6 +115,7 @@ impl Sources {
             bookmark: Bookmark::default(),
             digest: 0,
             read_ahead: ReadAhead::default(),
+            directives,
             list,
         })
     }

@@ -120,7 +120,9 @@ pub fn whole_splits(scan: &BlockScan) -> Result<Vec<FileSplit>> {
         let (name, stored) = (&source.info.name, source.stored());
         let (path, starts, whole_volume) = match (name, &source.body) {
             (InputName::Path(path), SourceKind::File(_)) => {
-                let volume = scan.framing.quoting().map(|_| stored.end - stored.start);
+                // What a byte of such a file means may depend on any byte before it.
+                let is_whole = scan.framing.quoting().is_some() || scan.framing.has_directives;
+                let volume = is_whole.then(|| stored.end - stored.start);
                 (path, stored, volume)
             }
             (InputName::Path(path), SourceKind::Encoded(_, file)) => {

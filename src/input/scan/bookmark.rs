@@ -83,19 +83,20 @@ impl Bookmark {
         Ok(true)
     }
 
-    /// Moves to an encoded bookmark of the same files, so that the next round starts there.
-    pub fn resume(
+    /// Moves to an encoded bookmark of the same files, so that the next round starts there. Returns the bytes after it.
+    pub fn resume<'b>(
         &mut self,
         sources: &[Source],
         layout: &InputLayout,
-        bookmark: &[u8],
-    ) -> Result<()> {
+        bookmark: &'b [u8],
+    ) -> Result<&'b [u8]> {
         let fit = |marks: &Vec<SourceBookmark>| {
             marks.len() == sources.len()
                 && marks.iter().zip(sources).all(|(mark, source)| mark.fits(source))
         };
-        let marks = postcard::from_bytes(bookmark).ok().filter(fit);
-        self.0 = marks.ok_or_else(|| layout.context.run_space().damaged())?;
+        let marks = postcard::take_from_bytes(bookmark).ok().filter(|(marks, _)| fit(marks));
+        let rest;
+        (self.0, rest) = marks.ok_or_else(|| layout.context.run_space().damaged())?;
         for (source, mark) in sources.iter().zip(&self.0) {
             let mut done = mark.next.saturating_sub(source.unconsumed().start);
             if let Some(file) = source.encoded() {
@@ -111,6 +112,6 @@ impl Bookmark {
             }
             layout.context.monitor.advance(done as usize)?;
         }
-        Ok(())
+        Ok(rest)
     }
 }

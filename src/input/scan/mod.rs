@@ -5,6 +5,7 @@
 
 pub mod bookmark;
 mod decoder_budget;
+pub mod directives;
 pub mod lines;
 pub mod locator;
 pub mod pass;
@@ -20,6 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use self::bookmark::Bookmark;
 use self::decoder_budget::{DecoderBudget, LEAST_TABLES, check_room};
+use self::directives::Directives;
 use self::pass::{BlockOrigin, BlockPass, BlockPlace, BlockSink, PassOutcome};
 use self::positions::{SourceExtent, tally_overflow};
 use self::read_ahead::ReadAhead;
@@ -84,6 +86,7 @@ pub struct BlockScan {
     /// The sum of the digests of all sources in the last pass that was not made in rounds.
     pub digest: u64,
     pub read_ahead: ReadAhead,
+    pub directives: Option<Directives>,
     /// The lease on the memory of `sources`.
     pub list: Lease,
 }
@@ -270,8 +273,10 @@ impl BlockScan {
         if fits {
             self.read_ahead.begin(&self.context, &mut self.sources);
         }
+        let needs_order = order == BlockOrder::Any && self.directives.is_some();
         let pass = BlockPass {
-            order,
+            order: if needs_order { BlockOrder::Input } else { order },
+            directives: self.directives.as_ref(),
             pace,
             copies_streams,
             helpers: self.read_ahead.helpers.as_deref(),
@@ -307,6 +312,7 @@ impl BlockScan {
             pace: Latency::WhenFull,
             copies_streams: true,
             streams,
+            directives: None,
             helpers: None,
             slot_size: None,
             spare_buffers: 0,
@@ -319,9 +325,17 @@ impl BlockScan {
         self.bookmark = Bookmark::at_start(&self.sources);
     }
 
+    /// Encodes how far the rounds have come, and the directives that they have met.
+    pub fn encode_rounds(&self) -> Vec<u8> {
+        self.directives.iter().fold(self.bookmark.encode(), |bookmark, it| it.encode(bookmark))
+    }
+
     /// Makes the next round start at an encoded bookmark of the same files.
     pub fn resume_rounds(&mut self, bookmark: &[u8]) -> Result<()> {
-        self.bookmark.resume(&self.sources, &self.layout, bookmark)
+        let rest = self.bookmark.resume(&self.sources, &self.layout, bookmark)?;
+        let resumed =
+            self.directives.as_ref().map_or(Some(()), |directives| directives.resume(rest));
+        resumed.ok_or_else(|| self.context.run_space().damaged())
     }
 
     fn end_pass(&mut self, outcomes: Vec<PassOutcome>, repeatable: bool) -> Result<bool> {

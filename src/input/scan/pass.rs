@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::decoder_budget::DecoderBudget;
+use super::directives::{Directives, SourceText};
 use super::schedule::{BlockOrder, Fetched, ReadTask, Schedule, StreamTurn};
 use crate::context::Context;
 use crate::error::Result;
@@ -43,6 +44,8 @@ pub struct BlockPass<'a> {
     pub copies_streams: bool,
     /// The indices of the sources whose streams are read.
     pub streams: Vec<usize>,
+    /// The directives, if the pass follows them. It must then be in input order.
+    pub directives: Option<&'a Directives>,
     pub helpers: Option<&'a Helpers>,
     /// The size of the slots for direct reads, if the pass may make any.
     pub slot_size: Option<SlotSize>,
@@ -80,13 +83,24 @@ pub struct BlockOrigin<'a> {
     pub position: u64,
     /// The number of records in the earlier blocks of a numbered pass. It is 0 in any other pass.
     pub records_before: u64,
+    /// The line that names the fields at the start of the block. It is empty if there is none.
+    pub directive: &'a [u8],
 }
 
 impl<'a> BlockOrigin<'a> {
     pub fn new(sources: &'a [Source], index: usize, before: u64) -> Self {
         let source @ Source { info: SourceInfo { name, .. }, starts_operand, .. } = &sources[index];
         let (header, starts_operand) = (source.header(), *starts_operand);
-        Self { index, name, header, starts_operand, before, position: 0, records_before: 0 }
+        Self {
+            index,
+            name,
+            header,
+            starts_operand,
+            before,
+            position: 0,
+            records_before: 0,
+            directive: &[],
+        }
     }
 }
 
@@ -161,7 +175,7 @@ impl BlockPass<'_> {
         let work = |mut sink: BlockSink| {
             let mut buffer = Buffer::new(context, &long, &wait_for_earlier)?;
             let mut open: Option<(usize, SeekableText)> = None;
-            let mut was_handed = false;
+            let (mut was_handed, mut directive) = (false, Vec::new());
             while let Some((number, task)) =
                 schedule.next(&mut buffer.own, was_handed, goes_on(), help)
             {
@@ -193,7 +207,22 @@ impl BlockPass<'_> {
                     let is_numbered = self.order == BlockOrder::Numbered;
                     let framing = source.header().framing(framing);
                     let records = if is_numbered { framing.count_records(block.text()) } else { 0 };
+                    let first_directive =
+                        self.directives.and_then(|it| it.find(block.text()).next());
                     let mut turn = numbering.take(number)?;
+                    if let Some(directives) = self.directives {
+                        let text = SourceText {
+                            source: index,
+                            name: &source.info.name,
+                            before,
+                            text: block.text(),
+                        };
+                        directives.enter(
+                            text,
+                            first_directive.map(|it| it.start),
+                            &mut directive,
+                        )?;
+                    }
                     (records_before, *turn) = (*turn, *turn + records);
                     turn.pass();
                 }
@@ -202,6 +231,7 @@ impl BlockPass<'_> {
                     origin: BlockOrigin {
                         position: source.positions.start + before,
                         records_before,
+                        directive: &directive,
                         ..BlockOrigin::new(sources, index, before)
                     },
                     outcome,

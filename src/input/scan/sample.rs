@@ -30,6 +30,26 @@ impl BlockScan {
         let mut buffer = Pages::new(&self.context.budget, region_size + PADDING)?;
         let seekable_share = self.seekable_bytes() as f64 / self.stored_bytes().max(1) as f64;
         let from_regions = (bytes as f64 * seekable_share) as u64;
+        // The latest directive that the sample has met is likely to hold for the next chunk too.
+        let mut directive = Vec::new();
+        let follow = |directive: &mut Vec<u8>, text: &[u8]| {
+            if let Some(line) = self.directives.as_ref().and_then(|it| it.find(text).last()) {
+                *directive = text[line].into();
+            }
+        };
+        if self.directives.is_some() {
+            let length =
+                self.spans().first().map_or(0, |span| span.end).min(region_size as u64) as usize;
+            let start = (length > 0)
+                .then(|| self.read_whole_records(0, 0, &mut buffer[..length]))
+                .flatten();
+            follow(&mut directive, &buffer[start.unwrap_or_default()]);
+        }
+        let visit: Visit = &mut |number, block, origin| {
+            let flow = visit(number, block, BlockOrigin { directive: &directive, ..origin });
+            follow(&mut directive, block.text());
+            flow
+        };
         self.sample_heads(bytes.saturating_sub(from_regions), &mut buffer, visit)?;
         self.sample_regions(from_regions, &mut buffer, visit)
     }

@@ -213,7 +213,7 @@ fn lease_readers(
 
 fn row_of<'a>(reader: &'a GroupReader, figures: &'a mut String) -> SummaryRow<'a> {
     figures.clear();
-    reader.summary.write_figures(figures, 0);
+    reader.summary.write_figures(figures);
     SummaryRow { figures, key: reader.keys.unpack(&reader.key) }
 }
 
@@ -229,7 +229,7 @@ fn rank(
     let mut beaten: Option<String> = None;
     while reader.advance(merge)? {
         figures.clear();
-        reader.summary.write_figure(&mut figures, 0);
+        reader.summary.write_rank(&mut figures);
         // Most rows of a long tail have the same figure.
         if beaten.as_ref().is_some_and(|beaten| beaten.bytes().eq(figures.bytes())) {
             continue;
@@ -239,7 +239,8 @@ fn rank(
         if kept.rejects(&[is_missing, code]) {
             figures.clone_into(beaten.get_or_insert_default());
         } else if !kept.rejects(&[is_missing, code, &reader.key]) {
-            reader.summary.write_figures(&mut figures, 1);
+            figures.clear();
+            reader.summary.write_figures(&mut figures);
             let ranked = [
                 is_missing,
                 code,

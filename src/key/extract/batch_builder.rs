@@ -1,5 +1,6 @@
 //! Gathers keys that were taken from records, and gives them out as batches.
 
+use super::columnar::derived::DerivedColumns;
 use crate::agg::{Decimal, PackedTerm};
 use crate::context::Context;
 use crate::error::Result;
@@ -50,7 +51,7 @@ impl BatchBuilder {
 
     fn lists_memory(plan: &KeyPlan) -> usize {
         let numbers = if plan.values.numbers.is_empty() { 0 } else { MOST_NUMBERS };
-        LISTS_MEMORY + numbers * size_of::<PackedTerm>()
+        LISTS_MEMORY + numbers * size_of::<PackedTerm>() + DerivedColumns::memory(plan)
     }
 
     /// Returns a buffer size that nearly always holds all the keys of a block, so that the block needs only one turn.

@@ -1,70 +1,27 @@
 //! Filters one record and extracts its key.
 
 use regex_automata::util::captures::Captures;
+use regex_automata::{Anchored, Input};
 
-use super::normaliser::{KeyWriter, Normaliser};
+use super::rejection::{EXCLUDE, MATCH, Rejection, TOO_FEW_FIELDS};
 use super::sightings::Sightings;
 use crate::agg::Decimal;
-use crate::format::{Cell, CellEncoding, FieldParser, IndexedRow, Malformed, Record, csv};
-use crate::key::filter::condition::Condition;
+use crate::agg::summary::{Reading, time_as_term};
+use crate::format::pattern::Pattern;
+use crate::format::{Cell, CellEncoding, FieldParser, IndexedRow, Record, csv};
+use crate::key::compound;
+use crate::key::field::normaliser::{KeyWriter, Normaliser};
+use crate::key::filter::condition::{Condition, TestBuffers};
 use crate::key::filter::notation::TermFault;
 use crate::key::filter::number::Term;
-use crate::key::filter::pattern::Pattern;
 use crate::key::plan::{KeyPart, KeyPlan};
 use crate::key::skip_log::findings::Symptom;
 use crate::key::values::RecordValues;
-use crate::message::display::Excerpt;
-use crate::message::wording::naming_flags;
 use crate::notice::Notice;
+use crate::time::Moment;
 
-/// Tests are numbered in the order in which they are applied: `--match`, `--exclude`, and the conditions.
-const MATCH: u32 = 0;
-const EXCLUDE: u32 = 1;
-pub const FIRST_CONDITION: u32 = 2;
-const TOO_FEW_FIELDS: &str = "it has too few fields";
-
-/// Why a record gives no key.
-#[derive(Clone, Copy)]
-pub enum Rejection {
-    /// The test with this number has dropped the record.
-    Filtered(u32),
-    /// The condition with this index cannot be meant as it is written.
-    Misspelt(usize),
-    /// The record has no value in this slot.
-    Absent(usize),
-    Keyless(&'static str),
-    Unsound(&'static str),
-    /// The record is really several records, so the input is not of the syntax that was asked for.
-    Joined(&'static str),
-    RunawayQuote,
-    /// The field in this slot cannot be added up.
-    Term(usize, TermFault),
-    /// A field or the key needs a buffer of this many bytes.
-    NoRoom(usize),
-}
-
-impl Rejection {
-    /// Whether the record was dropped before anything depended on its fields.
-    pub fn is_before_fields(self) -> bool {
-        matches!(self, Self::Filtered(MATCH | EXCLUDE))
-    }
-}
-
-impl From<Malformed> for Rejection {
-    #[inline(always)]
-    fn from(malformed: Malformed) -> Self {
-        match malformed {
-            Malformed::Unsound(why) => Self::Unsound(why),
-            Malformed::Joined(why) => Self::Joined(why),
-        }
-    }
-}
-
-impl From<usize> for Rejection {
-    fn from(needed: usize) -> Self {
-        Self::NoRoom(needed)
-    }
-}
+/// Stands for the slot of the prefix that `--strip` drops, in a symptom.
+pub const STRIPPED_PREFIX: usize = usize::MAX;
 
 /// The buffers for a decoded field, for a key that is put together, and for the copy of a text that a regex searches.
 pub struct ScratchBuffers<'a> {
@@ -81,8 +38,13 @@ pub struct Extractor {
     pub symptoms: Vec<(Symptom, usize)>,
     /// The values of the record that was admitted last.
     pub values: RecordValues,
+    /// Whether the block's records have had each optional field, and then the prefix of `--strip`.
     pub sightings: Sightings,
-    cells: Vec<Cell>,
+    /// Whether they have had a number in the field of each `min` or `max`, rather than a time.
+    pub number_sightings: Sightings,
+    pub(super) cells: Vec<Cell>,
+    /// The length of the prefix that `--strip` has dropped from the record that was admitted last.
+    pub stripped: usize,
     finder: PieceFinder,
     /// Whether a key is one piece of one field.
     is_verbatim: bool,
@@ -103,14 +65,18 @@ impl Extractor {
         Self {
             symptoms: Vec::new(),
             values: RecordValues::default(),
-            sightings: Sightings::new(plan.values.numbers.len() + plan.values.texts.len()),
+            sightings: Sightings::new(plan.optional.len() + usize::from(plan.strip.is_some())),
+            number_sightings: Sightings::new(
+                plan.values.numbers.iter().filter(|it| it.reading == Reading::Extreme).count(),
+            ),
+            stripped: 0,
             cells: vec![Cell::ABSENT; plan.fields.len()],
             finder: PieceFinder {
                 regex: plan.regex.as_ref().map(with_captures),
                 normaliser: plan.normaliser,
             },
             is_verbatim: !Self::rebuilds(plan),
-            needs_content: selects && plan.needs.numbers_records(),
+            needs_content: selects && plan.needs.numbers_records() && !plan.needs.selects,
             plan: plan.clone(),
         }
     }
@@ -122,8 +88,10 @@ impl Extractor {
 
     /// Says whether the records that come next are known to be ASCII.
     pub fn expect_ascii(&mut self, is_ascii: bool) {
-        let KeyPlan { matching, excluding, conditions, key, function, .. } = &mut self.plan;
-        matching.iter_mut().chain(excluding).for_each(|pattern| pattern.expect_ascii(is_ascii));
+        let KeyPlan { matching, excluding, strip, parser, conditions, key, function, .. } =
+            &mut self.plan;
+        let of_records = matching.iter_mut().chain(excluding).chain(strip).chain(parser.pattern());
+        of_records.for_each(|pattern| pattern.expect_ascii(is_ascii));
         // A JSON escape or the caller's function can turn an ASCII record into bytes that are not ASCII.
         let has_ascii_fields =
             is_ascii && function.is_none() && !key.syntax.rules().has_unicode_escapes;
@@ -141,7 +109,7 @@ impl Extractor {
         may_span_lines: bool,
         buffers: ScratchBuffers,
     ) -> Result<(), Rejection> {
-        let KeyPlan { framing, matching, excluding, parser, conditions, sum, .. } = &mut self.plan;
+        let KeyPlan { framing, matching, excluding, .. } = &self.plan;
         let bytes = record.bytes();
         if may_span_lines && csv::has_runaway_quote(bytes, *framing) {
             return Err(Rejection::RunawayQuote);
@@ -156,55 +124,97 @@ impl Extractor {
         {
             return Err(Rejection::Filtered(EXCLUDE));
         }
-        parser.parse(record, row, &mut self.cells)?;
+        if self.plan.strip.is_some() {
+            self.parse_after_prefix(record, buffers.haystack)?;
+        } else {
+            self.plan.parser.parse(record, row, &mut self.cells, buffers.haystack)?;
+        }
+        let KeyPlan { conditions, fields, sum, .. } = &mut self.plan;
         for condition in conditions {
-            condition.apply(
-                record,
-                &self.cells,
-                buffers.field,
-                buffers.haystack,
-                &mut self.symptoms,
-            )?;
+            let (field, buffers) = (
+                &fields[condition.slot],
+                TestBuffers { field: buffers.field, haystack: buffers.haystack },
+            );
+            condition.apply(field, record, &self.cells, buffers, &mut self.symptoms)?;
         }
         if let Some(slot) = *sum {
             let cell = self.cells[slot];
+            let is_as_written = fields[slot].is_a_cell()
+                && matches!(cell.encoding, CellEncoding::Plain | CellEncoding::Csv);
             self.values.term = match self.plan.values.notation.plain_term(cell.written(record)) {
-                Some(term) if matches!(cell.encoding, CellEncoding::Plain | CellEncoding::Csv) => {
-                    term
-                }
+                Some(term) if is_as_written => term,
                 _ => self.any_term(slot, record, buffers.field)?,
             };
         }
-        if self.plan.key.values.is_some() {
-            self.read_values(record, buffers.field)
-        } else {
-            Ok(())
+        if self.plan.optional.is_empty() { Ok(()) } else { self.read_values(record, buffers.field) }
+    }
+
+    /// Parses what follows the prefix of `--strip`. The cells are then those of the whole record.
+    #[inline(never)]
+    fn parse_after_prefix(&mut self, record: Record, haystack: &mut [u8]) -> Result<(), Rejection> {
+        let keeps_empty = self.plan.keeps_empty();
+        let KeyPlan { strip: Some(strip), parser, optional, .. } = &mut self.plan else {
+            return Ok(());
+        };
+        let start = Input::new(strip.haystack(record.bytes(), haystack)?).anchored(Anchored::Yes);
+        let prefix = strip.regex.search_half(&start);
+        self.stripped = prefix.map_or(0, |end| end.offset());
+        let symptom = self.sightings.note(
+            optional.len(),
+            prefix.is_some(),
+            [Symptom::LacksField, Symptom::HasField],
+        );
+        self.symptoms.extend(symptom.map(|symptom| (symptom, STRIPPED_PREFIX)));
+        if self.stripped == record.length && !keeps_empty {
+            return Err(Rejection::Blank);
         }
+        parser.parse(
+            record.after(self.stripped),
+            IndexedRow::default(),
+            &mut self.cells,
+            haystack,
+        )?;
+        self.cells.iter_mut().for_each(|cell| *cell = cell.shifted(self.stripped));
+        Ok(())
     }
 
     #[inline(never)]
     fn read_values(&mut self, record: Record, room: &mut [u8]) -> Result<(), Rejection> {
-        let Self { plan: KeyPlan { values: plan, .. }, values, cells, symptoms, sightings, .. } =
-            self;
+        let Self { plan, values, cells, symptoms, sightings, number_sightings, .. } = self;
         values.numbers.clear();
-        for &value in &plan.numbers {
-            let field = cells[value.slot].value(record, room)?.unwrap_or_default();
-            values.numbers.push(accept(plan.number(value, field), value.slot, symptoms)?.into());
+        let mut extremes = 0;
+        for &value in &plan.values.numbers {
+            let field = plan.fields[value.slot].value(cells, record, room)?.unwrap_or_default();
+            let mut term = plan.values.number(value, field);
+            if value.reading == Reading::Extreme {
+                let is_a_number = term.is_ok();
+                if let Some(time) = (!is_a_number).then(|| plan.values.clock.read(field)).flatten()
+                {
+                    let value =
+                        time_as_term(with_offset(plan, time, value.slot, cells, record, room));
+                    term = Ok(Some(Term { value, is_rounded: false }));
+                }
+                if let Ok(Some(_)) = term {
+                    let symptom = number_sightings.note(
+                        extremes,
+                        is_a_number,
+                        [Symptom::HasTime, Symptom::HasNumber],
+                    );
+                    symptoms.extend(symptom.map(|symptom| (symptom, value.slot)));
+                }
+                extremes += 1;
+            }
+            values.numbers.push(accept(term, value.slot, symptoms)?.into());
         }
         if !sightings.are_complete() {
-            for (index, value) in plan.numbers.iter().chain(&plan.texts).enumerate() {
+            for (index, &slot) in plan.optional.iter().enumerate() {
+                let is_there = !plan.fields[slot].is_absent(cells);
                 let symptom =
-                    sightings.note(index, cells[value.slot].encoding != CellEncoding::Absent);
-                symptoms.extend(symptom.map(|symptom| (symptom, value.slot)));
+                    sightings.note(index, is_there, [Symptom::LacksField, Symptom::HasField]);
+                symptoms.extend(symptom.map(|symptom| (symptom, slot)));
             }
         }
         Ok(())
-    }
-
-    /// Returns a field of the record that was admitted last, without decoding it.
-    #[inline(always)]
-    pub fn written<'a>(&self, slot: usize, record: Record<'a>) -> &'a [u8] {
-        self.cells[slot].written(record)
     }
 
     #[inline(never)]
@@ -214,10 +224,10 @@ impl Extractor {
         record: Record,
         room: &mut [u8],
     ) -> Result<Decimal, Rejection> {
-        if self.cells[slot].encoding == CellEncoding::Absent {
+        if self.plan.fields[slot].is_absent(&self.cells) {
             return Err(Rejection::Absent(slot));
         }
-        let field = self.cells[slot].value(record, room)?.unwrap_or_default();
+        let field = self.plan.fields[slot].value(&self.cells, record, room)?.unwrap_or_default();
         let term = self.plan.values.notation.term(field, false);
         match accept(term, slot, &mut self.symptoms)?.unwrap_or_default() {
             term if term.is_negative() && self.plan.needs.ranks => {
@@ -236,11 +246,12 @@ impl Extractor {
         buffers: ScratchBuffers<'a>,
     ) -> Result<&'a [u8], Rejection> {
         let key = if self.is_verbatim {
-            let field = match self.plan.parts[0] {
-                KeyPart::Slot(slot) => {
-                    self.cells[slot].value(record, buffers.field)?.ok_or(Rejection::Absent(slot))?
-                }
-                _ => whole,
+            let field = match self.plan.parts.first() {
+                Some(&KeyPart::Slot(slot)) => self.plan.fields[slot]
+                    .value(&self.cells, record, buffers.field)?
+                    .ok_or(Rejection::Absent(slot))?,
+                Some(_) => whole,
+                None => &[],
             };
             let mut key = field;
             self.finder.each_piece(field, buffers.haystack, |piece| key = piece)?;
@@ -248,8 +259,7 @@ impl Extractor {
         } else {
             self.rebuild(record, whole, buffers)?
         };
-        let is_separator =
-            |&byte: &u8| self.plan.writes_compound && byte == crate::key::compound::SEPARATOR;
+        let is_separator = |&byte: &u8| self.plan.writes_compound && byte == compound::SEPARATOR;
         if self.needs_content && key.iter().all(is_separator) {
             return Err(Rejection::Keyless("its key is empty"));
         }
@@ -262,121 +272,57 @@ impl Extractor {
         whole: &[u8],
         buffers: ScratchBuffers<'a>,
     ) -> Result<&'a [u8], Rejection> {
-        let Self { plan, cells, finder, .. } = self;
+        let Self { plan, cells, finder, stripped, .. } = self;
         let mut writer = KeyWriter::new(buffers.key, plan.writes_compound);
         for value in &plan.values.texts {
-            writer.push_text(cells[value.slot].value(record, buffers.field)?.unwrap_or_default());
+            writer.push_text(
+                plan.fields[value.slot].value(cells, record, buffers.field)?.unwrap_or_default(),
+            );
             writer.end_field();
         }
         if let Some(slot) = plan.group {
             writer.push_text(
-                cells[slot].value(record, buffers.field)?.ok_or(Rejection::Absent(slot))?,
+                plan.fields[slot]
+                    .value(cells, record, buffers.field)?
+                    .ok_or(Rejection::Absent(slot))?,
             );
             writer.end_field();
         }
-        let mut add = |field: &[u8]| {
-            finder.each_piece(field, buffers.haystack, |piece| {
+        let may_lack_fields = plan.needs.selects && finder.regex.is_none();
+        let mut add = |field: Option<&[u8]>| match field {
+            Some(field) => finder.each_piece(field, buffers.haystack, |piece| {
                 plan.normaliser.write(piece, &mut writer);
                 writer.end_field();
-            })
+            }),
+            None => {
+                writer.push(compound::ABSENT);
+                writer.end_field();
+                Ok(())
+            }
         };
         for part in &plan.parts {
             match (*part, &plan.parser) {
-                (KeyPart::Slot(slot), _) => add(cells[slot]
-                    .value(record, buffers.field)?
-                    .ok_or(Rejection::Absent(slot))?)?,
-                (KeyPart::Rest(index), FieldParser::Positional(positions)) => {
-                    let visit =
-                        |cell: Cell| add(cell.value(record, buffers.field)?.unwrap_or_default());
-                    if positions.each_from(record, index, visit)? == 0 {
-                        return Err(Rejection::Keyless(TOO_FEW_FIELDS));
+                (KeyPart::Slot(slot), _) => {
+                    match plan.fields[slot].value(cells, record, buffers.field)? {
+                        None if !may_lack_fields => return Err(Rejection::Absent(slot)),
+                        field => add(field)?,
                     }
                 }
-                _ => add(whole)?,
+                (KeyPart::Rest(index), FieldParser::Positional(positions)) => {
+                    let record = record.after(*stripped);
+                    let visit = |cell: Cell| {
+                        add(Some(cell.value(record, buffers.field)?.unwrap_or_default()))
+                    };
+                    match positions.each_from(record, index, visit)? {
+                        0 if may_lack_fields => add(None)?,
+                        0 => return Err(Rejection::Keyless(TOO_FEW_FIELDS)),
+                        _ => {}
+                    }
+                }
+                _ => add(Some(whole))?,
             }
         }
         Ok(writer.finish()?)
-    }
-
-    /// Returns the symptom of the last record, if `rejection` means that the record has no key.
-    pub fn keyless_symptom(&self, rejection: Rejection) -> Option<Symptom> {
-        match rejection {
-            Rejection::Unsound(_) => Some(Symptom::Unsound),
-            Rejection::Absent(slot) if self.cells[slot].encoding == CellEncoding::Absent => {
-                Some(Symptom::Lacking)
-            }
-            Rejection::Keyless(TOO_FEW_FIELDS) => Some(Symptom::Lacking),
-            Rejection::Absent(_) | Rejection::Keyless(_) => Some(Symptom::Empty),
-            _ => None,
-        }
-    }
-
-    /// Explains why the record that was admitted last was rejected.
-    #[cold]
-    pub fn explain(&self, rejection: Rejection, record: Record) -> String {
-        match rejection {
-            Rejection::Filtered(MATCH) => {
-                format!("{} finds nothing in {}", naming_flags("--match"), Excerpt(record.bytes()))
-            }
-            Rejection::Filtered(EXCLUDE) => {
-                format!(
-                    "{} finds a match in {}",
-                    naming_flags("--exclude"),
-                    Excerpt(record.bytes())
-                )
-            }
-            Rejection::Filtered(test) => {
-                let condition = &self.plan.conditions[(test - FIRST_CONDITION) as usize];
-                format!("{}, so {condition} fails", self.describe(condition.slot, record))
-            }
-            Rejection::Absent(slot) => self.describe(slot, record),
-            Rejection::Keyless(why) | Rejection::Unsound(why) | Rejection::Joined(why) => {
-                why.into()
-            }
-            Rejection::RunawayQuote => {
-                let remedy = naming_flags(csv::quote_remedy(self.plan.framing));
-                format!("a quote is not closed, and would swallow the lines after it; {remedy}")
-            }
-            Rejection::Term(slot, fault) => {
-                let value = self.shown(slot, record).unwrap_or_default();
-                format!("{value} in its field {} {}", self.name(slot), fault.explain())
-            }
-            Rejection::Misspelt(_) | Rejection::NoRoom(_) => {
-                unreachable!("nothing is wrong with the record")
-            }
-        }
-    }
-
-    /// Explains one of [`Self::symptoms`], which the record that was admitted last has shown.
-    pub fn explain_symptom(&self, symptom: Symptom, index: usize, record: Record) -> String {
-        let condition = || &self.plan.conditions[index];
-        match symptom {
-            // Every block has this symptom, and no message cites it.
-            Symptom::HasField(_) => String::new(),
-            Symptom::Notice(Notice::Rounded) | Symptom::LacksField(_) => {
-                self.describe(index, record)
-            }
-            Symptom::Misspelt(_) | Symptom::Unmet(_) => condition().misspelling_message(),
-            _ => {
-                format!("{}, which {} tests", self.describe(condition().slot, record), condition())
-            }
-        }
-    }
-
-    fn describe(&self, slot: usize, record: Record) -> String {
-        match self.shown(slot, record) {
-            Some(value) => format!("it has {value} in its field {}", self.name(slot)),
-            None => format!("it has no field {}", self.name(slot)),
-        }
-    }
-
-    fn name(&self, slot: usize) -> Excerpt<'_> {
-        Excerpt(self.plan.fields[slot].as_bytes())
-    }
-
-    fn shown(&self, slot: usize, record: Record) -> Option<String> {
-        let (cell, room) = (self.cells[slot], &mut [0; 256]);
-        Some(Excerpt(cell.value(record, room).unwrap_or(Some(cell.written(record)))?).to_string())
     }
 }
 
@@ -394,25 +340,41 @@ fn accept(
     Ok(term.map(|term| term.value))
 }
 
-impl KeyPlan {
-    /// Returns the key of `line`. The key plan must neither filter nor decode.
-    pub fn key_of(&self, line: &[u8]) -> Option<Vec<u8>> {
-        // Case folding grows text the most.
-        const GROWTH: usize = 3;
-        let line = &line[self.framing.lead(line)..];
-        let record = Record { padded: line, length: self.framing.content(line).len() };
-        let (mut extractor, key) = (Extractor::new(self), &mut vec![0; GROWTH * line.len() + 1]);
-        extractor
-            .admit(
-                record,
-                IndexedRow::default(),
-                false,
-                ScratchBuffers { field: &mut [], key, haystack: &mut [] },
-            )
-            .ok()?;
-        let buffers = ScratchBuffers { field: &mut [], key, haystack: &mut [] };
-        extractor.key(record, record.bytes(), buffers).ok().map(Vec::from)
-    }
+/// Gives `time`, which is the value in `slot`, the offset of its clock. The label of a bucket does not show that.
+fn with_offset(
+    plan: &KeyPlan,
+    time: Moment,
+    slot: usize,
+    cells: &[Cell],
+    record: Record,
+    room: &mut [u8],
+) -> Moment {
+    let (found, clock) = (plan.fields[slot].find(cells), &plan.values.clock);
+    let exact = found.steps.filter(|steps| steps.bucket().is_some()).and_then(|steps| {
+        found
+            .with_value(record, room, |cell, room| Ok(steps.time_before_bucket(cell, room)))
+            .ok()??
+    });
+    clock.placed(Moment { offset: time.offset.or_else(|| clock.shown(exact?).offset), ..time })
+}
+
+/// Returns the key of `line`. The key plan must neither filter nor decode.
+pub fn key_of_line(plan: &KeyPlan, line: &[u8]) -> Option<Vec<u8>> {
+    // Case folding grows text the most.
+    const GROWTH: usize = 3;
+    let line = &line[plan.framing.lead(line)..];
+    let record = Record { padded: line, length: plan.framing.content(line).len() };
+    let (mut extractor, key) = (Extractor::new(plan), &mut vec![0; GROWTH * line.len() + 1]);
+    extractor
+        .admit(
+            record,
+            IndexedRow::default(),
+            false,
+            ScratchBuffers { field: &mut [], key, haystack: &mut [] },
+        )
+        .ok()?;
+    let buffers = ScratchBuffers { field: &mut [], key, haystack: &mut [] };
+    extractor.key(record, record.bytes(), buffers).ok().map(Vec::from)
 }
 
 impl PieceFinder {

@@ -6,19 +6,20 @@
 use parking_lot::Mutex;
 
 use super::batch_builder::{BatchBuilder, BatchTarget};
-use super::extractor::{Extractor, Rejection};
+use super::columnar::{ColumnarKeys, RecordCursor};
+use super::extractor::Extractor;
 use super::record_scanner::{FindingIndex, RecordEnds, RecordScanner};
+use super::rejection::Rejection;
 use super::scratch::{Scratch, SharedScratch, too_long};
-
-use super::field_grid::RecordCursor;
-use super::verbatim::VerbatimKeys;
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Block, IndexedRow, PositionalFields, Record, time};
+use crate::format::{Block, IndexedRow, PositionalFields, Record, Syntax, fitting_format};
 use crate::input::BlockOrigin;
 use crate::key::batch::{AfterBatch, RecordSpan};
 use crate::key::filter::condition::refuse_condition;
+use crate::key::plan::KeyPlan;
 use crate::key::skip_log::findings::{FirstRecord, Symptom};
 use crate::message::display::Excerpt;
+use crate::message::wording::either;
 use crate::notice::Notice;
 
 /// A record at which the short way stops is parsed twice. So after this many streaks of fewer than [`SHORT_STREAK`]
@@ -32,13 +33,14 @@ pub struct FieldBatcher<'a> {
     long: &'a Mutex<Scratch>,
     extractor: Extractor,
     /// The short way to keys, if the plan allows it.
-    verbatim: Option<VerbatimKeys>,
+    columnar: Option<ColumnarKeys>,
     scratch: Scratch,
     builder: BatchBuilder,
-    scanner: RecordScanner<'a>,
-    /// The last [`time::ZONE`] bytes of the latest time in this block, and the finding for its UTC offset. Most records
-    /// have the offset of the record before, so this saves a look-up.
-    last_zone: Option<([u8; time::ZONE], FindingIndex)>,
+    pub scanner: RecordScanner<'a>,
+    /// Whether the block is the first of its source.
+    is_at_start: bool,
+    /// The latest UTC offset in this block, and its finding, which saves a look-up.
+    last_offset: Option<(i8, FindingIndex)>,
     /// The number of the latest test that dropped a record of this block, and its finding, which saves a look-up.
     last_test: Option<(u32, FindingIndex)>,
 }
@@ -53,16 +55,18 @@ impl<'a> FieldBatcher<'a> {
             shared,
             long,
             extractor: Extractor::new(plan),
-            verbatim: VerbatimKeys::of(plan),
+            columnar: ColumnarKeys::of(plan),
             scratch: shared.scratch()?,
             builder: BatchBuilder::new(context, batch_size, plan)?,
             scanner: shared.scanner(),
-            last_zone: None,
+            is_at_start: false,
+            last_offset: None,
             last_test: None,
         }))
     }
 
     /// Sends the keys of `block` to `to`, and returns the number of its records. `ends` is scratch space.
+    /// What the records have shown is then left in [`Self::scanner`].
     pub fn batch_block(
         &mut self,
         block: Block,
@@ -75,11 +79,13 @@ impl<'a> FieldBatcher<'a> {
             self.extractor.plan.bind(origin)?;
             self.scanner.rows.widest_to_index = self.extractor.plan.parser.widest_to_index();
         }
-        (self.last_zone, self.last_test) = (None, None);
+        self.extractor.plan.parser.direct(origin.directive);
+        self.is_at_start = origin.before == 0 && origin.header.skipped.is_none();
+        (self.last_offset, self.last_test) = (None, None);
         self.extractor.sightings.clear();
-        let (framing, time) = (self.scanner.framing(), plan.time);
-        let keeps_empty =
-            (framing.raw || plan.needs.numbers_records()) && !plan.key.is_structured();
+        self.extractor.number_sightings.clear();
+        let (framing, keeps_empty) = (self.scanner.framing(), plan.keeps_empty());
+        let watches_offsets = plan.offset_watch.is_some() && !self.scanner.is_known(block);
         let (mut searched, mut cursor, mut watches_tabs) = (0, RecordCursor::default(), None);
         while searched < text.len() {
             let cut = self.scanner.cut(block, searched, ends);
@@ -89,22 +95,24 @@ impl<'a> FieldBatcher<'a> {
             if watches_tabs.is_none() {
                 watches_tabs = self.open(block, origin, from, ends);
             }
+            let records = &text[from..ends.last().map_or(from, |&end| end as usize + 1)];
             let doubts_tabs = watches_tabs == Some(true)
-                && PositionalFields::tabs_may_differ(
-                    &text[from..ends.last().map_or(from, |&end| end as usize + 1)],
-                );
+                && (plan.strip.is_some() || PositionalFields::tabs_may_differ(records));
             let doubts_all = doubts_tabs || cut.needs_cell_checks;
             let is_usual = !doubts_all
                 && !cut.may_span_lines
-                && self.verbatim.as_ref().is_some_and(|it| it.suits(&text[from..cut.next]));
+                && self.columnar.as_ref().is_some_and(|it| it.suits(&text[from..cut.next]));
             let mut tries_left = if is_usual { MOST_SHORT_STREAKS } else { 0 };
             loop {
-                let may_hurry = tries_left > 0 && self.extractor.sightings.are_complete();
-                if let Some(verbatim) = self.verbatim.as_mut().filter(|_| may_hurry) {
+                let Extractor { plan: own_plan, sightings, number_sightings, .. } =
+                    &mut self.extractor;
+                let may_hurry =
+                    tries_left > 0 && sightings.are_complete() && number_sightings.are_complete();
+                if let Some(columnar) = self.columnar.as_mut().filter(|_| may_hurry) {
                     let before = cursor.index;
-                    cursor = verbatim.take(
-                        &mut self.extractor.plan.parser,
-                        &self.scanner,
+                    cursor = columnar.take(
+                        own_plan,
+                        &mut self.scanner,
                         block,
                         ends,
                         cursor,
@@ -132,24 +140,34 @@ impl<'a> FieldBatcher<'a> {
                     continue;
                 }
                 let record = Record::at(block, span.range());
+                if is_doubtful && framing.is_directive(record.bytes()) {
+                    self.direct(record, span, to)?;
+                    continue;
+                }
                 // A lead may hide a quote from the search for the row's end.
                 let row = (!is_doubtful).then_some(row);
                 let rejection = self.take(record, span, row, cut.may_span_lines, to)?;
                 if is_doubtful || !self.extractor.symptoms.is_empty() {
                     self.inspect(block, span, rejection, cut, doubts_tabs);
                 }
-                match (rejection, time) {
-                    (Some(rejection), _) => self.note(rejection, record, span, to)?,
-                    (None, Some(slot)) => {
-                        self.note_offset(text, span, self.extractor.written(slot, record))
-                    }
-                    (None, None) => {}
+                if let Some(rejection) = rejection {
+                    self.note(rejection, record, span, to)?;
+                }
+                if watches_offsets {
+                    self.note_offset(rejection, record, span, text);
                 }
             }
         }
         self.builder.flush(AfterBatch::Block, to)?;
         self.scanner.report.has_keys = to.keys > 0;
-        self.scanner.finish(origin, text).map(|()| cursor.ordinal.into())
+        Ok(cursor.ordinal.into())
+    }
+
+    /// Follows a directive. A job that prints records prints it too, so that the output can be read as the input was.
+    #[cold]
+    fn direct(&mut self, directive: Record, span: RecordSpan, to: &mut BatchTarget) -> Result<()> {
+        self.extractor.plan.parser.direct(directive.bytes());
+        if self.shared.plan.needs.prints { self.builder.add_keyless(span, to) } else { Ok(()) }
     }
 
     /// Checks the first non-empty record in `ends` as a possible start of its source. Returns whether records must be
@@ -168,6 +186,7 @@ impl<'a> FieldBatcher<'a> {
             let range = from + framing.lead(content)..from + content.len();
             (!range.is_empty()).then(|| Record::at(block, range))
         })?;
+        let record = record.after(plan.prefix_length(record.bytes()));
         let objection = plan.objection(origin, record);
         let has_tab = plan.guesses_blanks() && record.bytes().contains(&b'\t');
         let may_start_with_tab =
@@ -193,7 +212,9 @@ impl<'a> FieldBatcher<'a> {
             };
         match (admitted, &self.shared.plan.function) {
             (Err(rejection), _) => Ok(Some(rejection)),
-            (Ok(()), None) => self.add(record, record.bytes(), span, to),
+            (Ok(()), None) => {
+                self.add(record, &record.bytes()[self.extractor.stripped..], span, to)
+            }
             (Ok(()), Some(_)) => self.add_emitted(record, span, to),
         }
     }
@@ -241,6 +262,7 @@ impl<'a> FieldBatcher<'a> {
         to: &mut BatchTarget,
     ) -> Result<Option<Rejection>> {
         let SharedScratch { context, plan, .. } = *self.shared;
+        let text = &record.bytes()[self.extractor.stripped..];
         let (mut outcome, mut has_key) =
             (Ok(Some(Rejection::Keyless("the function gives none"))), false);
         let mut emit = |key: &[u8]| {
@@ -254,7 +276,7 @@ impl<'a> FieldBatcher<'a> {
             };
             has_key |= matches!(outcome, Ok(None));
         };
-        plan.function.iter().for_each(|function| function.0(record.bytes(), &mut emit));
+        plan.function.iter().for_each(|function| function.0(text, &mut emit));
         outcome.map(|rejection| {
             rejection.filter(|rejection| !has_key || matches!(rejection, Rejection::NoRoom(_)))
         })
@@ -295,7 +317,7 @@ impl<'a> FieldBatcher<'a> {
         let mut note = |notice, why: &dyn Fn() -> String| {
             scanner.note(Symptom::Notice(notice), text, span.range(), why);
         };
-        if doubts_tabs && PositionalFields::tabs_differ(record) {
+        if doubts_tabs && PositionalFields::tabs_differ(record.after(extractor.stripped)) {
             note(Notice::TabsDiffer, &|| Excerpt(record.bytes()).to_string());
         }
         // A spreadsheet saves a blank row as one of empty cells, which is also how data may look.
@@ -306,24 +328,37 @@ impl<'a> FieldBatcher<'a> {
         }
     }
 
+    /// Notes the offset of the watched time, if the record has a key or that time has dropped it.
     #[inline(always)]
-    fn note_offset(&mut self, text: &[u8], span: RecordSpan, time: &[u8]) {
-        let Some(&zone) = time.last_chunk() else { return };
-        match self.last_zone {
-            Some((last, noted)) if last == zone => self.scanner.note_again(noted),
-            _ => self.last_zone = self.note_new_offset(text, span, time).map(|noted| (zone, noted)),
-        }
-    }
-
-    #[cold]
-    fn note_new_offset(
+    fn note_offset(
         &mut self,
-        text: &[u8],
+        rejection: Option<Rejection>,
+        record: Record,
         span: RecordSpan,
-        time: &[u8],
-    ) -> Option<FindingIndex> {
-        let symptom = Symptom::Offset((time::offset(time)? / 15) as i8);
-        self.scanner.note(symptom, text, span.range(), || format!("its time is {}", Excerpt(time)))
+        text: &[u8],
+    ) {
+        let Extractor { plan: KeyPlan { offset_watch: Some(watch), .. }, cells, .. } =
+            &mut self.extractor
+        else {
+            return;
+        };
+        if rejection
+            .is_some_and(|it| !matches!(it, Rejection::Filtered(test) if watch.test == Some(test)))
+        {
+            return;
+        }
+        let time = cells[watch.slot].written(record);
+        match (watch.quarter_hours(time), self.last_offset) {
+            (None, _) => {}
+            (Some(offset), Some((last, noted))) if offset == last => self.scanner.note_again(noted),
+            (Some(offset), _) => {
+                let why = || format!("its time is {}", Excerpt(time));
+                self.last_offset = self
+                    .scanner
+                    .note(Symptom::Offset(offset), text, span.range(), why)
+                    .map(|it| (offset, it));
+            }
+        }
     }
 
     #[inline(always)]
@@ -360,7 +395,18 @@ impl<'a> FieldBatcher<'a> {
     ) -> Result<()> {
         let (SharedScratch { context, plan, .. }, text) = (self.shared, to.records.block);
         let (keyless, why) = (self.extractor.keyless_symptom(rejection), || {
-            self.extractor.explain(rejection, record)
+            let why = self.extractor.explain(rejection, record);
+            let may_be_another_log = plan.key.syntax == Syntax::Log && self.is_at_start;
+            match may_be_another_log.then(|| fitting_format(text, plan.framing)).flatten() {
+                Some(name) => {
+                    let remedy = either(
+                        format_args!("--log-format {name}"),
+                        format_args!("Key::log_format({name:?})"),
+                    );
+                    format!("{why}, but {remedy} reads this log")
+                }
+                None => why,
+            }
         });
         match (rejection, keyless) {
             (Rejection::Misspelt(index), _) => {
@@ -368,6 +414,7 @@ impl<'a> FieldBatcher<'a> {
             }
             // An empty line is nothing to report.
             _ if span.length() == 0 => {}
+            (Rejection::Blank, _) => {}
             (_, Some(symptom)) => _ = self.scanner.note(symptom, text, span.range(), why),
             (Rejection::NoRoom(length), _) => {
                 let why = || too_long(context, length);

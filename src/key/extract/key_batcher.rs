@@ -63,6 +63,23 @@ impl<'a> KeyBatcher<'a> {
         origin: BlockOrigin,
         receive: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<u64> {
+        let digest = self.split_unreported(block, origin, receive)?;
+        self.report(block, origin).map(|()| digest)
+    }
+
+    /// Tells the skip log what the block that was split last has shown.
+    pub fn report(&mut self, block: Block, origin: BlockOrigin) -> Result<()> {
+        let scanner = self.field_batcher.as_mut().map_or(&mut self.scanner, |it| &mut it.scanner);
+        scanner.finish(origin, block.text())
+    }
+
+    /// Does the work of [`Self::split`], for a caller that may turn out not to use the whole block.
+    pub fn split_unreported(
+        &mut self,
+        block: Block,
+        origin: BlockOrigin,
+        receive: &mut dyn FnMut(Batch) -> Result<()>,
+    ) -> Result<u64> {
         let (text, position, first_number) =
             (block.text(), origin.position, origin.records_before + 1);
         let mut records =
@@ -99,7 +116,7 @@ impl<'a> KeyBatcher<'a> {
             let next = if searched == block.length { AfterBatch::Block } else { AfterBatch::Batch };
             receive(Batch { text, keys, weight: 1, records, next })?;
             if next == AfterBatch::Block {
-                return self.scanner.finish(origin, text).map(|()| digest);
+                return Ok(digest);
             }
             records.first_number += count as u64;
         }

@@ -1,13 +1,13 @@
 //! How a block of records becomes batches of keys.
 
 mod batch_builder;
+mod columnar;
+mod explain;
 pub mod extractor;
 mod field_batcher;
-mod field_grid;
 pub mod key_batcher;
-pub mod normaliser;
+pub mod offsets;
 pub mod record_scanner;
+pub mod rejection;
 pub mod scratch;
 mod sightings;
-mod url;
-mod verbatim;

@@ -70,6 +70,7 @@ impl<'a> RecordScanner<'a> {
     pub fn begin(&mut self, origin: BlockOrigin, text: &[u8]) -> bool {
         self.fresh =
             self.skip_log.map_or(text.len(), |skip_log| skip_log.known(origin, text.len()));
+        self.report = BlockReport::default();
         (self.may_have_bom, self.is_ascii) = (false, self.usual.csv.is_none());
         let is_new = !text.is_empty() && self.source.replace(origin.index) != Some(origin.index);
         if is_new && self.has_header {
@@ -119,7 +120,10 @@ impl<'a> RecordScanner<'a> {
                     count: found.count,
                     next: found.next,
                     may_span_lines: false,
-                    needs_start_checks: self.may_have_bom || self.has_header || framing.has_holes,
+                    needs_start_checks: self.may_have_bom
+                        || self.has_header
+                        || framing.has_holes
+                        || framing.has_directives,
                     needs_cell_checks: false,
                 }
             }
@@ -202,6 +206,23 @@ impl<'a> RecordScanner<'a> {
     #[inline(always)]
     pub(super) fn note_again(&mut self, FindingIndex(index): FindingIndex) {
         self.report.findings[index].1.count += 1;
+    }
+
+    /// Whether the skip log has had all of `block` from an earlier pass, so that its symptoms do not matter.
+    pub(super) fn is_known(&self, block: Block) -> bool {
+        self.fresh >= block.length
+    }
+
+    /// Whether an earlier record of the block has shown `symptom`, so that later ones need only be counted.
+    pub(super) fn has_noted(&self, symptom: Symptom) -> bool {
+        self.report.index_of(symptom).is_some()
+    }
+
+    /// Counts so many later `records` of the block towards the finding for `symptom`, if there is one.
+    pub(super) fn note_more(&mut self, symptom: Symptom, records: usize) {
+        if let Some(index) = self.report.index_of(symptom) {
+            self.report.findings[index].1.count += records as u64;
+        }
     }
 
     /// Notes a record that ends the job, unless an earlier one does.

@@ -7,6 +7,7 @@ use super::extractor::{Extractor, ScratchBuffers};
 use super::record_scanner::RecordScanner;
 use crate::context::Context;
 use crate::error::Result;
+use crate::key::field::Field;
 use crate::key::plan::KeyPlan;
 use crate::key::skip_log::SkipLog;
 use crate::message::display::size_and_limit;
@@ -14,8 +15,8 @@ use crate::sys::memory::pages::Pages;
 
 /// A decoded field or a rebuilt key may take at most the record limit divided by this number.
 const PARTS_PER_LONG_KEY: usize = 2;
-/// The size of the field buffer if the syntax decodes no fields. It is enough for the time of a log line.
-const LEAST_FIELD_BUFFER: usize = 32;
+/// The size of the field buffer if no long field is decoded or changed. It is enough for a few times or numbers.
+const LEAST_FIELD_BUFFER: usize = 256;
 
 pub struct Scratch {
     pages: Pages,
@@ -32,7 +33,9 @@ struct ScratchSizes {
 
 impl ScratchSizes {
     fn new(plan: &KeyPlan, each: usize) -> Self {
-        let decodes = plan.key.syntax.rules().decodes_fields;
+        let decodes = plan.key.syntax.rules().decodes_fields
+            || plan.framing.has_directives
+            || plan.fields.iter().any(Field::needs_room);
         Self {
             field: if decodes { each } else { LEAST_FIELD_BUFFER },
             key: if Extractor::rebuilds(plan) { each } else { 0 },

@@ -1,8 +1,8 @@
-//! Watches for a field of an aggregate that no record has, which is usually a misspelt name.
+//! Watches for what no record has, such as the field of an aggregate, which usually means a misspelt name.
 
 use crate::key::skip_log::findings::Symptom;
 
-/// What one block has shown of the aggregates' fields. Only the first record with and without each field is reported.
+/// What one block has shown of some fields. Only the first record with and without each is reported.
 pub struct Sightings {
     /// For each field, whether a record has lacked it, and whether one has had it.
     seen: Vec<[bool; 2]>,
@@ -26,16 +26,19 @@ impl Sightings {
         self.unseen == 0
     }
 
-    /// Returns the symptom to report, if a record is the first that has or lacks the field at `index`.
-    pub fn note(&mut self, index: usize, is_there: bool) -> Option<Symptom> {
+    /// Returns the symptom to report, if a record is the first that lacks or has the field at `index`. `symptoms` are
+    /// those for the two cases.
+    #[inline(always)]
+    pub fn note(
+        &mut self,
+        index: usize,
+        is_there: bool,
+        symptoms: [fn(u32) -> Symptom; 2],
+    ) -> Option<Symptom> {
         if std::mem::replace(&mut self.seen[index][usize::from(is_there)], true) {
             return None;
         }
         self.unseen -= usize::from(is_there);
-        Some(if is_there {
-            Symptom::HasField(index as u32)
-        } else {
-            Symptom::LacksField(index as u32)
-        })
+        Some(symptoms[usize::from(is_there)](index as u32))
     }
 }

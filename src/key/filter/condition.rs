@@ -1,69 +1,27 @@
-//! Parses and applies the conditions of `--where 'FIELD OP VALUE'`.
+//! Compiles and applies the conditions of `--where 'FIELD OP VALUE'`.
 
 use std::cmp::Ordering;
-use std::cmp::Ordering::{Equal, Greater, Less};
 use std::fmt::{self, Display};
 
+use super::clause::Clause;
 use super::misspelling::{Misspelling, Precondition, Severity};
 use super::notation::{Notation, PlainDigits};
 use super::number::Number;
-use super::pattern::{MatchDetail, Pattern, Patterns};
+use super::time_test::{TimeTest, TimeVerdict};
+use super::value_list::ValueList;
+use crate::agg::{Decimal, PackedTerm};
 use crate::error::{Error, ErrorKind};
-use crate::format::time::{self, TimeValue};
+use crate::format::pattern::{MatchDetail, Pattern, Patterns};
 use crate::format::{Cell, CellEncoding, FieldType, Record};
-use crate::key::extract::extractor::{FIRST_CONDITION, Rejection};
+use crate::key::extract::rejection::{FIRST_CONDITION, Rejection};
+use crate::key::field::Field;
+use crate::key::field::slots::Slots;
+use crate::key::field::steps::{StepFault, Steps};
 use crate::key::skip_log::findings::Symptom;
 use crate::message::display::Excerpt;
 use crate::message::wording::{either, naming_flags};
 use crate::notice::Notice;
-
-/// The operators, each with the outcomes for which it holds. Longer operators come first, so that they match first.
-const OPERATORS: [(&str, &[Ordering]); 9] = [
-    ("==", &[Equal]),
-    ("!=", &[Less, Greater]),
-    ("<=", &[Less, Equal]),
-    (">=", &[Greater, Equal]),
-    ("!~", &[]),
-    ("=", &[Equal]),
-    ("<", &[Less]),
-    (">", &[Greater]),
-    ("~", &[]),
-];
-
-/// The three parts of a condition, as they are written.
-#[derive(Clone, Copy)]
-pub struct Clause<'a> {
-    pub field: &'a str,
-    pub operator: &'static str,
-    pub value: &'a str,
-    outcomes: &'static [Ordering],
-}
-
-impl<'a> Clause<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, String> {
-        let text = text.trim_ascii();
-        let operator_at = |(at, _): (usize, char)| {
-            Some((at, OPERATORS.into_iter().find(|(symbol, _)| text[at..].starts_with(symbol))?))
-        };
-        // A leading `=` marks a name.
-        let (at, (operator, outcomes)) =
-            text.char_indices().skip(1).find_map(operator_at).ok_or_else(advise_an_operator)?;
-        let (field, value) = (text[..at].trim_ascii(), text[at + operator.len()..].trim_ascii());
-        Ok(Self { field, operator, value, outcomes })
-    }
-
-    /// Whether the clause asks which of two values is the greater.
-    pub fn is_ordering(self) -> bool {
-        self.operator.starts_with(['<', '>'])
-    }
-}
-
-fn advise_an_operator() -> String {
-    let quoting = ", and quote it so that the shell leaves < and > alone, \
-                   as in --where 'status>=500'";
-    let example = either(quoting, ", as in \"status>=500\"");
-    format!("it has no operator; write FIELD OP VALUE with one of = != < <= > >= ~ !~{example}")
-}
+use crate::time::TimePrefix;
 
 #[derive(Clone)]
 enum Comparison {
@@ -72,12 +30,30 @@ enum Comparison {
     WatchedBytes,
     Numbers {
         dash_is_zero: bool,
+        /// The bound, if it is plain digits.
+        plain: Option<Decimal>,
     },
-    /// Compares a logged time as it would be in a zone with this offset in minutes.
-    Instants(i16),
     Search {
         pattern: Pattern,
         wants_match: bool,
+    },
+    List {
+        list: ValueList,
+        wants_member: bool,
+    },
+}
+
+/// A condition that is simple enough to be tested within a loop over many cells.
+#[derive(Clone, Copy)]
+pub enum QuickTest<'a> {
+    Equality {
+        value: &'a [u8],
+        wants_equal: bool,
+    },
+    /// Tells whether the condition holds for a number below, at and above the bound.
+    Order {
+        bound: PackedTerm,
+        holds: [bool; 3],
     },
 }
 
@@ -87,103 +63,142 @@ pub struct Condition {
     /// The index of this condition among the key's conditions.
     index: usize,
     pub slot: usize,
+    /// The test that comes first, and leaves to `test` what is no time.
+    pub time_test: Option<TimeTest>,
     test: Comparison,
     outcomes: &'static [Ordering],
     value: Box<[u8]>,
     notation: Notation,
-    digits: PlainDigits,
     pub misspelling: Option<Misspelling>,
 }
 
+/// The buffers for a field that steps change, and for the copy of it that a regex searches.
+pub struct TestBuffers<'a> {
+    pub field: &'a mut [u8],
+    pub haystack: &'a mut [u8],
+}
+
+/// What a condition has found in a field.
+#[derive(Clone, Copy)]
+pub struct TestOutcome {
+    pub holds: bool,
+    /// Whether the field is just the value of the condition, or matches its regex.
+    is_met: bool,
+    pub symptom: Option<Symptom>,
+}
+
 impl Condition {
-    /// Compiles `clause`. `kind` is what its field is known to hold.
+    /// Compiles `clause`, whose field has `slot`.
     pub fn new(
         text: &str,
         clause: Clause,
         index: usize,
         slot: usize,
-        kind: FieldType,
-        notation: &Notation,
+        slots: &mut Slots,
         patterns: &mut Patterns,
     ) -> Result<Self, String> {
-        let Clause { operator, outcomes, value, .. } = clause;
-        let value =
-            &*if clause.is_ordering() { plain_bound(value, notation)? } else { value.into() };
-        let time =
-            if let FieldType::Time(length) = kind { TimeValue::parse(value, length) } else { None };
-        let test = match &time {
+        let (Clause { operator, outcomes, value, .. }, kind) = (clause, slots.fields[slot].kind);
+        let mut value =
+            if clause.is_ordering() { plain_bound(value, &slots.notation)? } else { value.into() };
+        let prefix = if let FieldType::Time(length) = kind {
+            TimePrefix::parse(&value, length)
+        } else {
+            None
+        };
+        let time_test = if outcomes.is_empty() {
+            None
+        } else {
+            TimeTest::new(clause, &slots.fields[slot], &slots.clock)?
+        };
+        let test = match prefix {
+            _ if clause.is_listed() => Comparison::List {
+                list: ValueList::parse(&value, kind)?,
+                wants_member: !operator.contains('!'),
+            },
             _ if outcomes.is_empty() => {
-                let pattern = patterns.compile(&[value], MatchDetail::Presence)?;
+                let pattern = patterns.compile(&[&value], MatchDetail::Presence)?;
                 Comparison::Search { pattern, wants_match: operator == "~" }
             }
-            Some(time) => time.offset.map_or(Comparison::Bytes, Comparison::Instants),
-            None if !clause.is_ordering() => Comparison::Bytes,
-            None if Number::parse(value.as_bytes()).is_some() => {
-                Comparison::Numbers { dash_is_zero: kind == FieldType::Size }
+            Some(prefix) => {
+                value = prefix.iso;
+                Comparison::Bytes
             }
+            None if !clause.is_ordering() => Comparison::Bytes,
+            None if Number::parse(value.as_bytes()).is_some() => Comparison::Numbers {
+                dash_is_zero: kind == FieldType::Size,
+                plain: Number::plain_term(value.as_bytes()),
+            },
+            None if time_test.as_ref().is_some_and(TimeTest::has_a_time) => Comparison::Bytes,
             None => Comparison::WatchedBytes,
         };
-        let value = time.filter(|_| !outcomes.is_empty()).map_or(value.into(), |time| time.iso);
-        let value = value.into_bytes().into();
-        let (text, notation, digits) = (text.into(), notation.clone(), [0; _]);
-        Ok(Self { text, index, slot, test, outcomes, value, notation, digits, misspelling: None })
+        // A bound that is a number has its own notice for a field that is none.
+        let time_test =
+            time_test.filter(|it| it.has_a_time() || !matches!(test, Comparison::Numbers { .. }));
+        Ok(Self {
+            text: text.into(),
+            index,
+            slot,
+            time_test,
+            test,
+            outcomes,
+            value: value.into_bytes().into(),
+            notation: slots.notation.clone(),
+            misspelling: Misspelling::of(clause, kind, slots),
+        })
+    }
+
+    /// Returns the number of this test among all that a record must pass.
+    pub fn number(&self) -> u32 {
+        FIRST_CONDITION + self.index as u32
     }
 
     pub fn pattern(&mut self) -> Option<&mut Pattern> {
         if let Comparison::Search { pattern, .. } = &mut self.test { Some(pattern) } else { None }
     }
 
+    /// Returns a test that agrees with [`Self::test`] on a cell without steps. An order holds only for short numbers.
+    pub fn quick_test(&self) -> Option<QuickTest<'_>> {
+        let holds = [Ordering::Less, Ordering::Equal, Ordering::Greater]
+            .map(|it| self.outcomes.contains(&it));
+        match self.test {
+            Comparison::Bytes if holds[0] == holds[2] && self.time_test.is_none() => {
+                Some(QuickTest::Equality { value: &self.value, wants_equal: holds[1] })
+            }
+            Comparison::Numbers { plain: Some(bound), .. } if self.notation.is_plain() => {
+                Some(QuickTest::Order { bound: bound.into(), holds })
+            }
+            _ => None,
+        }
+    }
+
     /// Fails unless the condition holds for `record`, and adds what it has seen to `symptoms`.
     #[inline(never)]
     pub fn apply(
         &mut self,
+        field: &Field,
         record: Record,
         cells: &[Cell],
-        room: &mut [u8],
-        haystack: &mut [u8],
+        TestBuffers { field: room, haystack }: TestBuffers,
         symptoms: &mut Vec<(Symptom, usize)>,
     ) -> Result<(), Rejection> {
-        let (cell, number) = (cells[self.slot], FIRST_CONDITION + self.index as u32);
-        let field = cell.value(record, room)?.ok_or(Rejection::Filtered(number))?;
+        let (found, number) = (field.find(cells), self.number());
+        let test = |cell, field| self.test(found.steps, cell, TestBuffers { field, haystack });
+        let outcome = found.with_value(record, room, test).map_err(|fault| match fault {
+            StepFault::Unfit(unfit) => Rejection::Untested(self.slot, unfit),
+            StepFault::NoRoom(needed) => Rejection::NoRoom(needed),
+        })?;
+        let TestOutcome { holds, is_met, symptom } =
+            outcome.flatten().ok_or(Rejection::Filtered(number))?;
         let mut note = |symptom| symptoms.push((symptom, self.index));
-        let holds = match &self.test {
-            Comparison::Bytes => self.outcomes.contains(&field.cmp(&self.value)),
-            Comparison::WatchedBytes => {
-                if self.notation.unmarked(field, &mut self.digits).and_then(Number::parse).is_some()
-                {
-                    note(Symptom::Number(number));
-                } else if !self.notation.is_null(field) {
-                    note(Symptom::Text(number));
-                    self.test = Comparison::Bytes;
-                }
-                self.outcomes.contains(&field.cmp(&self.value))
-            }
-            &Comparison::Numbers { dash_is_zero } => {
-                let field = self.notation.without_dash(field, dash_is_zero);
-                let met = self.notation.unmarked(field, &mut self.digits).and_then(Number::parse);
-                if met.is_none() && !self.notation.is_null(field) {
-                    note(Symptom::Notice(Notice::NotANumber));
-                }
-                (met.zip(Number::parse(&self.value)))
-                    .is_some_and(|(met, value)| self.outcomes.contains(&met.compare(value)))
-            }
-            &Comparison::Instants(offset) => {
-                let time = time::at_offset(cell.written(record), offset);
-                self.outcomes.contains(&time[..field.len()].cmp(&self.value))
-            }
-            Comparison::Search { pattern, wants_match } => {
-                pattern.is_match(field, haystack)? == *wants_match
-            }
-        };
+        symptom.into_iter().for_each(&mut note);
+        if symptom == Some(Symptom::Text(number)) {
+            self.test = Comparison::Bytes;
+        }
         if let Some(misspelling) = &self.misspelling {
             let applies = match misspelling.precondition {
                 Precondition::None | Precondition::Column { is_there: true, .. } => true,
                 Precondition::Column { .. } => false,
                 Precondition::Member(slot) => cells[slot].encoding != CellEncoding::Absent,
-            };
-            let is_met = match self.test {
-                Comparison::Search { wants_match, .. } => holds == wants_match,
-                _ => *field == *self.value,
             };
             match misspelling.severity {
                 _ if !applies && !is_met => {}
@@ -194,6 +209,82 @@ impl Condition {
             }
         }
         if holds { Ok(()) } else { Err(Rejection::Filtered(number)) }
+    }
+
+    /// Tests the value of a cell after `steps`. Returns `None` if those leave no value.
+    #[inline(always)]
+    pub fn test(
+        &self,
+        steps: Option<&Steps>,
+        cell: &[u8],
+        buffers: TestBuffers,
+    ) -> Result<Option<TestOutcome>, StepFault> {
+        let ordered = |order: Ordering, symptom| {
+            Ok(Some(TestOutcome {
+                holds: self.outcomes.contains(&order),
+                is_met: order.is_eq(),
+                symptom,
+            }))
+        };
+        let decided = |holds, is_met, symptom| Ok(Some(TestOutcome { holds, is_met, symptom }));
+        if let (Some(time_test), Some(steps)) = (&self.time_test, steps)
+            && let Some(order) = time_test.order_bucket(steps, cell, buffers.field)
+        {
+            return ordered(order, None);
+        }
+        let Some(field) = steps.map_or(Ok(Some(cell)), |it| it.apply(cell, buffers.field))? else {
+            return Ok(None);
+        };
+        let unless_null = |symptom| (!self.notation.is_null(field)).then_some(symptom);
+        match self.time_test.as_ref().map_or(TimeVerdict::Passed, |it| it.judge(field)) {
+            TimeVerdict::Ordered(order) => return ordered(order, None),
+            TimeVerdict::Mismatched => {
+                return ordered(
+                    field.cmp(&self.value),
+                    unless_null(Symptom::Notice(Notice::NotATime)),
+                );
+            }
+            TimeVerdict::Passed => {}
+        }
+        match &self.test {
+            Comparison::Bytes => ordered(field.cmp(&self.value), None),
+            Comparison::WatchedBytes => {
+                let symptom = match self.number_in(field, &mut [0; _]) {
+                    Some(_) => Some(Symptom::Number(self.number())),
+                    None => unless_null(Symptom::Text(self.number())),
+                };
+                ordered(field.cmp(&self.value), symptom)
+            }
+            &Comparison::Numbers { dash_is_zero, plain } => {
+                let field = self.notation.without_dash(field, dash_is_zero);
+                if let Some((bound, met)) =
+                    plain.and_then(|it| Some((it, self.notation.plain_term(field)?)))
+                {
+                    return ordered(met.parts().cmp(&bound.parts()), None);
+                }
+                match self.number_in(field, &mut [0; _]).zip(Number::parse(&self.value)) {
+                    Some((met, bound)) => ordered(met.compare(bound), None),
+                    None => decided(false, false, unless_null(Symptom::Notice(Notice::NotANumber))),
+                }
+            }
+            Comparison::Search { pattern, wants_match } => {
+                let is_match =
+                    pattern.is_match(field, buffers.haystack).map_err(StepFault::NoRoom)?;
+                decided(is_match == *wants_match, is_match, None)
+            }
+            Comparison::List { list, wants_member } => match list.has(field) {
+                Some(is_member) => decided(is_member == *wants_member, false, None),
+                None => decided(
+                    !wants_member,
+                    false,
+                    unless_null(Symptom::Notice(Notice::NotAnAddress)),
+                ),
+            },
+        }
+    }
+
+    fn number_in<'a>(&self, field: &'a [u8], digits: &'a mut PlainDigits) -> Option<Number<'a>> {
+        self.notation.unmarked(field, digits).and_then(Number::parse)
     }
 
     /// Returns the error message for a condition that seems misspelt, or the detail of its notice.

@@ -1,7 +1,9 @@
-//! The tests of `--match`, `--exclude` and `--where`.
+//! The tests of `--where`, and how the numbers that they compare are written.
 
+pub mod clause;
 pub mod condition;
 pub mod misspelling;
 pub mod notation;
 pub mod number;
-pub mod pattern;
+mod time_test;
+mod value_list;

@@ -96,6 +96,10 @@ impl Notation {
         }
     }
 
+    pub fn point(&self) -> char {
+        self.marks.map_or('.', |marks| marks.point)
+    }
+
     /// Whether plain digits mean just what they say.
     pub fn is_plain(&self) -> bool {
         !self.is_unusual

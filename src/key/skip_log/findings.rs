@@ -30,11 +30,14 @@ pub enum Symptom {
     Number(u32),
     /// The test has met text, so it is right to compare text.
     Text(u32),
-    /// The time in the record's key is this many quarters of an hour ahead of UTC.
+    /// The time that puts the record into a bucket or a range is this many quarters of an hour ahead of UTC.
     Offset(i8),
-    /// The record lacks the field of the aggregates that has this index.
+    /// The record lacks the optional field with this index, such as that of an aggregate.
     LacksField(u32),
     HasField(u32),
+    /// The field of the `min` or `max` with this index has a number.
+    HasNumber(u32),
+    HasTime(u32),
 }
 
 impl Symptom {

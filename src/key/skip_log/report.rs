@@ -10,7 +10,7 @@ use super::state::{SkipState, SourceFit};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::BlockOrigin;
-use crate::key::extract::extractor::FIRST_CONDITION;
+use crate::key::extract::rejection::FIRST_CONDITION;
 use crate::key::plan::KeyPlan;
 use crate::notice::{Message, Notice};
 
@@ -67,6 +67,7 @@ impl SkipLog {
             stats.filtered += dropped;
         });
         report.check_spelling()?;
+        report.check_extremes()?;
         report.check_fit(plan)?;
         let mut messages = report.notices();
         let fate = match plan.needs.keeps_keyless {
@@ -128,6 +129,22 @@ impl SkipReport<'_> {
         misspelt.map_or(Ok(()), |it| Err(Error::new(ErrorKind::Invalid, it.first.why.clone())))
     }
 
+    /// Fails if the field of a `min` or `max` has both numbers and times, which have no order among each other.
+    fn check_extremes(&self) -> Result<()> {
+        let findings = &self.skip_state.findings;
+        let mixed = findings.iter().find_map(|(symptom, number)| match *symptom {
+            Symptom::HasNumber(index) => Some([number, findings.get(&Symptom::HasTime(index))?]),
+            _ => None,
+        });
+        let Some([number, time]) = mixed.map(|both| both.map(|it| self.place(it))) else {
+            return Ok(());
+        };
+        let message = format!(
+            "cannot compare a number ({number}) with a time ({time}); if the numbers are times too, add the step :1s"
+        );
+        Err(Error::new(ErrorKind::Invalid, message))
+    }
+
     /// Fails if a source has no sound record, if the input has no key, or if a set lacks the field.
     fn check_fit(&self, plan: &KeyPlan) -> Result<()> {
         let unsound =
@@ -152,6 +169,7 @@ impl SkipReport<'_> {
             return Ok(());
         };
         let SourceLabel { name, path, remedy, .. } = (self.label)(source);
+        let remedy = plan.step_advice().filter(|_| why.starts_with("it has no field")).or(remedy);
         let remedy = remedy.as_deref().unwrap_or("check the options against it");
         let message = format!(
             "cannot read {name}: no record has the key; line {line} is {record}, and {why}; {remedy}"

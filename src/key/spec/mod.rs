@@ -17,9 +17,9 @@ use crate::input::{HeaderSpec, WantedNames};
 /// mark is decoded, a carriage return before the newline is not part of the key, and jobs that count skip empty
 /// lines. All other bytes are data, valid UTF-8 or not.
 ///
-/// The steps run in a fixed order: filters, fields or the function, the regex, trimming, the part of a URL, and
-/// case folding. Field lists, regexes and conditions have the same syntax as on the command line, and an invalid
-/// one is an error when the job starts. Records without a key are reported to the callback of
+/// A key is made in a fixed order: filters, fields with their steps or the function, the regex, trimming, the part
+/// of a URL, and case folding. Field lists, regexes and conditions have the same syntax as on the command line,
+/// and an invalid one is an error when the job starts. Records without a key are reported to the callback of
 /// [`Resources::notice`](crate::Resources::notice).
 ///
 /// ```
@@ -35,6 +35,10 @@ use crate::input::{HeaderSpec, WantedNames};
 #[must_use]
 pub struct Key {
     pub(crate) syntax: Syntax,
+    /// The value of the syntax's flag, such as the format of a log.
+    pub(super) syntax_argument: String,
+    pub(super) strip: Option<String>,
+    pub(super) time_zone: Option<String>,
     pub(super) is_raw: bool,
     pub(super) is_zero_terminated: bool,
     pub(crate) delimiter: Option<Delimiter>,
@@ -103,6 +107,9 @@ pub enum UrlPart {
     NoQuery,
 }
 
+pub(super) const URL_PARTS: [(UrlPart, &str); 3] =
+    [(UrlPart::Host, "host"), (UrlPart::Path, "path"), (UrlPart::NoQuery, "no-query")];
+
 type KeyFn = dyn Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync;
 
 /// The closure given to [`Key::function`]. Two are equal only if they are clones of each other.
@@ -149,7 +156,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn words() -> Self {
-        Self::with_syntax(Syntax::Words)
+        Self::with_syntax(Syntax::Words, "")
     }
 
     /// Creates a key for CSV with a header in each input. Fields are selected by name or position.
@@ -163,7 +170,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn csv() -> Self {
-        Self::with_syntax(Syntax::Csv)
+        Self::with_syntax(Syntax::Csv, "")
     }
 
     /// Creates a key for lines with tabs between their cells and a header in each input. Quotes are data.
@@ -177,7 +184,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn tsv() -> Self {
-        Self::with_syntax(Syntax::Tsv)
+        Self::with_syntax(Syntax::Tsv, "")
     }
 
     /// Creates a key for JSON Lines. Fields are paths, such as `user.emails.0`.
@@ -191,7 +198,7 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn json() -> Self {
-        Self::with_syntax(Syntax::Json)
+        Self::with_syntax(Syntax::Json, "")
     }
 
     /// Creates a key for a web log in the common or combined format. The fields are `ip`, `user`, `time`, `day`,
@@ -206,7 +213,78 @@ impl Key {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn log() -> Self {
-        Self::with_syntax(Syntax::Log)
+        Self::with_syntax(Syntax::Log, "")
+    }
+
+    /// Creates a key for a log in a server's own format. `format` is nginx's `log_format` or Apache's `LogFormat` string,
+    /// or one of `vhost`, `alb`, `cloudfront`, `s3`, `w3c`, `haproxy` and `syslog`. The fields are those of [`Self::log`]
+    /// that apply, `host`, `duration` in seconds, and the format's own variables.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let line = Input::reader(&b"GET /figs 200 250000\n"[..]);
+    /// let key = Key::log_format("%m %U %>s %D").fields("path,duration");
+    /// let best = Top::new(1).key(key).run([line])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "/figs\t0.25");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn log_format(format: &str) -> Self {
+        Self::with_syntax(Syntax::LogFormat, format)
+    }
+
+    /// Creates a key for lines of pairs such as `level=warn msg="disk full"`. Fields are selected by name.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let line = Input::reader(&br#"level=warn msg="disk full""#[..]);
+    /// let best = Top::new(1).key(Key::logfmt().fields("msg")).run([line])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "disk full");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn logfmt() -> Self {
+        Self::with_syntax(Syntax::Logfmt, "")
+    }
+
+    /// Creates a key for lines whose fields are the named groups of `regex`. A line without a match has no key.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let line = Input::reader(&b"picked figs in 12 ms\n"[..]);
+    /// let key = Key::pattern(r"picked (?<fruit>\w+) in (?<ms>\d+)").fields("fruit").condition("ms>9");
+    /// assert_eq!(Top::new(1).key(key).run([line])?.next().unwrap()?.key().as_bstr(), "figs");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn pattern(regex: &str) -> Self {
+        Self::with_syntax(Syntax::Pattern, regex)
+    }
+
+    /// Drops a match of `regex` at the start of each line before the line is parsed. [`Self::matching`] and
+    /// [`Self::excluding`] see the whole line, and a job that returns records returns them whole.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let line = Input::reader(&br#"web-1 | {"level": "warn"}"#[..]);
+    /// let key = Key::json().strip(r"\S+ \| ").fields("level");
+    /// assert_eq!(Top::new(1).key(key).run([line])?.next().unwrap()?.key().as_bstr(), "warn");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn strip(self, regex: &str) -> Self {
+        Self { strip: Some(regex.into()), ..self }
+    }
+
+    /// Sets the clock for buckets of time, for the times of a log, and for times without an offset. `zone` is a name
+    /// such as `"Europe/Berlin"` or `"UTC"`, or an offset such as `"+05:30"`. By default each record has its own clock.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let line = Input::reader(&b"2026-03-03T23:30:00Z\n"[..]);
+    /// let key = Key::record().fields("1:1h").time_zone("Asia/Tokyo");
+    /// let best = Top::new(1).key(key).run([line])?.next().unwrap()?;
+    /// assert_eq!(best.key().as_bstr(), "2026-03-04T08:00:00");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn time_zone(self, zone: &str) -> Self {
+        Self { time_zone: Some(zone.into()), ..self }
     }
 
     /// Takes every byte as it is, as `sort | uniq -c` does.
@@ -278,7 +356,8 @@ impl Key {
         self
     }
 
-    /// Takes the fields of `list`, such as `"2,5"`, `"-1"`, `"3-"` or `"day,path"`.
+    /// Takes the fields of `list`, such as `"2,5"`, `"-1"`, `"3-"` or `"day,path"`. Wherever a field is named, steps
+    /// after colons change it, as in `"ts:5m"`, `"ip:/24"` or `"name:trim:fold"`.
     ///
     /// ```
     /// # use linemill::*;
@@ -427,7 +506,7 @@ impl Key {
     }
 
     /// Keeps only the records for which `condition` holds, such as `"status>=500"`. Its operator is
-    /// one of `=`, `!=`, `<`, `<=`, `>`, `>=`, `~` and `!~`.
+    /// one of `=`, `!=`, `<`, `<=`, `>`, `>=`, `~`, `!~`, `in` and `!in`.
     ///
     /// ```
     /// # use linemill::*;
@@ -486,8 +565,8 @@ impl Key {
         self
     }
 
-    pub(crate) fn with_syntax(syntax: Syntax) -> Self {
-        Self { syntax, ..Self::default() }
+    pub(crate) fn with_syntax(syntax: Syntax, argument: &str) -> Self {
+        Self { syntax, syntax_argument: argument.into(), ..Self::default() }
     }
 
     pub(crate) fn has_function(&self) -> bool {
@@ -508,7 +587,8 @@ impl Key {
         });
         let (raw, words) = (self.is_raw, rules.boundary == Boundary::Word);
         let has_holes = rules.has_holes && !raw && !self.is_zero_terminated;
-        Framing { raw, words, csv, has_holes, ..Framing::LINES }
+        let has_directives = self.syntax.has_directives(&self.syntax_argument);
+        Framing { raw, words, csv, has_holes, has_directives, ..Framing::LINES }
             .zero_terminated(self.is_zero_terminated)
     }
 
@@ -537,12 +617,9 @@ impl Key {
         self.lists_logged_paths || self.syntax.rules().request_path.is_some_and(has_path)
     }
 
-    /// Whether the key is empty, so that one summary covers all records.
-    pub(super) fn is_empty(&self) -> bool {
-        self.values.is_some()
-            && self.fields.is_none()
-            && self.regex.is_none()
-            && self.function.is_none()
+    /// Whether the key is some parts of a record, rather than the record as a whole.
+    pub(crate) fn has_parts(&self) -> bool {
+        self.fields.is_some() || self.regex.is_some() || self.function.is_some()
     }
 
     pub(super) fn changes_fields(&self) -> bool {

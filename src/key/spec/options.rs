@@ -1,14 +1,12 @@
 //! Converts a [`Key`] to and from the options that a tally stores.
 
-use super::{Filters, Key, ReadOptions, UrlPart};
+use super::{Filters, Key, ReadOptions, URL_PARTS};
 use crate::error::Result;
-use crate::format::{Delimiter, Syntax};
+use crate::format::{Delimiter, Syntax, SyntaxRules};
 use crate::message::display::{Visible, shell_word};
 use crate::message::wording::either;
 use crate::tally::{SUM_OPTION, TallyFile};
 
-const URL_PARTS: [(UrlPart, &str); 3] =
-    [(UrlPart::Host, "host"), (UrlPart::Path, "path"), (UrlPart::NoQuery, "no-query")];
 pub(super) const BLANKS: &str = "--delimiter=blanks";
 
 impl Key {
@@ -19,6 +17,9 @@ impl Key {
     pub(crate) fn options(&self) -> Vec<String> {
         let Self {
             syntax,
+            syntax_argument,
+            strip,
+            time_zone,
             is_raw,
             is_zero_terminated,
             delimiter,
@@ -53,7 +54,10 @@ impl Key {
         let switch = |is_set: bool| Vec::from_iter(is_set.then(String::new));
         add("--raw", &switch(*is_raw));
         add("-z", &switch(*is_zero_terminated));
-        add(&format!("--{}", rules.name), &switch(*syntax != Syntax::Lines));
+        let argument = rules.argument.map(|_| format!("={syntax_argument}")).unwrap_or_default();
+        add(&format!("--{}{argument}", rules.name), &switch(*syntax != Syntax::Lines));
+        add("--strip=", strip.as_slice());
+        add("--tz=", time_zone.as_slice());
         match *delimiter {
             Some(Delimiter::Byte(byte)) if Some(byte) == usual_delimiter => {}
             Some(Delimiter::Byte(byte)) => add("--delimiter=", &[spell(byte)]),
@@ -110,13 +114,9 @@ impl Key {
             None if option == "-z" => self.zero_terminated(true),
             None if option == "--trim" => self.trim(true),
             None if option == "-i" => self.ignore_case(true),
-            None => {
-                let name = option.strip_prefix("--")?;
-                Self {
-                    syntax: Syntax::NAMED.into_iter().find(|it| it.rules().name == name)?,
-                    ..self
-                }
-            }
+            None => self.in_syntax(option, None)?,
+            Some(("--strip", regex)) => self.strip(regex),
+            Some(("--tz", zone)) => self.time_zone(zone),
             Some(("--delimiter", "blanks")) => self.blanks(),
             Some(("--delimiter", byte)) => {
                 self.delimiter((0..=255).find(|&any| spell(any) == byte)?)
@@ -130,8 +130,16 @@ impl Key {
             Some(("--numbers", sample)) => self.numbers(sample),
             Some(("--null", text)) => self.null(text),
             Some(("--sum", field)) => self.sum(field),
-            Some(_) => return None,
+            Some((flag, argument)) => self.in_syntax(flag, Some(argument))?,
         })
+    }
+
+    fn in_syntax(self, flag: &str, argument: Option<&str>) -> Option<Self> {
+        let is_named = |it: &&SyntaxRules| {
+            Some(it.name) == flag.strip_prefix("--") && it.argument.is_some() == argument.is_some()
+        };
+        let syntax = Syntax::NAMED.into_iter().find(|it| is_named(&it.rules()))?;
+        Some(Self { syntax, syntax_argument: argument.unwrap_or_default().into(), ..self })
     }
 
     /// Describes the key for a message, with options that can be pasted into a shell.

@@ -4,6 +4,7 @@ use super::options::BLANKS;
 use super::{Filters, Key, ReadOptions};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Syntax, list};
+use crate::key::field::slots::shortest_name;
 use crate::key::needs::Needs;
 use crate::message::display::Excerpt;
 use crate::tally::TallyFile;
@@ -47,6 +48,11 @@ impl ResolvedKey {
         Ok(Self { key, source_tally: Some(tally.name().into()) })
     }
 
+    /// Whether the caller gave the key, and not a tally.
+    pub fn is_given(&self) -> bool {
+        self.source_tally.is_none()
+    }
+
     /// Derives the key of the sets from this key, which is that of the printed input.
     pub fn for_sets(&self, others: &SetKeys, is_compound: bool) -> Self {
         let key = key_for_needs(self.key.clone(), Needs::SET);
@@ -86,7 +92,10 @@ impl ResolvedKey {
 fn key_for_needs(key: Key, needs: Needs) -> Key {
     let sum = key.sum.filter(|_| needs.counts);
     let filters = if needs.is_set { Filters::default() } else { key.filters };
-    if sum.is_none() && filters.conditions.is_empty() && key.values.is_none() {
+    let has_steps =
+        |list: &String| list::items(list).iter().any(|name| shortest_name(name) != name);
+    let has_steps = key.fields.iter().chain(&key.group).any(has_steps);
+    if sum.is_none() && filters.conditions.is_empty() && key.values.is_none() && !has_steps {
         return Key { sum, filters, number_sample: None, nulls: Vec::new(), ..key };
     }
     Key { sum, filters, ..key }

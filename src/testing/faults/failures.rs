@@ -9,11 +9,13 @@ use crate::error::ErrorKind;
 use crate::sys::fs::Operation;
 use crate::sys::fs::faults::Fault;
 
-const OTHERS: [FaultJob; 16] = [
+const OTHERS: [FaultJob; 18] = [
     ("top -n 3 @pipe < even", None),
     ("top -n 3 @pipe @even < skewed.zst", Some("proof")),
     ("count @pipe @even < small.tally", None),
     ("first -n 900 --position @pipe < skewed", None),
+    ("select --csv -f amount:10,key --where group=1 --format json @table.csv.gz @table.csv", None),
+    ("select --match 7 -n 60 @even @pipe < skewed.gz", None),
     ("dedup @few", None),
     ("dedup @even @pipe --removed @removed < skewed.gz", None),
     ("dedup --keep last --csv -f key @table.csv", None),

@@ -23,7 +23,7 @@ const OUTPUTS: [&str; 2] = ["out", "removed"];
 /// A command, and the plan that it must follow if it is `top`.
 type FaultJob = (&'static str, Option<&'static str>);
 
-const RESUMABLE: [FaultJob; 19] = [
+const RESUMABLE: [FaultJob; 20] = [
     ("top -n 3 @even @skewed", None),
     ("top -n 3 @skewed @even.gz", Some("proof")),
     ("top -n 60 @even @small.tally @skewed", Some("proof")),
@@ -36,6 +36,7 @@ const RESUMABLE: [FaultJob; 19] = [
     ("count @even.gz @skewed @small.tally --save @out", None),
     ("summarize --csv -f key -a stdev:amount,p90:amount,distinct:group @table.csv.gz", None),
     ("summarize -d / -f 2 -a count,median:2 -n 70 @even @skewed.zst", None),
+    ("count --log-format w3c -f path,status:100 @w3c @w3c.gz", None),
     ("first @even @skewed", None),
     ("first -n 2 --position @few @even.gz @skewed", None),
     ("first -n 900 --position @skewed.zst @even", None),
@@ -90,6 +91,11 @@ impl FaultRig {
         lines("table.csv", 150, |random| match random.u8(..30) {
             0 => "lacks a key".into(),
             _ => format!("{},\"k\n{}\",{}.5", random.u8(..3), random.u8(..90), random.u8(..)),
+        });
+        lines("w3c", 120, |random| match random.u8(..12) {
+            0 => "#Fields: cs-uri-stem sc-status".into(),
+            1 => "#Fields: sc-status cs-uri-stem".into(),
+            _ => format!("{} {}", random.u16(..900), random.u16(..900)),
         });
         fs::create_dir(rig.disk.path("temp")).unwrap();
         rig.run("count @skewed --save @small.tally", None).outcome.unwrap();

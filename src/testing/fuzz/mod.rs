@@ -14,8 +14,8 @@ use crate::cli::flags::size::{parse_count, parse_memory, parse_size};
 use crate::cli::sort::{values, words};
 use crate::context::{Context, LEAST_MEMORY, Resources};
 use crate::error::Result;
-use crate::format::Framing;
 use crate::format::csv::CsvDialect;
+use crate::format::{FORMAT_NAMES, Framing};
 use crate::input::Input;
 use crate::job::lookup::OpenTally;
 use crate::key::Key;
@@ -91,8 +91,13 @@ fn checkpoint(choice: u8, manifest: &[u8]) {
 fn log(choice: u8, text: &[u8]) -> Result<()> {
     let names = "ip user time day hour minute method path status bytes referer agent";
     let field = |index: u8| names.split(' ').cycle().nth(index.into()).unwrap();
-    let key = Key::log().fields(&[field(choice % 16), field(choice / 16)].join(","));
-    assert_eq!(counts(key.clone(), text, 4096).ok(), counts(key, text, 64).ok());
+    let fields = [field(choice % 16), field(choice / 16)].join(",");
+    // The first line serves as a format string too.
+    let format = text.lines().next().unwrap_or_default().to_str_lossy();
+    let formats = FORMAT_NAMES.into_iter().chain([&*format]).map(Key::log_format);
+    for key in formats.chain([Key::log(), Key::logfmt()]).map(|key| key.fields(&fields)) {
+        assert_eq!(counts(key.clone(), text, 4096).ok(), counts(key, text, 64).ok());
+    }
     Ok(())
 }
 

@@ -2,6 +2,8 @@
 
 mod cluster;
 mod library;
+mod requests;
+mod steps;
 mod table;
 
 use std::collections::{BTreeMap, BTreeSet};

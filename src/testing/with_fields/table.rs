@@ -156,7 +156,7 @@ fn record(syntax: ModelSyntax, cells: &[&str], is_ornate: bool) -> Vec<u8> {
     }
 }
 
-fn save(random: &mut Rng, text: Vec<u8>) -> Vec<u8> {
+pub fn save(random: &mut Rng, text: Vec<u8>) -> Vec<u8> {
     let marked = format!("\u{feff}{}", str::from_utf8(&text).unwrap());
     let bytes = match random.u8(..6) {
         0 => marked.into(),

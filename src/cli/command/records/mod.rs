@@ -2,4 +2,5 @@
 
 pub mod dedup;
 mod picking;
+pub mod select;
 pub mod sets;

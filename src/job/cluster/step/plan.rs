@@ -93,6 +93,10 @@ fn open(context: &Context, spec: &JobSpec, text: ClusterText) -> Result<KeyScan>
                 name the files, or use --header=0 and fields by position";
             return Err(Error::new(ErrorKind::Invalid, message));
         }
+        ClusterText::Piped(_) if key.framing().has_directives => {
+            let message = "cannot follow #Fields: lines in rows: a task may not see the one before its rows; name the files";
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
         ClusterText::Piped(sample) => {
             let mut keys = open_piped(context, spec, sample, 0)?;
             keys.copy_streams(None)?;

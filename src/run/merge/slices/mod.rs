@@ -12,8 +12,7 @@ use std::io;
 use parking_lot::Mutex;
 
 use self::cutter::{Slice, SliceCutter};
-use self::writer::ROW_ROOM;
-pub use self::writer::SliceWriter;
+pub use self::writer::{ROW_ROOM, SliceWriter};
 use super::inputs::MergeInputs;
 use super::{GroupLength, Merge};
 use crate::error::Result;

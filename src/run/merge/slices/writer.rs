@@ -11,7 +11,7 @@ use crate::sys::thread::turns::{Output, Turns};
 /// The spare bytes at the end of a buffer, which let the last row be written whole.
 pub const ROW_ROOM: usize = 64 * KIB;
 
-/// One thread's output buffer for the slice that it is merging.
+/// One thread's output buffer for the slice that it is merging, or for the block that `select` is reading.
 #[repr(align(128))]
 pub struct SliceWriter<'a, 'o> {
     buffer: Pages,
@@ -28,7 +28,7 @@ impl<'a, 'o> SliceWriter<'a, 'o> {
         Self { buffer, filled: 0, next_look: WRITE_SIZE, slice: 0, turns }
     }
 
-    pub(super) fn begin(&mut self, slice: u64) {
+    pub fn begin(&mut self, slice: u64) {
         self.slice = slice;
     }
 
@@ -43,6 +43,11 @@ impl<'a, 'o> SliceWriter<'a, 'o> {
         let full = self.buffer.len() - ROW_ROOM;
         self.next_look = (self.filled + WRITE_SIZE).min(full);
         if self.filled >= full || self.turns.is_due(self.slice) { self.drain() } else { Ok(()) }
+    }
+
+    /// Waits until all earlier slices are written.
+    pub fn wait_for_turn(&self) -> Result<()> {
+        self.turns.take(self.slice).map(drop)
     }
 
     pub fn finish(&mut self) -> Result<()> {

@@ -1,4 +1,4 @@
-//! The normalisers: `--trim`, `--url` and `-i`.
+//! The normalisers: `--trim`, `--url` and `-i`, which are steps too.
 
 use std::fmt;
 
@@ -7,13 +7,14 @@ use writeable::Writeable;
 
 use super::url;
 use crate::key::compound;
-use crate::key::spec::{Key, UrlPart};
+use crate::key::spec::{Key, URL_PARTS, UrlPart};
 
 #[derive(Clone, Copy)]
 pub struct Normaliser {
     trims: bool,
     url: Option<UrlPart>,
-    takes_paths: bool,
+    /// Whether the text is the path of a logged request, in which two leading slashes start no host.
+    pub takes_paths: bool,
     folds: bool,
 }
 
@@ -25,6 +26,12 @@ impl Normaliser {
             takes_paths: key.has_logged_path(),
             folds: key.folds,
         }
+    }
+
+    pub fn of_step(name: &str) -> Option<Self> {
+        let url = URL_PARTS.iter().find(|(_, known)| *known == name).map(|(part, _)| *part);
+        let (trims, folds) = (name == "trim", name == "fold");
+        (trims || folds || url.is_some()).then_some(Self { trims, url, takes_paths: false, folds })
     }
 
     /// Whether [`Self::write`] changes anything.

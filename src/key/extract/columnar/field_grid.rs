@@ -3,13 +3,14 @@
 //! A loop down one column has few instructions, and no load in it waits for a store. So such loops together are faster
 //! than one that does everything for each record.
 
-use super::record_scanner::RecordScanner;
-use crate::format::{Block, Cell, CellEncoding, FieldParser, IndexedRow, Record};
+use crate::format::{
+    Block, Cell, CellEncoding, FieldParser, FieldPlace, IndexedRow, LineColumns, MOST_LINES, Record,
+};
 use crate::key::batch::RecordSpan;
+use crate::key::extract::record_scanner::RecordScanner;
+use crate::key::field::Field;
 use crate::key::plan::KeyPlan;
 
-/// The most records in a grid.
-const MOST_RECORDS: usize = 128;
 /// The most places in a grid, unless one record has more fields. They then stay in the nearest cache.
 const MOST_PLACES: usize = 512;
 
@@ -22,11 +23,14 @@ pub struct RecordCursor {
     pub ordinal: u32,
 }
 
-/// Where a field's value lies in its block.
-#[derive(Clone, Copy, Default)]
-pub struct FieldPlace {
-    pub start: u32,
-    pub length: u32,
+/// Whether the records of the grid have the cell of a slot.
+#[derive(Clone, Copy, PartialEq)]
+enum Presence {
+    Required,
+    /// A record may lack the cell, which is then empty.
+    Optional,
+    /// The cell would win over that of a field, so a record that has it needs the long way.
+    Forbidden,
 }
 
 pub struct FieldGrid {
@@ -34,27 +38,55 @@ pub struct FieldGrid {
     pub capacity: usize,
     /// The records that the grid holds.
     pub spans: Vec<RecordSpan>,
+    lines: Vec<FieldPlace>,
     places: Vec<FieldPlace>,
-    /// For each slot, whether a record may lack the field, which is then empty.
-    is_optional: Vec<bool>,
+    presence: Vec<Presence>,
     cells: Vec<Cell>,
 }
 
 impl FieldGrid {
     pub fn new(plan: &KeyPlan) -> Self {
         let slots = plan.fields.len();
-        let capacity = (MOST_PLACES / slots.max(1)).clamp(1, MOST_RECORDS);
-        let mut is_optional = vec![false; slots];
-        for value in plan.values.numbers.iter().chain(&plan.values.texts) {
-            is_optional[value.slot] = true;
+        let capacity = (MOST_PLACES / slots.max(1)).clamp(1, MOST_LINES);
+        let mut presence = vec![Presence::Required; slots];
+        let values = plan.values.numbers.iter().chain(&plan.values.texts);
+        for value in values.filter(|value| plan.fields[value.slot].is_a_cell()) {
+            presence[value.slot] = Presence::Optional;
+        }
+        for slot in plan.fields.iter().flat_map(Field::rival_slots) {
+            presence[slot] = Presence::Forbidden;
         }
         let places = vec![FieldPlace::default(); slots * capacity];
-        Self { capacity, spans: Vec::new(), places, is_optional, cells: vec![Cell::ABSENT; slots] }
+        Self {
+            capacity,
+            spans: Vec::new(),
+            lines: Vec::new(),
+            places,
+            presence,
+            cells: vec![Cell::ABSENT; slots],
+        }
     }
 
     #[inline(always)]
     pub fn column(&self, slot: usize) -> &[FieldPlace] {
         &self.places[slot * self.capacity..][..self.spans.len()]
+    }
+
+    #[inline(always)]
+    pub fn column_mut(&mut self, slot: usize) -> &mut [FieldPlace] {
+        &mut self.places[slot * self.capacity..][..self.spans.len()]
+    }
+
+    /// Keeps only the records at `rows`, which ascend.
+    pub fn keep(&mut self, rows: &[u8]) {
+        fn gather<T: Copy>(items: &mut [T], rows: &[u8]) {
+            rows.iter().enumerate().for_each(|(to, &from)| items[to] = items[usize::from(from)]);
+        }
+        if rows.last().is_some_and(|&last| usize::from(last) >= rows.len()) {
+            gather(&mut self.spans, rows);
+            self.places.chunks_mut(self.capacity).for_each(|column| gather(column, rows));
+        }
+        self.spans.truncate(rows.len());
     }
 
     /// Fills the grid with the records that end at `ends`, of which the first is at `cursor`. It stops before a record
@@ -89,9 +121,23 @@ impl FieldGrid {
                 let cells = scanner.rows.column(cursor.index, index);
                 self.fill_column(slot, block, cells, fields.indexed_encoding());
             }
-        } else {
+        } else if !(parser.has_columns() && self.fill_columns(parser, block)) {
             self.fill_rows(parser, scanner, block, cursor.index);
         }
+    }
+
+    /// Returns false if the first record is too unusual for this way.
+    #[inline(never)]
+    fn fill_columns(&mut self, parser: &FieldParser, block: Block) -> bool {
+        self.lines.clear();
+        self.lines.extend(
+            self.spans.iter().map(|span| FieldPlace { start: span.start(), length: span.length() }),
+        );
+        let mut columns = LineColumns::new(block, &self.lines, &mut self.places, self.capacity);
+        parser.parse_columns(&mut columns);
+        let count = columns.lines.len();
+        self.spans.truncate(if count > 0 { count } else { usize::MAX });
+        count > 0
     }
 
     /// `cells` gives the bounds in the block of each record's cell. They may reach past the record on either side.
@@ -104,15 +150,14 @@ impl FieldGrid {
         encoding: CellEncoding,
     ) {
         let whole = Record { padded: block.padded, length: block.length };
-        let (places, is_optional) =
-            (&mut self.places[slot * self.capacity..], self.is_optional[slot]);
+        let (places, presence) = (&mut self.places[slot * self.capacity..], self.presence[slot]);
         let mut count = 0;
         for ((place, span), bounds) in places.iter_mut().zip(&self.spans).zip(cells) {
             let cell = bounds.map_or(Cell::ABSENT, |[start, end]| {
                 let (start, end) = (start.max(span.start()), end.min(span.start() + span.length()));
                 Cell::new(start as usize..end as usize, encoding)
             });
-            let Some(found) = place_of(cell, whole, 0, is_optional) else { break };
+            let Some(found) = place_of(cell, whole, 0, presence) else { break };
             (*place, count) = (found, count + 1);
         }
         self.spans.truncate(count);
@@ -126,17 +171,16 @@ impl FieldGrid {
         block: Block,
         first: usize,
     ) {
-        let Self { capacity, spans, places, is_optional, cells } = self;
+        let Self { capacity, spans, places, presence, cells, .. } = self;
         let mut fill_row = |index: usize, span: RecordSpan| {
             let record = Record::at(block, span.range());
             let row = IndexedRow {
                 start: span.start(),
                 cell_ends: scanner.rows.cell_ends(first + index),
             };
-            parser.parse(record, row, cells).ok()?;
-            for (slot, (&cell, &is_optional)) in cells.iter().zip(&*is_optional).enumerate() {
-                places[slot * *capacity + index] =
-                    place_of(cell, record, span.start(), is_optional)?;
+            parser.parse(record, row, cells, &mut []).ok()?;
+            for (slot, (&cell, &presence)) in cells.iter().zip(&*presence).enumerate() {
+                places[slot * *capacity + index] = place_of(cell, record, span.start(), presence)?;
             }
             Some(())
         };
@@ -148,26 +192,17 @@ impl FieldGrid {
 
 /// Returns the place of `cell` in a block in which `record` starts at `offset`.
 #[inline(always)]
-fn place_of(cell: Cell, record: Record, offset: u32, is_optional: bool) -> Option<FieldPlace> {
+fn place_of(cell: Cell, record: Record, offset: u32, presence: Presence) -> Option<FieldPlace> {
     match cell.verbatim(record) {
-        Some(field) => Some(FieldPlace {
+        Some(field) => (presence != Presence::Forbidden).then_some(FieldPlace {
             start: offset + field.start as u32,
             length: (field.end - field.start) as u32,
         }),
-        None => (is_optional && matches!(cell.encoding, CellEncoding::Absent | CellEncoding::Null))
-            .then(FieldPlace::default),
-    }
-}
-
-impl FieldPlace {
-    /// Returns the field and all that follows it.
-    #[inline(always)]
-    pub fn padded(self, block: Block<'_>) -> &[u8] {
-        &block.padded[self.start as usize..]
-    }
-
-    #[inline(always)]
-    pub fn bytes(self, block: Block<'_>) -> &[u8] {
-        &self.padded(block)[..self.length as usize]
+        None => matches!(
+            (presence, cell.encoding),
+            (Presence::Optional | Presence::Forbidden, CellEncoding::Absent)
+                | (Presence::Optional, CellEncoding::Null)
+        )
+        .then(FieldPlace::default),
     }
 }

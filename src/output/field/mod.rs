@@ -1,4 +1,8 @@
-//! Puts a separator between the fields of a key, however each is written.
+//! Writes the fields of a key in each format, with a separator between them.
+
+pub mod csv;
+pub mod json;
+pub mod plain;
 
 use std::io::{self, Write};
 

@@ -1,14 +1,20 @@
-//! The short way from a record to its key, for a key of fields that are copied as they stand.
+//! The short way from records to their keys, in loops down the columns of a few records at a time.
 //!
-//! Most jobs on fields have such a key, and nearly all their records need no check, decoding or notice. Loops that
-//! do only what those need are much shorter than the extractor. They stop at any other record.
+//! Nearly all the records of most jobs on fields need no check, decoding or notice. Loops that do only what those need
+//! are much shorter than the extractor. They stop at any other record.
 
+pub mod derived;
+mod field_grid;
+mod sifter;
+
+use self::derived::DerivedColumns;
+use self::field_grid::FieldGrid;
+pub use self::field_grid::RecordCursor;
+use self::sifter::Sifter;
 use super::batch_builder::BatchBuilder;
-use super::field_grid::{FieldGrid, FieldPlace, RecordCursor};
 use super::record_scanner::RecordScanner;
-use crate::agg::summary::Reading;
 use crate::agg::{Decimal, PackedTerm};
-use crate::format::{Block, FieldParser};
+use crate::format::{Block, FieldPlace};
 use crate::key::compound;
 use crate::key::filter::number::Number;
 use crate::key::plan::{KeyPart, KeyPlan};
@@ -19,29 +25,33 @@ use crate::run::bytes::copy_start;
 /// is lost on the records after one that ends the streak.
 const FIRST_GRID: usize = 8;
 
-pub struct VerbatimKeys {
+pub struct ColumnarKeys {
     /// The slots of the key's fields, in order.
     slots: Vec<usize>,
     sum: Option<usize>,
     values: ValuePlan,
     is_compound: bool,
     grid: FieldGrid,
+    sifter: Option<Sifter>,
+    derived: DerivedColumns,
     /// The terms and the numbers of the grid's records.
     terms: Vec<Decimal>,
     numbers: Vec<PackedTerm>,
 }
 
-impl VerbatimKeys {
-    /// Returns `None` if `plan` filters records, or does anything to their fields.
+impl ColumnarKeys {
+    /// Returns `None` if `plan` searches whole records, or changes all the fields of the key.
     pub fn of(plan: &KeyPlan) -> Option<Self> {
-        let slot = |part: &KeyPart| if let KeyPart::Slot(slot) = *part { Some(slot) } else { None };
         let leading = plan.values.texts.iter().map(|value| value.slot).chain(plan.group);
-        let slots = leading.map(Some).chain(plan.parts.iter().map(slot)).collect::<Option<_>>()?;
-        let filters =
-            plan.matching.is_some() || plan.excluding.is_some() || !plan.conditions.is_empty();
-        let changes = plan.key.changes_fields() || plan.function.is_some() || plan.time.is_some();
-        let grid = (!filters && !changes && !plan.framing.words).then(|| FieldGrid::new(plan))?;
+        let slots =
+            leading.map(Some).chain(plan.parts.iter().map(KeyPart::slot)).collect::<Option<_>>()?;
+        let searches = plan.matching.is_some() || plan.excluding.is_some() || plan.strip.is_some();
+        let changes = plan.key.changes_fields() || plan.function.is_some();
+        let suits = !searches && !changes && !plan.framing.words && Sifter::suits(plan);
+        let grid = suits.then(|| FieldGrid::new(plan))?;
         Some(Self {
+            sifter: Sifter::of(plan),
+            derived: DerivedColumns::new(plan),
             slots,
             sum: plan.sum,
             values: plan.values.clone(),
@@ -62,8 +72,8 @@ impl VerbatimKeys {
     #[inline(never)]
     pub fn take(
         &mut self,
-        parser: &mut FieldParser,
-        scanner: &RecordScanner,
+        plan: &mut KeyPlan,
+        scanner: &mut RecordScanner,
         block: Block,
         ends: &[u32],
         mut cursor: RecordCursor,
@@ -74,7 +84,11 @@ impl VerbatimKeys {
             let RecordCursor { index, ordinal, .. } = cursor;
             let most = (FIRST_GRID + index - first).min(self.grid.capacity);
             let wanted = most.min(builder.vacancies()).min(ends.len() - index);
-            self.grid.fill(parser, scanner, block, &ends[index..][..wanted], cursor);
+            self.grid.fill(&mut plan.parser, scanner, block, &ends[index..][..wanted], cursor);
+            if let Some(sifter) = &mut self.sifter {
+                sifter.sift(plan, scanner, block, &mut self.grid);
+            }
+            self.derived.derive(&plan.fields, block, &mut self.grid);
             self.read_terms(block);
             self.read_numbers(block);
             let count = self.add_keys(block, builder);
@@ -82,6 +96,7 @@ impl VerbatimKeys {
                 self.terms.get(..count).unwrap_or_default(),
                 &self.numbers[..count * self.values.numbers.len()],
             );
+            let count = self.sifter.as_ref().map_or(count, |it| it.finish(plan, scanner, count));
             let Some(&end) = ends[index..][..count].last() else { return cursor };
             cursor = RecordCursor {
                 index: index + count,
@@ -98,10 +113,11 @@ impl VerbatimKeys {
     #[inline(never)]
     fn read_terms(&mut self, block: Block) {
         let (Some(slot), notation) = (self.sum, &self.values.notation) else { return };
+        let text = self.derived.text_of(slot, block);
         let read = |place: &FieldPlace| {
-            let short = Number::short_term(place.padded(block), place.length as usize);
+            let short = Number::short_term(place.padded(text), place.length as usize);
             (short.filter(|_| notation.is_plain()).map(PackedTerm::decimal))
-                .or_else(|| notation.plain_term(place.bytes(block)))
+                .or_else(|| notation.plain_term(place.bytes(text)))
         };
         let terms = self.grid.column(slot).iter().map_while(read);
         let count = self.terms.iter_mut().zip(terms).map(|(to, term)| *to = term).count();
@@ -111,16 +127,16 @@ impl VerbatimKeys {
     /// Reads the numbers of the grid's records, and drops the records from the first with one that needs the long way.
     #[inline(never)]
     fn read_numbers(&mut self, block: Block) {
-        let Self { values, grid, numbers, .. } = self;
+        let Self { values, grid, numbers, derived, .. } = self;
         for (input, &value) in values.numbers.iter().enumerate() {
-            let is_plain = value.reading == Reading::Number && values.notation.is_plain();
-            let mut count = 0;
+            let is_plain = value.reading.takes_numbers() && values.notation.is_plain();
+            let (text, mut count) = (derived.text_of(value.slot, block), 0);
             let column = numbers[input..].iter_mut().step_by(values.numbers.len());
             for (number, place) in column.zip(grid.column(value.slot)) {
                 let length = place.length as usize;
-                if is_plain && let Some(term) = Number::short_term(place.padded(block), length) {
+                if is_plain && let Some(term) = Number::short_term(place.padded(text), length) {
                     *number = term;
-                } else if !read_any(values, value, place.bytes(block), number) {
+                } else if !read_any(values, value, place.bytes(text), number) {
                     break;
                 }
                 count += 1;
@@ -132,32 +148,62 @@ impl VerbatimKeys {
     /// Adds the keys of the grid's records until one does not fit or has only empty fields. Returns how many it added.
     #[inline(never)]
     fn add_keys(&self, block: Block, builder: &mut BatchBuilder) -> usize {
-        let copy = |place: FieldPlace, room: &mut [u8]| {
-            let length = place.length as usize;
-            room.get(length)?;
-            copy_start(room, place.padded(block), length);
-            Some(length)
+        let Self { grid, slots, derived, .. } = self;
+        let column = |slot: usize| KeyColumn {
+            places: grid.column(slot),
+            text: derived.text_of(slot, block),
         };
-        let Self { grid, slots, .. } = self;
         match slots[..] {
             [] => builder.add_keys(&grid.spans, |_, _| Some(0)),
             [slot] => {
-                let column = grid.column(slot);
+                let only = column(slot);
                 builder.add_keys(&grid.spans, |index, room| {
-                    copy(column[index], room).filter(|&length| length > 0)
+                    only.copy(index, room).filter(|&length| length > 0)
                 })
             }
+            [first, second] => {
+                let both = [first, second].map(column);
+                builder.add_keys(&grid.spans, |index, room| join(both.into_iter(), index, room))
+            }
             _ => builder.add_keys(&grid.spans, |index, room| {
-                let mut filled = 0;
-                for &slot in slots {
-                    filled += copy(grid.column(slot)[index], room.get_mut(filled..)?)?;
-                    room[filled] = compound::SEPARATOR;
-                    filled += 1;
-                }
-                (filled > slots.len()).then(|| filled - 1)
+                join(slots.iter().copied().map(column), index, room)
             }),
         }
     }
+}
+
+/// The values of one field of the key.
+#[derive(Clone, Copy)]
+struct KeyColumn<'a> {
+    places: &'a [FieldPlace],
+    text: &'a [u8],
+}
+
+impl KeyColumn<'_> {
+    /// Copies the value at `index` and returns its length, if `room` has a byte to spare after it.
+    #[inline(always)]
+    fn copy(self, index: usize, room: &mut [u8]) -> Option<usize> {
+        let (place, length) = (self.places[index], self.places[index].length as usize);
+        room.get(length)?;
+        copy_start(room, place.padded(self.text), length);
+        Some(length)
+    }
+}
+
+/// Writes the values at `index` as a compound key, and returns its length unless they are all empty.
+#[inline(always)]
+fn join<'a>(
+    columns: impl ExactSizeIterator<Item = KeyColumn<'a>>,
+    index: usize,
+    room: &mut [u8],
+) -> Option<usize> {
+    let (count, mut filled) = (columns.len(), 0);
+    for column in columns {
+        filled += column.copy(index, room.get_mut(filled..)?)?;
+        room[filled] = compound::SEPARATOR;
+        filled += 1;
+    }
+    (filled > count).then(|| filled - 1)
 }
 
 /// Sets `number` from `field`, and returns true, unless the field calls for an error or a notice.

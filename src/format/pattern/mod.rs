@@ -1,5 +1,7 @@
 //! Regular expressions whose memory is bounded by the cap, and whose wildcards match any byte.
 
+pub mod groups;
+
 use regex_automata::meta::Regex;
 use regex_automata::nfa::thompson::WhichCaptures;
 use regex_syntax::ParserBuilder;

@@ -1,6 +1,6 @@
 //! The builder of `dedup`.
 
-use super::answer::records::Records;
+use crate::api::answer::records::Records;
 use crate::context::{Context, Resources};
 use crate::error::Result;
 use crate::input::Input;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::fields::write_fields;
+use super::write_fields;
 use crate::key::KeyShape;
 
 /// Writes `key` with tabs between its fields.

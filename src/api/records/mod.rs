@@ -1,0 +1,5 @@
+//! The builders of the jobs that return records of their input.
+
+pub mod dedup;
+pub mod select;
+pub mod sets;

@@ -1,0 +1,121 @@
+//! `linemill select`
+
+use std::io::Write;
+
+use clap::{Args, ValueEnum};
+
+use crate::cli::flags::inputs::InputFlags;
+use crate::cli::flags::notices::Content;
+use crate::cli::flags::size::parse_count;
+use crate::cli::rows::{record_writer, top_of_records};
+use crate::cli::session::{CommonFlags, Session};
+use crate::error::{Error, ErrorKind, Result};
+use crate::exec::scan::KeyScan;
+use crate::job::select::SelectSpec;
+use crate::output::{OutputFormat, SelectionPrinter, show_line};
+
+const EXAMPLES: &str = "\
+Examples:
+  linemill select --log --where 'status in 500,502' --where 'ip in 10.0.0.0/8' access.log*
+  linemill select --json --where 'ts>=2026-03-03 14:05' -n 20 app.jsonl.zst
+  linemill select --log-format alb -f time,path,duration --format csv logs/";
+
+/// Print the records that pass the filters, or some of their fields
+///
+/// Records come in input order, as soon as they are read. `linemill help fields` lists the syntaxes,
+/// their fields and the steps that change a field.
+#[derive(Args)]
+#[command(after_help = EXAMPLES, args_override_self = true)]
+#[command(mut_arg("files", |files| files.help(
+    "Files, directories or pipes; `-` or nothing is standard input"
+)))]
+#[command(mut_arg("fields", |fields| fields.help(
+    "Print only these fields, as in 2,5 or time,path:no-query; an absent one is empty, or null"
+)))]
+pub struct SelectCommand {
+    /// Stop after N records
+    #[arg(short = 'n', value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
+    limit: Option<u64>,
+
+    #[command(flatten)]
+    inputs: InputFlags,
+
+    /// How to print the fields of -f or -e [default: plain]
+    #[arg(long, help_heading = "Output")]
+    format: Option<SelectionFormat>,
+
+    #[command(flatten)]
+    pub common: CommonFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SelectionFormat {
+    /// With tabs between the fields
+    Plain,
+    /// JSON Lines, with the fields by name: {"path":"/a","status":"200"}
+    Json,
+    /// With a header, and safe to open in a spreadsheet
+    Csv,
+}
+
+impl SelectCommand {
+    pub fn run(self) -> Result<()> {
+        let Self { limit, inputs, format, mut common } = self;
+        let spec = SelectSpec { key: inputs.keys.key(None), limit };
+        let format = match (format, spec.key.has_parts()) {
+            (None, false) => None,
+            (Some(_), false) => {
+                let message = "cannot use --format: without -f, records are printed as they are; name the fields";
+                return Err(Error::new(ErrorKind::Invalid, message));
+            }
+            (Some(SelectionFormat::Json), _) => Some(OutputFormat::Json),
+            (Some(SelectionFormat::Csv), _) => Some(OutputFormat::Csv),
+            _ => Some(OutputFormat::Plain),
+        };
+        let content = format.map_or(inputs.keys.content(), Content::Counts);
+        common.flag_notices = inputs.keys.flag_notices().output(common.output.as_deref(), content);
+        common.run(|session| {
+            let keys = spec.open(&session.context, inputs.into_inputs(session)?)?;
+            session.close_progress_before_output();
+            match format {
+                Some(format) => print_fields(&spec, keys, session.format(Some(format)), session),
+                None => print_records(&spec, keys, session),
+            }
+        })
+    }
+}
+
+fn print_records(spec: &SelectSpec, keys: KeyScan, session: &mut Session) -> Result<()> {
+    let (terminator, is_terminal) = (keys.input.framing.terminator, session.output.is_terminal());
+    let top = top_of_records(&keys.input, &keys.header.bytes, session.is_for_python);
+    record_writer(&mut session.output, terminator)(&top)?;
+    spec.write(&session.context, keys, &mut |text| session.output.put(text), &|out, record| {
+        match is_terminal {
+            true => record
+                .split(|&byte| byte == terminator)
+                .try_for_each(|line| show_line(out, line, terminator)),
+            false => out.write_all(record).and_then(|()| out.write_all(&[terminator])),
+        }
+    })
+}
+
+fn print_fields(
+    spec: &SelectSpec,
+    keys: KeyScan,
+    format: OutputFormat,
+    session: &mut Session,
+) -> Result<()> {
+    let columns = keys.input.layout.printed_columns().map(|(_, columns)| columns);
+    let titles = keys.plan.titles(columns.as_deref());
+    if titles.has_inner_range && format != OutputFormat::Plain {
+        let message = "cannot name the fields that follow an open range, since its length varies; put the range last";
+        return Err(Error::new(ErrorKind::Invalid, message));
+    }
+    let printer =
+        SelectionPrinter::new(format, session.destination(), keys.plan.shape.clone(), titles);
+    let failed = session.output.explainer();
+    let mut answer = printer.begin(&mut session.output);
+    let output = &mut |text: &[u8]| answer.write_all(text).map_err(&failed);
+    spec.write(&session.context, keys, output, &|out, row| printer.write_row(out, row))?;
+    answer.finish("").map_err(failed)
+}
