@@ -82,8 +82,17 @@ pub fn open_files() -> usize {
 ///
 /// `getrusage` is not used, because it would include the peak of the parent up to the `exec`.
 pub fn peak_resident() -> Option<u64> {
+    size_in_status("VmHWM:")
+}
+
+/// Returns the resident memory of this process that no file backs, if the system reports it.
+pub fn anonymous_resident() -> Option<u64> {
+    size_in_status("RssAnon:")
+}
+
+fn size_in_status(label: &str) -> Option<u64> {
     let status = read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix(label))?;
     let kibibytes: u64 = line.trim().strip_suffix(" kB")?.parse().ok()?;
     Some(kibibytes << 10)
 }

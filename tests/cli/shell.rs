@@ -2,27 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::LazyLock;
 
 use serde_json::Value;
 use tempfile::TempDir;
-
-/// The directory of the command under test.
-///
-/// When one page of a binary is touched, Linux may map all the pages that the linker wrote along with it. With the
-/// larger code of a debug build, this takes a megabyte of the least cap on some runs and not on others, so a debug
-/// build is copied page by page.
-static COMMANDS: LazyLock<&Path> = LazyLock::new(|| {
-    let built = env!("CARGO_BIN_EXE_linemill");
-    if !cfg!(debug_assertions) {
-        return Path::new(built).parent().unwrap();
-    }
-    let directory = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let script = r#"dd if="$0" of=$$ bs=4096 && chmod +x $$ && mv $$ linemill"#;
-    let copy = Command::new("bash").args(["-c", script, built]).current_dir(directory).output();
-    assert!(copy.as_ref().unwrap().status.success(), "{copy:?}");
-    directory
-});
 
 pub struct Shell(TempDir);
 
@@ -50,7 +32,8 @@ impl Shell {
     }
 
     fn bash(&self, script: &str) -> Command {
-        let path = format!("{}:{}", COMMANDS.display(), std::env::var("PATH").unwrap());
+        let commands = Path::new(env!("CARGO_BIN_EXE_linemill")).parent().unwrap();
+        let path = format!("{}:{}", commands.display(), std::env::var("PATH").unwrap());
         let mut bash = Command::new("bash");
         bash.args(["-ec", script]).current_dir(&self.0).stdin(Stdio::null());
         bash.env("PATH", path).env("LC_ALL", "C");

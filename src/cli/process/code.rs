@@ -10,37 +10,62 @@ use crate::sys::{KIB, MIB, limits};
 /// from run to run and would move the limits under a low cap. A debug build has more code, both at the start
 /// and later.
 const LEAST_OVERHEAD: usize = if cfg!(debug_assertions) { 6400 * KIB } else { 5 * MIB };
-/// The part of the measured figure that is code for parsing the command line, which is unmapped before a job starts.
-const STARTUP_CODE: usize = 512 * KIB;
+/// The part of that figure that is heap and stack. A command line of ordinary length takes less.
+const USUAL_DATA: usize = 1280 * KIB;
+/// The most code that one page fault may map, which is also the kernel's usual amount.
+#[cfg(target_os = "linux")]
+const FAULT_WINDOW: usize = 64 * KIB;
 /// The cap from which the part that is never leased can hold the code that only starts a job.
 const AMPLE_CAP: u64 = 512 * MIB as u64;
 
-/// Returns the bytes of the cap that the command itself takes. They are measured, since thousands of arguments
-/// take megabytes.
+/// Returns the bytes of the cap that the command itself takes. Its data is measured, since thousands of arguments
+/// take megabytes. Its code is not, since how much of that is mapped at the start varies with the page cache.
 pub fn overhead() -> usize {
-    let measured = limits::peak_resident().unwrap_or(0) as usize;
-    LEAST_OVERHEAD.max(measured.saturating_sub(STARTUP_CODE))
+    LEAST_OVERHEAD + (limits::anonymous_resident().unwrap_or(0) as usize).saturating_sub(USUAL_DATA)
 }
 
-/// Unmaps the binary's code, to free the pages that parsed the command line. Code that runs again comes back
-/// from the page cache.
+/// Unmaps the binary's code and what lies before it, to free the pages that started the program. Those that are used
+/// again come back from the page cache.
 pub fn unmap_startup_code(cap: u64) {
     // Tests run many commands in one process, where unmapping the code would only slow the other commands.
     if cap < AMPLE_CAP
         && !cfg!(any(test, fuzzing))
         && let Some(code) = own_code()
     {
+        #[cfg(target_os = "linux")]
+        bound_faults(code.clone());
         // SAFETY: these pages are a copy of a file, and are never written.
         unsafe { libc::madvise(code.start as *mut _, code.len(), libc::MADV_DONTNEED) };
     }
 }
 
+/// Cuts the mapping of `code` into windows, since a fault maps nothing beyond its own mapping. Otherwise one fault may map
+/// a whole folio of the page cache, which is up to 2 MiB in a binary that was just copied.
+#[cfg(target_os = "linux")]
+fn bound_faults(code: Range<usize>) {
+    for start in (code.start.next_multiple_of(FAULT_WINDOW)..code.end).step_by(2 * FAULT_WINDOW) {
+        // SAFETY: this advice only sets a flag, in which neighbouring windows then differ.
+        unsafe {
+            libc::madvise(start as *mut _, FAULT_WINDOW.min(code.end - start), libc::MADV_DONTDUMP)
+        };
+    }
+}
+
+/// Returns the addresses of the binary's code, and of the constants before it. Relocations are only made after it.
 fn own_code() -> Option<Range<usize>> {
-    read_to_string("/proc/self/maps").ok()?.lines().find_map(|mapping| {
-        let (range, rest) = mapping.split_once(" r-xp ")?;
+    let maps = read_to_string("/proc/self/maps").ok()?;
+    let of_a_file = |mapping: &str, permissions: &str| {
+        let (range, rest) = mapping.split_once(permissions)?;
         let (start, end) = range.split_once('-')?;
         let [start, end] = [start, end].map(|address| usize::from_str_radix(address, 16).ok());
-        let is_of_a_file = rest.contains('/');
-        Some(start?..end?).filter(|it| is_of_a_file && it.contains(&(own_code as *const ()).addr()))
-    })
+        Some(start?..end?).filter(|_| rest.contains('/'))
+    };
+    let here = (own_code as *const ()).addr();
+    let code = maps
+        .lines()
+        .find_map(|it| of_a_file(it, " r-xp ").filter(|range| range.contains(&here)))?;
+    let head = maps
+        .lines()
+        .find_map(|it| of_a_file(it, " r--p 00000000 ").filter(|range| range.end == code.start));
+    Some(head.map_or(code.start, |head| head.start)..code.end)
 }
