@@ -33,6 +33,20 @@ impl<'a> Record<'a> {
         Self { padded: &block.padded[range.start..], length: range.end - range.start }
     }
 
+    /// Counts the digits from the offset `at` on. Up to seven are counted with no branch on their number.
+    #[inline(always)]
+    pub fn digits(self, at: usize) -> usize {
+        const EACH_BYTE: u64 = u64::MAX / 0xff;
+        let others = self.padded[at..].first_chunk().map_or(0, |&word| {
+            let digits = u64::from_le_bytes(word) ^ (EACH_BYTE * u64::from(b'0'));
+            (digits.wrapping_add(EACH_BYTE * (0x80 - 10)) | digits) & (EACH_BYTE * 0x80)
+        });
+        match others {
+            0 => self.bytes()[at..].iter().take_while(|byte| byte.is_ascii_digit()).count(),
+            _ => (others.trailing_zeros() as usize / 8).min(self.length - at),
+        }
+    }
+
     /// Returns the record without its first `bytes`.
     #[inline(always)]
     pub fn after(self, bytes: usize) -> Self {

@@ -262,7 +262,7 @@ impl Line<'_> {
     #[inline(always)]
     fn number(&mut self) -> Option<Range<usize>> {
         let rest = self.record.bytes()[self.at..].strip_prefix(b" ")?;
-        let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let digits = self.record.digits(self.at + 1);
         let length = digits.max(rest.starts_with(b"-").into());
         self.at += 1 + length;
         (length > 0 && rest.get(length).is_none_or(|&next| next == b' '))

@@ -1,5 +1,6 @@
 //! `select`: the records that pass the filters, or some of their fields, in input order.
 
+mod relay;
 #[cfg(test)]
 mod tests;
 
@@ -7,6 +8,7 @@ use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use self::relay::Relay;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::scan::{KeyScan, TextSink};
@@ -16,6 +18,9 @@ use crate::key::{AfterBatch, BATCH_SIZE, Batch, Key, KeyBatcher, Needs, RecordSp
 use crate::run::{ROW_ROOM, SliceWriter};
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::turns::{Output, Turns};
+
+/// Output waits for at most this many blocks of a large file, so that a rare record appears soon after it is read.
+const BLOCKS_PER_FLUSH: u64 = 256;
 
 /// All that the answer of `select` depends on, apart from its input.
 #[derive(Clone, Debug, Default)]
@@ -50,17 +55,25 @@ impl SelectSpec {
         encode: SelectionEncoder,
     ) -> Result<()> {
         let buffer_size = context.tuning.block_size / 8 * 9 + ROW_ROOM;
-        keys.prepare(context.threads * buffer_size)?;
+        keys.prepare(context.threads * buffer_size + Relay::memory(context))?;
         context.monitor.note_plan("stream", "each record is judged by itself");
         let limit = self.limit.unwrap_or(u64::MAX);
-        let (turns, left) = (&Turns::new(&context.monitor, output), &AtomicU64::new(limit));
+        let (relay, left) = (&Relay::new(context, output)?, &AtomicU64::new(limit));
+        let gather: Output = &mut |text| relay.push(text);
+        let turns = &Turns::new(&context.monitor, gather);
+        let is_large =
+            keys.input.length() > Some(BLOCKS_PER_FLUSH * context.tuning.block_size as u64);
         let (framing, prints_records) = (keys.plan.framing, keys.plan.needs.prints);
         let mut sinks = context.per_thread(|| -> Result<TextSink> {
             let writer = SliceWriter::new(Pages::new(&context.budget, buffer_size)?, turns);
             let is_limited = self.limit.is_some();
             let mut selector =
                 Selector { writer, encode, framing, prints_records, is_limited, left, end: None };
-            Ok(Box::new(move |batcher, block, place| selector.select(batcher, block, place)))
+            Ok(Box::new(move |batcher, block, place| {
+                let digest = selector.select(batcher, block, place)?;
+                let may_wait = is_large && !place.number.is_multiple_of(BLOCKS_PER_FLUSH);
+                if may_wait { relay.offer() } else { relay.flush() }.map(|()| digest)
+            }))
         })?;
         // A second thread would go on waiting for a pipe after the last record.
         if self.limit.is_some() && keys.input.length().is_none() {
@@ -68,12 +81,11 @@ impl SelectSpec {
         }
         context.monitor.begin("filter", keys.input.workload());
         let is_done = &|| left.load(Relaxed) == 0;
-        let has_ended = keys.read_text(
-            ReadMode::ConsumingUntil(is_done),
-            BlockOrder::Input,
-            BATCH_SIZE,
-            sinks,
-        )?;
+        let has_ended =
+            keys.read_text(ReadMode::ConsumingUntil(is_done), BlockOrder::Input, BATCH_SIZE, sinks);
+        // The records before a fault are printed too.
+        let flushed = relay.flush();
+        let has_ended = has_ended.and_then(|has_ended| flushed.map(|()| has_ended))?;
         keys.note_used_up(limit - left.load(Relaxed), has_ended);
         keys.give_notices()
     }

@@ -34,6 +34,14 @@ pub struct TemplateFields {
     places: Vec<[u32; 2]>,
     /// The wanted fields with their slots.
     wanted: Vec<(TemplateField, usize)>,
+    dash_run: Option<DashRun>,
+}
+
+/// The unwanted variables before the first time, which are passed with one comparison if they are all dashes.
+#[derive(Clone)]
+struct DashRun {
+    variables: Range<usize>,
+    text: FixedText,
 }
 
 #[derive(Clone)]
@@ -101,6 +109,7 @@ impl TemplateFields {
             required: required.map(|last| last + 1),
             places: vec![[0; 2]; followed],
             wanted: Vec::new(),
+            dash_run: None,
         }))
     }
 
@@ -166,7 +175,26 @@ impl TemplateFields {
         }
         self.places.resize(self.places.len().max(field.variable + 1), [0; 2]);
         self.wanted.push((field, slot));
+        self.dash_run = self.find_dash_run();
         Ok(())
+    }
+
+    fn find_dash_run(&self) -> Option<DashRun> {
+        let followed = &self.variables[..self.places.len()];
+        let time = followed
+            .iter()
+            .position(|it| matches!(it.kind, VariableKind::Time(_)))
+            .filter(|&it| !followed[it].is_quoted)?;
+        let dash = |index: usize| {
+            followed[index]
+                .as_dash()
+                .filter(|_| self.wanted.iter().all(|(it, _)| it.variable != index))
+        };
+        let variables = (0..time).rev().take_while(|&index| dash(index).is_some()).last()?..time;
+        Some(DashRun {
+            text: FixedText::new(&String::from_iter(variables.clone().filter_map(dash))),
+            variables,
+        })
     }
 
     #[inline(never)]
@@ -208,7 +236,20 @@ impl TemplateFields {
             });
         }
         for (index, variable) in self.variables[..self.places.len()].iter().enumerate() {
-            variable.advance(columns);
+            match (&self.dash_run, variable.kind) {
+                (Some(run), _) if run.variables.contains(&index) => {}
+                (Some(DashRun { variables, text }), VariableKind::Time(least))
+                    if variables.end == index =>
+                {
+                    variable.advance_after_dashes(
+                        columns,
+                        &self.variables[variables.clone()],
+                        text,
+                        least,
+                    );
+                }
+                _ => variable.advance(columns),
+            }
             for &(TemplateField { part, .. }, slot) in
                 self.wanted.iter().filter(|(it, _)| it.variable == index)
             {
@@ -216,6 +257,12 @@ impl TemplateFields {
                     ValuePart::Whole => columns.fill(slot, |_, all| Some(all)),
                     ValuePart::Timers { .. } => columns
                         .fill(slot, |block, all| has_timers(block, all.clone()).then_some(all)),
+                    ValuePart::Client => {
+                        columns.fill(slot, |block, all| part_of(block, all, ValuePart::Client))
+                    }
+                    ValuePart::Target => {
+                        columns.fill(slot, |block, all| part_of(block, all, ValuePart::Target))
+                    }
                     part => columns.fill(slot, |block, all| part_of(block, all, part)),
                 }
             }

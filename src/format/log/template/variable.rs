@@ -101,6 +101,47 @@ impl Variable {
         }
     }
 
+    /// Passes the unwanted variables `before` this time, and finds the time in the same loop. They are nearly always
+    /// `dashes`, as the ident and the user are.
+    #[inline(never)]
+    pub fn advance_after_dashes(
+        &self,
+        columns: &mut LineColumns,
+        before: &[Self],
+        dashes: &FixedText,
+        least: usize,
+    ) {
+        #[inline(never)]
+        fn pass(variables: &[Variable], record: Record, at: usize) -> Option<usize> {
+            variables.iter().try_fold(at, |at, it| {
+                Some(
+                    it.place(record, Some(at).filter(|&at| at <= record.length)?)?.next
+                        + it.after.length(),
+                )
+            })
+        }
+        columns.advance(
+            #[inline(always)]
+            |record, at| {
+                let start = if dashes.is_at(record, at) {
+                    at + dashes.length()
+                } else {
+                    pass(before, record, at)?
+                };
+                let end = self.time_end(record, start, least)?;
+                Some((start..end, end + self.after.length()))
+            },
+        );
+    }
+
+    /// Returns what the variable and the text after it are when it has no value, if they are then always alike.
+    pub fn as_dash(&self) -> Option<String> {
+        let is_text =
+            matches!(self.kind, VariableKind::Text | VariableKind::Word) && !self.is_quoted;
+        (is_text && self.after.length() > 0 && self.stop() != b'-')
+            .then(|| format!("-{}", String::from_utf8_lossy(&self.after.bytes)))
+    }
+
     /// Finds the value that starts at `start`. The text that follows the variable, or the end of the line, comes next.
     #[inline(always)]
     pub fn place(&self, record: Record, start: usize) -> Option<ValuePlace> {
@@ -167,14 +208,23 @@ impl Variable {
 
     #[inline(always)]
     fn number_end(&self, record: Record, start: usize) -> Option<usize> {
-        let text = &record.bytes()[start..];
-        let digits =
-            |from: usize| from + text[from..].iter().take_while(|it| it.is_ascii_digit()).count();
-        let mut length = digits(usize::from(matches!(text.first()?, b'-' | b'+')));
-        if text.get(length) == Some(&b'.') && self.stop() != b'.' {
-            length = digits(length + 1);
+        let end = start + record.digits(start);
+        if end > start && self.after.length() > 0 && self.after.is_at(record, end) {
+            Some(end)
+        } else {
+            self.any_number_end(record, start)
         }
-        (length > 0 && self.ends_at(record, start + length)).then_some(start + length)
+    }
+
+    #[inline(always)]
+    fn any_number_end(&self, record: Record, start: usize) -> Option<usize> {
+        let text = record.bytes();
+        let mut end = start + usize::from(matches!(text.get(start)?, b'-' | b'+'));
+        end += record.digits(end);
+        if text.get(end) == Some(&b'.') && self.stop() != b'.' {
+            end += 1 + record.digits(end + 1);
+        }
+        (end > start && self.ends_at(record, end)).then_some(end)
     }
 
     #[inline(always)]

@@ -12,6 +12,7 @@ use crate::key::filter::condition::{Condition, QuickTest, TestBuffers};
 use crate::key::filter::number::Number;
 use crate::key::plan::KeyPlan;
 use crate::key::skip_log::findings::Symptom;
+use crate::run::bytes::same_start;
 
 /// Stands for a record that no test has dropped. The numbers of conditions are greater.
 const KEPT: u8 = 0;
@@ -72,9 +73,13 @@ impl Sifter {
             };
             match condition.quick_test().filter(|_| steps.is_none()) {
                 Some(QuickTest::Equality { value, wants_equal }) => {
+                    // A short value is compared as one word, so that no branch depends on where the first difference lies.
+                    let mut word = [0; size_of::<u128>()];
+                    word.iter_mut().zip(value).for_each(|(to, &byte)| *to = byte);
+                    let padded = if value.len() <= word.len() { &word } else { value };
                     self.apply(condition, column, may_drop, |place| {
-                        let is_equal = place.length as usize == value.len()
-                            && place.bytes(text).iter().eq(value);
+                        let is_equal = (place.length as usize == value.len())
+                            && same_start(place.padded(text), padded, value.len());
                         Some(is_equal == wants_equal)
                     });
                 }
