@@ -66,6 +66,9 @@ fn steps_work_wherever_a_field_is_named() {
         ("linemill summarize -a distinct:1:fold,max:1:length,p50:2:10 a", "2\t4\t20\n"),
         ("linemill first -f 1:fold a", "pear\n"),
         ("linemill subtract -f 1:fold --other-field 2:fold a b", "Pear 31 X\n"),
+        ("echo ' FIG' | linemill subtract -f 1:trim:fold --other-lines a -", "Pear 31 X\n"),
+        (r"printf '20\tY\n' | linemill intersect -f 2:10,3:fold --other-lines a -", "fig 25 y\n"),
+        ("linemill count -f 1:nfkc:fold a --save u; linemill lookup u ﬁG", "2\tfig\n"),
         ("linemill select --where '1:length>3' a", "Pear 31 X\n"),
         ("linemill count -f 2:20 a --save t; linemill count t a", "2\t0\n4\t20\n"),
     ]);

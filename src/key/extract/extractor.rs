@@ -360,21 +360,22 @@ fn with_offset(
 
 /// Returns the key of `line`. The key plan must neither filter nor decode.
 pub fn key_of_line(plan: &KeyPlan, line: &[u8]) -> Option<Vec<u8>> {
-    // Case folding grows text the most.
-    const GROWTH: usize = 3;
     let line = &line[plan.framing.lead(line)..];
     let record = Record { padded: line, length: plan.framing.content(line).len() };
-    let (mut extractor, key) = (Extractor::new(plan), &mut vec![0; GROWTH * line.len() + 1]);
-    extractor
-        .admit(
+    let (mut extractor, mut size) = (Extractor::new(plan), line.len() + 1);
+    let no_buffers = ScratchBuffers { field: &mut [], key: &mut [], haystack: &mut [] };
+    extractor.admit(record, IndexedRow::default(), false, no_buffers).ok()?;
+    loop {
+        let [field, key] = &mut [vec![0; size], vec![0; size]];
+        match extractor.key(
             record,
-            IndexedRow::default(),
-            false,
-            ScratchBuffers { field: &mut [], key, haystack: &mut [] },
-        )
-        .ok()?;
-    let buffers = ScratchBuffers { field: &mut [], key, haystack: &mut [] };
-    extractor.key(record, record.bytes(), buffers).ok().map(Vec::from)
+            record.bytes(),
+            ScratchBuffers { field, key, haystack: &mut [] },
+        ) {
+            Err(Rejection::NoRoom(needed)) => size = needed,
+            key => return key.ok().map(Vec::from),
+        }
+    }
 }
 
 impl PieceFinder {

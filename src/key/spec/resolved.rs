@@ -3,7 +3,8 @@
 use super::options::BLANKS;
 use super::{Filters, Key, ReadOptions};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::{Syntax, list};
+use crate::format::Syntax;
+use crate::format::list::{self, ListItem};
 use crate::key::field::slots::shortest_name;
 use crate::key::needs::Needs;
 use crate::message::display::Excerpt;
@@ -126,5 +127,33 @@ pub fn listed_key(of: &Key, is_compound: bool) -> Key {
         read_options,
         ..Key::default()
     };
-    if is_compound { key.delimiter(b'\t').fields("1-") } else { key }
+    // No line holds its terminator, so splitting there leaves one field.
+    let delimiter = if is_compound { b'\t' } else { key.framing().terminator };
+    match listed_fields(of) {
+        Some(list) => key.delimiter(delimiter).fields(&list),
+        None if is_compound => key.delimiter(delimiter).fields("1-"),
+        None => key,
+    }
+}
+
+/// Returns the positions of the fields of `of`, each with the steps that a listed key goes through too. Returns `None` if no
+/// field has such a step.
+fn listed_fields(of: &Key) -> Option<String> {
+    // These steps leave their own results as they are, and unlike `host` or `path` they hardly ever end a column's name.
+    const REPEATABLE: [&str; 6] = ["trim", "fold", "nfc", "nfkc", "squeeze", "no-query"];
+    let list = of.fields.as_deref().filter(|_| of.regex.is_none())?;
+    let (mut fields, mut has_steps) = (Vec::new(), false);
+    for (index, item) in
+        list::parse(list, of.syntax.rules().has_positions).ok()?.into_iter().enumerate()
+    {
+        let ListItem::Field(name) = item else { return None };
+        let mut stem = &*name;
+        while let Some((shorter, _)) =
+            stem.rsplit_once(':').filter(|(_, step)| REPEATABLE.contains(step))
+        {
+            (stem, has_steps) = (shorter, true);
+        }
+        fields.push(format!("{}{}", index + 1, &name[stem.len()..]));
+    }
+    has_steps.then(|| fields.join(","))
 }
