@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::sys::simd::word::{each_byte, non_digits};
+
 /// Vector code may load this many bytes past the end of a block.
 pub const PADDING: usize = 256;
 
@@ -36,11 +38,8 @@ impl<'a> Record<'a> {
     /// Counts the digits from the offset `at` on. Up to seven are counted with no branch on their number.
     #[inline(always)]
     pub fn digits(self, at: usize) -> usize {
-        const EACH_BYTE: u64 = u64::MAX / 0xff;
-        let others = self.padded[at..].first_chunk().map_or(0, |&word| {
-            let digits = u64::from_le_bytes(word) ^ (EACH_BYTE * u64::from(b'0'));
-            (digits.wrapping_add(EACH_BYTE * (0x80 - 10)) | digits) & (EACH_BYTE * 0x80)
-        });
+        let word = self.padded[at..].first_chunk();
+        let others = word.map_or(0, |&word| non_digits(u64::from_le_bytes(word) ^ each_byte(b'0')));
         match others {
             0 => self.bytes()[at..].iter().take_while(|byte| byte.is_ascii_digit()).count(),
             _ => (others.trailing_zeros() as usize / 8).min(self.length - at),

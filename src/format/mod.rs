@@ -7,6 +7,7 @@ mod cell;
 mod columns;
 pub mod csv;
 mod framing;
+pub mod host;
 mod json;
 mod lines;
 pub mod list;

@@ -1,7 +1,5 @@
 //! The key plan: a [`Key`] that is checked and compiled for what one job needs.
 
-use regex_automata::{Anchored, Input};
-
 use super::compile::{
     add_condition, add_field, add_parts, add_value, clash, empty_slots, offset_watch, refuse,
 };
@@ -195,9 +193,7 @@ impl KeyPlan {
 
     /// Returns how much of `line` is dropped by `--strip`, for a check that may err on text that is not UTF-8.
     pub(super) fn prefix_length(&self, line: &[u8]) -> usize {
-        let prefix =
-            |strip: &Pattern| strip.regex.search_half(&Input::new(line).anchored(Anchored::Yes));
-        self.strip.as_ref().and_then(prefix).map_or(0, |end| end.offset())
+        self.strip.as_ref().and_then(|strip| strip.prefix_length(line)).unwrap_or(0)
     }
 
     /// Describes the header of each input, including the column names that it must have.

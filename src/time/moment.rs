@@ -8,8 +8,8 @@ use super::spelling::{JOINTS, MONTHS, POINTS, Spelling, UTC_NAMES};
 pub const DAY: i64 = 86_400;
 pub const EPOCH: Date = Date::constant(1970, 1, 1);
 const FRACTION_DIGITS: usize = 9;
-/// A count of seconds has this many digits, and one of each finer unit has three more.
-const SECONDS_DIGITS: std::ops::RangeInclusive<usize> = 9..=11;
+/// A count of seconds has this many digits or up to two more, and one of each finer unit has three more than that.
+const FEWEST_SECONDS_DIGITS: usize = 9;
 /// A leap day comes again within this many years.
 const LEAP_YEAR_GAP: i16 = 8;
 
@@ -48,7 +48,7 @@ impl Moment {
     fn of_count(text: &[u8]) -> Option<Self> {
         let (whole, rest) = text.split_at(leading_digits(text));
         let fraction = if rest.is_empty() { rest } else { rest.strip_prefix(b".")? };
-        let finer = whole.len().checked_sub(*SECONDS_DIGITS.start())? / 3 * 3;
+        let finer = whole.len().checked_sub(FEWEST_SECONDS_DIGITS)? / 3 * 3;
         if finer > FRACTION_DIGITS || whole[0] == b'0' || leading_digits(fraction) < fraction.len()
         {
             return None;
@@ -86,7 +86,7 @@ impl Moment {
 pub fn written_offset(text: &[u8]) -> Option<i32> {
     const LONGEST_DATE: usize = 11;
     let text = text.trim_ascii();
-    if leading_digits(text) >= *SECONDS_DIGITS.start() {
+    if leading_digits(text) >= FEWEST_SECONDS_DIGITS {
         return Some(0);
     }
     let tail = text.get(LONGEST_DATE..)?;

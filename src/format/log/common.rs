@@ -10,6 +10,7 @@ use super::head::{LinePrefix, client};
 use super::names::{
     self, AGENT, BYTES, HOST, IP, METHOD, NAMES, PATH, REFERER, STATUS, TIME, USER,
 };
+use super::quoted::closing_quote;
 use super::request::split_request;
 use crate::format::FieldParser;
 use crate::format::block::Record;
@@ -246,16 +247,10 @@ impl Line<'_> {
     fn quoted(&mut self) -> Option<Range<usize>> {
         let Record { padded, length } = self.record;
         padded[self.at..length].starts_with(b" \"").then_some(())?;
-        let (start, mut from) = (self.at + 2, self.at + 2);
-        loop {
-            let end =
-                find(padded, from..length, |chunk| chunk.equal_to(b'"') | chunk.equal_to(b'\\'))?;
-            if padded[end] == b'"' {
-                self.at = end + 1;
-                return Some(start..end);
-            }
-            from = end + 2;
-        }
+        let start = self.at + 2;
+        let (end, _) = closing_quote(self.record, start)?;
+        self.at = end + 1;
+        Some(start..end)
     }
 
     /// Consumes a space and then digits or a dash, and returns the range after the space.

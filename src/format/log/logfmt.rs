@@ -2,6 +2,7 @@
 //!
 //! Other words are passed over. If a name comes twice, its last value counts, as in JSON.
 
+use super::quoted::closing_quote;
 use crate::format::FieldParser;
 use crate::format::block::Record;
 use crate::format::cell::{Cell, CellEncoding};
@@ -91,13 +92,6 @@ fn ending(text: &[u8]) -> u64 {
 
 /// Returns the text from `start` up to the next quote that is not escaped.
 #[inline(always)]
-fn string(Record { padded, length }: Record, start: usize) -> Option<Cell> {
-    let (mut from, mut encoding) = (start, CellEncoding::Plain);
-    loop {
-        let end = find(padded, from..length, |it| it.equal_to(b'"') | it.equal_to(b'\\'))?;
-        if padded[end] == b'"' {
-            return Some(Cell::new(start..end, encoding));
-        }
-        (from, encoding) = (end + 2, CellEncoding::Escaped);
-    }
+fn string(record: Record, start: usize) -> Option<Cell> {
+    closing_quote(record, start).map(|(end, encoding)| Cell::new(start..end, encoding))
 }

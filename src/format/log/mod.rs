@@ -4,6 +4,7 @@ pub mod common;
 mod head;
 pub mod logfmt;
 pub mod names;
+mod quoted;
 mod request;
 pub mod server;
 pub mod syslog;

@@ -4,6 +4,7 @@ pub mod groups;
 
 use regex_automata::meta::Regex;
 use regex_automata::nfa::thompson::WhichCaptures;
+use regex_automata::{Anchored, Input};
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Capture, Class, Hir, HirKind, Repetition};
 
@@ -48,6 +49,13 @@ impl Pattern {
     #[inline(always)]
     pub fn is_match(&self, text: &[u8], room: &mut [u8]) -> Result<bool, usize> {
         Ok(self.regex.is_match(self.haystack(text, room)?))
+    }
+
+    /// Returns the length of the match that starts where `haystack` does.
+    #[inline(always)]
+    pub fn prefix_length(&self, haystack: &[u8]) -> Option<usize> {
+        let end = self.regex.search_half(&Input::new(haystack).anchored(Anchored::Yes))?;
+        Some(end.offset())
     }
 }
 

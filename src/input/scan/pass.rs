@@ -102,6 +102,11 @@ impl<'a> BlockOrigin<'a> {
             directive: &[],
         }
     }
+
+    /// Whether the block begins with the first record of its source.
+    pub fn starts_source(&self) -> bool {
+        self.before == 0 && self.header.skipped.is_none()
+    }
 }
 
 /// Where a block lies in its pass.

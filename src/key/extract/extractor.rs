@@ -1,7 +1,6 @@
 //! Filters one record and extracts its key.
 
 use regex_automata::util::captures::Captures;
-use regex_automata::{Anchored, Input};
 
 use super::rejection::{EXCLUDE, MATCH, Rejection, TOO_FEW_FIELDS};
 use super::sightings::Sightings;
@@ -156,9 +155,8 @@ impl Extractor {
         let KeyPlan { strip: Some(strip), parser, optional, .. } = &mut self.plan else {
             return Ok(());
         };
-        let start = Input::new(strip.haystack(record.bytes(), haystack)?).anchored(Anchored::Yes);
-        let prefix = strip.regex.search_half(&start);
-        self.stripped = prefix.map_or(0, |end| end.offset());
+        let prefix = strip.prefix_length(strip.haystack(record.bytes(), haystack)?);
+        self.stripped = prefix.unwrap_or(0);
         let symptom = self.sightings.note(
             optional.len(),
             prefix.is_some(),

@@ -80,7 +80,7 @@ impl<'a> FieldBatcher<'a> {
             self.scanner.rows.widest_to_index = self.extractor.plan.parser.widest_to_index();
         }
         self.extractor.plan.parser.direct(origin.directive);
-        self.is_at_start = origin.before == 0 && origin.header.skipped.is_none();
+        self.is_at_start = origin.starts_source();
         (self.last_offset, self.last_test) = (None, None);
         self.extractor.sightings.clear();
         self.extractor.number_sightings.clear();

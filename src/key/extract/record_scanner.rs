@@ -250,10 +250,9 @@ impl<'a> RecordScanner<'a> {
         origin: BlockOrigin,
         first_record: FirstRecord,
     ) -> bool {
-        let is_first = origin.before == 0 && origin.header.skipped.is_none();
         let starts_with_tab = match self.skip_log {
             None => Some(false),
-            Some(_) if is_first => Some(first_record.has_tab),
+            Some(_) if origin.starts_source() => Some(first_record.has_tab),
             Some(skip_log) => skip_log.starts_with_tab(origin),
         };
         self.report.first_record = Some(first_record);

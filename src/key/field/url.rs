@@ -2,6 +2,7 @@
 
 use memchr::{memchr, memchr2, memrchr};
 
+use crate::format::host::without_port;
 use crate::key::spec::UrlPart;
 
 /// What follows these schemes could pass for a port, or for a password and a host.
@@ -37,8 +38,7 @@ pub fn part(url: &[u8], part: UrlPart, is_a_path: bool) -> Option<&[u8]> {
         return Some(if has_host { path } else { url });
     }
     let host = &authority[memrchr(b'@', authority).map_or(0, |at| at + 1)..];
-    let port = memrchr(b':', host).filter(|_| !host.ends_with(b"]"));
-    Some(&host[..port.unwrap_or(host.len())]).filter(|host| !host.is_empty())
+    Some(without_port(host)).filter(|host| !host.is_empty())
 }
 
 /// Whether `word:rest` is like `about:blank`, and unlike `localhost:8080` or `user:secret@example.org`.

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::agg::{Decimal, PackedTerm};
+use crate::sys::simd::word::{each_byte, non_digits};
 
 /// The units of a [`Decimal`] that a 1 is worth at each place after the point.
 const UNITS_OF_PLACE: [u64; 19] = {
@@ -55,7 +56,7 @@ impl<'a> Number<'a> {
     pub fn short_term(padded: &[u8], length: usize) -> Option<PackedTerm> {
         let word = u64::from_le_bytes(*padded.first_chunk().filter(|_| (1..=8).contains(&length))?);
         let digits = (word ^ each_byte(b'0')) << (64 - 8 * length);
-        let others = (digits.wrapping_add(each_byte(0x80 - 10)) | digits) & each_byte(0x80);
+        let others = non_digits(digits);
         if others == 0 {
             return Some(PackedTerm::new(eight_digits(digits).into(), 0));
         }
@@ -144,10 +145,6 @@ impl<'a> Number<'a> {
 #[inline]
 pub fn is_no_value(text: &[u8]) -> bool {
     matches!(text.trim_ascii(), b"" | b"-" | b"null")
-}
-
-const fn each_byte(byte: u8) -> u64 {
-    u64::from_ne_bytes([byte; 8])
 }
 
 /// Returns the number whose digits are the bytes of `word`, with the first in the lowest byte.

@@ -88,8 +88,10 @@ impl TimeTest {
     }
 
     pub fn judge(&self, field: &[u8]) -> TimeVerdict {
+        if self.needs_bucket {
+            return TimeVerdict::Passed;
+        }
         match (&self.bound, self.clock.read(field)) {
-            _ if self.needs_bucket => TimeVerdict::Passed,
             // Two numbers compare as such, or sizes in different ranges would be taken for counts of different units.
             (TimeBound::Whole(bound), time)
                 if bound.is_a_count() && time.is_none_or(Moment::is_a_count) =>

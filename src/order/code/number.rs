@@ -8,6 +8,7 @@
 
 use super::Code;
 use crate::order::fields::skip_blanks;
+use crate::sys::simd::word::{each_byte, non_digits};
 
 /// The first byte of the code of zero. Other numbers start further above or below it, the more whole digits they have.
 const ZERO: u8 = 0x80;
@@ -100,15 +101,11 @@ pub fn push_digit_count(code: &mut Code, count: usize) {
     }
 }
 
-const EACH_BYTE: u64 = u64::MAX / 0xff;
-
 #[inline(always)]
 fn leading_digits(text: &[u8]) -> &[u8] {
     let mut length = 0;
     while let Some(&word) = text[length..].first_chunk() {
-        // A carry corrupts only the bytes after a non-digit, which are ignored.
-        let values = u64::from_le_bytes(word) ^ (EACH_BYTE * u64::from(b'0'));
-        let others = (values | values.wrapping_add(EACH_BYTE * (0x80 - 10))) & (EACH_BYTE * 0x80);
+        let others = non_digits(u64::from_le_bytes(word) ^ each_byte(b'0'));
         if others != 0 {
             return &text[..length + others.trailing_zeros() as usize / 8];
         }
@@ -121,8 +118,8 @@ fn leading_digits(text: &[u8]) -> &[u8] {
 #[inline(always)]
 fn push_digits(code: &mut Code, mut digits: &[u8]) {
     while let Some((&word, rest)) = digits.split_first_chunk() {
-        let values = u64::from_le_bytes(word) & (EACH_BYTE * 0x0f);
-        let [a, _, b, _, c, _, d, _] = (10 * values + (values >> 8) + EACH_BYTE).to_le_bytes();
+        let values = u64::from_le_bytes(word) & each_byte(0x0f);
+        let [a, _, b, _, c, _, d, _] = (10 * values + (values >> 8) + each_byte(1)).to_le_bytes();
         code.extend(&[a, b, c, d]);
         digits = rest;
     }

@@ -21,6 +21,7 @@ use super::request::split_request;
 use crate::format::block::Record;
 use crate::format::cell::{Cell, CellEncoding, FieldType};
 use crate::format::columns::LineColumns;
+use crate::format::host::without_port;
 use crate::sys::simd::chunk::find;
 
 #[derive(Clone)]
@@ -311,14 +312,12 @@ fn part_of(record: Record, value: Range<usize>, part: ValuePart) -> Option<Range
             let start =
                 target.start + memchr::memmem::find(&record.padded[target.clone()], b"://")? + 3;
             let length = memchr::memchr(b'/', &record.padded[start..target.end]);
-            Some(without_port(record, start..length.map_or(target.end, |length| start + length)))
+            Some(host_name(record, start..length.map_or(target.end, |length| start + length)))
         }
-        _ => Some(without_port(record, value)),
+        _ => Some(host_name(record, value)),
     }
 }
 
-fn without_port(record: Record, host: Range<usize>) -> Range<usize> {
-    let text = &record.padded[host.clone()];
-    let port = memchr::memrchr(b':', text).filter(|_| !text.ends_with(b"]"));
-    host.start..port.map_or(host.end, |colon| host.start + colon)
+fn host_name(record: Record, host: Range<usize>) -> Range<usize> {
+    host.start..host.start + without_port(&record.padded[host]).len()
 }

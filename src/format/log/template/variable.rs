@@ -5,6 +5,7 @@ use memchr::memmem;
 use super::variables::VariableKind;
 use crate::format::block::Record;
 use crate::format::columns::LineColumns;
+use crate::format::log::quoted::closing_quote;
 use crate::sys::simd::chunk::find;
 use crate::time::is_logged_time;
 
@@ -180,20 +181,16 @@ impl Variable {
 
     #[inline(always)]
     fn quoted(&self, record: Record, open: usize) -> Option<ValuePlace> {
-        let Record { padded, length } = record;
         if *record.bytes().get(open)? != b'"' {
             // Amazon leaves out the quotes around the dash for no value.
             let (start, end) = (open, open + 1);
-            return (padded[open] == b'-' && self.ends_at(record, end)).then_some(ValuePlace {
-                start,
-                end,
-                next: end,
-            });
+            return (record.padded[open] == b'-' && self.ends_at(record, end))
+                .then_some(ValuePlace { start, end, next: end });
         }
         let (mut from, mut is_within_inner_quotes) = (open + 1, false);
         loop {
-            let end = find(padded, from..length, |it| it.equal_to(b'"') | it.equal_to(b'\\'))?;
-            if padded[end] == b'"' && self.ends_at(record, end + 1) {
+            let (end, _) = closing_quote(record, from)?;
+            if self.ends_at(record, end + 1) {
                 // Amazon does not escape quotes, so this one may close those within the value as well as the value.
                 return (!is_within_inner_quotes).then_some(ValuePlace {
                     start: open + 1,
@@ -201,8 +198,7 @@ impl Variable {
                     next: end + 1,
                 });
             }
-            is_within_inner_quotes ^= padded[end] == b'"';
-            from = end + 1 + usize::from(padded[end] == b'\\');
+            (from, is_within_inner_quotes) = (end + 1, !is_within_inner_quotes);
         }
     }
 

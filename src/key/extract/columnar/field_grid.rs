@@ -136,7 +136,9 @@ impl FieldGrid {
         let mut columns = LineColumns::new(block, &self.lines, &mut self.places, self.capacity);
         parser.parse_columns(&mut columns);
         let count = columns.lines.len();
-        self.spans.truncate(if count > 0 { count } else { usize::MAX });
+        if count > 0 {
+            self.spans.truncate(count);
+        }
         count > 0
     }
 
