@@ -27,6 +27,8 @@
 //! | [`Dedup`] | one record for each key, in input order | [`Records`] |
 //! | [`Sets`] | the records whose key other inputs have, or lack | [`Records`] |
 //! | [`Select`] | the records that pass some filters, or their fields | [`Records`] or [`FieldRows`] |
+//! | [`Join`] | each record of one input with those of another that have its key | [`Records`] |
+//! | [`Shuffle`] | all records or a sample, in a random order | [`Records`] |
 //! | [`Sort`] | all records, in the order of GNU `sort` | [`SortedRecords`] |
 //!
 //! A [`Key`] says which part of a record a job compares, and [`Resources`] say what a job may use. To count or
@@ -76,9 +78,9 @@ compile_error!("linemill needs a Unix-like system");
 
 pub use agg::Sum;
 pub use api::{
-    Count, Counter, Counts, Dedup, Entry, FieldRows, Figure, First, KeyBytes, Ranking, Records,
-    Select, Sets, Single, Singles, Sort, SortedRecords, Sorter, Summaries, Summarize, Summary,
-    Tally, Top,
+    Count, Counter, Counts, Dedup, Entry, FieldRows, Figure, First, Join, KeyBytes, Ranking,
+    Records, Select, Sets, Shuffle, Single, Singles, Sort, SortedRecords, Sorter, Summaries,
+    Summarize, Summary, Tally, Top,
 };
 pub use context::Resources;
 pub use error::{Error, ErrorKind};
@@ -94,6 +96,7 @@ pub use sys::thread::progress::Progress;
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
     crosses_threads::<(Top, Count, First, Dedup, Sets, Sort, Key, Resources, Error)>();
+    crosses_threads::<(Join, Shuffle)>();
     crosses_threads::<(Entry, Single, Records, Summarize, Summary, Summaries, Select, FieldRows)>();
     const fn survives_a_panic<T: std::panic::UnwindSafe + std::panic::RefUnwindSafe>() {}
     survives_a_panic::<Error>();

@@ -64,6 +64,7 @@ notices! {
         --numbers reads a spreadsheet's marks, and --null names a spelling of no value",
     Rounded => "rounded {n} number{s} to 18 decimal places{at}",
     NumbersAsText => "compared {n} number{s} as text{at}; give --where a plain number",
+    NumbersAsBytes => "sorted {n} number{s} as text{at}; add :n to the key to sort by value",
     NotATime => "could not compare {n} value{s} as a time{at}; \
         both sides must be whole times, such as 2026-03-03T14:05",
     NotAnAddress => "found {n} value{s} that cannot be read as an IP address{at}; \

@@ -20,6 +20,12 @@ impl PackedTerm {
         Self(floor << FRACTION_BITS | i128::from(fraction))
     }
 
+    /// Returns an integer that compares as the term does.
+    #[inline(always)]
+    pub fn to_bits(self) -> i128 {
+        self.0
+    }
+
     #[inline(always)]
     pub fn has_value(self) -> bool {
         (self.0 >> u64::BITS) as i64 != i64::MIN

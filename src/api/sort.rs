@@ -5,8 +5,8 @@ use super::sorter::Sorter;
 use crate::context::{Context, Resources};
 use crate::error::Result;
 use crate::exec::sorter::RunBuilder;
-use crate::format::Framing;
 use crate::input::{HeaderSpec, Input, open_plain};
+use crate::key::Key;
 use crate::order::{OrderSpec, SortKeySpec, SortOrder};
 
 /// Sorts records as GNU `sort` does in the C locale, within a memory cap.
@@ -27,6 +27,7 @@ use crate::order::{OrderSpec, SortKeySpec, SortOrder};
 pub struct Sort {
     keys: Vec<String>,
     spec: OrderSpec,
+    is_json: bool,
     is_zero_terminated: bool,
     resources: Resources,
 }
@@ -123,6 +124,35 @@ impl Sort {
         self
     }
 
+    /// Returns only the first `records` of the order. No temporary space is used if those fit in memory.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let rows = Input::reader(&b"yam\nfig\npear\n"[..]);
+    /// let sorted: Vec<_> = Sort::new().limit(1).run([rows])?.collect::<Result<_, _>>()?;
+    /// assert_eq!(sorted, [b"fig"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn limit(mut self, records: u64) -> Self {
+        self.spec.limit = Some(records);
+        self
+    }
+
+    /// Reads JSON Lines. A sort key is then `PATH[:LETTERS]`, and an input may be a directory. Empty lines and byte
+    /// order marks are dropped.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let rows = Input::reader(&b"{\"kilos\":10}\n{\"kilos\":9}\n"[..]);
+    /// let mut sorted = Sort::new().json(true).key("kilos:n").run([rows])?;
+    /// assert_eq!(sorted.next().unwrap()?, br#"{"kilos":9}"#);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn json(mut self, json: bool) -> Self {
+        self.is_json = json;
+        self
+    }
+
     /// Ends the records of inputs at NUL rather than at a newline.
     ///
     /// ```
@@ -179,10 +209,11 @@ impl Sort {
     ///
     /// # Errors
     ///
-    /// Fails if a sort key cannot be parsed, or if an input is a directory.
+    /// Fails if a sort key cannot be parsed, or if an input is a directory and the records are not JSON.
     pub fn run(&self, inputs: impl IntoIterator<Item = Input>) -> Result<SortedRecords> {
         let (order, context) = (self.order()?, Context::new(&self.resources)?);
-        let framing = Framing::RAW_LINES.zero_terminated(self.is_zero_terminated);
+        let key = if self.is_json { Key::json() } else { Key::record().raw(true) };
+        let framing = key.zero_terminated(self.is_zero_terminated).framing();
         let sources = open_plain(
             &context,
             inputs.into_iter().map(Ok),
@@ -210,10 +241,8 @@ impl Sort {
     }
 
     pub(crate) fn order(&self) -> Result<SortOrder> {
-        let parse = |key: &String| {
-            SortKeySpec::parse(key).map_err(|remedy| SortKeySpec::refuse(key, remedy))
-        };
-        let keys = self.keys.iter().map(parse).collect::<Result<_>>()?;
-        OrderSpec { keys, ..self.spec.clone() }.settle(|| Ok(fastrand::u64(..)))
+        let mut spec = self.spec.clone();
+        spec.parse_keys(&self.keys, self.is_json, SortKeySpec::parse)?;
+        spec.settle(|| Ok(fastrand::u64(..)))
     }
 }

@@ -23,8 +23,10 @@ use self::command::internal;
 use self::command::lookup::LookupCommand;
 use self::command::manual::{CompletionsCommand, ManCommand};
 use self::command::records::dedup::DedupCommand;
+use self::command::records::join::JoinCommand;
 use self::command::records::select::SelectCommand;
 use self::command::records::sets::{self, SetCommand};
+use self::command::records::shuffle::ShuffleCommand;
 use self::command::summarize::SummarizeCommand;
 use self::command::top::TopCommand;
 use self::flags::usage;
@@ -62,11 +64,13 @@ pub(crate) enum Command {
     Select(SelectCommand),
     Dedup(DedupCommand),
     /// Print the lines of the first input that are in every other
-    #[command(after_help = sets::INTERSECT_EXAMPLES, override_usage = "linemill intersect [OPTIONS] <A> <B>...")]
+    #[command(after_help = sets::INTERSECT_EXAMPLES, override_usage = "linemill intersect [OPTIONS] <A> <B>...\n       linemill intersect [OPTIONS] <A>... --against <B>...")]
     Intersect(SetCommand),
     /// Print the lines of the first input that are in no other
-    #[command(after_help = sets::SUBTRACT_EXAMPLES, override_usage = "linemill subtract [OPTIONS] <A> <B>...")]
+    #[command(after_help = sets::SUBTRACT_EXAMPLES, override_usage = "linemill subtract [OPTIONS] <A> <B>...\n       linemill subtract [OPTIONS] <A>... --against <B>...")]
     Subtract(SetCommand),
+    Join(JoinCommand),
+    Shuffle(ShuffleCommand),
     Sort(SortFlags),
     Info(InfoCommand),
     Lookup(LookupCommand),
@@ -112,6 +116,8 @@ impl Command {
             Self::Lookup(command) => Some(&mut command.common),
             Self::Dedup(command) => Some(&mut command.picking.common),
             Self::Intersect(command) | Self::Subtract(command) => Some(&mut command.picking.common),
+            Self::Join(command) => Some(&mut command.common),
+            Self::Shuffle(command) => Some(&mut command.common),
             Self::Sort(command) => Some(&mut command.common),
             _ => None,
         }
@@ -141,6 +147,8 @@ pub(crate) fn run(command: Command) -> Result<ExitCode> {
         Command::Dedup(command) => command.run().map(success),
         Command::Intersect(command) => command.run(Sets::intersect()).map(success),
         Command::Subtract(command) => command.run(Sets::subtract()).map(success),
+        Command::Join(command) => command.run().map(success),
+        Command::Shuffle(command) => command.run().map(success),
         Command::Sort(command) => command.run().map(status),
         Command::Info(command) => command.run().map(success),
         Command::Lookup(command) => command.run().map(status),

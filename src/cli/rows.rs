@@ -8,6 +8,7 @@ use super::session::Session;
 use crate::Totals;
 use crate::agg::ColumnStats;
 use crate::error::Result;
+use crate::format::Framing;
 use crate::format::csv::CellStyle;
 use crate::input::BlockScan;
 use crate::key::KeyShape;
@@ -73,12 +74,21 @@ pub fn top_of_records<'a>(
     header: &'a [u8],
     is_for_python: bool,
 ) -> Cow<'a, [u8]> {
-    let framing = input.framing;
+    let columns = input.layout.printed_columns();
+    top_of_table(input.framing, columns.as_ref().map(|(_, it)| it.record()), header, is_for_python)
+}
+
+/// Does the work of [`top_of_records`] for a `header` with this row of `names`, if it has one.
+pub fn top_of_table<'a>(
+    framing: Framing,
+    names: Option<&[u8]>,
+    header: &'a [u8],
+    is_for_python: bool,
+) -> Cow<'a, [u8]> {
     let Some(dialect) = framing.csv.filter(|_| is_for_python && framing.terminator == b'\n') else {
         return header.into();
     };
-    let names =
-        input.layout.printed_columns().map(|(_, columns)| [columns.record(), b"\n"].concat());
+    let names = names.map(|names| [names, b"\n"].concat());
     let table = json!({
         "delimiter": dialect.delimiter,
         "has_quotes": dialect.has_quotes(),

@@ -15,8 +15,9 @@ use super::process::stats::{self, StatsFormat};
 use super::process::{code, signals};
 use super::say;
 use crate::Resources;
-use crate::context::Context;
+use crate::context::{Context, OutputLayout};
 use crate::error::{Error, ErrorKind, Result};
+use crate::input::OutputIdentities;
 use crate::message::wording::Audience;
 use crate::store::checkpoint::CheckpointRequest;
 use crate::store::compressor::{Compressor, looks_compressed};
@@ -58,6 +59,8 @@ pub struct CommonFlags {
 
     #[arg(skip)]
     pub is_for_python: bool,
+    #[arg(skip)]
+    pub output_layout: OutputLayout,
 }
 
 /// The context, outputs and progress display of a command while its job runs.
@@ -72,6 +75,10 @@ pub struct Session {
 }
 
 impl Session {
+    pub fn output_identities(&self) -> OutputIdentities {
+        [self.output.identity(), self.second_output.as_ref().and_then(OutputFile::identity)]
+    }
+
     pub fn close_progress(&self) {
         self.display.iter().for_each(|display| display.close());
     }
@@ -105,7 +112,8 @@ impl CommonFlags {
         crate::testing::in_process::adjust(&mut resources);
         let context = Context::new(&resources)?;
         code::unmap_startup_code(context.usable_cap);
-        let is_for_python = self.is_for_python && self.output.is_none();
+        let is_for_python =
+            self.is_for_python && self.output.is_none() && !self.output_layout.is_per_input();
         self.flag_notices
             .messages
             .into_iter()
@@ -147,6 +155,7 @@ impl CommonFlags {
             notify: Some(Arc::new(notify)),
             denies_notices: self.flag_notices.is_strict,
             audience: Audience::Command,
+            output_layout: self.output_layout,
             ..Resources::default()
         };
         match display {
@@ -157,7 +166,7 @@ impl CommonFlags {
 }
 
 /// Syncs all the outputs and then commits them. Either may replace the input, so both must be on disk first.
-fn commit(mut outputs: Vec<OutputFile>) -> Result<()> {
+pub fn commit(mut outputs: Vec<OutputFile>) -> Result<()> {
     outputs.iter_mut().try_for_each(OutputFile::sync)?;
     signals::deferred(|| outputs.into_iter().try_for_each(OutputFile::commit))
 }

@@ -39,10 +39,29 @@ const MEMORY_PER_THREAD: usize = 4 * MIB;
 const RESERVED_DESCRIPTORS: usize = 8;
 /// The descriptors that a checkpoint needs: a lock, two manifests and the first run file.
 const CHECKPOINT_DESCRIPTORS: usize = 4;
+/// The descriptors that an output directory needs: a draft, and the file that it replaces or the directory to sync.
+const DIRECTORY_DESCRIPTORS: usize = 2;
 /// The number of blocks that a thread's memory should hold under a checkpoint. Blocks must be small, since
 /// threads wait for each other's last blocks at every save.
 const BLOCKS_PER_THREAD: usize = 128;
 const SMALLEST_BLOCK: usize = 32 * KIB;
+
+/// Where the records that a job prints go.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum OutputLayout {
+    #[default]
+    Single,
+    /// Each input has an output of its own, so their headers may differ.
+    PerInput,
+    /// Each input has an output of its own, but records of several also meet in one, so their columns must agree.
+    Mixed,
+}
+
+impl OutputLayout {
+    pub fn is_per_input(self) -> bool {
+        self != Self::Single
+    }
+}
 
 /// The memory, threads, temporary space and other resources of one job.
 #[derive(Clone)]
@@ -62,6 +81,7 @@ pub struct Context {
     pub checkpoint: Option<Arc<Checkpoint>>,
     pub monitor: Arc<Monitor>,
     pub notifier: Notifier,
+    pub output_layout: OutputLayout,
     pub tuning: Tuning,
 }
 
@@ -119,7 +139,9 @@ impl Context {
             budget: Budget::new(usable - threads * THREAD_RESERVE),
             threads,
             record_limit: (cap / RECORDS_PER_CAP as usize).min(LONGEST_RECORD),
-            open_file_limit: spare_descriptors / 2,
+            open_file_limit: (spare_descriptors / 2).saturating_sub(
+                usize::from(resources.output_layout.is_per_input()) * DIRECTORY_DESCRIPTORS,
+            ),
             temp: Arc::new(TempSpace::new(
                 resources.temp_dirs.clone(),
                 temp_files,
@@ -128,6 +150,7 @@ impl Context {
             checkpoint,
             monitor,
             notifier,
+            output_layout: resources.output_layout,
             tuning,
         })
     }

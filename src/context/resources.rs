@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::LEAST_MEMORY;
+use super::OutputLayout;
 use crate::message::wording::Audience;
 use crate::notice::{Message, Notifier};
 use crate::store::checkpoint::CheckpointRequest;
@@ -40,6 +41,7 @@ pub struct Resources {
     /// Whether notices name flags or methods.
     pub(crate) audience: Audience,
     pub(crate) checkpoint: Option<CheckpointRequest>,
+    pub(crate) output_layout: OutputLayout,
     pub(crate) tuning: Tuning,
 }
 
@@ -151,6 +153,10 @@ impl Resources {
             callback.iter().for_each(|callback| callback(&audience.word(&message.to_string())));
         };
         Notifier::new(listener, self.denies_notices)
+    }
+
+    pub(crate) fn with_layout(&self, output_layout: OutputLayout) -> Self {
+        Self { output_layout, ..self.clone() }
     }
 
     pub(crate) fn least_memory(&self) -> u64 {

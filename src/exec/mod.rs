@@ -2,9 +2,11 @@
 
 pub mod aggregate;
 pub mod chao;
+pub mod directory;
 pub mod filter;
 mod forecast;
 pub mod rounds;
 pub mod scan;
 pub mod sorter;
+pub mod stream;
 pub mod top_n;

@@ -1,5 +1,6 @@
 //! Where a field lies in its record, and what it holds once it is decoded.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::block::Record;
@@ -77,6 +78,16 @@ impl Cell {
         }
     }
 
+    /// Returns the value of a field that has one, and allocates if it must be decoded.
+    pub fn decoded(self, record: Record<'_>) -> Cow<'_, [u8]> {
+        if let Some(place) = self.verbatim(record) {
+            return record.padded[place].into();
+        }
+        let mut value = Vec::new();
+        decode_to(self.encoding, self.written(record), |piece| value.extend_from_slice(piece));
+        value.into()
+    }
+
     /// Returns the field's value, or `None` if it is absent or null. A value that needs decoding goes into `room`; if
     /// that is too small, the error is the size needed.
     #[inline(always)]
@@ -108,10 +119,14 @@ fn decode<'a>(encoding: CellEncoding, bytes: &[u8], room: &'a mut [u8]) -> Resul
         }
         length += piece.len();
     };
+    decode_to(encoding, bytes, push);
+    room.get(..length).ok_or(length)
+}
+
+fn decode_to(encoding: CellEncoding, bytes: &[u8], push: impl FnMut(&[u8])) {
     match encoding {
         CellEncoding::Joined(joint) => w3c::join(bytes, joint, push),
         CellEncoding::Escaped => unescape(bytes, push),
         _ => _ = csv::unquote(bytes, push),
     }
-    room.get(..length).ok_or(length)
 }

@@ -2,6 +2,7 @@
 
 use memchr::{memchr, memchr_iter, memrchr};
 
+use super::block::Record;
 use super::csv::{CsvDialect, Quoting};
 
 /// The byte order mark of UTF-8.
@@ -48,6 +49,18 @@ impl Framing {
     #[inline(always)]
     pub fn content(self, record: &[u8]) -> &[u8] {
         record.strip_suffix(b"\r").filter(|_| self.strips_return()).unwrap_or(record)
+    }
+
+    /// Whether a carriage return was stripped from `record`, which must lie in its block.
+    #[inline(always)]
+    pub fn has_return(self, record: Record) -> bool {
+        self.strips_return() & (record.padded[record.length] == b'\r')
+    }
+
+    /// Returns `record` as it is printed, with the carriage return that was stripped from it.
+    #[inline(always)]
+    pub fn with_return(self, record: Record<'_>) -> &[u8] {
+        &record.padded[..record.length + usize::from(self.has_return(record))]
     }
 
     /// Returns the length of the *lead*, the bytes at the start of `record` that are no part of it: the byte order

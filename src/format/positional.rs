@@ -7,6 +7,7 @@ use super::block::Record;
 use super::cell::{Cell, CellEncoding};
 use super::csv::columns::Columns;
 use super::csv::{CellStyle, Cells, CsvDialect};
+use super::joined::KeyPlace;
 use super::list::position;
 use super::rules::{Delimiter, ParserSetup};
 use crate::message::wording::naming_flags;
@@ -100,6 +101,15 @@ impl PositionalFields {
         self.from_end.retain(|(_, own)| *own != slot);
         self.names.retain(|(_, own)| *own != slot);
         self.add(field, slot)
+    }
+
+    /// Returns which field `slot` receives, unless that is a name which no header has been searched for.
+    pub fn place_of(&self, slot: usize) -> Option<KeyPlace> {
+        let index =
+            |wanted: &[(usize, usize)]| wanted.iter().find(|it| it.1 == slot).map(|it| it.0);
+        index(&self.from_start)
+            .map(KeyPlace::FromStart)
+            .or(index(&self.from_end).map(KeyPlace::FromEnd))
     }
 
     /// Finds the names in the header of the input that comes next.
@@ -260,13 +270,13 @@ fn between(record: Record<'_>, delimiter: u8) -> impl Iterator<Item = Range<usiz
 }
 
 #[inline(always)]
-fn between_blanks(record: Record<'_>) -> BetweenBlanks<'_> {
+pub(super) fn between_blanks(record: Record<'_>) -> BetweenBlanks<'_> {
     BetweenBlanks { record, end: 0 }
 }
 
 /// An iterator over the fields between blanks. A closure would be called for each field, and not inlined.
 #[derive(Clone)]
-struct BetweenBlanks<'a> {
+pub(super) struct BetweenBlanks<'a> {
     record: Record<'a>,
     /// The offset at which the previous field ended.
     end: usize,

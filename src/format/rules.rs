@@ -28,6 +28,8 @@ pub struct SyntaxRules {
     pub decodes_fields: bool,
     /// Whether escapes can put bytes that are not ASCII into a field of an ASCII record.
     pub has_unicode_escapes: bool,
+    /// Whether the fields of one record can be written at the end of another.
+    pub can_be_joined: bool,
     /// The field that holds the path of a request, in which two leading slashes start no host.
     pub request_path: Option<&'static str>,
     pub file_type: RecordFileType,

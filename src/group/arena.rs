@@ -83,6 +83,12 @@ impl<'a, V: Value> ArenaEntry<'a, V> {
         is_equal
     }
 
+    #[inline(always)]
+    pub(super) fn set_hash(entries: &mut [u8], address: Address, hash: u32) {
+        let start = address as usize * ALIGNMENT + size_of::<V>();
+        entries[start..start + size_of::<u32>()].copy_from_slice(&hash.to_ne_bytes());
+    }
+
     /// Returns the offset of the key in the arena's entries.
     #[inline(always)]
     pub fn key_offset(&self) -> usize {
@@ -350,6 +356,20 @@ impl<V: Value> Arena<V> {
     pub(super) fn rank_of(&self, key: &[u8]) -> usize {
         let key_of = |item| ArenaEntry::<V>::at(self.entries(), sort::address(item)).key;
         self.order().partition_point(|&item| key_of(item) < key)
+    }
+
+    /// Keeps the keys that `keeps` accepts. It gets each in order, with the one before. Valid only straight after
+    /// [`Self::sort`].
+    pub fn retain_sorted(&mut self, mut keeps: impl FnMut(&[u8], Option<&[u8]>) -> bool) {
+        let (entries, index) = self.split(self.count);
+        let (items, mut kept, mut previous): (&mut [sort::SortItem], _, _) =
+            (bytemuck::cast_slice_mut(index), 0, None);
+        for rank in 0..items.len() {
+            let key = ArenaEntry::<V>::at(entries, sort::address(items[rank])).key;
+            items[kept] = items[rank];
+            kept += usize::from(keeps(key, previous.replace(key)));
+        }
+        self.keep_least(kept);
     }
 
     /// Drops all but the `count` least keys. Valid only straight after [`Self::sort`].

@@ -9,6 +9,7 @@ mod groups;
 mod head;
 mod insertion_order;
 mod local;
+mod multimap;
 mod partitioned;
 mod sort;
 mod sorted_arena;
@@ -21,6 +22,7 @@ pub use self::groups::{Groups, ShardKeys};
 pub use self::head::SpilledHead;
 pub use self::insertion_order::InsertionOrderTable;
 pub use self::local::LocalAggregator;
+pub use self::multimap::Multimap;
 pub use self::partitioned::{Dump, Partitioner, Partitions, Routing, Spilling};
 pub use self::table::TableItem;
 

@@ -75,31 +75,31 @@ impl<V> TableItem<V> {
 }
 
 /// A key's hash in the high half and its entry's address plus one in the low half, so that zero is an empty slot.
-type Slot = u64;
+pub(super) type Slot = u64;
 
 #[inline(always)]
-fn slot(hash: u32, address: Address) -> Slot {
+pub(super) fn slot(hash: u32, address: Address) -> Slot {
     u64::from(hash) << 32 | u64::from(address + 1)
 }
 
 #[inline(always)]
-fn address_if_hash(slot: Slot, hash: u32) -> Option<Address> {
+pub(super) fn address_if_hash(slot: Slot, hash: u32) -> Option<Address> {
     (slot as Address).checked_sub(1).filter(|_| (slot >> 32) as u32 == hash)
 }
 
 #[inline(always)]
-fn home(hash: u32, slots: &[Slot]) -> usize {
+pub(super) fn home(hash: u32, slots: &[Slot]) -> usize {
     ((u64::from(hash) * slots.len() as u64) >> 32) as usize
 }
 
 #[inline(always)]
-fn next(position: usize, slots: &[Slot]) -> usize {
+pub(super) fn next(position: usize, slots: &[Slot]) -> usize {
     if position + 1 == slots.len() { 0 } else { position + 1 }
 }
 
 /// Returns the first position from `position` on whose slot is empty or has this hash.
 #[inline(always)]
-fn next_alike(mut position: usize, hash: u32, slots: &[Slot]) -> usize {
+pub(super) fn next_alike(mut position: usize, hash: u32, slots: &[Slot]) -> usize {
     while slots[position] != 0 && (slots[position] >> 32) as u32 != hash {
         position = next(position, slots);
     }
@@ -108,7 +108,7 @@ fn next_alike(mut position: usize, hash: u32, slots: &[Slot]) -> usize {
 
 /// Returns the address of the first entry with this hash, without comparing keys.
 #[inline(always)]
-fn likely_address(hash: u32, slots: &[Slot]) -> Option<Address> {
+pub(super) fn likely_address(hash: u32, slots: &[Slot]) -> Option<Address> {
     address_if_hash(slots[next_alike(home(hash, slots), hash, slots)], hash)
 }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicU64;
 use parking_lot::Mutex;
 
 use super::header::Header;
+use super::header::copies::HeaderCopies;
 use super::header::spec::{HeaderSpec, ParsedHeader, Print};
 use super::info::SourceInfo;
 use super::name::InputName;
@@ -29,6 +30,7 @@ pub struct InputLayout {
     is_printed: bool,
     /// The columns that the next input is likely to have, and the name of the input that they came from.
     latest: Mutex<Option<(InputName, Arc<Columns>)>>,
+    copies: Option<HeaderCopies>,
 }
 
 impl InputLayout {
@@ -47,7 +49,20 @@ impl InputLayout {
             progress,
             is_printed,
             latest: Mutex::new(None),
+            copies: None,
         }
+    }
+
+    /// Keeps the header of each of so many `sources` once it is read, for [`Self::print_header`].
+    pub fn keep_headers(&mut self, sources: usize) -> Result<()> {
+        self.copies = (!self.header_spec.is_none())
+            .then(|| HeaderCopies::new(&self.context, sources))
+            .transpose()?;
+        Ok(())
+    }
+
+    pub fn print_header(&self, source: usize, print: Print) -> Result<()> {
+        self.copies.as_ref().map_or(Ok(()), |copies| copies.print(source, print))
     }
 
     /// Reads the header from `text`, stores it in `source`, and returns the rest of `text`.
@@ -57,8 +72,16 @@ impl InputLayout {
         text: ByteStream,
         print: Print,
     ) -> Result<ByteStream> {
+        let take = |print: Print| {
+            self.header_spec.take(&self.context, &source.name, self.framing, text, print)
+        };
         let (ParsedHeader { lines, bytes, names, last_line, was_empty }, rest) =
-            self.header_spec.take(&self.context, &source.name, self.framing, text, print)?;
+            match self.copies.as_ref().filter(|_| source.header.get().is_none()) {
+                Some(copies) => copies.keep(source.index as usize, |keep| {
+                    take(&mut |text| keep(text).and_then(|()| print(text)))
+                })?,
+                None => take(print)?,
+            };
         if source.header.get().is_none() {
             let columns =
                 |(record, framing): (Vec<u8>, _)| self.columns(&source.name, &record, framing);

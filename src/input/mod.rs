@@ -14,7 +14,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-pub use self::decode::codec::is_compressed;
+pub use self::decode::codec::{Codec, is_compressed};
 pub use self::header::Header;
 pub use self::header::names_row::WantedNames;
 pub use self::header::row_checks::{Note, RowChecks};

@@ -7,9 +7,11 @@ pub mod first;
 #[cfg(feature = "cli")]
 pub mod generate;
 pub mod identity;
+pub mod join;
 pub mod lookup;
 pub mod select;
 pub mod sets;
+pub mod shuffle;
 pub mod sort;
 pub mod summarize;
 pub mod top;

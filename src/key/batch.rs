@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::HashedKey;
 use crate::agg::{Accumulator, Decimal, PackedTerm};
 use crate::error::Result;
+use crate::format::Record;
 
 pub const BATCH_SIZE: usize = 1024;
 
@@ -109,7 +110,37 @@ pub struct BatchRecords<'a> {
     pub keyless: &'a [RecordSpan],
 }
 
-impl BatchRecords<'_> {
+impl<'a> BatchRecords<'a> {
+    /// Returns every record of the batch in input order, each with the index of its key unless it has none.
+    #[inline(always)]
+    pub fn in_order(self, keys: &[HashedKey]) -> impl Iterator<Item = (Option<usize>, RecordSpan)> {
+        let (mut index, mut keyless) = (0, self.keyless);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let keyed = keys.get(index).map(|key| {
+                    self.spans
+                        .map_or(RecordSpan::new(key.start, key.length, 0), |spans| spans[index])
+                });
+                match keyless {
+                    [first, rest @ ..] if keyed.is_none_or(|span| first.start() < span.start()) => {
+                        keyless = rest;
+                        Some((None, *first))
+                    }
+                    _ => {
+                        index += 1;
+                        Some((Some(index - 1), keyed?))
+                    }
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    pub fn record(&self, span: RecordSpan) -> Record<'a> {
+        Record { padded: &self.block[span.start() as usize..], length: span.length() as usize }
+    }
+
     /// Returns the offset in the block of the record of `key`, which was at `index` in its batch.
     #[inline(always)]
     pub fn start(&self, index: usize, key: &HashedKey) -> u32 {

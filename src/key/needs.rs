@@ -16,6 +16,8 @@ pub struct Needs {
     pub keeps_keyless: bool,
     /// Whether no keys are compared, so that a key is just what the job prints of a record.
     pub selects: bool,
+    /// Whether the records without a key form a group, and so are treated like the others.
+    pub groups_keyless: bool,
 }
 
 impl Needs {
@@ -28,6 +30,7 @@ impl Needs {
         prints: false,
         keeps_keyless: false,
         selects: false,
+        groups_keyless: false,
     };
     /// `first --position` also needs the file and line of each key.
     pub const LOCATED: Self = Self { locates: true, ..Self::ORDERED };
@@ -41,6 +44,10 @@ impl Needs {
     pub const MATCHED: Self = Self { prints: true, ..Self::ORDERED };
     /// `dedup` and `subtract` print records with or without a key.
     pub const PRINTED: Self = Self { prints: true, keeps_keyless: true, ..Self::ORDERED };
+    /// `join` prints the records of its second input beside those of the first.
+    pub const PARTNERS: Self = Self { is_set: true, ..Self::MATCHED };
+    /// `shuffle` prints all records, or some of each group.
+    pub const SHUFFLED: Self = Self { groups_keyless: true, ..Self::PRINTED };
     /// `select` prints records, and takes no key from them.
     pub const SELECTED: Self = Self { prints: true, selects: true, ..Self::ORDERED };
     /// `select -f` prints fields, of which some may be absent.

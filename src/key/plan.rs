@@ -77,8 +77,9 @@ pub struct KeyPlan {
 
 impl KeyPlan {
     pub fn new(context: &Context, key: &Key, needs: Needs) -> Result<Self> {
+        let summarizes = key.values.is_some() && needs.counts;
         // One summary then covers all records, and `select` prints them whole.
-        let has_no_key = !key.has_parts() && (key.values.is_some() || needs.selects);
+        let has_no_key = !key.has_parts() && (summarizes || needs.selects);
         if let Some(clash) = clash(key, has_no_key) {
             return Err(Error::new(
                 ErrorKind::Invalid,
@@ -140,9 +141,7 @@ impl KeyPlan {
         Ok(Self {
             framing: key.framing(),
             needs,
-            writes_compound: shape.is_compound
-                || key.values.is_some()
-                || (needs.selects && !has_no_key),
+            writes_compound: shape.is_compound || summarizes || (needs.selects && !has_no_key),
             shape,
             is_plain: is_whole
                 && !(key.is_structured() || key.changes_fields())

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::format::Record;
 use crate::input::Note;
 
 /// Turns each line into an *entry*, whose plain byte order is the order that is wanted, and back again.
@@ -33,6 +34,16 @@ pub trait EntryEncoder: Sync {
         None
     }
 
+    /// Returns how many lines are wanted, unless all are.
+    fn limit(&self) -> Option<u64> {
+        None
+    }
+
+    /// Returns the start of `entry` that it shares with the others of its *scope*. Each scope has the limit to itself.
+    fn scope<'e>(&self, _entry: &'e [u8]) -> &'e [u8] {
+        &[]
+    }
+
     /// Encodes only as much of `line` as tells its group from the others.
     fn encode_keys(&self, line: &[u8], room: &mut [u8]) -> usize {
         self.encode(line, line.len(), 0, room)
@@ -49,6 +60,11 @@ pub trait EntryEncoder: Sync {
         (self.encode(text, length, position, room), false)
     }
 
-    /// Reports a CSV row that this order may have misread.
+    /// Reports a CSV row or a JSON record that this order may have misread.
     fn check_row(&self, _row: &[u8], _note: Note) {}
+
+    /// Says why an input that starts with `record` cannot be sorted in this order, if that shows.
+    fn objection(&self, _record: Record) -> Option<&'static str> {
+        None
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use super::key::{Rule, SortKey};
+use super::key::{KeySource, Rule, SortKey};
 use super::{OrderSpec, SortOrder};
 
 impl SortOrder {
@@ -31,7 +31,7 @@ impl OrderSpec {
     pub fn doubts(&self) -> Vec<String> {
         let mut doubts = Vec::new();
         for (number, spec) in (1..=self.keys.len()).zip(self.settled_keys()) {
-            let SortKey { extent, rule, .. } = SortKey::new(spec, None, 0);
+            let SortKey { extent, rule, .. } = SortKey::new(spec, KeySource::Line, 0);
             let is_number = matches!(rule, Rule::Decimal | Rule::Human | Rule::Float);
             let keeps_blanks = !is_number && rule != Rule::Month && !extent.start.skips_blanks;
             let doubt = match extent.end {

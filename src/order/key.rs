@@ -1,6 +1,5 @@
 //! One key of an order: where it lies, and by which rule it becomes a code.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
@@ -9,9 +8,13 @@ use super::code::number::DecimalText;
 use super::code::{Code, float, version};
 use super::columns;
 use super::fields::{KeyExtent, is_blank, skip_blanks};
+use super::json::PathValue;
 use super::spec::SortKeySpec;
-use crate::format::Framing;
+use crate::format::{Framing, JsonPath, Record};
+use crate::input::Note;
 use crate::key::{compound, is_no_value};
+use crate::message::display::Excerpt;
+use crate::notice::Notice;
 
 const MONTHS: &[u8; 36] = b"JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC";
 
@@ -36,23 +39,29 @@ enum Kept {
     Printable,
 }
 
+/// How a key is found in its record.
+#[derive(Clone)]
+pub enum KeySource {
+    /// The key's extent counts fields and bytes of the line.
+    Line,
+    /// The key's extent counts the columns of a table.
+    Columns(Framing),
+    Path(Box<JsonPath>),
+}
+
 #[derive(Clone)]
 pub struct SortKey {
     pub extent: KeyExtent,
     pub rule: Rule,
     pub is_reversed: bool,
-    csv: Option<Framing>,
+    pub source: KeySource,
     kept: Kept,
     folds_case: bool,
     salt: RapidSecrets,
 }
 
 impl SortKey {
-    pub fn new(
-        SortKeySpec { extent, letters }: SortKeySpec,
-        csv: Option<Framing>,
-        salt: u64,
-    ) -> Self {
+    pub fn new(SortKeySpec { extent, letters }: SortKeySpec, source: KeySource, salt: u64) -> Self {
         let rules = [
             ('n', Rule::Decimal),
             ('h', Rule::Human),
@@ -67,7 +76,7 @@ impl SortKey {
         let rule = rules.into_iter().find(|&(letter, _)| letters.has(letter));
         Self {
             extent,
-            csv,
+            source,
             rule: rule.map_or(Rule::Bytes, |(_, rule)| rule),
             is_reversed: letters.has('r'),
             kept: match (letters.has('d'), letters.has('i')) {
@@ -83,39 +92,82 @@ impl SortKey {
     /// Adds the code of this key of the line `text[..length]`, and returns where the key lies.
     #[inline(always)]
     pub fn encode(&self, text: &[u8], length: usize, code: &mut Code) -> Range<usize> {
-        if let Some(framing) = self.csv {
-            self.encode_columns(&text[..length], framing, code);
-            return 0..0;
+        match &self.source {
+            KeySource::Line => {
+                let place = self.extent.locate(&text[..length]);
+                self.encode_start(&text[place.start..], place.len(), code);
+                return place;
+            }
+            KeySource::Columns(framing) => self.encode_columns(&text[..length], *framing, code),
+            KeySource::Path(path) => self.encode_path(Record { padded: text, length }, path, code),
         }
-        let place = self.extent.locate(&text[..length]);
-        self.encode_start(&text[place.start..], place.len(), code);
-        place
+        0..0
+    }
+
+    #[inline(never)]
+    fn encode_path<'r>(&self, record: Record<'r>, path: &JsonPath, code: &mut Code) {
+        let value = PathValue::of(record, path).ok();
+        code.may_misread |=
+            value.as_ref().is_none_or(|it| it.is_a_number && self.rule == Rule::Bytes);
+        let decimal_or_text = |it: PathValue<'r>| {
+            if self.rule == Rule::Decimal { it.into_decimal() } else { it.text }
+        };
+        self.encode_field(&value.map(decimal_or_text).unwrap_or_default(), code);
     }
 
     #[inline(never)]
     fn encode_columns(&self, record: &[u8], framing: Framing, code: &mut Code) {
-        let key = columns::key_of(record, self.extent, framing);
-        let key = &key[if self.extent.start.skips_blanks { skip_blanks(&key, 0) } else { 0 }..];
+        self.encode_field(&columns::key_of(record, self.extent, framing), code);
+    }
+
+    #[inline(always)]
+    fn encode_field(&self, key: &[u8], code: &mut Code) {
+        let key = &key[if self.extent.start.skips_blanks { skip_blanks(key, 0) } else { 0 }..];
         if self.rule != Rule::Decimal {
             return self.encode_start(key, key.len(), code);
         }
         let (number, start) = (DecimalText::parse(key), code.length);
-        code.may_misread_number |= key
+        code.may_misread |= key
             .get(number.length)
             .is_some_and(|&next| next != compound::SEPARATOR || number.length == 0);
         number.encode(code);
         code.finish(start, self.is_reversed);
     }
 
-    /// Returns the cell of `record` that this key reads as a decimal, if the cell is neither a
-    /// decimal nor a missing value.
-    #[inline]
-    pub fn misread_number<'a>(&self, record: &'a [u8]) -> Option<Cow<'a, [u8]>> {
-        let framing = self.csv.filter(|_| self.rule == Rule::Decimal)?;
-        let dialect = framing.csv?;
-        let cell =
-            dialect.value(dialect.cells(framing.content(record)).nth(self.extent.start.field)?);
-        Some(cell).filter(|cell| !is_decimal(cell))
+    /// Notes a field of `record` that is absent, or of another type than this key reads it as. Returns whether there is one.
+    pub fn note_misreading(&self, record: &[u8], note: Note) -> bool {
+        let decimal = match &self.source {
+            KeySource::Columns(framing @ Framing { csv: Some(dialect), .. })
+                if self.rule == Rule::Decimal =>
+            {
+                let cell = dialect.cells(framing.content(record)).nth(self.extent.start.field);
+                cell.map(|cell| dialect.value(cell))
+            }
+            KeySource::Path(path) => {
+                let name = Excerpt(path.text.as_bytes());
+                match PathValue::of(Record { padded: record, length: record.len() }, path) {
+                    Ok(value) if value.is_a_number && self.rule == Rule::Bytes => {
+                        note(Notice::NumbersAsBytes, &|| {
+                            format!("its {name} is {}", Excerpt(&value.text))
+                        });
+                        return true;
+                    }
+                    Ok(value) => (self.rule == Rule::Decimal).then(|| value.into_decimal()),
+                    Err(why) => {
+                        note(Notice::Keyless, &|| {
+                            why.map_or(format!("it has no field {name}"), String::from)
+                        });
+                        return true;
+                    }
+                }
+            }
+            _ => None,
+        };
+        let Some(field) = decimal.filter(|field| !is_decimal(field)) else { return false };
+        note(Notice::NotANumber, &|| {
+            format!("it has {}, and n reads only digits, a minus and a point", Excerpt(&field))
+        });
+        true
     }
 
     /// Adds the code of the key `text[..length]`.

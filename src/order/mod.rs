@@ -15,24 +15,25 @@ mod columns;
 mod encoder;
 mod explain;
 mod fields;
+mod json;
 mod key;
 mod scan;
 mod spec;
 
 use std::cmp::Ordering;
 use std::io::{self, Write};
+use std::iter::repeat;
 
 use self::code::Code;
 pub use self::code::number::decimal_code;
 pub use self::encoder::EntryEncoder;
-use self::key::{Rule, SortKey};
+use self::json::parse_path_key;
+use self::key::{KeySource, Rule, SortKey};
 pub use self::spec::{KeyPosition, Letters, SortKeySpec, take_number};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::Framing;
+use crate::format::{Framing, JsonPath, Record};
 use crate::input::Note;
-use crate::message::display::Excerpt;
 use crate::message::wording::either;
-use crate::notice::Notice;
 use crate::run::bytes::COLUMN;
 
 /// A sort order as the user asks for it, before it is checked.
@@ -45,8 +46,12 @@ pub struct OrderSpec {
     pub separator: Option<u8>,
     /// The framing of the CSV records, if the keys are the values of columns.
     pub csv: Option<Framing>,
+    /// The path of each key, if the records are JSON.
+    pub paths: Vec<JsonPath>,
     pub is_stable: bool,
     pub is_unique: bool,
+    /// How many lines are wanted, unless all are.
+    pub limit: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,9 +70,30 @@ pub struct SortOrder {
     cut: Option<usize>,
     /// Whether only the first of the lines with equal keys is wanted.
     pub is_unique: bool,
+    limit: Option<u64>,
 }
 
 impl OrderSpec {
+    /// Sets the keys from their `texts`, which are paths if the records are JSON, and otherwise for `parse` to read.
+    pub fn parse_keys(
+        &mut self,
+        texts: &[String],
+        is_json: bool,
+        parse: impl Fn(&str) -> Result<SortKeySpec, String>,
+    ) -> Result<()> {
+        for text in texts {
+            let refuse = |why| SortKeySpec::refuse(text, why);
+            if is_json {
+                let (key, path) = parse_path_key(text).map_err(refuse)?;
+                self.keys.push(key);
+                self.paths.push(path);
+            } else {
+                self.keys.push(parse(text).map_err(refuse)?);
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the keys that are compared, each with the letters that apply to it.
     fn settled_keys(&self) -> impl Iterator<Item = SortKeySpec> {
         let is_by_bytes = self.letters.with('r', false).is_empty() && self.csv.is_none();
@@ -91,8 +117,11 @@ impl OrderSpec {
         }
         let is_random = self.settled_keys().any(|key| key.letters.has('R'));
         let salt = if is_random { draw_salt()? } else { 0 };
-        let keys: Vec<_> =
-            self.settled_keys().map(|key| SortKey::new(key, self.csv, salt)).collect();
+        let paths = self.paths.iter().map(|path| KeySource::Path(Box::new(path.clone())));
+        let sources = paths.chain(repeat(self.csv.map_or(KeySource::Line, KeySource::Columns)));
+        let keys: Vec<_> = (self.settled_keys().zip(sources))
+            .map(|(key, source)| SortKey::new(key, source, salt))
+            .collect();
         let ties = match self.letters.has('r') {
             _ if !keys.is_empty() && (self.is_stable || self.is_unique) => Ties::InputOrder,
             true => Ties::Descending,
@@ -101,8 +130,9 @@ impl OrderSpec {
         // A key that runs to the end of the line is likely the longest.
         let plain = (0..keys.len()).filter(|&index| keys[index].rule == Rule::Bytes);
         let cut = plain.min_by_key(|&index| keys[index].extent.end.is_some());
-        let cut = cut.filter(|_| ties != Ties::Descending && self.csv.is_none());
-        Ok(SortOrder { keys, ties, cut, is_unique: self.is_unique })
+        let cut =
+            cut.filter(|_| ties != Ties::Descending && self.csv.is_none() && self.paths.is_empty());
+        Ok(SortOrder { keys, ties, cut, is_unique: self.is_unique, limit: self.limit })
     }
 }
 
@@ -157,6 +187,11 @@ impl EntryEncoder for SortOrder {
 
     fn is_unique(&self) -> bool {
         self.is_unique
+    }
+
+    #[inline(always)]
+    fn limit(&self) -> Option<u64> {
+        self.limit
     }
 
     /// Writes the line that `entry` was made of.
@@ -230,7 +265,7 @@ impl EntryEncoder for SortOrder {
                 let start = code.length;
                 code.push_text(text, length);
                 code.finish(start, true);
-                return (code.length, code.may_misread_number);
+                return (code.length, code.may_misread);
             }
             Ties::InputOrder => {
                 (code.length..self.padded(code.length)).for_each(|_| code.push(0));
@@ -241,15 +276,15 @@ impl EntryEncoder for SortOrder {
         }
         code.extend_start(text, omitted.start);
         code.extend_start(&text[omitted.end..], length - omitted.end);
-        (code.length, code.may_misread_number)
+        (code.length, code.may_misread)
     }
 
-    /// Reports a CSV row in which a key with the letter `n` reads a cell that is not a decimal.
     fn check_row(&self, row: &[u8], note: Note) {
-        if let Some(cell) = self.keys.iter().find_map(|key| key.misread_number(row)) {
-            note(Notice::NotANumber, &|| {
-                format!("it has {}, and n reads only digits, a minus and a point", Excerpt(&cell))
-            });
-        }
+        self.keys.iter().any(|key| key.note_misreading(row, note));
+    }
+
+    fn objection(&self, record: Record) -> Option<&'static str> {
+        let KeySource::Path(path) = &self.keys.first()?.source else { return None };
+        path.objection(record)
     }
 }

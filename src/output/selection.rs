@@ -36,15 +36,19 @@ impl SelectionPrinter {
 
     /// Wraps `out` in the writer that the rows must go through.
     pub fn begin<W: Write>(&self, out: W) -> AnswerWriter<W> {
+        AnswerWriter::new(out, self.format, self.destination, self.header(), None)
+    }
+
+    /// Returns what comes before the first row.
+    pub fn header(&self) -> Vec<u8> {
         let FieldTitles { names, rest, covers_all, .. } = &self.titles;
         let open_range = rest.filter(|_| !covers_all).map(|first| format!("{first}-"));
-        let header = match self.format {
+        match self.format {
             OutputFormat::Python => {
                 format!("{}\n", json!({"names": names, "open_range": open_range})).into()
             }
             format => title_line(format, names.iter().chain(&open_range).map(String::as_str)),
-        };
-        AnswerWriter::new(out, self.format, self.destination, header, None)
+        }
     }
 
     pub fn write_row(&self, out: &mut impl Write, row: &[u8]) -> io::Result<()> {

@@ -93,7 +93,7 @@ pub fn gather(job: impl FnOnce(FilterOutputs) -> Result<()>) -> Result<[Vec<u8>;
             Ok(())
         }
     });
-    job(FilterOutputs { kept: Some(&mut kept), removed: Some(&mut removed) })?;
+    job(FilterOutputs { kept: Some(&mut kept), removed: Some(&mut removed), on_source: None })?;
     Ok(outputs)
 }
 

@@ -18,6 +18,9 @@ const OFFSET_BITS: u32 = 18;
 pub struct PackedMoment(pub u128);
 
 impl PackedMoment {
+    /// The number of low bits that only say how the instant was written.
+    pub const BITS_BELOW_INSTANT: u32 = OFFSET_BITS + u32::BITS;
+
     /// Packs `time`. If it has no offset, it is ordered as if it were in UTC.
     pub fn new(time: Moment) -> Self {
         let offset = i64::from(time.offset.unwrap_or(0));

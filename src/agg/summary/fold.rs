@@ -28,6 +28,14 @@ pub fn time_as_term(time: Moment) -> Decimal {
     )
 }
 
+/// Returns `term`, or if that stands for a time, the term that all the spellings of its instant share.
+#[inline(always)]
+pub fn without_spelling(term: Decimal) -> Decimal {
+    let (floor, fraction) = term.parts();
+    let unused = if floor >= FIRST_TIME { PackedMoment::BITS_BELOW_INSTANT } else { 0 };
+    Decimal::new(floor, fraction >> unused << unused)
+}
+
 /// Returns the time that `term` stands for, unless it is a number.
 pub fn term_as_time(term: Decimal) -> Option<PackedMoment> {
     let (floor, fraction) = term.parts();

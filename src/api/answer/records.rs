@@ -1,4 +1,4 @@
-//! The answer of [`Dedup`](crate::Dedup), [`Sets`](crate::Sets) and [`Select`](crate::Select).
+//! The answer of the jobs that return records of their input.
 
 use std::fmt;
 use std::panic::resume_unwind;
@@ -18,8 +18,8 @@ use crate::sys::thread::monitor::Monitor;
 
 const PIECE_SIZE: usize = 64 * KIB;
 
-/// The records that [`Dedup`](crate::Dedup), [`Sets`](crate::Sets) or [`Select`](crate::Select) keep, in input order.
-/// Each record is returned as it was read, without its terminator.
+/// The records that [`Dedup`](crate::Dedup), [`Sets`](crate::Sets) or [`Select`](crate::Select) keep, in input order,
+/// or those of a [`Join`](crate::Join) or a [`Shuffle`](crate::Shuffle). Each comes without its terminator.
 ///
 /// The job runs on threads of its own, a little ahead of the iterator, and stops when the iterator is dropped.
 /// Each step can fail, and the iterator ends after an error.
@@ -69,7 +69,7 @@ impl Records {
                     records.chunks(PIECE_SIZE).try_for_each(|piece| sender.send(piece.to_vec()));
                 context.monitor.proceed()
             };
-            job(&context, FilterOutputs { kept: Some(&mut send), removed: None })
+            job(&context, FilterOutputs::of(&mut send))
         });
         let job = Some(job.map_err(|cause| Error::io("start a thread", cause))?);
         Ok(Self {

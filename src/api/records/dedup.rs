@@ -1,10 +1,13 @@
 //! The builder of `dedup`.
 
+use std::path::Path;
+
 use crate::api::answer::records::Records;
-use crate::context::{Context, Resources};
+use crate::context::{Context, OutputLayout, Resources};
 use crate::error::Result;
+use crate::exec::directory::OutputDirectory;
 use crate::input::Input;
-use crate::job::dedup::{DedupSpec, Keep};
+use crate::job::dedup::{DedupSpec, Extreme, Keep};
 use crate::key::Key;
 
 /// Drops repeated records and keeps the order, exactly, within a memory cap.
@@ -47,7 +50,36 @@ impl Dedup {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn keep(mut self, keep: Keep) -> Self {
-        self.spec.keep = keep;
+        (self.spec.keep, self.spec.extreme) = (keep, None);
+        self
+    }
+
+    /// Keeps the record of each key with the greatest number or the latest time in `field`, at its own place in the input.
+    /// On a tie the first is kept, and a record with no value loses to any other. This replaces [`Self::keep`].
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fig 9\nfig 10\nfig 2\n"[..]);
+    /// let job = Dedup::new().key(Key::record().fields("1")).keep_max("2");
+    /// assert_eq!(job.run([sales])?.next().unwrap()?, b"fig 10");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn keep_max(mut self, field: &str) -> Self {
+        self.spec.extreme = Some(Extreme { field: field.into(), is_max: true });
+        self
+    }
+
+    /// Does what [`Self::keep_max`] does, for the least number or the earliest time.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let sales = Input::reader(&b"fig 2026-03-02\nfig 2026-03-01\n"[..]);
+    /// let job = Dedup::new().key(Key::record().fields("1")).keep_min("2");
+    /// assert_eq!(job.run([sales])?.next().unwrap()?, b"fig 2026-03-01");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn keep_min(mut self, field: &str) -> Self {
+        self.spec.extreme = Some(Extreme { field: field.into(), is_max: false });
         self
     }
 
@@ -116,5 +148,36 @@ impl Dedup {
         Records::of(context, Records::take_layout(&mut keys), move |context, outputs| {
             job.write(context, keys, outputs)
         })
+    }
+
+    /// Writes the kept records of each input file to a file of its own in `directory`, with the input's name, header and
+    /// compression. A file under a directory keeps its path within that.
+    ///
+    /// Each file appears whole or not at all. One that replaces its own input does so only once the job has succeeded.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    /// # let [days, unique] = [directories[0].path(), directories[1].path()];
+    /// std::fs::write(days.join("1.txt"), "pear\n").unwrap();
+    /// std::fs::write(days.join("2.txt"), "plum\npear\n").unwrap();
+    /// Dedup::new().run_into([Input::path(days)], unique)?;
+    /// assert_eq!(std::fs::read(unique.join("2.txt")).unwrap(), b"plum\n");
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`Invalid`](crate::ErrorKind::Invalid), before any work, if an input is no regular file, if two have
+    /// one name, or if an output would replace an input other than its own.
+    pub fn run_into(
+        &self,
+        inputs: impl IntoIterator<Item = Input>,
+        directory: impl AsRef<Path>,
+    ) -> Result<()> {
+        let context = Context::new(&self.resources.with_layout(OutputLayout::PerInput))?;
+        let keys = self.spec.open(&context, inputs.into_iter().map(Ok))?;
+        let directory = OutputDirectory::new(&context, directory.as_ref(), &keys, &[])?;
+        directory.write(|outputs| self.spec.write(&context, keys, outputs))?.replace_inputs()
     }
 }

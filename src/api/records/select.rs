@@ -1,11 +1,13 @@
 //! The builder of `select`.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use crate::api::answer::field_rows::FieldRows;
 use crate::api::answer::records::{RecordLayout, Records};
-use crate::context::{Context, Resources};
+use crate::context::{Context, OutputLayout, Resources};
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec::directory::OutputDirectory;
 use crate::format::Framing;
 use crate::input::Input;
 use crate::job::select::SelectSpec;
@@ -127,15 +129,55 @@ impl Select {
         self.start(inputs, true).map(FieldRows)
     }
 
+    /// Writes the records that pass the filters into `directory`, as [`Dedup::run_into`](crate::Dedup::run_into) does.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directories = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    /// # let [days, picked] = [directories[0].path(), directories[1].path()];
+    /// std::fs::write(days.join("1.txt"), "pear\nfig\n").unwrap();
+    /// Select::new().key(Key::record().matching("^p")).run_into([Input::path(days)], picked)?;
+    /// assert_eq!(std::fs::read(picked.join("1.txt")).unwrap(), b"pear\n");
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Also fails like [`Self::run`], and if there is a limit.
+    pub fn run_into(
+        &self,
+        inputs: impl IntoIterator<Item = Input>,
+        directory: impl AsRef<Path>,
+    ) -> Result<()> {
+        self.check_fields(false)?;
+        let context = Context::new(&self.resources.with_layout(OutputLayout::PerInput))?;
+        let keys = self.spec.open(&context, inputs.into_iter().map(Ok))?;
+        let (directory, terminator) = (
+            OutputDirectory::new(&context, directory.as_ref(), &keys, &[])?,
+            keys.input.framing.terminator,
+        );
+        directory
+            .write(|outputs| {
+                self.spec.write(&context, keys, outputs, &|out, record| {
+                    out.write_all(record).and_then(|()| out.write_all(&[terminator]))
+                })
+            })?
+            .replace_inputs()
+    }
+
+    fn check_fields(&self, wants_fields: bool) -> Result<()> {
+        let message = "cannot select: use Select::rows for a key with fields, and Select::run for one without";
+        (self.spec.key.has_parts() == wants_fields)
+            .then_some(())
+            .ok_or_else(|| Error::new(ErrorKind::Invalid, message))
+    }
+
     fn start(
         &self,
         inputs: impl IntoIterator<Item = Input>,
         wants_fields: bool,
     ) -> Result<Records> {
-        if self.spec.key.has_parts() != wants_fields {
-            let message = "cannot select: use Select::rows for a key with fields, and Select::run for one without";
-            return Err(Error::new(ErrorKind::Invalid, message));
-        }
+        self.check_fields(wants_fields)?;
         let (context, job) = (Context::new(&self.resources)?, self.spec.clone());
         let mut keys = job.open(&context, inputs.into_iter().map(Ok))?;
         let layout = match wants_fields {
@@ -147,15 +189,10 @@ impl Select {
         };
         let terminator = layout.framing.terminator;
         Records::of(context, layout, move |context, outputs| {
-            job.write(
-                context,
-                keys,
-                outputs.kept.expect("the iterator takes the kept records"),
-                &|out, bytes| {
-                    if wants_fields { write_escaped(out, bytes) } else { out.write_all(bytes) }?;
-                    out.write_all(&[terminator])
-                },
-            )
+            job.write(context, keys, outputs, &|out, bytes| {
+                if wants_fields { write_escaped(out, bytes) } else { out.write_all(bytes) }?;
+                out.write_all(&[terminator])
+            })
         })
     }
 }

@@ -1,8 +1,11 @@
 //! The builder of `intersect` and `subtract`.
 
+use std::path::Path;
+
 use crate::api::answer::records::Records;
-use crate::context::{Context, Resources};
+use crate::context::{Context, OutputLayout, Resources};
 use crate::error::Result;
+use crate::exec::directory::OutputDirectory;
 use crate::input::Input;
 use crate::job::sets::SetsSpec;
 use crate::key::{Key, SetKeys};
@@ -161,14 +164,56 @@ impl Sets {
     /// Fails with [`Invalid`](crate::ErrorKind::Invalid) if `others` is empty or `records` is a tally. The job
     /// keeps running after this call returns, so most errors come from the iterator.
     pub fn run(&self, records: Input, others: impl IntoIterator<Item = Input>) -> Result<Records> {
+        self.run_all([records], others)
+    }
+
+    /// Does what [`Self::run`] does, with several inputs as one sequence of `records`.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let days = [&b"pear\nfig\n"[..], b"fig\nplum\n"].map(Input::reader);
+    /// let left = Sets::subtract().run_all(days, [Input::reader(&b"fig\n"[..])])?;
+    /// assert_eq!(left.collect::<Result<Vec<_>, _>>()?, [b"pear", b"plum"]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn run_all(
+        &self,
+        records: impl IntoIterator<Item = Input>,
+        others: impl IntoIterator<Item = Input>,
+    ) -> Result<Records> {
         let context = Context::new(&self.resources)?;
         let mut operands =
-            self.spec.open(&context, std::iter::once(records).chain(others).map(Ok))?;
+            self.spec.open(&context, records.into_iter().map(Ok), others.into_iter().map(Ok))?;
         let job = self.spec.clone();
         Records::of(
             context,
             Records::take_layout(&mut operands.printed),
             move |context, outputs| job.write(context, operands, outputs),
         )
+    }
+
+    /// Writes the selected records of `records` into `directory`, as [`Dedup::run_into`](crate::Dedup::run_into) does.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// # let directory = tempfile::tempdir().unwrap();
+    /// # let days = directory.path();
+    /// std::fs::write(days.join("1.txt"), "pear\nfig\n").unwrap();
+    /// Sets::subtract().run_into([Input::path(days)], [Input::reader(&b"fig\n"[..])], days)?;
+    /// assert_eq!(std::fs::read(days.join("1.txt")).unwrap(), b"pear\n");
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn run_into(
+        &self,
+        records: impl IntoIterator<Item = Input>,
+        others: impl IntoIterator<Item = Input>,
+        directory: impl AsRef<Path>,
+    ) -> Result<()> {
+        let context = Context::new(&self.resources.with_layout(OutputLayout::PerInput))?;
+        let operands =
+            self.spec.open(&context, records.into_iter().map(Ok), others.into_iter().map(Ok))?;
+        let directory =
+            OutputDirectory::new(&context, directory.as_ref(), &operands.printed, &operands.sets)?;
+        directory.write(|outputs| self.spec.write(&context, operands, outputs))?.replace_inputs()
     }
 }

@@ -14,7 +14,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::input::{FileChoice, OutputIdentities};
 use crate::job::identity::JobIdentity;
 use crate::message::display::quoted;
-use crate::store::output_file::OutputFile;
 use crate::sys::fs::File;
 
 /// The most bytes of a name in a list. No system takes a longer path, so a longer name means that the file is no list.
@@ -30,14 +29,8 @@ pub struct InputFlags {
     #[arg(long, value_name = "LIST", conflicts_with = "files", help_heading = "Input")]
     files0_from: Option<PathBuf>,
 
-    /// Under a directory, read only the files whose names match GLOB, or that of another --include
-    #[arg(long, value_name = "GLOB", help_heading = "Input")]
-    include: Vec<String>,
-
-    /// Under a directory, read what symbolic links point to
-    #[arg(long, help_heading = "Input")]
-    follow_links: bool,
-
+    #[command(flatten)]
+    directories: DirectoryFlags,
     /// Read compressed files, archives and tallies as text, whatever their first bytes
     #[arg(long, help_heading = "Input")]
     no_decompress: bool,
@@ -46,13 +39,30 @@ pub struct InputFlags {
     pub keys: KeyFlags,
 }
 
+/// The flags that choose among the files under a directory.
+#[derive(Args)]
+pub struct DirectoryFlags {
+    /// Under a directory, read only the files whose names match GLOB, or that of another --include
+    #[arg(long, value_name = "GLOB", help_heading = "Input")]
+    include: Vec<String>,
+
+    /// Under a directory, read what symbolic links point to
+    #[arg(long, help_heading = "Input")]
+    follow_links: bool,
+}
+
+impl DirectoryFlags {
+    pub fn choice(&self) -> FileChoice {
+        FileChoice { globs: self.include.clone(), follows_links: self.follow_links }
+    }
+}
+
 impl InputFlags {
     /// Completes the identity of a job with the flags that are no part of its spec.
     #[deny(unused_variables)]
     pub fn identity(&self, of_spec: JobIdentity) -> JobIdentity {
         // A checkpoint identifies each file that it has read, so the flags that only choose files are left out.
-        let Self { files: _, files0_from: _, include: _, follow_links: _, no_decompress, keys } =
-            self;
+        let Self { files: _, files0_from: _, directories: _, no_decompress, keys } = self;
         of_spec
             .switch("--no-decompress", *no_decompress)
             .switch("--strict=all", keys.flag_notices().is_strict)
@@ -67,10 +77,15 @@ impl InputFlags {
         self,
         session: &Session,
     ) -> Result<impl Iterator<Item = Result<Input>> + use<>> {
-        self.without([
-            session.output.identity(),
-            session.second_output.as_ref().and_then(OutputFile::identity),
-        ])
+        self.without(session.output_identities())
+    }
+
+    /// Returns a function that makes the input at a path, leaving `outputs` out of the files under a directory.
+    pub fn input_maker(&self, outputs: OutputIdentities) -> impl Fn(PathBuf) -> Input + use<> {
+        let (decompresses, choice) = (self.decompresses(), self.directories.choice());
+        move |path| {
+            input_at(path).decompress(decompresses).choosing(choice.clone()).without(outputs)
+        }
     }
 
     /// Returns the inputs, leaving `outputs` out of the files under a directory.
@@ -78,15 +93,11 @@ impl InputFlags {
         self,
         outputs: OutputIdentities,
     ) -> Result<impl Iterator<Item = Result<Input>> + use<>> {
-        let decompresses = self.decompresses();
+        let input = self.input_maker(outputs);
         let paths: Box<dyn Iterator<Item = Result<PathBuf>>> = match self.files0_from {
             Some(list) => Box::new(names_in(list)?),
             None if self.files.is_empty() => Box::new(std::iter::once(Ok("-".into()))),
             None => Box::new(self.files.into_iter().map(Ok)),
-        };
-        let choice = FileChoice { globs: self.include, follows_links: self.follow_links };
-        let input = move |path| {
-            input_at(path).decompress(decompresses).choosing(choice.clone()).without(outputs)
         };
         Ok(paths.map(move |path| path.map(&input)))
     }

@@ -1,15 +1,15 @@
 //! A signal ends the process at once. Temporary files have no names, so the kernel frees them.
 
-use std::ffi::{CString, c_int};
+use std::ffi::{CString, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicI32, AtomicPtr};
 
 use crate::store::output_file::OutputFile;
 
-/// The names of the drafts that a signal handler must remove. A job has at most two outputs.
-static DRAFTS: [OnceLock<CString>; 2] = [const { OnceLock::new() }; 2];
+/// The names of the drafts that a signal handler must remove. A job has at most two outputs, besides the file of an
+/// output directory that is being written. No name is ever freed, since a handler may be reading it.
+static DRAFTS: [AtomicPtr<c_char>; 3] = [const { AtomicPtr::new(std::ptr::null_mut()) }; 3];
 
 /// [`RUNNING`], [`DEFERRING`], [`ENDING`], or the number of a signal that waits for [`deferred`] to end.
 static STATE: AtomicI32 = AtomicI32::new(RUNNING);
@@ -44,10 +44,20 @@ pub fn obey_termination() {
 
 /// Makes a signal remove the draft of `output`. A draft has a name only where the file system has no unnamed files.
 pub fn guard(output: &OutputFile) {
+    DRAFTS[1..]
+        .iter()
+        .find(|slot| slot.load(SeqCst).is_null())
+        .inspect(|slot| note_draft(slot, output));
+}
+
+/// Guards the next file of an output directory, in place of the one before.
+pub fn guard_next(output: &OutputFile) {
+    note_draft(&DRAFTS[0], output);
+}
+
+fn note_draft(slot: &AtomicPtr<c_char>, output: &OutputFile) {
     let name = output.draft_name().and_then(|name| CString::new(name.as_os_str().as_bytes()).ok());
-    if let Some((name, slot)) = name.zip(DRAFTS.iter().find(|slot| slot.get().is_none())) {
-        let _ = slot.set(name);
-    }
+    name.into_iter().for_each(|name| slot.store(name.into_raw(), SeqCst));
 }
 
 pub fn install() {
@@ -82,11 +92,11 @@ extern "C" fn end(signal: c_int) {
     if !matches!(STATE.fetch_update(SeqCst, SeqCst, next), Ok(RUNNING | ENDING)) {
         return;
     }
-    // SAFETY: all of these may be called in a handler, and a name that is set never changes.
+    // SAFETY: all of these may be called in a handler, and a name that is set stays valid.
     unsafe {
         libc::signal(signal, libc::SIG_DFL);
-        for name in DRAFTS.iter().filter_map(OnceLock::get) {
-            libc::unlink(name.as_ptr());
+        for name in DRAFTS.iter().map(|slot| slot.load(SeqCst)).filter(|name| !name.is_null()) {
+            libc::unlink(name);
         }
 
         // A shell stops its script only if the signal itself has ended the command.

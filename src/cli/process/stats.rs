@@ -31,7 +31,7 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
         StatsFormat::Json => {
             let phase =
                 |(name, time): &(_, Duration)| json!({"name": name, "seconds": time.as_secs_f64()});
-            let report = json!({
+            let mut report = json!({
                 "plan": stats.plan,
                 "reason": stats.reason,
                 "records": stats.records,
@@ -48,6 +48,7 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
                 "seconds": elapsed.as_secs_f64(),
                 "phases": stats.phases.iter().map(phase).collect::<Vec<_>>(),
             });
+            stats.seed.into_iter().for_each(|seed| report["seed"] = seed.into());
             format!("{report}\n")
         }
         StatsFormat::Text => {
@@ -78,6 +79,7 @@ pub fn report(format: StatsFormat, context: &Context, elapsed: Duration) -> Stri
             let rows = counting
                 .into_iter()
                 .chain(picking)
+                .chain(stats.seed.map(|seed| ("seed", seed.to_string())))
                 .chain(reading)
                 .filter(|_| !stats.plan.is_empty())
                 .chain(any_job);

@@ -8,19 +8,26 @@ use clap::{ArgAction, Parser};
 
 use super::values::{self, Check};
 use crate::cli::flags::checkpoint::CheckpointFlag;
+use crate::cli::flags::inputs::DirectoryFlags;
 use crate::cli::flags::keys::prefix;
 use crate::cli::flags::size::parse_count;
 use crate::cli::session::CommonFlags;
 use crate::format::Framing;
 use crate::format::csv::CsvDialect;
+use crate::input::FileChoice;
+use crate::key::Key;
 use crate::order::{Letters, OrderSpec};
 
 /// The long flags that GNU lacks. They take no abbreviation, so that all of GNU's stay unambiguous.
-pub const OWN_FLAGS: [&str; 12] = [
+pub const OWN_FLAGS: [&str; 16] = [
     "checkpoint",
     "comment",
     "csv",
+    "follow-links",
     "header",
+    "include",
+    "json",
+    "limit",
     "memory",
     "no-decompress",
     "progress",
@@ -37,12 +44,14 @@ pub const SINGLE_FLAGS: [&str; 4] =
 const EXAMPLES: &str = "\
 A KEY is START[,END], and each is FIELD[.BYTE][LETTERS], counted from 1. The letters are \
 those of the ordering flags, and a key that has any takes none of the flags. With no END it runs to \
-the end of the line. With --csv or --tsv, a KEY may be NAME[:LETTERS], which is that column.
+the end of the line. With --csv or --tsv, a KEY may be NAME[:LETTERS], which is that column. \
+With --json it is PATH[:LETTERS].
 
 Examples:
   linemill sort urls.txt -o urls.txt
   linemill sort -t. -k2 -k1,1n rows.txt          # \"415. Apple\": by text, then by number
-  linemill sort --csv -k country -k price:nr -S 1G sales.csv.gz";
+  linemill sort --csv -k country -k price:nr -S 1G sales.csv.gz
+  linemill sort --json -k reply.ms:nr --limit 20 logs/";
 
 /// Sort lines as GNU sort does in the C locale
 ///
@@ -53,7 +62,7 @@ Examples:
 #[command(mut_arg("output", |flag| flag.help("Write to FILE, which appears whole or not at all and may be an input")))]
 #[command(mut_arg("temp_dir", |flag| flag.visible_alias("temporary-directory")))]
 pub struct SortFlags {
-    /// Files or pipes; `-` or nothing is standard input
+    /// Files or pipes, and with a syntax directories; `-` or nothing is standard input
     #[arg(value_name = "FILE")]
     pub files: Vec<PathBuf>,
 
@@ -73,6 +82,9 @@ pub struct SortFlags {
     #[arg(short, long)]
     unique: bool,
 
+    /// Print only the first N lines of the order
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    limit: Option<u64>,
     /// Merge inputs that are each sorted already
     #[arg(short, long)]
     pub merge: bool,
@@ -168,6 +180,11 @@ pub struct SortFlags {
     /// The same, with tabs between cells and no quoting
     #[arg(long, conflicts_with = "csv", help_heading = "Input")]
     tsv: bool,
+    /// Read JSON Lines, with keys by path
+    #[arg(long, conflicts_with_all = ["csv", "tsv", "field_separator"], help_heading = "Input")]
+    pub json: bool,
+    #[command(flatten)]
+    pub directories: DirectoryFlags,
 
     /// Make every notice an error
     #[arg(long, value_name = "all", num_args = 0..=1, require_equals = true, default_missing_value = "all", value_parser = ["all"], hide_possible_values = true, help_heading = "Input")]
@@ -236,12 +253,17 @@ impl SortFlags {
             csv: Some(self.framing()).filter(|framing| framing.csv.is_some()),
             letters: flags.into_iter().fold(Letters::default(), add),
             separator: self.field_separator,
+            paths: Vec::new(),
+            limit: self.limit,
             is_stable: self.stable,
             is_unique: self.unique,
         }
     }
 
     pub fn framing(&self) -> Framing {
+        if self.json {
+            return Key::json().zero_terminated(self.zero_terminated).framing();
+        }
         let csv = self.csv.then(|| CsvDialect::quoted(self.field_separator.unwrap_or(b',')));
         let csv = csv.or(self.tsv.then_some(CsvDialect::TSV));
         Framing { raw: csv.is_none(), csv, ..Framing::LINES }.zero_terminated(self.zero_terminated)
@@ -269,6 +291,12 @@ impl SortFlags {
             ),
             (self.debug && self.csv, "--debug and --csv"),
             (self.debug && self.tsv, "--debug and --tsv"),
+            (self.debug && self.json, "--debug and --json"),
+            (checks && self.limit.is_some(), "--limit and a check, which prints no lines"),
+            (
+                self.framing().raw && self.directories.choice() != FileChoice::default(),
+                "a choice among the files of a directory and plain lines; add --csv, --tsv or --json",
+            ),
             (
                 self.tsv && self.field_separator.is_some_and(|byte| byte != b'\t'),
                 "--tsv and that separator",

@@ -73,6 +73,8 @@ impl SortFlags {
         let is_table = self.framing().csv.is_some();
         let content = if self.csv {
             Content::Records(RecordFileType::Csv)
+        } else if self.json {
+            Content::Records(RecordFileType::Json)
         } else {
             Content::Records(RecordFileType::Unknown)
         };
@@ -99,9 +101,11 @@ impl SortFlags {
             header_spec: HeaderSpec {
                 comment: self.comment.pop().map(Vec::from),
                 records: self.header.unwrap_or(is_table.into()),
-                skips_empty: is_table,
+                skips_empty: !self.framing().raw,
                 names,
             },
+            is_json: self.json,
+            choice: self.directories.choice(),
             keys: self.keys,
             decompresses: !self.no_decompress,
             random_source: self.random_source.map(PathBuf::from),

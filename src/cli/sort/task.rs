@@ -14,12 +14,14 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::sorter::RunBuilder;
 use crate::format::Framing;
-use crate::input::{BlockScan, HeaderSpec, HeldHeader, Input, Lines, into_lines, open_plain};
+use crate::input::{
+    BlockScan, FileChoice, HeaderSpec, HeldHeader, Lines, OutputIdentities, into_lines, open_plain,
+};
 use crate::job::identity::JobIdentity;
 use crate::job::sort::{Merger, check_order};
 use crate::message::display::quoted;
 use crate::notice::Notice;
-use crate::order::{OrderSpec, SortKeySpec, SortOrder};
+use crate::order::{EntryEncoder, OrderSpec, SortKeySpec, SortOrder};
 use crate::output::TerminalSafe;
 use crate::sys::fs::File;
 use crate::sys::tuning::random_seed;
@@ -38,6 +40,7 @@ pub struct SortTask {
     pub spec: OrderSpec,
     pub keys: Vec<String>,
     pub is_debug: bool,
+    pub is_json: bool,
     pub framing: Framing,
     pub header_spec: HeaderSpec,
     pub decompresses: bool,
@@ -46,6 +49,7 @@ pub struct SortTask {
     pub salt: Option<u64>,
     pub files: Vec<PathBuf>,
     pub list: Option<PathBuf>,
+    pub choice: FileChoice,
 }
 
 impl SortTask {
@@ -62,13 +66,24 @@ impl SortTask {
             decompresses,
             random_source,
             salt,
+            is_json,
             mode: _,
+            choice: _,
             is_debug: _,
             files: _,
             list: _,
         } = self;
         // The parsed keys and the dialect of the order are filled in later, from `keys` and `framing`.
-        let OrderSpec { letters, separator, is_stable, is_unique, keys: _, csv: _ } = spec;
+        let OrderSpec {
+            letters,
+            separator,
+            is_stable,
+            is_unique,
+            limit,
+            keys: _,
+            csv: _,
+            paths: _,
+        } = spec;
         *salt = random_source.as_deref().map(read_salt).transpose()?;
         let syntax =
             framing.csv.map(|dialect| if dialect.has_quotes() { "--csv" } else { "--tsv" });
@@ -80,6 +95,8 @@ impl SortTask {
             .switch("-u", *is_unique)
             .switch("-z", framing.terminator == 0)
             .and(syntax.map(String::from))
+            .switch("--json", *is_json)
+            .values("--limit", *limit)
             .switch("--no-decompress", !*decompresses)
             .values("--random-source", *salt)
             .and(header_spec.options()))
@@ -92,8 +109,10 @@ impl SortTask {
         report: &mut (impl Write + IsTerminal),
     ) -> Result<bool> {
         let (context, terminator) = (&session.context.clone(), self.framing.terminator);
-        // This lease covers the buffer that joins the columns of a CSV key.
-        let _joined = context.budget.lease(self.framing.csv.map_or(0, |_| context.record_limit))?;
+        // This lease covers the buffer that joins the columns of a CSV key, or decodes a JSON string.
+        let _joined =
+            context.budget.lease(if self.framing.raw { 0 } else { context.record_limit })?;
+        let outputs = [session.output.identity(), None];
         let mut names = self.names()?;
         if let Mode::Check(how) = self.mode {
             let name = names.next().expect("there is a name, or an error")?;
@@ -104,7 +123,13 @@ impl SortTask {
                 )));
             }
             let (order, sources) =
-                self.open(context, [Ok(name.clone())], false, &mut |_| Ok(()))?;
+                self.open(context, [Ok(name.clone())], outputs, false, &mut |_| Ok(()))?;
+            if sources.count() != 1 {
+                return Err(invalid(format!(
+                    "cannot check {}: a check takes one file",
+                    quoted(&name)
+                )));
+            }
             let input_notices = sources.layout.input_notices.clone();
             let disorder = check_order(context, &order, into_lines(sources).0.remove(0))?;
             input_notices.report(context)?;
@@ -117,6 +142,7 @@ impl SortTask {
         let (order, sources) = self.open(
             context,
             names,
+            outputs,
             session.is_for_python,
             &mut record_writer(&mut session.output, terminator),
         )?;
@@ -128,12 +154,16 @@ impl SortTask {
         &mut self,
         context: &Context,
         names: impl IntoIterator<Item = Result<PathBuf>>,
+        outputs: OutputIdentities,
         is_for_python: bool,
         print: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<(SortOrder, BlockScan)> {
         let (framing, header_spec, decompresses) =
             (self.framing, take(&mut self.header_spec), self.decompresses);
-        let input = |name| Input::decompress(input_at(name), decompresses);
+        let choice = take(&mut self.choice);
+        let input = |name| {
+            input_at(name).decompress(decompresses).choosing(choice.clone()).without(outputs)
+        };
         let inputs = names.into_iter().map(|name| name.map(input));
         if self.framing.csv.is_none() {
             let order = self.settle(context, SortKeySpec::parse)?;
@@ -170,8 +200,7 @@ impl SortTask {
         context: &Context,
         parse: impl Fn(&str) -> Result<SortKeySpec, String>,
     ) -> Result<SortOrder> {
-        let parse = |key: &String| parse(key).map_err(|why| SortKeySpec::refuse(key, why));
-        self.spec.keys = self.keys.iter().map(parse).collect::<Result<_>>()?;
+        self.spec.parse_keys(&self.keys, self.is_json, parse)?;
         let order = self.spec.settle(|| match (self.salt, &self.random_source) {
             (Some(salt), _) => Ok(salt),
             (None, Some(source)) => read_salt(source),
@@ -219,7 +248,9 @@ fn print_in_order(
         let mut printer = LinePrinter::new(&mut session.output, framing.terminator, debug);
         let input_notices = sources.layout.input_notices.clone();
         let (inputs, _list) = into_lines(sources);
-        Merger { context, order, framing }.merge(inputs, |line| printer.print(line))?;
+        let mut within_limit = 0..order.limit().unwrap_or(u64::MAX);
+        let print = |line: &[u8]| within_limit.next().map_or(Ok(()), |_| printer.print(line));
+        Merger { context, order, framing }.merge(inputs, print)?;
         return input_notices.report(context).and_then(|()| printer.finish());
     }
     let is_line_by_line = is_debug || session.output.is_terminal();

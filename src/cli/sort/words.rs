@@ -54,8 +54,8 @@ pub fn parse(
     outcome.map_err(|message| command.error(ErrorKind::InvalidValue, message))?;
     let mut flags = SortFlags::from_arg_matches_mut(&mut matches)?;
     (flags.files, flags.has_own_flag) = (files, has_own_flag);
-    // The keys of CSV may name columns, so they can be checked only once the header is read.
-    for key in flags.keys.iter().filter(|_| flags.framing().csv.is_none()) {
+    // The keys of a syntax are checked later, since those of CSV may name the columns of a header.
+    for key in flags.keys.iter().filter(|_| flags.framing().raw) {
         let refuse = |why| command.error(ErrorKind::InvalidValue, SortKeySpec::refuse(key, why));
         SortKeySpec::parse(key).map_err(refuse)?;
     }

@@ -13,14 +13,8 @@ use super::scan::{KeyScan, TextSink};
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::{BlockOrder, ReadMode};
-use crate::key::{AfterBatch, BATCH_SIZE, Batch, KeyBatcher};
+use crate::key::{AfterBatch, Batch};
 use crate::sys::thread::turns::{Turn, Turns};
-
-/// A batch holds a whole block of records of this many bytes, so that a block's turn is taken once and is short.
-const SHORT_RECORD: usize = 8;
-/// A batch covers at most one part in this many of the limit on a record. That limit falls when memory is crowded, as
-/// by thousands of files, and batches must then shrink too.
-const BATCHES_PER_RECORD_LIMIT: usize = 4;
 
 /// Some records of a block, which a judge is to keep or remove.
 pub struct FilterBatch<'a, S> {
@@ -55,18 +49,12 @@ pub struct Filter<'a, 'o> {
 impl Filter<'_, '_> {
     /// Returns the bytes that a filter pass leases besides the memory of its input.
     pub fn memory(context: &Context, keys: &KeyScan) -> usize {
-        context.threads * (Self::batch_memory(keys) + RecordPrinter::memory(context))
+        Self::batch_memory(context, keys) + context.threads * RecordPrinter::memory(context)
     }
 
-    fn batch_size(keys: &KeyScan) -> usize {
-        let Context { tuning, record_limit, .. } = &keys.context;
-        let bytes = tuning.block_size.min(record_limit / BATCHES_PER_RECORD_LIMIT);
-        (bytes / SHORT_RECORD).max(BATCH_SIZE / 8)
-    }
-
-    fn batch_memory(keys: &KeyScan) -> usize {
-        let per_key = KeyBatcher::memory_per_key(keys.plan.is_plain) + size_of::<(bool, u32)>();
-        Self::batch_size(keys) * per_key
+    fn batch_memory(context: &Context, keys: &KeyScan) -> usize {
+        keys.block_batches_memory()
+            + context.threads * keys.block_batch_size() * size_of::<(bool, u32)>()
     }
 
     /// Consumes the text of `keys`, and returns whether the pass got to the end.
@@ -93,8 +81,8 @@ impl Filter<'_, '_> {
         judge: impl Fn(&mut J, FilterBatch<S>) -> Result<Option<usize>> + Sync,
     ) -> Result<bool> {
         let Self { context, phase, outputs } = self;
-        let _batches = context.budget.lease(context.threads * Self::batch_memory(keys))?;
-        let (batch_size, framing) = (Self::batch_size(keys), keys.plan.framing);
+        let _batches = context.budget.lease(Self::batch_memory(context, keys))?;
+        let (batch_size, framing) = (keys.block_batch_size(), keys.plan.framing);
         let needs = keys.plan.needs;
         let judging = Turns::new(&context.monitor, shared);
         let printing = Turns::new(&context.monitor, PrintState::new(outputs));
@@ -105,7 +93,7 @@ impl Filter<'_, '_> {
                 (J::default(), vec![false; batch_size], Vec::with_capacity(batch_size));
             Ok(Box::new(move |batcher, block, place| {
                 let mut undecided = None;
-                printer.begin(place.number);
+                printer.begin(place.number, place.origin.index);
                 let digest = batcher.split(block, place.origin, &mut |batch| {
                     let Batch { keys, records, next, .. } = batch;
                     let mut decided = 0;

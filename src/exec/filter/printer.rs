@@ -15,6 +15,15 @@ use crate::sys::thread::turns::{Output, Turns};
 pub struct FilterOutputs<'a> {
     pub kept: Option<Output<'a>>,
     pub removed: Option<Output<'a>>,
+    /// If each source has an output of its own, this is told the index of the source that the next kept records are for.
+    pub on_source: Option<&'a (dyn Fn(usize) -> Result<()> + Sync)>,
+}
+
+impl<'a> FilterOutputs<'a> {
+    /// Makes the outputs of a job that only writes the records that it keeps.
+    pub fn of(kept: Output<'a>) -> Self {
+        Self { kept: Some(kept), ..Self::default() }
+    }
 }
 
 /// The state that the printers of all threads share and change in turn.
@@ -36,11 +45,12 @@ impl<'a, 'o> PrintState<'a, 'o> {
         if verdict { &mut self.outputs.kept } else { &mut self.outputs.removed }
     }
 
-    fn write(&mut self, verdict: bool, bytes: &[u8]) -> Result<()> {
-        match (self.has_stopped, self.output(verdict)) {
-            (false, Some(output)) if !bytes.is_empty() => output(bytes),
-            _ => Ok(()),
+    fn write(&mut self, source: usize, verdict: bool, bytes: &[u8]) -> Result<()> {
+        if self.has_stopped || bytes.is_empty() {
+            return Ok(());
         }
+        self.outputs.on_source.map_or(Ok(()), |on_source| on_source(source))?;
+        self.output(verdict).as_mut().map_or(Ok(()), |output| output(bytes))
     }
 }
 
@@ -60,6 +70,7 @@ pub(super) struct RecordPrinter<'t, 'a, 'o> {
     /// The records that are not yet written, in one buffer for each output.
     pending: Vec<OutputBuffer>,
     block: u64,
+    source: usize,
     records: u64,
     picked: FilterCounts,
 }
@@ -94,13 +105,15 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
             keeps_keyless,
             pending,
             block: 0,
+            source: 0,
             records: 0,
             picked: FilterCounts::default(),
         })
     }
 
-    pub fn begin(&mut self, block: u64) {
-        (self.block, self.records, self.picked) = (block, 0, FilterCounts::default());
+    pub fn begin(&mut self, block: u64, source: usize) {
+        (self.block, self.source) = (block, source);
+        (self.records, self.picked) = (0, FilterCounts::default());
     }
 
     /// Adds the records of `keys`, and the records without a key that start before the offset `undecided`.
@@ -165,8 +178,12 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
                     let length = length + usize::from(strips_return & (record[length] == b'\r'));
                     if filled + length >= buffer.len() {
                         let mut turn = self.turns.take(self.block)?;
-                        turn.write(pending.verdict, &buffer[..std::mem::take(&mut filled)])?;
-                        turn.write(pending.verdict, &record[..length])?;
+                        turn.write(
+                            self.source,
+                            pending.verdict,
+                            &buffer[..std::mem::take(&mut filled)],
+                        )?;
+                        turn.write(self.source, pending.verdict, &record[..length])?;
                     } else {
                         copy_start(&mut buffer[filled..], record, length);
                         filled += length;
@@ -189,7 +206,11 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
     ) -> Result<()> {
         let mut turn = self.turns.take(self.block)?;
         for pending in &mut self.pending {
-            turn.write(pending.verdict, &pending.buffer[..std::mem::take(&mut pending.filled)])?;
+            turn.write(
+                self.source,
+                pending.verdict,
+                &pending.buffer[..std::mem::take(&mut pending.filled)],
+            )?;
         }
         if turn.has_stopped {
             give_back(0)?;

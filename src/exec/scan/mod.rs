@@ -20,6 +20,12 @@ use crate::key::{
 use crate::run::RunSet;
 use crate::sys::memory::budget::Lease;
 
+/// A batch holds a whole block of records of this many bytes, so that a block's turn is taken once and is short.
+const SHORT_RECORD: usize = 8;
+/// A batch covers at most one part in this many of the limit on a record. That limit falls when memory is crowded, as
+/// by thousands of files, and batches must then shrink too.
+const BATCHES_PER_RECORD_LIMIT: usize = 4;
+
 /// A function that takes each block that one thread reads, with that thread's batcher. It returns the digest that the
 /// batcher gave for the block.
 pub type TextSink<'a> =
@@ -112,6 +118,20 @@ impl KeyScan {
     /// Returns how much memory a pass leaves for sieves and tables.
     pub fn spare_memory(&self) -> usize {
         self.context.budget.available().saturating_sub(self.scan_memory())
+    }
+
+    /// Returns a batch size that nearly always holds a whole block, for a pass whose blocks take turns.
+    pub fn block_batch_size(&self) -> usize {
+        let Context { tuning, record_limit, .. } = &self.context;
+        let bytes = tuning.block_size.min(record_limit / BATCHES_PER_RECORD_LIMIT);
+        (bytes / SHORT_RECORD).max(BATCH_SIZE / 8)
+    }
+
+    /// Returns the bytes that batches of that size take in all threads together.
+    pub fn block_batches_memory(&self) -> usize {
+        self.context.threads
+            * self.block_batch_size()
+            * KeyBatcher::memory_per_key(self.plan.is_plain)
     }
 
     /// Copies `bytes` more of the streams to temporary space, or with `None` all of them.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::KeyScan;
 use super::counted::CountedKeys;
-use crate::context::Context;
+use crate::context::{Context, OutputLayout};
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::{HeldHeader, Input, InputLayout, Sources, tally_overflow};
 use crate::key::{
@@ -69,14 +69,16 @@ impl KeyScan {
         )
     }
 
-    /// Opens a scan for each of `operands`. The first has `needs`, and the others are sets. All are hashed alike.
+    /// Opens a scan for each of `operands`. The first has the first of `needs`, and the others the second. All are
+    /// hashed alike.
     pub fn open_operands(
         context: &Context,
         operands: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
         key: &Key,
         others: &SetKeys,
-        needs: Needs,
+        needs: [Needs; 2],
     ) -> Result<Vec<Self>> {
+        let [needs, other_needs] = needs;
         let mut lists = Sources::open_each(context, operands)?;
         if lists.is_empty() {
             return Ok(Vec::new());
@@ -91,7 +93,7 @@ impl KeyScan {
         )?;
         let resolved = printed.resolved.for_sets(others, printed.plan.shape.is_compound);
         let (mut all, compiled) =
-            (vec![printed], CompiledKey::new(context, resolved, hasher, Needs::SET)?);
+            (vec![printed], CompiledKey::new(context, resolved, hasher, other_needs)?);
         for sources in lists {
             all.push(Self::new(context, sources, compiled.clone())?);
         }
@@ -111,8 +113,13 @@ impl KeyScan {
     fn new(context: &Context, sources: Sources, compiled: CompiledKey) -> Result<Self> {
         let (needs, CompiledKey { resolved, plan, patterns, hasher }) =
             (compiled.plan.needs, compiled);
-        let has_one_header = needs.prints || (needs.selects && plan.has_positions_in_table());
-        let layout = InputLayout::new(context, plan.framing, plan.header_spec(), has_one_header);
+        let has_one_header = (needs.prints && context.output_layout != OutputLayout::PerInput)
+            || (needs.selects && plan.has_positions_in_table());
+        let mut layout =
+            InputLayout::new(context, plan.framing, plan.header_spec(), has_one_header);
+        if needs.prints && context.output_layout.is_per_input() {
+            layout.keep_headers(sources.sources.len())?;
+        }
         let (header, mut input) = HeldHeader::of(context, |hold| {
             sources.into_scan(layout, has_one_header.then_some(hold))
         })?;

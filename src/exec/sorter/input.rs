@@ -1,7 +1,7 @@
 //! Reads a sort's input into its builders.
 
 use super::RunBuilder;
-use super::rows::add_rows;
+use super::rows::{add_lines, add_rows};
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::{BlockOrder, BlockScan, BlockSink, ReadMode};
@@ -32,9 +32,9 @@ impl<E: EntryEncoder> SortInput<'_, E> {
             let mut scanner = RecordScanner::new(framing, &layout.header_spec, skip_log);
             Box::new(move |block, place| {
                 let written = builder.run_set.bytes();
-                match skip_log.is_some() || framing.csv.is_some() {
+                match skip_log.is_some() || !framing.raw {
                     true => add_rows(builder, context, encoder, block, place, &mut scanner)?,
-                    false => builder.add_lines(context, encoder, block, place, framing)?,
+                    false => add_lines(builder, context, encoder, block, place, framing)?,
                 }
                 builder.note_growth();
                 let has_spilled = builder.run_set.bytes() > written || builder.oversized.is_some();

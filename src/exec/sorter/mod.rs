@@ -2,11 +2,14 @@
 //!
 //! Equal entries are stored once, with their count.
 
+mod assembled;
 mod input;
 mod listing;
 mod memory;
 mod oversized;
 mod partitioning;
+mod pruning;
+mod resort;
 mod rounds;
 mod rows;
 
@@ -14,22 +17,23 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+pub use self::assembled::Verbatim;
 use self::input::SortInput;
 pub use self::listing::SortedLines;
 use self::memory::{MemorySplit, forecast};
 pub use self::memory::{entry_limit, refuse_entry};
 use self::oversized::Oversized;
 use self::partitioning::EntryPartitioner;
+use self::pruning::Pruner;
+pub use self::resort::{Resort, TaggedReader};
 use self::rounds::read_in_rounds;
 use super::rounds::PassTotals;
 use crate::context::Context;
 use crate::error::Result;
-use crate::format::{Block, Framing, terminators};
 use crate::group::{Arena, Dump, Partitions, Routing, Spilling};
-use crate::input::{BlockPlace, BlockScan, ReadMode};
-use crate::key::{BATCH_SIZE, SkipLog, SourceLabel};
+use crate::input::{BlockScan, ReadMode};
+use crate::key::{SkipLog, SourceLabel};
 use crate::order::EntryEncoder;
-use crate::run::bytes::copy_start;
 use crate::run::{MergeInputs, RunSet};
 use crate::sys::KIB;
 
@@ -52,11 +56,12 @@ pub struct RunBuilder {
     /// The input's length, if it is known.
     length: Option<u64>,
     oversized: Option<Oversized>,
+    pruner: Pruner,
     entry_limit: usize,
     pub records: u64,
     longest_line: usize,
-    /// Whether the last line may have a cell that was misread as a number.
-    may_misread_number: bool,
+    /// Whether the last line may have a field that was misread.
+    may_misread: bool,
 }
 
 /// All entries, ready for their last merge.
@@ -93,10 +98,11 @@ impl RunBuilder {
             routing: Arc::default(),
             length: None,
             oversized: None,
+            pruner: Pruner::default(),
             entry_limit: entry_limit(context),
             records: 0,
             longest_line: 0,
-            may_misread_number: false,
+            may_misread: false,
         })
     }
 
@@ -107,7 +113,7 @@ impl RunBuilder {
         mut input: BlockScan,
     ) -> Result<Vec<Self>> {
         input.peek()?;
-        let has_rows = input.framing.csv.is_some() || !input.layout.header_spec.is_none();
+        let has_rows = !input.framing.raw || !input.layout.header_spec.is_none();
         let skip_log = || SkipLog::resume(context, input.count() as usize, false);
         let skip_log = has_rows.then(skip_log).transpose()?.flatten();
         input.make_room(|_| 0)?;
@@ -115,7 +121,9 @@ impl RunBuilder {
             input.length().map_or(u64::MAX, |bytes| bytes / context.tuning.block_size as u64);
         let threads = blocks.clamp(1, context.threads as u64) as usize;
         let memory = context.budget.available().saturating_sub(input.pass_memory());
-        forecast(context, encoder, &input, memory)?;
+        if encoder.limit().is_none() {
+            forecast(context, encoder, &input, memory)?;
+        }
         // The end of a round needs a little memory for the empty arenas that replace the full ones.
         let memory = memory.saturating_sub(threads * KIB);
         let mut builders = Self::several(context, threads, memory, input.length())?;
@@ -140,42 +148,6 @@ impl RunBuilder {
         }
     }
 
-    fn add_lines(
-        &mut self,
-        context: &Context,
-        encoder: &impl EntryEncoder,
-        block: Block,
-        place: &BlockPlace,
-        framing: Framing,
-    ) -> Result<()> {
-        let (mut ends, mut start, mut searched) = ([0; BATCH_SIZE], 0, 0);
-        while searched < block.length {
-            let found = terminators::find(block, searched, framing, &mut ends);
-            let ends = &ends[..found.count];
-            searched = found.next;
-            if let Some((partitioner, &last)) =
-                self.partitioner.as_mut().filter(|_| encoder.is_plain()).zip(ends.last())
-            {
-                let longest = partitioner.add_lines(context, block.padded, start as u32, ends)?;
-                (self.records, self.longest_line) =
-                    (self.records + ends.len() as u64, self.longest_line.max(longest));
-                start = last as usize + 1;
-                continue;
-            }
-            for end in ends.iter().map(|&end| end as usize) {
-                self.add(
-                    context,
-                    encoder,
-                    &block.padded[start..],
-                    end - start,
-                    place.origin.position + start as u64,
-                )?;
-                start = end + 1;
-            }
-        }
-        Ok(())
-    }
-
     /// Adds the line `text[..length]`. The call is faster if `text` goes on past the line.
     #[inline(always)]
     pub fn add(
@@ -188,10 +160,12 @@ impl RunBuilder {
     ) -> Result<()> {
         self.records += 1;
         self.longest_line = self.longest_line.max(length);
-        match self.push(encoder, text, length, position) {
-            Ok(()) => Ok(()),
-            Err(_) => self.make_room_for(context, encoder, &text[..length], position),
-        }
+        let outcome = match encoder.limit() {
+            None => self.push(encoder, text, length, position),
+            Some(_) if encoder.is_plain() && self.pruner.rejects(&text[..length]) => Ok(()),
+            Some(_) => self.push_if_within_limit(encoder, text, length, position),
+        };
+        outcome.or_else(|_| self.make_room_for(context, encoder, &text[..length], position))
     }
 
     /// Records how much of the arena is resident. Call this now and then while lines are added.
@@ -214,18 +188,47 @@ impl RunBuilder {
                 .map(drop)
                 .ok_or(length);
         }
+        let mut may_misread = false;
         let write = |room: &mut [u8]| {
             if encoder.is_plain() {
-                if length <= room.len() {
-                    copy_start(room, text, length);
-                }
-                return length;
+                return Verbatim.encode(text, length, position, room);
             }
             let needed;
-            (needed, self.may_misread_number) =
-                encoder.encode_checked(text, length, position, room);
+            (needed, may_misread) = encoder.encode_checked(text, length, position, room);
             needed
         };
+        let outcome = self.push_written(write);
+        self.may_misread = may_misread;
+        outcome
+    }
+
+    /// Pushes like [`Self::push`], but takes an entry back if the pruner rejects it.
+    #[inline(never)]
+    fn push_if_within_limit(
+        &mut self,
+        encoder: &impl EntryEncoder,
+        text: &[u8],
+        length: usize,
+        position: u64,
+    ) -> Result<(), usize> {
+        self.prune_if_due(encoder);
+        let entry_limit = self.entry_limit;
+        let (Self { arena, partitioner: None, pruner, may_misread, .. }, mut is_rejected) =
+            (&mut *self, false)
+        else {
+            return self.push(encoder, text, length, position);
+        };
+        let outcome = arena.push_written(entry_limit, (), |room| {
+            let needed;
+            (needed, *may_misread) = encoder.encode_checked(text, length, position, room);
+            is_rejected = room.get(..needed).is_some_and(|entry| pruner.rejects(entry));
+            if is_rejected { usize::MAX } else { needed }
+        });
+        if is_rejected { Ok(()) } else { outcome }
+    }
+
+    #[inline(always)]
+    fn push_written(&mut self, write: impl FnOnce(&mut [u8]) -> usize) -> Result<(), usize> {
         match &mut self.partitioner {
             Some(partitioner) => partitioner.push_written(write),
             None => self.arena.push_written(self.entry_limit, (), write),
@@ -240,19 +243,45 @@ impl RunBuilder {
         line: &[u8],
         position: u64,
     ) -> Result<()> {
-        match &mut self.partitioner {
-            Some(partitioner) => partitioner.flush(context)?,
-            None => match self.routing(context, encoder) {
-                Some(routing) => self.begin_partitions(context, routing)?,
-                None => self.spill(context, encoder)?,
-            },
+        if self.make_room_by_pruning(encoder)
+            && self.push(encoder, line, line.len(), position).is_ok()
+        {
+            return Ok(());
         }
+        self.make_room(context, encoder)?;
         match self.push(encoder, line, line.len(), position) {
             Ok(()) => Ok(()),
             Err(length) if length > self.entry_limit => Err(refuse_entry(context, line, length)),
             Err(_) => {
                 self.oversized.get_or_insert_with(|| Oversized::new(context)).push(line, position)
             }
+        }
+    }
+
+    /// Sends the entries that are in memory to partitions or to a run.
+    fn make_room(&mut self, context: &Context, encoder: &impl EntryEncoder) -> Result<()> {
+        match &mut self.partitioner {
+            Some(partitioner) => partitioner.flush(context),
+            None => match self.routing(context, encoder) {
+                Some(routing) => self.begin_partitions(context, routing),
+                None => self.spill(context, encoder),
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn prune_if_due(&mut self, encoder: &impl EntryEncoder) {
+        if encoder.limit().is_some_and(|limit| self.pruner.is_due(&self.arena, limit)) {
+            self.pruner.prune(&mut self.arena, encoder);
+        }
+    }
+
+    /// Prunes a full arena under a limit, and returns whether that has freed enough. Pruning again and again to free only
+    /// a little space would take quadratic time.
+    fn make_room_by_pruning(&mut self, encoder: &impl EntryEncoder) -> bool {
+        encoder.limit().is_some() && self.partitioner.is_none() && {
+            self.pruner.prune(&mut self.arena, encoder);
+            self.arena.occupied() <= self.arena.size() / 4 * 3
         }
     }
 
@@ -304,12 +333,23 @@ impl RunBuilder {
     pub fn finish(
         context: &Context,
         encoder: &impl EntryEncoder,
-        mut builders: Vec<Self>,
+        builders: Vec<Self>,
         copies_lines: bool,
     ) -> Result<SortedEntries> {
         let PassTotals { records, longest_record: longest_line } = Self::totals(&builders);
         context.monitor.update_stats(|stats| (stats.records, stats.passes) = (records, 1));
         let reserved = if copies_lines { longest_line } else { MergeInputs::<u64>::WRITER_MEMORY };
+        Self::finish_leaving(context, encoder, builders, reserved)
+    }
+
+    /// Does the work of [`Self::finish`] for a merge that leaves `reserved` bytes of the budget.
+    pub fn finish_leaving(
+        context: &Context,
+        encoder: &impl EntryEncoder,
+        mut builders: Vec<Self>,
+        reserved: usize,
+    ) -> Result<SortedEntries> {
+        let longest_line = Self::totals(&builders).longest_record;
         let oversized: Vec<_> =
             builders.iter_mut().filter_map(|each| each.oversized.take()).collect();
 

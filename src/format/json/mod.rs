@@ -1,5 +1,6 @@
 //! The fields of a line of JSON: paths, and members whose names have the dots of a path in them.
 
+pub mod path;
 pub mod scanner;
 mod skeleton;
 
@@ -24,6 +25,7 @@ pub const JSON_RULES: SyntaxRules = SyntaxRules {
     is_self_describing: true,
     decodes_fields: true,
     has_unicode_escapes: true,
+    can_be_joined: true,
     request_path: None,
     file_type: RecordFileType::Json,
     parser: |_| Ok(FieldParser::Json(JsonFields::default())),
@@ -116,12 +118,18 @@ impl JsonFields {
             })?;
             self.skeleton.learn(record, cells, &self.paths);
         }
+        self.try_dotted(record, cells);
+        Ok(())
+    }
+
+    /// Fills the cells that are still absent from members with dots in their names.
+    #[inline(always)]
+    fn try_dotted(&self, record: Record, cells: &mut [Cell]) {
         for dotted in &self.dotted {
             if cells[dotted.slot].encoding == CellEncoding::Absent {
                 cells[dotted.slot] = dotted.find(record).unwrap_or(Cell::ABSENT);
             }
         }
-        Ok(())
     }
 
     /// Says why an input that starts with `record` is not JSON Lines, if that shows.

@@ -74,6 +74,25 @@ pub fn is_several_values(record: Record) -> bool {
     count > 1
 }
 
+/// A member of an object: the text between the quotes of its name, and the offset at which its value ends.
+pub struct Member {
+    pub name: Cell,
+    pub end: usize,
+}
+
+/// Returns the members of a sound record, unless it is no object.
+pub fn members(record: Record<'_>) -> Option<impl Iterator<Item = Member>> {
+    let mut scanner = Scanner { record, at: 0 };
+    let mut goes_on = (scanner.peek() == Some(b'{')).then(|| scanner.open(true))?;
+    Some(std::iter::from_fn(move || {
+        let (place, encoding) = goes_on.then(|| scanner.name())?.ok()?;
+        scanner.skip().ok()?;
+        let member = Member { name: Cell::new(place, encoding), end: scanner.at };
+        goes_on = scanner.separator(true).ok()?;
+        Some(member)
+    }))
+}
+
 pub(super) struct Scanner<'a> {
     pub record: Record<'a>,
     pub at: usize,

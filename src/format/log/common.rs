@@ -33,6 +33,7 @@ pub const LOG_RULES: SyntaxRules = SyntaxRules {
     is_self_describing: false,
     decodes_fields: false,
     has_unicode_escapes: false,
+    can_be_joined: false,
     request_path: Some(NAMES[PATH]),
     file_type: RecordFileType::Other,
     parser: |_| Ok(FieldParser::Log(LogFields::default())),

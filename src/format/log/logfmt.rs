@@ -21,6 +21,7 @@ pub const LOGFMT_RULES: SyntaxRules = SyntaxRules {
     is_self_describing: true,
     decodes_fields: true,
     has_unicode_escapes: true,
+    can_be_joined: false,
     request_path: None,
     file_type: RecordFileType::Other,
     parser: |_| Ok(FieldParser::Logfmt(LogfmtFields::default())),

@@ -23,6 +23,7 @@ pub const PATTERN_RULES: SyntaxRules = SyntaxRules {
     is_self_describing: false,
     decodes_fields: false,
     has_unicode_escapes: false,
+    can_be_joined: false,
     request_path: None,
     file_type: RecordFileType::Other,
     parser: GroupFields::parser,

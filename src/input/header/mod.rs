@@ -1,5 +1,6 @@
 //! The header of an input: the comments and records before its data, and the names of its columns.
 
+pub mod copies;
 mod lookahead;
 pub mod names_row;
 pub mod row_checks;

@@ -53,8 +53,9 @@ const PARTS_PER_REST: usize = 4;
 /// Turns the inputs of a job into lists of sources, and charges their memory to the budget.
 pub struct Discovery<'a> {
     context: &'a Context,
-    /// Whether a tally is read as ordinary bytes and a directory is an error, as in `sort`.
+    /// Whether a tally is read as ordinary bytes, as in `sort`.
     pub is_plain: bool,
+    pub takes_directories: bool,
     /// The formats that are recognised in the input that is being added.
     detects: Detection,
     outputs: OutputIdentities,
@@ -76,6 +77,7 @@ impl<'a> Discovery<'a> {
         Self {
             context,
             is_plain: false,
+            takes_directories: true,
             detects,
             outputs: [None; 2],
             lister: DirectoryLister::default(),
@@ -144,13 +146,21 @@ impl<'a> Discovery<'a> {
     fn add_path(&mut self, path: PathBuf) -> Result<()> {
         let name = InputName::Path(path.clone());
         let metadata = fs::metadata(&path).map_err(|cause| name.unreadable(cause))?;
-        if metadata.is_dir() && self.is_plain {
+        if metadata.is_dir() && !self.takes_directories {
             Err(name.unreadable(io::ErrorKind::IsADirectory.into()))
         } else if metadata.is_dir() {
             let (mut lister, outputs) = (take(&mut self.lister), self.outputs);
             let paths = lister.list(&path, |path| self.charge_for(path))?;
             self.lister = lister;
-            paths.into_iter().try_for_each(|path| self.open_file(path, &outputs))
+            paths.into_iter().try_for_each(|file| {
+                let (first, length) = (
+                    self.sources.len(),
+                    file.strip_prefix(&path).map_or(0, |it| it.as_os_str().len()),
+                );
+                self.open_file(file, &outputs)?;
+                self.sources[first..].iter_mut().for_each(|it| it.relative_length = length as u16);
+                Ok(())
+            })
         } else if metadata.is_file() {
             self.charge_for(&path)?;
             self.lister.note_file(&path);

@@ -21,8 +21,10 @@ pub fn open_plain(
     print: Print,
 ) -> Result<BlockScan> {
     let mut discovery = Discovery::new(context);
-    discovery.is_plain = true;
+    // GNU sort refuses a directory, and knows no syntax.
+    (discovery.is_plain, discovery.takes_directories) = (true, !framing.raw);
     let (sources, list) = discovery.next_list(inputs)?;
+    discovery.finish()?;
     let layout = InputLayout::new(context, framing, header_spec, true);
     Sources { context: context.clone(), sources, list }.into_scan(layout, Some(print))
 }

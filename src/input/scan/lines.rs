@@ -34,7 +34,7 @@ struct LineSource {
     number: u64,
     /// Tells whether an unterminated last line is only the start of a line that was still being written.
     is_cut: Box<dyn Fn() -> io::Result<bool>>,
-    /// The row checks, if the lines have a header or are a table, and are being read for the first time.
+    /// The row checks, if the lines have a header or a syntax, and are being read for the first time.
     table: Option<Box<CheckedTable>>,
 }
 
@@ -46,7 +46,7 @@ struct CheckedTable {
 
 impl CheckedTable {
     fn of(source: &Source, layout: &InputLayout) -> Option<Box<Self>> {
-        if layout.framing.csv.is_none() && layout.header_spec.is_none() {
+        if layout.framing.raw && layout.header_spec.is_none() {
             return None;
         }
         let comment = layout.header_spec.comment.as_deref().map(Arc::from);
@@ -148,7 +148,7 @@ impl Lines {
         self.input.number + 1
     }
 
-    /// Notes anything suspicious about the loaded line, if the input has a header or is a table.
+    /// Notes anything suspicious about the loaded line, if the input has a header or a syntax.
     /// `more` makes the caller's own checks.
     #[inline(always)]
     pub fn check_row(&self, more: impl FnOnce(&[u8], Note)) {
@@ -182,7 +182,7 @@ impl Lines {
             let found = self.cutter.first_end(&self.buffer[self.end..self.filled]);
             self.end = found.map_or(self.filled, |at| self.end + at);
             if found.is_some() && self.end - self.start <= context.record_limit {
-                if self.framing.csv.is_none() {
+                if self.framing.raw {
                     return Ok(LineStatus::Line);
                 }
                 self.start += self.framing.lead(self.line());

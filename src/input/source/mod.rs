@@ -7,7 +7,10 @@ pub mod file;
 pub mod stored;
 pub mod stream;
 
+use std::ffi::OsStr;
 use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -16,6 +19,7 @@ use self::encoded::EncodedFile;
 use self::file::SeekableFile;
 use self::stream::{Stream, StreamSource};
 use super::decode::budget::Compression;
+use super::decode::codec::Codec;
 use super::decode::decoder::DecoderOrigin;
 use super::decode::encoding::Peeked;
 use super::decode::parallel::packed::PackedFile;
@@ -37,6 +41,8 @@ pub struct Source {
     pub body: SourceKind,
     /// Whether this is the first source of its `Input`, which may be a directory of many sources.
     pub starts_operand: bool,
+    /// The bytes at the end of its path that name it within the directory that it was found under. It is 0 for any other.
+    pub relative_length: u16,
     /// Stored records that start before this offset are used up, and no later pass sees them.
     pub consumed: u64,
     /// The number of bytes of a stream's text that were used up and are not in its copy.
@@ -70,6 +76,7 @@ impl Source {
             info,
             body,
             starts_operand: false,
+            relative_length: 0,
             consumed: 0,
             dropped: 0,
             digest: None,
@@ -109,6 +116,25 @@ impl Source {
 
     pub fn header(&self) -> &Header {
         self.info.header()
+    }
+
+    /// Returns the path of a file within the directory that was named, or else its own name.
+    pub fn relative_name(&self) -> Option<&Path> {
+        let path = self.info.name.path().filter(|_| self.copy().is_none())?;
+        let bytes = path.as_os_str().as_bytes();
+        match usize::from(self.relative_length) {
+            0 => path.file_name().map(Path::new),
+            length => Some(Path::new(OsStr::from_bytes(&bytes[bytes.len() - length..]))),
+        }
+    }
+
+    /// Returns the codec of a compressed file.
+    pub fn codec(&self) -> Option<Codec> {
+        if let Compression::Packed { codec, .. } = self.encoded()?.compression {
+            Some(codec)
+        } else {
+            None
+        }
     }
 
     /// Opens the bytes that [`Self::stored`] is a range of.

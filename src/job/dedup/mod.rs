@@ -1,9 +1,12 @@
 //! `dedup`: one record for each key, in input order.
 
+mod best;
 mod passes;
 #[cfg(test)]
 mod tests;
 
+pub use self::best::Extreme;
+use crate::agg::summary::{Reading, ValueField};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::filter::{Filter, FilterOutputs, HashBuild};
@@ -16,6 +19,8 @@ use crate::notice::Notice;
 #[derive(Clone, Debug, Default)]
 pub struct DedupSpec {
     pub keep: Keep,
+    /// The field that picks the record to keep, in place of `keep`.
+    pub extreme: Option<Extreme>,
     pub key: Key,
     /// Whether to use the sieve, if a test forces the choice.
     pub forced_sieve: Option<bool>,
@@ -51,7 +56,11 @@ impl DedupSpec {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<KeyScan> {
-        KeyScan::open(context, inputs, &self.key, Needs::PRINTED)
+        let value =
+            |it: &Extreme| vec![ValueField { name: it.field.clone(), reading: Reading::Extreme }];
+        let mut key = self.key.clone();
+        key.values = self.extreme.as_ref().map(value);
+        KeyScan::open(context, inputs, &key, Needs::PRINTED)
     }
 
     pub fn write(
@@ -61,7 +70,7 @@ impl DedupSpec {
         outputs: FilterOutputs,
     ) -> Result<()> {
         keys.prepare(Filter::memory(context, &keys))?;
-        if self.keep == Keep::First {
+        if self.keep == Keep::First && self.extreme.is_none() {
             return self.write_new(context, HashBuild::new(context, [&keys])?, keys, outputs);
         }
         context.monitor.note_plan("marks", "a line's fate is known only at the end");

@@ -8,9 +8,9 @@ use crate::error::Result;
 use crate::exec::aggregate::{GroupInput, KeyOrder, group_sinks, grouper_for};
 use crate::exec::filter::{Filter, FilterOutputs, Marks};
 use crate::exec::scan::{KeyPass, KeyScan, estimate, fill_sieve};
-use crate::group::Groups;
 use crate::input::{ReadMode, RereadCost};
-use crate::key::{BATCH_SIZE, Batch};
+use crate::key::{BATCH_SIZE, Batch, BatchRecords};
+use crate::run::Value;
 use crate::sieve::NarrowSieve;
 use crate::tally::COUNT_LIMIT;
 
@@ -40,17 +40,26 @@ impl DedupSpec {
             .exact_length()
             .map_or(COUNT_LIMIT - 1, |bytes| bytes + keys.input.count() + 1);
         let place = |number| if self.keep == Keep::Last { end - number } else { number };
-        let groups = group(context, &mut keys, sieve.as_ref(), place)?;
-
-        let mut marks = Marks::new(context, &keys, groups.least_memory())?;
-        groups.visit(context, &mut marks.markers(context), |marker, _, occurrence| {
-            let is_dropped = self.keep == Keep::None && occurrence.repeats();
-            match occurrence.place() {
-                _ if is_dropped => Ok(()),
-                PRINTED => Ok(()),
-                kept => marker.mark(place(kept)),
+        let marks = match &self.extreme {
+            Some(extreme) => {
+                let state = |records: &BatchRecords, index: usize| {
+                    extreme.state(records.numbers[index], records.number(index))
+                };
+                mark(context, &mut keys, sieve.as_ref(), state, |best| Some(best.number))?
             }
-        })?;
+            None => {
+                let state = |records: &BatchRecords, index| match records.first_number {
+                    0 => Occurrence::new(1, PRINTED),
+                    _ => Occurrence::new(1, place(records.number(index))),
+                };
+                let kept = |occurrence: Occurrence| {
+                    let is_dropped = self.keep == Keep::None && occurrence.repeats();
+                    (!is_dropped && occurrence.place() != PRINTED)
+                        .then(|| place(occurrence.place()))
+                };
+                mark(context, &mut keys, sieve.as_ref(), state, kept)?
+            }
+        };
         let filter = Filter { context, phase: "filter", outputs: &mut outputs };
         marks.apply(filter, &mut keys, |keys, is_kept| match &sieve {
             Some(sieve) => sieve.test(keys, 2, |index, may_repeat| is_kept[index] = !may_repeat),
@@ -80,15 +89,18 @@ impl DedupSpec {
     }
 }
 
-fn group(
+/// Groups the keys that may repeat, each with the `state` of its record, and marks the number that `kept` finds in their
+/// combined state.
+fn mark<V: Value>(
     context: &Context,
     keys: &mut KeyScan,
     sieve: Option<&NarrowSieve>,
-    place: impl Fn(u64) -> u64 + Sync,
-) -> Result<Groups<Occurrence>> {
+    state: impl Fn(&BatchRecords, usize) -> V + Sync,
+    kept: impl Fn(V) -> Option<u64> + Sync,
+) -> Result<Marks> {
     let grouper = grouper_for(keys, KeyOrder::Any)?;
-    let (mut indices, place) = (vec![0; BATCH_SIZE], &place);
-    let mapper = move |batch: Batch, out: &mut GroupInput<Occurrence>| {
+    let (mut indices, state) = (vec![0; BATCH_SIZE], &state);
+    let mapper = move |batch: Batch, out: &mut GroupInput<V>| {
         let mut suspects = 0;
         let mut note = |index, may_repeat| {
             indices[suspects] = index;
@@ -99,14 +111,16 @@ fn group(
             None => (0..batch.keys.len()).for_each(|index| note(index, true)),
         }
         out.add_chosen(batch.text, batch.keys, &indices[..suspects], |index, _| {
-            match batch.records.first_number {
-                0 => Occurrence::new(1, PRINTED),
-                _ => Occurrence::new(1, place(batch.records.number(index))),
-            }
+            state(&batch.records, index)
         })
     };
     let sinks = group_sinks(&grouper, vec![mapper; context.threads])?;
     keys.input.expect_another_pass();
     keys.scan(KeyPass::new("group", ReadMode::Repeatable).numbered(), sinks)?;
-    grouper.finish()
+    let groups = grouper.finish()?;
+    let mut marks = Marks::new(context, keys, groups.least_memory())?;
+    groups.visit(context, &mut marks.markers(context), |marker, _, state| {
+        kept(state).map_or(Ok(()), |number| marker.mark(number))
+    })?;
+    Ok(marks)
 }

@@ -1,6 +1,5 @@
 //! `select`: the records that pass the filters, or some of their fields, in input order.
 
-mod relay;
 #[cfg(test)]
 mod tests;
 
@@ -8,19 +7,16 @@ use std::io;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use self::relay::Relay;
 use crate::context::Context;
-use crate::error::Result;
-use crate::exec::scan::{KeyScan, TextSink};
+use crate::error::{Error, ErrorKind, Result};
+use crate::exec::filter::FilterOutputs;
+use crate::exec::scan::KeyScan;
+use crate::exec::stream::{BlockPrinter, StreamPass};
 use crate::format::{Block, Framing};
-use crate::input::{BlockOrder, BlockPlace, Input, ReadMode};
-use crate::key::{AfterBatch, BATCH_SIZE, Batch, Key, KeyBatcher, Needs, RecordSpan};
-use crate::run::{ROW_ROOM, SliceWriter};
-use crate::sys::memory::pages::Pages;
-use crate::sys::thread::turns::{Output, Turns};
-
-/// Output waits for at most this many blocks of a large file, so that a rare record appears soon after it is read.
-const BLOCKS_PER_FLUSH: u64 = 256;
+use crate::input::{BlockPlace, Input, ReadMode};
+use crate::key::{AfterBatch, Batch, Key, KeyBatcher, Needs, RecordSpan};
+use crate::message::wording::either;
+use crate::run::SliceWriter;
 
 /// All that the answer of `select` depends on, apart from its input.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +35,13 @@ impl SelectSpec {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<KeyScan> {
+        if self.limit.is_some() && context.output_layout.is_per_input() {
+            let limit = either("-n", "Select::limit");
+            let message = format!(
+                "cannot stop early: each input gets an output in the directory; leave out {limit}"
+            );
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
         KeyScan::open(
             context,
             inputs,
@@ -51,49 +54,35 @@ impl SelectSpec {
         &self,
         context: &Context,
         mut keys: KeyScan,
-        output: Output,
+        mut outputs: FilterOutputs,
         encode: SelectionEncoder,
     ) -> Result<()> {
-        let buffer_size = context.tuning.block_size / 8 * 9 + ROW_ROOM;
-        keys.prepare(context.threads * buffer_size + Relay::memory(context))?;
+        let stream = StreamPass { context, phase: "filter", growth: 1 };
+        keys.prepare(stream.memory())?;
         context.monitor.note_plan("stream", "each record is judged by itself");
         let limit = self.limit.unwrap_or(u64::MAX);
-        let (relay, left) = (&Relay::new(context, output)?, &AtomicU64::new(limit));
-        let gather: Output = &mut |text| relay.push(text);
-        let turns = &Turns::new(&context.monitor, gather);
-        let is_large =
-            keys.input.length() > Some(BLOCKS_PER_FLUSH * context.tuning.block_size as u64);
+        let (left, is_limited) = (&AtomicU64::new(limit), self.limit.is_some());
         let (framing, prints_records) = (keys.plan.framing, keys.plan.needs.prints);
-        let mut sinks = context.per_thread(|| -> Result<TextSink> {
-            let writer = SliceWriter::new(Pages::new(&context.budget, buffer_size)?, turns);
-            let is_limited = self.limit.is_some();
+        let mut printers = context.per_thread(|| -> Result<BlockPrinter> {
             let mut selector =
-                Selector { writer, encode, framing, prints_records, is_limited, left, end: None };
-            Ok(Box::new(move |batcher, block, place| {
-                let digest = selector.select(batcher, block, place)?;
-                let may_wait = is_large && !place.number.is_multiple_of(BLOCKS_PER_FLUSH);
-                if may_wait { relay.offer() } else { relay.flush() }.map(|()| digest)
+                Selector { encode, framing, prints_records, is_limited, left, end: None };
+            Ok(Box::new(move |writer, batcher, block, place| {
+                selector.select(writer, batcher, block, place)
             }))
         })?;
         // A second thread would go on waiting for a pipe after the last record.
-        if self.limit.is_some() && keys.input.length().is_none() {
-            sinks.truncate(1);
+        if is_limited && keys.input.length().is_none() {
+            printers.truncate(1);
         }
-        context.monitor.begin("filter", keys.input.workload());
-        let is_done = &|| left.load(Relaxed) == 0;
-        let has_ended =
-            keys.read_text(ReadMode::ConsumingUntil(is_done), BlockOrder::Input, BATCH_SIZE, sinks);
-        // The records before a fault are printed too.
-        let flushed = relay.flush();
-        let has_ended = has_ended.and_then(|has_ended| flushed.map(|()| has_ended))?;
+        let reading = ReadMode::ConsumingUntil(&|| left.load(Relaxed) == 0);
+        let has_ended = stream.run(&mut keys, reading, &mut outputs, printers)?;
         keys.note_used_up(limit - left.load(Relaxed), has_ended);
         keys.give_notices()
     }
 }
 
 /// Prints the selected records of one thread's blocks.
-struct Selector<'a, 'o> {
-    writer: SliceWriter<'a, 'o>,
+struct Selector<'a> {
     encode: SelectionEncoder<'a>,
     framing: Framing,
     prints_records: bool,
@@ -104,36 +93,38 @@ struct Selector<'a, 'o> {
     end: Option<usize>,
 }
 
-impl Selector<'_, '_> {
+impl Selector<'_> {
     fn select(
         &mut self,
+        writer: &mut SliceWriter,
         batcher: &mut KeyBatcher,
         block: Block,
         place: &BlockPlace,
     ) -> Result<u64> {
-        self.writer.begin(place.number);
-        let digest =
-            batcher.split_unreported(block, place.origin, &mut |batch| self.print(batch))?;
+        let digest = batcher
+            .split_unreported(block, place.origin, &mut |batch| self.print(writer, batch))?;
         // Notices must not depend on how far threads have read beyond the limit.
         let used = Block { length: self.end.unwrap_or(block.length), ..block };
         if self.end.take().is_some() {
             batcher.split_unreported(used, place.origin, &mut |_| Ok(()))?;
         }
-        batcher.report(used, place.origin)?;
-        self.writer.finish().map(|()| digest)
+        batcher.report(used, place.origin).map(|()| digest)
     }
 
-    fn print(&mut self, Batch { text, keys, records, next, .. }: Batch) -> Result<()> {
+    fn print(
+        &mut self,
+        writer: &mut SliceWriter,
+        Batch { text, keys, records, next, .. }: Batch,
+    ) -> Result<()> {
         if self.is_limited || next == AfterBatch::LongKey {
-            self.writer.wait_for_turn()?;
+            writer.wait_for_turn()?;
         }
         let (block, left) = (records.block, self.left.load(Relaxed));
         let spans = &records.spans.unwrap_or_default()[..left.min(keys.len() as u64) as usize];
-        let line_end = |span: &RecordSpan| {
-            span.range().end
-                + usize::from(self.framing.strips_return() && block[span.range().end] == b'\r')
+        let line_end = |&span: &RecordSpan| {
+            span.range().end + usize::from(self.framing.has_return(records.record(span)))
         };
-        let mut print = |bytes| self.writer.write_row(|writer| (self.encode)(writer, bytes));
+        let mut print = |bytes| writer.write_row(|writer| (self.encode)(writer, bytes));
         let mut directives = records
             .keyless
             .iter()

@@ -11,9 +11,7 @@ fn check(setup: Setup, texts: &[Vec<u8>], key: &Key, limit: Option<u64>) {
     let ([printed, _], _) = setup.run(texts, key, |context, inputs| {
         let encode: SelectionEncoder =
             &|out, record| out.write_all(&[record, &[terminator]].concat());
-        gather(|outputs| {
-            job.write(context, job.open(context, inputs)?, outputs.kept.unwrap(), encode)
-        })
+        gather(|outputs| job.write(context, job.open(context, inputs)?, outputs, encode))
     });
     let mut left = limit.unwrap_or(u64::MAX);
     let [expected, _] = model_outputs(&model_records(texts, key), key, |_, line| {

@@ -32,22 +32,26 @@ pub struct SetsSpec {
 pub struct Operands {
     pub printed: KeyScan,
     /// The sets, smallest first. To subtract, all the other inputs are one set.
-    sets: Vec<KeyScan>,
+    pub sets: Vec<KeyScan>,
 }
 
 impl SetsSpec {
+    /// Opens the inputs whose records are `printed` as one operand. To intersect, each of `others` is a set.
     pub fn open(
         &self,
         context: &Context,
-        inputs: impl IntoIterator<Item = Result<Input>>,
+        printed: impl IntoIterator<Item = Result<Input>>,
+        others: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Operands> {
-        let inputs = std::cell::RefCell::new(inputs.into_iter().peekable());
-        let lengths = [1, if self.intersects { 1 } else { usize::MAX }];
-        let operands = (0..).map_while(|operand: usize| {
-            inputs.borrow_mut().peek()?;
-            Some(std::iter::from_fn(|| inputs.borrow_mut().next()).take(lengths[operand.min(1)]))
+        let others = std::cell::RefCell::new(others.into_iter().peekable());
+        let sets = std::iter::from_fn(|| {
+            others.borrow_mut().peek()?;
+            let inputs = std::iter::from_fn(|| others.borrow_mut().next());
+            Some(Box::new(inputs.take(if self.intersects { 1 } else { usize::MAX }))
+                as Box<dyn Iterator<Item = _>>)
         });
-        let needs = if self.intersects { Needs::MATCHED } else { Needs::PRINTED };
+        let operands = std::iter::once(Box::new(printed.into_iter()) as _).chain(sets);
+        let needs = [if self.intersects { Needs::MATCHED } else { Needs::PRINTED }, Needs::SET];
         let mut sets = KeyScan::open_operands(context, operands, &self.key, &self.others, needs)?;
         if sets.len() < 2 {
             let verb = if self.intersects { "intersect" } else { "subtract" };

@@ -25,8 +25,9 @@ fn expected(setup: Setup, texts: &[Vec<u8>], key: &Key, job: &Sets) -> [Vec<u8>;
 #[track_caller]
 fn check(setup: Setup, texts: &[Vec<u8>], job: &Sets) -> Stats {
     let key = job.spec.key.clone();
-    let (outputs, stats) = setup.run(texts, &key, |context, inputs| {
-        gather(|outputs| job.spec.write(context, job.spec.open(context, inputs)?, outputs))
+    let (outputs, stats) = setup.run(texts, &key, |context, mut inputs| {
+        let others = inputs.split_off(1);
+        gather(|outputs| job.spec.write(context, job.spec.open(context, inputs, others)?, outputs))
     });
     assert!(outputs == expected(setup, texts, &key, job), "{job:?} {setup:?} {stats:?}");
     assert_eq!(stats.records, model_records(&texts[..1], &key).len() as u64);

@@ -63,6 +63,12 @@ impl Field {
         self.derivations().iter().find(|it| it.slot == self.slot as usize).map(|it| &it.steps)
     }
 
+    /// Returns the name of the cell in the field's own slot, which is the field's without its steps.
+    pub fn cell_name(&self) -> &str {
+        let own = self.derivations().iter().find(|it| it.slot == self.slot as usize);
+        own.map_or(&self.name, |it| &it.cell_name)
+    }
+
     /// Returns the slots of the members that win over the field's own, since their names have more of its colons.
     pub fn rival_slots(&self) -> impl Iterator<Item = usize> {
         self.derivations().iter().map(|it| it.slot).filter(|&slot| slot != self.slot as usize)

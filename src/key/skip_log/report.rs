@@ -71,7 +71,9 @@ impl SkipLog {
         report.check_fit(plan)?;
         let mut messages = report.notices();
         let fate = match plan.needs.keeps_keyless {
-            true if plan.conditions.is_empty() => Notice::PassedThrough,
+            true if plan.conditions.is_empty() && !plan.needs.groups_keyless => {
+                Notice::PassedThrough
+            }
             true => Notice::Keyless,
             false => Notice::LeftOut,
         };

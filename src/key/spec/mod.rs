@@ -569,6 +569,10 @@ impl Key {
         Self { syntax, syntax_argument: argument.into(), ..Self::default() }
     }
 
+    pub(crate) fn strips_prefix(&self) -> bool {
+        self.strip.is_some()
+    }
+
     pub(crate) fn has_function(&self) -> bool {
         self.function.is_some()
     }

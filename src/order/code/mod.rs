@@ -21,14 +21,14 @@ const ESCAPE: u8 = 1;
 pub struct Code<'a> {
     room: &'a mut [u8],
     pub length: usize,
-    /// Whether a cell that was read as a decimal may have been something else.
-    pub may_misread_number: bool,
+    /// Whether a field may be absent, or of another type than it was read as.
+    pub may_misread: bool,
 }
 
 impl<'a> Code<'a> {
     #[inline(always)]
     pub fn new(room: &'a mut [u8]) -> Self {
-        Self { room, length: 0, may_misread_number: false }
+        Self { room, length: 0, may_misread: false }
     }
 
     #[inline(always)]

@@ -45,7 +45,7 @@ pub enum Operation {
 }
 
 /// A file's device and inode, which tell it from all other files whatever its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
     device: u64,
     inode: u64,

@@ -14,6 +14,8 @@ pub struct Stats {
     pub filtered: u64,
     /// The numbers of printed and removed records, for a job that chooses which records to print, such as `dedup`.
     pub picked: Option<FilterCounts>,
+    /// The seed of a shuffle.
+    pub seed: Option<u64>,
     pub passes: u32,
     pub bytes_read: u64,
     pub bytes_spilled: u64,

@@ -112,6 +112,8 @@ fn sort_keys(choice: u8, text: &[u8]) -> Option<()> {
     };
     let keys = lines.next()?.to_str().ok()?.split_whitespace().take(4).map(parse);
     let spec = OrderSpec {
+        paths: Vec::new(),
+        limit: None,
         keys: keys.collect::<Result<_, _>>().ok()?,
         letters: crate::order::Letters::default().with('r', is_set(1)),
         separator: is_set(2).then_some(b','),

@@ -187,7 +187,8 @@ proptest! {
         job.spec.forced_join = forced_join;
         let files = [&table.files[..1], &others.files].concat();
         let ([printed, _], _) = Setup { tallied: setup.tallied & !1, ..setup }.run(&files, &unfiltered.key(), |context, inputs| {
-            gather(|outputs| job.spec.write(context, job.spec.open(context, inputs)?, outputs))
+            let mut inputs = inputs.into_iter();
+gather(|outputs| job.spec.write(context, job.spec.open(context, inputs.next(), inputs)?, outputs))
         });
         prop_assert!(printed == expected);
     }

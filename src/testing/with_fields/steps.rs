@@ -103,7 +103,7 @@ proptest! {
         let row = |request: &Request| if query.fields.is_empty() { request.line.clone() } else { format!("{:?}", query.values(request)) };
         let job = SelectSpec { key: key.clone(), limit };
         let ([printed, _], stats) = Setup { tallied: 0, ..setup }.run(&files, &key, |context, inputs| {
-            gather(|outputs| job.write(context, job.open(context, inputs)?, outputs.kept.unwrap(), &|out, bytes| {
+            gather(|outputs| job.write(context, job.open(context, inputs)?, outputs, &|out, bytes| {
                 let fields = compound::optional_fields(bytes).map(|field| field.map(|it| it.to_str_lossy().into_owned()));
                 if query.fields.is_empty() { writeln!(out, "{}", bytes.as_bstr()) } else { writeln!(out, "{:?}", Vec::from_iter(fields)) }
             }))

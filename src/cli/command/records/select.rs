@@ -4,15 +4,19 @@ use std::io::Write;
 
 use clap::{Args, ValueEnum};
 
+use super::output_dir::{OutputDirFlag, write_directory};
 use crate::cli::flags::inputs::InputFlags;
 use crate::cli::flags::notices::Content;
 use crate::cli::flags::size::parse_count;
 use crate::cli::rows::{record_writer, top_of_records};
 use crate::cli::session::{CommonFlags, Session};
+use crate::context::OutputLayout;
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec::directory::OutputDirectory;
+use crate::exec::filter::FilterOutputs;
 use crate::exec::scan::KeyScan;
-use crate::job::select::SelectSpec;
-use crate::output::{OutputFormat, SelectionPrinter, show_line};
+use crate::job::select::{SelectSpec, SelectionEncoder};
+use crate::output::{Destination, OutputFormat, SelectionPrinter, show_line};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,6 +47,8 @@ pub struct SelectCommand {
     /// How to print the fields of -f or -e [default: plain]
     #[arg(long, help_heading = "Output")]
     format: Option<SelectionFormat>,
+    #[command(flatten)]
+    output_dir: OutputDirFlag,
 
     #[command(flatten)]
     pub common: CommonFlags,
@@ -60,7 +66,7 @@ enum SelectionFormat {
 
 impl SelectCommand {
     pub fn run(self) -> Result<()> {
-        let Self { limit, inputs, format, mut common } = self;
+        let Self { limit, inputs, format, output_dir, mut common } = self;
         let spec = SelectSpec { key: inputs.keys.key(None), limit };
         let format = match (format, spec.key.has_parts()) {
             (None, false) => None,
@@ -74,35 +80,57 @@ impl SelectCommand {
         };
         let content = format.map_or(inputs.keys.content(), Content::Counts);
         common.flag_notices = inputs.keys.flag_notices().output(common.output.as_deref(), content);
+        output_dir.apply(&mut common, OutputLayout::PerInput);
         common.run(|session| {
             let keys = spec.open(&session.context, inputs.into_inputs(session)?)?;
-            session.close_progress_before_output();
+            let directory = output_dir.plan(&session.context, &keys, &[])?;
+            if directory.is_none() {
+                session.close_progress_before_output();
+            }
             match format {
-                Some(format) => print_fields(&spec, keys, session.format(Some(format)), session),
-                None => print_records(&spec, keys, session),
+                Some(format) => {
+                    print_fields(&spec, keys, session.format(Some(format)), directory, session)
+                }
+                None => print_records(&spec, keys, directory, session),
             }
         })
     }
 }
 
-fn print_records(spec: &SelectSpec, keys: KeyScan, session: &mut Session) -> Result<()> {
-    let (terminator, is_terminal) = (keys.input.framing.terminator, session.output.is_terminal());
+fn print_records(
+    spec: &SelectSpec,
+    keys: KeyScan,
+    directory: Option<OutputDirectory>,
+    session: &mut Session,
+) -> Result<()> {
+    let terminator = keys.input.framing.terminator;
+    let is_terminal = directory.is_none() && session.output.is_terminal();
+    let encode: SelectionEncoder = &|out, record| match is_terminal {
+        true => record
+            .split(|&byte| byte == terminator)
+            .try_for_each(|line| show_line(out, line, terminator)),
+        false => out.write_all(record).and_then(|()| out.write_all(&[terminator])),
+    };
+    if let Some(directory) = directory {
+        return write_directory(directory, None, |outputs, _| {
+            spec.write(&session.context, keys, outputs, encode)
+        });
+    }
     let top = top_of_records(&keys.input, &keys.header.bytes, session.is_for_python);
     record_writer(&mut session.output, terminator)(&top)?;
-    spec.write(&session.context, keys, &mut |text| session.output.put(text), &|out, record| {
-        match is_terminal {
-            true => record
-                .split(|&byte| byte == terminator)
-                .try_for_each(|line| show_line(out, line, terminator)),
-            false => out.write_all(record).and_then(|()| out.write_all(&[terminator])),
-        }
-    })
+    spec.write(
+        &session.context,
+        keys,
+        FilterOutputs::of(&mut |text| session.output.put(text)),
+        encode,
+    )
 }
 
 fn print_fields(
     spec: &SelectSpec,
     keys: KeyScan,
     format: OutputFormat,
+    directory: Option<OutputDirectory>,
     session: &mut Session,
 ) -> Result<()> {
     let columns = keys.input.layout.printed_columns().map(|(_, columns)| columns);
@@ -111,11 +139,18 @@ fn print_fields(
         let message = "cannot name the fields that follow an open range, since its length varies; put the range last";
         return Err(Error::new(ErrorKind::Invalid, message));
     }
-    let printer =
-        SelectionPrinter::new(format, session.destination(), keys.plan.shape.clone(), titles);
+    let destination = if directory.is_some() { Destination::File } else { session.destination() };
+    let printer = SelectionPrinter::new(format, destination, keys.plan.shape.clone(), titles);
+    let encode: SelectionEncoder = &|out, row| printer.write_row(out, row);
+    if let Some(mut directory) = directory {
+        directory.header = Some(printer.header());
+        return write_directory(directory, None, |outputs, _| {
+            spec.write(&session.context, keys, outputs, encode)
+        });
+    }
     let failed = session.output.explainer();
     let mut answer = printer.begin(&mut session.output);
     let output = &mut |text: &[u8]| answer.write_all(text).map_err(&failed);
-    spec.write(&session.context, keys, output, &|out, row| printer.write_row(out, row))?;
+    spec.write(&session.context, keys, FilterOutputs::of(output), encode)?;
     answer.finish("").map_err(failed)
 }

@@ -1,5 +1,7 @@
 //! `linemill intersect` and `linemill subtract`
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use super::picking::PickingFlags;
@@ -16,6 +18,7 @@ pub const SUBTRACT_EXAMPLES: &str = "\
 Examples:
   linemill subtract urls.txt crawled.txt blocked.txt -o to-crawl.txt
   linemill subtract --json -f id shards/ test-ids.txt --other-lines
+  linemill subtract train-*.txt --against test.txt --output-dir clean/
   tail -f app.log | linemill subtract - known.txt";
 
 #[derive(Args)]
@@ -25,6 +28,9 @@ Examples:
     input, or a directory as one set; after A, a tally too"
 )))]
 pub struct SetCommand {
+    /// The other inputs, so that all those before this flag are A
+    #[arg(long, value_name = "B", num_args = 1..)]
+    against: Vec<PathBuf>,
     /// Print only the first of several lines with one key
     #[arg(long)]
     unique: bool,
@@ -50,8 +56,16 @@ impl SetCommand {
         let flag_notices = keys.flag_notices().one_list("--other-field", &self.other_field);
         self.picking.run(
             flag_notices,
-            |context, inputs| job.open(context, inputs),
-            |operands| &operands.printed,
+            |session, flags| {
+                let against =
+                    self.against.into_iter().map(flags.input_maker(session.output_identities()));
+                let mut inputs = flags.into_inputs(session)?;
+                match against.len() {
+                    0 => job.open(&session.context, inputs.next(), inputs),
+                    _ => job.open(&session.context, inputs, against.map(Ok)),
+                }
+            },
+            |operands| (&operands.printed, &operands.sets),
             |context, operands, outputs| job.write(context, operands, outputs),
         )
     }

@@ -5,7 +5,6 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{PREFIX, TAG};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::aggregate::{GroupInput, Mapper, group_sinks};
@@ -13,6 +12,7 @@ use crate::exec::scan::{KeyPass, KeyScan, estimate};
 use crate::group::{Grouper, Groups, Spilling};
 use crate::input::ReadMode;
 use crate::job::sets::SetsSpec;
+use crate::key::tagged::{self, PREFIX, TAG};
 use crate::key::{BATCH_SIZE, Batch, HashedKey};
 use crate::run::bytes::{COPY_SLACK, copy_start};
 use crate::sieve::NarrowSieve;
@@ -154,9 +154,8 @@ impl Mapper<()> for Tagger<'_> {
         keys.clear();
         for &index in &admitted[..count] {
             let (key, tag) = (batch.keys[index], tag(index));
-            let prefix = key.hash >> u32::BITS << u32::BITS | u64::from(key.length);
-            let parts: [&[u8]; 3] =
-                [&prefix.to_be_bytes(), key.bytes(batch.text), &tag.to_be_bytes()];
+            let prefix = tagged::prefix(&key);
+            let parts: [&[u8]; 3] = [&prefix, key.bytes(batch.text), &tag.to_be_bytes()];
             let length = parts.iter().map(|part| part.len()).sum();
             longest = longest.max(length);
             if length > BATCH_BYTES {
@@ -171,7 +170,7 @@ impl Mapper<()> for Tagger<'_> {
             let hash = key.hash ^ tag.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> u32::BITS;
             keys.push(HashedKey { start: filled as u32, length: length as u32, hash });
             let room = &mut text[filled..];
-            room[..PREFIX].copy_from_slice(&prefix.to_be_bytes());
+            room[..PREFIX].copy_from_slice(&prefix);
             copy_start(&mut room[PREFIX..], &batch.text[key.start as usize..], key.length as usize);
             room[length - TAG..length].copy_from_slice(&tag.to_be_bytes());
             filled += length;

@@ -1,14 +1,8 @@
 //! The plan for sets that are not held in memory: group all operands, mark records, and read the first operand again.
 //!
-//! The grouper combines equal keys, but each record needs an answer of its own. So a key is grouped with a tag, which is
-//! either the number of its set, or the number of its record plus the count of sets:
-//!
-//! ```text
-//! hash:u32  length:u32  key  tag:u64
-//! ```
-//!
-//! In byte order, a key's sets then come just before its records. The hash spreads any keys evenly over range
-//! partitions, and decides nearly every comparison.
+//! The grouper combines equal keys, but each record needs an answer of its own. So a key is grouped with a
+//! [tag](crate::key::tagged), which is either the number of its set, or the number of its record plus the count of sets.
+//! In byte order, a key's sets then come just before its records.
 
 mod grouping;
 
@@ -17,11 +11,7 @@ use super::{Operands, SetsSpec};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::filter::{Filter, FilterOutputs, Marker, Marks};
-use crate::sys::memory::pages::Pages;
-
-/// The bytes of the hash and the length. The keys that share them are read by one thread.
-const PREFIX: usize = size_of::<u64>();
-const TAG: usize = size_of::<u64>();
+use crate::key::tagged::{KeyWatch, PREFIX, TaggedEntry};
 
 pub(super) fn join_operands(
     spec: &SetsSpec,
@@ -36,7 +26,7 @@ pub(super) fn join_operands(
     let spare = context.budget.available().saturating_sub(groups.least_memory());
     let walkers = (spare / 4 / longest).clamp(1, context.threads);
     let previous_keys: Vec<_> =
-        (0..walkers).map(|_| Pages::new(&context.budget, longest)).collect::<Result<_>>()?;
+        (0..walkers).map(|_| KeyWatch::new(context, longest)).collect::<Result<_>>()?;
     let mut marks = Marks::new(context, &printed, groups.least_memory())?;
     let walker = |(marker, previous)| TagReader { marker, previous, sets: 0, records: 0 };
     let mut walkers: Vec<_> =
@@ -60,8 +50,7 @@ pub(super) fn join_operands(
 #[repr(align(128))]
 struct TagReader<'a> {
     marker: Marker<'a>,
-    /// A buffer that starts with the last tagged key, without its tag.
-    previous: Pages,
+    previous: KeyWatch,
     /// How many sets have had the last key so far. `records` counts its records likewise.
     sets: u64,
     records: u64,
@@ -71,13 +60,11 @@ impl TagReader<'_> {
     /// Counts `tagged`, and returns the number of its record, or `None` if its tag is a set's.
     #[inline]
     fn step(&mut self, tagged: &[u8], set_count: u64) -> Option<u64> {
-        let (key, tag) = tagged.split_last_chunk::<TAG>().expect("a tagged key ends with its tag");
-        let previous = &mut self.previous[..key.len()];
-        if previous != key {
-            previous.copy_from_slice(key);
+        let entry = TaggedEntry::parse(tagged);
+        if self.previous.is_new(entry) {
             (self.sets, self.records) = (0, 0);
         }
-        let number = u64::from_be_bytes(*tag).checked_sub(set_count);
+        let number = entry.tag.checked_sub(set_count);
         *if number.is_some() { &mut self.records } else { &mut self.sets } += 1;
         number
     }

@@ -1,0 +1,82 @@
+//! Compresses a piece of a file as a member of its own, so that threads can work on the pieces side by side.
+//!
+//! The sizes and levels are fixed and fit the least cap, so a file has the same bytes at any cap and thread count.
+
+use std::io::{self, Write};
+
+use liblzma::stream::{Check, Filters, LzmaOptions, Stream};
+
+use crate::input::Codec;
+use crate::sys::KIB;
+
+const USUAL_PIECE: usize = 256 * KIB;
+/// The level of bzip2 whose block holds a piece, and the highest preset of xz that has the fast match finder.
+const BZIP2_LEVEL: u32 = 3;
+const XZ_PRESET: u32 = 3;
+
+/// Returns the bytes of text in each piece of a file. zstd is so fast that it needs longer ones to pay for its start.
+pub fn piece_size(codec: Option<Codec>) -> usize {
+    if codec == Some(Codec::Zstd) { 2 * USUAL_PIECE } else { USUAL_PIECE }
+}
+
+#[derive(Default)]
+pub struct MemberEncoder {
+    member: Vec<u8>,
+    /// The context of the last piece, if that was zstd's.
+    zstd: Option<zstd::bulk::Compressor<'static>>,
+}
+
+impl MemberEncoder {
+    /// Returns the heap bytes that an encoder takes for pieces of this codec.
+    pub fn memory(codec: Option<Codec>) -> usize {
+        Self::member_size(codec)
+            + match codec {
+                None => 0,
+                Some(Codec::Gzip) => 448 * KIB,
+                Some(Codec::Zstd) => 1408 * KIB,
+                Some(Codec::Bzip2) => 2816 * KIB,
+                Some(Codec::Xz) => 3072 * KIB,
+            }
+    }
+
+    /// Returns a size that holds a member even if its text cannot be compressed.
+    fn member_size(codec: Option<Codec>) -> usize {
+        codec.map_or(0, |_| piece_size(codec) / 16 * 17)
+    }
+
+    pub fn encode<'a>(&'a mut self, codec: Option<Codec>, text: &'a [u8]) -> io::Result<&'a [u8]> {
+        let out = &mut self.member;
+        out.clear();
+        out.reserve_exact(Self::member_size(codec));
+        let zstd = self.zstd.take().filter(|_| codec == Some(Codec::Zstd));
+        match codec {
+            None => return Ok(text),
+            Some(Codec::Gzip) => {
+                let mut encoder = flate2::write::GzEncoder::new(out, Default::default());
+                encoder.write_all(text).and_then(|()| encoder.try_finish())?
+            }
+            Some(Codec::Zstd) => {
+                let new = || zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL);
+                let encoder = self.zstd.insert(zstd.map_or_else(new, Ok)?);
+                encoder.include_checksum(true)?;
+                encoder.compress_to_buffer(text, out)?;
+            }
+            Some(Codec::Bzip2) => {
+                let mut encoder =
+                    bzip2::write::BzEncoder::new(out, bzip2::Compression::new(BZIP2_LEVEL));
+                encoder.write_all(text).and_then(|()| encoder.try_finish())?
+            }
+            Some(Codec::Xz) => {
+                let mut options = LzmaOptions::new_preset(XZ_PRESET)?;
+                let stream = Stream::new_stream_encoder(
+                    Filters::new().lzma2(options.dict_size(USUAL_PIECE as u32)),
+                    Check::Crc64,
+                )?;
+                let mut encoder = liblzma::write::XzEncoder::new_stream(out, stream);
+                encoder.write_all(text)?;
+                encoder.finish()?;
+            }
+        }
+        Ok(&self.member)
+    }
+}
