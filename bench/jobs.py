@@ -161,6 +161,30 @@ def log_pairs() -> list[tuple[Case, Case]]:
     ]
 
 
+def record_pairs() -> list[tuple[Case, Case]]:
+    """Returns each job that joins, shuffles or samples with the case that it is measured against."""
+
+    def case(workload: str, words: str, inputs: str = FILE) -> Case:
+        command = f"linemill {words} {inputs} --memory {CAP}M > {ANSWER}"
+        return Case(workload, None, "linemill", f"`{words}`", command, CAP)
+
+    def peer(workload: str, tool: str, label: str, command: str) -> Case:
+        return Case(workload, None, tool, label, f"{command} > {ANSWER}")
+
+    sort = f"sort -S {GNU_BUFFER}M"
+    sorts_and_join = f"{sort} {OTHER} > sorted && {sort} {FILE} | join - sorted"
+    reading = peer("skewed", "wc", "`wc -l`", f"wc -l {FILE}")
+    return [
+        (
+            case("half", "join", f"{FILE} {OTHER}"),
+            peer("half", "gnu", "GNU `sort` twice and `join`", sorts_and_join),
+        ),
+        (case("skewed", "shuffle --seed 1"), peer("skewed", "gnu", "GNU `shuf`", f"shuf {FILE}")),
+        (case("skewed", "shuffle --seed 1 -n 1000"), reading),
+        (case("skewed", "sort --limit 1000"), reading),
+    ]
+
+
 def tally_cases() -> list[Case]:
     """Returns the cases that use a tally. The first case saves the tally that the others read."""
     memory = f"--memory {CAP}M"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from jobs import CAP, CORES, JOBS, Case, contest, log_pairs, ours, tally_cases
+from jobs import CAP, CORES, JOBS, Case, contest, log_pairs, ours, record_pairs, tally_cases
 from page import MEBIBYTE, duration, listing, size, table
 from results import Results
 
@@ -94,11 +94,11 @@ def caps_table(results: Results) -> str:
     return table(["Job", "Workload", *(size(cap * MEBIBYTE) for cap in CAPS)], rows, 2)
 
 
-def logs_table(results: Results) -> str:
+def comparisons_table(pairs: list[tuple[Case, Case]], results: Results) -> str:
     rows = [
         [one.label, other.label]
         + [time_cell(one, results), time_cell(other, results), ratio(one, other, results, 2)]
-        for one, other in log_pairs()
+        for one, other in pairs
     ]
     return table(["Job", "Compared with", "Time", "The other's time", "Ratio"], rows, 2)
 
@@ -122,7 +122,10 @@ SECTIONS = {
         job: Section([case for w in names for case in contest(job, w)], partial(job_table, job))
         for job, names in JOBS.items()
     },
-    "logs": Section([case for pair in log_pairs() for case in pair], logs_table),
+    **{
+        name: Section([case for pair in pairs for case in pair], partial(comparisons_table, pairs))
+        for name, pairs in [("logs", log_pairs()), ("records", record_pairs())]
+    },
     "threads": pairs_section(
         ["`--threads 1`", f"`--threads {CORES}`"],
         [(ours(job, names[0], threads=1), ours(job, names[0])) for job, names in JOBS.items()],

@@ -72,6 +72,7 @@ notices! {
     UnmetValue => "no record has the value of {it}",
     UnknownField => "no record has what an option names; see {it}",
     NothingKept => "the filters left out all of {n} record{s}; {it}",
+    NoPartners => "none of {n} record{s} of {it} has a partner; check that the syntax is named, and that both keys are spelt alike",
     OffsetsDiffer => "the offsets of the times differ in {n} record{s}{at}; \
         times are taken as logged, so equal hours may be different instants; --tz puts them on one clock",
 
@@ -150,11 +151,14 @@ impl Notifier {
         Self { listener: Arc::new(listener), is_strict, replaced_input: Arc::default() }
     }
 
-    /// Passes `message` on, or fails if the job is strict or would replace an input with an empty answer.
+    /// Passes `message` on, or fails if the job is strict or would replace an input with an answer that is surely a mistake.
     pub fn give(&self, message: Message) -> Result<()> {
         let action = match self.replaced_input.get() {
             Some(input) if message.notice == Notice::NothingKept => {
                 format!("replace the input {input} with an empty answer")
+            }
+            Some(input) if message.notice == Notice::NoPartners => {
+                format!("replace the input {input}")
             }
             _ if self.is_strict && !message.notice.is_about_the_run() => {
                 naming_flags("go on under --strict=all")

@@ -13,11 +13,13 @@ from linemill._options import (
     CountOptions,
     DedupOptions,
     FirstOptions,
+    JoinOptions,
     LookupOptions,
     Path,
     Paths,
     SelectOptions,
     SetOptions,
+    ShuffleOptions,
     SortOptions,
     SummarizeOptions,
     TopOptions,
@@ -95,20 +97,40 @@ def dedup(*inputs: Paths, **options: Unpack[DedupOptions]) -> Result:
     return run("dedup", file_names(inputs), options)
 
 
-def intersect(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Result:
+def intersect(source: Paths, /, *others: Paths, **options: Unpack[SetOptions]) -> Result:
     """Returns the records of `source` whose key is in all of `others`, in rows like `dedup`'s.
 
     >>> linemill.intersect("today.txt", "yesterday.txt", unique=True)
     """
-    return run("intersect", [file_name(source), *file_names(others)], options)
+    return run_sets("intersect", source, others, options)
 
 
-def subtract(source: Path, /, *others: Paths, **options: Unpack[SetOptions]) -> Result:
+def subtract(source: Paths, /, *others: Paths, **options: Unpack[SetOptions]) -> Result:
     """Returns the records of `source` whose key is in none of `others`, in rows like `dedup`'s.
+
+    `source` may be several files, here and in `intersect`.
 
     >>> linemill.subtract("urls.txt", "crawled.txt", output="to-crawl.txt")
     """
-    return run("subtract", [file_name(source), *file_names(others)], options)
+    return run_sets("subtract", source, others, options)
+
+
+def join(source: Path, other: Path, /, **options: Unpack[JoinOptions]) -> Result:
+    """Returns each record of the first input with each of the second that has its key.
+
+    The rows are like `dedup`'s, and come in the order of the first input.
+
+    >>> linemill.join("orders.csv", "users.csv", csv=True, fields="user", left=True)
+    """
+    return run("join", [file_name(source), file_name(other)], options)
+
+
+def shuffle(*inputs: Paths, **options: Unpack[ShuffleOptions]) -> Result:
+    """Returns all records, or the first `n`, in the random order of `seed`, in rows like `dedup`'s.
+
+    >>> linemill.shuffle("shards/", seed=42, output_dir="shuffled/")
+    """
+    return run("shuffle", file_names(inputs), options)
 
 
 def sort(*inputs: Paths, **options: Unpack[SortOptions]) -> Result:
@@ -155,8 +177,20 @@ def listing_of(names: Sequence[str]) -> BinaryIO:
         return open(fcntl.fcntl(listing, fcntl.F_DUPFD_CLOEXEC, 3), "rb")
 
 
-def run(command: str, names: Sequence[str], options: Mapping[str, Any]) -> Result:
-    words = command_words(command, options)
+def run_sets(
+    command: str, source: Paths, others: Iterable[Paths], options: Mapping[str, Any]
+) -> Result:
+    names, other_names = file_names([source]), file_names(others)
+    # A command line is limited in length, so it takes the other inputs only where it must.
+    if len(names) == 1:
+        return run(command, names + other_names, options)
+    return run(command, names, options, [f"--against={name}" for name in other_names])
+
+
+def run(
+    command: str, names: Sequence[str], options: Mapping[str, Any], more_words: Sequence[str] = ()
+) -> Result:
+    words = [*command_words(command, options), *more_words]
     has_keys = command in ("top", "count", "summarize", "first")
     parse = keyed_rows if has_keys else record_rows
     if command == "select" and any(word.startswith(("--fields=", "--regex=")) for word in words):

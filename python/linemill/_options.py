@@ -28,16 +28,16 @@ class InputOptions(CommonOptions, total=False):
     no_decompress: bool
     csv: bool
     tsv: bool
+    json: bool
+    include: str | Sequence[str] | None
+    follow_links: bool
     strict: bool | Literal["all"]
 
 
 class KeyOptions(InputOptions, total=False):
-    include: str | Sequence[str] | None
-    follow_links: bool
     raw: bool
     fields: Field | Sequence[Field] | None
     delimiter: str | None
-    json: bool
     log: bool
     log_format: str | None
     logfmt: bool
@@ -94,10 +94,12 @@ class FirstOptions(KeyOptions, total=False):
 class SelectOptions(KeyOptions, total=False):
     n: int | None
     format: Literal["plain", "json", "csv"] | None
+    output_dir: Path | None
 
 
 class DedupOptions(KeyOptions, total=False):
-    keep: Literal["first", "last", "none"]
+    keep: str
+    output_dir: Path | None
     removed: Path | None
 
 
@@ -106,6 +108,20 @@ class SetOptions(KeyOptions, total=False):
     other_field: Field | Sequence[Field] | None
     other_lines: bool
     removed: Path | None
+    output_dir: Path | None
+
+
+class JoinOptions(KeyOptions, total=False):
+    other_field: Field | Sequence[Field] | None
+    left: bool
+    full: bool
+
+
+class ShuffleOptions(KeyOptions, total=False):
+    seed: int | None
+    n: int | None
+    per: Field | None
+    output_dir: Path | None
 
 
 class LookupOptions(CommonOptions, total=False):
@@ -117,6 +133,7 @@ class SortOptions(InputOptions, total=False):
     field_separator: str | None
     stable: bool
     unique: bool
+    limit: int | None
     merge: bool
     check: bool
     ignore_leading_blanks: bool
@@ -144,11 +161,13 @@ KEYWORDS: Mapping[str, frozenset[str]] = {
     "dedup": DedupOptions.__optional_keys__,
     "intersect": SetOptions.__optional_keys__,
     "subtract": SetOptions.__optional_keys__,
+    "join": JoinOptions.__optional_keys__,
+    "shuffle": ShuffleOptions.__optional_keys__ - {"fields", "regex"},
     "lookup": LookupOptions.__optional_keys__,
     "sort": SortOptions.__optional_keys__,
 }
 REPEATABLE = {"temp_dir", "match", "exclude", "where", "null", "key", "include"}
-PATHS = {"output", "save", "removed", "temp_dir", "checkpoint", "random_source"}
+PATHS = {"output", "output_dir", "save", "removed", "temp_dir", "checkpoint", "random_source"}
 
 
 def command_words(command: str, options: Mapping[str, Any]) -> list[str]:
@@ -157,7 +176,7 @@ def command_words(command: str, options: Mapping[str, Any]) -> list[str]:
         if name not in KEYWORDS[command]:
             known = ", ".join(sorted(KEYWORDS[command]))
             raise TypeError(f"{command}() has no option {name!r}; it has {known}")
-    if options.get("format") and options.get("output") is None:
+    if options.get("format") and all(options.get(name) is None for name in ("output", "output_dir")):
         raise TypeError("format is that of a file; give output too")
     return [command, *(word for name, value in options.items() for word in words_of(name, value))]
 

@@ -237,7 +237,8 @@ def record_rows(
         yield from table_rows(records, options, columns)
         return
     columns.titles, columns.kinds = ["line"], ["text"]
-    is_raw = command == "sort" or options.get("raw") or terminator != b"\n"
+    keeps_returns = command == "sort" and not options.get("json")
+    is_raw = keeps_returns or options.get("raw") or terminator != b"\n"
     kind, decode, line_end = row_type(("line",)), decoder(options), b"" if is_raw else b"\r"
     for record in records:
         yield tuple.__new__(kind, [decode(record.removesuffix(line_end))])

@@ -138,10 +138,37 @@ def test_more_names_and_keys_than_a_command_line_holds():
 def test_every_option_of_the_command_is_a_keyword(command):
     # These flags have a keyword of another name, or no meaning for rows.
     others = {"help", "version", "files0_from", "debug", "sort", "buffer_size", "parallel"}
+    others |= {"against", "compress_program"}
     for name, keywords in KEYWORDS.items():
         flags = re.findall(r"^ +(?:-\w, )?--([\w-]+)", command(name, "--help").decode(), re.M)
-        expected = {flag.replace("-", "_") for flag in flags} - others - {"compress_program"}
+        expected = {flag.replace("-", "_") for flag in flags} - others
         assert keywords - {"n", "binary", "errors"} == expected, name
+
+
+def test_joined_rows_have_the_columns_of_both_inputs():
+    write("sales", SALES)
+    write("classes", "class;name;country\nfig;Fig;TR\nlime;Lime;MX\n")
+    rows = linemill.join("sales", "classes", **CSV, fields="class", full=True).to_polars()
+    assert rows.columns == ["country", "unit price", "class", "name", "country_2"]
+    assert rows["name"].to_list() == ["Fig", "", "Fig", "", "Lime"]
+    assert rows.row(-1) == ("", "", "lime", "Lime", "MX")
+
+
+def test_a_shuffle_has_the_order_of_its_seed_and_a_sort_reads_json():
+    write("numbers", "".join(f'{{"n":{n}}}\r\n' for n in (9, 10, 11, 8)))
+    lines = [f'{{"n":{n}}}' for n in (11, 10, 9, 8)]
+    assert [row.line for row in linemill.shuffle("numbers", seed=0)] == lines
+    assert [row.line for row in linemill.shuffle("numbers", json=True, seed=0, n=2)] == lines[:2]
+    assert [row.line for row in linemill.sort("numbers", json=True, key="n:nr", limit=3)] == lines[:3]
+
+
+def test_several_files_each_get_an_output():
+    files = [write("one", "k,v\na,1\nb,1\n"), write("two", "k,v\na,2\n")]
+    assert not list(linemill.dedup(files, csv=True, fields="k", keep="max:v", output_dir="best"))
+    assert [Path("best", name).read_text() for name in files] == ["k,v\nb,1\n", "k,v\na,2\n"]
+    assert list(linemill.subtract(files, "best", csv=True)) == [("a", "1")]
+    linemill.select(files, csv=True, fields="v", format="json", output_dir="values")
+    assert Path("values/two").read_text() == '{"v":"2"}\n'
 
 
 def test_selected_fields_may_be_absent_and_extremes_may_be_times():

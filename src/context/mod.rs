@@ -35,6 +35,8 @@ const THREAD_RESERVE: usize = 416 * KIB;
 /// Each thread needs this much of the cap, so that most of it is left for keys.
 const MEMORY_PER_THREAD: usize = 4 * MIB;
 
+/// Under an output directory, each thread needs this much more, for the one that compresses beside it.
+const MEMORY_PER_ENCODER: usize = 2 * MIB;
 /// The descriptors set aside for the standard streams, the output and whatever else the process holds.
 const RESERVED_DESCRIPTORS: usize = 8;
 /// The descriptors that a checkpoint needs: a lock, two manifests and the first run file.
@@ -112,8 +114,10 @@ impl Context {
             0 => thread::available_parallelism().map_or(1, usize::from),
             threads => threads,
         };
+        let directories_written = usize::from(resources.output_layout.is_per_input());
         // What a checkpoint holds back must not cost a thread.
-        let affordable = (usable + checkpoints * SPARE_OVERHEAD) / MEMORY_PER_THREAD;
+        let affordable = (usable + checkpoints * SPARE_OVERHEAD)
+            / (MEMORY_PER_THREAD + directories_written * MEMORY_PER_ENCODER);
         // Half of the spare descriptors are for inputs that stay open. Each thread may also hold a file and a stream.
         let threads = wanted_threads.min(affordable).min(spare_descriptors / 4).max(1);
 
@@ -139,9 +143,8 @@ impl Context {
             budget: Budget::new(usable - threads * THREAD_RESERVE),
             threads,
             record_limit: (cap / RECORDS_PER_CAP as usize).min(LONGEST_RECORD),
-            open_file_limit: (spare_descriptors / 2).saturating_sub(
-                usize::from(resources.output_layout.is_per_input()) * DIRECTORY_DESCRIPTORS,
-            ),
+            open_file_limit: (spare_descriptors / 2)
+                .saturating_sub(directories_written * DIRECTORY_DESCRIPTORS),
             temp: Arc::new(TempSpace::new(
                 resources.temp_dirs.clone(),
                 temp_files,

@@ -39,6 +39,12 @@ pub trait EntryEncoder: Sync {
         None
     }
 
+    /// Writes as much of the start of a line's entry as comes cheaply, so that a line beyond the limit may need no more.
+    /// Returns what [`Self::encode_checked`] does, with a length that is within `room`.
+    fn encode_start(&self, _text: &[u8], _length: usize, _room: &mut [u8]) -> (usize, bool) {
+        (0, false)
+    }
+
     /// Returns the start of `entry` that it shares with the others of its *scope*. Each scope has the limit to itself.
     fn scope<'e>(&self, _entry: &'e [u8]) -> &'e [u8] {
         &[]

@@ -194,6 +194,18 @@ impl EntryEncoder for SortOrder {
         self.limit
     }
 
+    #[inline(always)]
+    fn encode_start(&self, text: &[u8], length: usize, room: &mut [u8]) -> (usize, bool) {
+        let Some(first) = self.keys.first() else {
+            return (code::reversed_start(text, length, room), false);
+        };
+        // Each key of a syntax may call for a notice, which must not depend on the cutoff.
+        let count = if matches!(first.source, KeySource::Line) { 1 } else { self.keys.len() };
+        let (size, mut code) = (room.len(), Code::new(room));
+        self.keys[..count].iter().for_each(|key| _ = key.encode(text, length, &mut code));
+        (if code.length <= size { code.length } else { 0 }, code.may_misread)
+    }
+
     /// Writes the line that `entry` was made of.
     #[inline(always)]
     fn write_line(&self, out: &mut impl Write, entry: &[u8]) -> io::Result<()> {

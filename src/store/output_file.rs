@@ -111,17 +111,25 @@ impl OutputFile {
     }
 
     /// Syncs the output and puts its draft in place. Without this call, a file keeps its old content.
-    pub fn commit(mut self) -> Result<()> {
+    pub fn commit(self) -> Result<()> {
+        self.put_in_place()
+            .map(|directory| directory.iter().for_each(|it| fs::try_to_sync_names(it)))
+    }
+
+    /// Does all that [`Self::commit`] does but sync the file's directory, which it returns if that is needed.
+    pub fn put_in_place(mut self) -> Result<Option<PathBuf>> {
         self.sync()?;
-        let Target::Replace { draft, path } = self.target else { return Ok(()) };
-        draft.publish(&path).map_err(|Unpublished { cause, kept }| match kept {
-            None => write_error(&self.name, cause),
-            Some(kept) => {
-                let remedy = format!("the whole answer is in {}, so move that", quoted(&kept));
-                Error::caused(format!("cannot replace {}: {cause}; {remedy}", self.name), cause)
-                    .in_file(self.name.0.as_deref())
-            }
-        })
+        let Target::Replace { draft, path } = self.target else { return Ok(None) };
+        draft.publish(&path).map(|()| Some(directory_of(&path).into())).map_err(
+            |Unpublished { cause, kept }| match kept {
+                None => write_error(&self.name, cause),
+                Some(kept) => {
+                    let remedy = format!("the whole answer is in {}, so move that", quoted(&kept));
+                    Error::caused(format!("cannot replace {}: {cause}; {remedy}", self.name), cause)
+                        .in_file(self.name.0.as_deref())
+                }
+            },
+        )
     }
 }
 

@@ -27,6 +27,7 @@ pub fn adjust(resources: &mut Resources) {
             temp_dirs,
             denies_notices: resources.denies_notices,
             audience: resources.audience,
+            output_layout: resources.output_layout,
             ..chosen
         };
     }

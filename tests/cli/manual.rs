@@ -2,7 +2,7 @@
 
 use crate::shell::Shell;
 
-const COMMANDS: &str = "top count summarize first select dedup intersect subtract sort info lookup generate completions man";
+const COMMANDS: &str = "top count summarize first select dedup intersect subtract join shuffle sort info lookup generate completions man";
 
 #[test]
 fn every_command_has_examples_in_its_help_and_a_section_in_the_manual() {

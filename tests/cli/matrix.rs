@@ -30,7 +30,7 @@ const KEYS: [(Syntax, &str); 8] = [
     (JSON, "--json -f k"),
     (LOG, "--log -f status,path:no-query"),
 ];
-const OTHERS: [(Syntax, &str); 35] = [
+const OTHERS: [(Syntax, &str); 49] = [
     (PLAIN, "top --least in"),
     (PLAIN, "count --by count in"),
     (PLAIN, "count --totals in"),
@@ -69,6 +69,20 @@ const OTHERS: [(Syntax, &str); 35] = [
     (W3C, "top --log-format w3c -f hour,path in"),
     (W3C, "dedup --log-format w3c -f path --keep last in"),
     (LOGFMT, "count --logfmt -f k:trim in"),
+    (PLAIN, "join --left in distinct"),
+    (PLAIN, "join --full distinct in"),
+    (PLAIN, "join --csv --header=0 -f 1 -i distinct in"),
+    (JSON, "join --json -f k --full in distinct"),
+    (PLAIN, "shuffle --seed 1 in"),
+    (PLAIN, "shuffle --seed 1 -n 1000 in"),
+    (JSON, "shuffle --seed 1 --json -n 2 --per k in"),
+    (LOG, "dedup --log -f path --keep max:time in"),
+    (PLAIN, "sort --limit 1000 --files0-from list"),
+    (JSON, "sort --json -k k:r in"),
+    (PLAIN, "dedup in --output-dir out"),
+    (PLAIN, "subtract in --against distinct --output-dir out"),
+    (PLAIN, "shuffle --header in --output-dir out"),
+    (JSON, "select --json in --output-dir in"),
 ];
 
 /// The text before and after the key in a line.
@@ -125,7 +139,7 @@ impl Shape {
             file.flush().unwrap();
         }
         shell.write("list", String::from_iter((0..files).map(|number| format!("in/{number}\0"))));
-        shell.output("xargs -0 cat < list > all; linemill count all --save tally");
+        shell.output("xargs -0 cat < list > all; linemill count all --save tally; linemill dedup all -o distinct");
     }
 
     fn limit(self, cap: usize) -> String {
@@ -145,7 +159,7 @@ fn run(shell: &Shell, job: &str, shape: Shape, cap: usize) -> Result<bool, Strin
     for threads in [1, 64] {
         let (limit, memory) = (shape.limit(cap), cap / MIB);
         let command = format!("linemill {job} --memory {memory}M --threads {threads} --stats=json");
-        let outcome = shell.run(&format!("({limit} {command}) | cksum; rm -rf kept"));
+        let outcome = shell.run(&format!("({limit} {command}) | cksum; rm -rf kept out"));
         let (report, case) = (text(outcome.stderr), format!("{shape:?}: {command}"));
         let is_lower = job.contains(" -") && matches!(shape, Shape::Longest(8 | 16));
         if is_lower && report.contains("over the limit") && report.contains("use --memory") {
@@ -233,7 +247,7 @@ fn a_slice_of_the_matrix() {
 
 #[test]
 fn reading_ahead_stays_under_the_cap() {
-    check_reading_ahead(32 * MIB, &["dedup --keep last"]);
+    check_reading_ahead(32 * MIB, &["dedup --keep last", "select -f 1 --output-dir out"]);
 }
 
 #[test]
@@ -242,7 +256,15 @@ fn the_whole_matrix_with_reading_ahead() {
     for cap in [16, 24, 64, 256] {
         check_reading_ahead(
             cap * MIB,
-            &["top", "count", "sort", "first", "dedup", "count --checkpoint kept"],
+            &[
+                "top",
+                "count",
+                "sort",
+                "first",
+                "dedup",
+                "count --checkpoint kept",
+                "dedup --output-dir out",
+            ],
         );
     }
 }

@@ -12,6 +12,9 @@ use crate::sys::{KIB, MIB, limits};
 const LEAST_OVERHEAD: usize = if cfg!(debug_assertions) { 6400 * KIB } else { 5 * MIB };
 /// The part of that figure that is heap and stack. A command line of ordinary length takes less.
 const USUAL_DATA: usize = 1280 * KIB;
+/// Below this cap, smaller windows of code are worth the time that it takes to make twice as many.
+#[cfg(target_os = "linux")]
+const TIGHT_CAP: u64 = 32 * MIB as u64;
 /// The most code that one page fault may map, which is also the kernel's usual amount.
 #[cfg(target_os = "linux")]
 const FAULT_WINDOW: usize = 64 * KIB;
@@ -33,7 +36,7 @@ pub fn unmap_startup_code(cap: u64) {
         && let Some(code) = own_code()
     {
         #[cfg(target_os = "linux")]
-        bound_faults(code.clone());
+        bound_faults(code.clone(), if cap < TIGHT_CAP { FAULT_WINDOW / 2 } else { FAULT_WINDOW });
         // SAFETY: these pages are a copy of a file, and are never written.
         unsafe { libc::madvise(code.start as *mut _, code.len(), libc::MADV_DONTNEED) };
     }
@@ -42,11 +45,11 @@ pub fn unmap_startup_code(cap: u64) {
 /// Cuts the mapping of `code` into windows, since a fault maps nothing beyond its own mapping. Otherwise one fault may map
 /// a whole folio of the page cache, which is up to 2 MiB in a binary that was just copied.
 #[cfg(target_os = "linux")]
-fn bound_faults(code: Range<usize>) {
-    for start in (code.start.next_multiple_of(FAULT_WINDOW)..code.end).step_by(2 * FAULT_WINDOW) {
+fn bound_faults(code: Range<usize>, window: usize) {
+    for start in (code.start.next_multiple_of(window)..code.end).step_by(2 * window) {
         // SAFETY: this advice only sets a flag, in which neighbouring windows then differ.
         unsafe {
-            libc::madvise(start as *mut _, FAULT_WINDOW.min(code.end - start), libc::MADV_DONTDUMP)
+            libc::madvise(start as *mut _, window.min(code.end - start), libc::MADV_DONTDUMP)
         };
     }
 }

@@ -4,6 +4,7 @@
 //! that keeps nothing, show only at the end.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use super::plan::DirectoryPlan;
 use crate::context::Context;
@@ -26,6 +27,8 @@ pub struct DirectoryFiles {
     context: Context,
     guard: DraftGuard,
     open: Option<OutputFile>,
+    /// The directory of the last file, which is synced only once for all its files in a row.
+    unsynced: Option<PathBuf>,
     held: CheckedSpill,
     /// The index of each file that is held, with its place in `held`.
     places: Vec<(usize, Range<u64>)>,
@@ -37,6 +40,7 @@ impl DirectoryFiles {
             context: context.clone(),
             guard,
             open: None,
+            unsynced: None,
             held: CheckedSpill::new(&context.temp),
             places: Vec::new(),
         }
@@ -75,9 +79,20 @@ impl DirectoryFiles {
             return Ok(());
         }
         output.sync()?;
-        let mut output = Some(output);
-        (self.guard)(&mut || output.take().map_or(Ok(()), OutputFile::commit).map(|()| None))
-            .map(drop)
+        let (mut output, mut directory) = (Some(output), None);
+        (self.guard)(&mut || {
+            directory = output.take().map_or(Ok(None), OutputFile::put_in_place)?;
+            Ok(None)
+        })?;
+        self.move_on_to(directory);
+        Ok(())
+    }
+
+    fn move_on_to(&mut self, directory: Option<PathBuf>) {
+        if directory != self.unsynced {
+            std::mem::replace(&mut self.unsynced, directory)
+                .inspect(|it| fs::try_to_sync_names(it));
+        }
     }
 
     fn create(&self, plan: &DirectoryPlan, file: usize) -> Result<OutputFile> {
@@ -98,12 +113,11 @@ impl DirectoryFiles {
             .map(|()| output)
     }
 
-    /// Replaces the inputs with the files that were held.
+    /// Replaces the inputs with the files that were held, and syncs the last directory.
     pub fn replace_inputs(mut self, plan: &DirectoryPlan) -> Result<()> {
-        if self.places.is_empty() {
-            return Ok(());
+        if !self.places.is_empty() {
+            self.context.monitor.begin("replace", Some(self.held.length()));
         }
-        self.context.monitor.begin("replace", Some(self.held.length()));
         let mut buffer = Pages::new(&self.context.budget, COPY_SIZE)?;
         for (file, Range { mut start, end }) in std::mem::take(&mut self.places) {
             loop {
@@ -117,6 +131,7 @@ impl DirectoryFiles {
                 }
             }
         }
+        self.move_on_to(None);
         Ok(())
     }
 }

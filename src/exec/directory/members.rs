@@ -9,14 +9,19 @@ use liblzma::stream::{Check, Filters, LzmaOptions, Stream};
 use crate::input::Codec;
 use crate::sys::KIB;
 
-const USUAL_PIECE: usize = 256 * KIB;
+const MEMBER_TEXT: usize = 256 * KIB;
 /// The level of bzip2 whose block holds a piece, and the highest preset of xz that has the fast match finder.
 const BZIP2_LEVEL: u32 = 3;
 const XZ_PRESET: u32 = 3;
 
-/// Returns the bytes of text in each piece of a file. zstd is so fast that it needs longer ones to pay for its start.
+/// Returns the bytes of text in each piece of a file. A plain file has the same bytes however it is cut, and zstd
+/// has the memory to look further back.
 pub fn piece_size(codec: Option<Codec>) -> usize {
-    if codec == Some(Codec::Zstd) { 2 * USUAL_PIECE } else { USUAL_PIECE }
+    match codec {
+        None => MEMBER_TEXT / 2,
+        Some(Codec::Zstd) => 2 * MEMBER_TEXT,
+        Some(_) => MEMBER_TEXT,
+    }
 }
 
 #[derive(Default)]
@@ -69,7 +74,7 @@ impl MemberEncoder {
             Some(Codec::Xz) => {
                 let mut options = LzmaOptions::new_preset(XZ_PRESET)?;
                 let stream = Stream::new_stream_encoder(
-                    Filters::new().lzma2(options.dict_size(USUAL_PIECE as u32)),
+                    Filters::new().lzma2(options.dict_size(MEMBER_TEXT as u32)),
                     Check::Crc64,
                 )?;
                 let mut encoder = liblzma::write::XzEncoder::new_stream(out, stream);

@@ -90,11 +90,13 @@ impl OutputDirectory {
         let (context, codecs) = (&self.context, self.plan.files.iter().map(|file| file.codec));
         let size = codecs.clone().map(piece_size).max().unwrap_or(1);
         let each = codecs.map(MemberEncoder::memory).max().unwrap_or(0) + THREAD_MEMORY;
-        let threads = (context.budget.available() / PARTS_PER_ENCODERS / (each + 2 * size))
-            .clamp(1, context.threads);
+        let affordable = context.budget.available() / PARTS_PER_ENCODERS / (each + 2 * size);
+        // With a single buffer the job waits for each piece to be written, but the least cap then still holds a decoder.
+        let (threads, buffers) =
+            (affordable.clamp(1, context.threads), (2 * affordable).clamp(1, 2 * context.threads));
         let encoders = context.budget.lease_for_heap(threads * each)?;
         let ((full, pieces), (used, empty)) = (channel(), channel());
-        for _ in 0..2 * threads {
+        for _ in 0..buffers {
             used.send(Pages::new(&context.budget, size)?).expect("the receiver is at hand");
         }
         let (pieces, turns) = (

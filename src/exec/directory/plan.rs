@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::context::Context;
@@ -12,12 +13,12 @@ use crate::message::display::quoted;
 use crate::sys::fs::{self, Identity};
 use crate::sys::memory::budget::Lease;
 
-/// The heap bytes that a file takes besides its name, from its planning until it is in place.
-const MEMORY_PER_FILE: usize = size_of::<PlannedFile>() + 64;
+/// The heap bytes that a file takes besides its name. They cover its place in the checks, and later among the held files.
+const MEMORY_PER_FILE: usize = size_of::<PlannedFile>() + size_of::<(Identity, usize)>();
 
 pub struct PlannedFile {
-    /// The path within the directory.
-    name: Box<OsStr>,
+    /// Where the file's path within the directory ends among those of all files.
+    name_end: usize,
     pub codec: Option<Codec>,
     /// Whether the file will replace the input that it is made from.
     pub replaces_input: bool,
@@ -26,6 +27,7 @@ pub struct PlannedFile {
 /// One output file for each source of a scan, in the same order.
 pub struct DirectoryPlan {
     root: PathBuf,
+    names: Vec<u8>,
     pub files: Vec<PlannedFile>,
     _lease: Lease,
 }
@@ -44,36 +46,41 @@ impl DirectoryPlan {
                 "cannot write to a directory with no name; write . for the current one",
             ));
         }
-        let input = |index: usize| printed.origin(index).name;
-        let file = |index: usize| {
-            let name = printed.sources[index].relative_name().ok_or_else(|| {
+        let names = printed.sources.iter().filter_map(|source| source.relative_name());
+        let (length, count): (usize, _) =
+            (names.map(|name| name.as_os_str().len()).sum(), printed.sources.len());
+        let _lease = context.budget.lease_for_heap(length + count * MEMORY_PER_FILE)?;
+        let (mut names, mut files) = (Vec::with_capacity(length), Vec::with_capacity(count));
+        for source in &printed.sources {
+            let name = source.relative_name().ok_or_else(|| {
                 refuse(
                     root,
                     format!(
                         "{} is no regular file, so its output has no name; save it to one",
-                        input(index)
+                        source.info.name
                     ),
                 )
             })?;
-            Ok(PlannedFile {
-                name: name.as_os_str().into(),
-                codec: printed.sources[index].codec(),
+            names.extend_from_slice(name.as_os_str().as_bytes());
+            files.push(PlannedFile {
+                name_end: names.len(),
+                codec: source.codec(),
                 replaces_input: false,
-            })
-        };
-        let names = printed.sources.iter().filter_map(|source| source.relative_name());
-        let _lease = context
-            .budget
-            .lease_for_heap(names.map(|it| it.as_os_str().len() + MEMORY_PER_FILE).sum())?;
-        let files = (0..printed.sources.len()).map(file).collect::<Result<_>>()?;
-        let mut plan = Self { root: root.into(), files, _lease };
+            });
+        }
+        let mut plan = Self { root: root.into(), names, files, _lease };
         plan.check_names(printed)?;
         plan.check_replaced(printed, others)?;
         Ok(plan)
     }
 
     pub fn path(&self, file: usize) -> PathBuf {
-        self.root.join(&*self.files[file].name)
+        self.root.join(self.name(file))
+    }
+
+    fn name(&self, file: usize) -> &Path {
+        let start = file.checked_sub(1).map_or(0, |previous| self.files[previous].name_end);
+        Path::new(OsStr::from_bytes(&self.names[start..self.files[file].name_end]))
     }
 
     /// Fails if any output would replace its input.
@@ -120,7 +127,7 @@ impl DirectoryPlan {
 
     /// Fails if two outputs have one name, or one has the name of a directory that holds another.
     fn check_names(&self, printed: &BlockScan) -> Result<()> {
-        let name = |file: u32| Path::new(&self.files[file as usize].name);
+        let name = |file: u32| self.name(file as usize);
         let mut order = Vec::from_iter(0..self.files.len() as u32);
         order.sort_by_key(|&file| name(file));
         let Some(pair) = order.windows(2).find(|pair| name(pair[1]).starts_with(name(pair[0])))
@@ -137,7 +144,7 @@ impl DirectoryPlan {
 
     /// Notes the outputs that replace their own input. Fails if one would replace another input or output.
     fn check_replaced(&mut self, printed: &BlockScan, others: &[KeyScan]) -> Result<()> {
-        let mut replaced = Vec::new();
+        let mut replaced = Vec::with_capacity(self.files.len());
         for file in 0..self.files.len() {
             let path = self.path(file);
             let failed = |cause| {

@@ -60,11 +60,6 @@ impl RunBuilder {
         Ok(builders)
     }
 
-    /// Returns the length of the longest entry so far.
-    pub fn longest(&self) -> usize {
-        self.longest_line
-    }
-
     /// Whether no entry that starts with `start` can be within the limit, so that it need not be added.
     #[inline(always)]
     pub fn rejects(&self, start: &[u8]) -> bool {

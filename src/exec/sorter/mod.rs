@@ -160,12 +160,18 @@ impl RunBuilder {
     ) -> Result<()> {
         self.records += 1;
         self.longest_line = self.longest_line.max(length);
-        let outcome = match encoder.limit() {
-            None => self.push(encoder, text, length, position),
-            Some(_) if encoder.is_plain() && self.pruner.rejects(&text[..length]) => Ok(()),
-            Some(_) => self.push_if_within_limit(encoder, text, length, position),
-        };
-        outcome.or_else(|_| self.make_room_for(context, encoder, &text[..length], position))
+        if encoder.limit().is_some() {
+            let is_rejected;
+            (is_rejected, self.may_misread) = self.pruner.rejects_line(encoder, text, length);
+            if is_rejected {
+                return Ok(());
+            }
+            self.prune_if_due(encoder);
+        }
+        match self.push(encoder, text, length, position) {
+            Ok(()) => Ok(()),
+            Err(_) => self.make_room_for(context, encoder, &text[..length], position),
+        }
     }
 
     /// Records how much of the arena is resident. Call this now and then while lines are added.
@@ -200,31 +206,6 @@ impl RunBuilder {
         let outcome = self.push_written(write);
         self.may_misread = may_misread;
         outcome
-    }
-
-    /// Pushes like [`Self::push`], but takes an entry back if the pruner rejects it.
-    #[inline(never)]
-    fn push_if_within_limit(
-        &mut self,
-        encoder: &impl EntryEncoder,
-        text: &[u8],
-        length: usize,
-        position: u64,
-    ) -> Result<(), usize> {
-        self.prune_if_due(encoder);
-        let entry_limit = self.entry_limit;
-        let (Self { arena, partitioner: None, pruner, may_misread, .. }, mut is_rejected) =
-            (&mut *self, false)
-        else {
-            return self.push(encoder, text, length, position);
-        };
-        let outcome = arena.push_written(entry_limit, (), |room| {
-            let needed;
-            (needed, *may_misread) = encoder.encode_checked(text, length, position, room);
-            is_rejected = room.get(..needed).is_some_and(|entry| pruner.rejects(entry));
-            if is_rejected { usize::MAX } else { needed }
-        });
-        if is_rejected { Ok(()) } else { outcome }
     }
 
     #[inline(always)]

@@ -17,6 +17,8 @@ pub struct Pruner {
     cutoff: Option<Vec<u8>>,
     /// The number of entries that the last pruning has left.
     kept: usize,
+    /// Scratch for the start of an entry, once there is a cutoff.
+    start: Vec<u8>,
 }
 
 impl Pruner {
@@ -32,6 +34,21 @@ impl Pruner {
         }
     }
 
+    /// Returns whether the line `text[..length]` is known to be beyond the limit, and if so whether it may be misread.
+    #[inline(always)]
+    pub fn rejects_line(
+        &mut self,
+        encoder: &impl EntryEncoder,
+        text: &[u8],
+        length: usize,
+    ) -> (bool, bool) {
+        if encoder.is_plain() || self.cutoff.is_none() {
+            return (self.rejects(&text[..length]), false);
+        }
+        let (length, may_misread) = encoder.encode_start(text, length, &mut self.start);
+        (self.rejects(&self.start[..length]), may_misread)
+    }
+
     #[inline(always)]
     pub fn is_due(&self, arena: &Arena<()>, limit: u64) -> bool {
         arena.count().saturating_sub(LEAST_SLACK) as u64 / 2 >= limit.max(self.kept as u64).max(1)
@@ -41,6 +58,7 @@ impl Pruner {
     pub fn prune(&mut self, arena: &mut Arena<()>, encoder: &impl EntryEncoder) {
         let (limit, mut place) = (encoder.limit().unwrap_or(u64::MAX).max(1), 0);
         let mut last = None;
+        self.start.resize(LONGEST_CUTOFF, 0);
         arena.sort();
         arena.retain_sorted(|entry, previous| {
             let scope = encoder.scope(entry);

@@ -18,8 +18,8 @@ use crate::sys::thread::turns::{Output, Turns};
 /// Output waits for at most this many blocks of a large file, so that a rare record appears soon after it is read.
 const BLOCKS_PER_FLUSH: u64 = 256;
 
-/// A function that writes the text for each block that one thread reads, and returns the block's digest. Before a
-/// [long key](crate::key::AfterBatch::LongKey) it must wait for the writer's turn.
+/// A function that writes the text for each block that one thread reads, finishes the writer, and returns the block's
+/// digest. Before a [long key](crate::key::AfterBatch::LongKey) it must wait for the writer's turn.
 pub type BlockPrinter<'a> = Box<
     dyn FnMut(&mut SliceWriter, &mut KeyBatcher, Block, &BlockPlace) -> Result<u64> + Send + 'a,
 >;
@@ -71,7 +71,6 @@ impl StreamPass<'_> {
                     on_source(place.origin.index)?;
                 }
                 let digest = print(&mut writer, batcher, block, place)?;
-                writer.finish()?;
                 let may_wait = is_large && !place.number.is_multiple_of(BLOCKS_PER_FLUSH);
                 if may_wait { relay.offer() } else { relay.flush() }.map(|()| digest)
             }));

@@ -100,7 +100,16 @@ impl PositionalJoiner {
         right: Record,
     ) -> io::Result<()> {
         let surplus = self.write_columns(out, left)?;
-        self.write_others(out, right)?;
+        match self.around_key(right) {
+            Some([before, after]) => {
+                if !before.is_empty() {
+                    self.write_separator(out)?;
+                    out.write_all(&before[..before.len() - 1])?;
+                }
+                out.write_all(after)?;
+            }
+            None => self.write_others(out, right)?,
+        }
         if surplus.is_empty() { Ok(()) } else { out.write_all(surplus) }
     }
 
@@ -145,8 +154,27 @@ impl PositionalJoiner {
         others.try_for_each(|(_, field)| write(&right.padded[field]))
     }
 
-    /// Writes the fields of `right` but for its key, each after a separator.
+    /// Returns the text before and after the key of `right`, if the key is one field and the others can be copied with
+    /// the delimiters that they have.
     #[inline(always)]
+    fn around_key<'r>(&self, right: Record<'r>) -> Option<[&'r [u8]; 2]> {
+        let (&[KeyPlace::FromStart(index)], Some(dialect)) = (&self.keys[1][..], self.dialects[1])
+        else {
+            return None;
+        };
+        let mut cells = Cells::new(right.padded, right.length, dialect);
+        let key = cells
+            .nth(index)
+            .filter(|_| self.dialects[0] == self.dialects[1] && self.separator.len() == 1)?;
+        let is_whole = self
+            .width(Side::Right)
+            .checked_sub(index + 2)
+            .is_none_or(|between| cells.nth(between).is_some());
+        is_whole.then(|| [&right.bytes()[..key.start], &right.bytes()[key.end..]])
+    }
+
+    /// Writes the fields of `right` but for its key, each after a separator.
+    #[inline(never)]
     pub fn write_others(&self, out: &mut impl Write, right: Record) -> io::Result<()> {
         let counts_from_end =
             self.keys[1].iter().any(|place| matches!(place, KeyPlace::FromEnd(_)));

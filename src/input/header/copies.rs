@@ -2,6 +2,7 @@
 //! may be thousands.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -9,40 +10,56 @@ use super::spec::Print;
 use crate::context::Context;
 use crate::error::Result;
 use crate::store::checked_spill::CheckedSpill;
+use crate::store::temp::TempSpace;
 use crate::sys::KIB;
 use crate::sys::memory::budget::Lease;
 
 pub struct HeaderCopies {
-    spill: CheckedSpill,
-    /// The place of each source's header in the spill.
-    places: Mutex<Vec<Range<u64>>>,
+    space: Arc<TempSpace>,
+    state: Mutex<HeaderPlaces>,
     _places: Lease,
+}
+
+struct HeaderPlaces {
+    /// The spill that takes the next header.
+    spill: Option<Arc<CheckedSpill>>,
+    places: Vec<Option<HeaderPlace>>,
+}
+
+#[derive(Clone)]
+struct HeaderPlace {
+    spill: Arc<CheckedSpill>,
+    range: Range<u64>,
 }
 
 impl HeaderCopies {
     pub fn new(context: &Context, sources: usize) -> Result<Self> {
-        let _places = context.budget.lease(sources * size_of::<Range<u64>>())?;
-        Ok(Self {
-            spill: CheckedSpill::new(&context.temp),
-            places: Mutex::new(vec![0..0; sources]),
-            _places,
-        })
+        let _places = context.budget.lease(sources * size_of::<HeaderPlace>())?;
+        let state = Mutex::new(HeaderPlaces { spill: None, places: vec![None; sources] });
+        Ok(Self { space: context.temp.clone(), state, _places })
     }
 
     /// Calls `read`, and keeps what it prints as the header of `source`.
     pub fn keep<T>(&self, source: usize, read: impl FnOnce(Print) -> Result<T>) -> Result<T> {
-        let mut places = self.places.lock();
-        let start = self.spill.length();
-        let outcome = read(&mut |text| self.spill.append(text))?;
-        places[source] = start..self.spill.length();
+        let mut state = self.state.lock();
+        // A job outlives a sample that has failed, so a spill is used again only if its last write has succeeded.
+        let spill = state.spill.take().unwrap_or_else(|| Arc::new(CheckedSpill::new(&self.space)));
+        let start = spill.length();
+        let outcome = read(&mut |text| spill.append(text))?;
+        state.places[source] =
+            Some(HeaderPlace { range: start..spill.length(), spill: spill.clone() });
+        state.spill = Some(spill);
         Ok(outcome)
     }
 
     pub fn print(&self, source: usize, print: Print) -> Result<()> {
-        let (place, mut buffer) = (self.places.lock()[source].clone(), [0; 4 * KIB]);
-        for start in place.clone().step_by(buffer.len()) {
-            let length = (place.end - start).min(buffer.len() as u64) as usize;
-            self.spill.read_at(&mut buffer[..length], start)?;
+        let Some(HeaderPlace { spill, range }) = self.state.lock().places[source].clone() else {
+            return Ok(());
+        };
+        let mut buffer = [0; 4 * KIB];
+        for start in range.clone().step_by(buffer.len()) {
+            let length = (range.end - start).min(buffer.len() as u64) as usize;
+            spill.read_at(&mut buffer[..length], start)?;
             print(&buffer[..length])?;
         }
         Ok(())

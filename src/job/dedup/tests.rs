@@ -55,6 +55,40 @@ proptest! {
         job.spec.forced_sieve = forced_sieve;
         check(Setup { tallied: 0, ..setup }, &texts, &job);
     }
+
+    #[test]
+    fn the_best_record_of_each_key_is_that_of_the_model(
+        setup in any_setup(),
+        seed in any::<u64>(),
+        (is_max, are_times) in any::<(bool, bool)>(),
+        forced_sieve in any::<Option<bool>>(),
+    ) {
+        // Each value is given with its place in the order, and equal places are different spellings of one value.
+        let values = match are_times {
+            false => [("-10", 0), ("-2.5", 1), ("0", 2), ("-0.0", 2), ("9", 3), ("10", 4), ("1e1", 4)],
+            true => [
+                ("2026-03-03T00:30:00+01:00", 0),
+                ("2026-03-03T00:00:00Z", 1),
+                ("2026-03-03 01:00:00.000+01:00", 1),
+                ("2026-03-02T19:00:00-05:00", 1),
+                ("2026-03-03T00:00:00.001Z", 2),
+                ("03/Mar/2026:10:00:00 +0000", 3),
+                ("2026-03-03T10:00:00Z", 3),
+            ],
+        };
+        let mut random = Rng::with_seed(seed);
+        let rows = Vec::from_iter((0..random.usize(1..500)).map(|_| (skewed(&mut random, 300), values.get(random.usize(..9)))));
+        let text = String::from_iter(rows.iter().map(|(key, value)| format!("{key},{}\n", value.map_or("", |it| it.0))));
+        let score = |row: usize| rows[row].1.map_or(i32::MAX, |&(_, place)| if is_max { -place } else { place });
+        let best = |row: usize| (0..rows.len()).filter(|&other| rows[other].0 == rows[row].0).min_by_key(|&other| score(other));
+        let (texts, job) = ([text.into_bytes()], Dedup::new().key(Key::record().delimiter(b',').fields("1")));
+        let mut job = if is_max { job.keep_max("2") } else { job.keep_min("2") }.spec;
+        job.forced_sieve = forced_sieve;
+        let (outputs, _) = Setup { tallied: 0, ..setup }.run(&texts, &job.key, |context, inputs| {
+            gather(|outputs| job.write(context, job.open(context, inputs)?, outputs))
+        });
+        prop_assert!(outputs == model_outputs(&model_records(&texts, &job.key), &job.key, |row, _| best(row) == Some(row)));
+    }
 }
 
 #[test]

@@ -9,6 +9,8 @@
 //! key's records on the two sides.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
@@ -27,9 +29,30 @@ pub const LONGEST_LIST: usize = 32 * KIB;
 const SHORT_LIST: usize = KIB;
 const STORED: u8 = 0;
 
+/// Where long lists are stored, in one spill for each thread.
+pub struct ListSpills {
+    spills: Vec<CheckedSpill>,
+    /// The length of the longest partner that has made a list too long.
+    longest: AtomicUsize,
+}
+
+impl ListSpills {
+    pub fn new(context: &Context) -> Result<Self> {
+        Ok(Self {
+            spills: context.per_thread(|| Ok(CheckedSpill::new(&context.temp)))?,
+            longest: 1.into(),
+        })
+    }
+
+    /// Returns the bytes that [`StoredLists`] leases.
+    pub fn reader_memory(&self) -> usize {
+        self.longest.load(Relaxed)
+    }
+}
+
 /// Gathers the list of one key after another on one thread.
 pub struct ListBuilder<'a> {
-    spills: &'a [CheckedSpill],
+    spills: &'a ListSpills,
     /// The index of this thread's own spill.
     own: usize,
     /// The partners that are not stored, and after [`Self::copy`] perhaps the place of those that are.
@@ -39,7 +62,7 @@ pub struct ListBuilder<'a> {
 }
 
 impl<'a> ListBuilder<'a> {
-    pub fn new(spills: &'a [CheckedSpill], own: usize) -> Self {
+    pub fn new(spills: &'a ListSpills, own: usize) -> Self {
         Self { spills, own, bytes: Vec::with_capacity(LONGEST_LIST), stored: 0..0, copied: 0 }
     }
 
@@ -81,7 +104,8 @@ impl<'a> ListBuilder<'a> {
 
     #[cold]
     fn store(&mut self, more: &[u8]) -> Result<()> {
-        let spill = &self.spills[self.own];
+        let spill = &self.spills.spills[self.own];
+        self.spills.longest.fetch_max(more.len(), Relaxed);
         spill.append(&self.bytes)?;
         spill.append(more)?;
         self.bytes.clear();
@@ -98,9 +122,11 @@ pub struct StoredLists {
 }
 
 impl StoredLists {
-    /// Takes `spills`, in which no partner is longer than `longest`.
-    pub fn new(context: &Context, spills: Vec<CheckedSpill>, longest: usize) -> Result<Self> {
-        Ok(Self { spills, long: Mutex::new(Pages::new(&context.budget, longest.max(1))?) })
+    pub fn new(context: &Context, spills: ListSpills) -> Result<Self> {
+        Ok(Self {
+            long: Mutex::new(Pages::new(&context.budget, spills.reader_memory())?),
+            spills: spills.spills,
+        })
     }
 
     /// Gives `row` each partner of `list`. `buffer` is scratch of [`LONGEST_LIST`] bytes.

@@ -2,6 +2,7 @@
 
 mod lists;
 mod open;
+mod pairs;
 mod printer;
 mod sorted;
 mod table;
@@ -61,12 +62,13 @@ impl JoinSpec {
             left.peek()?;
         }
         left.make_room(printer.stream.memory())?;
+        open::check_syntaxes([&left, &right])?;
         let sieve = self.sift(context, &mut left, &right)?;
-        let volume = sorted::volume(&left, &right)?;
         let total = context.budget.available();
         let memory =
             right.spare_memory().min(left.spare_memory().saturating_sub(printer.stream.memory()));
         let memory = memory - memory / Multimap::PARTS_PER_TICKS;
+        let volume = sorted::volume(&left, &right, memory)?;
         let loader = PartnerLoader {
             context,
             joiner: &joiner,

@@ -1,5 +1,6 @@
 //! Opens the two inputs of a join, checks that their records can be joined, and joins their headers.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::JoinSpec;
@@ -14,6 +15,10 @@ use crate::input::Input;
 use crate::key::{Key, Needs, SetKeys, joiner};
 use crate::message::display::Excerpt;
 use crate::message::wording::naming_flags;
+use crate::sys::KIB;
+
+/// The most bytes of an input that are read to see which syntax it has.
+const SYNTAX_SAMPLE: u64 = 256 * KIB as u64;
 
 pub struct JoinInputs {
     pub left: KeyScan,
@@ -40,6 +45,9 @@ impl JoinSpec {
         };
         let columns =
             [&left, &right].map(|keys| keys.input.layout.printed_columns().map(|it| it.1));
+        if columns.iter().all(Option::is_some) {
+            check_syntaxes([&left, &right])?;
+        }
         let mut dialects = left.input.framing.csv.zip(right.input.framing.csv).map(<[_; 2]>::from);
         if let Some([ours, theirs]) = &mut dialects {
             match &columns {
@@ -126,6 +134,46 @@ impl JoinInputs {
         self.names = columns[0].as_ref().map(|columns| [columns.record(), &others].concat());
         Ok(())
     }
+}
+
+/// Fails if one input holds JSON and the other does not. A pipe shows that only by its header, or once it has been read.
+pub fn check_syntaxes(inputs: [&KeyScan; 2]) -> Result<()> {
+    let (json, other) = match [holds_json(inputs[0])?, holds_json(inputs[1])?] {
+        [Some(true), Some(false)] => (inputs[0], inputs[1]),
+        [Some(false), Some(true)] => (inputs[1], inputs[0]),
+        _ => return Ok(()),
+    };
+    let [json, other] = [json, other].map(|keys| keys.input.origin(0).name);
+    let message = format!(
+        "cannot join inputs of different syntax: {json} holds JSON, and {other} holds no JSON; \
+        `linemill select -f FIELDS --format csv` or `--format json` converts one"
+    );
+    Err(Error::new(ErrorKind::Invalid, message))
+}
+
+/// Returns whether a sample of the input has a line that is a JSON object, or `None` if it has no line.
+fn holds_json(keys: &KeyScan) -> Result<Option<bool>> {
+    let terminator = keys.input.framing.terminator;
+    let is_json = |line: &[u8]| matches!(line.trim_ascii(), [b'{', .., b'}']);
+    if let Some((_, columns)) = keys.input.layout.printed_columns() {
+        return Ok(Some(is_json(columns.record())));
+    }
+    let (expects_json, mut verdict) = (keys.key().syntax.rules().is_self_describing, None);
+    keys.input.sample(SYNTAX_SAMPLE, &mut |_, block, _| {
+        let lines = block.text().split(|&byte| byte == terminator);
+        for line in lines
+            .map(|line| &line[keys.input.framing.lead(line)..])
+            .filter(|line| !line.trim_ascii().is_empty())
+        {
+            verdict = Some(is_json(line));
+            // One line that is as expected is enough, since a few stray lines are no fault.
+            if verdict == Some(expects_json) {
+                return Ok(ControlFlow::Break(()));
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    })?;
+    Ok(verdict)
 }
 
 fn without_ending(header: &[u8], framing: Framing) -> &[u8] {

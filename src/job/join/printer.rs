@@ -14,6 +14,7 @@ use crate::format::joined::{NameSet, RecordJoiner, Side};
 use crate::format::{Block, Framing, Record};
 use crate::input::{BlockPlace, ReadMode};
 use crate::key::{AfterBatch, Batch};
+use crate::notice::Notice;
 use crate::run::{MergeInputs, SliceWriter};
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::Pages;
@@ -39,6 +40,11 @@ pub trait PartnerSource: Send {
     fn give(&mut self, index: usize, position: u64, row: &mut RowWriter) -> Result<()>;
 
     fn end_block(&mut self, _place: &BlockPlace) -> Result<()> {
+        Ok(())
+    }
+
+    /// Does work that would keep other threads waiting if this one still held a block.
+    fn between_blocks(&mut self) -> Result<()> {
         Ok(())
     }
 }
@@ -109,35 +115,50 @@ impl<'a> JoinPrinter<'a> {
         sources: Vec<impl PartnerSource>,
         outputs: &mut FilterOutputs,
     ) -> Result<()> {
-        let records = &AtomicU64::new(0);
+        let (records, has_pairs) = (&AtomicU64::new(0), &AtomicBool::new(false));
         let printers = sources.into_iter().map(|mut source| -> BlockPrinter {
             let mut names = NameSet::new(names_memory(self.stream.context));
             Box::new(move |out, batcher, block, place| {
                 source.begin_block(block, place)?;
                 let digest = batcher.split(block, place.origin, &mut |batch| {
                     records.fetch_add(batch.keys.len() as u64, Relaxed);
-                    self.print_batch(out, batch, &mut source, &mut names)
+                    let has_pair = self.print_batch(out, batch, &mut source, &mut names)?;
+                    has_pairs.fetch_or(has_pair, Relaxed);
+                    Ok(())
                 })?;
-                source.end_block(place).map(|()| digest)
+                source.end_block(place)?;
+                out.finish()?;
+                source.between_blocks().map(|()| digest)
             })
         });
         self.stream.run(left, ReadMode::LAST, outputs, printers.collect())?;
-        left.note_used_up(records.load(Relaxed), true);
-        Ok(())
+        let records = records.load(Relaxed);
+        left.note_used_up(records, true);
+        if records == 0 || has_pairs.load(Relaxed) {
+            return Ok(());
+        }
+        let name = left.input.origin(0).name;
+        let detail = if left.input.count() == 1 {
+            name.to_string()
+        } else {
+            format!("{name} and the files after it")
+        };
+        self.stream.context.notifier.give(Notice::NoPartners.times(records, detail))
     }
 
+    /// Prints the records of `batch`, and returns whether any has a partner.
     fn print_batch(
         &self,
         out: &mut SliceWriter,
         batch: Batch,
         source: &mut impl PartnerSource,
         names: &mut NameSet,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         if batch.next == AfterBatch::LongKey {
             out.wait_for_turn()?;
         }
         source.begin_batch(&batch);
-        let (Batch { keys, records, .. }, mut has_returns) = (batch, false);
+        let (Batch { keys, records, .. }, mut has_returns, mut has_pair) = (batch, false, false);
         for (index, span) in records.in_order(keys) {
             let left = records.record(span);
             let has_return = self.framing.has_return(left);
@@ -154,6 +175,7 @@ impl<'a> JoinPrinter<'a> {
             if let Some(index) = index {
                 source.give(index, records.position + u64::from(span.start()), &mut row)?;
             }
+            has_pair |= row.has_partner;
             if self.keeps_left && !row.has_partner {
                 out.write_row(|out| {
                     self.joiner.write_left(out, left)?;
@@ -164,7 +186,7 @@ impl<'a> JoinPrinter<'a> {
         if has_returns {
             self.has_returns.store(true, Relaxed);
         }
-        Ok(())
+        Ok(has_pair)
     }
 
     /// Prints the right records without a partner, which `give` writes, once all left ones are printed.

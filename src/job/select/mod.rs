@@ -108,7 +108,8 @@ impl Selector<'_> {
         if self.end.take().is_some() {
             batcher.split_unreported(used, place.origin, &mut |_| Ok(()))?;
         }
-        batcher.report(used, place.origin).map(|()| digest)
+        batcher.report(used, place.origin)?;
+        writer.finish().map(|()| digest)
     }
 
     fn print(

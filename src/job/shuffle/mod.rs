@@ -64,7 +64,9 @@ impl ShuffleSpec {
             }
             (per, _) => {
                 let key = per.iter().fold(self.key.clone(), |key, list| key.fields(list));
-                return KeyScan::open(context, inputs, &key, Needs::SHUFFLED);
+                // A plain line is its own key at no cost, but any other record would be copied to make one.
+                let selects = per.is_none() && key.syntax.rules().is_structured;
+                return KeyScan::open(context, inputs, &key, Needs { selects, ..Needs::SHUFFLED });
             }
         };
         Err(Error::new(ErrorKind::Invalid, format!("cannot shuffle: {fault}")))

@@ -16,7 +16,7 @@ use crate::order::SortOrder;
 use crate::sys::MIB;
 use crate::sys::thread::stats::Stats;
 use crate::testing::setup::{
-    Arrival, Setup, any_setup, any_texts, model_records, seeded, with_longest_lines,
+    Arrival, Setup, any_setup, any_texts, lines, model_records, seeded, with_longest_lines,
 };
 use crate::{Cancel, ErrorKind, Key};
 
@@ -175,6 +175,28 @@ proptest! {
     }
 
     #[test]
+    fn a_limit_gives_the_start_of_the_order(setup in any_setup(), model in any_model(), texts in any_lines(), limit in prop_oneof![0..5usize, 0..400usize]) {
+        let order = model.job().limit(limit as u64).order().unwrap();
+        let ((sorted, _), _) = run(setup, &model, &texts, 0, |context, _, sources| sort(context, &order, sources));
+        prop_assert!(sorted.iter().eq(model.sort(lines_of(&texts)).iter().take(limit)));
+    }
+
+    #[test]
+    fn json_is_sorted_as_the_lines_of_its_values_are(setup in any_setup(), model in any_model(), seed in any::<u64>(), limit in 0..900usize) {
+        let mut random = Rng::with_seed(seed);
+        let mut row = |_| [(); 3].map(|()| ["", "b", "B", "-1", "9", "10", ".5", "\""][random.usize(..8)]);
+        let rows = Vec::from_iter((0..600).map(&mut row).map(|row| row.join("a").into_bytes()));
+        let record = |row: &Vec<u8>| serde_json::json!({"v": Vec::from_iter(str::from_utf8(row).unwrap().split('a'))}).to_string();
+        let keys = model.keys.iter().map(|&(field, _, letters)| (field, false, letters)).chain([(0, false, "")]);
+        let model = Model { keys: keys.collect(), stable: true, ..model };
+        let job = Sort::new().json(true).stable(true).reverse(model.reverse).unique(model.unique).limit(limit as u64);
+        let job = model.keys.iter().fold(job, |job, (field, _, letters)| job.key(&format!("v.{field}:{letters}")));
+        let input = crate::Input::reader(std::io::Cursor::new(Vec::from_iter(rows.iter().map(record)).join("\n")));
+        let sorted = job.resources(setup.resources()).run([input]).unwrap().map(Result::unwrap);
+        prop_assert!(sorted.eq(model.sort(rows).iter().take(limit).map(|row| record(row).into_bytes())));
+    }
+
+    #[test]
     fn merging_matches_the_model_even_out_of_order(setup in any_setup(), model in any_model(), texts in any_lines()) {
         let ((merged, _), _) = run(setup, &model, &texts, 0, merge);
         prop_assert!(merged == model.merge(&texts));
@@ -301,4 +323,24 @@ fn a_sorter_outlives_a_long_record_but_not_a_cancellation() {
 fn a_bad_key_is_named() {
     let error = Sort::new().key("1,0").run([]).unwrap_err();
     assert_eq!(error.to_string(), "cannot use the key '1,0': fields and bytes count from 1");
+}
+
+#[test]
+fn a_limit_that_fits_takes_no_disk_even_if_each_line_beats_the_last() {
+    let texts = [lines(600_000, |line| 9_000_000 - line as u64 / 3)];
+    for (unique, keys) in [
+        (false, vec![]),
+        (true, vec![]),
+        (true, vec![(0, true, "f")]),
+        (false, vec![(0, true, "r")]),
+    ] {
+        let model = Model { unique, keys, ..Model::default() };
+        let order = model.job().limit(5000).order().unwrap();
+        let ((sorted, _), stats) =
+            run(Setup::new(Arrival::Pipes), &model, &texts, 0, |context, _, sources| {
+                sort(context, &order, sources)
+            });
+        assert!(sorted == model.sort(lines_of(&texts))[..5000]);
+        assert_eq!((stats.plan, stats.bytes_spilled), ("memory", 0));
+    }
 }

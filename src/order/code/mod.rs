@@ -107,6 +107,17 @@ impl<'a> Code<'a> {
     }
 }
 
+/// Writes the first bytes of the reversed code of `text[..length]` if they need no escape, and returns how many they are.
+#[inline(always)]
+pub fn reversed_start(text: &[u8], length: usize, room: &mut [u8]) -> usize {
+    const MOST: usize = 32;
+    let Some((start, room)) = text.first_chunk::<MOST>().zip(room.first_chunk_mut()) else {
+        return 0;
+    };
+    *room = start.map(|byte| !byte);
+    if is_either_within([END, ESCAPE], text, length.min(MOST)) { 0 } else { length.min(MOST) }
+}
+
 /// Returns the byte that ends a code.
 pub fn end(is_reversed: bool) -> u8 {
     if is_reversed { !END } else { END }

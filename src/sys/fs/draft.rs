@@ -68,7 +68,7 @@ impl DraftFile {
         self.name.as_deref()
     }
 
-    /// Puts a draft that has been synced at `path`.
+    /// Puts a draft that has been synced at `path`. The name lasts through a power cut once its directory is synced.
     pub fn publish(mut self, path: &Path) -> Result<(), Unpublished> {
         let may_rename = self.rename_obstacle.is_none();
         let outcome = if self.name.is_none() && may_rename && link(&self.file, path).is_ok() {
@@ -80,7 +80,6 @@ impl DraftFile {
                 outcome => outcome,
             }
         };
-        super::try_to_sync_names(&self.directory);
         let kept = || self.name?.keep().ok();
         outcome.map_err(|cause| Unpublished { cause, kept: kept() })
     }

@@ -9,7 +9,7 @@ use crate::error::ErrorKind;
 use crate::sys::fs::Operation;
 use crate::sys::fs::faults::Fault;
 
-const OTHERS: [FaultJob; 18] = [
+const OTHERS: [FaultJob; 25] = [
     ("top -n 3 @pipe < even", None),
     ("top -n 3 @pipe @even < skewed.zst", Some("proof")),
     ("count @pipe @even < small.tally", None),
@@ -22,6 +22,13 @@ const OTHERS: [FaultJob; 18] = [
     ("intersect @even @skewed.gz @small.tally", None),
     ("subtract @pipe @few < even", None),
     ("subtract --unique @skewed @pipe < even", None),
+    ("dedup --keep max:amount --csv -f key @table.csv.gz", None),
+    ("subtract @even @skewed.gz --against @few @pipe < wide", None),
+    ("join --csv -f key --full @table.csv @pipe < table.csv.gz", None),
+    ("join -d / -f 2 --left @pipe @wide < even", None),
+    ("join -e ^x --match x @wide @wide.gz", None),
+    ("shuffle --seed 1 @even @pipe @wide < skewed.gz", None),
+    ("shuffle --seed 1 --csv -n 2 --per key @table.csv", None),
     ("sort -r @wide @pipe < even", None),
     ("sort -m --batch-size 2 @even @skewed.gz @few @wide @pipe @even", None),
     ("info --verify @small.tally", None),
@@ -42,12 +49,14 @@ const READING_AHEAD: [FaultJob; 7] = [
 ];
 
 /// Jobs whose keys outgrow the tables of a [`FaultRig`], and jobs that sieve sums and groups.
-const SPILLING: [FaultJob; 7] = [
+const SPILLING: [FaultJob; 9] = [
     ("count --totals @even @skewed @wide", None),
     ("count @even @pipe @wide < skewed", None),
     ("first -n 900 @even @skewed", None),
     ("sort @even @few @wide", None),
     ("subtract @skewed @even", None),
+    ("join -d / -f 2 @skewed @even", None),
+    ("shuffle --seed 1 @even @few", None),
     ("top -n 2 --csv -f key --sum amount @table.csv", Some("proof")),
     ("top -n 2 --csv -f key --per group --sum amount @table.csv", Some("two-pass")),
 ];

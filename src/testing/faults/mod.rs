@@ -1,5 +1,6 @@
 //! Runs every job on a disk whose operations fail one by one. Each test prints how many faults it injected.
 
+mod directory;
 mod failures;
 mod golden;
 mod kills;
@@ -23,7 +24,7 @@ const OUTPUTS: [&str; 2] = ["out", "removed"];
 /// A command, and the plan that it must follow if it is `top`.
 type FaultJob = (&'static str, Option<&'static str>);
 
-const RESUMABLE: [FaultJob; 20] = [
+const RESUMABLE: [FaultJob; 21] = [
     ("top -n 3 @even @skewed", None),
     ("top -n 3 @skewed @even.gz", Some("proof")),
     ("top -n 60 @even @small.tally @skewed", Some("proof")),
@@ -43,6 +44,7 @@ const RESUMABLE: [FaultJob; 20] = [
     ("sort @even @skewed.zst", None),
     ("sort -u -t/ -k2n @wide @skewed", None),
     ("sort -s --csv -k amount:nr @table.csv @table.csv.gz", None),
+    ("sort -r --limit 90 @even @skewed.gz", None),
     ("sort -R --random-source @even @skewed", None),
 ];
 
@@ -149,7 +151,11 @@ impl FaultRig {
         let (command, piped) = command.split_once(" < ").unwrap_or((command, "few"));
         let _pipe = self.pipe(piped);
         OUTPUTS.iter().for_each(|name| self.write(name, OLD));
-        let output = if command.contains("--save") { "" } else { "-o @out" };
+        let output = if command.contains("--save") || command.contains("--output-dir") {
+            ""
+        } else {
+            "-o @out"
+        };
         let (command, root) = (format!("{command} {output} -T @temp"), self.disk.path(""));
         InProcessRun::run(&root, &command, self.threads, Tuning { forced_plan, ..self.tuning })
     }
