@@ -44,7 +44,8 @@ const CHECKPOINT_DESCRIPTORS: usize = 4;
 /// The descriptors that an output directory needs: a draft, and the file that it replaces or the directory to sync.
 const DIRECTORY_DESCRIPTORS: usize = 2;
 /// The number of blocks that a thread's memory should hold under a checkpoint. Blocks must be small, since
-/// threads wait for each other's last blocks at every save.
+/// threads wait for each other's last blocks at every save. Under an output directory, small blocks leave a low cap the
+/// memory for both a decoder and an encoder.
 const BLOCKS_PER_THREAD: usize = 128;
 const SMALLEST_BLOCK: usize = 32 * KIB;
 
@@ -121,7 +122,7 @@ impl Context {
         // Half of the spare descriptors are for inputs that stay open. Each thread may also hold a file and a stream.
         let threads = wanted_threads.min(affordable).min(spare_descriptors / 4).max(1);
 
-        if opened.is_some() {
+        if opened.is_some() || directories_written > 0 {
             let fitting = 1 << (usable / threads / BLOCKS_PER_THREAD).max(SMALLEST_BLOCK).ilog2();
             tuning.block_size = tuning.block_size.min(fitting);
         }

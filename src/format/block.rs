@@ -30,6 +30,12 @@ pub struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
+    /// Makes a record with nothing after it.
+    #[inline(always)]
+    pub fn of(bytes: &'a [u8]) -> Self {
+        Self { padded: bytes, length: bytes.len() }
+    }
+
     #[inline(always)]
     pub fn at(block: Block<'a>, range: Range<usize>) -> Self {
         Self { padded: &block.padded[range.start..], length: range.end - range.start }

@@ -59,8 +59,8 @@ impl Framing {
 
     /// Returns `record` as it is printed, with the carriage return that was stripped from it.
     #[inline(always)]
-    pub fn with_return(self, record: Record<'_>) -> &[u8] {
-        &record.padded[..record.length + usize::from(self.has_return(record))]
+    pub fn with_return(self, record: Record<'_>) -> Record<'_> {
+        Record { length: record.length + usize::from(self.has_return(record)), ..record }
     }
 
     /// Returns the length of the *lead*, the bytes at the start of `record` that are no part of it: the byte order

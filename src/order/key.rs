@@ -145,7 +145,7 @@ impl SortKey {
             }
             KeySource::Path(path) => {
                 let name = Excerpt(path.text.as_bytes());
-                match PathValue::of(Record { padded: record, length: record.len() }, path) {
+                match PathValue::of(Record::of(record), path) {
                     Ok(value) if value.is_a_number && self.rule == Rule::Bytes => {
                         note(Notice::NumbersAsBytes, &|| {
                             format!("its {name} is {}", Excerpt(&value.text))

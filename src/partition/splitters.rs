@@ -1,7 +1,8 @@
 //! The keys that bound range partitions, and the search for a key's partition.
 //!
 //! The search skips the prefix that all splitters share, and compares the next eight bytes as one number in a tree with
-//! no branch. Only a key that ties with a splitter on those bytes goes on to the next eight.
+//! no branch. Only a key that ties with a splitter on those bytes goes on to the next eight. Evenly spread
+//! splitters, such as those of hashes, need no tree: the number's high bits tell the one splitter to compare with.
 
 use std::ops::Range;
 
@@ -15,6 +16,8 @@ const WORD: usize = size_of::<u64>();
 const ABREAST: usize = 8;
 /// Each stage of the search is one loop over this many keys.
 const STEP: usize = 8 * ABREAST;
+/// With at least half as many cells as this, splitters from a sample of even keys hardly ever share one.
+const MOST_CELLS_PER_SPLITTER: usize = 12;
 
 pub struct Splitters {
     /// The splitters in ascending order. Partition `n + 1` holds the keys from splitter `n` on. No splitter ends with a
@@ -24,6 +27,7 @@ pub struct Splitters {
     shared: usize,
     /// The first word of each splitter, with the children of node `n` at `2n` and `2n + 1`.
     tree: Vec<u64>,
+    grid: Option<SplitterGrid>,
     /// One level for each word after the shared prefix.
     levels: Vec<SplitterLevel>,
 }
@@ -32,6 +36,40 @@ struct SplitterLevel {
     words: Vec<u64>,
     /// For each splitter, the first splitter that ties with it on this word and all earlier ones.
     first_ties: Vec<u16>,
+}
+
+/// Equal cells over the range of the splitters' first words, in each of which is at most one.
+struct SplitterGrid {
+    first: u64,
+    /// The base-2 logarithm of the width of a cell.
+    shift: u32,
+    /// For each cell, the number of splitters in the cells before it.
+    earlier: Vec<u16>,
+}
+
+impl SplitterGrid {
+    /// Returns `None` if two of the ascending `words` would share a cell.
+    fn new(words: &[u64]) -> Option<Self> {
+        let (first, last) = (*words.first()?, *words.last()?);
+        let shift = ((last - first) / (MOST_CELLS_PER_SPLITTER * words.len()) as u64 + 1)
+            .next_power_of_two()
+            .ilog2();
+        let mut earlier = Vec::new();
+        for (index, word) in words.iter().enumerate() {
+            let cells = ((word - first) >> shift) as usize + 1;
+            (cells > earlier.len()).then(|| earlier.resize(cells, index as u16))?;
+        }
+        Some(Self { first, shift, earlier })
+    }
+
+    /// Returns how many of `words`, which the grid was made of, are at most `word`.
+    #[inline(always)]
+    fn count_up_to(&self, words: &[u64], word: u64) -> usize {
+        let cell =
+            (word.saturating_sub(self.first) >> self.shift).min(self.earlier.len() as u64 - 1);
+        let earlier = usize::from(self.earlier[cell as usize]);
+        earlier + usize::from(words[earlier] <= word)
+    }
 }
 
 impl Splitters {
@@ -78,7 +116,7 @@ impl Splitters {
             levels[0].words.get(node * span + span / 2 - leaves - 1).copied()
         };
         let tree = (0..leaves).map(|index| node(index).unwrap_or(u64::MAX)).collect();
-        Self { keys, shared, tree, levels }
+        Self { keys, shared, tree, grid: SplitterGrid::new(&levels[0].words), levels }
     }
 
     pub fn partitions(&self) -> usize {
@@ -115,6 +153,10 @@ impl Splitters {
             let groups =
                 words.as_chunks::<ABREAST>().0.iter().zip(leaves.as_chunks_mut::<ABREAST>().0);
             for (words, leaves) in groups.take(numbers.len().div_ceil(ABREAST)) {
+                if let Some(grid) = &self.grid {
+                    *leaves = words.map(|word| tree.len() + grid.count_up_to(first_words, word));
+                    continue;
+                }
                 let mut nodes = [1; ABREAST];
                 for _ in 0..tree.len().ilog2() {
                     for (node, &word) in nodes.iter_mut().zip(words) {
@@ -186,13 +228,18 @@ mod tests {
         vec(vec(piece, 0..5).prop_map(|pieces| pieces.concat()), 0..200)
     }
 
+    /// Generates keys that are spread like hashes, so that their splitters mostly get a grid.
+    fn even_keys() -> impl Strategy<Value = Vec<Vec<u8>>> {
+        vec(vec(any::<u8>(), 1..10), 0..900)
+    }
+
     proptest! {
         #![proptest_config(seeded())]
 
         #[test]
         fn a_key_goes_after_exactly_the_splitters_that_are_not_above_it(
-            sample in any_keys(),
-            others in any_keys(),
+            sample in prop_oneof![any_keys(), even_keys()],
+            others in prop_oneof![any_keys(), even_keys()],
             prefix in select(vec![&b""[..], b"a", b"a\0\0", b"shared prefix"]),
             count in 1..70usize,
         ) {

@@ -1,7 +1,7 @@
 //! Sizes and switches that tests change, to reach every path with a small input.
 //!
-//! Outside the tests only three are changed: a checkpoint limits `block_size`, a checkpoint or a cluster fixes
-//! `hash_seed`, and `sort --batch-size` sets `fan_in_limit`.
+//! Outside the tests only three are changed: a checkpoint or an output directory limits `block_size`, a checkpoint or a
+//! cluster fixes `hash_seed`, and `sort --batch-size` sets `fan_in_limit`.
 
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;

@@ -5,6 +5,7 @@
 use std::io::{self, Write};
 
 use liblzma::stream::{Check, Filters, LzmaOptions, Stream};
+use zstd::zstd_safe::CParameter;
 
 use crate::input::Codec;
 use crate::sys::KIB;
@@ -13,6 +14,8 @@ const MEMBER_TEXT: usize = 256 * KIB;
 /// The level of bzip2 whose block holds a piece, and the highest preset of xz that has the fast match finder.
 const BZIP2_LEVEL: u32 = 3;
 const XZ_PRESET: u32 = 3;
+/// This table is half the usual size, which lets the least cap hold a decoder too.
+const ZSTD_HASH_LOG: u32 = 16;
 
 /// Returns the bytes of text in each piece of a file. A plain file has the same bytes however it is cut, and zstd
 /// has the memory to look further back.
@@ -38,7 +41,7 @@ impl MemberEncoder {
             + match codec {
                 None => 0,
                 Some(Codec::Gzip) => 448 * KIB,
-                Some(Codec::Zstd) => 1408 * KIB,
+                Some(Codec::Zstd) => 1152 * KIB,
                 Some(Codec::Bzip2) => 2816 * KIB,
                 Some(Codec::Xz) => 3072 * KIB,
             }
@@ -63,6 +66,7 @@ impl MemberEncoder {
             Some(Codec::Zstd) => {
                 let new = || zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL);
                 let encoder = self.zstd.insert(zstd.map_or_else(new, Ok)?);
+                encoder.set_parameter(CParameter::HashLog(ZSTD_HASH_LOG))?;
                 encoder.include_checksum(true)?;
                 encoder.compress_to_buffer(text, out)?;
             }

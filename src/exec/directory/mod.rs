@@ -32,7 +32,7 @@ use crate::sys::thread::turns::{Output, Turns};
 /// The threads that compress take at most one part in this many of the memory, unless there is only one.
 const PARTS_PER_ENCODERS: usize = 3;
 /// The stack and the small allocations of such a thread.
-const THREAD_MEMORY: usize = 128 * KIB;
+const THREAD_MEMORY: usize = 64 * KIB;
 
 pub struct OutputDirectory {
     pub plan: DirectoryPlan,

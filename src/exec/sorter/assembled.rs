@@ -6,6 +6,7 @@ use super::RunBuilder;
 use super::memory::{entry_limit, refuse_entry};
 use crate::context::Context;
 use crate::error::Result;
+use crate::format::Record;
 use crate::group::{Arena, Dump};
 use crate::order::EntryEncoder;
 use crate::run::bytes::copy_start;
@@ -66,33 +67,35 @@ impl RunBuilder {
         self.pruner.rejects(start)
     }
 
-    /// Adds the entry that is `parts` end to end. The last part is the one that an error shows.
+    /// Adds the entry that is `parts` end to end, and then `last`.
     #[inline(always)]
     pub fn add_parts<const N: usize>(
         &mut self,
         context: &Context,
         encoder: &impl EntryEncoder,
         parts: [&[u8]; N],
+        last: Record,
     ) -> Result<()> {
-        self.longest_line = self.longest_line.max(parts.iter().map(|part| part.len()).sum());
+        self.longest_line = self.longest_line.max(length_of(parts, last));
         self.prune_if_due(encoder);
-        if self.push_parts(parts) {
+        if self.push_parts(parts, last) {
             Ok(())
         } else {
-            self.make_room_for_parts(context, encoder, parts)
+            self.make_room_for_parts(context, encoder, parts, last)
         }
     }
 
     #[inline(always)]
-    fn push_parts<const N: usize>(&mut self, parts: [&[u8]; N]) -> bool {
-        let length = parts.iter().map(|part| part.len()).sum();
-        let write = |room: &mut [u8]| {
-            if let Some(mut room) = room.get_mut(..length) {
+    fn push_parts<const N: usize>(&mut self, parts: [&[u8]; N], last: Record) -> bool {
+        let length = length_of(parts, last);
+        let write = |mut room: &mut [u8]| {
+            if length <= room.len() {
                 for part in parts {
                     let place;
                     (place, room) = room.split_at_mut(part.len());
                     place.copy_from_slice(part);
                 }
+                copy_start(room, last.padded, last.length);
             }
             length
         };
@@ -105,18 +108,25 @@ impl RunBuilder {
         context: &Context,
         encoder: &impl EntryEncoder,
         parts: [&[u8]; N],
+        last: Record,
     ) -> Result<()> {
-        let length = parts.iter().map(|part| part.len()).sum();
-        if length > entry_limit(context) {
-            return Err(refuse_entry(context, parts[N - 1], length));
+        if length_of(parts, last) > entry_limit(context) {
+            return Err(refuse_entry(context, last.bytes(), length_of(parts, last)));
         }
-        if self.make_room_by_pruning(encoder) && self.push_parts(parts) {
+        if self.make_room_by_pruning(encoder) && self.push_parts(parts, last) {
             return Ok(());
         }
         self.make_room(context, encoder)?;
-        if self.push_parts(parts) {
+        if self.push_parts(parts, last) {
             return Ok(());
         }
-        self.run_set.write_run(context, |writer| writer.push_joined(&parts, 1))
+        self.run_set.write_run(context, |writer| {
+            writer.push_joined(&[&parts[..], &[last.bytes()]].concat(), 1)
+        })
     }
+}
+
+#[inline(always)]
+fn length_of<const N: usize>(parts: [&[u8]; N], last: Record) -> usize {
+    parts.iter().fold(last.length, |length, part| length + part.len())
 }

@@ -171,8 +171,8 @@ impl PartnerLoader<'_> {
             if index.map_or(self.keeps_keyless, |index| may_match[index]) {
                 let key = index.map_or(HashedKey::default(), |index| keys[index]);
                 let tag = (records.position + u64::from(span.start()) + 1).to_be_bytes();
-                let parts = [&tagged::prefix(&key), key.bytes(text), &tag, record.bytes()];
-                builder.add_parts(self.context, &Verbatim, parts)?;
+                let parts = [&tagged::prefix(&key), key.bytes(text), &tag];
+                builder.add_parts(self.context, &Verbatim, parts, record)?;
             }
         }
         builder.note_growth();

@@ -125,7 +125,7 @@ impl JoinInputs {
                     .rsplit(|&byte| byte == framing.terminator)
                     .next();
                 let line = line.unwrap_or_default();
-                joiner.write_others(&mut others, Record { padded: line, length: line.len() })?
+                joiner.write_others(&mut others, Record::of(line))?
             }
             _ => {}
         }

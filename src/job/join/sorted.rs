@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::exec::filter::FilterOutputs;
 use crate::exec::scan::{KeyPass, KeyScan, estimate};
 use crate::exec::sorter::{Resort, RunBuilder, TaggedReader, Verbatim};
+use crate::format::Record;
 use crate::input::ReadMode;
 use crate::key::Batch;
 use crate::key::tagged::{self, TaggedEntry};
@@ -70,7 +71,7 @@ pub fn add_entries(
             let tag = LATER + records.position + u64::from(records.start(index, key));
             for tag in [tag, HAS_LEFT].iter().take(1 + usize::from(loader.keeps_keyless)) {
                 let parts = [&tagged::prefix(key), key.bytes(text), &tag.to_be_bytes()];
-                builder.add_parts(loader.context, &Verbatim, parts)?;
+                builder.add_parts(loader.context, &Verbatim, parts, Record::of(&[]))?;
             }
         }
         builder.note_growth();
@@ -147,9 +148,12 @@ impl TaggedReader for Matcher<'_> {
         }
         match self.list.copy()? {
             [] => Ok(()),
-            list => {
-                pairs.add_parts(self.context, &Verbatim, [&(entry.tag ^ LATER).to_be_bytes(), list])
-            }
+            list => pairs.add_parts(
+                self.context,
+                &Verbatim,
+                [&(entry.tag ^ LATER).to_be_bytes()],
+                Record::of(list),
+            ),
         }
     }
 }

@@ -6,6 +6,7 @@ use super::rank::RankedEncoder;
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::sorter::{RunBuilder, TaggedReader};
+use crate::format::Record;
 use crate::key::tagged::TaggedEntry;
 use crate::sys::memory::budget::Lease;
 
@@ -78,7 +79,8 @@ impl TaggedReader for GroupHeads<'_> {
         next.add_parts(
             self.context,
             &RankedEncoder::default(),
-            [&entry.tag.to_be_bytes(), entry.payload],
+            [&entry.tag.to_be_bytes()],
+            Record::of(entry.payload),
         )
     }
 }

@@ -175,15 +175,15 @@ impl Ranker<'_> {
             let line = || framing.with_return(records.record(span));
             if !encoder.is_tagged {
                 if !self.builder.rejects(&rank.to_be_bytes()) {
-                    self.builder.add_parts(context, &encoder, [&rank.to_be_bytes(), line()])?;
+                    self.builder.add_parts(context, &encoder, [&rank.to_be_bytes()], line())?;
                 }
                 continue;
             }
             // The records without a value form one more group.
             let key = index.map_or(HashedKey::default(), |index| keys[index]);
             if self.bounds.admits(key.bytes(text), key.hash, rank) {
-                let parts = [&tagged::prefix(&key), key.bytes(text), &rank.to_be_bytes(), line()];
-                self.builder.add_parts(context, &encoder, parts)?;
+                let parts = [&tagged::prefix(&key), key.bytes(text), &rank.to_be_bytes()];
+                self.builder.add_parts(context, &encoder, parts, line())?;
             }
         }
         self.builder.note_growth();
