@@ -109,6 +109,7 @@ fn what_cannot_be_joined_is_refused_before_any_work() {
         ("--csv -f 2 orders json", "'json' holds JSON"),
         ("-f 1 json semicolons", "'json' holds JSON"),
         ("--json -f user json users", "'users' holds no JSON"),
+        ("--json -f user json <(echo '[{\"user\":1}]')", "JSON Lines"),
         ("--csv orders users", "there is no key"),
         ("--csv -f user,n --other-field user orders users", "different numbers of fields"),
         ("--log -f ip orders users", "only lines, --csv, --tsv and --json"),

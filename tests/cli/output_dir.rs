@@ -97,7 +97,7 @@ fn ten_thousand_files_take_few_descriptors() {
 }
 
 #[test]
-fn an_output_that_would_replace_what_it_must_not_is_refused() {
+fn outputs_that_clash_and_options_that_cannot_hold_are_refused() {
     let shell = shell();
     shell.output(
         "mkdir other linked; cp list other/4; cp list other/x; cp list linked/3; ln -s 3 linked/4",
@@ -113,6 +113,7 @@ fn an_output_that_would_replace_what_it_must_not_is_refused() {
         ("dedup in/x --output-dir other --removed other/3", "written twice"),
         ("dedup in --output-dir out -o one", "cannot be used with"),
         ("subtract in/x other/4 --output-dir other", "would replace the input 'other/4'"),
+        ("subtract --against list in", "name A before it"),
         ("shuffle in --output-dir in/../in", "is an input"),
         ("shuffle --csv in/x --output-dir out", "delimiters differ"),
         ("shuffle -n 1 in --output-dir out", "leave out -n"),

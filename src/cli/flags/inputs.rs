@@ -68,6 +68,11 @@ impl InputFlags {
             .switch("--strict=all", keys.flag_notices().is_strict)
     }
 
+    /// Whether standard input is read only because no input is named.
+    pub fn names_nothing(&self) -> bool {
+        self.files.is_empty() && self.files0_from.is_none()
+    }
+
     pub fn decompresses(&self) -> bool {
         !self.no_decompress
     }

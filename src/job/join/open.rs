@@ -165,7 +165,9 @@ fn holds_json(keys: &KeyScan) -> Result<Option<bool>> {
             .map(|line| &line[keys.input.framing.lead(line)..])
             .filter(|line| !line.trim_ascii().is_empty())
         {
-            verdict = Some(is_json(line));
+            // The parser has better words for an array or a document than this check.
+            let is_a_document = expects_json && matches!(line.trim_ascii(), [b'{' | b'[', ..]);
+            verdict = Some(is_json(line) || is_a_document);
             // One line that is as expected is enough, since a few stray lines are no fault.
             if verdict == Some(expects_json) {
                 return Ok(ControlFlow::Break(()));

@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::picking::PickingFlags;
 use crate::Sets;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 
 pub const INTERSECT_EXAMPLES: &str = "\
 Examples:
@@ -49,6 +49,11 @@ pub struct SetCommand {
 
 impl SetCommand {
     pub fn run(self, job: Sets) -> Result<()> {
+        // A name that was meant for A would be taken for one more B.
+        if self.against.len() > 1 && self.picking.inputs.names_nothing() {
+            let message = "cannot tell which input is A, since all come after --against; name A before it, or - for standard input";
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
         let keys = &self.picking.inputs.keys;
         let job = job.unique(self.unique).key(keys.key(None));
         let job = self.other_field.iter().map(String::as_str).fold(job, Sets::other_fields);
