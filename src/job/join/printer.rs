@@ -22,10 +22,14 @@ use crate::sys::thread::turns::{Output, Turns};
 
 /// A block's joined records are expected to be up to this many times as long as the block.
 const GROWTH: usize = 3;
+/// The buffers are that large only if they take at most one part in this many of the free memory.
+const PARTS_PER_BUFFERS: usize = 5;
+/// The names of all threads take one part in this many of the free memory.
+const PARTS_PER_NAMES: usize = 16;
 
 /// Returns the bytes that each thread has for the names in a joined record.
 pub fn names_memory(context: &Context) -> usize {
-    context.record_limit / 2 / context.threads
+    context.budget.available() / PARTS_PER_NAMES / context.threads
 }
 
 /// How one thread finds the partners of its left records.
@@ -57,6 +61,8 @@ pub struct JoinPrinter<'a> {
     framing: Framing,
     /// Whether any line of the left input ends with a carriage return. Right records without a partner then do too.
     has_returns: AtomicBool,
+    /// The bytes for the names of one thread.
+    names_memory: usize,
     _names: Lease,
 }
 
@@ -93,18 +99,18 @@ impl<'a> JoinPrinter<'a> {
         joiner: &'a RecordJoiner,
     ) -> Result<Self> {
         let (framing, has_names) = (left.input.framing, matches!(joiner, RecordJoiner::Json(_)));
+        let stream = StreamPass { context, phase: "join", growth: GROWTH };
+        let is_affordable = stream.memory() <= context.budget.available() / PARTS_PER_BUFFERS;
+        let names_memory = if has_names { names_memory(context) } else { 0 };
         Ok(Self {
-            stream: StreamPass { context, phase: "join", growth: GROWTH },
+            stream: if is_affordable { stream } else { StreamPass { growth: 1, ..stream } },
             keeps_all: spec.keeps_all,
             keeps_left: spec.keeps_left || spec.keeps_all,
             joiner,
             framing,
             has_returns: (framing.strips_return() && left.header.bytes.ends_with(b"\r\n")).into(),
-            _names: context.budget.lease(if has_names {
-                context.threads * names_memory(context)
-            } else {
-                0
-            })?,
+            names_memory,
+            _names: context.budget.lease(context.threads * names_memory)?,
         })
     }
 
@@ -117,7 +123,7 @@ impl<'a> JoinPrinter<'a> {
     ) -> Result<()> {
         let (records, has_pairs) = (&AtomicU64::new(0), &AtomicBool::new(false));
         let printers = sources.into_iter().map(|mut source| -> BlockPrinter {
-            let mut names = NameSet::new(names_memory(self.stream.context));
+            let mut names = NameSet::new(self.names_memory);
             Box::new(move |out, batcher, block, place| {
                 source.begin_block(block, place)?;
                 let digest = batcher.split(block, place.origin, &mut |batch| {
@@ -202,7 +208,7 @@ impl<'a> JoinPrinter<'a> {
         );
         let buffer = Pages::new(&context.budget, MergeInputs::<u64>::WRITER_MEMORY)?;
         let (out, names) =
-            (&mut SliceWriter::new(buffer, &turns), &mut NameSet::new(names_memory(context)));
+            (&mut SliceWriter::new(buffer, &turns), &mut NameSet::new(self.names_memory));
         let has_return = self.has_returns.load(Relaxed);
         give(&mut RowWriter {
             out,
