@@ -4,6 +4,8 @@
 //! becomes a *pair* with the [list](super::lists) of its partners, and the second sort puts the pairs in the order of the
 //! left input. The left records themselves are never sorted.
 
+use std::ops::ControlFlow;
+
 use super::PartnerLoader;
 use super::lists::{LONGEST_LIST, ListBuilder, ListSpills, StoredLists};
 use super::pairs::{PairQueue, PairReader};
@@ -26,8 +28,8 @@ const HAS_LEFT: u64 = 0;
 /// The tag of a left record is this plus its position, and so is above that of any right one. Among the pairs, the right
 /// records without a partner come last in the same way.
 const LATER: u64 = 1 << 63;
-/// The length of a tagged key, as a guess for the number of partitions.
-const USUAL_TAGGED_KEY: u64 = 32;
+/// A sample of this size is enough to tell how long records and keys are.
+const SAMPLE: u64 = 2 * MIB as u64;
 /// The memory that the merge of the pairs gets whatever else is needed.
 const LEAST_MERGE: usize = MIB;
 /// An input of at most one part in this many of the memory fits there, unless its records are very short.
@@ -42,18 +44,32 @@ pub struct SortVolumes {
 
 /// Samples both inputs, unless `right` will most likely fit in `memory`.
 pub fn volume(left: &KeyScan, right: &KeyScan, memory: usize) -> Result<SortVolumes> {
-    if right.input.length().is_none_or(|bytes| bytes < memory as u64 / PARTS_PER_SMALL_INPUT) {
+    let is_small = |bytes| bytes < memory as u64 / PARTS_PER_SMALL_INPUT;
+    if left.input.length().is_none() || right.input.length().is_none_or(is_small) {
         return Ok(SortVolumes::default());
     }
-    let (Some(lefts), Some(rights)) = (estimate::key_count(left)?, estimate::key_count(right)?)
-    else {
-        return Ok(SortVolumes::default());
-    };
-    let bytes = right.input.stored_bytes();
+    let ([lefts, left_bytes], [rights, right_bytes]) = (tagged_keys(left)?, tagged_keys(right)?);
+    let records = right.input.stored_bytes() as f64;
     Ok(SortVolumes {
-        entries: Some(bytes + (lefts + rights) * USUAL_TAGGED_KEY),
-        pairs: Some(lefts.saturating_mul(bytes / rights.max(1) + tagged::TAG as u64)),
+        entries: Some((left_bytes + right_bytes + records) as u64),
+        pairs: Some((lefts * (records / rights.max(1.0) + tagged::TAG as f64)) as u64),
     })
+}
+
+/// Estimates how many keys an input has, and how many bytes they take with their tags.
+fn tagged_keys(keys: &KeyScan) -> Result<[f64; 2]> {
+    let (mut count, mut bytes) = (0, 0);
+    let sampled = estimate::sample(keys, SAMPLE, &mut |_, batch| {
+        count += batch.keys.len();
+        bytes += batch
+            .keys
+            .iter()
+            .map(|key| tagged::PREFIX + key.length as usize + tagged::TAG)
+            .sum::<usize>();
+        ControlFlow::Continue(())
+    })?;
+    let scale = keys.input.stored_bytes() as f64 / sampled.max(1) as f64;
+    Ok([count, bytes].map(|in_sample| in_sample as f64 * scale))
 }
 
 /// Adds the rest of the right records to the first sort, and then the keys of the left ones.
