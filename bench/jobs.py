@@ -162,7 +162,7 @@ def log_pairs() -> list[tuple[Case, Case]]:
 
 
 def record_pairs() -> list[tuple[Case, Case]]:
-    """Returns each job that joins, shuffles or samples with the case that it is measured against."""
+    """Returns each job that joins, shuffles or samples with the case that it is set against."""
 
     def case(workload: str, words: str, inputs: str = FILE) -> Case:
         command = f"linemill {words} {inputs} --memory {CAP}M > {ANSWER}"

@@ -176,7 +176,9 @@ def command_words(command: str, options: Mapping[str, Any]) -> list[str]:
         if name not in KEYWORDS[command]:
             known = ", ".join(sorted(KEYWORDS[command]))
             raise TypeError(f"{command}() has no option {name!r}; it has {known}")
-    if options.get("format") and all(options.get(name) is None for name in ("output", "output_dir")):
+    if options.get("format") and all(
+        options.get(name) is None for name in ("output", "output_dir")
+    ):
         raise TypeError("format is that of a file; give output too")
     return [command, *(word for name, value in options.items() for word in words_of(name, value))]
 

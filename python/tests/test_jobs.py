@@ -159,7 +159,9 @@ def test_a_shuffle_has_the_order_of_its_seed_and_a_sort_reads_json():
     lines = [f'{{"n":{n}}}' for n in (11, 10, 9, 8)]
     assert [row.line for row in linemill.shuffle("numbers", seed=0)] == lines
     assert [row.line for row in linemill.shuffle("numbers", json=True, seed=0, n=2)] == lines[:2]
-    assert [row.line for row in linemill.sort("numbers", json=True, key="n:nr", limit=3)] == lines[:3]
+    assert [row.line for row in linemill.sort("numbers", json=True, key="n:nr", limit=3)] == lines[
+        :3
+    ]
 
 
 def test_several_files_each_get_an_output():
