@@ -127,8 +127,9 @@ fn keys_beyond_memory_spill_about_their_text_to_partitions_and_less_to_runs() {
     let texts = [(0..800_000).flat_map(&mut word).collect::<Vec<u8>>()];
     let (mut setup, length) = (Setup::new(Arrival::Files), texts[0].len() as u64);
     let stats = check(setup, &Count::new(), &texts);
-    // The first keys are written twice, in their dump and in their partitions.
-    assert!(stats.plan == "partitions" && stats.bytes_spilled < length / 3 * 4, "{stats:?}");
+    // The first keys are written twice, in their dump and in their partitions. How many they are
+    // depends on how far each thread has come when the first table fills.
+    assert!(stats.plan == "partitions" && stats.bytes_spilled < length / 5 * 7, "{stats:?}");
     setup.tuning.partition_limit = 0;
     let stats = check(setup, &Count::new(), &texts);
     assert!(stats.plan == "runs" && stats.bytes_spilled < length, "{stats:?}");
