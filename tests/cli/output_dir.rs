@@ -115,7 +115,7 @@ fn outputs_that_clash_and_options_that_cannot_hold_are_refused() {
         ("subtract in/x other/4 --output-dir other", "would replace the input 'other/4'"),
         ("subtract --against list in", "name A before it"),
         ("shuffle in --output-dir in/../in", "is an input"),
-        ("shuffle --csv in/x --output-dir out", "delimiters differ"),
+        ("shuffle --csv in/x --output-dir out", "headers differ"),
         ("shuffle -n 1 in --output-dir out", "leave out -n"),
         ("select -n 1 in --output-dir out", "leave out -n"),
     ] {

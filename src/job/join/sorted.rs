@@ -11,7 +11,7 @@ use super::lists::{LONGEST_LIST, ListBuilder, ListSpills, StoredLists};
 use super::pairs::{PairQueue, PairReader};
 use super::printer::JoinPrinter;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::exec::filter::FilterOutputs;
 use crate::exec::scan::{KeyPass, KeyScan, estimate};
 use crate::exec::sorter::{Resort, RunBuilder, TaggedReader, Verbatim};
@@ -124,6 +124,7 @@ pub fn match_and_print(
         RunBuilder::finish_leaving(context, &Verbatim, pairs, reserved)?.sorted.into_merge()?;
     context.monitor.note_plan("pairs", "the partners did not fit in memory");
     // Under a low cap, a very long partner leaves less memory for the longest left record.
+    let former_limit = left.context.record_limit;
     if left.spare_memory() < beside_pass {
         left.make_room(beside_pass)?;
     }
@@ -131,11 +132,23 @@ pub fn match_and_print(
         PairQueue::new(context, merge, left.spare_memory().saturating_sub(beside_pass))?;
     let (lists, turns) = (StoredLists::new(context, spills)?, Turns::new(&context.monitor, first));
     let readers = context.per_thread(|| PairReader::new(context, &queue, &turns, &lists))?;
-    printer.print_left(&mut left, readers, outputs)?;
+    printer.print_left(&mut left, readers, outputs).map_err(|error| match error.kind() {
+        // A key that fitted only in the first pass is missing from this one, which looks like a change.
+        ErrorKind::Changed if left.context.record_limit < former_limit => key_too_long(context),
+        _ => error,
+    })?;
     let mut scratch = Pages::new(&context.budget, LONGEST_LIST)?;
     printer.print_right(outputs, |row| {
         queue.drain(turns.into_inner(), |list| lists.give(list, &mut scratch, row))
     })
+}
+
+fn key_too_long(context: &Context) -> Error {
+    let message = format!(
+        "cannot join: a key is over the limit that remains beside the longest partner; {}",
+        context.advise_cap(2 * context.usable_cap)
+    );
+    Error::new(ErrorKind::Memory, message)
 }
 
 /// Turns the entries of the first sort into pairs, on one thread.
