@@ -49,7 +49,7 @@ def test_the_call_raises_the_message_of_the_command(job, message):
         (lambda: linemill.top("fruit", regex=["a", "b"]), TypeError, "regex cannot be a list"),
         (lambda: linemill.top("fruit", format="csv"), TypeError, "give output too"),
         (lambda: linemill.top(sys.stdin), TypeError, "an input is a path"),
-        (lambda: linemill.subtract(["fruit", "fruit"], "fruit"), TypeError, "not list"),
+        (lambda: linemill.join(["fruit", "fruit"], "fruit"), TypeError, "not list"),
         (lambda: linemill.top(Path().glob("*.log")), ValueError, "there is no input"),
         (lambda: linemill.top("fruit\0fruit"), ValueError, "not the name of a file"),
     ],

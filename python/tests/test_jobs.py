@@ -210,3 +210,10 @@ def test_rows_follow_the_dialect_that_the_command_has_found(text, syntax, name):
         linemill.sort("table", key="name", **{syntax: True}),
     ]:
         assert [row._asdict() for row in rows] == [{"id": "1", "name": name}]
+
+
+def test_the_first_input_of_a_set_operation_may_be_several_files(tmp_path):
+    for name, text in {"a": "1\n2\n", "b": "3\n4\n", "seen": "2\n3\n"}.items():
+        (tmp_path / name).write_text(text)
+    linemill.subtract([tmp_path / "a", tmp_path / "b"], tmp_path / "seen", output=tmp_path / "new")
+    assert (tmp_path / "new").read_text() == "1\n4\n"
