@@ -88,7 +88,7 @@ pub use input::Input;
 pub use job::count::{Order, Totals};
 pub use job::dedup::Keep;
 pub use job::first::Position;
-pub use key::{Key, UrlPart};
+pub use key::{Key, Tokens, UrlPart};
 pub use sys::thread::cancel::Cancel;
 pub use sys::thread::progress::Progress;
 

@@ -32,6 +32,7 @@ notices! {
     Locale => "sort orders by bytes, not by {it}; set LC_ALL=C to agree to that",
     FractionAsPercent => "{it} lies near the least value, since a percentile goes from p0 to p100; \
         write p95 for the quantile 0.95",
+    TokensOfRecords => "tokens are cut from whole records, with their names, quotes and escapes; name the text with --fields",
     UrlOnOtherField => "--url also changes a field that is no URL, {it}",
 
     Links => "passed over {n} symbolic link{s}{at}; --follow-links reads what links point to",
@@ -69,6 +70,8 @@ notices! {
         both sides must be whole times, such as 2026-03-03T14:05",
     NotAnAddress => "found {n} value{s} that cannot be read as an IP address{at}; \
         a list of networks needs a field with one address",
+    NotUtf8 => "parted words at bytes that are not UTF-8 in {n} record{s}{at}; \
+        if the text has another encoding, pipe it through `iconv -f latin1 -t utf-8` or the like",
     UnmetValue => "no record has the value of {it}",
     UnknownField => "no record has what an option names; see {it}",
     NothingKept => "the filters left out all of {n} record{s}; {it}",

@@ -50,7 +50,7 @@ def count(*inputs: Paths, **options: Unpack[CountOptions]) -> Result:
     """Returns every key in ascending order, as rows of `count` and the key's fields.
 
     With `totals`, it returns one row of `records`, `distinct` and `once`. With `save`, it writes
-    a tally.
+    a tally. With `position`, the offset of the key's first occurrence follows the count.
 
     >>> linemill.count("words.txt", min_count=2, by="count")
     """

@@ -46,6 +46,8 @@ class KeyOptions(InputOptions, total=False):
     tz: str | None
     words: bool
     regex: str | None
+    tokens: Literal["words", "blanks", "chars", "lines", "matches"] | None
+    ngram: int | None
     trim: bool
     url: Literal["host", "path", "no-query"] | None
     ignore_case: bool
@@ -66,7 +68,8 @@ class TopOptions(KeyOptions, total=False):
 
 
 class CountOptions(KeyOptions, total=False):
-    by: Literal["key", "count"]
+    by: Literal["key", "count", "first"]
+    position: bool
     min_count: int | None
     max_count: int | None
     totals: bool
@@ -162,7 +165,7 @@ KEYWORDS: Mapping[str, frozenset[str]] = {
     "intersect": SetOptions.__optional_keys__,
     "subtract": SetOptions.__optional_keys__,
     "join": JoinOptions.__optional_keys__,
-    "shuffle": ShuffleOptions.__optional_keys__ - {"fields", "regex"},
+    "shuffle": ShuffleOptions.__optional_keys__ - {"fields", "regex", "tokens", "ngram"},
     "lookup": LookupOptions.__optional_keys__,
     "sort": SortOptions.__optional_keys__,
 }

@@ -153,9 +153,11 @@ def leading_columns(command: str, shape: Any, options: Mapping[str, Any]) -> lis
         return [
             (it["title"], "count" if it["is_count"] else "number") for it in shape["aggregates"]
         ]
-    if options.get("position"):
-        return [("file", "text"), ("line", "count"), ("offset", "count")]
-    return [] if command == "first" else [("count", "number" if shape["has_sums"] else "count")]
+    if command == "first":
+        place: list[tuple[str, Kind]] = [("file", "text"), ("line", "count"), ("offset", "count")]
+        return place if options.get("position") else []
+    amount: tuple[str, Kind] = ("count", "number" if shape["has_sums"] else "count")
+    return [amount, ("position", "count")] if shape["has_positions"] else [amount]
 
 
 def keyed_rows(

@@ -98,7 +98,8 @@ def count_frame(
     **options: Unpack[CountOptions],
 ) -> DataFrame:
     """Returns the rows of `count` as an unordered DataFrame. Each action counts the input anew."""
-    _refuse(options, ["by", "totals", "save", "output", "binary", "errors"], "count_frame()")
+    refused = ["by", "position", "totals", "save", "output", "binary", "errors"]
+    _refuse(options, refused, "count_frame()")
     with _own_errors():
         return _Job(spark, "count", inputs, options).frame(tasks, shards)
 
@@ -143,7 +144,7 @@ class _Job:
                     f"cannot read {name!r}: it is a URL; name a path that the executors have "
                     "mounted, or pass spark.read.text(url, lineSep='\\n')"
                 )
-            if options.get("position") and not os.path.exists(name):
+            if command == "first" and options.get("position") and not os.path.exists(name):
                 raise Error(
                     f"cannot give positions in {name!r}: the driver does not see it; "
                     "mount it there too, or leave out position"
@@ -153,6 +154,8 @@ class _Job:
     def _lines(self, inputs: tuple[Any, ...]) -> DataFrame:
         if self.command == "first":
             raise TypeError("first() takes paths, since the rows of a DataFrame have no order")
+        if self.options.get("position") or self.options.get("by") == "first":
+            raise TypeError("positions need paths, since the rows of a DataFrame have no order")
         if len(inputs) > 1 or [kind for _, kind in inputs[0].dtypes] not in (
             ["string"],
             ["binary"],

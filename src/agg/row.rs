@@ -12,6 +12,8 @@ use crate::message::wording::either;
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub amount: Amount,
+    /// The position of the key's first occurrence, if the answer shows it.
+    pub first: Option<u64>,
     pub group: Option<&'a [u8]>,
     pub key: &'a [u8],
 }
@@ -19,7 +21,7 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     #[inline(always)]
     pub fn new(amount: Amount, key: &'a [u8]) -> Self {
-        Self { amount, group: None, key }
+        Self { amount, first: None, group: None, key }
     }
 }
 

@@ -34,7 +34,12 @@ pub struct Count {
 
 impl Default for Count {
     fn default() -> Self {
-        let spec = CountSpec { order: Order::Key, bounds: Bounds::ALL, key: Key::unspecified() };
+        let spec = CountSpec {
+            order: Order::Key,
+            positions: false,
+            bounds: Bounds::ALL,
+            key: Key::unspecified(),
+        };
         Self { spec, resources: Resources::default() }
     }
 }
@@ -63,6 +68,20 @@ impl Count {
     /// ```
     pub fn by(mut self, order: Order) -> Self {
         self.spec.order = order;
+        self
+    }
+
+    /// Makes [`Self::run`] give each entry the [position](crate::Entry::position) of its key's first occurrence.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let fruit = Input::reader(&b"pear\nfig\nfig\n"[..]);
+    /// let fig = Count::new().positions(true).run([fruit])?.next().unwrap()?;
+    /// assert_eq!((fig.count(), fig.position()), (2, Some(5)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn positions(mut self, positions: bool) -> Self {
+        self.spec.positions = positions;
         self
     }
 

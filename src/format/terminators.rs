@@ -161,7 +161,7 @@ fn find_avx512<const WORDS: bool>(
 /// Writes the offset of each bit of `mask` to `room`. Writing a few too many is cheaper than a branch on their number,
 /// so `USUAL` offsets, at most 8, are always written.
 #[inline(always)]
-pub(super) fn note_bits<const USUAL: usize>(room: &mut [u32], mut mask: u64, position: u32) {
+pub fn note_bits<const USUAL: usize>(room: &mut [u32], mut mask: u64, position: u32) {
     let count = mask.count_ones();
     let mut note = |slots: &mut [u32]| {
         for slot in slots {

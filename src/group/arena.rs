@@ -306,6 +306,14 @@ impl<V: Value> Arena<V> {
         (self.used, self.count) = (0, 0);
     }
 
+    /// Keeps only the first `count` entries. The index is then out of date.
+    pub(super) fn truncate(&mut self, count: usize) {
+        self.note_touched(0);
+        let kept = ArenaEntry::<V>::all(self.entries()).take(count);
+        (self.used, self.count) =
+            (kept.map(|entry| ArenaEntry::<V>::size(entry.key.len())).sum(), count);
+    }
+
     /// Overwrites the index with the order of the keys.
     pub fn sort(&mut self) {
         self.note_touched(self.count);

@@ -55,6 +55,17 @@ impl<V: Value> InsertionOrderTable<V> {
         self.table.find(text, keys, found);
     }
 
+    /// Drops the entries from the first one whose value `is_kept` rejects, and returns how many those are.
+    pub fn truncate(&mut self, is_kept: impl Fn(V) -> bool) -> usize {
+        let kept = self.entries(&mut 0).take_while(|entry| is_kept(entry.value)).count();
+        let dropped = self.table.arena().count() - kept;
+        self.table.lend_arena(|arena| {
+            arena.truncate(kept);
+            None::<()>
+        });
+        dropped
+    }
+
     pub fn clear(&mut self) {
         self.table.clear();
     }

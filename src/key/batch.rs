@@ -65,14 +65,32 @@ pub struct RecordSpan {
     /// The start in the low half and the length in the high half. A struct of two numbers travels in registers, where
     /// one of three is written to the stack in parts and read back whole, which stalls the processor.
     place: u64,
-    /// The number of records before this one in its block.
-    pub ordinal: u32,
+    /// The ordinal in the low half, and in the high half the offset of a token from the start.
+    order: u64,
 }
 
 impl RecordSpan {
     #[inline(always)]
     pub fn new(start: u32, length: u32, ordinal: u32) -> Self {
-        Self { place: u64::from(start) | u64::from(length) << u32::BITS, ordinal }
+        Self { place: u64::from(start) | u64::from(length) << u32::BITS, order: ordinal.into() }
+    }
+
+    /// Returns the span for a token that lies `offset` bytes into the record, or at its end if it is shorter.
+    #[inline(always)]
+    pub fn of_token(self, offset: u32) -> Self {
+        Self { order: self.order | u64::from(offset.min(self.length())) << u32::BITS, ..self }
+    }
+
+    /// Returns the number of records before this one in its block.
+    #[inline(always)]
+    pub fn ordinal(self) -> u32 {
+        self.order as u32
+    }
+
+    /// Returns the offset in the block that is the position of the key: that of its record, or of its first token.
+    #[inline(always)]
+    fn key_start(self) -> u32 {
+        self.start() + (self.order >> u32::BITS) as u32
     }
 
     #[inline(always)]
@@ -106,7 +124,8 @@ pub struct BatchRecords<'a> {
     pub terms: &'a [Decimal],
     /// The numbers of each key's record, end to end, if the job has aggregates.
     pub numbers: &'a [PackedTerm],
-    /// The batch's records that have no key, if the job prints records.
+    /// The batch's records that have no key, if the job prints records. With tokens it lists every record, in the batch
+    /// that has the record's last key or in a later one.
     pub keyless: &'a [RecordSpan],
 }
 
@@ -149,13 +168,15 @@ impl<'a> BatchRecords<'a> {
 
     #[inline(always)]
     pub fn number(&self, index: usize) -> u64 {
-        self.first_number + self.spans.map_or(index as u64, |spans| spans[index].ordinal.into())
+        self.first_number + self.spans.map_or(index as u64, |spans| spans[index].ordinal().into())
     }
 
     #[inline(always)]
     pub fn value<V: Accumulator>(&self, weight: u64, index: usize, key: &HashedKey) -> V {
-        V::new(weight, self.position + u64::from(self.start(index, key)))
-            .with_sum(|| self.terms[index])
+        let start = self
+            .spans
+            .map_or(key.start, |spans| spans.get(index).map_or(0, |span| span.key_start()));
+        V::new(weight, self.position + u64::from(start)).with_sum(|| self.terms[index])
     }
 
     /// Returns what `keys` add to a digest that depends on the positions of their records.

@@ -7,6 +7,7 @@ use super::filter::condition::Condition;
 use super::filter::notation::Notation;
 use super::plan::KeyPart;
 use super::spec::Key;
+use super::token::{LONGEST_NGRAM, Tokens};
 use super::values::ValueSlot;
 use crate::agg::summary::ValueField;
 use crate::error::{Error, ErrorKind, Result};
@@ -121,6 +122,26 @@ pub fn clash(key: &Key, has_no_key: bool) -> Option<&'static str> {
         (
             key.function.is_some() && key.fields.is_some(),
             "a function takes the place of fields; give only one of the two",
+        ),
+        (
+            key.ngram.is_some_and(|length| !(1..=LONGEST_NGRAM).contains(&length)),
+            "an n-gram has from 1 to 256 tokens; give --ngram a number in that range",
+        ),
+        (
+            key.ngram.is_some() && framing.words,
+            "--ngram joins the tokens of one record, and under --words each word is a record; use --tokens words in its place",
+        ),
+        (
+            key.ngram.is_some() && key.tokens.is_none(),
+            "--ngram does not say what a token is; add --tokens words or another kind",
+        ),
+        (
+            key.tokens == Some(Tokens::Matches) && key.regex.is_none(),
+            "tokens that are matches need something to match; add --regex",
+        ),
+        (
+            key.tokens.is_some() && key.function.is_some(),
+            "a function gives whole keys, and may give several; leave out --tokens",
         ),
         (
             has_no_key && key.changes_fields(),

@@ -15,6 +15,7 @@ mod skip_log;
 mod spec;
 pub mod tagged;
 mod titles;
+mod token;
 mod values;
 
 pub use self::batch::{
@@ -36,6 +37,7 @@ pub use self::skip_log::report::SourceLabel;
 pub use self::spec::resolved::{ResolvedKey, SetKeys, listed_key, settled_key};
 pub use self::spec::{Key, UrlPart};
 pub use self::titles::FieldTitles;
+pub use self::token::Tokens;
 pub use self::values::ValuePlan;
 
 /// Where a key lies in the text of its batch, and its hash.

@@ -12,6 +12,7 @@ use super::filter::misspelling::Precondition;
 use super::needs::Needs;
 use super::shape::KeyShape;
 use super::spec::{Key, KeyFunction, URL_PARTS};
+use super::token::TokenPlan;
 use super::values::ValuePlan;
 use crate::agg::Aggregation;
 use crate::agg::summary::Reading;
@@ -73,6 +74,7 @@ pub struct KeyPlan {
     pub(super) function: Option<KeyFunction>,
     pub(super) regex: Option<Pattern>,
     pub(super) normaliser: Normaliser,
+    pub tokens: Option<TokenPlan>,
 }
 
 impl KeyPlan {
@@ -80,11 +82,11 @@ impl KeyPlan {
         let summarizes = key.values.is_some() && needs.counts;
         // One summary then covers all records, and `select` prints them whole.
         let has_no_key = !key.has_parts() && (summarizes || needs.selects);
+        let refuse_key = |why| {
+            Err(Error::new(ErrorKind::Invalid, format!("cannot take keys: {}", naming_flags(why))))
+        };
         if let Some(clash) = clash(key, has_no_key) {
-            return Err(Error::new(
-                ErrorKind::Invalid,
-                format!("cannot take keys: {}", naming_flags(clash)),
-            ));
+            return refuse_key(clash);
         }
         let searches = key.filters.conditions.iter().filter(|text| text.contains('~')).count();
         let of_lines =
@@ -128,8 +130,10 @@ impl KeyPlan {
             None => vec![KeyPart::Whole],
             Some(list) => add_parts(&mut slots, list)?,
         };
-        let printed =
-            parts.iter().filter_map(KeyPart::slot).filter(|_| needs.selects && regex.is_none());
+        let printed = parts
+            .iter()
+            .filter_map(KeyPart::slot)
+            .filter(|_| needs.selects && regex.is_none() && key.tokens.is_none());
         let optional =
             numbers.iter().chain(&texts).map(|value| value.slot).chain(printed).collect();
         let offset_watch = offset_watch(&slots, &conditions, first_of_key);
@@ -138,6 +142,15 @@ impl KeyPlan {
         let is_whole =
             fields.is_empty() && matches!(parts[..], [KeyPart::Whole]) && key.function.is_none();
         let shape = shape(key, &parts, &fields, captures);
+        if key.tokens.is_some() && (parts.len() * captures > 1 || shape.has_open_range) {
+            return refuse_key(match captures {
+                1 => "--tokens cuts one text, and this key has several fields; name only one",
+                _ => {
+                    "--tokens cuts one text, and each group of the regex is a field; write the others as (?:...)"
+                }
+            });
+        }
+        let ngram = key.ngram.unwrap_or(1) as usize;
         Ok(Self {
             framing: key.framing(),
             needs,
@@ -152,6 +165,7 @@ impl KeyPlan {
             key: key.clone(),
             function: key.function.clone(),
             normaliser: Normaliser::of(key),
+            tokens: key.tokens.map(|kind| TokenPlan { kind, ngram }),
             parser,
             fields,
             optional,
@@ -167,8 +181,33 @@ impl KeyPlan {
         })
     }
 
+    /// Returns the notices that the options call for.
+    pub fn notices(&self) -> impl Iterator<Item = Message> {
+        let Key { tokens, fields, regex, .. } = &self.key;
+        let cuts_records =
+            tokens.is_some() && fields.is_none() && regex.is_none() && self.key.is_structured();
+        self.url_notice().into_iter().chain(cuts_records.then(|| Notice::TokensOfRecords.about("")))
+    }
+
+    /// Whether the keys of one record may have the same position. Steps can make a field longer than its record, and a
+    /// token's position never goes beyond that.
+    pub fn may_share_positions(&self) -> bool {
+        let has_steps = |slot: usize| !self.fields[slot].is_a_cell();
+        self.tokens.is_some() && self.parts.iter().filter_map(KeyPart::slot).any(has_steps)
+    }
+
+    /// Whether a key's hash follows from those of its tokens.
+    pub fn rolls_hashes(&self) -> bool {
+        self.tokens.is_some_and(TokenPlan::has_spaced_ngrams) && self.shares_text()
+    }
+
+    /// Whether a key is only its tokens, so that neighbouring n-grams can overlap in the text of a batch.
+    pub(super) fn shares_text(&self) -> bool {
+        !self.writes_compound && !self.normaliser.narrows()
+    }
+
     /// Returns the notice that `--url` calls for, if it changes a field of a log that is no URL.
-    pub fn url_notice(&self) -> Option<Message> {
+    fn url_notice(&self) -> Option<Message> {
         let (_, step) = URL_PARTS.iter().find(|(part, _)| Some(*part) == self.key.url)?;
         let is_of_a_log = self.key.syntax.rules().request_path.is_some() && self.regex.is_none();
         let mut names =
@@ -311,5 +350,6 @@ fn shape(key: &Key, parts: &[KeyPart], fields: &[Field], captures: usize) -> Key
         aggregation: if key.sum.is_some() { Aggregation::Sum } else { Aggregation::Count },
         names: key.group.iter().cloned().chain((0..count).map(name)).collect(),
         has_open_range,
+        span: None,
     }
 }

@@ -15,6 +15,8 @@ pub struct KeyShape {
     /// The name of each field of the key. All the fields of an open range share one name.
     pub names: Vec<String>,
     pub has_open_range: bool,
+    /// The length of all the text, if each row has the position of its key's first occurrence in that.
+    pub span: Option<u64>,
 }
 
 impl KeyShape {
@@ -32,6 +34,6 @@ impl KeyShape {
     pub fn columns(&self) -> Value {
         let Self { names, has_open_range, .. } = self;
         let has_sums = self.aggregation == Aggregation::Sum;
-        json!({"names": names, "has_sums": has_sums, "has_open_range": has_open_range})
+        json!({"names": names, "has_sums": has_sums, "has_positions": self.span.is_some(), "has_open_range": has_open_range})
     }
 }

@@ -12,7 +12,7 @@ const END: char = '\u{3}';
 
 /// Each flag with the library method that replaces it. Where one flag starts with another, the longer comes
 /// first. Any other `--name` stands for `Key::name`.
-const METHODS: [(&str, &str); 21] = [
+const METHODS: [(&str, &str); 22] = [
     ("--exclude", "Key::excluding"),
     ("--follow-links", "Input::follow_links"),
     ("--header=1", "Key::header(1)"),
@@ -27,6 +27,7 @@ const METHODS: [(&str, &str); 21] = [
     ("--other-field", "Sets::other_fields"),
     ("--strict=all", "Resources::deny_notices"),
     ("--temp-dir", "Resources::temp_dir"),
+    ("--tokens words", "Key::tokens(Tokens::Words)"),
     ("--tz", "Key::time_zone"),
     ("--where", "Key::condition"),
     ("-d ' '", "Key::delimiter(b' ')"),

@@ -1,4 +1,4 @@
-//! Prints keys with their counts: the amount, the group if there is one, and the key.
+//! Prints keys with their counts: the amount, the position and the group if there are any, and the key.
 
 use std::io::{self, Write};
 
@@ -37,10 +37,7 @@ impl CountPrinter {
         if options.format == OutputFormat::Python {
             options.shape = options.shape.escaped();
         }
-        Self {
-            table: TableLayout::new(options.records, options.stats, options.shape.aggregation),
-            options,
-        }
+        Self { table: TableLayout::new(options.records, options.stats, &options.shape), options }
     }
 
     /// Wraps `out` in the writer that the rows must go through.
@@ -52,7 +49,10 @@ impl CountPrinter {
                 [self.table.header().as_bytes(), self.gap(), &title_line(format, names)].concat()
             }
             OutputFormat::Python => format!("{}\n", shape.columns()).into(),
-            _ => title_line(format, ["count"].into_iter().chain(names)),
+            _ => title_line(
+                format,
+                ["count"].into_iter().chain(shape.span.map(|_| "position")).chain(names),
+            ),
         };
         let aligner = match (format, destination) {
             (OutputFormat::Table, Destination::Terminal(width)) => {
@@ -88,7 +88,8 @@ impl CountPrinter {
             Amount::Count(count @ ..10)
                 if *format == OutputFormat::Plain
                     && *destination == Destination::File
-                    && !shape.is_escaped =>
+                    && !shape.is_escaped
+                    && row.first.is_none() =>
             {
                 out.write_all(&SMALL_COUNTS[2 * count as usize..][..2])?;
                 out.write_all(row.key)?;
@@ -112,10 +113,16 @@ impl CountPrinter {
             }
             OutputFormat::Csv => write(["", digits, ","])?,
             OutputFormat::Json => write(["{\"count\":", digits, ","])?,
-            OutputFormat::Table => self
-                .table
-                .write_figures(out, row.amount)
-                .and_then(|()| out.write_all(self.gap()))?,
+            OutputFormat::Table => {
+                self.table.write_figures(out, row).and_then(|()| out.write_all(self.gap()))?
+            }
+        }
+        match (row.first, format) {
+            (None, _) | (_, OutputFormat::Table) => {}
+            (Some(first), OutputFormat::Json) => write!(out, "\"position\":{first},")?,
+            (Some(first), OutputFormat::Csv) => write!(out, "{first},")?,
+            (Some(first), OutputFormat::Uniq) => write!(out, "{first} ")?,
+            (Some(first), OutputFormat::Plain | OutputFormat::Python) => write!(out, "{first}\t")?,
         }
         if self.options.destination != Destination::File {
             self.write_key(&mut TerminalSafe(&mut *out), row)?;

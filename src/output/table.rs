@@ -1,10 +1,13 @@
-//! The columns that precede the key in the table format: the amount, its share and a bar.
+//! The columns that precede the key in the table format: the amount, the position if there is one, the amount's share
+//! and a bar.
 
 use std::io::{self, Write};
 
-use crate::agg::{Aggregation, Amount, ColumnStats, Decimal};
+use crate::agg::{ColumnStats, Decimal, Row};
+use crate::key::KeyShape;
 use crate::message::display::HumanCount;
 
+const POSITION: &str = "position";
 const BAR_CELLS: usize = 20;
 const EIGHTHS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
 
@@ -14,10 +17,13 @@ pub struct TableLayout {
     largest: f64,
     places: usize,
     count_width: usize,
+    /// The width of the positions and the gap before them, or 0 if rows have none.
+    position_width: usize,
 }
 
 impl TableLayout {
-    pub fn new(records: u64, stats: ColumnStats, aggregation: Aggregation) -> Self {
+    pub fn new(records: u64, stats: ColumnStats, shape: &KeyShape) -> Self {
+        let aggregation = shape.aggregation;
         let title = aggregation.title();
         let total = if aggregation.has_terms() { stats.total().to_f64() } else { records as f64 };
         let (largest, places) = (stats.largest(), stats.places as usize);
@@ -28,18 +34,25 @@ impl TableLayout {
             largest: largest.to_f64(),
             places,
             count_width: widest.max(title.len()),
+            position_width: shape
+                .span
+                .map_or(0, |span| 2 + HumanCount(span).to_string().len().max(POSITION.len())),
         }
     }
 
     pub fn header(&self) -> String {
-        self.columns(self.title, "share", "")
+        self.columns([self.title, if self.position_width > 0 { POSITION } else { "" }, "share", ""])
     }
 
-    pub fn write_figures(&self, out: &mut impl Write, amount: Amount) -> io::Result<()> {
+    pub fn write_figures(&self, out: &mut impl Write, row: Row) -> io::Result<()> {
+        let (amount, first) =
+            (row.amount, row.first.map(|it| HumanCount(it).to_string()).unwrap_or_default());
         let (figure, size) =
             (figure(amount.decimal(), self.places), amount.decimal().to_f64().abs());
         let share = match 100.0 * size / self.total {
-            _ if size == 0.0 => return out.write_all(self.columns(&figure, "0%", "").as_bytes()),
+            _ if size == 0.0 => {
+                return out.write_all(self.columns([&figure, &first, "0%", ""]).as_bytes());
+            }
             // The total of a tally's sums is not known without reading it all.
             _ if self.total == 0.0 => String::new(),
             ..0.01 => "<0.01%".into(),
@@ -47,11 +60,12 @@ impl TableLayout {
         };
         let eighths = (size / self.largest * (8 * BAR_CELLS) as f64).round().max(1.0) as usize;
         let bar = "█".repeat(eighths / 8) + EIGHTHS[eighths % 8];
-        out.write_all(self.columns(&figure, &share, &bar).as_bytes())
+        out.write_all(self.columns([&figure, &first, &share, &bar]).as_bytes())
     }
 
-    fn columns(&self, count: &str, share: &str, bar: &str) -> String {
-        format!("{count:>width$} {share:>7}  {bar:<BAR_CELLS$}", width = self.count_width)
+    fn columns(&self, [count, first, share, bar]: [&str; 4]) -> String {
+        let Self { count_width, position_width, .. } = *self;
+        format!("{count:>count_width$}{first:>position_width$} {share:>7}  {bar:<BAR_CELLS$}")
     }
 }
 

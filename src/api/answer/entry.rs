@@ -16,14 +16,15 @@ use crate::agg::{Amount, Row, Sum};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     amount: Amount,
+    first: Option<u64>,
     group: Option<KeyBytes>,
     key: KeyBytes,
 }
 
 impl Entry {
-    pub(crate) fn new(Row { amount, group, key }: Row, is_compound: bool) -> Self {
+    pub(crate) fn new(Row { amount, first, group, key }: Row, is_compound: bool) -> Self {
         let group = group.map(|group| KeyBytes::new(group, true));
-        Self { amount, group, key: KeyBytes::new(key, is_compound) }
+        Self { amount, first, group, key: KeyBytes::new(key, is_compound) }
     }
 
     /// Returns the number of records that had this key. In a job with a [sum](Self::sum), returns the whole part
@@ -52,6 +53,20 @@ impl Entry {
     /// ```
     pub fn sum(&self) -> Option<Sum> {
         self.amount.sum()
+    }
+
+    /// Returns the offset of the key's first occurrence in the text of all inputs, laid end to end, if
+    /// [`Count::positions`](crate::Count::positions) asked for it. That text has no byte order marks or headers.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let days = [Input::reader(&b"pear\n"[..]), Input::reader(&b"fig\n"[..])];
+    /// let fig = Count::new().positions(true).run(days)?.next().unwrap()?;
+    /// assert_eq!(fig.position(), Some(5));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn position(&self) -> Option<u64> {
+        self.first
     }
 
     /// Returns the group that the key was ranked in, if [`Top::per`](crate::Top::per) asked for groups.

@@ -41,6 +41,10 @@ pub struct CountCommand {
     #[arg(long, value_name = "ORDER", default_value = "key")]
     by: By,
 
+    /// Print after each count the byte offset of the key's first occurrence in all inputs, laid end to end
+    #[arg(long, conflicts_with_all = ["totals", "save"])]
+    position: bool,
+
     /// Only the keys that occur at least N times, or have at least that sum
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     min_count: Option<u64>,
@@ -81,6 +85,8 @@ enum By {
     Key,
     /// By count descending, then by their bytes ascending
     Count,
+    /// By their first occurrences
+    First,
 }
 
 impl CountCommand {
@@ -89,6 +95,7 @@ impl CountCommand {
     fn spec(&mut self) -> Result<(CountSpec, CountAnswer)> {
         let Self {
             by,
+            position,
             min_count,
             max_count,
             totals,
@@ -116,12 +123,14 @@ impl CountCommand {
         let order = match by {
             By::Key => Order::Key,
             By::Count => Order::Count,
+            By::First => Order::First,
         };
         let bounds = Bounds {
             min: min_count.map_or(Bounds::ALL.min, i128::from),
             max: max_count.map_or(Bounds::ALL.max, i128::from),
         };
-        let spec = CountSpec { order, bounds, key: inputs.keys.key(sum.last()) };
+        let spec =
+            CountSpec { order, positions: *position, bounds, key: inputs.keys.key(sum.last()) };
         let answer = match (*totals, save.is_some()) {
             (true, _) => CountAnswer::Totals,
             (_, true) => CountAnswer::Tally,

@@ -10,7 +10,7 @@ use super::notices::{Content, FlagNotices, Strictness};
 use super::size::parse_count;
 use super::syntax::SyntaxFlag;
 use crate::format::Delimiter;
-use crate::{Key, UrlPart};
+use crate::{Key, Tokens, UrlPart};
 
 #[derive(Args)]
 pub struct KeyFlags {
@@ -65,6 +65,14 @@ pub struct KeyFlags {
         help_heading = "Keys"
     )]
     regex: Vec<String>,
+
+    /// Make each token of the line, or of one field, a key of its own
+    #[arg(long, value_name = "KIND", help_heading = "Keys")]
+    tokens: Vec<TokensFlag>,
+
+    /// Take each N tokens in a row as a key, up to 256
+    #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true, help_heading = "Keys")]
+    ngram: Vec<u64>,
 
     /// Drop whitespace from both ends of each field
     #[arg(long, help_heading = "Keys")]
@@ -123,6 +131,20 @@ enum UrlPartFlag {
     NoQuery,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum TokensFlag {
+    /// Words by the rules of Unicode, without punctuation
+    Words,
+    /// Runs of bytes between whitespace
+    Blanks,
+    /// Characters
+    Chars,
+    /// The lines within a field
+    Lines,
+    /// Every match of -e
+    Matches,
+}
+
 impl KeyFlags {
     /// Builds the key. If no flag says how to make keys, the key of a tally among the inputs takes its place.
     pub fn key(&self, sum: Option<&String>) -> Key {
@@ -140,6 +162,8 @@ impl KeyFlags {
         key = self.strip.iter().map(String::as_str).fold(key, Key::strip);
         key = self.tz.iter().map(String::as_str).fold(key, Key::time_zone);
         key = self.regex.iter().map(String::as_str).fold(key, Key::regex);
+        key = self.tokens.iter().copied().map(Tokens::from).fold(key, Key::tokens);
+        key = self.ngram.iter().copied().fold(key, Key::ngram);
         key = self.url.iter().copied().map(UrlPart::from).fold(key, Key::url);
         key = self.matching.iter().map(String::as_str).fold(key, Key::matching);
         key = self.exclude.iter().map(String::as_str).fold(key, Key::excluding);
@@ -162,6 +186,8 @@ impl KeyFlags {
             .once(&format!("--{}", self.syntax.syntax.rules().name), &self.syntax.arguments)
             .once("--strip", &self.strip)
             .once("--tz", &self.tz)
+            .once("--tokens", &self.tokens)
+            .once("--ngram", &self.ngram)
             .once("--url", &self.url)
             .once("--numbers", &self.numbers)
     }
@@ -178,6 +204,18 @@ impl From<UrlPartFlag> for UrlPart {
             UrlPartFlag::Host => Self::Host,
             UrlPartFlag::Path => Self::Path,
             UrlPartFlag::NoQuery => Self::NoQuery,
+        }
+    }
+}
+
+impl From<TokensFlag> for Tokens {
+    fn from(kind: TokensFlag) -> Self {
+        match kind {
+            TokensFlag::Words => Self::Words,
+            TokensFlag::Blanks => Self::Blanks,
+            TokensFlag::Chars => Self::Chars,
+            TokensFlag::Lines => Self::Lines,
+            TokensFlag::Matches => Self::Matches,
         }
     }
 }

@@ -26,10 +26,7 @@ impl<V: Accumulator> HashBuild<V> {
         context: &Context,
         readers: impl IntoIterator<Item = &'k KeyScan>,
     ) -> Result<Self> {
-        let spare =
-            |keys: &KeyScan| keys.spare_memory().saturating_sub(Filter::memory(context, keys));
-        let table =
-            InsertionOrderTable::new(context, readers.into_iter().map(spare).min().unwrap_or(0))?;
+        let table = InsertionOrderTable::new(context, Filter::spare_memory(context, readers))?;
         Ok(Self { table: RwLock::new(table) })
     }
 
@@ -41,13 +38,13 @@ impl<V: Accumulator> HashBuild<V> {
         self.table.into_inner()
     }
 
-    /// Adds the keys in the text of `keys` to the table, and returns whether all were added. If not, either the table is
-    /// full and `when_full` was called, or a checkpoint is due.
+    /// Adds the keys in the text of `keys` to the table, and returns whether all were added. If not, either a
+    /// checkpoint is due, or the table is full and `when_full` was called with the position of the record that did not fit.
     pub fn take(
         &self,
         filter: Filter,
         keys: &mut KeyScan,
-        when_full: impl Fn() + Sync,
+        when_full: impl Fn(u64) + Sync,
     ) -> Result<bool> {
         let context = filter.context;
         let (is_shared, pace) = (context.threads > 1, RoundTimer::new(context, &[]));
@@ -78,9 +75,12 @@ impl<V: Accumulator> HashBuild<V> {
                 new_keys += 1;
             });
             *mostly_old = 2 * new_keys < batch.keys.len();
-            if misfit.is_some() {
+            if let Some(index) = misfit {
                 *is_full = true;
-                when_full();
+                when_full(
+                    batch.records.position
+                        + u64::from(batch.records.start(index, &batch.keys[index])),
+                );
             }
             Ok(misfit)
         })

@@ -4,6 +4,7 @@
 mod hash_build;
 mod marks;
 mod printer;
+mod tokens;
 
 pub use self::hash_build::HashBuild;
 pub use self::marks::{Marker, Marks};
@@ -52,6 +53,16 @@ impl Filter<'_, '_> {
         Self::batch_memory(context, keys) + context.threads * RecordPrinter::memory(context)
     }
 
+    /// Returns the bytes that are left beside a filter pass over any one of `readers`.
+    pub fn spare_memory<'k>(
+        context: &Context,
+        readers: impl IntoIterator<Item = &'k KeyScan>,
+    ) -> usize {
+        let spare =
+            |keys: &KeyScan| keys.spare_memory().saturating_sub(Self::memory(context, keys));
+        readers.into_iter().map(spare).min().unwrap_or(0)
+    }
+
     fn batch_memory(context: &Context, keys: &KeyScan) -> usize {
         keys.block_batches_memory()
             + context.threads * keys.block_batch_size() * size_of::<(bool, u32)>()
@@ -88,7 +99,7 @@ impl Filter<'_, '_> {
         let printing = Turns::new(&context.monitor, PrintState::new(outputs));
         let (judging, judge) = (&judging, &judge);
         let sinks = context.per_thread(|| -> Result<TextSink> {
-            let mut printer = RecordPrinter::new(context, framing, needs.keeps_keyless, &printing)?;
+            let mut printer = RecordPrinter::new(context, &keys.plan, &printing)?;
             let (mut own, mut verdicts, mut indices) =
                 (J::default(), vec![false; batch_size], Vec::with_capacity(batch_size));
             Ok(Box::new(move |batcher, block, place| {

@@ -1,9 +1,10 @@
 //! Gathers the judged records of a block, and writes them when the blocks before it are written.
 
+use super::tokens::TokenVerdicts;
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::Framing;
-use crate::key::{BatchRecords, HashedKey, RecordSpan};
+use crate::key::{BatchRecords, HashedKey, KeyPlan, RecordSpan};
 use crate::run::bytes::{COPY_SLACK, copy_start};
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::stats::FilterCounts;
@@ -67,6 +68,8 @@ pub(super) struct RecordPrinter<'t, 'a, 'o> {
     framing: Framing,
     /// The verdict on a record without a key.
     keeps_keyless: bool,
+    /// `None` if a record has one key at most.
+    tokens: Option<TokenVerdicts>,
     /// The records that are not yet written, in one buffer for each output.
     pending: Vec<OutputBuffer>,
     block: u64,
@@ -88,8 +91,7 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
     /// Makes one thread's printer. It must be called before the first turn is passed.
     pub fn new(
         context: &Context,
-        framing: Framing,
-        keeps_keyless: bool,
+        plan: &KeyPlan,
         turns: &'t Turns<'t, PrintState<'a, 'o>>,
     ) -> Result<Self> {
         let mut pending = Vec::new();
@@ -101,8 +103,9 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
         }
         Ok(Self {
             turns,
-            framing,
-            keeps_keyless,
+            framing: plan.framing,
+            keeps_keyless: plan.needs.keeps_keyless,
+            tokens: plan.tokens.map(|_| TokenVerdicts::default()),
             pending,
             block: 0,
             source: 0,
@@ -114,6 +117,7 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
     pub fn begin(&mut self, block: u64, source: usize) {
         (self.block, self.source) = (block, source);
         (self.records, self.picked) = (0, FilterCounts::default());
+        self.tokens.iter_mut().for_each(TokenVerdicts::clear);
     }
 
     /// Adds the records of `keys`, and the records without a key that start before the offset `undecided`.
@@ -131,6 +135,12 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
         };
         let (mut spans, place) =
             (&spans[..keys.len()], |span: RecordSpan| (span.start(), span.length()));
+        if let Some(tokens) = &mut self.tokens {
+            tokens.add(spans, verdicts, self.keeps_keyless);
+            // The next pass gives out all the keys of an undecided record again.
+            self.records -= undecided.map_or(0, |start| tokens.take_keys_of(start));
+            spans = &[];
+        }
         let is_due =
             |span: &&RecordSpan| undecided.is_none_or(|start| (span.start() as usize) < start);
         for keyless in records.keyless.iter().take_while(is_due) {
@@ -142,7 +152,13 @@ impl<'t, 'a, 'o> RecordPrinter<'t, 'a, 'o> {
                 self.buffer_by_verdict(records.block, &[*keyless; 2], &[true, false], place)?;
                 self.picked = picked;
             } else {
-                self.buffer_by_verdict(records.block, &[*keyless], &[self.keeps_keyless], place)?;
+                let is_swayed = self.tokens.as_mut().is_some_and(|it| it.is_swayed(*keyless));
+                self.buffer_by_verdict(
+                    records.block,
+                    &[*keyless],
+                    &[self.keeps_keyless ^ is_swayed],
+                    place,
+                )?;
             }
             (spans, verdicts) = (&spans[earlier..], &verdicts[earlier..]);
         }

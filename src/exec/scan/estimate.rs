@@ -51,7 +51,9 @@ pub fn check_disk_space(keys: &KeyScan) -> Result<()> {
 /// Estimates the bytes of the keys that a pass gives out. Returns `None` while a stream has yet to end.
 pub fn volume(keys: &KeyScan) -> Option<u64> {
     let tallies = keys.counted.tallies.iter().map(|tally| tally.file.summary().key_bytes);
-    Some(tallies.chain([keys.counted.head_bytes()]).fold(keys.input.length()?, u64::saturating_add))
+    let ngram = keys.plan.tokens.map_or(1, |tokens| tokens.ngram as u64);
+    let text = keys.input.length()?.saturating_mul(ngram);
+    Some(tallies.chain([keys.counted.head_bytes()]).fold(text, u64::saturating_add))
 }
 
 /// Estimates how many keys a pass gives out. Returns `None` while a stream has yet to end.

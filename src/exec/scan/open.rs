@@ -29,13 +29,16 @@ impl CompiledKey {
     fn new(context: &Context, resolved: ResolvedKey, hasher: Hasher, needs: Needs) -> Result<Self> {
         let plan = KeyPlan::new(context, &resolved.key, needs)?;
         let patterns = Arc::new(context.budget.lease(plan.memory)?);
+        let hasher = if plan.rolls_hashes() { hasher.rolling() } else { hasher };
         Ok(Self { resolved, plan, patterns, hasher })
     }
 
-    /// Gives the notice that the options call for, if the caller has chosen them.
+    /// Gives the notices that the options call for, if the caller has chosen them.
     fn announced(self, context: &Context) -> Result<Self> {
-        let notice = self.plan.url_notice().filter(|_| self.resolved.is_given());
-        notice.map_or(Ok(()), |notice| context.notifier.give(notice)).map(|()| self)
+        if self.resolved.is_given() {
+            self.plan.notices().try_for_each(|notice| context.notifier.give(notice))?;
+        }
+        Ok(self)
     }
 }
 
@@ -89,11 +92,11 @@ impl KeyScan {
         let printed = Self::new(
             context,
             lists.remove(0),
-            CompiledKey::new(context, resolved, hasher.clone(), needs)?.announced(context)?,
+            CompiledKey::new(context, resolved, hasher, needs)?.announced(context)?,
         )?;
         let resolved = printed.resolved.for_sets(others, printed.plan.shape.is_compound);
-        let (mut all, compiled) =
-            (vec![printed], CompiledKey::new(context, resolved, hasher, other_needs)?);
+        let compiled = CompiledKey::new(context, resolved, printed.hasher.clone(), other_needs)?;
+        let mut all = vec![printed];
         for sources in lists {
             all.push(Self::new(context, sources, compiled.clone())?);
         }

@@ -49,6 +49,11 @@ impl RankQuery {
         }
     }
 
+    /// Returns how many bytes the rank takes in a ranked key.
+    pub fn rank_length(self) -> usize {
+        self.ranked(Rank(0, 0), &[], |parts| parts.iter().map(|part| part.len()).sum())
+    }
+
     /// Gives `take` the ranked form of `key`, in parts.
     #[inline(always)]
     pub fn ranked<T>(self, rank: Rank, key: &[u8], take: impl FnOnce(&[&[u8]]) -> T) -> T {
@@ -77,6 +82,7 @@ impl RankQuery {
             let (rank, key) = ranked.split_first_chunk().expect(SHORT);
             return Row {
                 amount: Amount::Count(u64::from_be_bytes(*rank) ^ flip as u64),
+                first: None,
                 group,
                 key,
             };
@@ -85,6 +91,6 @@ impl RankQuery {
         let (fraction, key) = rest.split_first_chunk().expect(SHORT);
         let floor = (u128::from_be_bytes(*floor) ^ SIGN ^ flip) as i128;
         let sum = Decimal::new(floor, u64::from_be_bytes(*fraction) ^ flip as u64);
-        Row { amount: Amount::Sum(sum), group, key }
+        Row { amount: Amount::Sum(sum), first: None, group, key }
     }
 }

@@ -30,10 +30,11 @@ pub type ArenaVisit<'a, V> = &'a mut (dyn FnMut(&Arena<V>) -> Result<()> + Send)
 /// a table nor differ enough in their hashes.
 pub fn combine<V: Value>(
     context: &Context,
-    hasher: &Arc<Hasher>,
     partitions: Vec<Partition>,
     mut visits: Vec<ArenaVisit<V>>,
 ) -> Result<Vec<Partition>> {
+    // Any hash serves within a partition, and this one is the fastest for keys that come as bytes.
+    let hasher = &Arc::new(Hasher::new(&context.tuning));
     let memory = context.budget.available();
     visits.truncate((memory / Partitions::LEAST_MEMORY).max(1));
     let (threads, memory) =

@@ -76,7 +76,7 @@ impl Partitions {
         workers: &mut [W],
         visit: &(dyn Fn(&mut W, &Arena<V>) -> Result<()> + Sync),
     ) -> Result<Vec<RunSet<V>>> {
-        let RoutingRule::Hash(hasher) = &self.routing.rule else {
+        let RoutingRule::Hash(_) = &self.routing.rule else {
             unreachable!("range partitions are merged")
         };
         context.monitor.begin("combine", Some(self.partitions.iter().map(Partition::bytes).sum()));
@@ -84,7 +84,7 @@ impl Partitions {
             workers.iter_mut().map(|worker| move |arena: &Arena<V>| visit(worker, arena)),
         );
         let visits = visits.iter_mut().map(|visit| visit as ArenaVisit<V>).collect();
-        into_runs(context, hashed::combine(context, hasher, self.partitions, visits)?)
+        into_runs(context, hashed::combine(context, self.partitions, visits)?)
     }
 
     /// Adds the keys to `run_sets` and `sequences`, whose merge must leave `reserved` bytes of the budget.

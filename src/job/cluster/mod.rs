@@ -54,6 +54,11 @@ pub enum AnswerKind {
     First,
     ByKey,
     ByCount,
+    /// A listing that shows positions or is ordered by them. Only the last step can tell them, so it also sorts.
+    Positioned {
+        order: Order,
+        is_shown: bool,
+    },
     Totals,
     Tally,
 }
@@ -142,8 +147,11 @@ impl JobSpec {
 
     pub fn count(count: &CountSpec, answer: CountAnswer) -> Self {
         let kind = match (answer, count.order) {
+            (CountAnswer::Listing, order) if count.needs_positions() => {
+                AnswerKind::Positioned { order, is_shown: count.positions }
+            }
             (CountAnswer::Listing, Order::Key) => AnswerKind::ByKey,
-            (CountAnswer::Listing, Order::Count) => AnswerKind::ByCount,
+            (CountAnswer::Listing, _) => AnswerKind::ByCount,
             (CountAnswer::Totals, _) => AnswerKind::Totals,
             (CountAnswer::Tally, _) => AnswerKind::Tally,
         };

@@ -7,6 +7,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::exec::top_n::{RankQuery, RankedKeys};
 use crate::group::Groups;
+use crate::input::PositionMap;
 use crate::key::KeyShape;
 use crate::run::{Merge, MergeInputs, SliceWriter};
 use crate::sys::simd::cpu::CachePadded;
@@ -54,13 +55,31 @@ pub fn rows_by_key<V: Measure>(
     groups: Groups<V>,
     bounds: Bounds,
 ) -> Result<Box<dyn Rows>> {
-    Ok(Box::new(ByKey { keys: groups.into_output_merge(context)?, bounds }))
+    let layout = RowLayout { bounds, prefix: 0, positions: None };
+    Ok(Box::new(ByKey { keys: groups.into_output_merge(context)?, layout }))
 }
 
 /// Rows in ascending order of key. `K` holds the keys: first as the inputs of a merge, and then as the merge.
-struct ByKey<K> {
-    keys: K,
-    bounds: Bounds,
+pub(super) struct ByKey<K> {
+    pub keys: K,
+    pub layout: RowLayout,
+}
+
+/// Which keys are listed, and how one becomes a row.
+pub(super) struct RowLayout {
+    pub bounds: Bounds,
+    /// How many bytes before each key are there only to order it.
+    pub prefix: usize,
+    /// The map to the final positions, if the rows show them.
+    pub positions: Option<PositionMap>,
+}
+
+impl RowLayout {
+    #[inline(always)]
+    fn row<'k>(&self, key: &'k [u8], value: impl Measure) -> Row<'k> {
+        let first = self.positions.as_ref().map(|positions| positions.locate(value.seen().first));
+        Row { first, ..Row::new(value.amount(), &key[self.prefix..]) }
+    }
 }
 
 impl<V: Measure> Rows for ByKey<MergeInputs<V>> {
@@ -68,32 +87,35 @@ impl<V: Measure> Rows for ByKey<MergeInputs<V>> {
         self.keys.begin("merge");
         let mut parts = vec![CachePadded(ColumnStats::default()); threads];
         self.keys.visit(&mut parts, |CachePadded(stats), _, value| {
-            stats.admit(value.amount(), self.bounds);
+            stats.admit(value.amount(), self.layout.bounds);
             Ok(())
         })?;
         Ok(parts.iter().fold(ColumnStats::default(), |all, part| all.join(part.0)))
     }
 
     fn write(self: Box<Self>, output: Output, encode: RowEncoder) -> Result<()> {
-        let Self { keys, bounds } = *self;
+        let Self { keys, layout } = *self;
         keys.begin("print");
         keys.write(output, |out, key, value| {
-            let amount = value.amount();
-            if bounds.contains(amount) { encode(out, Row::new(amount, key)) } else { Ok(()) }
+            if layout.bounds.contains(value.amount()) {
+                encode(out, layout.row(key, value))
+            } else {
+                Ok(())
+            }
         })
     }
 
     fn into_cursor(self: Box<Self>) -> Result<Box<dyn RowCursor>> {
         self.keys.begin("merge");
-        Ok(Box::new(ByKey { keys: self.keys.into_merge()?, bounds: self.bounds }))
+        Ok(Box::new(ByKey { keys: self.keys.into_merge()?, layout: self.layout }))
     }
 }
 
 impl<V: Measure> RowCursor for ByKey<Merge<V>> {
     fn next_row(&mut self) -> Result<Option<Row<'_>>> {
         while let Some((_, value)) = self.keys.next()? {
-            if self.bounds.contains(value.amount()) {
-                return Ok(Some(Row::new(value.amount(), self.keys.key())));
+            if self.layout.bounds.contains(value.amount()) {
+                return Ok(Some(self.layout.row(self.keys.key(), value)));
             }
         }
         Ok(None)

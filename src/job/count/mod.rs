@@ -1,12 +1,14 @@
 //! `count`: every key with its count. It is the grouper and a merge, with no sieve.
 
 mod listing;
+mod positioned;
 mod pushed;
 #[cfg(test)]
 mod tests;
 mod totals;
 
 pub use self::listing::{Listing, RowCursor, Rows, rows_by_key};
+pub use self::positioned::PositionedListing;
 pub use self::pushed::PushedKeys;
 pub use self::totals::Totals;
 use super::identity::JobIdentity;
@@ -26,6 +28,8 @@ use crate::tally::{self, TallyHead};
 #[derive(Clone, Debug)]
 pub struct CountSpec {
     pub order: Order,
+    /// Whether each row shows the position of its key's first occurrence.
+    pub positions: bool,
     pub bounds: Bounds,
     pub key: Key,
 }
@@ -43,7 +47,7 @@ pub enum CountAnswer {
 /// ```
 /// use linemill::{Count, Input, Order};
 ///
-/// for (order, first) in [(Order::Key, "fig"), (Order::Count, "pear")] {
+/// for (order, first) in [(Order::Key, "fig"), (Order::Count, "pear"), (Order::First, "pear")] {
 ///     let mut counts = Count::new().by(order).run([Input::reader(&b"pear\nfig\npear\n"[..])])?;
 ///     assert_eq!(counts.next().unwrap()?.key().as_bstr(), first);
 /// }
@@ -57,6 +61,8 @@ pub enum Order {
     Key,
     /// Keys descend by count, and keys with equal counts ascend by their bytes.
     Count,
+    /// Keys come in the order of their first occurrences.
+    First,
 }
 
 impl CountSpec {
@@ -66,17 +72,38 @@ impl CountSpec {
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Listing> {
         let keys = self.open(context, inputs)?;
-        with_state!(keys.plan.shape.aggregation, V => self.list_as::<V>(context, keys))
+        let aggregation = keys.plan.shape.aggregation;
+        if self.needs_positions() {
+            return with_state!(positioned aggregation, V => self.list_positioned::<V>(context, keys));
+        }
+        with_state!(aggregation, V => self.list_as::<V>(context, keys))
+    }
+
+    /// Whether a listing must keep the position of each key, to show it or to order by it.
+    pub fn needs_positions(&self) -> bool {
+        self.positions || self.order == Order::First
+    }
+
+    fn key_order(&self) -> KeyOrder {
+        if self.order == Order::Key { KeyOrder::Ascending } else { KeyOrder::Any }
+    }
+
+    fn list_positioned<V: Measure>(&self, context: &Context, mut keys: KeyScan) -> Result<Listing> {
+        let groups = group::<V>(&mut keys, self.key_order())?;
+        let (shape, records) = (keys.plan.shape.clone(), keys.records());
+        let shown = self.positions.then(|| PositionMap::new(keys.input.extents()));
+        drop(keys);
+        let query = RankQuery { aggregation: shape.aggregation, ..self.query() };
+        PositionedListing { order: self.order, query, shown, shape, records }.of(context, groups)
     }
 
     fn list_as<V: Measure>(&self, context: &Context, mut keys: KeyScan) -> Result<Listing> {
-        let order = if self.order == Order::Key { KeyOrder::Ascending } else { KeyOrder::Any };
-        let groups = group::<V>(&mut keys, order)?;
+        let groups = group::<V>(&mut keys, self.key_order())?;
         let (shape, records) = (keys.plan.shape.clone(), keys.records());
         drop(keys);
         let rows = match self.order {
             Order::Key => rows_by_key(context, groups, self.bounds)?,
-            Order::Count => {
+            _ => {
                 let query = RankQuery { aggregation: shape.aggregation, ..self.query() };
                 Box::new(TopN::new(context, groups, query, 0)?.into_sorted(context)?)
             }
@@ -116,9 +143,11 @@ impl CountSpec {
 
     #[deny(unused_variables)]
     pub fn identity(&self, answer: CountAnswer) -> JobIdentity {
-        let Self { order, bounds: Bounds { min, max }, key } = self;
+        let Self { order, positions, bounds: Bounds { min, max }, key } = self;
         JobIdentity::of("count")
             .switch("--by=count", *order == Order::Count)
+            .switch("--by=first", *order == Order::First)
+            .switch("--position", *positions)
             .values("--min-count", Some(min).filter(|&&min| min != Bounds::ALL.min))
             .values("--max-count", Some(max).filter(|&&max| max != Bounds::ALL.max))
             .switch("--totals", answer == CountAnswer::Totals)

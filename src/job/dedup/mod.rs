@@ -8,11 +8,12 @@ mod tests;
 pub use self::best::Extreme;
 use crate::agg::summary::{Reading, ValueField};
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::exec::filter::{Filter, FilterOutputs, HashBuild};
 use crate::exec::scan::KeyScan;
 use crate::input::Input;
 use crate::key::{Key, Needs};
+use crate::message::wording::naming_flags;
 use crate::notice::Notice;
 
 /// All that the answer of `dedup` depends on, apart from its input.
@@ -56,6 +57,12 @@ impl DedupSpec {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<KeyScan> {
+        if self.key.tokens.is_some() {
+            let fault = naming_flags(
+                "a line is kept by its one key, and --tokens gives it many; `linemill count` lists the distinct tokens",
+            );
+            return Err(Error::new(ErrorKind::Invalid, format!("cannot drop repeats: {fault}")));
+        }
         let value =
             |it: &Extreme| vec![ValueField { name: it.field.clone(), reading: Reading::Extreme }];
         let mut key = self.key.clone();
@@ -86,7 +93,7 @@ impl DedupSpec {
         mut outputs: FilterOutputs,
     ) -> Result<()> {
         let is_live = keys.input.length().is_none();
-        let when_full = || {
+        let when_full = |_| {
             if is_live {
                 context.notifier.inform(Notice::RestComesLater.about(""));
             }

@@ -6,8 +6,7 @@ mod strike;
 #[cfg(test)]
 mod tests;
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::OnceLock;
 
 pub use self::position::Position;
 pub use self::rows::SingleRows;
@@ -74,18 +73,28 @@ impl FirstSpec {
                 .note_plan("runs", if has_counted_some(context) { SAVED } else { TALLIES });
             return self.group(context, keys, None);
         }
+        if keys.plan.may_share_positions() {
+            context
+                .monitor
+                .note_plan("runs", "only a sort orders the tokens of a field with steps");
+            return self.group(context, keys, None);
+        }
         let build = HashBuild::<Occurrence>::new(context, [&*keys])?;
         let filter = Filter { context, phase: "load", outputs: &mut FilterOutputs::default() };
-        let is_full = AtomicBool::new(false);
-        let fits = build.take(filter, keys, || is_full.store(true, Relaxed))?;
-        let head = build.into_table();
-        if !fits && !is_full.into_inner() {
+        let misfit = OnceLock::new();
+        let fits = build.take(filter, keys, |position| _ = misfit.set(position))?;
+        let (mut head, misfit) = (build.into_table(), misfit.into_inner());
+        // The record that did not fit is read again, so its new keys must go. Its other keys repeat in any case.
+        let dropped = misfit
+            .filter(|_| keys.plan.tokens.is_some())
+            .map_or(0, |position| head.truncate(|first| first.place() < position));
+        if !fits && misfit.is_none() {
             context.monitor.note_plan("runs", SAVED);
             return self.group(context, keys, Some(head.into_arena()));
         }
         let struck = head.ticks(context)?;
         if !fits {
-            strike(context, keys, &head, &struck)?;
+            strike(context, keys, &head, &struck, dropped)?;
         }
         let last_wanted = usize::try_from(self.limit - 1).unwrap_or(usize::MAX);
         let has_enough = || rows::survivors(&head, &struck, &mut 0).nth(last_wanted).is_some();

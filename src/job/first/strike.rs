@@ -16,18 +16,22 @@ use crate::sys::memory::bitmap::Bitmap;
 const SIEVE_BYTES_PER_KEY: usize = 2;
 
 /// Makes a pass over the text after `head`, and sets the bit in `struck` of each surviving key that comes again.
+/// `dropped` is the number of keys that were cut off the end of `head`.
 pub fn strike(
     context: &Context,
     keys: &mut KeyScan,
     head: &InsertionOrderTable<Occurrence>,
     struck: &Bitmap,
+    dropped: usize,
 ) -> Result<()> {
     let sieve = sieve_of_survivors(context, keys, head, struck)?;
     let pass = KeyPass::new("strike", ReadMode::Repeatable).without_tallies();
-    let state = PassState {
-        label: &format!("strike {}", keys.counted.head_records),
-        image: struck.words(),
+    // A saved pass suits only a head that took the same keys, since those that it saw repeat are never struck.
+    let label = &match dropped {
+        0 => format!("strike {}", keys.counted.head_records),
+        _ => format!("strike {} less {dropped}", keys.counted.head_records),
     };
+    let state = PassState { label, image: struck.words() };
     fill_image(keys, pass, state, &|batch| {
         let suspects = sieve.suspects(batch.keys, 1);
         head.find(batch.text, suspects, |_, entry| _ = struck.set(entry.address.into()));

@@ -86,6 +86,9 @@ impl JoinSpec {
             _ if key.has_function() => {
                 "a function does not tell which fields hold the key; name its --fields"
             }
+            _ if key.tokens.is_some() => {
+                "a record has one key, and --tokens gives it many; name its --fields alone"
+            }
             true => return Ok(key),
             false if rules.is_structured => "there is no key; name its --fields",
             false => return Ok(key.fields("1")),

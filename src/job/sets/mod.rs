@@ -2,17 +2,19 @@
 
 mod join;
 mod lookup;
+mod ngram_table;
 #[cfg(test)]
 mod tests;
 
 use self::join::join_operands;
-use self::lookup::look_up;
+use self::lookup::{look_up, look_up_tokens};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::filter::{Filter, FilterOutputs};
 use crate::exec::scan::{KeyScan, estimate};
 use crate::input::Input;
 use crate::key::{Key, Needs, SetKeys};
+use crate::message::wording::either;
 
 /// A first operand this many times smaller than every set fills a sieve for the sets, and no set is held in memory.
 const SMALL_OPERAND: u64 = 16;
@@ -61,6 +63,14 @@ impl SetsSpec {
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         let printed = sets.remove(0);
+        if self.unique && printed.plan.tokens.is_some() {
+            let [unique, tokens] =
+                [either("--unique", "Sets::unique"), either("--tokens", "Key::tokens")];
+            let message = format!(
+                "cannot drop repeats: {unique} keeps a line by its one key, and {tokens} gives it many; drop them in a job of their own"
+            );
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
         sets.sort_by_cached_key(|set| estimate::volume(set).unwrap_or(u64::MAX));
         Ok(Operands { printed, sets })
     }
@@ -85,6 +95,8 @@ impl SetsSpec {
         if self.forced_join.unwrap_or(is_small) {
             context.monitor.note_plan("marks", "the first input is much the smallest");
             join_operands(self, context, operands, outputs)
+        } else if operands.printed.plan.tokens.is_some() {
+            look_up_tokens(self, context, operands, outputs)
         } else {
             look_up(self, context, operands, outputs)
         }

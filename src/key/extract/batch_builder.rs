@@ -4,17 +4,22 @@ use super::columnar::derived::DerivedColumns;
 use crate::agg::{Decimal, PackedTerm};
 use crate::context::Context;
 use crate::error::Result;
-use crate::format::PADDING;
+use crate::format::{PADDING, Record};
 use crate::key::HashedKey;
 use crate::key::batch::{AfterBatch, BATCH_SIZE, Batch, BatchRecords, RecordSpan};
+use crate::key::field::normaliser::{KeyWriter, Normaliser};
 use crate::key::hash::Hasher;
 use crate::key::plan::KeyPlan;
+use crate::key::token::{MOST_QUEUED, Token, TokenPlan};
 use crate::key::values::RecordValues;
 use crate::run::bytes::copy_start;
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::Pages;
+use crate::sys::simd::cpu::with_avx2;
 
 const LISTS_MEMORY: usize = BATCH_SIZE * (2 * size_of::<RecordSpan>() + size_of::<Decimal>());
+/// The bytes for the tokens of a record, as they lie in the record and in the batch.
+const TOKENS_MEMORY: usize = MOST_QUEUED * (size_of::<Token>() + size_of::<HashedKey>());
 /// The most numbers in a batch. Records with many numbers make shorter batches.
 const MOST_NUMBERS: usize = 2 * BATCH_SIZE;
 
@@ -23,6 +28,10 @@ pub struct BatchBuilder {
     filled: usize,
     batch_size: usize,
     keys: Vec<HashedKey>,
+    /// How many of the first keys have their hashes already.
+    hashed: usize,
+    /// Where the tokens of the latest n-grams lie in the text.
+    tokens: Vec<HashedKey>,
     spans: Vec<RecordSpan>,
     /// `None` if the job has no sum.
     terms: Option<Vec<Decimal>>,
@@ -42,6 +51,41 @@ pub struct BatchTarget<'a> {
     pub keys: u64,
 }
 
+impl<'a> BatchTarget<'a> {
+    /// Returns `text` together with what follows it, if it lies in the block. Searches and copies are then faster.
+    #[inline(always)]
+    pub fn padded<'t>(&self, text: &'t [u8]) -> Record<'t>
+    where
+        'a: 't,
+    {
+        let block = self.records.block;
+        let in_block = block.get(text.as_ptr().addr().wrapping_sub(block.as_ptr().addr())..);
+        Record {
+            padded: in_block.filter(|rest| rest.len() >= text.len()).unwrap_or(text),
+            length: text.len(),
+        }
+    }
+}
+
+/// The text of one record that n-grams are taken from.
+#[derive(Clone, Copy)]
+pub struct NgramSource<'a> {
+    pub text: Record<'a>,
+    pub tokens: TokenPlan,
+    pub normaliser: Normaliser,
+    pub span: RecordSpan,
+    /// The offset of `text` in its line or its decoded field.
+    pub offset: usize,
+}
+
+impl NgramSource<'_> {
+    /// Returns the span of the key that starts with `token`.
+    #[inline(always)]
+    pub fn span_of(&self, token: Token) -> RecordSpan {
+        self.span.of_token(self.offset as u32 + token.start)
+    }
+}
+
 impl BatchBuilder {
     /// Returns the bytes that a builder takes besides its keys and their spans. A caller that asks for large batches
     /// must allow for those.
@@ -51,7 +95,10 @@ impl BatchBuilder {
 
     fn lists_memory(plan: &KeyPlan) -> usize {
         let numbers = if plan.values.numbers.is_empty() { 0 } else { MOST_NUMBERS };
-        LISTS_MEMORY + numbers * size_of::<PackedTerm>() + DerivedColumns::memory(plan)
+        LISTS_MEMORY
+            + numbers * size_of::<PackedTerm>()
+            + plan.tokens.map_or(0, |_| TOKENS_MEMORY)
+            + DerivedColumns::memory(plan)
     }
 
     /// Returns a buffer size that nearly always holds all the keys of a block, so that the block needs only one turn.
@@ -71,6 +118,8 @@ impl BatchBuilder {
             filled: 0,
             batch_size,
             keys,
+            hashed: 0,
+            tokens: vec![HashedKey::default(); plan.tokens.map_or(0, |_| MOST_QUEUED)],
             spans,
             terms,
             numbers: Vec::new(),
@@ -100,18 +149,90 @@ impl BatchBuilder {
         if key.len() > room {
             return self.give(Some(key), AfterBatch::Batch, to);
         }
-        // A key that lies in its block is copied together with what follows it there, which is faster.
-        let in_block = to
-            .records
-            .block
-            .get(key.as_ptr().addr().wrapping_sub(to.records.block.as_ptr().addr())..);
-        copy_start(
-            &mut self.text[self.filled..],
-            in_block.filter(|rest| rest.len() >= key.len()).unwrap_or(key),
-            key.len(),
-        );
+        copy_start(&mut self.text[self.filled..], to.padded(key).padded, key.len());
         self.filled += key.len();
         Ok(())
+    }
+
+    /// Adds the first n-grams of `tokens`, as many as fit, and returns how many that is.
+    ///
+    /// Each token is copied once, with a joint after it. An n-gram is then a stretch of that text, and its bytes are
+    /// copied only if a table takes it.
+    pub fn add_ngrams(
+        &mut self,
+        source: &NgramSource,
+        tokens: &[Token],
+        values: &RecordValues,
+        to: &BatchTarget,
+    ) -> usize {
+        with_avx2(
+            #[inline(always)]
+            || {
+                let (overlap, before) = (source.tokens.ngram - 1, self.keys.len());
+                let tokens = &tokens[..tokens.len().min(self.vacancies() + overlap)];
+                let (written, filled) = self.write_tokens(source, tokens);
+                if written <= overlap {
+                    return 0;
+                }
+                let (written, count) = (&mut self.tokens[..written], written - overlap);
+                self.filled = filled;
+                self.keys.extend(written.iter().zip(&written[overlap..]).map(|(first, last)| {
+                    HashedKey {
+                        start: first.start,
+                        length: last.start + last.length - first.start,
+                        hash: 0,
+                    }
+                }));
+                self.spans.extend(tokens[..count].iter().map(|&token| source.span_of(token)));
+                self.terms.iter_mut().for_each(|terms| terms.resize(before + count, values.term));
+                if to.hasher.rolls() && self.hashed == before {
+                    to.hasher.roll(&self.text, written, &mut self.keys[before..]);
+                    self.hashed += count;
+                }
+                count
+            },
+        )
+    }
+
+    /// Writes `tokens` in their normal form after the keys so far, and notes where each lies. Returns how many fit,
+    /// and where the last one's joint ends.
+    #[inline(always)]
+    fn write_tokens(&mut self, source: &NgramSource, tokens: &[Token]) -> (usize, usize) {
+        let NgramSource { text: Record { padded, .. }, normaliser, .. } = *source;
+        let (room, joint) = (self.text.len() - PADDING, source.tokens.joint().len());
+        let (text, mut filled, mut written) = (&mut *self.text, self.filled, 0);
+        let covered = tokens
+            .first()
+            .zip(tokens.last())
+            .map_or(0..0, |(first, last)| first.range().start..last.range().end);
+        let may_need_unicode = normaliser.rewrites() && !padded[covered].is_ascii();
+        for (place, token) in self.tokens.iter_mut().zip(tokens) {
+            let mut length = token.range().len();
+            if filled + length >= room {
+                break;
+            }
+            if may_need_unicode && !padded[token.range()].is_ascii() {
+                let mut writer = KeyWriter::new(&mut text[filled..room - 1], false);
+                normaliser.write(&padded[token.range()], &mut writer);
+                let Ok(folded) = writer.finish() else { break };
+                length = folded.len();
+            } else {
+                copy_start(&mut text[filled..], &padded[token.start as usize..], length);
+            }
+            text[filled + length] = b' ';
+            (place.start, place.length) = (filled as u32, length as u32);
+            (filled, written) = (filled + length + joint, written + 1);
+        }
+        if normaliser.rewrites() {
+            // The padding lets the loop run over whole vectors.
+            text[self.filled..][..(filled - self.filled).next_multiple_of(32)]
+                .make_ascii_lowercase();
+        }
+        (written, filled)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.keys.is_empty()
     }
 
     /// Returns how many more keys the batch can take.
@@ -165,7 +286,13 @@ impl BatchBuilder {
     ) -> Result<()> {
         let Self { text, keys, spans, terms, numbers, keyless, .. } = self;
         let hashes = match long_key {
-            None => to.hasher.hash_all(text, keys),
+            None => {
+                let (hashed, others) = keys.split_at_mut(std::mem::take(&mut self.hashed));
+                hashed
+                    .iter()
+                    .map(|key| key.hash)
+                    .fold(to.hasher.hash_all(text, others), u64::wrapping_add)
+            }
             Some(key) => {
                 keys[0].hash = to.hasher.hash(key);
                 keys[0].hash

@@ -4,6 +4,7 @@ use super::extractor::{Extractor, STRIPPED_PREFIX};
 use super::rejection::{EXCLUDE, FIRST_CONDITION, MATCH, Rejection, TOO_FEW_FIELDS};
 use crate::format::{Record, csv};
 use crate::key::skip_log::findings::Symptom;
+use crate::key::token::is_blank;
 use crate::message::display::{Excerpt, Visible};
 use crate::message::wording::naming_flags;
 use crate::notice::Notice;
@@ -17,9 +18,10 @@ impl Extractor {
                 Some(Symptom::Lacking)
             }
             Rejection::Keyless(TOO_FEW_FIELDS) => Some(Symptom::Lacking),
-            Rejection::Absent(_) | Rejection::Step(..) | Rejection::Keyless(_) => {
-                Some(Symptom::Empty)
-            }
+            Rejection::Absent(_)
+            | Rejection::Step(..)
+            | Rejection::Keyless(_)
+            | Rejection::TooShort => Some(Symptom::Empty),
             _ => None,
         }
     }
@@ -49,6 +51,12 @@ impl Extractor {
             Rejection::Keyless(why) | Rejection::Unsound(why) | Rejection::Joined(why) => {
                 why.into()
             }
+            Rejection::TooShort => match self.plan.tokens.map(|tokens| tokens.ngram) {
+                Some(ngram @ 2..) => {
+                    format!("it has fewer than {ngram} tokens, so it matches nothing")
+                }
+                _ => "it has no token".into(),
+            },
             Rejection::RunawayQuote => {
                 let remedy = naming_flags(csv::quote_remedy(self.plan.framing));
                 format!("a quote is not closed, and would swallow the lines after it; {remedy}")
@@ -75,6 +83,11 @@ impl Extractor {
                     naming_flags("--strip"),
                     Excerpt(record.bytes())
                 )
+            }
+            Symptom::Notice(Notice::NotUtf8) => {
+                let mut runs = record.bytes().split(|&byte| is_blank(byte));
+                let invalid = runs.find(|run| str::from_utf8(run).is_err());
+                format!("it has {}", Excerpt(invalid.unwrap_or(record.bytes())))
             }
             Symptom::Notice(Notice::Rounded)
             | Symptom::LacksField(_)

@@ -44,7 +44,7 @@ pub struct Extractor {
     pub(super) cells: Vec<Cell>,
     /// The length of the prefix that `--strip` has dropped from the record that was admitted last.
     pub stripped: usize,
-    finder: PieceFinder,
+    pub(super) finder: PieceFinder,
     /// Whether a key is one piece of one field.
     is_verbatim: bool,
     /// Whether a record whose key has only empty fields counts as having no key.
@@ -52,8 +52,8 @@ pub struct Extractor {
 }
 
 /// Finds the pieces of a field that go into the key.
-struct PieceFinder {
-    regex: Option<(Pattern, Captures)>,
+pub(super) struct PieceFinder {
+    pub regex: Option<(Pattern, Captures)>,
     normaliser: Normaliser,
 }
 
@@ -82,7 +82,7 @@ impl Extractor {
 
     /// Whether [`ScratchBuffers::key`] is needed.
     pub fn rebuilds(plan: &KeyPlan) -> bool {
-        plan.writes_compound || plan.normaliser.rewrites()
+        plan.writes_compound || plan.normaliser.rewrites() || plan.tokens.is_some()
     }
 
     /// Says whether the records that come next are known to be ASCII.
@@ -272,20 +272,7 @@ impl Extractor {
     ) -> Result<&'a [u8], Rejection> {
         let Self { plan, cells, finder, stripped, .. } = self;
         let mut writer = KeyWriter::new(buffers.key, plan.writes_compound);
-        for value in &plan.values.texts {
-            writer.push_text(
-                plan.fields[value.slot].value(cells, record, buffers.field)?.unwrap_or_default(),
-            );
-            writer.end_field();
-        }
-        if let Some(slot) = plan.group {
-            writer.push_text(
-                plan.fields[slot]
-                    .value(cells, record, buffers.field)?
-                    .ok_or(Rejection::Absent(slot))?,
-            );
-            writer.end_field();
-        }
+        write_leading_fields(plan, cells, record, buffers.field, &mut writer)?;
         let may_lack_fields = plan.needs.selects && finder.regex.is_none();
         let mut add = |field: Option<&[u8]>| match field {
             Some(field) => finder.each_piece(field, buffers.haystack, |piece| {
@@ -322,6 +309,28 @@ impl Extractor {
         }
         Ok(writer.finish()?)
     }
+}
+
+/// Writes the fields that come before those of the key: the texts of a summary, and the group. `room` is for decoding.
+#[inline(always)]
+pub(super) fn write_leading_fields(
+    plan: &KeyPlan,
+    cells: &[Cell],
+    record: Record,
+    room: &mut [u8],
+    writer: &mut KeyWriter,
+) -> Result<(), Rejection> {
+    for value in &plan.values.texts {
+        writer.push_text(plan.fields[value.slot].value(cells, record, room)?.unwrap_or_default());
+        writer.end_field();
+    }
+    if let Some(slot) = plan.group {
+        writer.push_text(
+            plan.fields[slot].value(cells, record, room)?.ok_or(Rejection::Absent(slot))?,
+        );
+        writer.end_field();
+    }
+    Ok(())
 }
 
 /// Returns the value of `term`, which was read from `slot`, and notes in `symptoms` if it was rounded.
@@ -384,13 +393,24 @@ impl PieceFinder {
         room: &mut [u8],
         mut visit: impl FnMut(&'a [u8]),
     ) -> Result<(), Rejection> {
-        const NO_MATCH: Rejection = Rejection::Keyless("the regex finds no match in it");
-        let mut take = |piece| {
-            self.normaliser
+        let normaliser = self.normaliser;
+        self.each_match(field, room, |piece| {
+            normaliser
                 .narrow(piece)
                 .map(&mut visit)
                 .ok_or(Rejection::Keyless("its URL has no host"))
-        };
+        })
+    }
+
+    /// Gives `take` the groups of the regex's first match in `field`, or that match, or without a regex all of `field`.
+    #[inline(always)]
+    pub fn each_match<'a>(
+        &mut self,
+        field: &'a [u8],
+        room: &mut [u8],
+        mut take: impl FnMut(&'a [u8]) -> Result<(), Rejection>,
+    ) -> Result<(), Rejection> {
+        const NO_MATCH: Rejection = Rejection::Keyless("the regex finds no match in it");
         let Some((pattern, captures)) = &mut self.regex else { return take(field) };
         let (regex, haystack) = (&pattern.regex, pattern.haystack(field, room)?);
         if regex.captures_len() == 1 {

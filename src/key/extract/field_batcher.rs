@@ -11,6 +11,7 @@ use super::extractor::Extractor;
 use super::record_scanner::{FindingIndex, RecordEnds, RecordScanner};
 use super::rejection::Rejection;
 use super::scratch::{Scratch, SharedScratch, too_long};
+use super::token_batcher::{AdmittedRecord, Interruption, TokenBatcher};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Block, IndexedRow, PositionalFields, Record, Syntax, fitting_format};
 use crate::input::BlockOrigin;
@@ -34,6 +35,9 @@ pub struct FieldBatcher<'a> {
     extractor: Extractor,
     /// The short way to keys, if the plan allows it.
     columnar: Option<ColumnarKeys>,
+    tokens: Option<TokenBatcher>,
+    /// Whether a record of this block has had a text to cut into tokens, however short.
+    has_cut_tokens: bool,
     scratch: Scratch,
     builder: BatchBuilder,
     pub scanner: RecordScanner<'a>,
@@ -56,6 +60,8 @@ impl<'a> FieldBatcher<'a> {
             long,
             extractor: Extractor::new(plan),
             columnar: ColumnarKeys::of(plan),
+            tokens: TokenBatcher::of(plan),
+            has_cut_tokens: false,
             scratch: shared.scratch()?,
             builder: BatchBuilder::new(context, batch_size, plan)?,
             scanner: shared.scanner(),
@@ -81,7 +87,7 @@ impl<'a> FieldBatcher<'a> {
         }
         self.extractor.plan.parser.direct(origin.directive);
         self.is_at_start = origin.starts_source();
-        (self.last_offset, self.last_test) = (None, None);
+        (self.last_offset, self.last_test, self.has_cut_tokens) = (None, None, false);
         self.extractor.sightings.clear();
         self.extractor.number_sightings.clear();
         let (framing, keeps_empty) = (self.scanner.framing(), plan.keeps_empty());
@@ -134,7 +140,8 @@ impl<'a> FieldBatcher<'a> {
                         && self.scanner.needs_start_check(block, span.range()));
                 if is_doubtful {
                     let lead = framing.lead(&text[span.range()]) as u32;
-                    span = RecordSpan::new(span.start() + lead, span.length() - lead, span.ordinal);
+                    span =
+                        RecordSpan::new(span.start() + lead, span.length() - lead, span.ordinal());
                 }
                 if span.length() == 0 && (framing.words || !keeps_empty) {
                     continue;
@@ -159,7 +166,7 @@ impl<'a> FieldBatcher<'a> {
             }
         }
         self.builder.flush(AfterBatch::Block, to)?;
-        self.scanner.report.has_keys = to.keys > 0;
+        self.scanner.report.has_keys = to.keys > 0 || self.has_cut_tokens;
         Ok(cursor.ordinal.into())
     }
 
@@ -212,6 +219,7 @@ impl<'a> FieldBatcher<'a> {
             };
         match (admitted, &self.shared.plan.function) {
             (Err(rejection), _) => Ok(Some(rejection)),
+            (Ok(()), None) if self.tokens.is_some() => self.add_tokens(record, span, to),
             (Ok(()), None) => {
                 self.add(record, &record.bytes()[self.extractor.stripped..], span, to)
             }
@@ -252,6 +260,33 @@ impl<'a> FieldBatcher<'a> {
             Ok(key) => self.builder.add(key, span, &self.extractor.values, to).map(|()| None),
             Err(rejection) => Ok(Some(rejection)),
         }
+    }
+
+    #[inline(never)]
+    fn add_tokens(
+        &mut self,
+        record: Record,
+        span: RecordSpan,
+        to: &mut BatchTarget,
+    ) -> Result<Option<Rejection>> {
+        let Self { tokens: Some(tokens), extractor, builder, .. } = self else { return Ok(None) };
+        let admitted = &mut AdmittedRecord { record, span, added: 0 };
+        let mut outcome = tokens.add(extractor, admitted, self.scratch.buffers(), builder, to);
+        if let Err(Interruption::Rejected(Rejection::NoRoom(_))) = outcome {
+            builder.flush(AfterBatch::LongKey, to)?;
+            outcome = tokens.add(extractor, admitted, self.long.lock().buffers(), builder, to);
+        }
+        match outcome {
+            Ok(()) => self.has_cut_tokens |= span.length() > 0,
+            Err(Interruption::Rejected(rejection)) => return Ok(Some(rejection)),
+            Err(Interruption::Failed(error)) => return Err(error),
+        }
+        let needs = self.shared.plan.needs;
+        if needs.prints {
+            builder.add_keyless(span, to)?;
+        }
+        // A short record is usual in a text, but in a set it is something that the user wants found and that never will be.
+        Ok((admitted.added == 0 && needs.is_set).then_some(Rejection::TooShort))
     }
 
     #[inline(never)]

@@ -11,3 +11,4 @@ pub mod record_scanner;
 pub mod rejection;
 pub mod scratch;
 mod sightings;
+mod token_batcher;

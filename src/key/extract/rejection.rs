@@ -25,6 +25,8 @@ pub enum Rejection {
     /// The line has nothing but the prefix that `--strip` drops, so it is an empty line.
     Blank,
     Keyless(&'static str),
+    /// The record has fewer tokens than make a key.
+    TooShort,
     Unsound(&'static str),
     /// The record is really several records, so the input is not of the syntax that was asked for.
     Joined(&'static str),

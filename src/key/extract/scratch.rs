@@ -84,7 +84,9 @@ impl<'a> SharedScratch<'a> {
     }
 
     fn sizes(context: &Context, plan: &KeyPlan) -> [ScratchSizes; 2] {
-        let sizes = [context.tuning.block_size / 4, context.record_limit / PARTS_PER_LONG_KEY];
+        // A thread keeps the long scratch for all the keys of a record, so a whole document should fit in its own.
+        let own = context.tuning.block_size / if plan.tokens.is_some() { 1 } else { 4 };
+        let sizes = [own, context.record_limit / PARTS_PER_LONG_KEY];
         sizes.map(|each| ScratchSizes::new(plan, each))
     }
 

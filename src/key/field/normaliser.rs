@@ -39,6 +39,11 @@ impl Normaliser {
         self.folds || self.url == Some(UrlPart::Host)
     }
 
+    /// Whether [`Self::narrow`] changes anything.
+    pub fn narrows(self) -> bool {
+        self.trims || self.url.is_some()
+    }
+
     /// Returns the part of `field` that `--trim` and `--url` keep, or `None` if a wanted host is missing.
     #[inline(always)]
     pub fn narrow(self, field: &[u8]) -> Option<&[u8]> {
@@ -111,6 +116,16 @@ impl<'a> KeyWriter<'a> {
     /// Returns how many bytes have been pushed, including those that did not fit.
     pub fn length(&self) -> usize {
         self.length
+    }
+
+    /// Drops all that was pushed after the first `length` bytes.
+    pub fn truncate(&mut self, length: usize) {
+        self.length = length;
+    }
+
+    /// Returns what [`Self::finish`] would, and keeps the writer.
+    pub fn key(&mut self) -> Result<&[u8], usize> {
+        KeyWriter { room: self.room, ..*self }.finish()
     }
 
     /// Returns the key, or the buffer size that it needs if it did not fit. The last field must have been ended.

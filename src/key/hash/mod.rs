@@ -8,6 +8,7 @@
 
 #[cfg(vectors = "x86_64")]
 mod avx512;
+mod rolling;
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
@@ -40,6 +41,9 @@ pub struct Hasher {
     length_secret: u64,
     long_secrets: RapidSecrets,
     kept_bits: u64,
+    /// Whether keys are n-grams, which get the [rolling] hash in this base.
+    rolls: bool,
+    base: u64,
 }
 
 impl Hasher {
@@ -57,10 +61,15 @@ impl Hasher {
             length_secret: random.u64(..) | 1,
             long_secrets: RapidSecrets::seed(random.u64(..)),
             kept_bits: !tuning.ignored_hash_bits,
+            rolls: false,
+            base: random.u64(..) << 3 | 5,
         }
     }
 
     pub fn hash(&self, key: &[u8]) -> u64 {
+        if self.rolls {
+            return self.hash_ngram(key, key.len());
+        }
         if key.len() > PADDED_LENGTH {
             return rapidhash_v3_seeded(key, &self.long_secrets) & self.kept_bits;
         }
@@ -75,6 +84,13 @@ impl Hasher {
 
     /// Fills in the hashes of `keys`, which lie in a padded block, and returns their sum.
     pub fn hash_all(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
+        if self.rolls {
+            let hash = |key: &mut HashedKey| {
+                key.hash = self.hash_ngram(&padded[key.start as usize..], key.length as usize);
+                key.hash
+            };
+            return keys.iter_mut().map(hash).fold(0, u64::wrapping_add);
+        }
         #[cfg(vectors = "x86_64")]
         if crate::sys::simd::cpu::has_avx512() {
             // SAFETY: the processor has the features.
@@ -89,25 +105,33 @@ impl Hasher {
         self.hash_one_by_one(padded, keys)
     }
 
-    /// Fills in hashes that are good only within this process, and take half the time for keys of up to 16 bytes.
-    /// Longer keys take far more time than in [`Self::hash_all`].
+    /// Fills in hashes that differ from those of [`Self::hash_all`], and take half the time for keys of up to 16 bytes.
+    /// Longer keys take far more time than there.
     pub fn hash_short(&self, padded: &[u8], keys: &mut [HashedKey]) {
-        let [low_secret, high_secret, ..] = bytemuck::cast::<_, [u64; 4]>(self.secrets[0]);
-        let words = |bytes: &[u8]| bytemuck::pod_read_unaligned::<[u64; 2]>(&bytes[..SHORT_KEY]);
         for key in keys {
-            let (start, length) = (key.start as usize, key.length as usize);
-            key.hash = match padded.get(start..start + SHORT_KEY) {
-                Some(text) if length <= SHORT_KEY => {
-                    let ([low, high], masks) =
-                        (words(text), words(&MASKS.as_flattened()[PADDED_LENGTH - length..]));
-                    let product = u128::from(low & masks[0] ^ low_secret)
-                        * u128::from(high & masks[1] ^ high_secret);
-                    (product as u64 ^ (product >> 64) as u64).wrapping_add(length as u64)
-                        & self.kept_bits
+            let (text, length) = (&padded[key.start as usize..], key.length as usize);
+            key.hash = match text.first_chunk() {
+                Some(start) if length <= SHORT_KEY => {
+                    self.short_hash(start, length) & self.kept_bits
                 }
-                _ => self.hash(&padded[start..start + length]),
+                _ => self.hash(&text[..length]),
             };
         }
+    }
+
+    /// Hashes the first `length` bytes of `text` with one multiplication.
+    #[inline(always)]
+    fn short_hash(&self, text: &[u8; SHORT_KEY], length: usize) -> u64 {
+        let mask = &MASKS.as_flattened()[PADDED_LENGTH - length..][..SHORT_KEY];
+        let factor = |half: usize| {
+            let word = |bytes: &[u8]| u64::from_le_bytes(bytes.as_chunks().0[half]);
+            let secret = &self.secrets[0][2 * half..];
+            u128::from(
+                word(text) & word(mask) ^ (u64::from(secret[0]) | u64::from(secret[1]) << 32),
+            )
+        };
+        let product = factor(0) * factor(1);
+        (product as u64 ^ (product >> 64) as u64).wrapping_add(length as u64)
     }
 
     fn hash_one_by_one(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {

@@ -10,6 +10,7 @@ use crate::agg::summary::ValueField;
 use crate::format::csv::CsvDialect;
 use crate::format::{Boundary, Delimiter, Framing, Syntax, list};
 use crate::input::{HeaderSpec, WantedNames};
+use crate::key::token::Tokens;
 
 /// How a job cuts its input into records and takes a key from each.
 ///
@@ -17,8 +18,8 @@ use crate::input::{HeaderSpec, WantedNames};
 /// mark is decoded, a carriage return before the newline is not part of the key, and jobs that count skip empty
 /// lines. All other bytes are data, valid UTF-8 or not.
 ///
-/// A key is made in a fixed order: filters, fields with their steps or the function, the regex, trimming, the part
-/// of a URL, and case folding. Field lists, regexes and conditions have the same syntax as on the command line,
+/// A key is made in a fixed order: filters, fields with their steps or the function, the regex, tokens, trimming, the
+/// part of a URL, case folding, and n-grams. Field lists, regexes and conditions have the same syntax as on the command line,
 /// and an invalid one is an error when the job starts. Records without a key are reported to the callback of
 /// [`Resources::notice`](crate::Resources::notice).
 ///
@@ -45,6 +46,8 @@ pub struct Key {
     pub(super) fields: Option<String>,
     pub(super) function: Option<KeyFunction>,
     pub(super) regex: Option<String>,
+    pub(crate) tokens: Option<Tokens>,
+    pub(super) ngram: Option<u64>,
     pub(super) trims: bool,
     pub(super) url: Option<UrlPart>,
     /// Whether lines hold the paths of a web log, though they are not in its syntax.
@@ -436,6 +439,39 @@ impl Key {
         Self { regex: Some(regex.into()), ..self }
     }
 
+    /// Makes each token of the record, or of its one field, a key of its own.
+    ///
+    /// [`Sets::subtract`](crate::Sets::subtract) drops a record if any of its keys is in a set, and
+    /// [`Sets::intersect`](crate::Sets::intersect) keeps it if one of its keys is in all sets. The jobs that need one key
+    /// for a record, such as [`Dedup`](crate::Dedup), refuse tokens.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"\"Fig,\" she said. A fig!\n"[..]);
+    /// let key = Key::record().tokens(Tokens::Words).ignore_case(true);
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!((best.count(), &best.key()[..]), (2, &b"fig"[..]));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn tokens(self, kind: Tokens) -> Self {
+        Self { tokens: Some(kind), ..self }
+    }
+
+    /// Takes each `length` [tokens](Self::tokens) in a row of one record as a key, joined by a space, or by nothing if
+    /// they are characters. `length` must be from 1 to 256. A record with fewer tokens has no keys.
+    ///
+    /// ```
+    /// # use linemill::*;
+    /// let input = Input::reader(&b"To be, or not to be\n"[..]);
+    /// let key = Key::record().tokens(Tokens::Words).ignore_case(true).ngram(2);
+    /// let best = Top::new(1).key(key).run([input])?.next().unwrap()?;
+    /// assert_eq!((best.count(), &best.key()[..]), (2, &b"to be"[..]));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn ngram(self, length: u64) -> Self {
+        Self { ngram: Some(length), ..self }
+    }
+
     /// Drops ASCII whitespace from both ends of each field.
     ///
     /// ```
@@ -623,10 +659,17 @@ impl Key {
 
     /// Whether the key is some parts of a record, rather than the record as a whole.
     pub(crate) fn has_parts(&self) -> bool {
-        self.fields.is_some() || self.regex.is_some() || self.function.is_some()
+        self.fields.is_some()
+            || self.regex.is_some()
+            || self.function.is_some()
+            || self.tokens.is_some()
     }
 
     pub(super) fn changes_fields(&self) -> bool {
-        self.regex.is_some() || self.trims || self.url.is_some() || self.folds
+        self.regex.is_some()
+            || self.tokens.is_some()
+            || self.trims
+            || self.url.is_some()
+            || self.folds
     }
 }

@@ -3,6 +3,7 @@
 use super::{Filters, Key, ReadOptions, URL_PARTS};
 use crate::error::Result;
 use crate::format::{Delimiter, Syntax, SyntaxRules};
+use crate::key::token::TOKEN_NAMES;
 use crate::message::display::{Visible, shell_word};
 use crate::message::wording::either;
 use crate::tally::{SUM_OPTION, TallyFile};
@@ -26,6 +27,8 @@ impl Key {
             fields,
             function,
             regex,
+            tokens,
+            ngram,
             trims,
             url,
             folds,
@@ -74,6 +77,10 @@ impl Key {
         }
         add("a function", &switch(function.is_some()));
         add("--regex=", regex.as_slice());
+        for (kind, name) in TOKEN_NAMES {
+            add(&format!("--tokens={name}"), &switch(*tokens == Some(kind)));
+        }
+        add("--ngram=", ngram.filter(|&length| length != 1).map(|it| it.to_string()).as_slice());
         add("--trim", &switch(*trims));
         for (part, name) in URL_PARTS {
             add(&format!("--url={name}"), &switch(*url == Some(part)));
@@ -123,6 +130,10 @@ impl Key {
             }
             Some(("--fields", list)) => self.fields(list),
             Some(("--regex", regex)) => self.regex(regex),
+            Some(("--tokens", kind)) => {
+                self.tokens(TOKEN_NAMES.iter().find(|(_, name)| *name == kind)?.0)
+            }
+            Some(("--ngram", length)) => self.ngram(length.parse().ok()?),
             Some(("--url", part)) => self.url(URL_PARTS.iter().find(|(_, name)| *name == part)?.0),
             Some(("--match", regex)) => self.matching(regex),
             Some(("--exclude", regex)) => self.excluding(regex),
@@ -146,6 +157,7 @@ impl Key {
     pub(crate) fn describe(&self) -> String {
         let records = match self.syntax {
             Syntax::Words => "words",
+            _ if self.tokens.is_some() => "tokens",
             _ if self.fields.is_some() => "fields",
             _ if self.regex.is_some() => "matches",
             _ => "whole lines",

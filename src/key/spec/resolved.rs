@@ -7,6 +7,7 @@ use crate::format::Syntax;
 use crate::format::list::{self, ListItem};
 use crate::key::field::slots::shortest_name;
 use crate::key::needs::Needs;
+use crate::key::token::Tokens;
 use crate::message::display::Excerpt;
 use crate::tally::TallyFile;
 
@@ -60,7 +61,13 @@ impl ResolvedKey {
         let key = match others {
             SetKeys::Alike => key,
             SetKeys::Fields(list) => Key { function: None, ..key }.fields(list),
-            SetKeys::Lines => listed_key(&key, is_compound),
+            // A line has no lines within it, and lists a match without the text around that.
+            SetKeys::Lines if matches!(key.tokens, Some(Tokens::Lines | Tokens::Matches)) => {
+                listed_key(&key, is_compound)
+            }
+            SetKeys::Lines => {
+                Key { tokens: key.tokens, ngram: key.ngram, ..listed_key(&key, is_compound) }
+            }
         };
         Self { key, source_tally: self.source_tally.clone() }
     }

@@ -32,6 +32,16 @@ impl<const LANES: usize> Chunk<LANES> {
         let bits = |lane: usize| u64::from(kernel::equal_to(self.0[lane], byte)) << (lane * LANE);
         (0..LANES).map(bits).fold(0, |all, some| all | some)
     }
+
+    /// Marks the bytes that pass `test`. The compiler tests a whole lane at once if `test` has no branch.
+    #[inline(always)]
+    pub fn matching(self, test: impl Fn(u8) -> bool) -> u64 {
+        let mut verdicts = self.0;
+        for byte in verdicts.as_flattened_mut() {
+            *byte = if test(*byte) { u8::MAX } else { 0 };
+        }
+        Self(verdicts).equal_to(u8::MAX)
+    }
 }
 
 #[cold]

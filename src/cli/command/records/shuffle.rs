@@ -28,6 +28,7 @@ Examples:
     "Files, directories or pipes; `-` or nothing is standard input"
 )))]
 #[command(mut_arg("fields", |fields| fields.hide(true)), mut_arg("regex", |regex| regex.hide(true)))]
+#[command(mut_arg("tokens", |tokens| tokens.hide(true)), mut_arg("ngram", |ngram| ngram.hide(true)))]
 pub struct ShuffleCommand {
     /// Take the order from NUMBER [default: one is drawn, which --stats shows]
     #[arg(long, value_name = "NUMBER", allow_negative_numbers = true)]

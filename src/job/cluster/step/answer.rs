@@ -12,7 +12,9 @@ use crate::input::{FileSplit, InputNotices, Locator, PositionMap, tally_overflow
 use crate::job::cluster::wire::frame;
 use crate::job::cluster::wire::shuffle_input::{ShuffleInput, SourceReport};
 use crate::job::cluster::{AnswerKind, ClusterStep, JobSpec};
-use crate::job::count::{Listing, Rows, Totals, rows_by_key, write_tally};
+use crate::job::count::{
+    Listing, Order, PositionedListing, Rows, Totals, rows_by_key, write_tally,
+};
 use crate::job::first::SingleRows;
 use crate::key::SkipLog;
 use crate::run::Value;
@@ -45,6 +47,9 @@ pub fn run_answer(
     let aggregation = step.spec.query.aggregation;
     match step.spec.kind {
         AnswerKind::ByKey => with_state!(aggregation, V => list::<V>(&mut step, scope)),
+        AnswerKind::Positioned { order, is_shown } => {
+            with_state!(positioned aggregation, V => list_positioned::<V>(&mut step, order, is_shown))
+        }
         AnswerKind::Tally => {
             with_state!(positioned aggregation, V => save_tally::<V>(&mut step, save))
         }
@@ -93,6 +98,21 @@ fn list<V: Measure>(step: &mut ClusterStep, scope: Scope) -> Result<ClusterAnswe
     let (groups, received) = gather::<V>(step, scope)?;
     let rows = rows_by_key(&step.context, groups, step.spec.query.bounds)?;
     Ok(listing(step, rows, &received))
+}
+
+fn list_positioned<V: Measure>(
+    step: &mut ClusterStep,
+    order: Order,
+    is_shown: bool,
+) -> Result<ClusterAnswer> {
+    let (groups, received) = gather::<V>(step, Scope::Whole)?;
+    let shown = is_shown.then(|| PositionMap::new(sources(&received).map(|source| source.extent)));
+    let (query, shape, records) =
+        (step.spec.query, step.key_plan.shape.clone(), received.records());
+    let listing =
+        PositionedListing { order, query, shown, shape, records }.of(&step.context, groups)?;
+    // The merges have seen the keys outside the bounds too.
+    Ok(ClusterAnswer::Listing(Listing { stats: Some(received.totals.stats), ..listing }))
 }
 
 fn listing(step: &ClusterStep, rows: Box<dyn Rows>, received: &ShuffleInput) -> ClusterAnswer {

@@ -27,7 +27,7 @@ pub fn run_merge(mut step: ClusterStep, shard: u32, mut out: FrameWriter) -> Res
             let top_n = rank_singles(&step.context, groups, step.spec.query)?;
             send_ranked(&step, top_n, received, out, shard)
         }
-        (_, AnswerKind::Tally) => {
+        (_, AnswerKind::Tally | AnswerKind::Positioned { .. }) => {
             with_state!(positioned step.spec.query.aggregation, V => merge_amounts::<V>(step, shard, out))
         }
         _ => with_state!(step.spec.query.aggregation, V => merge_amounts::<V>(step, shard, out)),
@@ -50,7 +50,7 @@ fn merge_amounts<V: Measure>(
             received.totals.add_totals(Totals::of(context, groups, query.bounds)?);
             0
         }
-        AnswerKind::ByKey | AnswerKind::Tally => {
+        AnswerKind::ByKey | AnswerKind::Positioned { .. } | AnswerKind::Tally => {
             let is_listed = |value: V| received.totals.stats.admit(value.amount(), query.bounds);
             send_where(&step, groups, shard..shard + 1, &mut out, is_listed)?
         }

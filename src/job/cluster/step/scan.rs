@@ -83,7 +83,7 @@ fn count(
         }
         (ClusterPlan::Hashes { .. }, _) => send_all(step, count_hashes(step, keys)?, all, out),
         (_, AnswerKind::First) => shard::<Occurrence>(step, keys, out),
-        (_, AnswerKind::Tally) => {
+        (_, AnswerKind::Tally | AnswerKind::Positioned { .. }) => {
             with_state!(positioned step.spec.query.aggregation, V => shard::<V>(step, keys, out))
         }
         _ => with_state!(step.spec.query.aggregation, V => shard::<V>(step, keys, out)),
