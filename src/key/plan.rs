@@ -12,7 +12,7 @@ use super::filter::misspelling::Precondition;
 use super::needs::Needs;
 use super::shape::KeyShape;
 use super::spec::{Key, KeyFunction, URL_PARTS};
-use super::token::TokenPlan;
+use super::token::{TokenPlan, Tokens};
 use super::values::ValuePlan;
 use crate::agg::Aggregation;
 use crate::agg::summary::Reading;
@@ -194,6 +194,19 @@ impl KeyPlan {
     pub fn may_share_positions(&self) -> bool {
         let has_steps = |slot: usize| !self.fields[slot].is_a_cell();
         self.tokens.is_some() && self.parts.iter().filter_map(KeyPart::slot).any(has_steps)
+    }
+
+    /// Whether the tokens of several records with their terminators are those of each record, and nothing else is asked
+    /// of a record.
+    pub(super) fn may_join_records(&self) -> bool {
+        let are_words =
+            |it: TokenPlan| it.ngram == 1 && matches!(it.kind, Tokens::Words | Tokens::Blanks);
+        let patterns = [&self.matching, &self.excluding, &self.strip, &self.regex];
+        self.tokens.is_some_and(are_words)
+            && self.framing.terminator == b'\n'
+            && self.fields.is_empty()
+            && patterns.iter().all(|pattern| pattern.is_none())
+            && !(self.key.is_structured() || self.needs.numbers_records())
     }
 
     /// Whether a key's hash follows from those of its tokens.

@@ -1,5 +1,7 @@
 //! Gathers keys that were taken from records, and gives them out as batches.
 
+use bstr::ByteSlice;
+
 use super::columnar::derived::DerivedColumns;
 use crate::agg::{Decimal, PackedTerm};
 use crate::context::Context;
@@ -15,6 +17,7 @@ use crate::key::values::RecordValues;
 use crate::run::bytes::copy_start;
 use crate::sys::memory::budget::Lease;
 use crate::sys::memory::pages::Pages;
+use crate::sys::simd::chunk::{Chunk, first_bits};
 use crate::sys::simd::cpu::with_avx2;
 
 const LISTS_MEMORY: usize = BATCH_SIZE * (2 * size_of::<RecordSpan>() + size_of::<Decimal>());
@@ -198,28 +201,36 @@ impl BatchBuilder {
     /// and where the last one's joint ends.
     #[inline(always)]
     fn write_tokens(&mut self, source: &NgramSource, tokens: &[Token]) -> (usize, usize) {
-        let NgramSource { text: Record { padded, .. }, normaliser, .. } = *source;
-        let (room, joint) = (self.text.len() - PADDING, source.tokens.joint().len());
+        let NgramSource { text: Record { padded, .. }, normaliser, tokens: plan, .. } = *source;
+        let ([first, ..], [.., last]) = (tokens, tokens) else { return (0, self.filled) };
+        let covered = &padded[first.range().start..last.range().end];
+        let may_need_unicode = normaliser.rewrites() && covered.find_non_ascii_byte().is_some();
+        let (room, joint) = (self.text.len() - PADDING, plan.joint().len());
         let (text, mut filled, mut written) = (&mut *self.text, self.filled, 0);
-        let covered = tokens
-            .first()
-            .zip(tokens.last())
-            .map_or(0..0, |(first, last)| first.range().start..last.range().end);
-        let may_need_unicode = normaliser.rewrites() && !padded[covered].is_ascii();
-        for (place, token) in self.tokens.iter_mut().zip(tokens) {
-            let mut length = token.range().len();
+        if plan.ngram == 1 && !may_need_unicode && filled + covered.len() <= room {
+            // Single tokens need no joints, so one copy serves them all.
+            text[filled..][..covered.len()].copy_from_slice(covered);
+            for (place, token) in self.tokens.iter_mut().zip(tokens) {
+                (place.start, place.length) =
+                    (filled as u32 + token.start - first.start, token.end - token.start);
+            }
+            (filled, written) = (filled + covered.len(), tokens.len());
+        }
+        for (place, token) in self.tokens[written..].iter_mut().zip(&tokens[written..]) {
+            let mut length = (token.end - token.start) as usize;
             if filled + length >= room {
                 break;
             }
-            if may_need_unicode && !padded[token.range()].is_ascii() {
-                let mut writer = KeyWriter::new(&mut text[filled..room - 1], false);
-                normaliser.write(&padded[token.range()], &mut writer);
+            let (to, from) = (&mut text[filled..], &padded[token.start as usize..]);
+            if may_need_unicode && !starts_with_ascii(from, length) {
+                let mut writer = KeyWriter::new(&mut to[..room - 1 - filled], false);
+                normaliser.write(&from[..length], &mut writer);
                 let Ok(folded) = writer.finish() else { break };
                 length = folded.len();
             } else {
-                copy_start(&mut text[filled..], &padded[token.start as usize..], length);
+                copy_start(to, from, length);
             }
-            text[filled + length] = b' ';
+            to[length] = b' ';
             (place.start, place.length) = (filled as u32, length as u32);
             (filled, written) = (filled + length + joint, written + 1);
         }
@@ -316,5 +327,16 @@ impl BatchBuilder {
         keyless.clear();
         terms.iter_mut().for_each(Vec::clear);
         Ok(())
+    }
+}
+
+/// Whether the first `length` bytes of `text` are ASCII. A short token takes no branch on its length.
+#[inline(always)]
+fn starts_with_ascii(text: &[u8], length: usize) -> bool {
+    match text.get(..Chunk::<1>::WIDTH) {
+        Some(start) if length <= start.len() => {
+            Chunk::<1>::load(start).matching(|byte| !byte.is_ascii()) & first_bits(length) == 0
+        }
+        _ => text[..length].is_ascii(),
     }
 }

@@ -27,6 +27,8 @@ use crate::notice::Notice;
 /// records, the other records that were cut with them all take the long way.
 const MOST_SHORT_STREAKS: usize = 16;
 const SHORT_STREAK: usize = 3;
+/// Records that take at most one part in this many of the record limit have no key that is too long, even once folded.
+const PARTS_PER_JOINED_RECORDS: usize = 8;
 
 /// Builds one thread's batches when records are not their own keys.
 pub struct FieldBatcher<'a> {
@@ -102,6 +104,13 @@ impl<'a> FieldBatcher<'a> {
                 watches_tabs = self.open(block, origin, from, ends);
             }
             let records = &text[from..ends.last().map_or(from, |&end| end as usize + 1)];
+            if !cut.needs_start_checks && self.may_join(records) {
+                let span = RecordSpan::new(cursor.start, records.len() as u32, cursor.ordinal);
+                self.add_tokens(Record::at(block, span.range()), span, to)?;
+                cursor.start += span.length();
+                cursor.ordinal += ends.len() as u32;
+                continue;
+            }
             let doubts_tabs = watches_tabs == Some(true)
                 && (plan.strip.is_some() || PositionalFields::tabs_may_differ(records));
             let doubts_all = doubts_tabs || cut.needs_cell_checks;
@@ -168,6 +177,15 @@ impl<'a> FieldBatcher<'a> {
         self.builder.flush(AfterBatch::Block, to)?;
         self.scanner.report.has_keys = to.keys > 0 || self.has_cut_tokens;
         Ok(cursor.ordinal.into())
+    }
+
+    /// Whether `records` can be cut into tokens as one, which is much faster for short ones. None of them may call for a
+    /// message, which would have to name its line.
+    fn may_join(&self, records: &[u8]) -> bool {
+        let SharedScratch { context, plan, .. } = self.shared;
+        plan.may_join_records()
+            && records.len() <= context.record_limit / PARTS_PER_JOINED_RECORDS
+            && simdutf8::basic::from_utf8(records).is_ok()
     }
 
     /// Follows a directive. A job that prints records prints it too, so that the output can be read as the input was.
