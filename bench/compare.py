@@ -16,7 +16,7 @@ from workloads import FILE, workloads
 
 MOST_RUNS = 5
 # These jobs' answers are compared without their blanks, since `uniq -c` lays them out differently.
-COUNTING_JOBS = ("top", "top-field", "count")
+COUNTING_JOBS = ("top", "top-field", "ngrams", "count")
 
 
 @dataclass

@@ -15,7 +15,7 @@ NO_SEPARATOR = "\x1f"
 DOT = "position('.' IN line)"
 
 
-def common_queries(lines: str, csv: str, json: str) -> dict[str, str]:
+def common_queries(lines: str, csv: str, json: str, trigrams: str) -> dict[str, str]:
     def top(column: str, table: str) -> str:
         counts = f"SELECT count(*) AS n, {column} FROM {table} GROUP BY {column}"
         return f"{counts} ORDER BY n DESC, {column} LIMIT {LIMIT}"
@@ -24,6 +24,7 @@ def common_queries(lines: str, csv: str, json: str) -> dict[str, str]:
         "top": top("line", lines),
         "top-csv": top("path", csv),
         "top-json": top("path", json),
+        "ngrams": top("gram", f"({trigrams})"),
         "count": f"SELECT count(*), line FROM {lines} GROUP BY line ORDER BY line",
         "sort": f"SELECT line FROM {lines} ORDER BY line",
         "sort-rows": f"SELECT line FROM {lines} ORDER BY substr(line, {DOT} + 1),"
@@ -45,7 +46,12 @@ def ask_duckdb(job: str) -> None:
 
     numbered = f"(SELECT line, row_number() OVER () AS place FROM {read(FILE)})"
     words = f"SELECT unnest(string_split(line, ' ')) AS word FROM {read(FILE)}"
-    queries = common_queries(read(FILE), f"read_csv('{FILE}')", f"read_json('{FILE}')") | {
+    joined = "[concat_ws(' ', w[i], w[i + 1], w[i + 2]) FOR i IN range(1, len(w) - 1)]"
+    lists = f"SELECT string_split(line, ' ') AS w FROM {read(FILE)}"
+    trigrams = f"SELECT unnest({joined}) AS gram FROM ({lists})"
+    queries = common_queries(
+        read(FILE), f"read_csv('{FILE}')", f"read_json('{FILE}')", trigrams
+    ) | {
         "first": first_single(f"SELECT word, row_number() OVER () AS place FROM ({words})"),
         "dedup": f"SELECT line FROM {numbered} GROUP BY line ORDER BY min(place)",
         "subtract": f"SELECT line FROM {numbered} ANTI JOIN {read(OTHER)} USING (line)"
@@ -67,7 +73,9 @@ def ask_clickhouse(job: str) -> None:
     # Only a single stream keeps the order of the input.
     in_order = "SETTINGS max_threads = 1"
     csv, json = f"file('{FILE}', CSVWithNames)", f"file('{FILE}', JSONEachRow)"
-    queries = common_queries(lines, csv, json) | {
+    shingles = "arrayJoin(arrayShingles(splitByChar(' ', line), 3))"
+    trigrams = f"SELECT arrayStringConcat({shingles}, ' ') AS gram FROM {lines}"
+    queries = common_queries(lines, csv, json, trigrams) | {
         "first": first_single(f"SELECT word, rowNumberInAllBlocks() AS place FROM ({words})")
         + f" {in_order}",
         "dedup": f"SELECT DISTINCT line FROM {lines} {in_order}",
@@ -98,6 +106,12 @@ def ask_polars(job: str) -> None:
         counts = words.group_by("line").agg(polars.len(), polars.col("place").min())
         return counts.filter(polars.col("len") == 1).sort("place").head(1).select("line")
 
+    def trigrams() -> polars.LazyFrame:
+        words = read(FILE).with_row_index("place").with_columns(line.str.split(" ")).explode("line")
+        joined = polars.concat_str(line, line.shift(-1), line.shift(-2), separator=" ")
+        place = polars.col("place")
+        return words.select(joined.filter(place == place.shift(-2)))
+
     line = polars.col("line")
     parts = line.str.splitn(".", 2).struct
     queries: dict[str, Callable[[], polars.LazyFrame]] = {
@@ -105,6 +119,7 @@ def ask_polars(job: str) -> None:
         "top-csv": lambda: top(polars.scan_csv(FILE), "path"),
         "top-json": lambda: top(polars.scan_ndjson(FILE), "path"),
         "count": lambda: read(FILE).group_by("line").len().sort("line").select("len", "line"),
+        "ngrams": lambda: top(trigrams(), "line"),
         "first": first,
         "dedup": lambda: read(FILE).unique(maintain_order=True),
         "subtract": lambda: read(FILE).join(read(OTHER), "line", "anti", maintain_order="left"),

@@ -30,6 +30,8 @@ JOBS = {
     "sort": ["skewed"],
     "sort-rows": ["rows"],
 }
+# These jobs have a table of peers too, but no place in the chart or the section on threads.
+FURTHER_JOBS = {"ngrams": ["text"]}
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def arguments(job: str, workload: str, file: str = FILE) -> str:
     return {
         "top": f"top -n {LIMIT} {file}",
         "top-field": f"top -n {LIMIT} --{workload} -f path {file}",
+        "ngrams": f"top -n {LIMIT} --tokens blanks --ngram 3 {file}",
         "first": f"first --words {file}",
         "subtract": f"subtract {file} {OTHER}",
         "sort-rows": f"sort {ROW_KEYS} {file}",
@@ -183,6 +186,20 @@ def record_pairs() -> list[tuple[Case, Case]]:
         (case("skewed", "shuffle --seed 1 -n 1000"), reading),
         (case("skewed", "sort --limit 1000"), reading),
     ]
+
+
+def token_pairs() -> list[tuple[Case, Case]]:
+    """Returns each job on tokens with the job on plain words that it is set against."""
+
+    def case(words: str, inputs: str = FILE) -> Case:
+        command = f"linemill {words} {inputs} --memory {CAP}M > {ANSWER}"
+        return Case("text", None, "linemill", f"`{words}`", command, CAP)
+
+    jobs = [
+        case("top --tokens words -i"),
+        case("subtract --tokens words -i --ngram 13", f"{FILE} {OTHER}"),
+    ]
+    return [(job, case("top --words")) for job in jobs]
 
 
 def tally_cases() -> list[Case]:

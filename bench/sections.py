@@ -4,10 +4,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from jobs import CAP, CORES, JOBS, Case, contest, log_pairs, ours, record_pairs, tally_cases
+from jobs import (
+    CAP,
+    CORES,
+    FURTHER_JOBS,
+    JOBS,
+    Case,
+    contest,
+    log_pairs,
+    ours,
+    record_pairs,
+    tally_cases,
+    token_pairs,
+)
 from page import MEBIBYTE, duration, listing, size, table
 from results import Results
 
+CONTESTS = JOBS | FURTHER_JOBS
 CAPS = [16, CAP, 1024]
 CAPPED = [("top", "skewed"), ("top", "unique"), ("count", "skewed"), ("sort", "skewed")]
 RESUMED = [("top", "skewed"), ("count", "skewed"), ("sort", "skewed")]
@@ -44,7 +57,7 @@ def ratio(case: Case, base: Case, results: Results, places: int = 1) -> str:
 
 
 def job_table(job: str, results: Results) -> str:
-    columns = [contest(job, workload) for workload in JOBS[job]]
+    columns = [contest(job, workload) for workload in CONTESTS[job]]
     finished = [[c for c in cases if c.job and not results[c].failure] for cases in columns]
     fastest = [min(cases, key=lambda c: results[c].seconds) for cases in finished if cases]
     rows = []
@@ -59,7 +72,7 @@ def job_table(job: str, results: Results) -> str:
             else:
                 cells.append(joined(measured))
         rows.append(cells)
-    titles = [f"`{workload}`" for workload in JOBS[job]]
+    titles = [f"`{workload}`" for workload in CONTESTS[job]]
     if len(columns) == 1:
         titles = ["Time", "Peak memory", "Written", "Time ÷ linemill's"]
 
@@ -120,11 +133,15 @@ def provenance(cases: list[Case], results: Results, input_bytes: int) -> str:
 SECTIONS = {
     **{
         job: Section([case for w in names for case in contest(job, w)], partial(job_table, job))
-        for job, names in JOBS.items()
+        for job, names in CONTESTS.items()
     },
     **{
         name: Section([case for pair in pairs for case in pair], partial(comparisons_table, pairs))
-        for name, pairs in [("logs", log_pairs()), ("records", record_pairs())]
+        for name, pairs in [
+            ("logs", log_pairs()),
+            ("records", record_pairs()),
+            ("tokens", token_pairs()),
+        ]
     },
     "threads": pairs_section(
         ["`--threads 1`", f"`--threads {CORES}`"],

@@ -5,6 +5,7 @@ import shlex
 FILE = "lines.txt"
 OTHER = "other.txt"
 SEED = 1
+TEST_SET_BYTES = 5_000_000
 
 # The CSV, JSON and logfmt workloads hold the records of a web log, with these columns.
 COLUMNS = ["ip", "user", "time", "method", "path", "status", "bytes", "referer", "agent"]
@@ -23,6 +24,9 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
     log = f"linemill generate log {size} --seed {seed}"
     urls = f"linemill generate urls {size} --seed {seed}"
     words = f"linemill generate words {size // 2} --seed {seed} --skew 0 --distinct {10**9}"
+    # The other file is a test set: 5 MB of other text, and some lines of this one.
+    quoting = f"awk '1; NR % 10000 == 0 {{ print > \"{OTHER}\" }}'"
+    quote_some = f"{quoting}; {text(TEST_SET_BYTES, seed + 1)} >> {OTHER}"
     return {
         "skewed": f"{urls} --skew 0.8",
         "few": f"{urls} --skew 0.8 --distinct 100000",
@@ -31,12 +35,19 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
         # Every word except "lone" comes again in the second half.
         "late": f"{{ {words}; echo lone; {words}; }}",
         "half": f"{urls} --skew 0 | awk '1; NR % 2 == 0 {{ print > \"{OTHER}\" }}'",
+        "text": f"{{ {text(size // 5, seed)} | {quote_some}; }}",
         "rows": f"linemill generate rows {size} --seed {seed}",
         "log": log,
         "csv": f"{{ echo {','.join(COLUMNS)}; {log} | {rewrite_log(CSV_RECORD)}; }}",
         "json": f"{log} | {rewrite_log('{' + ','.join(JSON_MEMBERS) + '}')}",
         "logfmt": f"{log} | {rewrite_log(' '.join(LOGFMT_PAIRS))}",
     }
+
+
+def text(size: int, seed: int) -> str:
+    """Returns a command that prints documents, whose words are about as skewed as in prose."""
+    words = f"linemill generate words {size} --seed {seed} --skew 1 --distinct 1000000"
+    return f"{words} | paste -d' ' {' '.join('-' * 32)} | sed 's/ *$//'"
 
 
 def rewrite_log(record: str) -> str:

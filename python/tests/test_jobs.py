@@ -164,6 +164,15 @@ def test_a_shuffle_has_the_order_of_its_seed_and_a_sort_reads_json():
     ]
 
 
+def test_ngrams_are_counted_with_their_positions_and_subtracted():
+    text = write("text", "To be, or not to BE\nor\n")
+    bigrams = {"tokens": "words", "ngram": 2, "ignore_case": True}
+    rows = list(linemill.count(text, **bigrams, position=True, by="first"))
+    assert rows == [(2, 0, "to be"), (1, 3, "be or"), (1, 7, "or not"), (1, 10, "not to")]
+    assert (rows[1].position, rows[1].key) == (3, "be or")
+    assert list(linemill.subtract(text, write("test", "Not to!"), **bigrams)) == [("or",)]
+
+
 def test_several_files_each_get_an_output():
     files = [write("one", "k,v\na,1\nb,1\n"), write("two", "k,v\na,2\n")]
     assert not list(linemill.dedup(files, csv=True, fields="k", keep="max:v", output_dir="best"))

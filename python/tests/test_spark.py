@@ -126,6 +126,13 @@ def test_formats_steps_and_zones(spark, data):
     assert list(rows) == [(5000, "1"), (5000, "2")]
 
 
+def test_ngrams_with_their_positions(spark, data):
+    options = {"tokens": "words", "ngram": 2, "position": True, "by": "first", "min_count": 2}
+    assert_same_file(spark, "count", data / "log", **options)
+    with pytest.raises(TypeError, match="have no order"):
+        linemill.spark.count(spark, spark.read.text(str(data / "log")), **options)
+
+
 def test_notices_are_those_of_one_machine(spark):
     Path("logs").mkdir()
     Path("logs/a").write_text("a\t1\n" * 5000 + "b c\t2\n\tx\n" + "a\t1\n" * 5000 + "d e\n")

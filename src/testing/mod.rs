@@ -20,3 +20,5 @@ pub mod scheduler;
 pub mod setup;
 #[cfg(test)]
 mod with_fields;
+#[cfg(test)]
+mod with_tokens;

@@ -35,4 +35,5 @@ mod system;
 mod tables;
 mod tally;
 mod times;
+mod tokens;
 mod top;

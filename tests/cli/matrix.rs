@@ -30,7 +30,7 @@ const KEYS: [(Syntax, &str); 8] = [
     (JSON, "--json -f k"),
     (LOG, "--log -f status,path:no-query"),
 ];
-const OTHERS: [(Syntax, &str); 49] = [
+const OTHERS: [(Syntax, &str); 58] = [
     (PLAIN, "top --least in"),
     (PLAIN, "count --by count in"),
     (PLAIN, "count --totals in"),
@@ -82,6 +82,15 @@ const OTHERS: [(Syntax, &str); 49] = [
     (PLAIN, "dedup in --output-dir out"),
     (PLAIN, "subtract in --against distinct --output-dir out"),
     (PLAIN, "shuffle --header in --output-dir out"),
+    (PLAIN, "top --tokens matches -e '[0-9a-z]{1,5}' --ngram 3 in"),
+    (JSON, "top --json -f k --tokens words -i in"),
+    (PLAIN, "first -n 9 --tokens matches -e '[0-9]{1,9}' in"),
+    (PLAIN, "count --tokens blanks --by first --position in"),
+    (LOG, "count --log -f path --sum bytes --by count --position --checkpoint kept in"),
+    (LOG, "summarize --log -f path --tokens words -a median:bytes,distinct:ip in"),
+    (JSON, "subtract --json -f k --tokens words -i in distinct"),
+    (PLAIN, "intersect --tokens matches -e '[0-9]' --ngram 13 in distinct all"),
+    (PLAIN, "select --tokens blanks -i in"),
     (JSON, "select --json in --output-dir in"),
 ];
 

@@ -22,7 +22,7 @@ use crate::output::{TerminalSafe, write_plain_field, write_plain_key};
 
 const EXAMPLES: &str = "\
 Examples:
-  linemill first --words book.txt
+  linemill first --words --tokens words -i book.txt
   linemill first -n 10 --position logs/
   linemill first --log -f ip access.log
   linemill first monday.tally today.log";

@@ -60,7 +60,8 @@ impl PositionMap {
             span += length;
             (provisional, span - length)
         };
-        Self { starts: extents.map(start).collect(), span }
+        // An empty split may start within another's long record, among the positions of that record's tokens.
+        Self { starts: extents.filter(|extent| extent.length > 0).map(start).collect(), span }
     }
 
     #[inline]

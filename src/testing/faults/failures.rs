@@ -9,7 +9,7 @@ use crate::error::ErrorKind;
 use crate::sys::fs::Operation;
 use crate::sys::fs::faults::Fault;
 
-const OTHERS: [FaultJob; 25] = [
+const OTHERS: [FaultJob; 26] = [
     ("top -n 3 @pipe < even", None),
     ("top -n 3 @pipe @even < skewed.zst", Some("proof")),
     ("count @pipe @even < small.tally", None),
@@ -22,6 +22,7 @@ const OTHERS: [FaultJob; 25] = [
     ("intersect @even @skewed.gz @small.tally", None),
     ("subtract @pipe @few < even", None),
     ("subtract --unique @skewed @pipe < even", None),
+    ("subtract --tokens words --ngram 2 @skewed @pipe --removed @removed < even", None),
     ("dedup --keep max:amount --csv -f key @table.csv.gz", None),
     ("subtract @even @skewed.gz --against @few @pipe < wide", None),
     ("join --csv -f key --full @table.csv @pipe < table.csv.gz", None),

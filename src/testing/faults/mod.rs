@@ -24,7 +24,7 @@ const OUTPUTS: [&str; 2] = ["out", "removed"];
 /// A command, and the plan that it must follow if it is `top`.
 type FaultJob = (&'static str, Option<&'static str>);
 
-const RESUMABLE: [FaultJob; 21] = [
+const RESUMABLE: [FaultJob; 24] = [
     ("top -n 3 @even @skewed", None),
     ("top -n 3 @skewed @even.gz", Some("proof")),
     ("top -n 60 @even @small.tally @skewed", Some("proof")),
@@ -41,6 +41,9 @@ const RESUMABLE: [FaultJob; 21] = [
     ("first @even @skewed", None),
     ("first -n 2 --position @few @even.gz @skewed", None),
     ("first -n 900 --position @skewed.zst @even", None),
+    ("top -n 3 --tokens words --ngram 2 @skewed", Some("proof")),
+    ("count --tokens words --ngram 2 --by first --position @skewed", None),
+    ("first -n 2 --tokens chars --ngram 6 @skewed", None),
     ("sort @even @skewed.zst", None),
     ("sort -u -t/ -k2n @wide @skewed", None),
     ("sort -s --csv -k amount:nr @table.csv @table.csv.gz", None),

@@ -18,7 +18,7 @@ use crate::format::csv::CsvDialect;
 use crate::format::{FORMAT_NAMES, Framing};
 use crate::input::Input;
 use crate::job::lookup::OpenTally;
-use crate::key::Key;
+use crate::key::{Key, Tokens};
 use crate::order::{EntryEncoder, OrderSpec, SortKeySpec};
 use crate::sys::thread::monitor::Monitor;
 use crate::sys::tuning::Tuning;
@@ -140,7 +140,7 @@ fn sort_keys(choice: u8, text: &[u8]) -> Option<()> {
 }
 
 /// Parses `bytes` as a size, as the command line of `sort`, or as key options, depending on `choice`. Key options are
-/// four lines (fields, a condition, a sum and a regex), followed by the text to count.
+/// four lines (fields, a condition, a sum and a regex), followed by the text to count. The upper half of the choices adds tokens.
 fn options(choice: u8, bytes: &[u8]) -> Option<()> {
     let syntaxes = [Key::record(), Key::record().blanks(), Key::csv(), Key::json(), Key::log()];
     let Some(mut key) = syntaxes.get(usize::from(choice % 7)).cloned() else {
@@ -159,6 +159,13 @@ fn options(choice: u8, bytes: &[u8]) -> Option<()> {
             "" => key,
             value => option(key, value),
         };
+    }
+    let kinds = [Tokens::Words, Tokens::Blanks, Tokens::Chars, Tokens::Lines, Tokens::Matches];
+    if let Some(variant) = choice.checked_sub(128).map(|rest| usize::from(rest / 7)) {
+        key = key
+            .tokens(kinds[variant % 5])
+            .ngram(1 + variant as u64 / 5)
+            .ignore_case(variant % 2 == 0);
     }
     let text = lines.next()?;
     assert_eq!(counts(key.clone(), text, 4096).ok(), counts(key, text, 64).ok());

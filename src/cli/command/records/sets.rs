@@ -19,6 +19,7 @@ Examples:
   linemill subtract urls.txt crawled.txt blocked.txt -o to-crawl.txt
   linemill subtract --json -f id shards/ test-ids.txt --other-lines
   linemill subtract train-*.txt --against test.txt --output-dir clean/
+  linemill subtract --json -f text --tokens words -i --ngram 13 train/ tests/ --removed gone.jsonl
   tail -f app.log | linemill subtract - known.txt";
 
 #[derive(Args)]
