@@ -1,12 +1,14 @@
 //! Judges a record that has many keys by the verdicts on those keys, which may come in several batches.
 
+use std::collections::VecDeque;
+
 use crate::key::RecordSpan;
 
 /// What one thread knows of the records of its block that have keys.
 #[derive(Default)]
 pub(super) struct TokenVerdicts {
     /// The ordinals of the records that a key has swayed and that have not been judged, in ascending order.
-    swayed: std::collections::VecDeque<u32>,
+    swayed: VecDeque<u32>,
     /// The start of the record of the latest key, and how many of its keys have been decided.
     latest: Option<(u32, u64)>,
 }

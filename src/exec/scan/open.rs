@@ -29,7 +29,7 @@ impl CompiledKey {
     fn new(context: &Context, resolved: ResolvedKey, hasher: Hasher, needs: Needs) -> Result<Self> {
         let plan = KeyPlan::new(context, &resolved.key, needs)?;
         let patterns = Arc::new(context.budget.lease(plan.memory)?);
-        let hasher = if plan.rolls_hashes() { hasher.rolling() } else { hasher };
+        let hasher = if plan.rolls_hashes() { hasher.for_ngrams() } else { hasher };
         Ok(Self { resolved, plan, patterns, hasher })
     }
 

@@ -21,6 +21,8 @@ use crate::job::dedup::DedupSpec;
 use crate::key::Batch;
 use crate::sys::memory::bitmap::Bitmap;
 
+/// Most n-grams of a set differ, but its single tokens repeat. Their table starts with room for at most this many.
+const USUAL_VOCABULARY: u64 = 1 << 20;
 const TOO_MANY_KEYS: &str = "the keys of the other inputs did not fit in memory";
 
 /// The keys of the first set, in memory. Each has an address.
@@ -80,7 +82,9 @@ pub(super) fn look_up_tokens(
     outputs: FilterOutputs,
 ) -> Result<()> {
     operands.sets[0].copy_streams(None)?;
-    let expected = estimate::key_count(&operands.sets[0])?.unwrap_or(0);
+    let has_ngrams = operands.printed.plan.tokens.is_some_and(|tokens| tokens.ngram > 1);
+    let most = if has_ngrams { u64::MAX } else { USUAL_VOCABULARY };
+    let expected = estimate::key_count(&operands.sets[0])?.unwrap_or(0).min(most);
     let memory = Filter::spare_memory(context, operands.sets.iter().chain([&operands.printed]));
     let table = Mutex::new(Some(NgramTable::new(context, memory, expected)?));
     let sink = |batch: Batch| {

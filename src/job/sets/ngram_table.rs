@@ -17,10 +17,10 @@ const SIEVE_BYTES_PER_KEY: usize = 2;
 const PARTS_PER_SIEVE: usize = 8;
 /// One part in this many of the memory is left for two bitmaps from [`NgramTable::ticks`].
 const PARTS_PER_TICKS: usize = 40;
-/// The table starts with room for at most this many keys, since an estimate cannot tell how many of them differ.
-const MOST_FIRST_KEYS: usize = 1 << 20;
 /// A guess at the bytes that a key adds to the text.
 const USUAL_TOKEN: usize = 8;
+/// The bytes of slots for each key of a full table. A quarter of the slots stays empty, so that a search soon ends.
+const SLOT_BYTES_PER_KEY: usize = size_of::<NgramSlot>() / 3 * 4;
 /// The number of keys ahead that a slot is prefetched.
 const LOOKAHEAD: usize = 16;
 
@@ -49,12 +49,14 @@ impl NgramTable {
         let (memory, expected) = (memory.min(context.tuning.structure_limit), expected as usize);
         let for_sieve = expected.saturating_mul(SIEVE_BYTES_PER_KEY).min(memory / PARTS_PER_SIEVE);
         let memory = memory - for_sieve - memory / PARTS_PER_TICKS;
-        let keys = expected.min(MOST_FIRST_KEYS).min(memory / 2 / (2 * size_of::<NgramSlot>()));
+        // Growing needs room for two copies, so only a table that starts large enough can use all of its memory.
+        let keys =
+            expected.saturating_add(expected / 4).min(memory / (SLOT_BYTES_PER_KEY + USUAL_TOKEN));
         Ok(Self {
             sieve: NarrowSieve::new(context, for_sieve, 1)?,
             text: Pages::new(&context.budget, keys * USUAL_TOKEN)?,
             filled: 0,
-            slots: empty_slots(context, keys * 3 / 2 + 1)?,
+            slots: empty_slots(context, keys * SLOT_BYTES_PER_KEY / size_of::<NgramSlot>() + 1)?,
             count: 0,
             memory,
         })
@@ -69,8 +71,9 @@ impl NgramTable {
             if let Some(&later) = keys.get(index + LOOKAHEAD) {
                 prefetch(self.slots(), home(slot_hash(later), self.slots()));
             }
-            // A quarter of the slots stays empty, so that a search soon ends.
-            if 4 * (self.count + 1) > 3 * self.slots().len() && !self.grow_slots(context)? {
+            if (self.count + 1) * SLOT_BYTES_PER_KEY > self.slots.len()
+                && !self.grow_slots(context)?
+            {
                 return Ok(false);
             }
             let Err(vacancy) = self.search(text, key) else { continue };

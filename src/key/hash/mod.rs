@@ -12,6 +12,7 @@ mod rolling;
 
 use rapidhash::v3::{RapidSecrets, rapidhash_v3_seeded};
 
+use self::rolling::RollingHasher;
 use super::HashedKey;
 use crate::sys::tuning::{Tuning, random_seed};
 
@@ -41,8 +42,9 @@ pub struct Hasher {
     length_secret: u64,
     long_secrets: RapidSecrets,
     kept_bits: u64,
-    /// Whether keys are n-grams, which get the [rolling] hash in this base.
+    /// Whether keys are n-grams, which get the [rolling] hash.
     rolls: bool,
+    /// The base of that hash. Being 5 modulo 8, it has the most distinct powers that a 64-bit number can have.
     base: u64,
 }
 
@@ -66,9 +68,20 @@ impl Hasher {
         }
     }
 
+    /// Makes this the hash of n-grams whose tokens have no spaces.
+    pub fn for_ngrams(self) -> Self {
+        Self { rolls: true, ..self }
+    }
+
+    /// Returns `None` unless this is the hash of such n-grams.
+    #[inline(always)]
+    pub fn rolling(&self) -> Option<RollingHasher<'_>> {
+        self.rolls.then_some(RollingHasher(self))
+    }
+
     pub fn hash(&self, key: &[u8]) -> u64 {
-        if self.rolls {
-            return self.hash_ngram(key, key.len());
+        if let Some(rolling) = self.rolling() {
+            return rolling.hash(key, key.len());
         }
         if key.len() > PADDED_LENGTH {
             return rapidhash_v3_seeded(key, &self.long_secrets) & self.kept_bits;
@@ -84,9 +97,9 @@ impl Hasher {
 
     /// Fills in the hashes of `keys`, which lie in a padded block, and returns their sum.
     pub fn hash_all(&self, padded: &[u8], keys: &mut [HashedKey]) -> u64 {
-        if self.rolls {
+        if let Some(rolling) = self.rolling() {
             let hash = |key: &mut HashedKey| {
-                key.hash = self.hash_ngram(&padded[key.start as usize..], key.length as usize);
+                key.hash = rolling.hash(&padded[key.start as usize..], key.length as usize);
                 key.hash
             };
             return keys.iter_mut().map(hash).fold(0, u64::wrapping_add);
@@ -280,6 +293,30 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn an_ngram_hashes_the_same_as_it_rolls_by_and_from_its_bytes() {
+        let (hasher, mut padded, mut tokens) = (hasher(1).for_ngrams(), Vec::new(), Vec::new());
+        for length in 1..60 {
+            tokens.push(HashedKey { start: padded.len() as u32, length, hash: 0 });
+            padded.extend(
+                std::iter::repeat_n(b'a' + length as u8 % 3, length as usize).chain([b' ']),
+            );
+        }
+        for length in [2, 3, 13, 59] {
+            let ngram = |it: &[HashedKey]| HashedKey {
+                length: it[length - 1].range().end as u32 - it[0].start,
+                ..it[0]
+            };
+            let mut rolled = Vec::from_iter(tokens.windows(length).map(ngram));
+            let mut listed = rolled.clone();
+            hasher.rolling().unwrap().roll(&padded, &mut tokens.clone(), &mut rolled);
+            hasher.hash_all(&padded, &mut listed);
+            assert_eq!(rolled, listed);
+            assert!(rolled.iter().all(|key| key.hash == hasher.hash(key.bytes(&padded))));
+        }
+        assert_ne!(hasher.hash(b"a b"), hasher.hash(b"b a"));
     }
 
     #[test]
