@@ -19,6 +19,7 @@ from jobs import (
 )
 from page import MEBIBYTE, duration, listing, size, table
 from results import Results
+from workloads import size_of
 
 CONTESTS = JOBS | FURTHER_JOBS
 CAPS = [16, CAP, 1024]
@@ -127,7 +128,8 @@ def tallies_table(results: Results) -> str:
 def provenance(cases: list[Case], results: Results, input_bytes: int) -> str:
     machines = listing(results[case].machine for case in cases)
     versions = listing(results[case].version for case in cases)
-    return f"Inputs of {size(input_bytes)}, on {machines}. The tools are {versions}."
+    sizes = listing(size(size_of(case.workload, input_bytes)) for case in cases)
+    return f"Inputs of {sizes}, on {machines}. The tools are {versions}."
 
 
 SECTIONS = {

@@ -6,6 +6,8 @@ FILE = "lines.txt"
 OTHER = "other.txt"
 SEED = 1
 TEST_SET_BYTES = 5_000_000
+# The databases' tables of all trigrams take many times the size of the text.
+PARTS_PER_TEXT = 5
 
 # The CSV, JSON and logfmt workloads hold the records of a web log, with these columns.
 COLUMNS = ["ip", "user", "time", "method", "path", "status", "bytes", "referer", "agent"]
@@ -16,10 +18,15 @@ JSON_MEMBERS = [
 LOGFMT_PAIRS = [f'{name}="%s"' if name in ("time", "agent") else f"{name}=%s" for name in COLUMNS]
 
 
+def size_of(workload: str, usual_size: int) -> int:
+    return usual_size // PARTS_PER_TEXT if workload == "text" else usual_size
+
+
 def workloads(size: int, seed: int = SEED) -> dict[str, str]:
     """Returns the shell command that prints `size` bytes of each workload.
 
-    The CSV, JSON and logfmt workloads instead have the records of a log of that size.
+    The CSV, JSON and logfmt workloads instead have the records of a log of that size, and `text` is
+    smaller.
     """
     log = f"linemill generate log {size} --seed {seed}"
     urls = f"linemill generate urls {size} --seed {seed}"
@@ -35,7 +42,7 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
         # Every word except "lone" comes again in the second half.
         "late": f"{{ {words}; echo lone; {words}; }}",
         "half": f"{urls} --skew 0 | awk '1; NR % 2 == 0 {{ print > \"{OTHER}\" }}'",
-        "text": f"{{ {text(size // 5, seed)} | {quote_some}; }}",
+        "text": f"{{ {text(size_of('text', size), seed)} | {quote_some}; }}",
         "rows": f"linemill generate rows {size} --seed {seed}",
         "log": log,
         "csv": f"{{ echo {','.join(COLUMNS)}; {log} | {rewrite_log(CSV_RECORD)}; }}",
