@@ -164,12 +164,14 @@ def log_pairs() -> list[tuple[Case, Case]]:
     ]
 
 
+def unchecked(workload: str, words: str, inputs: str = FILE) -> Case:
+    """Returns a case of linemill whose answer is compared with no other."""
+    command = f"linemill {words} {inputs} --memory {CAP}M > {ANSWER}"
+    return Case(workload, None, "linemill", f"`{words}`", command, CAP)
+
+
 def record_pairs() -> list[tuple[Case, Case]]:
     """Returns each job that joins, shuffles or samples with the case that it is set against."""
-
-    def case(workload: str, words: str, inputs: str = FILE) -> Case:
-        command = f"linemill {words} {inputs} --memory {CAP}M > {ANSWER}"
-        return Case(workload, None, "linemill", f"`{words}`", command, CAP)
 
     def peer(workload: str, tool: str, label: str, command: str) -> Case:
         return Case(workload, None, tool, label, f"{command} > {ANSWER}")
@@ -179,27 +181,26 @@ def record_pairs() -> list[tuple[Case, Case]]:
     reading = peer("skewed", "wc", "`wc -l`", f"wc -l {FILE}")
     return [
         (
-            case("half", "join", f"{FILE} {OTHER}"),
+            unchecked("half", "join", f"{FILE} {OTHER}"),
             peer("half", "gnu", "GNU `sort` twice and `join`", sorts_and_join),
         ),
-        (case("skewed", "shuffle --seed 1"), peer("skewed", "gnu", "GNU `shuf`", f"shuf {FILE}")),
-        (case("skewed", "shuffle --seed 1 -n 1000"), reading),
-        (case("skewed", "sort --limit 1000"), reading),
+        (
+            unchecked("skewed", "shuffle --seed 1"),
+            peer("skewed", "gnu", "GNU `shuf`", f"shuf {FILE}"),
+        ),
+        (unchecked("skewed", "shuffle --seed 1 -n 1000"), reading),
+        (unchecked("skewed", "sort --limit 1000"), reading),
     ]
 
 
 def token_pairs() -> list[tuple[Case, Case]]:
     """Returns each job on tokens with the job on plain words that it is set against."""
 
-    def case(words: str, inputs: str = FILE) -> Case:
-        command = f"linemill {words} {inputs} --memory {CAP}M > {ANSWER}"
-        return Case("text", None, "linemill", f"`{words}`", command, CAP)
-
     jobs = [
-        case("top --tokens words -i"),
-        case("subtract --tokens words -i --ngram 13", f"{FILE} {OTHER}"),
+        unchecked("text", "top --tokens words -i"),
+        unchecked("text", "subtract --tokens words -i --ngram 13", f"{FILE} {OTHER}"),
     ]
-    return [(job, case("top --words")) for job in jobs]
+    return [(job, unchecked("text", "top --words")) for job in jobs]
 
 
 def tally_cases() -> list[Case]:

@@ -8,6 +8,12 @@ use super::csv::{CsvDialect, Quoting};
 /// The byte order mark of UTF-8.
 pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
+/// Whether `byte` parts words. Unlike [`u8::is_ascii_whitespace`], this includes the vertical tab and has no branch.
+#[inline(always)]
+pub fn is_whitespace(byte: u8) -> bool {
+    (byte == b' ') | (byte.wrapping_sub(b'\t') <= b'\r' - b'\t')
+}
+
 /// How bytes are cut into records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Framing {
@@ -94,7 +100,7 @@ impl Framing {
 
     #[inline(always)]
     fn is_end(self, byte: u8) -> bool {
-        (byte == self.terminator) | (self.words & matches!(byte, b' ' | b'\t'..=b'\r'))
+        (byte == self.terminator) | (self.words & is_whitespace(byte))
     }
 
     /// Returns the offset of the first byte that ends a record, ignoring quotes.

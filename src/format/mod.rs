@@ -23,7 +23,7 @@ pub use self::block::{Block, PADDING, Record};
 pub use self::cell::{Cell, CellEncoding, FieldType};
 pub use self::columns::{FieldPlace, LineColumns, MOST_LINES};
 use self::csv::{CSV_RULES, TSV_RULES};
-pub use self::framing::{BOM, Framing, RecordCutter};
+pub use self::framing::{BOM, Framing, RecordCutter, is_whitespace};
 use self::json::JSON_RULES;
 pub use self::json::path::JsonPath;
 use self::lines::{LINES_RULES, WORDS_RULES};

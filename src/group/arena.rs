@@ -306,12 +306,13 @@ impl<V: Value> Arena<V> {
         (self.used, self.count) = (0, 0);
     }
 
-    /// Keeps only the first `count` entries. The index is then out of date.
-    pub(super) fn truncate(&mut self, count: usize) {
+    /// Keeps only the entries before the first one whose value `is_kept` rejects. The index is then out of date.
+    pub(super) fn truncate(&mut self, is_kept: impl Fn(V) -> bool) {
         self.note_touched(0);
-        let kept = ArenaEntry::<V>::all(self.entries()).take(count);
-        (self.used, self.count) =
-            (kept.map(|entry| ArenaEntry::<V>::size(entry.key.len())).sum(), count);
+        let kept = ArenaEntry::<V>::all(self.entries()).take_while(|entry| is_kept(entry.value));
+        (self.used, self.count) = kept.fold((0, 0), |(used, count), entry| {
+            (used + ArenaEntry::<V>::size(entry.key.len()), count + 1)
+        });
     }
 
     /// Overwrites the index with the order of the keys.

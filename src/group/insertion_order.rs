@@ -57,13 +57,12 @@ impl<V: Value> InsertionOrderTable<V> {
 
     /// Drops the entries from the first one whose value `is_kept` rejects, and returns how many those are.
     pub fn truncate(&mut self, is_kept: impl Fn(V) -> bool) -> usize {
-        let kept = self.entries(&mut 0).take_while(|entry| is_kept(entry.value)).count();
-        let dropped = self.table.arena().count() - kept;
+        let before = self.table.arena().count();
         self.table.lend_arena(|arena| {
-            arena.truncate(kept);
+            arena.truncate(is_kept);
             None::<()>
         });
-        dropped
+        before - self.table.arena().count()
     }
 
     pub fn clear(&mut self) {

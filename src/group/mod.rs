@@ -24,7 +24,7 @@ pub use self::insertion_order::InsertionOrderTable;
 pub use self::local::LocalAggregator;
 pub use self::multimap::Multimap;
 pub use self::partitioned::{Dump, Partitioner, Partitions, Routing, Spilling};
-pub use self::table::TableItem;
+pub use self::table::{TableItem, home, next};
 
 /// Estimates the bytes that a table takes for one counted key of this length.
 pub fn memory_per_key(key_length: f64) -> f64 {

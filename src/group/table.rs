@@ -88,12 +88,12 @@ pub(super) fn address_if_hash(slot: Slot, hash: u32) -> Option<Address> {
 }
 
 #[inline(always)]
-pub(super) fn home(hash: u32, slots: &[Slot]) -> usize {
+pub fn home<S>(hash: u32, slots: &[S]) -> usize {
     ((u64::from(hash) * slots.len() as u64) >> 32) as usize
 }
 
 #[inline(always)]
-pub(super) fn next(position: usize, slots: &[Slot]) -> usize {
+pub fn next<S>(position: usize, slots: &[S]) -> usize {
     if position + 1 == slots.len() { 0 } else { position + 1 }
 }
 

@@ -166,6 +166,12 @@ impl<'a> BatchRecords<'a> {
         self.spans.map_or(key.start, |spans| spans.get(index).map_or(0, |span| span.start()))
     }
 
+    /// Returns the provisional position of that record.
+    #[inline(always)]
+    pub fn position_of(&self, index: usize, key: &HashedKey) -> u64 {
+        self.position + u64::from(self.start(index, key))
+    }
+
     #[inline(always)]
     pub fn number(&self, index: usize) -> u64 {
         self.first_number + self.spans.map_or(index as u64, |spans| spans[index].ordinal().into())
@@ -181,9 +187,8 @@ impl<'a> BatchRecords<'a> {
 
     /// Returns what `keys` add to a digest that depends on the positions of their records.
     pub(super) fn placed_digest(&self, keys: &[HashedKey]) -> u64 {
-        let placed = |(index, key): (usize, &HashedKey)| {
-            key.hash.wrapping_mul(self.position + u64::from(self.start(index, key)))
-        };
+        let placed =
+            |(index, key): (usize, &HashedKey)| key.hash.wrapping_mul(self.position_of(index, key));
         keys.iter().enumerate().map(placed).fold(0, u64::wrapping_add)
     }
 }

@@ -12,7 +12,7 @@ use super::filter::misspelling::Precondition;
 use super::needs::Needs;
 use super::shape::KeyShape;
 use super::spec::{Key, KeyFunction, URL_PARTS};
-use super::token::{TokenPlan, Tokens};
+use super::token::TokenPlan;
 use super::values::ValuePlan;
 use crate::agg::Aggregation;
 use crate::agg::summary::Reading;
@@ -199,10 +199,8 @@ impl KeyPlan {
     /// Whether the tokens of several records with their terminators are those of each record, and nothing else is asked
     /// of a record.
     pub(super) fn may_join_records(&self) -> bool {
-        let are_words =
-            |it: TokenPlan| it.ngram == 1 && matches!(it.kind, Tokens::Words | Tokens::Blanks);
         let patterns = [&self.matching, &self.excluding, &self.strip, &self.regex];
-        self.tokens.is_some_and(are_words)
+        self.tokens.is_some_and(|it| it.ngram == 1 && it.ends_at_whitespace())
             && self.framing.terminator == b'\n'
             && self.fields.is_empty()
             && patterns.iter().all(|pattern| pattern.is_none())

@@ -56,6 +56,9 @@ impl CounterLayout {
 }
 
 impl NarrowSieve {
+    /// With counters of one bit and this many bytes for each key that is added, about one other key in 100 gets through.
+    pub const BYTES_PER_MEMBER: usize = 2;
+
     /// Creates an empty sieve. `counter_bits` is 4, 8 or 16, or 1 to tell only whether a key may have occurred.
     pub fn new(context: &Context, bytes: usize, counter_bits: u32) -> Result<Self> {
         let words = (bytes.min(context.tuning.structure_limit) / size_of::<u64>())

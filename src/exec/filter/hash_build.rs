@@ -77,10 +77,7 @@ impl<V: Accumulator> HashBuild<V> {
             *mostly_old = 2 * new_keys < batch.keys.len();
             if let Some(index) = misfit {
                 *is_full = true;
-                when_full(
-                    batch.records.position
-                        + u64::from(batch.records.start(index, &batch.keys[index])),
-                );
+                when_full(batch.records.position_of(index, &batch.keys[index]));
             }
             Ok(misfit)
         })

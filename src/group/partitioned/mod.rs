@@ -76,9 +76,7 @@ impl Partitions {
         workers: &mut [W],
         visit: &(dyn Fn(&mut W, &Arena<V>) -> Result<()> + Sync),
     ) -> Result<Vec<RunSet<V>>> {
-        let RoutingRule::Hash(_) = &self.routing.rule else {
-            unreachable!("range partitions are merged")
-        };
+        assert!(self.are_hashed(), "range partitions are merged");
         context.monitor.begin("combine", Some(self.partitions.iter().map(Partition::bytes).sum()));
         let mut visits = Vec::from_iter(
             workers.iter_mut().map(|worker| move |arena: &Arena<V>| visit(worker, arena)),

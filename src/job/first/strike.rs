@@ -12,9 +12,6 @@ use crate::key::{BATCH_SIZE, HashedKey};
 use crate::sieve::NarrowSieve;
 use crate::sys::memory::bitmap::Bitmap;
 
-/// With this many bytes for each surviving key, about one other key in 100 gets through the sieve to the head.
-const SIEVE_BYTES_PER_KEY: usize = 2;
-
 /// Makes a pass over the text after `head`, and sets the bit in `struck` of each surviving key that comes again.
 /// `dropped` is the number of keys that were cut off the end of `head`.
 pub fn strike(
@@ -45,7 +42,7 @@ fn sieve_of_survivors(
     head: &InsertionOrderTable<Occurrence>,
     struck: &Bitmap,
 ) -> Result<NarrowSieve> {
-    let wanted = survivors(head, struck, &mut 0).count() * SIEVE_BYTES_PER_KEY;
+    let wanted = survivors(head, struck, &mut 0).count() * NarrowSieve::BYTES_PER_MEMBER;
     let sieve = NarrowSieve::new(context, wanted.min(keys.spare_memory()), 1)?;
     let (mut cursor, mut batch) = (0, Vec::new());
     loop {

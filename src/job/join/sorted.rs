@@ -84,7 +84,7 @@ pub fn add_entries(
     drop(right);
     let add = |builder: &mut RunBuilder, Batch { text, keys, records, .. }: Batch| {
         for (index, key) in keys.iter().enumerate() {
-            let tag = LATER + records.position + u64::from(records.start(index, key));
+            let tag = LATER + records.position_of(index, key);
             for tag in [tag, HAS_LEFT].iter().take(1 + usize::from(loader.keeps_keyless)) {
                 let parts = [&tagged::prefix(key), key.bytes(text), &tag.to_be_bytes()];
                 builder.add_parts(loader.context, &Verbatim, parts, Record::of(&[]))?;

@@ -5,14 +5,13 @@
 
 use crate::context::Context;
 use crate::error::Result;
+use crate::group::{home, next};
 use crate::key::{BATCH_SIZE, HashedKey};
 use crate::sieve::NarrowSieve;
 use crate::sys::memory::bitmap::Bitmap;
 use crate::sys::memory::pages::Pages;
 use crate::sys::simd::cpu::prefetch;
 
-/// With this many bytes for each key, about one absent key in 100 gets through the sieve.
-const SIEVE_BYTES_PER_KEY: usize = 2;
 /// The sieve takes at most one part in this many of the memory.
 const PARTS_PER_SIEVE: usize = 8;
 /// One part in this many of the memory is left for two bitmaps from [`NgramTable::ticks`].
@@ -47,7 +46,8 @@ impl NgramTable {
     /// Makes an empty table for about `expected` keys, which never takes more than `memory`.
     pub fn new(context: &Context, memory: usize, expected: u64) -> Result<Self> {
         let (memory, expected) = (memory.min(context.tuning.structure_limit), expected as usize);
-        let for_sieve = expected.saturating_mul(SIEVE_BYTES_PER_KEY).min(memory / PARTS_PER_SIEVE);
+        let for_sieve =
+            expected.saturating_mul(NarrowSieve::BYTES_PER_MEMBER).min(memory / PARTS_PER_SIEVE);
         let memory = memory - for_sieve - memory / PARTS_PER_TICKS;
         // Growing needs room for two copies, so only a table that starts large enough can use all of its memory.
         let keys =
@@ -172,17 +172,12 @@ fn slot_hash(key: HashedKey) -> u32 {
     (key.hash >> u32::BITS) as u32 | 1
 }
 
-#[inline(always)]
-fn home(hash: u32, slots: &[NgramSlot]) -> usize {
-    ((u64::from(hash) * slots.len() as u64) >> u32::BITS) as usize
-}
-
 /// Returns the first slot from the home of `hash` on that is empty or that `is_wanted`.
 #[inline(always)]
 fn probe(slots: &[NgramSlot], hash: u32, is_wanted: impl Fn(NgramSlot) -> bool) -> usize {
     let mut place = home(hash, slots);
     while slots[place].hash != 0 && !is_wanted(slots[place]) {
-        place = if place + 1 == slots.len() { 0 } else { place + 1 };
+        place = next(place, slots);
     }
     place
 }

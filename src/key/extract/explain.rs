@@ -2,9 +2,8 @@
 
 use super::extractor::{Extractor, STRIPPED_PREFIX};
 use super::rejection::{EXCLUDE, FIRST_CONDITION, MATCH, Rejection, TOO_FEW_FIELDS};
-use crate::format::{Record, csv};
+use crate::format::{Record, csv, is_whitespace};
 use crate::key::skip_log::findings::Symptom;
-use crate::key::token::is_blank;
 use crate::message::display::{Excerpt, Visible};
 use crate::message::wording::naming_flags;
 use crate::notice::Notice;
@@ -85,7 +84,7 @@ impl Extractor {
                 )
             }
             Symptom::Notice(Notice::NotUtf8) => {
-                let mut runs = record.bytes().split(|&byte| is_blank(byte));
+                let mut runs = record.bytes().split(|&byte| is_whitespace(byte));
                 let invalid = runs.find(|run| str::from_utf8(run).is_err());
                 format!("it has {}", Excerpt(invalid.unwrap_or(record.bytes())))
             }

@@ -10,7 +10,7 @@ use regex_automata::util::captures::Captures;
 use regex_automata::util::iter::Searcher;
 
 pub use self::queue::{MOST_QUEUED, Token, TokenQueue, retain};
-pub use self::words::{cut_blanks, cut_words, is_blank};
+pub use self::words::{cut_blanks, cut_words};
 
 /// The most tokens in an n-gram. The messages and the manual state this number.
 pub const LONGEST_NGRAM: u64 = 256;
@@ -65,7 +65,12 @@ impl TokenPlan {
 
     /// Whether keys are n-grams whose spaces are all joints, so that their bytes tell their tokens.
     pub fn has_spaced_ngrams(self) -> bool {
-        self.ngram > 1 && matches!(self.kind, Tokens::Words | Tokens::Blanks)
+        self.ngram > 1 && self.ends_at_whitespace()
+    }
+
+    /// Whether all whitespace parts tokens, so that none has any in it.
+    pub fn ends_at_whitespace(self) -> bool {
+        matches!(self.kind, Tokens::Words | Tokens::Blanks)
     }
 }
 

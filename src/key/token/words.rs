@@ -9,16 +9,11 @@ use bstr::ByteSlice;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::TokenQueue;
-use crate::format::Record;
+use crate::format::{Record, is_whitespace};
 use crate::sys::simd::chunk::{Chunk, first_bits};
 use crate::sys::simd::cpu::with_avx2;
 
 const WIDTH: usize = Chunk::<4>::WIDTH;
-
-#[inline(always)]
-pub fn is_blank(byte: u8) -> bool {
-    (byte == b' ') | (byte.wrapping_sub(b'\t') <= b'\r' - b'\t')
-}
 
 #[inline(always)]
 fn is_letter(byte: u8) -> bool {
@@ -36,7 +31,7 @@ pub fn cut_blanks<E>(text: Record, queue: &mut TokenQueue<E>) -> Result<(), E> {
         0..text.length,
         queue,
         #[inline(always)]
-        |chunk, _, _| !chunk.matching(is_blank),
+        |chunk, _, _| !chunk.matching(is_whitespace),
     )
 }
 
@@ -45,9 +40,11 @@ pub fn cut_words<'a, E>(text: Record<'a>, queue: &mut TokenQueue<'a, E>) -> Resu
     let (bytes, mut done, mut is_valid) = (text.bytes(), 0, true);
     while let Some(found) = bytes[done..].find_non_ascii_byte() {
         let (before, after) = bytes[done..].split_at(found);
-        let start = done + before.iter().rposition(|&byte| is_blank(byte)).map_or(0, |it| it + 1);
-        let end =
-            done + found + after.iter().position(|&byte| is_blank(byte)).unwrap_or(after.len());
+        let start =
+            done + before.iter().rposition(|&byte| is_whitespace(byte)).map_or(0, |it| it + 1);
+        let end = done
+            + found
+            + after.iter().position(|&byte| is_whitespace(byte)).unwrap_or(after.len());
         cut_ascii(text, done..start, queue)?;
         done = start;
         for chunk in bytes[start..end].utf8_chunks() {
