@@ -16,6 +16,8 @@ use crate::sys::simd::cpu::prefetch;
 const PARTS_PER_SIEVE: usize = 8;
 /// One part in this many of the memory is left for two bitmaps from [`NgramTable::ticks`].
 const PARTS_PER_TICKS: usize = 40;
+/// A slot locates its key by a 32-bit offset.
+const LONGEST_TEXT: usize = u32::MAX as usize;
 /// A guess at the bytes that a key adds to the text.
 const USUAL_TOKEN: usize = 8;
 /// The bytes of slots for each key of a full table. A quarter of the slots stays empty, so that a search soon ends.
@@ -49,9 +51,7 @@ impl NgramTable {
         let for_sieve =
             expected.saturating_mul(NarrowSieve::BYTES_PER_MEMBER).min(memory / PARTS_PER_SIEVE);
         let memory = memory - for_sieve - memory / PARTS_PER_TICKS;
-        // Growing needs room for two copies, so only a table that starts large enough can use all of its memory.
-        let keys =
-            expected.saturating_add(expected / 4).min(memory / (SLOT_BYTES_PER_KEY + USUAL_TOKEN));
+        let keys = first_keys(expected, memory);
         Ok(Self {
             sieve: NarrowSieve::new(context, for_sieve, 1)?,
             text: Pages::new(&context.budget, keys * USUAL_TOKEN)?,
@@ -137,7 +137,7 @@ impl NgramTable {
     }
 
     fn grow_text(&mut self, context: &Context, more: usize) -> Result<bool> {
-        let size = (2 * self.filled + more).min(self.room()).min(u32::MAX as usize);
+        let size = (2 * self.filled + more).min(self.room()).min(LONGEST_TEXT);
         if size < self.filled + self.filled / 8 + more {
             return Ok(false);
         }
@@ -163,6 +163,13 @@ impl NgramTable {
     }
 }
 
+/// Returns how many keys a table starts with room for. Growing needs room for two copies, so only a table that starts
+/// large enough can use all of its memory.
+fn first_keys(expected: usize, memory: usize) -> usize {
+    let affordable = memory / (SLOT_BYTES_PER_KEY + USUAL_TOKEN);
+    expected.saturating_add(expected / 4).min(affordable).min(LONGEST_TEXT / USUAL_TOKEN)
+}
+
 fn empty_slots(context: &Context, count: usize) -> Result<Pages> {
     Pages::new(&context.budget, count * size_of::<NgramSlot>()).inspect(Pages::prefer_huge_pages)
 }
@@ -180,4 +187,15 @@ fn probe(slots: &[NgramSlot], hash: u32, is_wanted: impl Fn(NgramSlot) -> bool) 
         place = next(place, slots);
     }
     place
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_starts_with_no_more_text_than_a_slot_can_locate() {
+        assert_eq!(first_keys(1000, usize::MAX), 1250);
+        assert!(u32::try_from(first_keys(usize::MAX, usize::MAX) * USUAL_TOKEN).is_ok());
+    }
 }
