@@ -39,8 +39,9 @@ notices! {
     ReachedTwice => "read {n} file{s} again through a link{at}; \
         name only the directory of the links, or narrow it with --include",
     NothingIncluded => "--include matches no file under {it}; quote the pattern, as in --include '*.log'",
-    IncludeUnused => "--include chooses only among the files under a directory, so {it} was read; \
+    IncludeUnused => "--include chooses only under a directory or within an archive, so {it} was read; \
         name the directory",
+    LinkedMembers => "passed over the links in {n} archive{s}{at}; unpack it to read what they point to",
     NotText => "took {n} input{s} of another format for text{at}; --no-decompress says that this is meant",
     CutBgzf => "found {n} BGZF file{s} without the end block{at}; the end may be missing, so get a whole copy",
     OnlyReturns => "the input is one line with carriage returns in it; \

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, TypedDict
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Paths: TypeAlias = Path | Iterable[Path]
 Field: TypeAlias = str | int
-Format: TypeAlias = Literal["plain", "table", "json", "csv", "uniq"]
+Format: TypeAlias = Literal["plain", "table", "json", "csv", "uniq", "parquet"]
 
 
 class CommonOptions(TypedDict, total=False):
@@ -84,7 +84,7 @@ class SummarizeOptions(KeyOptions, total=False):
     n: int | None
     least: bool
     min_count: int | None
-    format: Literal["plain", "table", "json", "csv"] | None
+    format: Literal["plain", "table", "json", "csv", "parquet"] | None
     checkpoint: Path | None
 
 
@@ -96,7 +96,7 @@ class FirstOptions(KeyOptions, total=False):
 
 class SelectOptions(KeyOptions, total=False):
     n: int | None
-    format: Literal["plain", "json", "csv"] | None
+    format: Literal["plain", "json", "csv", "parquet"] | None
     output_dir: Path | None
 
 

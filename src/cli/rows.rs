@@ -1,13 +1,16 @@
 //! How commands print counts and records.
 
 use std::borrow::Cow;
+use std::io::Write;
 
 use serde_json::json;
 
 use super::session::Session;
 use crate::Totals;
 use crate::agg::ColumnStats;
+use crate::context::Context;
 use crate::error::Result;
+use crate::exec::parquet::{ColumnKind, PickedRows, RowCopier, TableSpool};
 use crate::format::Framing;
 use crate::format::csv::CellStyle;
 use crate::input::BlockScan;
@@ -42,10 +45,26 @@ impl Session {
     pub fn format(&self, chosen: Option<OutputFormat>) -> OutputFormat {
         match chosen {
             _ if self.is_for_python => OutputFormat::Python,
+            // A table is made from rows in which every field is escaped.
+            Some(OutputFormat::Parquet) => OutputFormat::Python,
             Some(format) => format,
             None if self.output.is_terminal() => OutputFormat::Table,
             None => OutputFormat::Plain,
         }
+    }
+
+    /// Lets `print` write an answer, which under `--format parquet` then becomes a table of `columns`.
+    pub fn write_answer(
+        &mut self,
+        columns: Vec<(String, ColumnKind)>,
+        print: impl FnOnce(&Context, &mut (dyn Write + Send)) -> Result<()>,
+    ) -> Result<()> {
+        if !self.prints_table {
+            return print(&self.context, &mut self.output);
+        }
+        let mut spool = TableSpool::new(&self.context, columns)?;
+        print(&self.context, &mut spool)?;
+        spool.finish(&mut |bytes| self.output.put(bytes))
     }
 
     pub fn destination(&self) -> Destination {
@@ -65,6 +84,12 @@ pub fn record_writer(
         true => show_records(&mut *output, records, terminator).map_err(output.explainer()),
         false => output.put(records),
     }
+}
+
+/// Writes the `picked` rows of all the Parquet files to `output`.
+pub fn copy_rows(copier: &RowCopier, picked: &PickedRows, output: &mut OutputFile) -> Result<()> {
+    copier.announce();
+    copier.write(None, picked, &mut |bytes| output.put(bytes))
 }
 
 /// Returns what is printed above the records of `input`, which is usually their header. For CSV or TSV, the

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use clap::Args;
 
-use super::flags::notices::FlagNotices;
+use super::flags::notices::{FlagNotices, takes_parquet};
 use super::flags::size::parse_memory;
 use super::process::progress::{ProgressDisplay, When};
 use super::process::stats::{self, StatsFormat};
@@ -61,6 +61,9 @@ pub struct CommonFlags {
     pub is_for_python: bool,
     #[arg(skip)]
     pub output_layout: OutputLayout,
+    /// Whether the command can write the rows that it keeps of Parquet files.
+    #[arg(skip)]
+    pub copies_rows: bool,
 }
 
 /// The context, outputs and progress display of a command while its job runs.
@@ -71,6 +74,8 @@ pub struct Session {
     pub second_output: Option<OutputFile>,
     /// Whether the Python package reads the output.
     pub is_for_python: bool,
+    /// Whether the answer is written as Parquet.
+    pub prints_table: bool,
     display: Option<Arc<ProgressDisplay>>,
 }
 
@@ -119,7 +124,13 @@ impl CommonFlags {
             .into_iter()
             .try_for_each(|message| context.notifier.give(message))?;
         let output = open_guarded(&context, self.output.as_deref(), open)?;
-        let mut session = Session { context, output, second_output: None, is_for_python, display };
+        let prints_table = self.flag_notices.prints_table && !is_for_python;
+        if prints_table && output.is_terminal() {
+            let message = "cannot print Parquet to a terminal: it is not text; name a file with -o";
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        let mut session =
+            Session { context, output, second_output: None, is_for_python, prints_table, display };
         let outcome = job(&mut session);
         session.close_progress();
         let outputs = session.second_output.into_iter().chain([session.output]).collect();
@@ -156,6 +167,9 @@ impl CommonFlags {
             denies_notices: self.flag_notices.is_strict,
             audience: Audience::Command,
             output_layout: self.output_layout,
+            writes_parquet: self.copies_rows
+                && (self.output_layout.is_per_input()
+                    || self.output.as_deref().is_some_and(takes_parquet)),
             ..Resources::default()
         };
         match display {

@@ -12,6 +12,7 @@ use std::thread;
 pub use self::resources::Resources;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::{HumanBytes, memory_flag};
+use crate::message::wording::Audience;
 use crate::notice::Notifier;
 use crate::store::checkpoint::{Checkpoint, OpenedCheckpoint, SPARE_OVERHEAD};
 use crate::store::temp::{MOST_TEMP_FILES, TempSpace};
@@ -85,6 +86,9 @@ pub struct Context {
     pub monitor: Arc<Monitor>,
     pub notifier: Notifier,
     pub output_layout: OutputLayout,
+    /// Whether the rows that the job keeps of Parquet files have somewhere to go.
+    pub writes_parquet: bool,
+    pub is_command: bool,
     pub tuning: Tuning,
 }
 
@@ -155,6 +159,8 @@ impl Context {
             monitor,
             notifier,
             output_layout: resources.output_layout,
+            writes_parquet: resources.writes_parquet,
+            is_command: resources.audience == Audience::Command,
             tuning,
         })
     }

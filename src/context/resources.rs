@@ -42,6 +42,7 @@ pub struct Resources {
     pub(crate) audience: Audience,
     pub(crate) checkpoint: Option<CheckpointRequest>,
     pub(crate) output_layout: OutputLayout,
+    pub(crate) writes_parquet: bool,
     pub(crate) tuning: Tuning,
 }
 
@@ -156,7 +157,11 @@ impl Resources {
     }
 
     pub(crate) fn with_layout(&self, output_layout: OutputLayout) -> Self {
-        Self { output_layout, ..self.clone() }
+        Self {
+            output_layout,
+            writes_parquet: output_layout == OutputLayout::PerInput,
+            ..self.clone()
+        }
     }
 
     pub(crate) fn least_memory(&self) -> u64 {

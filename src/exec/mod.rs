@@ -5,6 +5,8 @@ pub mod chao;
 pub mod directory;
 pub mod filter;
 mod forecast;
+#[cfg(feature = "parquet")]
+pub mod parquet;
 pub mod rounds;
 pub mod scan;
 pub mod sorter;

@@ -16,6 +16,7 @@ mod log;
 mod parser;
 pub mod pattern;
 mod positional;
+pub mod projected;
 mod rules;
 pub mod terminators;
 
@@ -36,6 +37,7 @@ pub use self::log::w3c::FIELDS_DIRECTIVE;
 pub use self::parser::FieldParser;
 use self::pattern::groups::PATTERN_RULES;
 pub use self::positional::{IndexedRow, PositionalFields};
+use self::projected::PARQUET_RULES;
 pub use self::rules::{Boundary, Delimiter, Malformed, ParserSetup, RecordFileType, SyntaxRules};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,6 +52,8 @@ pub enum Syntax {
     Logfmt,
     Pattern,
     Words,
+    /// No flag names this syntax, since its files are known by their first bytes.
+    Parquet,
 }
 
 impl Syntax {
@@ -76,6 +80,7 @@ impl Syntax {
             Self::Logfmt => &LOGFMT_RULES,
             Self::Pattern => &PATTERN_RULES,
             Self::Words => &WORDS_RULES,
+            Self::Parquet => &PARQUET_RULES,
         }
     }
 

@@ -13,6 +13,7 @@ use super::log::w3c::W3cFields;
 use super::pattern::Pattern;
 use super::pattern::groups::GroupFields;
 use super::positional::{IndexedRow, PositionalFields};
+use super::projected::ProjectedFields;
 use super::rules::Malformed;
 
 /// Finds the fields that a job needs in a record. Each field that is added gets a slot, which [`Self::parse`] fills.
@@ -28,6 +29,7 @@ pub enum FieldParser {
     Syslog(SyslogFields),
     Logfmt(LogfmtFields),
     Groups(GroupFields),
+    Projected(ProjectedFields),
 }
 
 impl FieldParser {
@@ -42,6 +44,7 @@ impl FieldParser {
             Self::Syslog(fields) => fields.add(field, slot),
             Self::Logfmt(fields) => fields.add(field, slot),
             Self::Groups(fields) => fields.add(field, slot),
+            Self::Projected(fields) => fields.add(field, slot),
         }
     }
 
@@ -50,9 +53,11 @@ impl FieldParser {
             Self::Log(_) | Self::Syslog(_) => names::field_type(field),
             Self::Template(fields) => fields.field_type(field),
             Self::W3c(_) => W3cFields::field_type(field),
-            Self::Positional(_) | Self::Json(_) | Self::Logfmt(_) | Self::Groups(_) => {
-                FieldType::Text
-            }
+            Self::Positional(_)
+            | Self::Json(_)
+            | Self::Logfmt(_)
+            | Self::Groups(_)
+            | Self::Projected(_) => FieldType::Text,
         }
     }
 
@@ -92,6 +97,7 @@ impl FieldParser {
         match self {
             Self::Log(fields) => fields.has_columns(),
             Self::Template(fields) => fields.has_columns(),
+            Self::Projected(_) => true,
             _ => false,
         }
     }
@@ -101,6 +107,7 @@ impl FieldParser {
         match self {
             Self::Log(fields) => fields.parse_columns(columns),
             Self::Template(fields) => fields.parse_columns(columns),
+            Self::Projected(fields) => fields.parse_columns(columns),
             _ => columns.lines = &[],
         }
     }
@@ -130,6 +137,10 @@ impl FieldParser {
             Self::Syslog(fields) => fields.parse(record, cells).map_err(Malformed::Unsound),
             Self::Logfmt(fields) => fields.parse(record, cells).map_err(Malformed::Unsound),
             Self::Groups(fields) => fields.parse(record, cells, haystack),
+            Self::Projected(fields) => {
+                fields.parse(record, cells);
+                Ok(())
+            }
         }
     }
 }

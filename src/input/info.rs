@@ -2,14 +2,32 @@
 
 use std::sync::OnceLock;
 
+use super::decode::codec::Codec;
 use super::header::Header;
 use super::name::InputName;
 
 /// The formats that are recognised by a source's first bytes. With a flag off, such bytes are read as text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Detection {
     pub compression: bool,
     pub tallies: bool,
+    /// Whether a zip archive has compressed the source, and the codec that the source had before that.
+    pub is_wrapped: bool,
+    pub inner_codec: Option<Codec>,
+}
+
+impl Detection {
+    /// Returns the formats that are recognised in the members of this source.
+    pub fn of_member(self) -> Self {
+        Self { is_wrapped: false, inner_codec: None, ..self }
+    }
+}
+
+/// A member of an archive that is read as one source.
+pub struct StreamedMember {
+    pub info: SourceInfo,
+    /// The offset at which the member's text starts in that of the archive.
+    pub start: u64,
 }
 
 /// The facts about a source that stay the same from pass to pass.

@@ -11,18 +11,22 @@ use super::header::spec::{HeaderSpec, ParsedHeader, Print};
 use super::info::SourceInfo;
 use super::name::InputName;
 use super::notices::InputNotices;
+use super::projection::Projection;
 use super::read::ByteStream;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::Framing;
 use crate::format::csv::columns::Columns;
 use crate::message::display::Excerpt;
+use crate::message::wording::naming_flags;
 
 /// The framing, header settings and notices that all sources of one list share.
 pub struct InputLayout {
     pub context: Context,
     pub framing: Framing,
     pub header_spec: HeaderSpec,
+    /// What the job needs of Parquet files. It is `None` if the sources are text.
+    pub projection: Option<Projection>,
     pub input_notices: Arc<InputNotices>,
     /// The number of bytes read from the files that must be decoded, since the count was last taken.
     pub progress: Arc<AtomicU64>,
@@ -45,6 +49,7 @@ impl InputLayout {
             context,
             framing,
             header_spec,
+            projection: None,
             input_notices,
             progress,
             is_printed,
@@ -63,6 +68,14 @@ impl InputLayout {
 
     pub fn print_header(&self, source: usize, print: Print) -> Result<()> {
         self.copies.as_ref().map_or(Ok(()), |copies| copies.print(source, print))
+    }
+
+    /// Fails if the job reads Parquet, since `name` is an input with text.
+    pub fn admit_text(&self, name: &InputName) -> Result<()> {
+        let fault = "it is not Parquet, as the inputs beside it are; read it in a job of its own, or add --include '*.parquet'";
+        self.projection
+            .as_ref()
+            .map_or(Ok(()), |_| Err(name.refuse(ErrorKind::Invalid, naming_flags(fault))))
     }
 
     /// Reads the header from `text`, stores it in `source`, and returns the rest of `text`.

@@ -5,8 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::name::InputName;
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::store::checked_spill::CheckedSpill;
+use crate::sys::KIB;
 use crate::sys::fs::DirectFile;
 
 pub type ByteStream = Box<dyn Read + Send>;
@@ -81,6 +83,21 @@ pub fn read_some(reader: &mut impl Read, buffer: &mut [u8], name: &InputName) ->
             outcome => return outcome.map_err(|cause| read_error(name, cause)),
         }
     }
+}
+
+/// Copies all of `bytes` to temporary space, where they can be read at any offset.
+pub fn copy_to_spill(
+    context: &Context,
+    name: &InputName,
+    mut bytes: ByteStream,
+) -> Result<CheckedSpill> {
+    let (copy, mut buffer) = (CheckedSpill::new(&context.temp), vec![0; 64 * KIB]);
+    while let read @ 1.. = read_some(&mut bytes, &mut buffer, name)? {
+        context.monitor.proceed()?;
+        context.monitor.note_read(read);
+        copy.append(&buffer[..read])?;
+    }
+    Ok(copy)
 }
 
 /// Converts the error of a read within a file's known length, where an early end means that the file has changed.

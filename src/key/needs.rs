@@ -18,6 +18,8 @@ pub struct Needs {
     pub selects: bool,
     /// Whether the records without a key form a group, and so are treated like the others.
     pub groups_keyless: bool,
+    /// Whether records are joined with those of another input, under one header that is made before any is read.
+    pub joins: bool,
 }
 
 impl Needs {
@@ -31,6 +33,7 @@ impl Needs {
         keeps_keyless: false,
         selects: false,
         groups_keyless: false,
+        joins: false,
     };
     /// `first --position` also needs the file and line of each key.
     pub const LOCATED: Self = Self { locates: true, ..Self::ORDERED };

@@ -6,10 +6,11 @@ use super::OutputFormat;
 use super::aligner::{Aligner, LeadingCells};
 use super::answer::{AnswerWriter, Destination};
 use super::field::json;
-use super::key::{title_line, write_key};
+use super::key::{text_columns, title_line, write_key};
 use super::table::{TableLayout, counted, with_commas};
 use super::terminal::TerminalSafe;
 use crate::agg::{Amount, ColumnStats, Decimal, Row};
+use crate::exec::parquet::ColumnKind;
 use crate::key::{KeyShape, compound};
 
 const SMALL_COUNTS: &[u8] = b"0\t1\t2\t3\t4\t5\t6\t7\t8\t9\t";
@@ -63,6 +64,15 @@ impl CountPrinter {
         AnswerWriter::new(out, format, destination, header, aligner)
     }
 
+    pub fn columns(&self) -> Vec<(String, ColumnKind)> {
+        let shape = &self.options.shape;
+        let figures = ["count"].into_iter().chain(shape.span.map(|_| "position"));
+        figures
+            .map(|name| (name.into(), ColumnKind::Exact))
+            .chain(text_columns(&shape.names))
+            .collect()
+    }
+
     /// Returns the last line of a table on a terminal.
     pub fn totals(&self) -> String {
         let PrintOptions { records, stats, .. } = &self.options;
@@ -107,7 +117,9 @@ impl CountPrinter {
         let mut write =
             |parts: [&str; 3]| parts.iter().try_for_each(|part| out.write_all(part.as_bytes()));
         match format {
-            OutputFormat::Plain | OutputFormat::Python => write(["", digits, "\t"])?,
+            OutputFormat::Plain | OutputFormat::Python | OutputFormat::Parquet => {
+                write(["", digits, "\t"])?
+            }
             OutputFormat::Uniq => {
                 write([UNIQ_COLUMN.get(digits.len()..).unwrap_or(""), digits, " "])?
             }
@@ -122,7 +134,7 @@ impl CountPrinter {
             (Some(first), OutputFormat::Json) => write!(out, "\"position\":{first},")?,
             (Some(first), OutputFormat::Csv) => write!(out, "{first},")?,
             (Some(first), OutputFormat::Uniq) => write!(out, "{first} ")?,
-            (Some(first), OutputFormat::Plain | OutputFormat::Python) => write!(out, "{first}\t")?,
+            (Some(first), _) => write!(out, "{first}\t")?,
         }
         if self.options.destination != Destination::File {
             self.write_key(&mut TerminalSafe(&mut *out), row)?;
@@ -157,6 +169,7 @@ impl CountPrinter {
 mod tests {
     use super::*;
     use crate::context::Context;
+    use crate::exec::parquet::ColumnKind;
     use crate::key::{Key, KeyPlan, Needs};
 
     fn printed(format: OutputFormat, is_terminal: bool, rows: &[(u64, &[u8])]) -> String {

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use super::OutputFormat;
 use super::field::plain::write_plain_key;
 use super::field::{csv, json, write_fields, write_joined};
+use crate::exec::parquet::ColumnKind;
 use crate::key::KeyShape;
 use crate::message::display::Visible;
 
@@ -24,7 +25,7 @@ pub fn write_key(
         }
         OutputFormat::Csv => write_fields(out, shape, key, b",", csv::write_field),
         OutputFormat::Table => write_fields(out, shape, key, b"\t", write_visibly),
-        OutputFormat::Plain | OutputFormat::Uniq | OutputFormat::Python => {
+        OutputFormat::Plain | OutputFormat::Uniq | OutputFormat::Python | OutputFormat::Parquet => {
             write_plain_key(out, shape, key)
         }
     }
@@ -41,6 +42,10 @@ pub fn title_line<'a>(format: OutputFormat, titles: impl Iterator<Item = &'a str
     written.expect("a vector takes any bytes");
     line.push(b'\n');
     line
+}
+
+pub fn text_columns(names: &[String]) -> impl Iterator<Item = (String, ColumnKind)> {
+    names.iter().map(|name| (name.clone(), ColumnKind::Text))
 }
 
 fn write_visibly(out: &mut impl Write, field: &[u8]) -> io::Result<()> {

@@ -29,6 +29,8 @@ pub enum OutputFormat {
     Csv,
     /// The layout of `uniq -c`
     Uniq,
+    /// A Parquet file, with a column for each field
+    Parquet,
     /// For the Python package: a line of JSON about the columns, and then plain rows, all escaped.
     #[value(skip)]
     Python,

@@ -8,8 +8,9 @@ use super::OutputFormat;
 use super::answer::{AnswerWriter, Destination};
 use super::field::plain::write_plain_field;
 use super::field::{csv, json};
-use super::key::title_line;
+use super::key::{text_columns, title_line};
 use super::terminal::TerminalSafe;
+use crate::exec::parquet::ColumnKind;
 use crate::key::{FieldTitles, KeyShape, compound};
 
 /// Prints rows in one format. Printing does not change the printer, so threads can share it.
@@ -37,6 +38,10 @@ impl SelectionPrinter {
     /// Wraps `out` in the writer that the rows must go through.
     pub fn begin<W: Write>(&self, out: W) -> AnswerWriter<W> {
         AnswerWriter::new(out, self.format, self.destination, self.header(), None)
+    }
+
+    pub fn columns(&self) -> Vec<(String, ColumnKind)> {
+        text_columns(&self.titles.names).collect()
     }
 
     /// Returns what comes before the first row.

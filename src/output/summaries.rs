@@ -8,10 +8,11 @@ use super::OutputFormat;
 use super::aligner::{Aligner, LeadingCells};
 use super::answer::{AnswerWriter, Destination};
 use super::field::csv;
-use super::key::{title_line, write_key};
+use super::key::{text_columns, title_line, write_key};
 use super::table::{counted, with_commas};
 use super::terminal::TerminalSafe;
-use crate::agg::summary::{Aggregate, is_a_time};
+use crate::agg::summary::{Aggregate, Statistic, is_a_time};
+use crate::exec::parquet::ColumnKind;
 use crate::job::summarize::{SummaryRow, SummaryRows};
 use crate::key::KeyShape;
 
@@ -64,6 +65,14 @@ impl SummaryPrinter {
         let aligner = (*format == OutputFormat::Table)
             .then(|| Aligner::new(width, LeadingCells::Numbers(aggregates.len())));
         AnswerWriter::new(out, *format, *destination, header, aligner)
+    }
+
+    pub fn columns(&self) -> Vec<(String, ColumnKind)> {
+        let figures = self.aggregates.iter().map(|it| {
+            let is_rounded = matches!(it.statistic, Statistic::Mean | Statistic::Stdev);
+            (it.title.clone(), if is_rounded { ColumnKind::Rounded } else { ColumnKind::Exact })
+        });
+        figures.chain(text_columns(&self.shape.names)).collect()
     }
 
     /// Returns the last line of a table on a terminal. `keys` counts all keys, listed or not.

@@ -3,6 +3,7 @@
 //! Bytes are checksummed in order as their range is claimed, and written later by any thread. The checksums go
 //! to a spill of their own, so any length takes constant memory.
 
+use std::borrow::Borrow;
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::sync::Arc;
@@ -131,20 +132,23 @@ impl CheckedSpill {
     }
 
     /// Returns a reader that reads the bytes once, in order. Each of its I/O errors wraps this crate's `Error`.
-    pub fn into_reader(self) -> impl Read + Send {
-        SpillReader { spill: self, offset: 0 }
+    pub fn reader(spill: impl Borrow<Self> + Send) -> impl Read + Send {
+        SpillReader { spill, offset: 0 }
     }
 }
 
-struct SpillReader {
-    spill: CheckedSpill,
+struct SpillReader<S> {
+    spill: S,
     offset: u64,
 }
 
-impl Read for SpillReader {
+impl<S: Borrow<CheckedSpill>> Read for SpillReader<S> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = (self.spill.length() - self.offset).min(buffer.len() as u64) as usize;
-        self.spill.read_at(&mut buffer[..length], self.offset).map_err(io::Error::other)?;
+        let length = (self.spill.borrow().length() - self.offset).min(buffer.len() as u64) as usize;
+        self.spill
+            .borrow()
+            .read_at(&mut buffer[..length], self.offset)
+            .map_err(io::Error::other)?;
         self.offset += length as u64;
         Ok(length)
     }

@@ -10,7 +10,7 @@ mod group_summary;
 mod layout;
 pub mod number_code;
 
-pub use self::aggregate::{Aggregate, Reading, ValueField};
+pub use self::aggregate::{Aggregate, Reading, Statistic, ValueField};
 pub use self::figure::is_a_time;
 pub use self::fold::{time_as_term, without_spelling};
 pub use self::group_summary::GroupSummary;

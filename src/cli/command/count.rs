@@ -178,9 +178,11 @@ pub fn print(listing: Listing, format: Option<OutputFormat>, session: &mut Sessi
     session.close_progress_before_output();
     let printer = session.printer(format, &listing.shape, listing.records, stats);
     let failed = session.output.explainer();
-    let mut output = printer.begin(&mut session.output);
-    listing.rows.write(&mut |rows| output.write_all(rows).map_err(&failed), &|out, row| {
-        printer.write_row(out, row)
-    })?;
-    output.finish(&printer.totals()).map_err(failed)
+    session.write_answer(printer.columns(), |_, output| {
+        let (mut output, rows) = (printer.begin(output), { listing }.rows);
+        rows.write(&mut |rows| output.write_all(rows).map_err(&failed), &|out, row| {
+            printer.write_row(out, row)
+        })?;
+        output.finish(&printer.totals()).map_err(&failed)
+    })
 }

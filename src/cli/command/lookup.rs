@@ -58,23 +58,25 @@ impl LookupCommand {
             let [printer, escaping] = [&tally.shape, &tally.shape.clone().escaped()]
                 .map(|shape| session.printer(format, shape, tally.totals().records, stats));
             let failed = session.output.explainer();
-            let mut answer = printer.begin(&mut session.output);
-            let mut out = BufWriter::new(&mut answer);
-            for (row, (key, amount)) in rows.zip(&found) {
-                // A key that the tally has is printed as `count` prints it.
-                let needs_escapes = amount.is_none() && tally.shape.could_forge_a_row(key);
-                let printer = if needs_escapes
-                    && matches!(format, OutputFormat::Plain | OutputFormat::Uniq)
-                {
-                    &escaping
-                } else {
-                    &printer
-                };
-                printer.write_row(&mut out, row).map_err(&failed)?;
-            }
-            out.flush().map_err(&failed)?;
-            drop(out);
-            answer.finish(&printer.totals()).map_err(failed)?;
+            session.write_answer(printer.columns(), |_, output| {
+                let mut answer = printer.begin(output);
+                let mut out = BufWriter::new(&mut answer);
+                for (row, (key, amount)) in rows.zip(&found) {
+                    // A key that the tally has is printed as `count` prints it.
+                    let needs_escapes = amount.is_none() && tally.shape.could_forge_a_row(key);
+                    let printer = if needs_escapes
+                        && matches!(format, OutputFormat::Plain | OutputFormat::Uniq)
+                    {
+                        &escaping
+                    } else {
+                        &printer
+                    };
+                    printer.write_row(&mut out, row).map_err(&failed)?;
+                }
+                out.flush().map_err(&failed)?;
+                drop(out);
+                answer.finish(&printer.totals()).map_err(&failed)
+            })?;
             Ok(found.iter().all(|(_, amount)| amount.is_some()))
         })
     }

@@ -73,6 +73,8 @@ enum SummaryFormat {
     Json,
     /// With a header, and safe to open in a spreadsheet
     Csv,
+    /// A Parquet file, with a column for each aggregate and field
+    Parquet,
 }
 
 impl From<SummaryFormat> for OutputFormat {
@@ -82,6 +84,7 @@ impl From<SummaryFormat> for OutputFormat {
             SummaryFormat::Table => Self::Table,
             SummaryFormat::Json => Self::Json,
             SummaryFormat::Csv => Self::Csv,
+            SummaryFormat::Parquet => Self::Parquet,
         }
     }
 }
@@ -109,8 +112,10 @@ fn print(rows: SummaryRows, format: Option<OutputFormat>, session: &mut Session)
     session.close_progress_before_output();
     let printer = SummaryPrinter::new(session.format(format), session.destination(), &rows);
     let failed = session.output.explainer();
-    let mut answer = printer.begin(&mut session.output);
-    let output = &mut |text: &[u8]| answer.write_all(text).map_err(&failed);
-    let keys = rows.write(output, &|out, row| printer.write_row(out, row))?;
-    answer.finish(&printer.totals(keys)).map_err(failed)
+    session.write_answer(printer.columns(), |_, output| {
+        let mut answer = printer.begin(output);
+        let output = &mut |text: &[u8]| answer.write_all(text).map_err(&failed);
+        let keys = rows.write(output, &|out, row| printer.write_row(out, row))?;
+        answer.finish(&printer.totals(keys)).map_err(&failed)
+    })
 }

@@ -104,12 +104,14 @@ pub fn print(
     let format = session.format(format);
     let printer = session.printer(format, &ranking.shape, ranking.records, ranking.stats);
     let failed = session.output.explainer();
-    let mut answer = printer.begin(&mut session.output);
-    let mut out = BufWriter::with_capacity(ROW_BUFFER, &mut answer);
-    while let Some(row) = ranking.next_borrowed()? {
-        printer.write_row(&mut out, row).map_err(&failed)?;
-    }
-    out.flush().map_err(&failed)?;
-    drop(out);
-    answer.finish(&printer.totals()).map_err(failed)
+    session.write_answer(printer.columns(), move |_, output| {
+        let mut answer = printer.begin(output);
+        let mut out = BufWriter::with_capacity(ROW_BUFFER, &mut answer);
+        while let Some(row) = ranking.next_borrowed()? {
+            printer.write_row(&mut out, row).map_err(&failed)?;
+        }
+        out.flush().map_err(&failed)?;
+        drop(out);
+        answer.finish(&printer.totals()).map_err(failed)
+    })
 }

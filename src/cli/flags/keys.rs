@@ -178,7 +178,7 @@ impl KeyFlags {
     }
 
     pub fn flag_notices(&self) -> FlagNotices {
-        FlagNotices { is_strict: self.strict.contains(&Strictness::All), messages: Vec::new() }
+        FlagNotices { is_strict: self.strict.contains(&Strictness::All), ..FlagNotices::default() }
             .one_list("-f", &self.fields)
             .once_or("-e", &self.regex, || "write one regex with | or with several groups".into())
             .once_or("--comment", &self.comment, || "--exclude drops other lines".into())

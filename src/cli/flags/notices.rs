@@ -27,6 +27,10 @@ pub struct FlagNotices {
     /// Whether every notice is an error.
     pub is_strict: bool,
     pub messages: Vec<Message>,
+    /// Whether the answer is to be written as Parquet.
+    pub prints_table: bool,
+    /// The notices about outputs named as Parquet, which hold only if the inputs turn out to be text.
+    pub if_text: Vec<Message>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -64,10 +68,21 @@ impl FlagNotices {
 
     /// Notes an output whose name promises something other than `content`. A `.gz` or `.zst` ending is skipped,
     /// since such an output is compressed.
-    pub fn output(self, path: Option<&Path>, content: Content) -> Self {
+    pub fn output(mut self, path: Option<&Path>, content: Content) -> Self {
+        self.prints_table |= content == Content::Counts(OutputFormat::Parquet);
         let Some(path) = path else { return self };
         let inner = path.file_stem().filter(|_| looks_compressed(path)).map_or(path, Path::new);
         self.name(path, inner, content)
+    }
+
+    /// Notes the name of an output of records as [`Self::output`] does, for a command that can also copy rows of Parquet.
+    pub fn output_of_rows(self, path: Option<&Path>, content: Content) -> Self {
+        let before = self.messages.len();
+        let mut noted = self.output(path, content);
+        if matches!(content, Content::Records(_)) && path.is_some_and(takes_parquet) {
+            noted.if_text.extend(noted.messages.drain(before..));
+        }
+        noted
     }
 
     /// Notes a misleading name as [`Self::output`] does, for an output that is never compressed.
@@ -86,6 +101,12 @@ impl FlagNotices {
     }
 }
 
+/// Whether rows of Parquet may be written to `path`.
+pub fn takes_parquet(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("parquet"))
+        || path == Path::new("/dev/null")
+}
+
 /// Returns what an output will hold and the remedy, if its name has an `ending` that promises something else.
 fn name_mismatch(ending: &str, content: Content) -> Option<&'static str> {
     let (is_foreign, is_json) =
@@ -96,6 +117,13 @@ fn name_mismatch(ending: &str, content: Content) -> Option<&'static str> {
             "a tally; end the name with .tally, or use -o for text"
         }
         Content::Tally => return None,
+        Content::Counts(OutputFormat::Parquet)
+            if ending != "parquet" && (is_foreign || is_text) =>
+        {
+            "Parquet; end the name with .parquet"
+        }
+        Content::Counts(OutputFormat::Parquet) => return None,
+        Content::Counts(_) if ending == "parquet" => "no Parquet; add --format parquet",
         _ if is_foreign => {
             "plain text; pipe the output through the program that writes that format"
         }

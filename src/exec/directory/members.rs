@@ -5,6 +5,7 @@
 use std::io::{self, Write};
 
 use liblzma::stream::{Check, Filters, LzmaOptions, Stream};
+use lz4_flex::frame::{BlockSize, FrameEncoder, FrameInfo};
 use zstd::zstd_safe::CParameter;
 
 use crate::input::Codec;
@@ -40,7 +41,7 @@ impl MemberEncoder {
         Self::member_size(codec)
             + match codec {
                 None => 0,
-                Some(Codec::Gzip) => 448 * KIB,
+                Some(Codec::Gzip | Codec::Lz4) => 448 * KIB,
                 Some(Codec::Zstd) => 1152 * KIB,
                 Some(Codec::Bzip2) => 2816 * KIB,
                 Some(Codec::Xz) => 3072 * KIB,
@@ -74,6 +75,12 @@ impl MemberEncoder {
                 let mut encoder =
                     bzip2::write::BzEncoder::new(out, bzip2::Compression::new(BZIP2_LEVEL));
                 encoder.write_all(text).and_then(|()| encoder.try_finish())?
+            }
+            Some(Codec::Lz4) => {
+                let info = FrameInfo::new().block_size(BlockSize::Max64KB).content_checksum(true);
+                let mut encoder = FrameEncoder::with_frame_info(info, out);
+                encoder.write_all(text)?;
+                encoder.finish()?;
             }
             Some(Codec::Xz) => {
                 let mut options = LzmaOptions::new_preset(XZ_PRESET)?;

@@ -20,6 +20,8 @@ use self::files::{DirectoryFiles, DraftGuard};
 use self::members::{MemberEncoder, piece_size};
 pub use self::plan::DirectoryPlan;
 use super::filter::FilterOutputs;
+#[cfg(feature = "parquet")]
+use super::parquet::RowCopier;
 use super::scan::KeyScan;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
@@ -41,6 +43,9 @@ pub struct OutputDirectory {
     pub guard: DraftGuard,
     context: Context,
     layout: Arc<InputLayout>,
+    /// What copies the kept rows, if the inputs are Parquet.
+    #[cfg(feature = "parquet")]
+    copier: Option<RowCopier>,
 }
 
 /// The files that will replace their inputs.
@@ -80,6 +85,8 @@ impl OutputDirectory {
             guard: |step| step(),
             context: context.clone(),
             layout: printed.input.layout.clone(),
+            #[cfg(feature = "parquet")]
+            copier: RowCopier::of(&printed.input)?,
         })
     }
 
@@ -87,6 +94,10 @@ impl OutputDirectory {
     /// held.
     pub fn write(self, job: impl FnOnce(FilterOutputs) -> Result<()>) -> Result<HeldFiles> {
         self.plan.create_root()?;
+        #[cfg(feature = "parquet")]
+        if let Some(copier) = &self.copier {
+            return self.copy_rows(copier, job).map(|files| HeldFiles { files, plan: self.plan });
+        }
         let (context, codecs) = (&self.context, self.plan.files.iter().map(|file| file.codec));
         let size = codecs.clone().map(piece_size).max().unwrap_or(1);
         let each = codecs.map(MemberEncoder::memory).max().unwrap_or(0) + THREAD_MEMORY;
@@ -138,6 +149,28 @@ impl OutputDirectory {
         })?;
         drop(encoders);
         Ok(HeldFiles { files: turns.into_inner(), plan: self.plan })
+    }
+
+    /// Runs `job` on Parquet, and then copies the rows that it has kept of each file.
+    #[cfg(feature = "parquet")]
+    fn copy_rows(
+        &self,
+        copier: &RowCopier,
+        job: impl FnOnce(FilterOutputs) -> Result<()>,
+    ) -> Result<DirectoryFiles> {
+        let (mut kept, mut files) =
+            (copier.no_rows(), DirectoryFiles::new(&self.context, self.guard));
+        job(FilterOutputs::of(&mut |text| kept.push(text)))?;
+        copier.announce();
+        for file in 0..self.plan.files.len() {
+            if copier.is_parquet(file) {
+                copier.write(Some(file), &kept, &mut |bytes| {
+                    files.write(&self.plan, file, bytes, false)
+                })?;
+            }
+            files.write(&self.plan, file, &[], true)?;
+        }
+        Ok(files)
     }
 
     /// Compresses and writes pieces until there are no more, and sends their buffers back.

@@ -3,12 +3,12 @@
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::scan::KeyScan;
-use crate::input::{BlockScan, Codec};
+use crate::input::{BlockScan, Codec, InputName};
 use crate::message::display::quoted;
 use crate::sys::fs::{self, Identity};
 use crate::sys::memory::budget::Lease;
@@ -24,7 +24,7 @@ pub struct PlannedFile {
     pub replaces_input: bool,
 }
 
-/// One output file for each source of a scan, in the same order.
+/// One output file for each file of a scan, in the same order.
 pub struct DirectoryPlan {
     root: PathBuf,
     names: Vec<u8>,
@@ -46,12 +46,12 @@ impl DirectoryPlan {
                 "cannot write to a directory with no name; write . for the current one",
             ));
         }
-        let names = printed.sources.iter().filter_map(|source| source.relative_name());
+        let names = printed.files().filter_map(|source| source.relative_name());
         let (length, count): (usize, _) =
-            (names.map(|name| name.as_os_str().len()).sum(), printed.sources.len());
+            (names.map(|name| name.as_os_str().len()).sum(), printed.files().count());
         let _lease = context.budget.lease_for_heap(length + count * MEMORY_PER_FILE)?;
         let (mut names, mut files) = (Vec::with_capacity(length), Vec::with_capacity(count));
-        for source in &printed.sources {
+        for source in printed.files() {
             let name = source.relative_name().ok_or_else(|| {
                 refuse(
                     root,
@@ -61,6 +61,11 @@ impl DirectoryPlan {
                     ),
                 )
             })?;
+            if name.components().any(|part| !matches!(part, Component::Normal(_))) {
+                let why =
+                    format!("the name of {} leads out of it; unpack the archive", source.info.name);
+                return Err(refuse(root, why));
+            }
             names.extend_from_slice(name.as_os_str().as_bytes());
             files.push(PlannedFile {
                 name_end: names.len(),
@@ -134,7 +139,7 @@ impl DirectoryPlan {
         else {
             return Ok(());
         };
-        let [one, other] = [pair[0], pair[1]].map(|file| printed.origin(file as usize).name);
+        let [one, other] = [pair[0], pair[1]].map(|file| input_name(printed, file as usize));
         let why = format!(
             "the outputs of {one} and {other} both need the name {}; name the directory above them, or rename one",
             quoted(name(pair[0]))
@@ -169,7 +174,10 @@ impl DirectoryPlan {
                 format!("{one} and {other} are one file; remove the link"),
             ));
         }
-        let own = printed.sources.iter().enumerate().map(|(index, source)| (Some(index), source));
+        // An output may replace the file that it is made from, but not the archive that holds that.
+        let own = (printed.files().enumerate()).map(|(index, source)| {
+            (Some(index).filter(|_| source.info.name.nesting() == 0), source)
+        });
         let foreign =
             others.iter().flat_map(|keys| &keys.input.sources).map(|source| (None, source));
         for (index, source) in own.chain(foreign).filter(|_| !replaced.is_empty()) {
@@ -180,7 +188,7 @@ impl DirectoryPlan {
             if index != Some(file) {
                 let why = format!(
                     "the output of {} would replace the input {}; name a directory that holds no other input",
-                    printed.origin(file).name,
+                    input_name(printed, file),
                     source.info.name
                 );
                 return Err(refuse(&self.root, why));
@@ -190,6 +198,10 @@ impl DirectoryPlan {
         }
         Ok(())
     }
+}
+
+fn input_name(printed: &BlockScan, file: usize) -> &InputName {
+    &printed.files().nth(file).expect("each output has an input").info.name
 }
 
 fn refuse(root: &Path, why: String) -> Error {

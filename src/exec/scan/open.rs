@@ -6,10 +6,10 @@ use super::KeyScan;
 use super::counted::CountedKeys;
 use crate::context::{Context, OutputLayout};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{HeldHeader, Input, InputLayout, Sources, tally_overflow};
+use crate::input::{HeldHeader, Input, InputLayout, InputName, Opening, Sources, tally_overflow};
 use crate::key::{
     Hasher, Key, KeyPlan, KeyShape, Needs, ResolvedKey, SetKeys, SharedScratch, SkipLog,
-    SourceLabel,
+    SourceLabel, projection,
 };
 use crate::message::wording::either;
 use crate::notice::Notice;
@@ -50,7 +50,7 @@ impl KeyScan {
         key: &Key,
         needs: Needs,
     ) -> Result<Self> {
-        Self::of_sources(context, Sources::open(context, inputs)?, key, needs)
+        Self::of_sources(context, open_lists(context, [inputs], key, needs)?.remove(0), key, needs)
     }
 
     pub fn of_sources(
@@ -64,6 +64,7 @@ impl KeyScan {
             key.defers_to_tally && !needs.locates && !needs.keeps_keyless && !needs.selects;
         let tally = if may_have_a_model { Sources::first_tally(&lists)? } else { None };
         let (resolved, [sources]) = (ResolvedKey::new(key, tally.as_deref(), needs)?, lists);
+        let resolved = resolved.for_sources(sources.has_parquet())?;
         Self::new(
             context,
             sources,
@@ -82,22 +83,33 @@ impl KeyScan {
         needs: [Needs; 2],
     ) -> Result<Vec<Self>> {
         let [needs, other_needs] = needs;
-        let mut lists = Sources::open_each(context, operands)?;
+        let mut lists = open_lists(context, operands, key, needs)?;
         if lists.is_empty() {
             return Ok(Vec::new());
         }
         let tally = Sources::first_tally(&lists[1..])?;
         let (resolved, hasher) =
             (ResolvedKey::new(key, tally.as_deref(), needs)?, Hasher::new(&context.tuning));
-        let printed = Self::new(
-            context,
-            lists.remove(0),
-            CompiledKey::new(context, resolved, hasher, needs)?.announced(context)?,
-        )?;
-        let resolved = printed.resolved.for_sets(others, printed.plan.shape.is_compound);
-        let compiled = CompiledKey::new(context, resolved, printed.hasher.clone(), other_needs)?;
-        let mut all = vec![printed];
+        let (is_parquet, sources) = (lists[0].has_parquet(), lists.remove(0));
+        let compiled =
+            CompiledKey::new(context, resolved.clone().for_sources(is_parquet)?, hasher, needs)?;
+        let printed = Self::new(context, sources, compiled.announced(context)?)?;
+        let (resolved, hasher) =
+            (resolved.for_sets(others, printed.plan.shape.is_compound), printed.hasher.clone());
+        // The sets share one key for text, and one for Parquet.
+        let (mut all, mut keys) = (vec![printed], [None, None]);
         for sources in lists {
+            let is_alike = !sources.may_have_text() && !matches!(others, SetKeys::Lines);
+            let is_parquet = sources.has_parquet() || (is_parquet && is_alike);
+            let compiled = match &mut keys[usize::from(is_parquet)] {
+                Some(compiled) => compiled,
+                none => none.insert(CompiledKey::new(
+                    context,
+                    resolved.clone().for_sources(is_parquet)?,
+                    hasher.clone(),
+                    other_needs,
+                )?),
+            };
             all.push(Self::new(context, sources, compiled.clone())?);
         }
         all.last().map_or(Ok(()), |set| check_arity(&all[0].plan.shape, &set.plan.shape))?;
@@ -120,6 +132,15 @@ impl KeyScan {
             || (needs.selects && plan.has_positions_in_table());
         let mut layout =
             InputLayout::new(context, plan.framing, plan.header_spec(), has_one_header);
+        layout.projection = projection(&plan);
+        if let Some(source) = sources
+            .sources
+            .iter()
+            .find(|it| it.part().is_some())
+            .filter(|_| needs.prints && !context.writes_parquet)
+        {
+            return Err(refuse_rows(&source.info.name));
+        }
         if needs.prints && context.output_layout.is_per_input() {
             layout.keep_headers(sources.sources.len())?;
         }
@@ -144,6 +165,7 @@ impl KeyScan {
             has_warned_of_returns: false,
             has_fine_terms: false,
         };
+        keys.skip_log.iter_mut().for_each(|skip_log| skip_log.ruled_out = keys.input.ruled_out);
         keys.check_columns()?;
         keys.admit_tallies()?;
         Ok(keys)
@@ -244,6 +266,46 @@ impl KeyScan {
         }
         Ok(())
     }
+}
+
+/// Opens the lists of inputs of a job whose first list has `key` and `needs`.
+fn open_lists(
+    context: &Context,
+    lists: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
+    key: &Key,
+    needs: Needs,
+) -> Result<Vec<Sources>> {
+    // A mistake in the options should not have to wait for a slow pipe.
+    let check = &|| {
+        let check = |is_parquet| {
+            let resolved = ResolvedKey::new(key, None, needs)?.for_sources(is_parquet)?;
+            KeyPlan::new(context, &resolved.key, needs).map(drop)
+        };
+        if key.defers_to_tally {
+            Ok(())
+        } else {
+            check(false).or_else(|error| check(true).map_err(|_| error))
+        }
+    };
+    // A Rust caller may write to its pipe only once it has the iterator over the records.
+    let may_wait =
+        context.is_command || context.output_layout.is_per_input() || !needs.numbers_records();
+    let streams_archives = !needs.locates && !needs.joins && !context.output_layout.is_per_input();
+    let opening = Opening {
+        streams_archives,
+        before_waiting: may_wait.then_some(check),
+        ..Opening::default()
+    };
+    Sources::open_each(context, lists, opening)
+}
+
+fn refuse_rows(name: &InputName) -> Error {
+    let remedy = either(
+        "dedup, intersect, subtract and select write them to --output-dir, or to an -o and a --removed that end in .parquet, and `select -f` prints columns",
+        "Dedup, Sets and Select write them with run_into, and Select::rows returns columns",
+    );
+    let message = format!("cannot print the rows of {name} as text, since it is Parquet; {remedy}");
+    Error::new(ErrorKind::Invalid, message).in_file(name.path())
 }
 
 fn check_arity(printed: &KeyShape, set: &KeyShape) -> Result<()> {

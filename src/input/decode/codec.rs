@@ -25,6 +25,7 @@ pub enum Codec {
     Zstd,
     Xz,
     Bzip2,
+    Lz4,
 }
 
 impl Codec {
@@ -40,6 +41,8 @@ impl Codec {
             {
                 Self::Bzip2
             }
+            // The second pattern is the legacy frame, which Linux kernels are packed in.
+            [4, 0x22, 0x4d, 0x18, ..] | [2, 0x21, 0x4c, 0x18, ..] => Self::Lz4,
             _ => return None,
         })
     }
@@ -51,6 +54,7 @@ impl Codec {
             Self::Zstd => b"\x28\xb5\x2f\xfd",
             Self::Xz => b"\xfd7zXZ\0",
             Self::Bzip2 => b"BZh",
+            Self::Lz4 => b"\x04\x22\x4d\x18",
         }
     }
 
@@ -67,6 +71,7 @@ impl Codec {
             Self::Zstd => "zstd",
             Self::Xz => "xz",
             Self::Bzip2 => "bzip2",
+            Self::Lz4 => "lz4",
         }
     }
 
@@ -82,6 +87,7 @@ impl Codec {
             Self::Zstd => zstd_window(head).unwrap_or(0).saturating_add(ZSTD_BUFFERS),
             Self::Xz => xz_window(head).unwrap_or(0),
             Self::Bzip2 => usize::from(head[3] - b'0') * 400_000,
+            Self::Lz4 => lz4_buffers(head),
         })
     }
 
@@ -104,6 +110,15 @@ fn zstd_window(head: &[u8]) -> Option<usize> {
     let window = (flags & SINGLE_SEGMENT == 0).then(|| base + base / 8 * u64::from(descriptor & 7));
     let content = zstd::zstd_safe::get_frame_content_size(head).ok()?;
     window.into_iter().chain(content).min().map(|bytes| bytes.try_into().unwrap_or(usize::MAX))
+}
+
+/// Returns the size of the buffers for a frame's blocks: one that is compressed and one that is not, or two if they are
+/// linked.
+fn lz4_buffers(head: &[u8]) -> usize {
+    const IS_INDEPENDENT: u8 = 0x20;
+    let [4, _, _, _, flags, descriptor, ..] = *head else { return 16 * MIB };
+    let block = 1usize << (8 + 2 * (descriptor >> 4 & 7));
+    if flags & IS_INDEPENDENT != 0 { 2 * block } else { 3 * block + 64 * KIB }
 }
 
 /// Returns whether the zstd frame that starts with `head` names a dictionary that it was compressed with.
@@ -170,6 +185,7 @@ impl Decompressor {
             }
             Codec::Xz => Self::Xz(xz::Stream::new_stream_decoder(1, 0)?),
             Codec::Bzip2 => Self::Bzip2(bzip2::Decompress::new(false)),
+            Codec::Lz4 => unreachable!("its decoder pulls its input, and so takes no steps"),
         })
     }
 

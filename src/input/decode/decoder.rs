@@ -5,30 +5,30 @@
 
 use std::fmt::Display;
 use std::io::{self, Read};
-use std::ops::Range;
 use std::sync::Arc;
+
+use lz4_flex::frame::FrameDecoder;
 
 use super::budget::refuse_late_window;
 use super::codec::{self, Codec, DecodeStatus, DecodeStep, Decompressor, MEMBER_HEAD};
+use super::compressed_input::CompressedInput;
 use super::inflate::{AccessPoint, Inflater};
 use crate::context::Context;
 use crate::error::ErrorKind;
-use crate::input::info::SourceInfo;
+use crate::input::info::{Detection, SourceInfo};
 use crate::input::layout::InputLayout;
 use crate::input::name::InputName;
 use crate::input::notices::InputNotices;
 use crate::input::read::ByteStream;
 use crate::notice::Notice;
-use crate::sys::KIB;
 use crate::sys::memory::budget::Lease;
-
-const INPUT_SIZE: usize = 64 * KIB;
 
 /// The input that a decoder works on, and the job that it works for.
 #[derive(Clone)]
 pub struct DecoderOrigin {
     pub context: Context,
-    name: InputName,
+    pub name: InputName,
+    pub detects: Detection,
     index: usize,
     input_notices: Arc<InputNotices>,
 }
@@ -38,8 +38,20 @@ impl DecoderOrigin {
         Self {
             context: layout.context.clone(),
             name: source.name.clone(),
+            detects: source.detects,
             index: source.index as usize,
             input_notices: layout.input_notices.clone(),
+        }
+    }
+
+    /// Makes the origin of a decoder that only looks at an input, and whose notices are dropped.
+    pub fn of_probe(context: &Context, name: &InputName, detects: Detection) -> Self {
+        Self {
+            context: context.clone(),
+            name: name.clone(),
+            detects,
+            index: 0,
+            input_notices: Arc::default(),
         }
     }
 }
@@ -62,16 +74,13 @@ pub struct Decoder {
     /// member and the one before it have the first member's codec.
     pub stride: u64,
     first_codec: Codec,
-    /// The number of bytes that have been read from `source`.
-    received: u64,
     /// The memory that must be leased before the next step.
     needed: usize,
-    /// The compressed bytes, or `None` once they have ended.
-    source: Option<ByteStream>,
-    input: Box<[u8]>,
-    unread: Range<usize>,
+    input: CompressedInput,
     codec: Codec,
     engine: Option<Decompressor>,
+    /// The decoder of an lz4 frame, in place of `engine`. It holds the input only while it reads.
+    lz4: Option<Box<FrameDecoder<CompressedInput>>>,
     is_within_member: bool,
     /// Whether the latest member is a BGZF block.
     is_bgzf: bool,
@@ -89,13 +98,11 @@ impl Decoder {
             standing: Standing::Alone,
             stride: u64::MAX,
             first_codec: codec,
-            received: 0,
             needed: 0,
-            source: Some(bytes),
-            input: vec![0; INPUT_SIZE].into(),
-            unread: 0..0,
+            input: CompressedInput::new(bytes),
             codec,
             engine: None,
+            lz4: None,
             is_within_member: false,
             is_bgzf: false,
             has_written: false,
@@ -112,7 +119,7 @@ impl Decoder {
 
     /// Returns the number of compressed bytes that have been used up.
     pub fn consumed(&self) -> u64 {
-        self.received - self.unread.len() as u64
+        self.input.consumed()
     }
 
     /// See [`Inflater::access_point`].
@@ -125,30 +132,19 @@ impl Decoder {
 
     /// Reads more compressed bytes. Returns false at the end of the input.
     fn refill(&mut self) -> io::Result<bool> {
-        let Some(source) = &mut self.source else { return Ok(false) };
         self.origin.context.monitor.proceed().map_err(io::Error::other)?;
-        self.input.copy_within(self.unread.clone(), 0);
-        self.unread = 0..self.unread.len();
-        match source.read(&mut self.input[self.unread.end..])? {
-            0 => self.source = None,
-            read => {
-                (self.unread.end, self.received) =
-                    (self.unread.end + read, self.received + read as u64)
-            }
-        }
-        Ok(self.source.is_some())
+        self.input.refill()
     }
 
     /// Prepares to decode the next member. Returns false if only padding is left, or at the end of the stride.
     fn begin_member(&mut self) -> io::Result<bool> {
         loop {
-            let zeros = self.input[self.unread.clone()].iter().take_while(|&&byte| byte == 0);
-            self.unread.start += zeros.count();
-            if self.unread.len() >= MEMBER_HEAD || !self.refill()? {
+            self.input.consume(self.input.unread().iter().take_while(|&&byte| byte == 0).count());
+            if self.input.unread().len() >= MEMBER_HEAD || !self.refill()? {
                 break;
             }
         }
-        let head = &self.input[self.unread.clone()];
+        let head = self.input.unread();
         let head = &head[..head.len().min(MEMBER_HEAD)];
         if head.is_empty() {
             if self.is_bgzf && self.has_written {
@@ -196,10 +192,28 @@ impl Decoder {
             self.leases.push(context.budget.lease(memory - self.leased).map_err(refuse)?);
             self.leased = memory;
         }
-        if self.engine.is_none() {
+        if self.codec == Codec::Lz4 {
+            self.lz4.get_or_insert_with(|| Box::new(FrameDecoder::new(CompressedInput::default())));
+        } else if self.engine.is_none() {
             self.engine = Some(Decompressor::new(self.codec)?);
         }
         Ok(())
+    }
+
+    /// Reads from the current lz4 frame. At its end the decoder is dropped, with its buffers.
+    fn read_lz4(&mut self, text: &mut [u8]) -> io::Result<usize> {
+        let frame = self.lz4.as_mut().expect("it is prepared");
+        std::mem::swap(frame.get_mut(), &mut self.input);
+        let outcome = frame.read(text);
+        std::mem::swap(frame.get_mut(), &mut self.input);
+        if let Ok(0) = outcome {
+            (self.lz4, self.is_within_member) = (None, false);
+        }
+        outcome.map_err(|cause| match self.input.failure.take() {
+            Some(of_source) => of_source,
+            None if cause.kind() == io::ErrorKind::UnexpectedEof => self.refuse("is cut short"),
+            None => self.explain(cause),
+        })
     }
 
     fn refuse(&self, fault: impl Display) -> io::Error {
@@ -220,7 +234,8 @@ impl Decoder {
     }
 
     fn fail(&self, kind: ErrorKind, fault: impl Display) -> io::Error {
-        let (name, codec) = (&self.origin.name, self.codec.name());
+        let DecoderOrigin { name, detects, .. } = &self.origin;
+        let codec = if detects.is_wrapped { "zip" } else { self.codec.name() };
         io::Error::other(name.refuse(kind, format_args!("its {codec} data {fault}")))
     }
 }
@@ -229,10 +244,15 @@ impl Read for Decoder {
     fn read(&mut self, text: &mut [u8]) -> io::Result<usize> {
         while !text.is_empty() && (self.is_within_member || self.begin_member()?) {
             self.prepare()?;
-            let engine = self.engine.as_mut().expect("it is prepared");
-            let step = engine.step(&self.input[self.unread.clone()], text);
+            let Some(engine) = &mut self.engine else {
+                match self.read_lz4(text)? {
+                    0 => continue,
+                    read => return Ok(read),
+                }
+            };
+            let step = engine.step(self.input.unread(), text);
             let DecodeStep { read, written, next } = step.map_err(|cause| self.explain(cause))?;
-            self.unread.start += read;
+            self.input.consume(read);
             match next {
                 DecodeStatus::MemberEnd => self.is_within_member = false,
                 DecodeStatus::Memory(memory) => self.needed = memory,

@@ -4,6 +4,7 @@ use std::io::{self, BufReader, Read};
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::budget::Compression;
 use super::codec::{Codec, MEMBER_HEAD};
 use super::decoder::{Decoder, DecoderOrigin};
 use super::foreign::{ForeignFormat, TAR_HEADER};
@@ -73,6 +74,8 @@ fn refuse(name: &InputName, form: &str, remedy: &str) -> Error {
 pub struct Peeked {
     pub head: Vec<u8>,
     pub rest: ByteStream,
+    /// The compressions that have been undone, the outermost first.
+    pub layers: Vec<Compression>,
 }
 
 impl Peeked {
@@ -89,32 +92,53 @@ impl Peeked {
             }
         }
         head.truncate(filled);
-        Ok(Self { head, rest })
+        Ok(Self { head, rest, layers: Vec::new() })
     }
 
-    /// Peeks at what `decoder` gives, and fails if that needs more unpacking.
-    pub fn of_decoder(decoder: ByteStream, codec: Codec, source: &SourceInfo) -> Result<Self> {
-        let (name, remedy) = (&source.name, format!("pipe it through `{} -dc`", codec.name()));
+    /// Peeks at what `decoder` gives, and fails if that needs more unpacking than `origin` allows. `layers` are the
+    /// compressions that are then undone.
+    pub fn of_decoder(
+        decoder: ByteStream,
+        layers: Vec<Compression>,
+        origin: &DecoderOrigin,
+    ) -> Result<Self> {
+        let (DecoderOrigin { name, detects, .. }, is_in_zip) =
+            (origin, origin.detects.is_wrapped && layers.len() == 1);
+        let remedy = match layers.last() {
+            Some(Compression::Packed { codec, .. }) if name.nesting() == 0 => {
+                format!("pipe it through `{} -dc`", codec.name())
+            }
+            _ => "unpack the archive".into(),
+        };
         let peeked = Self::new(decoder, name)?;
-        if Codec::of(&peeked.head).is_some() {
+        if Codec::of(&peeked.head).is_some() && !is_in_zip {
             Err(refuse(name, "compressed twice", &remedy))
-        } else if source.detects.tallies && tally::resembles_a_start(&peeked.head) {
+        } else if detects.tallies && tally::resembles_a_start(&peeked.head) {
             Err(refuse(name, "a compressed tally", &remedy))
         } else {
-            Ok(peeked)
+            Ok(Self { layers, ..peeked })
         }
     }
 
-    fn into_reader(self) -> ByteStream {
+    pub fn into_reader(self) -> ByteStream {
         Box::new(io::Cursor::new(self.head).chain(self.rest))
+    }
+
+    /// Undoes the compression that the first bytes show.
+    pub fn decompress(mut self, origin: &DecoderOrigin) -> Result<Self> {
+        while let Some(codec) = Codec::of(&self.head).filter(|_| origin.detects.compression) {
+            let layers = [&self.layers[..], &[Compression::of(&self.head)]].concat();
+            let decoder = Decoder::new(origin.clone(), codec, self.into_reader());
+            self = Self::of_decoder(Box::new(decoder), layers, origin)?;
+        }
+        Ok(self)
     }
 
     /// Returns the stream's text: decompressed, decoded, and without a byte order mark.
     pub fn into_text(mut self, layout: &InputLayout, source: &SourceInfo) -> Result<ByteStream> {
-        if let Some(codec) = Codec::of(&self.head).filter(|_| source.detects.compression) {
-            let decoder =
-                Decoder::new(DecoderOrigin::new(layout, source), codec, self.into_reader());
-            self = Self::of_decoder(Box::new(decoder), codec, source)?;
+        self = self.decompress(&DecoderOrigin::new(layout, source))?;
+        if !self.head.is_empty() {
+            layout.admit_text(&source.name)?;
         }
         Ok(match TextEncoding::of(&self.head).lead(source, layout)? {
             Some(lead) => {

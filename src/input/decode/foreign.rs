@@ -11,7 +11,6 @@ pub enum ForeignFormat {
     Tar,
     SevenZip,
     Rar,
-    Lz4,
     Lzma,
     Lzip,
     Compress,
@@ -30,11 +29,13 @@ impl ForeignFormat {
         let is_binary = |byte: &u8| matches!(byte, 1..=8 | 0x0e..=0x1a | 0x1c);
         Some(match head {
             [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => Self::Utf32,
-            [b'P', b'K', 3, 4, ..] => Self::Zip,
+            // The second pattern is an archive with no member, and the third the first part of a split one.
+            [b'P', b'K', 3, 4, ..]
+            | [b'P', b'K', 5, 6, 0, 0, ..]
+            | [b'P', b'K', 7, 8, b'P', b'K', ..] => Self::Zip,
             _ if is_tar(head) => Self::Tar,
             [b'7', b'z', 0xbc, 0xaf, 0x27, 0x1c, ..] => Self::SevenZip,
             [b'R', b'a', b'r', b'!', 0x1a, 7, ..] => Self::Rar,
-            [4, 0x22, 0x4d, 0x18, ..] | [2, 0x21, 0x4c, 0x18, ..] => Self::Lz4,
             // The usual properties come first, then the sizes of the dictionary and the content.
             [0x5d, 0, 0, _, _, _, _, _, _, _, _, 0, 0, 0, ..]
             | [0x5d, 0, _, _, _, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, ..] => Self::Lzma,
@@ -42,6 +43,10 @@ impl ForeignFormat {
             [0x1f, 0x9d, 0x89..=0x90, ..] => Self::Compress,
             _ if head.starts_with(b"\xff\x06\0\0sNaPpY") => Self::Snappy,
             [b'P', b'A', b'R', b'1', next, ..] if is_binary(next) => Self::Parquet,
+            // An encrypted file starts with the length of a page's header, or with a page that is not encrypted.
+            [b'P', b'A', b'R', b'E', _, _, 0, 0, ..] | [b'P', b'A', b'R', b'E', 0x15, ..] => {
+                Self::Parquet
+            }
             _ if head.starts_with(b"ARROW1\0\0") || head.starts_with(b"FEA1\0\0\0\0") => {
                 Self::Arrow
             }
@@ -66,14 +71,13 @@ impl ForeignFormat {
             Self::Tar => ["a tar archive", "unpack it, or pipe in `tar -xOf FILE`"],
             Self::SevenZip => ["a 7z archive", "unpack it, or pipe in `7z x -so FILE`"],
             Self::Rar => ["a RAR archive", "unpack it, or pipe in `unrar p -inul FILE`"],
-            Self::Lz4 => ["compressed with lz4", "pipe it through `lz4 -dc`"],
             Self::Lzma => ["compressed with lzma", "pipe it through `xz -dc`"],
             Self::Lzip => ["compressed with lzip", "pipe it through `lzip -dc`"],
             Self::Compress => ["packed with compress", "pipe it through `gzip -dc`"],
             Self::Snappy => ["compressed with Snappy", "pipe it through `snzip -dc`"],
             Self::Parquet => [
                 "a Parquet file",
-                "pipe in `duckdb -csv -c \"from read_parquet('FILE')\"`, with --csv",
+                "pipe in `linemill select -f COLUMNS --format csv FILE`, with --csv",
             ],
             Self::Arrow => ["an Arrow file", "write it as CSV with `pyarrow.csv.write_csv`"],
             Self::Avro => ["an Avro file", "pipe in `avro-tools tojson FILE`, with --json"],
@@ -90,7 +94,7 @@ impl ForeignFormat {
 }
 
 /// Recognises a tar header by its octal checksum, because the oldest tar format has no magic number.
-fn is_tar(head: &[u8]) -> bool {
+pub fn is_tar(head: &[u8]) -> bool {
     let Some(header) = head.get(..TAR_HEADER).filter(|header| header[500..].contains(&0)) else {
         return false;
     };

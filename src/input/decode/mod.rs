@@ -2,8 +2,9 @@
 
 pub mod budget;
 pub mod codec;
+mod compressed_input;
 pub mod decoder;
 pub mod encoding;
-mod foreign;
-mod inflate;
+pub mod foreign;
+pub mod inflate;
 pub mod parallel;

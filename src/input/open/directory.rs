@@ -5,11 +5,12 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::input::archive::member::MemberChoice;
 use crate::input::name::InputName;
 use crate::message::display::{Excerpt, quoted};
 use crate::message::wording::naming_flags;
@@ -26,7 +27,8 @@ pub struct FileChoice {
 
 #[derive(Default)]
 pub struct DirectoryLister {
-    choice: FileChoice,
+    pub choice: FileChoice,
+    parsed: Vec<Glob>,
     globs: GlobSet,
     has_listed: bool,
     links: PathCount,
@@ -53,14 +55,48 @@ impl DirectoryLister {
                 )
             };
             let mut globs = GlobSet::builder();
+            self.parsed.clear();
             for glob in &choice.globs {
                 // A pattern may match at any depth.
                 let glob = format!("**/{}", glob.trim_start_matches("./"));
-                globs.add(GlobBuilder::new(&glob).literal_separator(true).build().map_err(refuse)?);
+                let glob =
+                    GlobBuilder::new(&glob).literal_separator(true).build().map_err(refuse)?;
+                globs.add(glob.clone());
+                self.parsed.push(glob);
             }
             (self.globs, self.choice) = (globs.build().map_err(refuse)?, choice);
         }
         Ok(())
+    }
+
+    /// Returns the choice among the members of the archive `name`. If it was found by a pattern, then that pattern was
+    /// meant for the archive, and only the others are for its members.
+    pub fn member_choice(&self, name: &InputName, is_found: bool) -> MemberChoice {
+        let own = self.used_by(name, is_found);
+        let mut globs = GlobSet::builder();
+        for (_, glob) in self.parsed.iter().enumerate().filter(|(index, _)| !own.contains(index)) {
+            globs.add(glob.clone());
+        }
+        MemberChoice { globs: globs.build().expect("a larger set of them was built") }
+    }
+
+    /// Returns the indices of the patterns that have chosen `name`, or an archive that it lies in.
+    fn used_by(&self, name: &InputName, is_found: bool) -> Vec<usize> {
+        match name {
+            InputName::Member(names) => {
+                [self.globs.matches(&names.1), self.used_by(&names.0, is_found)].concat()
+            }
+            InputName::Path(path) if is_found => self.globs.matches(path),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Notes an archive, and whether the choice has left any of its members.
+    pub fn note_archive(&mut self, name: &InputName, has_members: bool) {
+        self.has_listed = true;
+        if !has_members {
+            self.first_without_match.get_or_insert_with(|| name.to_string());
+        }
     }
 
     fn includes(&self, path: &Path) -> bool {

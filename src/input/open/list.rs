@@ -10,6 +10,7 @@ use crate::format::Framing;
 use crate::input::header::spec::Print;
 use crate::input::layout::InputLayout;
 use crate::input::name::InputName;
+use crate::input::parquet::part::PartBinder;
 use crate::input::scan::bookmark::Bookmark;
 use crate::input::scan::directives::Directives;
 use crate::input::scan::read_ahead::ReadAhead;
@@ -18,6 +19,18 @@ use crate::input::source::{Source, SourceKind};
 use crate::message::wording::either;
 use crate::sys::memory::budget::Lease;
 use crate::tally::TallyFile;
+
+/// What a job allows while its inputs are opened.
+#[derive(Clone, Copy, Default)]
+pub struct Opening<'a> {
+    /// Whether tallies and Parquet are ordinary bytes, as in `sort`.
+    pub is_plain: bool,
+    pub refuses_directories: bool,
+    /// Whether a compressed tar may be one source, which needs no copy. The job then cannot tell its members in advance.
+    pub streams_archives: bool,
+    /// If the job can wait to see whether a pipe holds a container, this checks its options first.
+    pub before_waiting: Option<&'a dyn Fn() -> Result<()>>,
+}
 
 /// A list of sources whose headers have not been read yet.
 pub struct Sources {
@@ -28,25 +41,54 @@ pub struct Sources {
 }
 
 impl Sources {
+    /// Opens `inputs` without waiting for any pipe.
     pub fn open(
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Self> {
-        Ok(Self::open_each(context, [inputs])?.remove(0))
+        Ok(Self::open_each(
+            context,
+            [inputs],
+            Opening { streams_archives: true, ..Opening::default() },
+        )?
+        .remove(0))
     }
 
-    /// Opens several lists of inputs that one job reads separately.
+    /// Opens several lists of inputs that one job reads separately, the first of them last.
     pub fn open_each(
         context: &Context,
         lists: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
+        opening: Opening,
     ) -> Result<Vec<Self>> {
         let mut discovery = Discovery::new(context);
+        discovery.streams_archives = opening.streams_archives;
+        (discovery.is_plain, discovery.takes_directories) =
+            (opening.is_plain, !opening.refuses_directories);
         let open = |inputs| {
             let (sources, list) = discovery.next_list(inputs)?;
             Ok(Self { context: context.clone(), sources, list })
         };
-        let lists = lists.into_iter().map(open).collect::<Result<_>>()?;
+        let mut lists: Vec<_> = lists.into_iter().map(open).collect::<Result<_>>()?;
+        if let Some(check) = opening.before_waiting.filter(|_| discovery.has_pipes()) {
+            check()?;
+            for number in (1..lists.len()).chain([0]) {
+                let (more, is_blocked) =
+                    discovery.open_pipes(number, &mut lists[number].sources)?;
+                lists[number].list.absorb(more);
+                if is_blocked {
+                    break;
+                }
+            }
+        }
         discovery.finish().map(|()| lists)
+    }
+
+    pub fn has_parquet(&self) -> bool {
+        self.sources.iter().any(|source| source.part().is_some())
+    }
+
+    pub fn may_have_text(&self) -> bool {
+        self.sources.iter().any(Source::may_have_text)
     }
 
     /// Opens `input` as a tally, and fails if it is anything else.
@@ -89,9 +131,10 @@ impl Sources {
     pub fn into_scan(self, layout: InputLayout, mut print: Option<Print>) -> Result<BlockScan> {
         let Self { context, sources, list } = self;
         print = print.filter(|_| !layout.header_spec.is_none());
+        let mut parts = PartBinder::default();
         let settle = |source: Source| {
             let mut print_due = |bytes: &[u8]| print.as_mut().map_or(Ok(()), |print| print(bytes));
-            let source = source.settle(&layout, &mut print_due)?;
+            let source = source.settle(&layout, &mut parts, &mut print_due)?;
             // A later stream stays unopened, since its writer may be waiting until an earlier stream has been read.
             if let (Some(stream), Some(print)) = (source.live_stream(), &mut print) {
                 stream.lock().open(&layout, &source, print)?;
@@ -116,6 +159,7 @@ impl Sources {
             digest: 0,
             read_ahead: ReadAhead::default(),
             directives,
+            ruled_out: parts.ruled_out,
             list,
         })
     }

@@ -1,7 +1,9 @@
 //! Turns the inputs that a caller names into files and streams, and fails early on a bad one.
 
+mod container;
 pub mod directory;
 pub mod list;
+mod pipe;
 pub mod plain;
 mod regular_file;
 pub mod spec;
@@ -18,18 +20,20 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use self::directory::DirectoryLister;
+use self::directory::{DirectoryLister, FileChoice};
 use self::regular_file::RegularFile;
 use self::spec::{Input, InputKind, OutputIdentities};
 use self::stamp::Stamp;
+use super::archive::member::MemberChoice;
 use super::decode::budget::Compression;
 use super::decode::encoding::{HEAD_LENGTH, TextEncoding};
 use super::info::Detection;
 use super::name::InputName;
+use super::notices::InputNotices;
 use super::read::ByteStream;
 use super::source::encoded::EncodedFile;
 use super::source::file::SeekableFile;
-use super::source::stream::Stream;
+use super::source::stream::{Stream, StreamSource};
 use super::source::{CopiedStream, Source, SourceKind};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
@@ -39,7 +43,7 @@ use crate::store::checkpoint;
 use crate::sys::KIB;
 use crate::sys::fs::{self, File, Identity};
 use crate::sys::memory::budget::Lease;
-use crate::tally::{self, END_MARK, TallyFile};
+use crate::tally::{END_MARK, TallyFile};
 
 /// The memory that a source takes besides its path: its entry, its handle, and its state in a pass.
 const SOURCE_MEMORY: usize = size_of::<Source>() + 184;
@@ -50,12 +54,27 @@ const LIST_MEMORY: usize = 2 * KIB;
 /// A list of inputs must leave free one part in this many of the available budget.
 const PARTS_PER_REST: usize = 4;
 
+/// How many compressed files of a job are looked into, whatever their names.
+const MOST_PROBES: usize = 256;
+
 /// Turns the inputs of a job into lists of sources, and charges their memory to the budget.
 pub struct Discovery<'a> {
     context: &'a Context,
     /// Whether a tally is read as ordinary bytes, as in `sort`.
     pub is_plain: bool,
     pub takes_directories: bool,
+    /// Whether a compressed tar may be one source. Otherwise it is copied, so that each member can be one.
+    pub streams_archives: bool,
+    /// Whether the file that is being added was found under a directory.
+    is_under_directory: bool,
+    /// Whether the list has a Parquet file so far.
+    has_parquet: bool,
+    /// How many more compressed files are looked into, whatever their names.
+    probes_left: usize,
+    archives: usize,
+    input_notices: InputNotices,
+    /// For each list, the choice among the members of its first pipe, unless that is a terminal or there is none.
+    pipe_choices: Vec<Option<FileChoice>>,
     /// The formats that are recognised in the input that is being added.
     detects: Detection,
     outputs: OutputIdentities,
@@ -73,11 +92,18 @@ pub struct Discovery<'a> {
 impl<'a> Discovery<'a> {
     pub fn new(context: &'a Context) -> Self {
         let (sources, streams) = (Vec::new(), HashMap::new());
-        let detects = Detection { compression: true, tallies: true };
+        let detects = Detection::default();
         Self {
             context,
             is_plain: false,
             takes_directories: true,
+            streams_archives: false,
+            is_under_directory: false,
+            has_parquet: false,
+            probes_left: MOST_PROBES,
+            archives: 0,
+            input_notices: InputNotices::default(),
+            pipe_choices: Vec::new(),
             detects,
             outputs: [None; 2],
             lister: DirectoryLister::default(),
@@ -96,17 +122,26 @@ impl<'a> Discovery<'a> {
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<(Vec<Source>, Lease)> {
         self.charge(LIST_MEMORY)?;
+        self.has_parquet = false;
+        self.pipe_choices.push(None);
         for input in inputs {
             let input = input?;
             let compression = input.decompresses;
-            self.detects = Detection { compression, tallies: compression && !self.is_plain };
+            self.detects = Detection {
+                compression,
+                tallies: compression && !self.is_plain,
+                ..Detection::default()
+            };
             self.outputs = input.outputs;
             self.lister.choose(input.choice)?;
             let first = self.sources.len();
             match input.opening {
                 InputKind::Path(path) => self.add_path(path)?,
                 InputKind::Stdin => self.add_stdin()?,
-                InputKind::Reader(reader) => self.add_stream(InputName::Reader, Some(reader))?,
+                InputKind::Reader(reader) => {
+                    self.note_pipe();
+                    self.add_stream(InputName::Reader, Some(reader))?
+                }
             }
             for (index, source) in self.sources.iter_mut().enumerate().skip(first) {
                 (source.info.index, source.starts_operand) = (index as u32, index == first);
@@ -123,9 +158,82 @@ impl<'a> Discovery<'a> {
         Ok((take(&mut self.sources), lease))
     }
 
-    /// Gives the notices about directories, once every list is made.
+    /// Whether [`Self::open_pipes`] may have to wait.
+    pub fn has_pipes(&self) -> bool {
+        self.pipe_choices.iter().any(Option::is_some)
+    }
+
+    /// Replaces the first pipes of the list with this `number` by what they hold, as long as they are containers. Returns
+    /// the lease on the new sources, and whether a pipe is left. No later one may then be waited for, since its writer may
+    /// be waiting until that pipe has been read.
+    pub fn open_pipes(&mut self, number: usize, list: &mut Vec<Source>) -> Result<(Lease, bool)> {
+        let choice = self.pipe_choices[number].take();
+        let mut is_blocked = choice.is_none() && list.iter().any(|source| source.copy().is_some());
+        if let Some(choice) = choice {
+            self.lister.choose(choice)?;
+            self.has_parquet = list.iter().any(|source| source.part().is_some());
+            let mut index = 0;
+            while !is_blocked && let Some(source) = list.get(index) {
+                index += 1;
+                let SourceKind::Stream(stream) = &source.body else { continue };
+                self.detects = source.info.detects;
+                let Some(bytes) = self.container_in(source, &mut stream.rest.lock())? else {
+                    is_blocked = source.tally().is_none();
+                    continue;
+                };
+                let (name, starts_operand) = (source.info.name.clone(), source.starts_operand);
+                let copy = self.copy(&name, bytes)?;
+                self.add_seekable(name, copy, self.detects)?;
+                let mut held = take(&mut self.sources);
+                held.iter_mut().take(1).for_each(|first| first.starts_operand = starts_operand);
+                let count = held.len();
+                list.splice(index - 1..index, held);
+                index = index - 1 + count;
+            }
+            list.iter_mut().zip(0..).for_each(|(source, index)| source.info.index = index);
+        }
+        Ok((self.context.budget.lease_for_heap(take(&mut self.memory))?, is_blocked))
+    }
+
+    /// Waits for the first bytes of a pipe, and takes all of its bytes if they are a container, compressed or not.
+    fn container_in(&self, source: &Source, stream: &mut Stream) -> Result<Option<ByteStream>> {
+        stream.peek(self.context, source)?;
+        let Some(peeked) = stream.peeked() else { return Ok(None) };
+        let look = |bytes| {
+            self.decode_stream(&source.info.name, bytes, self.detects)
+                .map(|it| TextEncoding::of(&it.head))
+        };
+        let form = match Compression::of(&peeked.head) {
+            Compression::Plain => Some(TextEncoding::of(&peeked.head)),
+            _ => pipe::look_into(self.context, peeked, look)?.ok(),
+        };
+        let rest = |_| std::mem::replace(&mut peeked.rest, Box::new(io::empty()));
+        let rest = form.and_then(|form| self.container(form)).map(rest);
+        Ok(rest.map(|rest| {
+            Box::new(io::Read::chain(io::Cursor::new(take(&mut peeked.head)), rest)) as _
+        }))
+    }
+
+    /// Gives the notices about directories and archives, once every list is made.
     pub fn finish(self) -> Result<()> {
-        self.lister.report(self.context)
+        self.lister.report(self.context)?;
+        self.input_notices.report(self.context)
+    }
+
+    fn member_choice(&self, name: &InputName) -> MemberChoice {
+        self.lister.member_choice(name, self.is_under_directory)
+    }
+
+    /// Notes a pipe that may be waited for, unless the list has an earlier one.
+    fn note_pipe(&mut self) {
+        let is_first = !self.sources.iter().any(|source| source.copy().is_some());
+        if let Some(choice) = self
+            .pipe_choices
+            .last_mut()
+            .filter(|it| it.is_none() && is_first && self.detects.compression)
+        {
+            *choice = Some(self.lister.choice.clone());
+        }
     }
 
     /// Returns whether a stream is named for the first time. Two readers of one pipe would tear its lines, so a
@@ -151,8 +259,8 @@ impl<'a> Discovery<'a> {
         } else if metadata.is_dir() {
             let (mut lister, outputs) = (take(&mut self.lister), self.outputs);
             let paths = lister.list(&path, |path| self.charge_for(path))?;
-            self.lister = lister;
-            paths.into_iter().try_for_each(|file| {
+            (self.lister, self.is_under_directory) = (lister, true);
+            let outcome = paths.into_iter().try_for_each(|file| {
                 let (first, length) = (
                     self.sources.len(),
                     file.strip_prefix(&path).map_or(0, |it| it.as_os_str().len()),
@@ -160,13 +268,18 @@ impl<'a> Discovery<'a> {
                 self.open_file(file, &outputs)?;
                 self.sources[first..].iter_mut().for_each(|it| it.relative_length = length as u16);
                 Ok(())
-            })
+            });
+            self.is_under_directory = false;
+            outcome
         } else if metadata.is_file() {
             self.charge_for(&path)?;
             self.lister.note_file(&path);
             self.open_file(path, &[])
         } else if self.is_new_stream(&name, &metadata)? {
             self.charge_for(&path)?;
+            if !metadata.file_type().is_char_device() {
+                self.note_pipe();
+            }
             self.add_stream(name, None)
         } else {
             Ok(())
@@ -208,6 +321,9 @@ impl<'a> Discovery<'a> {
             self.add_file(InputName::Stdin, file, &metadata, start)
         } else {
             file.deepen_pipe();
+            if !metadata.file_type().is_char_device() {
+                self.note_pipe();
+            }
             self.add_stream(InputName::Stdin, Some(Box::new(file)))
         }
     }
@@ -239,9 +355,6 @@ impl<'a> Discovery<'a> {
         if !ends_as_claimed {
             return self.add_stream(name, keep_open.then(|| Box::new(file) as _));
         }
-        if self.context.checkpoint.is_some() {
-            self.stamps.push(checkpoint_stamp(metadata, start, self.context.tuning.stamps_times));
-        }
         let head = &mut [0; HEAD_LENGTH][..(end - start).min(HEAD_LENGTH as u64) as usize];
         match start {
             0 => head.copy_from_slice(&margins[..head.len()]),
@@ -251,29 +364,51 @@ impl<'a> Discovery<'a> {
         file.seek(SeekFrom::Start(end)).map_err(|cause| name.unreadable(cause))?;
         let (stamp, identity) = (Stamp::new(metadata, &margins), Identity::of(metadata));
         let bytes = Arc::new(RegularFile { stamp, identity, handle: keep_open.then_some(file) });
-        let file = SeekableFile::new(bytes, start..end, head);
+        let mut file = SeekableFile::new(bytes, start..end, head);
         // A tally is also recognised by its end, so that a tally with an overwritten start is not counted as text.
-        let has_end_mark = head.len() >= END_MARK.len() && margins.ends_with(&END_MARK);
-        if self.detects.tallies && (tally::resembles_a_start(head) || has_end_mark) {
-            let tally = file.into_tally(&name)?;
-            self.charge(tally_memory(&tally))?;
-            self.sources.push(Source::new(name, SourceKind::Tally(tally), self.detects));
-            return Ok(());
-        }
-        if end > start && self.outputs.contains(&Some(identity)) {
+        file.resembles_a_tally |= head.len() >= END_MARK.len()
+            && margins.ends_with(&END_MARK)
+            && self.container(file.form).is_none();
+        if end > start
+            && self.outputs.contains(&Some(identity))
+            && !(self.detects.tallies && file.resembles_a_tally)
+        {
             self.context.notifier.replaced_input.get_or_init(|| name.to_string());
         }
-        self.add_seekable(name, file)
+        self.add_seekable(name, file, self.detects)?;
+        if self.context.checkpoint.is_some() {
+            let stamp = checkpoint_stamp(metadata, start, self.context.tuning.stamps_times);
+            let globs = self.lister.choice.globs.join("\0");
+            // Which members of an archive are read depends on the patterns too.
+            let of_members = stamp ^ rapidhash::v3::rapidhash_v3(globs.as_bytes());
+            let has_members = |it: &Source| it.info.name.nesting() > 0 || it.members().is_some();
+            let added = self.sources[self.stamps.len()..].iter();
+            self.stamps
+                .extend(added.map(|source| if has_members(source) { of_members } else { stamp }));
+        }
+        Ok(())
     }
 
-    /// Adds text that can be read at any offset, wherever its bytes come from.
-    fn add_seekable(&mut self, name: InputName, file: SeekableFile) -> Result<()> {
+    /// Adds bytes that can be read at any offset, wherever they come from.
+    fn add_seekable(
+        &mut self,
+        name: InputName,
+        file: SeekableFile,
+        mut detects: Detection,
+    ) -> Result<()> {
+        if detects.tallies && file.resembles_a_tally {
+            let tally = file.into_tally(&name)?;
+            self.charge(tally_memory(&tally))?;
+            self.sources.push(Source::new(name, SourceKind::Tally(tally), detects));
+            return Ok(());
+        }
+        let Some(file) = self.add_container(&name, file, &mut detects)? else { return Ok(()) };
         if matches!(file.form, TextEncoding::Utf16)
             || !matches!(file.compression, Compression::Plain)
         {
             self.charge(size_of::<EncodedFile>() + HEAP_SLACK)?;
         }
-        self.sources.push(Source::new(name, SourceKind::File(file), self.detects));
+        self.sources.push(Source::new(name, SourceKind::File(file), detects));
         Ok(())
     }
 

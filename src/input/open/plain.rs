@@ -1,7 +1,6 @@
 //! The inputs of `sort`: files and pipes that are never tallies.
 
-use super::Discovery;
-use super::list::Sources;
+use super::list::{Opening, Sources};
 use super::spec::Input;
 use crate::context::Context;
 use crate::error::Result;
@@ -20,13 +19,13 @@ pub fn open_plain(
     header_spec: HeaderSpec,
     print: Print,
 ) -> Result<BlockScan> {
-    let mut discovery = Discovery::new(context);
     // GNU sort refuses a directory, and knows no syntax.
-    (discovery.is_plain, discovery.takes_directories) = (true, !framing.raw);
-    let (sources, list) = discovery.next_list(inputs)?;
-    discovery.finish()?;
+    let (refuses_directories, before_waiting) = (framing.raw, Some(&(|| Ok(())) as _));
+    let opening =
+        Opening { is_plain: true, refuses_directories, streams_archives: false, before_waiting };
+    let sources = Sources::open_each(context, [inputs], opening)?.remove(0);
     let layout = InputLayout::new(context, framing, header_spec, true);
-    Sources { context: context.clone(), sources, list }.into_scan(layout, Some(print))
+    sources.into_scan(layout, Some(print))
 }
 
 /// Splits `scan` into one line reader for each source. Also returns the lease on the memory of the list of sources.

@@ -17,13 +17,14 @@ use crate::input::header::skipped::SkippedText;
 use crate::input::name::InputName;
 use crate::input::read::read_error;
 use crate::input::scan::BlockScan;
+use crate::input::source::stream::StreamSource;
 use crate::input::source::{Source, SourceKind};
 use crate::sys::fs::File;
 
 /// The part of a file that one cluster task reads.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FileSplit {
-    /// The index of the split's file among the files of the job.
+    /// The index of the split's source among those of the job.
     pub file: usize,
     path: OsString,
     length: u64,
@@ -34,6 +35,8 @@ pub struct FileSplit {
     starts: Range<u64>,
     /// The approximate length of the text in bytes, if the file can be read only as a whole.
     whole_volume: Option<u64>,
+    /// The index of the split among the parts of its file, if that is Parquet.
+    part: Option<usize>,
 }
 
 impl FileSplit {
@@ -86,8 +89,18 @@ fn fingerprint(path: &Path, length: u64) -> io::Result<u32> {
 }
 
 impl Sources {
-    /// Fails if a source is a pipe or a device, or has no path, because other machines could not read it.
+    /// Fails if a source is a pipe or a device, or has no path, because other machines could not read it. Archives and
+    /// copies are refused too, since each task would have to list or make them again.
     pub fn refuse_streams(&self) -> Result<()> {
+        let is_held =
+            |it: &&Source| it.info.name.nesting() > 0 || it.members().is_some() || it.is_copied;
+        if let Some(source) = self.sources.iter().find(is_held) {
+            let message = format!(
+                "cannot share out {}: a cluster reads no archive, and no Parquet within another compression; unpack it",
+                source.info.name
+            );
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
         let is_local =
             |it: &&Source| it.copy().is_some() || !matches!(it.info.name, InputName::Path(_));
         let Some(source) = self.sources.iter().find(is_local) else { return Ok(()) };
@@ -102,11 +115,30 @@ impl Sources {
         let input = |split: &FileSplit| {
             split.check().map(|()| Input::path(&split.path).decompress(decompresses))
         };
-        let mut list = Self::open(context, splits.iter().map(input))?;
+        let is_same_file =
+            |a: &FileSplit, b: &FileSplit| a.part.zip(b.part).is_some_and(|(a, b)| a + 1 == b);
+        let files = || splits.chunk_by(is_same_file);
+        let mut list = Self::open(context, files().map(|parts| input(&parts[0])))?;
+        let (mut files, mut wanted) = (files(), &splits[..0]);
+        list.sources.retain(|source| {
+            let part = source.part().map(|part| part.index);
+            if part.is_none_or(|index| index == 0) {
+                wanted = files.next().unwrap_or_default();
+            }
+            wanted.iter().any(|split| split.part == part)
+        });
+        if let Some(split) = splits.get(list.sources.len()) {
+            return Err(split.differs());
+        }
+        list.sources.iter_mut().zip(0..).for_each(|(source, index)| source.info.index = index);
         for (source, split) in list.sources.iter_mut().zip(splits) {
             match &mut source.body {
                 SourceKind::File(file) => file.text.end = split.length,
                 SourceKind::Tally(tally) if tally.length() == split.length => {}
+                SourceKind::Encoded(_, file) if split.part.is_some() => file
+                    .part_mut()
+                    .into_iter()
+                    .for_each(|part| part.is_always_read &= split.file == 0),
                 _ => return Err(split.differs()),
             }
         }
@@ -125,8 +157,8 @@ pub fn whole_splits(scan: &BlockScan) -> Result<Vec<FileSplit>> {
                 let volume = is_whole.then(|| stored.end - stored.start);
                 (path, stored, volume)
             }
-            (InputName::Path(path), SourceKind::Encoded(_, file)) => {
-                (path, 0..file.size(), Some(file.about_left()))
+            (InputName::Path(path), SourceKind::Encoded(whole, file)) => {
+                (path, 0..whole.text.end, Some(file.about_left()))
             }
             (InputName::Path(path), SourceKind::Tally(tally)) => {
                 (path, 0..tally.length(), Some(tally.summary().key_bytes))
@@ -136,7 +168,16 @@ pub fn whole_splits(scan: &BlockScan) -> Result<Vec<FileSplit>> {
         let length = starts.end;
         let fingerprint = fingerprint(path, length).map_err(|it| read_error(name, it))?;
         let (path, positions) = (path.into(), source.positions.clone());
-        Ok(FileSplit { file, path, length, fingerprint, positions, starts, whole_volume })
+        Ok(FileSplit {
+            file,
+            path,
+            length,
+            fingerprint,
+            positions,
+            starts,
+            whole_volume,
+            part: source.part().map(|it| it.index),
+        })
     };
     scan.sources.iter().enumerate().map(split).collect()
 }

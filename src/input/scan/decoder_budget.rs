@@ -46,7 +46,10 @@ impl DecoderBudget {
 pub fn check_room(context: &Context, sources: &[Source], pass_memory: usize) -> Result<()> {
     let window = |source: &Source| match source.live_stream()?.lock().compression {
         compression @ Compression::Packed { codec, .. } => {
-            Some((compression.memory(), codec, source.info.name.clone()))
+            Some((compression.memory(), Some(codec), source.info.name.clone()))
+        }
+        compression @ Compression::Parts { .. } => {
+            Some((compression.memory(), None, source.info.name.clone()))
         }
         Compression::Unknown | Compression::Plain => None,
     };

@@ -96,7 +96,8 @@ impl UnopenedLines {
 
     pub fn of_spill(spill: CheckedSpill, framing: Framing) -> Self {
         let length = Some(spill.length());
-        let open = || Ok(LineSource::new(InputName::Reader, Box::new(spill.into_reader()), 0));
+        let open =
+            || Ok(LineSource::new(InputName::Reader, Box::new(CheckedSpill::reader(spill)), 0));
         Self { framing, length, decoder_memory: 0, open: Box::new(open) }
     }
 
@@ -253,7 +254,7 @@ impl Lines {
         let held = CheckedSpill::new(&context.temp);
         held.append(&buffer[start..filled])?;
         let rest = if is_drained { Box::new(io::empty()) } else { input.reader };
-        input.reader = Box::new(held.into_reader().chain(rest));
+        input.reader = Box::new(CheckedSpill::reader(held).chain(rest));
         Ok(UnopenedLines { framing, length: None, decoder_memory: 0, open: Box::new(|| Ok(input)) })
     }
 }

@@ -87,6 +87,8 @@ pub struct BlockScan {
     pub digest: u64,
     pub read_ahead: ReadAhead,
     pub directives: Option<Directives>,
+    /// The number of rows that no pass reads, since the statistics of their files rule them out.
+    pub ruled_out: u64,
     /// The lease on the memory of `sources`.
     pub list: Lease,
 }
@@ -222,6 +224,11 @@ impl BlockScan {
     /// Assigns a range of provisional positions to the scan's only source.
     pub fn place(&mut self, positions: Range<u64>) {
         self.sources.iter_mut().for_each(|source| source.positions = positions.clone());
+    }
+
+    /// Returns the sources that each stand for a whole file or member, which a later part of a Parquet file does not.
+    pub fn files(&self) -> impl Iterator<Item = &Source> + Clone {
+        self.sources.iter().filter(|source| source.part().is_none_or(|part| part.index == 0))
     }
 
     /// Returns the number of sources: files, streams and tallies.

@@ -1,6 +1,7 @@
 //! One pass: threads take blocks from the schedule, read them and visit them.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -13,7 +14,7 @@ use crate::format::{Block, Framing};
 use crate::input::decode::budget::Compression;
 use crate::input::decode::parallel::helpers::Helpers;
 use crate::input::header::Header;
-use crate::input::info::SourceInfo;
+use crate::input::info::{SourceInfo, StreamedMember};
 use crate::input::layout::InputLayout;
 use crate::input::name::InputName;
 use crate::input::source::Source;
@@ -85,6 +86,8 @@ pub struct BlockOrigin<'a> {
     pub records_before: u64,
     /// The line that names the fields at the start of the block. It is empty if there is none.
     pub directive: &'a [u8],
+    /// The member that the block is from, if its source is an archive. The name and the header are then the member's.
+    pub member: Option<&'a Arc<StreamedMember>>,
 }
 
 impl<'a> BlockOrigin<'a> {
@@ -100,12 +103,27 @@ impl<'a> BlockOrigin<'a> {
             position: 0,
             records_before: 0,
             directive: &[],
+            member: None,
         }
     }
 
-    /// Whether the block begins with the first record of its source.
+    pub fn within(self, member: Option<&'a Arc<StreamedMember>>) -> Self {
+        member.map_or(self, |it| Self {
+            name: &it.info.name,
+            header: it.info.header(),
+            member,
+            ..self
+        })
+    }
+
+    /// Returns the offset in the source's text at which the block's file or member starts.
+    pub fn start(&self) -> u64 {
+        self.member.map_or(0, |member| member.start)
+    }
+
+    /// Whether the block begins with the first record of its file or member.
     pub fn starts_source(&self) -> bool {
-        self.before == 0 && self.header.skipped.is_none()
+        self.before == self.start() && self.header.skipped.is_none()
     }
 }
 
@@ -186,7 +204,7 @@ impl BlockPass<'_> {
             {
                 was_handed = matches!(task, ReadTask::Read(_));
                 buffer.number = number;
-                let Fetched { source: index, records, before, copy_offset } = match task {
+                let Fetched { source: index, records, before, copy_offset, member } = match task {
                     ReadTask::Stream(turn) => self.read_stream(turn, &mut buffer, goes_on)?,
                     ReadTask::Read(block) => block,
                     ReadTask::Stored { source, starts, end } => {
@@ -199,7 +217,7 @@ impl BlockPass<'_> {
                         let (piece, handoff) = (piece.transpose()?.flatten(), handoffs.get(source));
                         let (records, before) =
                             stored.read_block(starts, handoff, piece.as_ref(), &mut buffer)?;
-                        Fetched { source, records, before, copy_offset: None }
+                        Fetched { source, records, before, copy_offset: None, member: None }
                     }
                 };
                 let (source, outcome, block) =
@@ -207,10 +225,11 @@ impl BlockPass<'_> {
                 if let Some((copy, offset)) = source.copy().zip(copy_offset) {
                     copy.fulfil(block.text(), offset)?;
                 }
+                let origin = BlockOrigin::new(sources, index, before).within(member.as_ref());
                 let (number, mut records_before) = (buffer.number, 0);
                 if let Some(numbering) = &numbering {
                     let is_numbered = self.order == BlockOrder::Numbered;
-                    let framing = source.header().framing(framing);
+                    let framing = origin.header.framing(framing);
                     let records = if is_numbered { framing.count_records(block.text()) } else { 0 };
                     let first_directive =
                         self.directives.and_then(|it| it.find(block.text()).next());
@@ -218,7 +237,7 @@ impl BlockPass<'_> {
                     if let Some(directives) = self.directives {
                         let text = SourceText {
                             source: index,
-                            name: &source.info.name,
+                            name: origin.name,
                             before,
                             text: block.text(),
                         };
@@ -237,7 +256,7 @@ impl BlockPass<'_> {
                         position: source.positions.start + before,
                         records_before,
                         directive: &directive,
-                        ..BlockOrigin::new(sources, index, before)
+                        ..origin
                     },
                     outcome,
                     copy: source.copy().filter(|_| !self.copies_streams),
@@ -279,7 +298,12 @@ impl BlockPass<'_> {
         // A file never keeps its reader waiting, so its blocks are always filled.
         let pace = if source.encoded().is_some() { Latency::WhenFull } else { self.pace };
         turn.is_urgent = source.encoded().is_none();
-        let is_packed = || matches!(stream.lock().compression, Compression::Packed { .. });
+        let is_packed = || {
+            matches!(
+                stream.lock().compression,
+                Compression::Packed { .. } | Compression::Parts { .. }
+            )
+        };
         loop {
             let (records, before) = stream.lock().read_block(
                 self.context,
@@ -292,8 +316,8 @@ impl BlockPass<'_> {
             // Claiming space in the copy during the turn keeps the order; the slow write then runs in parallel.
             let copy = source.copy().filter(|_| self.copies_streams);
             let copy_offset = copy.map(|copy| copy.claim(&buffer[records.clone()])).transpose()?;
-            let (number, block) =
-                (buffer.number, Fetched { source: turn.source, records, before, copy_offset });
+            let (number, member) = (buffer.number, stream.lock().member());
+            let block = Fetched { source: turn.source, records, before, copy_offset, member };
             turn.has_more = source.live_stream().is_some();
             match buffer
                 .own()

@@ -76,9 +76,18 @@ impl BlockScan {
             for _ in 0..regions {
                 let mut room = &mut buffer[carried..size];
                 let wanted = room.len() as u64;
-                let Ok(read @ 1..) = io::copy(&mut text.by_ref().take(wanted), &mut room) else {
+                let Ok(read) = io::copy(&mut text.by_ref().take(wanted), &mut room) else { break };
+                if read == 0 && stream.is_between_members() {
+                    // The member's own decoder must be gone before the next one's is made.
+                    drop(text);
+                    let Ok(next) = stream.take_text(&self.layout, &self.sources[index]) else {
+                        break;
+                    };
+                    text = next;
+                    continue;
+                } else if read == 0 {
                     break;
-                };
+                }
                 (text_bytes, file_bytes) = (text_bytes + read, file_bytes + file.take_progress());
                 self.context.monitor.advance(read as usize)?;
                 let filled = carried + read as usize;

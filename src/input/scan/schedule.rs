@@ -7,9 +7,11 @@
 use std::collections::VecDeque;
 use std::mem::replace;
 use std::ops::Range;
+use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::input::info::StreamedMember;
 use crate::sys::memory::pages::Pages;
 
 /// The order in which a pass hands out its blocks.
@@ -44,6 +46,8 @@ pub struct Fetched {
     pub before: u64,
     /// The offset in the stream's copy at which the block has yet to be written.
     pub copy_offset: Option<u64>,
+    /// The member that the block is from, if the source is an archive.
+    pub member: Option<Arc<StreamedMember>>,
 }
 
 /// The sole right to read the next block of a stream. Dropping it passes the stream on.

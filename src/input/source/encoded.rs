@@ -1,5 +1,5 @@
-//! A file that is compressed or in UTF-16. It is read in order like a pipe, but each pass decodes it
-//! anew, so it needs no copy.
+//! A file that is compressed or in UTF-16, or a part of a Parquet file. It is read in order like a pipe, but each pass
+//! decodes it anew, so it needs no copy.
 
 use std::io::{self, Read};
 use std::num::NonZeroU64;
@@ -12,19 +12,30 @@ use parking_lot::Mutex;
 use super::file::SeekableFile;
 use super::stream::Stream;
 use crate::error::Result;
+use crate::input::archive::member::MemberChoice;
 use crate::input::decode::budget::Compression;
 use crate::input::decode::parallel::helpers::Helpers;
 use crate::input::decode::parallel::index::GzipIndex;
 use crate::input::name::InputName;
+use crate::input::parquet::part::ParquetPart;
+use crate::input::projection::PartFacts;
 use crate::input::read::ByteStream;
 
 /// The number of bytes of text that a compressed byte is assumed to hold, until a sample measures it.
 const USUAL_EXPANSION: f32 = 5.0;
 
+/// What an encoded file holds, unless that is one text.
+pub enum Content {
+    Rows(ParquetPart),
+    /// The file is a tar archive, of which these members are read.
+    Members(MemberChoice),
+}
+
 /// The decoding state of a compressed or UTF-16 file. The struct is small, since a job may list ten thousand files.
 pub struct EncodedFile {
     size: u64,
     pub compression: Compression,
+    pub content: Option<Box<Content>>,
     pub stream: Mutex<Stream>,
     /// Records that start before this offset are used up.
     pub consumed: u64,
@@ -36,7 +47,7 @@ pub struct EncodedFile {
     past_length: Option<NonZeroU64>,
     expansion: Mutex<f32>,
     /// The number of bytes read from all encoded files of the list since the last call of [`Self::take_progress`].
-    progress: Arc<AtomicU64>,
+    pub progress: Arc<AtomicU64>,
 }
 
 impl EncodedFile {
@@ -46,6 +57,7 @@ impl EncodedFile {
         Self {
             size: file.text.end - file.text.start,
             compression,
+            content: None,
             stream: Mutex::new(Stream::of_file(compression, 0)),
             consumed: 0,
             helpers: None,
@@ -53,6 +65,25 @@ impl EncodedFile {
             past_length: None,
             expansion: Mutex::new(expansion),
             progress,
+        }
+    }
+
+    pub fn part(&self) -> Option<&ParquetPart> {
+        if let Some(Content::Rows(part)) = self.content.as_deref() { Some(part) } else { None }
+    }
+
+    pub fn part_mut(&mut self) -> Option<&mut ParquetPart> {
+        if let Some(Content::Rows(part)) = self.content.as_deref_mut() { Some(part) } else { None }
+    }
+
+    /// Takes the sizes of a part from the columns that the job reads.
+    pub fn describe(&mut self, facts: &PartFacts) {
+        (self.size, self.compression) = (facts.stored_size, Compression::of_parts(facts.memory));
+        self.stream = Mutex::new(Stream::of_file(self.compression, 0));
+        self.note_expansion(facts.text_size as f64 / facts.stored_size as f64);
+        if facts.text_size == 0 {
+            self.past_length = NonZeroU64::new(1);
+            self.stream.get_mut().end_unread();
         }
     }
 

@@ -10,16 +10,19 @@ use crate::input::decode::budget::Compression;
 use crate::input::decode::encoding::TextEncoding;
 use crate::input::name::InputName;
 use crate::input::read::{ReadAt, Section, read_error};
-use crate::tally::TallyFile;
+use crate::tally::{self, TallyFile};
 
+#[derive(Clone)]
 pub struct SeekableFile {
     /// The offsets of the text, from after the byte order mark and the header to the file's length at the job's start.
     pub text: Range<u64>,
     pub compression: Compression,
     pub form: TextEncoding,
+    pub resembles_a_tally: bool,
     /// Whether the text starts with a NUL.
     pub may_have_a_hole: bool,
-    bytes: Arc<dyn ReadAt>,
+    /// The bytes, which must be [opened](Self::open) to be read.
+    pub bytes: Arc<dyn ReadAt>,
     has_grown: OnceLock<bool>,
 }
 
@@ -30,6 +33,7 @@ impl SeekableFile {
             text,
             compression: Compression::of(head),
             form: TextEncoding::of(head),
+            resembles_a_tally: tally::resembles_a_start(head),
             may_have_a_hole: head.strip_prefix(BOM).unwrap_or(head).starts_with(&[0]),
             bytes,
             has_grown: OnceLock::new(),

@@ -10,14 +10,15 @@ pub mod stream;
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use self::encoded::EncodedFile;
+use self::encoded::{Content, EncodedFile};
 use self::file::SeekableFile;
 use self::stream::{Stream, StreamSource};
+use super::archive::member::MemberChoice;
 use super::decode::budget::Compression;
 use super::decode::codec::Codec;
 use super::decode::decoder::DecoderOrigin;
@@ -29,6 +30,7 @@ use super::header::spec::Print;
 use super::info::{Detection, SourceInfo};
 use super::layout::InputLayout;
 use super::name::InputName;
+use super::parquet::part::{ParquetPart, PartBinder};
 use super::read::{ByteStream, ReadAt};
 use crate::error::Result;
 use crate::store::checked_spill::CheckedSpill;
@@ -41,6 +43,8 @@ pub struct Source {
     pub body: SourceKind,
     /// Whether this is the first source of its `Input`, which may be a directory of many sources.
     pub starts_operand: bool,
+    /// Whether the bytes are a copy in temporary space of what the name stands for.
+    pub is_copied: bool,
     /// The bytes at the end of its path that name it within the directory that it was found under. It is 0 for any other.
     pub relative_length: u16,
     /// Stored records that start before this offset are used up, and no later pass sees them.
@@ -76,6 +80,7 @@ impl Source {
             info,
             body,
             starts_operand: false,
+            is_copied: false,
             relative_length: 0,
             consumed: 0,
             dropped: 0,
@@ -87,8 +92,24 @@ impl Source {
 
     /// Applies the compression and encoding that a file's first bytes show, and reads its header.
     /// A stream or a file that must be decoded gets its header only when it is first read.
-    pub fn settle(mut self, layout: &InputLayout, print: Print) -> Result<Self> {
+    pub fn settle(
+        mut self,
+        layout: &InputLayout,
+        parts: &mut PartBinder,
+        print: Print,
+    ) -> Result<Self> {
+        if let SourceKind::Encoded(_, encoded) = &mut self.body {
+            encoded.progress = layout.progress.clone();
+            if let Some((part, projection)) = encoded.part_mut().zip(layout.projection.as_ref()) {
+                let facts = parts.bind(&layout.context, projection, part)?;
+                self.info.header = Header { lines: facts.rows_before, ..Header::default() }.into();
+                encoded.describe(&facts);
+            }
+        }
         let SourceKind::File(file) = &self.body else { return Ok(self) };
+        if !file.text.is_empty() {
+            layout.admit_text(&self.info.name)?;
+        }
         let compression =
             if self.info.detects.compression { file.compression } else { Compression::Plain };
         let lead = file
@@ -118,22 +139,38 @@ impl Source {
         self.info.header()
     }
 
-    /// Returns the path of a file within the directory that was named, or else its own name.
-    pub fn relative_name(&self) -> Option<&Path> {
-        let path = self.info.name.path().filter(|_| self.copy().is_none())?;
-        let bytes = path.as_os_str().as_bytes();
+    /// Returns the path of a file within the directory that was named, or else its own name. An archive counts as a
+    /// directory.
+    pub fn relative_name(&self) -> Option<PathBuf> {
+        let (name, path) =
+            (&self.info.name, self.info.name.path().filter(|_| self.copy().is_none()));
+        let bytes = path.map(|path| path.as_os_str().as_bytes()).unwrap_or_default();
         match usize::from(self.relative_length) {
-            0 => path.file_name().map(Path::new),
-            length => Some(Path::new(OsStr::from_bytes(&bytes[bytes.len() - length..]))),
+            0 if name.nesting() == 0 => path?.file_name().map(PathBuf::from),
+            length => {
+                Some(name.below(Path::new(OsStr::from_bytes(&bytes[bytes.len() - length..]))))
+            }
+        }
+    }
+
+    pub fn part(&self) -> Option<&ParquetPart> {
+        self.encoded()?.part()
+    }
+
+    /// Whether the source is known to have text of its own, or may yet turn out to.
+    pub fn may_have_text(&self) -> bool {
+        match &self.body {
+            SourceKind::File(file) => !file.text.is_empty(),
+            _ => self.tally().is_none() && self.part().is_none(),
         }
     }
 
     /// Returns the codec of a compressed file.
     pub fn codec(&self) -> Option<Codec> {
-        if let Compression::Packed { codec, .. } = self.encoded()?.compression {
-            Some(codec)
-        } else {
-            None
+        match self.encoded()?.compression {
+            _ if self.info.detects.is_wrapped => self.info.detects.inner_codec,
+            Compression::Packed { codec, .. } => Some(codec),
+            _ => None,
         }
     }
 
@@ -225,12 +262,25 @@ impl StreamSource for Source {
     }
 
     fn open_with_helpers(&self, layout: &InputLayout) -> Result<Option<Peeked>> {
-        let Some(EncodedFile { helpers: Some(helpers), index, .. }) = self.encoded() else {
+        let Some(EncodedFile { helpers: Some(helpers), index, compression, .. }) = self.encoded()
+        else {
             return Ok(None);
         };
         let Some(file) = self.open_packed(layout)? else { return Ok(None) };
-        let codec = file.codec;
+        let origin = file.origin.clone();
         let decoder = ParallelDecoder::new(file, helpers, index.clone(), layout.progress.clone());
-        Peeked::of_decoder(Box::new(decoder), codec, &self.info).map(Some)
+        Peeked::of_decoder(Box::new(decoder), vec![*compression], &origin).map(Some)
+    }
+
+    fn open_rows(&self, layout: &InputLayout) -> Result<Option<ByteStream>> {
+        self.part().map(|part| part.open(layout)).transpose()
+    }
+
+    fn members(&self) -> Option<&MemberChoice> {
+        if let Content::Members(choice) = self.encoded()?.content.as_deref()? {
+            Some(choice)
+        } else {
+            None
+        }
     }
 }

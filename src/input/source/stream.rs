@@ -10,16 +10,17 @@ use super::buffer::Buffer;
 use crate::context::Context;
 use crate::error::Result;
 use crate::format::Framing;
+use crate::input::archive::member::MemberChoice;
+use crate::input::archive::stream::MemberStream;
 use crate::input::decode::budget::Compression;
+use crate::input::decode::decoder::DecoderOrigin;
 use crate::input::decode::encoding::Peeked;
 use crate::input::header::spec::Print;
-use crate::input::info::SourceInfo;
+use crate::input::info::{SourceInfo, StreamedMember};
 use crate::input::layout::InputLayout;
 use crate::input::name::InputName;
 use crate::input::overlong::OverlongRecord;
-use crate::input::read::{ByteStream, read_some};
-use crate::store::checked_spill::CheckedSpill;
-use crate::sys::KIB;
+use crate::input::read::{ByteStream, copy_to_spill, read_some};
 use crate::sys::simd::cpu::CACHE_LINE;
 use crate::tally::{self, TallyFile};
 
@@ -32,6 +33,12 @@ pub trait StreamSource {
 
     /// Opens the decompressed bytes in place of [`Self::open`], if other threads may help to decode them.
     fn open_with_helpers(&self, layout: &InputLayout) -> Result<Option<Peeked>>;
+
+    /// Opens the text in place of either, if the source is a part of a Parquet file.
+    fn open_rows(&self, layout: &InputLayout) -> Result<Option<ByteStream>>;
+
+    /// Returns the members to read, if the source is an archive.
+    fn members(&self) -> Option<&MemberChoice>;
 }
 
 /// The state of reading one input in order. It is small until it is opened, since a job may list ten thousand inputs.
@@ -49,6 +56,8 @@ enum StreamState {
     Fresh(Option<Box<ByteStream>>),
     Peeked(Box<Peeked>),
     Reading(Box<OpenText>),
+    /// The stream is an archive, whose next member is not open yet.
+    BetweenMembers(Box<MemberStream>),
     /// The stream held a tally instead of text, and the tally is now in temporary space.
     Tally(Arc<TallyFile>),
     Ended,
@@ -61,6 +70,8 @@ struct OpenText {
     carried: Vec<u8>,
     /// The number of lines in the header and in the blocks so far.
     lines: u64,
+    /// The archive, if the text is that of a member.
+    members: Option<Box<MemberStream>>,
 }
 
 /// How soon a block of a stream is given out.
@@ -107,10 +118,32 @@ impl Stream {
         self.bytes
     }
 
+    /// Returns the member of an archive that the last block came from.
+    pub fn member(&self) -> Option<Arc<StreamedMember>> {
+        match &self.state {
+            StreamState::Reading(text) => text.members.as_ref()?.member.clone(),
+            StreamState::BetweenMembers(members) => members.member.clone(),
+            _ => None,
+        }
+    }
+
+    pub fn is_between_members(&self) -> bool {
+        matches!(self.state, StreamState::BetweenMembers(_))
+    }
+
+    /// Returns the first bytes and the rest of a stream of which no more has been read.
+    pub fn peeked(&mut self) -> Option<&mut Peeked> {
+        if let StreamState::Peeked(peeked) = &mut self.state { Some(peeked) } else { None }
+    }
+
     /// Estimates the memory that the stream's decoder holds now.
     pub fn decoder_memory(&self) -> usize {
         match &self.state {
-            StreamState::Reading(text) if text.reader.is_some() => self.compression.memory(),
+            StreamState::Reading(text)
+                if text.reader.is_some() && self.compression.is_leased_at_once() =>
+            {
+                self.compression.memory()
+            }
             _ => 0,
         }
     }
@@ -125,19 +158,26 @@ impl Stream {
         pace: Latency,
         buffer: &mut Buffer,
     ) -> Result<(Range<usize>, u64)> {
-        let name = &source.info().name;
         let block_size = context.tuning.block_size;
         self.open(layout, source, &mut |_| Ok(()))?;
-        let StreamState::Reading(text) = &mut self.state else { return Ok((0..0, self.bytes)) };
-        let framing = source.info().header().framing(framing);
         while self.bytes < self.used {
+            let StreamState::Reading(text) = &mut self.state else {
+                return Err(source.info().name.changed());
+            };
             let scratch = &mut buffer[..(self.used - self.bytes).min(block_size as u64) as usize];
-            if text.fill(context, name, Latency::WhenFull, scratch)? < scratch.len() {
-                return Err(name.changed());
+            let filled = text.fill(context, &source.info().name, Latency::WhenFull, scratch)?;
+            text.lines += framing.count_lines(&scratch[..filled]);
+            self.bytes += filled as u64;
+            if filled < scratch.len() {
+                self.state =
+                    text.members.take().map_or(StreamState::Ended, StreamState::BetweenMembers);
+                self.open(layout, source, &mut |_| Ok(()))?;
             }
-            text.lines += framing.count_lines(scratch);
-            self.bytes += scratch.len() as u64;
         }
+        let member = self.member();
+        let info = member.as_ref().map_or(source.info(), |member| &member.info);
+        let StreamState::Reading(text) = &mut self.state else { return Ok((0..0, self.bytes)) };
+        let (name, framing) = (&info.name, info.header().framing(framing));
         let overlong = OverlongRecord { name, line: text.lines + 1, framing };
         let first = (self.bytes % CACHE_LINE as u64) as usize;
         let (mut filled, mut cutter) = (first + text.carried.len(), framing.cutter());
@@ -178,7 +218,8 @@ impl Stream {
         text.carried = buffer[end..filled].to_vec();
         text.lines += framing.count_lines(&buffer[first..end]);
         if text.reader.is_none() && text.carried.is_empty() {
-            self.state = StreamState::Ended;
+            self.state =
+                text.members.take().map_or(StreamState::Ended, StreamState::BetweenMembers);
         }
         let before = self.bytes;
         self.bytes += (end - first) as u64;
@@ -192,37 +233,70 @@ impl Stream {
         source: &dyn StreamSource,
         print: Print,
     ) -> Result<()> {
-        if let StreamState::Fresh(None) = self.state
-            && let Some(peeked) = source.open_with_helpers(layout)?
-        {
-            self.state = StreamState::Peeked(Box::new(peeked));
+        if let StreamState::Fresh(None) = self.state {
+            if let Some(rows) = source.open_rows(layout)? {
+                self.state =
+                    StreamState::Reading(OpenText::new(rows, source.info().header().lines));
+            } else if let Some(peeked) = source.open_with_helpers(layout)? {
+                self.state = StreamState::Peeked(Box::new(peeked));
+            }
         }
         self.peek(&layout.context, source)?;
-        self.state = match std::mem::replace(&mut self.state, StreamState::Ended) {
-            StreamState::Peeked(peeked) => {
-                let records = layout.take_header(
-                    source.info(),
-                    peeked.into_text(layout, source.info())?,
-                    print,
-                )?;
-                StreamState::Reading(Box::new(OpenText::new(records, source.info().header().lines)))
-            }
-            other => other,
-        };
+        let info = source.info();
+        self.state =
+            match (std::mem::replace(&mut self.state, StreamState::Ended), source.members()) {
+                (StreamState::Peeked(peeked), None) => {
+                    let records =
+                        layout.take_header(info, peeked.into_text(layout, info)?, print)?;
+                    StreamState::Reading(OpenText::new(records, info.header().lines))
+                }
+                (StreamState::Peeked(peeked), Some(choice)) => {
+                    let bytes = peeked.decompress(&DecoderOrigin::new(layout, info))?.into_reader();
+                    self.open_member(
+                        Box::new(MemberStream::new(bytes, info, choice.clone())),
+                        layout,
+                        info,
+                        print,
+                    )?
+                }
+                (StreamState::BetweenMembers(members), _) => {
+                    self.open_member(members, layout, info, print)?
+                }
+                (other, _) => other,
+            };
         Ok(())
     }
 
-    /// Returns a reader of the text after the header, for a caller that reads no blocks from this stream.
+    fn open_member(
+        &self,
+        mut members: Box<MemberStream>,
+        layout: &InputLayout,
+        archive: &SourceInfo,
+        print: Print,
+    ) -> Result<StreamState> {
+        let Some(records) = members.open_next(layout, archive, self.bytes, print)? else {
+            return Ok(StreamState::Ended);
+        };
+        let mut text =
+            OpenText::new(records, members.member.as_ref().map_or(0, |it| it.info.header().lines));
+        text.members = Some(members);
+        Ok(StreamState::Reading(text))
+    }
+
+    /// Returns a reader of the text after the header, for a caller that reads no blocks from this stream. Of an
+    /// archive, each call returns the next member.
     pub fn take_text(
         &mut self,
         layout: &InputLayout,
         source: &dyn StreamSource,
     ) -> Result<ByteStream> {
         self.open(layout, source, &mut |_| Ok(()))?;
-        match std::mem::replace(&mut self.state, StreamState::Ended) {
-            StreamState::Reading(text) => Ok(text.reader.expect("no block has been read")),
-            _ => unreachable!("it is text, and no block has been read"),
-        }
+        let StreamState::Reading(text) = std::mem::replace(&mut self.state, StreamState::Ended)
+        else {
+            return Ok(Box::new(std::io::empty()));
+        };
+        self.state = text.members.map_or(StreamState::Ended, StreamState::BetweenMembers);
+        Ok(text.reader.expect("no block has been read"))
     }
 
     /// Reads the first bytes of the stream. If they start a tally, copies the whole stream to temporary space.
@@ -230,20 +304,14 @@ impl Stream {
         let StreamState::Fresh(reader) = &mut self.state else { return Ok(()) };
         let reader = reader.take().map_or_else(|| source.open(), |reader| Ok(*reader))?;
         let (name, peeked) = (&source.info().name, Peeked::new(reader, &source.info().name)?);
-        if source.info().detects.compression {
+        if let Compression::Unknown = self.compression {
             self.compression = Compression::of(&peeked.head);
         }
         if !source.info().detects.tallies || !tally::resembles_a_start(&peeked.head) {
             self.state = StreamState::Peeked(Box::new(peeked));
             return Ok(());
         }
-        let (copy, mut buffer) = (CheckedSpill::new(&context.temp), vec![0; 64 * KIB]);
-        copy.append(&peeked.head)?;
-        let mut rest = OpenText::new(peeked.rest, 0);
-        while rest.reader.is_some() {
-            let filled = rest.fill(context, name, Latency::WhenFull, &mut buffer)?;
-            copy.append(&buffer[..filled])?;
-        }
+        let copy = copy_to_spill(context, name, peeked.into_reader())?;
         let length = copy.length();
         let read = move |buffer: &mut [u8], offset| copy.read_at(buffer, offset);
         self.state = StreamState::Tally(TallyFile::open(name, name.path(), length, read)?);
@@ -252,8 +320,8 @@ impl Stream {
 }
 
 impl OpenText {
-    fn new(reader: ByteStream, lines: u64) -> Self {
-        Self { reader: Some(reader), carried: Vec::new(), lines }
+    fn new(reader: ByteStream, lines: u64) -> Box<Self> {
+        Box::new(Self { reader: Some(reader), carried: Vec::new(), lines, members: None })
     }
 
     /// Reads until `buffer` is full or the stream ends. With [`Latency::Promptly`], returns as soon as it has a byte.

@@ -68,6 +68,7 @@ pub enum AnswerKind {
 struct JobState {
     /// The options of the tally that the key was taken from.
     tally_options: Option<Vec<String>>,
+    is_of_parquet: bool,
     has_tallies: bool,
     /// The notices of the first step, which the last one gives.
     notices: Vec<Message>,
@@ -120,6 +121,9 @@ impl ClusterStep {
         }
         spec.key =
             settled_key(spec.key, job.tally_options.as_deref()).ok_or_else(frame::damaged)?;
+        if job.is_of_parquet {
+            spec.key = spec.key.for_parquet()?;
+        }
         let key_plan = KeyPlan::new(&context, &spec.key, spec.needs)?;
         spec.query.aggregation = key_plan.shape.aggregation;
         Ok(Self { context, spec, job, _job, key_plan, frames })

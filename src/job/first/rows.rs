@@ -5,7 +5,7 @@ use crate::agg::Occurrence;
 use crate::error::Result;
 use crate::exec::top_n::{RankQuery, RankedKeys};
 use crate::group::{Address, ArenaEntry, InsertionOrderTable};
-use crate::input::{InputName, Locator};
+use crate::input::Locator;
 use crate::key::KeyShape;
 use crate::run::Merge;
 use crate::sys::memory::bitmap::Bitmap;
@@ -70,7 +70,7 @@ impl SingleRows {
         let Some((position, key)) = next else { return Ok(None) };
         let located = self.locator.as_mut().map(|locator| locator.locate(position)).transpose()?;
         let position = located.map(|(name, line, offset)| {
-            let path = if let InputName::Path(path) = name { Some(path.clone()) } else { None };
+            let path = name.path().map(|path| name.below(path));
             Position { path, line, offset }
         });
         self.left = left;

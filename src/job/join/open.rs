@@ -34,7 +34,11 @@ impl JoinSpec {
     pub fn open(&self, context: &Context, inputs: [Input; 2]) -> Result<JoinInputs> {
         let others = self.other_fields.clone().map_or(SetKeys::Alike, SetKeys::Fields);
         let needs = [
-            Needs { keeps_keyless: self.keeps_left || self.keeps_all, ..Needs::MATCHED },
+            Needs {
+                keeps_keyless: self.keeps_left || self.keeps_all,
+                joins: true,
+                ..Needs::MATCHED
+            },
             Needs { keeps_keyless: self.keeps_all, ..Needs::PARTNERS },
         ];
         let operands = inputs.map(|input| [Ok(input)]);

@@ -3,6 +3,7 @@
 use super::extractor::{Extractor, STRIPPED_PREFIX};
 use super::rejection::{EXCLUDE, FIRST_CONDITION, MATCH, Rejection, TOO_FEW_FIELDS};
 use crate::format::{Record, csv, is_whitespace};
+use crate::key::plan::KeyPart;
 use crate::key::skip_log::findings::Symptom;
 use crate::message::display::{Excerpt, Visible};
 use crate::message::wording::naming_flags;
@@ -84,9 +85,17 @@ impl Extractor {
                 )
             }
             Symptom::Notice(Notice::NotUtf8) => {
-                let mut runs = record.bytes().split(|&byte| is_whitespace(byte));
+                // The tags between the cells of Parquet are no UTF-8 either.
+                let slot = self
+                    .plan
+                    .parts
+                    .first()
+                    .and_then(KeyPart::slot)
+                    .filter(|_| self.plan.key.is_of_parquet());
+                let text = slot.map_or(record.bytes(), |slot| self.cells[slot].written(record));
+                let mut runs = text.split(|&byte| is_whitespace(byte));
                 let invalid = runs.find(|run| str::from_utf8(run).is_err());
-                format!("it has {}", Excerpt(invalid.unwrap_or(record.bytes())))
+                format!("it has {}", Excerpt(invalid.unwrap_or(text)))
             }
             Symptom::Notice(Notice::Rounded)
             | Symptom::LacksField(_)

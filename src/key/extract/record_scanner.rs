@@ -19,8 +19,8 @@ pub struct RecordScanner<'a> {
     usual: Framing,
     comment: Option<Arc<[u8]>>,
     has_header: bool,
-    /// The source that `checks` are for.
-    source: Option<usize>,
+    /// The source that `checks` are for, and where in that their member starts.
+    source: Option<(usize, u64)>,
     checks: RowChecks,
     pub(super) rows: RowFinder,
     /// The skip log has had the block's records before this offset from an earlier pass.
@@ -66,13 +66,14 @@ impl<'a> RecordScanner<'a> {
         }
     }
 
-    /// Starts on a block. Returns whether its source differs from that of the previous block.
+    /// Starts on a block. Returns whether its source or member differs from that of the previous block.
     pub fn begin(&mut self, origin: BlockOrigin, text: &[u8]) -> bool {
         self.fresh =
             self.skip_log.map_or(text.len(), |skip_log| skip_log.known(origin, text.len()));
         self.report = BlockReport::default();
         (self.may_have_bom, self.is_ascii) = (false, self.usual.csv.is_none());
-        let is_new = !text.is_empty() && self.source.replace(origin.index) != Some(origin.index);
+        let source = (origin.index, origin.start());
+        let is_new = !text.is_empty() && self.source.replace(source) != Some(source);
         if is_new && self.has_header {
             self.checks = RowChecks::new(self.usual, origin.header, self.comment.clone());
         }
@@ -194,7 +195,8 @@ impl<'a> RecordScanner<'a> {
             return None;
         }
         let index = self.report.index_of(symptom).unwrap_or_else(|| {
-            let (source, first) = (self.source.unwrap_or(0), self.bad_record(text, record, why()));
+            let (source, first) =
+                (self.source.map_or(0, |it| it.0), self.bad_record(text, record, why()));
             self.report.findings.push((symptom, Finding { count: 0, source, first }));
             self.report.findings.len() - 1
         });

@@ -104,7 +104,7 @@ impl TokenBatcher {
             }
             (Tokens::Blanks, _) => token::cut_blanks(text, queue)?,
             (Tokens::Chars, _) => token::cut_chars(text.bytes(), queue)?,
-            (Tokens::Lines, _) => token::cut_lines(text.bytes(), plan.framing.raw, queue)?,
+            (Tokens::Lines, _) => token::cut_lines(text.bytes(), plan.key.is_raw, queue)?,
             (Tokens::Matches, regex) => {
                 let (pattern, captures) = regex.as_mut().expect("the plan has checked for a regex");
                 let haystack =

@@ -13,6 +13,7 @@ use crate::agg::{Decimal, PackedTerm};
 use crate::error::{Error, ErrorKind};
 use crate::format::pattern::{MatchDetail, Pattern, Patterns};
 use crate::format::{Cell, CellEncoding, FieldType, Record};
+use crate::input::ValueOrder;
 use crate::key::extract::rejection::{FIRST_CONDITION, Rejection};
 use crate::key::field::Field;
 use crate::key::field::slots::Slots;
@@ -280,6 +281,49 @@ impl Condition {
                     unless_null(Symptom::Notice(Notice::NotAnAddress)),
                 ),
             },
+        }
+    }
+
+    /// Returns false only if the condition holds for no value from the first of `bounds` to the second, in their `order`.
+    pub fn may_hold(&self, order: ValueOrder, bounds: [&[u8]; 2]) -> bool {
+        // Up to its seconds, the text of a time with a year of four digits sorts as the time does.
+        const SORTED_TIME: usize = "2026-03-03T14:05:00".len();
+        let by_value =
+            |bound: &[u8]| Some(Number::parse(bound)?.compare(Number::parse(&self.value)?));
+        let has_a_time = self.time_test.as_ref().is_some_and(TimeTest::has_a_time);
+        let compare = |bound: &[u8]| {
+            let verdict = self.time_test.as_ref().map_or(TimeVerdict::Passed, |it| it.judge(bound));
+            match (order, &self.test, verdict) {
+                (ValueOrder::Times, _, TimeVerdict::Ordered(order)) => Some(order),
+                (ValueOrder::Times, Comparison::Bytes, _)
+                    if !has_a_time && self.value.len() <= SORTED_TIME =>
+                {
+                    bound[0].is_ascii_digit().then(|| bound.cmp(&self.value))
+                }
+                (ValueOrder::Bytes, Comparison::Bytes | Comparison::WatchedBytes, _)
+                    if !has_a_time =>
+                {
+                    Some(bound.cmp(&self.value))
+                }
+                (ValueOrder::Numbers, Comparison::Numbers { .. }, TimeVerdict::Passed)
+                    if self.notation.is_plain() =>
+                {
+                    by_value(bound)
+                }
+                // Equal bytes are equal numbers, but unequal bytes may be equal numbers too.
+                (ValueOrder::Numbers, Comparison::Bytes, _)
+                    if self.outcomes == [Ordering::Equal] && !has_a_time =>
+                {
+                    by_value(bound)
+                }
+                _ => None,
+            }
+        };
+        match bounds.map(compare) {
+            [Some(first), Some(last)] if first <= last && self.misspelling.is_none() => {
+                self.outcomes.iter().any(|outcome| (first..=last).contains(outcome))
+            }
+            _ => true,
         }
     }
 

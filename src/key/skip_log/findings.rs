@@ -56,6 +56,44 @@ pub struct BadRecord {
     pub record: String,
 }
 
+/// How well the best record of a source fits the options. A later variant is better.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub enum SourceFit {
+    #[default]
+    NoRecords,
+    /// No record can be parsed. This is the first of them.
+    Unsound(Box<BadRecord>),
+    /// The records that can be parsed all lack a field. This is the first of them.
+    Lacking(Box<BadRecord>),
+    Sound,
+}
+
+impl SourceFit {
+    pub fn rank(&self) -> u8 {
+        match self {
+            Self::NoRecords => 0,
+            Self::Unsound(_) => 1,
+            Self::Lacking(_) => 2,
+            Self::Sound => 3,
+        }
+    }
+
+    pub fn unsound(&self) -> Option<&BadRecord> {
+        if let Self::Unsound(record) = self { Some(record) } else { None }
+    }
+
+    pub fn record_mut(&mut self) -> Option<&mut BadRecord> {
+        if let Self::Unsound(record) | Self::Lacking(record) = self { Some(record) } else { None }
+    }
+
+    /// Takes in the fit of records that come later.
+    pub fn improve(&mut self, later: Self) {
+        if later.rank() > self.rank() {
+            *self = later;
+        }
+    }
+}
+
 /// The number of records that show a symptom, and the first of them.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finding {

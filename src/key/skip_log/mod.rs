@@ -4,19 +4,22 @@
 //! in order, so its counts and line numbers depend on neither the plan nor the threads.
 
 pub mod findings;
+mod members;
 pub mod report;
 mod state;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use self::findings::{BadRecord, BlockReport, FirstRecord, Symptom};
-use self::state::{SkipState, SourceFit, SourceSummary};
+use self::findings::{BadRecord, BlockReport, FirstRecord, SourceFit, Symptom};
+use self::members::MemberLog;
+use self::state::{SkipState, SourceSummary};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::BlockOrigin;
+use crate::input::{BlockOrigin, StreamedMember};
 use crate::message::wording::{Audience, naming_flags};
 use crate::notice::{Notice, Notifier};
 use crate::sys::memory::budget::Lease;
@@ -25,14 +28,17 @@ pub struct SkipLog {
     state: Mutex<SkipQueue>,
     /// Whether a record without a key is an error.
     is_strict: bool,
+    /// The number of records that the conditions have dropped unread.
+    pub ruled_out: u64,
     notifier: Notifier,
     _lease: Lease,
 }
 
 struct SkipQueue {
     skip_state: SkipState,
-    /// The block reports that wait for earlier blocks, by source and start offset, each with its end offset.
-    waiting: BTreeMap<(usize, u64), (u64, BlockReport)>,
+    /// The block reports that wait for earlier blocks, by source and start offset, each with its end offset and
+    /// its member.
+    waiting: BTreeMap<(usize, u64), (u64, BlockReport, Option<Arc<StreamedMember>>)>,
 }
 
 impl SkipLog {
@@ -40,7 +46,7 @@ impl SkipLog {
         let _lease = context.budget.lease(sources * size_of::<SourceSummary>())?;
         let state =
             Mutex::new(SkipQueue { skip_state: SkipState::new(sources), waiting: BTreeMap::new() });
-        Ok(Self { state, is_strict, notifier: context.notifier.clone(), _lease })
+        Ok(Self { state, is_strict, ruled_out: 0, notifier: context.notifier.clone(), _lease })
     }
 
     /// Continues from the skip state of the checkpoint, if there is one. Returns `None` if the checkpoint has progress
@@ -87,7 +93,8 @@ impl SkipLog {
 
     /// Returns whether the first record of a source has a tab, or `None` if that record has not been entered.
     pub(super) fn starts_with_tab(&self, origin: BlockOrigin) -> Option<bool> {
-        self.state.lock().skip_state.summaries[origin.index].starts_with_tab
+        let summary = &self.state.lock().skip_state.summaries[origin.index];
+        summary.starts_with_tab.filter(|_| summary.bytes > origin.start())
     }
 
     /// Enters the report for the range `within` of a block. Fails at the source's first fault, once all the text before
@@ -100,11 +107,16 @@ impl SkipLog {
     ) -> Result<()> {
         let (SkipQueue { skip_state, waiting }, index) = (&mut *self.state.lock(), origin.index);
         let [start, end] = [within.start, within.end].map(|offset| origin.before + offset as u64);
-        waiting.insert((index, start), (end, report));
-        while let Some((end, mut report)) =
+        waiting.insert((index, start), (end, report, origin.member.cloned()));
+        while let Some((end, mut report, member)) =
             waiting.remove(&(index, skip_state.summaries[index].bytes))
         {
-            let summary = &mut skip_state.summaries[index];
+            let (summary, origin) =
+                (&mut skip_state.summaries[index], origin.within(member.as_ref()));
+            if let Some(member) = member.as_ref().filter(|it| it.start == summary.bytes) {
+                skip_state.members.begin(index, member, summary.lines + 1);
+                summary.starts_with_tab = None;
+            }
             if let Some(first_record) =
                 report.first_record.take().filter(|_| summary.starts_with_tab.is_none())
             {
@@ -119,11 +131,17 @@ impl SkipLog {
             for bad_record in
                 firsts.chain(report.fault.iter_mut().map(|(_, bad_record)| bad_record))
             {
-                bad_record.line += origin.header.lines + summary.lines + 1;
+                bad_record.line +=
+                    summary.lines + 1 + if member.is_none() { origin.header.lines } else { 0 };
             }
-            self.check(origin, &report)?;
+            self.check(origin, &report, &skip_state.members)?;
             (summary.bytes, summary.lines) = (end, summary.lines + report.lines);
-            summary.fit.improve(fit(&report));
+            let fit = fit(&report);
+            skip_state.members.improve(index, &fit);
+            if fit.rank() > summary.fit.rank() {
+                skip_state.members.keep_label(index);
+            }
+            summary.fit.improve(fit);
             skip_state.has_keys |= report.has_keys;
             report
                 .findings
@@ -136,8 +154,9 @@ impl SkipLog {
     /// Fails at the earliest record that is a fault, or that strictness makes one.
     fn check(
         &self,
-        BlockOrigin { name, header, .. }: BlockOrigin,
+        BlockOrigin { index, name, header, .. }: BlockOrigin,
         report: &BlockReport,
+        members: &MemberLog,
     ) -> Result<()> {
         let is_denied = |symptom: Symptom| match symptom {
             Symptom::Notice(_) => self.notifier.is_strict,
@@ -149,7 +168,8 @@ impl SkipLog {
         let earliest =
             fault.chain(denied).min_by_key(|(cause, bad_record)| (bad_record.line, cause.ok()));
         let Some((cause, BadRecord { line, why, .. })) = earliest else { return Ok(()) };
-        let line = line + header.skipped_lines(name)?;
+        let line = members.cite(index, *line).map_or(*line, |(_, own)| own)
+            + header.skipped_lines(name)?;
         let place = format!("line {line} of {name}: {why}");
         let outcome = match cause {
             Ok(Symptom::Notice(notice)) => self.notifier.give(notice.about(place)),

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::SkipLog;
-use super::findings::{BadRecord, Finding, Symptom};
-use super::state::{SkipState, SourceFit};
+use super::findings::{BadRecord, Finding, SourceFit, Symptom};
+use super::state::SkipState;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::input::BlockOrigin;
@@ -59,9 +59,10 @@ impl SkipLog {
         has_tallies: bool,
         label: SourceLabels,
     ) -> Result<()> {
+        let ruled_out = self.ruled_out;
         let report = SkipReport { skip_state: self.into_skip_state(), label };
         let keyless = report.total(Symptom::is_keyless);
-        let dropped = report.total(|symptom| matches!(symptom, Symptom::Dropped(_)));
+        let dropped = ruled_out + report.total(|symptom| matches!(symptom, Symptom::Dropped(_)));
         context.monitor.update_stats(|stats| {
             stats.skipped += keyless;
             stats.filtered += dropped;
@@ -121,7 +122,15 @@ impl SkipReport<'_> {
     }
 
     fn place(&self, Finding { source, first, .. }: &Finding) -> String {
-        format!("line {} of {}: {}", first.line, (self.label)(*source).name, first.why)
+        let (name, line) = self.cite(*source, first.line);
+        format!("line {line} of {name}: {}", first.why)
+    }
+
+    /// Returns the name of the file or the member that a line of `source` is in, and the line's number there.
+    fn cite(&self, source: usize, line: u64) -> (String, u64) {
+        let of_member = self.skip_state.members.cite(source, line);
+        of_member
+            .map_or_else(|| ((self.label)(source).name, line), |(name, own)| (name.into(), own))
     }
 
     fn check_spelling(&self) -> Result<()> {
@@ -149,13 +158,16 @@ impl SkipReport<'_> {
 
     /// Fails if a source has no sound record, if the input has no key, or if a set lacks the field.
     fn check_fit(&self, plan: &KeyPlan) -> Result<()> {
+        let summaries = self.skip_state.summaries.iter().enumerate();
         let unsound =
-            self.skip_state.summaries.iter().enumerate().find_map(
-                |(source, summary)| match &summary.fit {
-                    SourceFit::Unsound(bad_record) => Some((source, &**bad_record)),
-                    _ => None,
-                },
-            );
+            summaries.filter_map(|(source, summary)| Some((source, summary.fit.unsound()?)));
+        let unsound = self
+            .skip_state
+            .members
+            .first_unsound()
+            .into_iter()
+            .chain(unsound)
+            .min_by_key(|it| it.0);
         // A stray line is not to blame if the conditions have dropped all the others.
         let blames_conditions =
             self.earliest(|it| matches!(it, Symptom::Dropped(FIRST_CONDITION..))).is_some();
@@ -170,13 +182,18 @@ impl SkipReport<'_> {
         else {
             return Ok(());
         };
-        let SourceLabel { name, path, remedy, .. } = (self.label)(source);
+        let (SourceLabel { path, remedy, .. }, (name, line)) =
+            ((self.label)(source), self.cite(source, *line));
         let remedy = plan.step_advice().filter(|_| why.starts_with("it has no field")).or(remedy);
         let remedy = remedy.as_deref().unwrap_or("check the options against it");
-        let message = format!(
-            "cannot read {name}: no record has the key; line {line} is {record}, and {why}; {remedy}"
-        );
-        Err(Error::new(ErrorKind::Invalid, message).in_file(path.as_deref()).in_line(*line))
+        // A row of Parquet has no text to show.
+        let first = if plan.key.is_of_parquet() {
+            format!("in row {line}")
+        } else {
+            format!("line {line} is {record}, and")
+        };
+        let message = format!("cannot read {name}: no record has the key; {first} {why}; {remedy}");
+        Err(Error::new(ErrorKind::Invalid, message).in_file(path.as_deref()).in_line(line))
     }
 
     /// Finds an operand that has records but none with the fields of the key, and returns its first lacking record.

@@ -4,43 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::findings::{BadRecord, Finding, Symptom};
+use super::findings::{BadRecord, Finding, SourceFit, Symptom};
+use super::members::MemberLog;
 use crate::message::wording::Audience;
 use crate::notice::Notice;
 use crate::tally::COUNT_LIMIT;
 
 /// The first byte of an encoded skip state: the checkpoint format that it was written in.
 const FORMAT: u8 = 2;
-
-/// How well the best record of a source fits the options. A later variant is better.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub enum SourceFit {
-    #[default]
-    NoRecords,
-    /// No record can be parsed. This is the first of them.
-    Unsound(Box<BadRecord>),
-    /// The records that can be parsed all lack a field. This is the first of them.
-    Lacking(Box<BadRecord>),
-    Sound,
-}
-
-impl SourceFit {
-    pub fn rank(&self) -> u8 {
-        match self {
-            Self::NoRecords => 0,
-            Self::Unsound(_) => 1,
-            Self::Lacking(_) => 2,
-            Self::Sound => 3,
-        }
-    }
-
-    /// Takes in the fit of records that come later.
-    pub fn improve(&mut self, later: Self) {
-        if later.rank() > self.rank() {
-            *self = later;
-        }
-    }
-}
 
 /// What is known of one source.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -58,6 +29,9 @@ pub struct SkipState {
     pub summaries: Vec<SourceSummary>,
     pub has_keys: bool,
     pub findings: BTreeMap<Symptom, Finding>,
+    /// This is stored after the others, unless it is empty.
+    #[serde(skip)]
+    pub members: MemberLog,
 }
 
 impl SkipState {
@@ -67,34 +41,49 @@ impl SkipState {
 
     /// Keeps only the wording for `audience` in each explanation.
     pub fn word_for(&mut self, audience: Audience) {
-        let fits = self.summaries.iter_mut().filter_map(|summary| match &mut summary.fit {
-            SourceFit::Unsound(record) | SourceFit::Lacking(record) => Some(&mut **record),
-            SourceFit::NoRecords | SourceFit::Sound => None,
-        });
+        let fits = self.summaries.iter_mut().filter_map(|summary| summary.fit.record_mut());
+        let fits = fits.chain(self.members.records_mut());
         for record in self.findings.values_mut().map(|finding| &mut finding.first).chain(fits) {
             record.why = audience.word(&record.why);
         }
     }
 
     pub fn encode(&self) -> Vec<u8> {
-        postcard::to_extend(self, vec![FORMAT]).expect("a vector takes every write")
+        let bytes = postcard::to_extend(self, vec![FORMAT]);
+        let add_members = |bytes| {
+            if self.members.is_empty() {
+                Ok(bytes)
+            } else {
+                postcard::to_extend(&self.members, bytes)
+            }
+        };
+        bytes.and_then(add_members).expect("a vector takes every write")
     }
 
     /// Returns `None` unless `bytes` are a valid skip state for this many sources.
     pub fn decode(bytes: &[u8], sources: usize) -> Option<Self> {
         let skip_state: Self = match bytes.split_first()? {
             (1, body) => postcard::from_bytes::<Format1>(body).ok()?.into(),
-            (&FORMAT, body) => postcard::from_bytes(body).ok()?,
+            (&FORMAT, body) => match postcard::take_from_bytes(body).ok()? {
+                (skip_state, []) => skip_state,
+                (skip_state, rest) => {
+                    Self { members: postcard::from_bytes(rest).ok()?, ..skip_state }
+                }
+            },
             _ => return None,
         };
         let is_sound = skip_state.summaries.len() == sources
             && skip_state.summaries.iter().all(|summary| summary.lines < COUNT_LIMIT)
+            && skip_state.members.first_unsound().is_none_or(|(source, _)| source < sources)
             && skip_state.findings.values().all(|it| it.source < sources && it.count < COUNT_LIMIT);
         is_sound.then_some(skip_state)
     }
 
     /// Merges `finding` into the finding for `symptom`. The findings of one source must come in order.
     pub fn add(&mut self, symptom: Symptom, finding: Finding) {
+        if self.findings.get(&symptom).is_none_or(|kept| finding.source < kept.source) {
+            self.members.keep_label(finding.source);
+        }
         let kept = self.findings.entry(symptom).or_insert(Finding { count: 0, ..finding.clone() });
         let count = kept.count + finding.count;
         if finding.source < kept.source {
@@ -112,7 +101,7 @@ impl SkipState {
             self.add(symptom, Finding { source: sources[finding.source], ..finding });
         }
         for (index, mut more) in later.summaries.into_iter().enumerate() {
-            if let SourceFit::Unsound(bad_record) | SourceFit::Lacking(bad_record) = &mut more.fit {
+            if let Some(bad_record) = more.fit.record_mut() {
                 bad_record.line += earlier_lines[index];
             }
             let summary = &mut self.summaries[sources[index]];
@@ -167,6 +156,11 @@ impl From<Format1> for SkipState {
             bad_record.map(|(source, first)| (symptom, Finding { count, source, first }))
         });
         let summaries = old.summaries.into_iter().map(summary).collect();
-        Self { summaries, has_keys: old.has_keys, findings: findings.collect() }
+        Self {
+            summaries,
+            has_keys: old.has_keys,
+            findings: findings.collect(),
+            members: MemberLog::default(),
+        }
     }
 }

@@ -7,10 +7,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::agg::summary::ValueField;
+use crate::error::{Error, ErrorKind, Result};
 use crate::format::csv::CsvDialect;
 use crate::format::{Boundary, Delimiter, Framing, Syntax, list};
 use crate::input::{HeaderSpec, WantedNames};
 use crate::key::token::Tokens;
+use crate::message::wording::naming_flags;
 
 /// How a job cuts its input into records and takes a key from each.
 ///
@@ -605,6 +607,31 @@ impl Key {
         Self { syntax, syntax_argument: argument.into(), ..Self::default() }
     }
 
+    /// Returns this key for inputs that are Parquet. What it says of the layout of text is dropped, since that may be
+    /// meant for another operand.
+    pub(crate) fn for_parquet(self) -> Result<Self> {
+        let is_searched = !self.filters.matching.is_empty() || !self.filters.excluding.is_empty();
+        let fault = match self.syntax {
+            Syntax::Words => {
+                "it has no words outside its columns; use --tokens words and --fields in place of --words"
+            }
+            _ if is_searched => {
+                "it has no lines for --match or --exclude to search; use --where 'COLUMN~REGEX', or !~"
+            }
+            _ if self.strip.is_some() => "it has no lines with a prefix; leave out --strip",
+            _ => {
+                let read_options = ReadOptions { header: None, comment: None, ..self.read_options };
+                let (syntax, syntax_argument) = (Syntax::Parquet, String::new());
+                return Ok(Self { syntax, syntax_argument, delimiter: None, read_options, ..self });
+            }
+        };
+        Err(Error::new(ErrorKind::Invalid, format!("cannot read Parquet: {}", naming_flags(fault))))
+    }
+
+    pub(crate) fn is_of_parquet(&self) -> bool {
+        self.syntax == Syntax::Parquet
+    }
+
     pub(crate) fn strips_prefix(&self) -> bool {
         self.strip.is_some()
     }
@@ -625,7 +652,8 @@ impl Key {
             Some(Delimiter::Byte(delimiter)) => CsvDialect { delimiter, ..usual },
             Some(Delimiter::Blanks) | None => usual,
         });
-        let (raw, words) = (self.is_raw, rules.boundary == Boundary::Word);
+        // The bytes at either end of a row of Parquet belong to its values.
+        let (raw, words) = (self.is_raw || self.is_of_parquet(), rules.boundary == Boundary::Word);
         let has_holes = rules.has_holes && !raw && !self.is_zero_terminated;
         let has_directives = self.syntax.has_directives(&self.syntax_argument);
         Framing { raw, words, csv, has_holes, has_directives, ..Framing::LINES }

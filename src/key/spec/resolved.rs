@@ -50,6 +50,11 @@ impl ResolvedKey {
         Ok(Self { key, source_tally: Some(tally.name().into()) })
     }
 
+    /// Returns the key for sources that are Parquet, or else the key as it is.
+    pub fn for_sources(self, are_parquet: bool) -> Result<Self> {
+        Ok(if are_parquet { Self { key: self.key.for_parquet()?, ..self } } else { self })
+    }
+
     /// Whether the caller gave the key, and not a tally.
     pub fn is_given(&self) -> bool {
         self.source_tally.is_none()

@@ -57,6 +57,11 @@ pub fn exhausted() -> Error {
 }
 
 impl Lease {
+    /// Takes over the bytes of `other`.
+    pub fn absorb(&mut self, mut other: Self) {
+        self.bytes += std::mem::take(&mut other.bytes);
+    }
+
     /// Gives back whatever exceeds `bytes`.
     pub fn shrink_to(&mut self, bytes: usize) {
         let surplus = self.bytes.saturating_sub(bytes);

@@ -6,12 +6,14 @@ use clap::Args;
 
 use super::output_dir::{OutputDirFlag, write_directory};
 use crate::cli::flags::inputs::InputFlags;
-use crate::cli::flags::notices::FlagNotices;
-use crate::cli::rows::{record_writer, top_of_records};
+use crate::cli::flags::notices::{FlagNotices, takes_parquet};
+use crate::cli::rows::{copy_rows, record_writer, top_of_records};
 use crate::cli::session::{CommonFlags, Session, is_reader_gone, open_guarded, open_output};
 use crate::context::{Context, OutputLayout};
 use crate::error::{Error, ErrorKind, Result};
+use crate::exec::directory::OutputDirectory;
 use crate::exec::filter::FilterOutputs;
+use crate::exec::parquet::RowCopier;
 use crate::exec::scan::KeyScan;
 use crate::message::display::quoted;
 use crate::store::output_file::OutputFile;
@@ -44,8 +46,10 @@ impl PickingFlags {
     ) -> Result<()> {
         let content = self.inputs.keys.content();
         self.common.flag_notices = flag_notices
-            .output(self.common.output.as_deref(), content)
-            .output(self.removed.as_deref(), content);
+            .output_of_rows(self.common.output.as_deref(), content)
+            .output_of_rows(self.removed.as_deref(), content);
+        self.common.copies_rows = self.removed.as_deref().is_none_or(takes_parquet);
+        let if_text = std::mem::take(&mut self.common.flag_notices.if_text);
         let layout =
             if self.removed.is_some() { OutputLayout::Mixed } else { OutputLayout::PerInput };
         self.output_dir.apply(&mut self.common, layout);
@@ -66,14 +70,18 @@ impl PickingFlags {
             let KeyScan { input, header, .. } = printed;
             let terminator = input.framing.terminator;
             let directory = self.output_dir.plan(context, printed, others)?;
-            match directory.as_ref().zip(self.removed.as_deref()) {
-                Some((directory, removed)) => directory.plan.check_apart_from(removed)?,
-                None if directory.is_some() => {}
-                None => {
-                    session.close_progress_before_output();
-                    let top = top_of_records(input, &header.bytes, session.is_for_python);
-                    record_writer(&mut session.output, terminator)(&top)?;
-                }
+            if let Some((directory, removed)) = directory.as_ref().zip(self.removed.as_deref()) {
+                directory.plan.check_apart_from(removed)?;
+            }
+            if let Some(copier) = RowCopier::of(input)? {
+                let context = context.clone();
+                return pick_rows(&copier, directory, session, |outputs| write(&context, job, outputs));
+            }
+            if_text.into_iter().try_for_each(|message| context.notifier.give(message))?;
+            if directory.is_none() {
+                session.close_progress_before_output();
+                let top = top_of_records(input, &header.bytes, session.is_for_python);
+                record_writer(&mut session.output, terminator)(&top)?;
             }
             session.second_output.iter_mut().try_for_each(|it| removed_writer(it, terminator)(&header.bytes))?;
             let write = |outputs: FilterOutputs, removed: Option<&mut OutputFile>| {
@@ -87,6 +95,31 @@ impl PickingFlags {
             }
         })
     }
+}
+
+/// Runs `job` on Parquet, and copies the rows that it keeps and removes to their outputs.
+fn pick_rows(
+    copier: &RowCopier,
+    directory: Option<OutputDirectory>,
+    session: &mut Session,
+    job: impl FnOnce(FilterOutputs) -> Result<()>,
+) -> Result<()> {
+    if directory.is_none() || session.second_output.is_some() {
+        copier.check_schemas()?;
+    }
+    let job = |outputs: FilterOutputs, removed: Option<&mut OutputFile>| {
+        let mut rows = copier.no_rows();
+        let (kept, push) =
+            (outputs.kept.map(|it| it as Output), &mut |text: &[u8]| rows.push(text));
+        job(FilterOutputs { kept, removed: removed.is_some().then_some(push), on_source: None })?;
+        removed.map_or(Ok(()), |output| copy_rows(copier, &rows, output))
+    };
+    if let Some(directory) = directory {
+        return write_directory(directory, session.second_output.take(), job);
+    }
+    let mut kept = copier.no_rows();
+    job(FilterOutputs::of(&mut |text| kept.push(text)), session.second_output.as_mut())?;
+    copy_rows(copier, &kept, &mut session.output)
 }
 
 /// Returns the writer of `--removed`. A broken pipe is a reported failure there, since it cuts the kept lines short too.

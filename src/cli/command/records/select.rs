@@ -8,12 +8,13 @@ use super::output_dir::{OutputDirFlag, write_directory};
 use crate::cli::flags::inputs::InputFlags;
 use crate::cli::flags::notices::Content;
 use crate::cli::flags::size::parse_count;
-use crate::cli::rows::{record_writer, top_of_records};
+use crate::cli::rows::{copy_rows, record_writer, top_of_records};
 use crate::cli::session::{CommonFlags, Session};
 use crate::context::OutputLayout;
 use crate::error::{Error, ErrorKind, Result};
 use crate::exec::directory::OutputDirectory;
 use crate::exec::filter::FilterOutputs;
+use crate::exec::parquet::RowCopier;
 use crate::exec::scan::KeyScan;
 use crate::job::select::{SelectSpec, SelectionEncoder};
 use crate::output::{Destination, OutputFormat, SelectionPrinter, show_line};
@@ -62,6 +63,8 @@ enum SelectionFormat {
     Json,
     /// With a header, and safe to open in a spreadsheet
     Csv,
+    /// A Parquet file, with a column of text for each field
+    Parquet,
 }
 
 impl SelectCommand {
@@ -70,19 +73,33 @@ impl SelectCommand {
         let spec = SelectSpec { key: inputs.keys.key(None), limit };
         let format = match (format, spec.key.has_parts()) {
             (None, false) => None,
+            (Some(SelectionFormat::Parquet), false) => {
+                let message = "cannot use --format parquet without -f; whole rows of Parquet are written by -o NAME.parquet alone";
+                return Err(Error::new(ErrorKind::Invalid, message));
+            }
             (Some(_), false) => {
                 let message = "cannot use --format: without -f, records are printed as they are; name the fields";
                 return Err(Error::new(ErrorKind::Invalid, message));
             }
             (Some(SelectionFormat::Json), _) => Some(OutputFormat::Json),
             (Some(SelectionFormat::Csv), _) => Some(OutputFormat::Csv),
+            (Some(SelectionFormat::Parquet), _) => Some(OutputFormat::Parquet),
             _ => Some(OutputFormat::Plain),
         };
         let content = format.map_or(inputs.keys.content(), Content::Counts);
-        common.flag_notices = inputs.keys.flag_notices().output(common.output.as_deref(), content);
+        common.flag_notices =
+            inputs.keys.flag_notices().output_of_rows(common.output.as_deref(), content);
+        common.copies_rows = true;
+        let if_text = std::mem::take(&mut common.flag_notices.if_text);
         output_dir.apply(&mut common, OutputLayout::PerInput);
         common.run(|session| {
             let keys = spec.open(&session.context, inputs.into_inputs(session)?)?;
+            let is_parquet = keys.key().is_of_parquet();
+            if format.is_some() && session.context.output_layout.is_per_input() && (is_parquet || session.prints_table) {
+                let message = "cannot write fields to a directory from Parquet or as Parquet: each output has the name and the format of its input; name one file with -o";
+                return Err(Error::new(ErrorKind::Invalid, message));
+            }
+            if_text.into_iter().filter(|_| !is_parquet).try_for_each(|it| session.context.notifier.give(it))?;
             let directory = output_dir.plan(&session.context, &keys, &[])?;
             if directory.is_none() {
                 session.close_progress_before_output();
@@ -115,6 +132,11 @@ fn print_records(
         return write_directory(directory, None, |outputs, _| {
             spec.write(&session.context, keys, outputs, encode)
         });
+    }
+    if let Some(copier) = RowCopier::of(&keys.input)? {
+        let mut kept = copier.check_schemas().map(|()| copier.no_rows())?;
+        spec.write(&session.context, keys, FilterOutputs::of(&mut |text| kept.push(text)), encode)?;
+        return copy_rows(&copier, &kept, &mut session.output);
     }
     let top = top_of_records(&keys.input, &keys.header.bytes, session.is_for_python);
     record_writer(&mut session.output, terminator)(&top)?;
@@ -149,8 +171,10 @@ fn print_fields(
         });
     }
     let failed = session.output.explainer();
-    let mut answer = printer.begin(&mut session.output);
-    let output = &mut |text: &[u8]| answer.write_all(text).map_err(&failed);
-    spec.write(&session.context, keys, FilterOutputs::of(output), encode)?;
-    answer.finish("").map_err(failed)
+    session.write_answer(printer.columns(), |context, output| {
+        let mut answer = printer.begin(output);
+        let output = &mut |text: &[u8]| answer.write_all(text).map_err(&failed);
+        spec.write(context, keys, FilterOutputs::of(output), encode)?;
+        answer.finish("").map_err(&failed)
+    })
 }

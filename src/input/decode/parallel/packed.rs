@@ -31,7 +31,7 @@ impl PackedFile {
         self.origin.context.tuning.segment_size
             * match self.codec {
                 Codec::Gzip | Codec::Bzip2 => 1,
-                Codec::Zstd => 4,
+                Codec::Zstd | Codec::Lz4 => 4,
                 Codec::Xz => 12,
             }
     }

@@ -64,6 +64,7 @@ pub fn plan_job(
     let job = JobState {
         tally_options: (spec.key.defers_to_tally && keys.counted.tally_bytes() > 0)
             .then(|| keys.key().options()),
+        is_of_parquet: keys.key().is_of_parquet(),
         has_tallies: keys.counted.tally_bytes() > 0,
         notices: std::mem::take(&mut notices.lock()),
         replaced_input: context.notifier.replaced_input.get().cloned(),

@@ -1,0 +1,76 @@
+//! Looks into a compressed pipe without using up its bytes.
+
+use std::io::{self, Cursor, Read};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::archive::stream::SharedReader;
+use crate::input::decode::encoding::Peeked;
+use crate::input::read::ByteStream;
+use crate::sys::MIB;
+use crate::sys::memory::budget::Lease;
+
+/// The first block of every codec but lz4 ends within so many bytes.
+const LONGEST_LOOK: usize = MIB;
+
+/// Reads a pipe, and keeps what it has read.
+struct Recorder {
+    pipe: ByteStream,
+    bytes: Vec<u8>,
+    /// The error that the pipe has given, which its real reader must get too.
+    failure: Option<io::Error>,
+}
+
+impl Read for Recorder {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.pipe.read(buffer) {
+            Ok(read) => {
+                self.bytes.extend_from_slice(&buffer[..read]);
+                if read == 0 {
+                    self.pipe = Box::new(io::empty());
+                }
+                Ok(read)
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => Err(cause),
+            Err(cause) => Err(self.failure.insert(cause).kind().into()),
+        }
+    }
+}
+
+struct Replay {
+    bytes: Cursor<Vec<u8>>,
+    failure: Option<io::Error>,
+    _lease: Lease,
+}
+
+impl Read for Replay {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.bytes.read(buffer)? {
+            0 => self.failure.take().map_or(Ok(0), Err),
+            read => Ok(read),
+        }
+    }
+}
+
+/// Lets `look` read the start of `pipe`, which then gives the same bytes again. `look` must drop its reader.
+pub fn look_into<T>(
+    context: &Context,
+    pipe: &mut Peeked,
+    look: impl FnOnce(ByteStream) -> T,
+) -> Result<T> {
+    let rest = std::mem::replace(&mut pipe.rest, Box::new(io::empty()));
+    let recorder = Arc::new(Mutex::new(Recorder { pipe: rest, bytes: Vec::new(), failure: None }));
+    let limit = LONGEST_LOOK.max(context.budget.available() / 8);
+    let seen = look(Box::new(
+        Cursor::new(pipe.head.clone()).chain(SharedReader(recorder.clone()).take(limit as u64)),
+    ));
+    let recorder = Arc::into_inner(recorder).expect("the look has dropped its reader");
+    let Recorder { pipe: rest, mut bytes, failure } = recorder.into_inner();
+    bytes.shrink_to_fit();
+    let _lease = context.budget.lease(bytes.len())?;
+    pipe.rest = Box::new(Replay { bytes: Cursor::new(bytes), failure, _lease }.chain(rest));
+    Ok(seen)
+}
