@@ -8,14 +8,14 @@ import tempfile
 from collections.abc import Callable
 
 from jobs import ANSWER, LIMIT
-from workloads import FILE, OTHER
+from workloads import FILE, MEMBER, OTHER
 
 # No workload holds this byte, so a CSV reader takes each line as one field.
 NO_SEPARATOR = "\x1f"
 DOT = "position('.' IN line)"
 
 
-def common_queries(lines: str, csv: str, json: str, trigrams: str) -> dict[str, str]:
+def common_queries(lines: str, csv: str, json: str, parquet: str, trigrams: str) -> dict[str, str]:
     def top(column: str, table: str) -> str:
         counts = f"SELECT count(*) AS n, {column} FROM {table} GROUP BY {column}"
         return f"{counts} ORDER BY n DESC, {column} LIMIT {LIMIT}"
@@ -24,6 +24,8 @@ def common_queries(lines: str, csv: str, json: str, trigrams: str) -> dict[str, 
         "top": top("line", lines),
         "top-csv": top("path", csv),
         "top-json": top("path", json),
+        "top-parquet": top("path", parquet),
+        "means": f"SELECT count(*), avg(bytes), status FROM {parquet} GROUP BY status",
         "ngrams": top("gram", f"({trigrams})"),
         "count": f"SELECT count(*), line FROM {lines} GROUP BY line ORDER BY line",
         "sort": f"SELECT line FROM {lines} ORDER BY line",
@@ -50,7 +52,11 @@ def ask_duckdb(job: str) -> None:
     lists = f"SELECT string_split(line, ' ') AS w FROM {read(FILE)}"
     trigrams = f"SELECT unnest({joined}) AS gram FROM ({lists})"
     queries = common_queries(
-        read(FILE), f"read_csv('{FILE}')", f"read_json('{FILE}')", trigrams
+        read(FILE),
+        f"read_csv('{FILE}')",
+        f"read_json('{FILE}')",
+        f"read_parquet('{FILE}')",
+        trigrams,
     ) | {
         "first": first_single(f"SELECT word, row_number() OVER () AS place FROM ({words})"),
         "dedup": f"SELECT line FROM {numbered} GROUP BY line ORDER BY min(place)",
@@ -59,6 +65,10 @@ def ask_duckdb(job: str) -> None:
     }
     connection = duckdb.connect(config={"temp_directory": tempfile.gettempdir()})
     connection.execute("SET enable_progress_bar = false")
+    if job == "to-parquet":
+        records = f"SELECT * FROM read_csv('{MEMBER}', nullstr = '-')"
+        connection.execute(f"COPY ({records}) TO 'table.parquet'")
+        return
     if job not in ("first", "dedup", "subtract"):
         connection.execute("SET preserve_insertion_order = false")
     layout = "FORMAT csv, HEADER false, DELIMITER '\t'"
@@ -75,7 +85,7 @@ def ask_clickhouse(job: str) -> None:
     csv, json = f"file('{FILE}', CSVWithNames)", f"file('{FILE}', JSONEachRow)"
     shingles = "arrayJoin(arrayShingles(splitByChar(' ', line), 3))"
     trigrams = f"SELECT arrayStringConcat({shingles}, ' ') AS gram FROM {lines}"
-    queries = common_queries(lines, csv, json, trigrams) | {
+    queries = common_queries(lines, csv, json, f"file('{FILE}', Parquet)", trigrams) | {
         "first": first_single(f"SELECT word, rowNumberInAllBlocks() AS place FROM ({words})")
         + f" {in_order}",
         "dedup": f"SELECT DISTINCT line FROM {lines} {in_order}",
@@ -118,6 +128,10 @@ def ask_polars(job: str) -> None:
         "top": lambda: top(read(FILE), "line"),
         "top-csv": lambda: top(polars.scan_csv(FILE), "path"),
         "top-json": lambda: top(polars.scan_ndjson(FILE), "path"),
+        "top-parquet": lambda: top(polars.scan_parquet(FILE), "path"),
+        "means": lambda: (
+            polars.scan_parquet(FILE).group_by("status").agg(polars.len(), polars.mean("bytes"))
+        ),
         "count": lambda: read(FILE).group_by("line").len().sort("line").select("len", "line"),
         "ngrams": lambda: top(trigrams(), "line"),
         "first": first,

@@ -119,7 +119,11 @@ def peers(job: str, workload: str) -> list[Case]:
         case "sort-rows", _:
             cases = [gnu("GNU `sort`", f"{sort} {ROW_KEYS} {FILE}")]
     query = f"top-{workload}" if job == "top-field" else job
-    return cases + [
+    return cases + databases(workload, job, query)
+
+
+def databases(workload: str, job: str | None, query: str) -> list[Case]:
+    return [
         Case(workload, job, tool, label, f'"$PYTHON" "$BENCH/databases.py" {tool} {query}')
         for tool, label in DATABASES.items()
     ]
@@ -201,6 +205,28 @@ def token_pairs() -> list[tuple[Case, Case]]:
         unchecked("text", "subtract --tokens words -i --ngram 13", f"{FILE} {OTHER}"),
     ]
     return [(job, unchecked("text", "top --words")) for job in jobs]
+
+
+def container_pairs() -> list[tuple[Case, Case]]:
+    """Returns each job on Parquet with each database, and each archive with its member alone."""
+
+    def case(workload: str, job: str, label: str, words: str) -> Case:
+        command = f"linemill top -n {LIMIT} {words} --memory {CAP}M > {ANSWER}"
+        return Case(workload, job, "linemill", label, command, CAP)
+
+    def archive(kind: str, label: str) -> tuple[Case, Case]:
+        alone = case(kind, "top", "its member in gzip", OTHER)
+        return case(kind, "top", f"`top` of {label}", FILE), alone
+
+    top = case("parquet", "top-field", "`top -f path`", f"-f path {FILE}")
+    # The tools round a mean differently.
+    means = unchecked("parquet", "summarize -f status -a count,mean:bytes")
+    return [
+        *((top, peer) for peer in databases("parquet", "top-field", "top-parquet")),
+        *((means, peer) for peer in databases("parquet", None, "means")),
+        archive("tar", "a `.tar.gz`"),
+        archive("zip", "a `.zip`"),
+    ]
 
 
 def tally_cases() -> list[Case]:

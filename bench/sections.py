@@ -10,6 +10,7 @@ from jobs import (
     FURTHER_JOBS,
     JOBS,
     Case,
+    container_pairs,
     contest,
     log_pairs,
     ours,
@@ -143,6 +144,7 @@ SECTIONS = {
             ("logs", log_pairs()),
             ("records", record_pairs()),
             ("tokens", token_pairs()),
+            ("containers", container_pairs()),
         ]
     },
     "threads": pairs_section(

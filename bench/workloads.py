@@ -4,6 +4,7 @@ import shlex
 
 FILE = "lines.txt"
 OTHER = "other.txt"
+MEMBER = "member"
 SEED = 1
 TEST_SET_BYTES = 5_000_000
 # The databases' tables of all trigrams take many times the size of the text.
@@ -25,8 +26,8 @@ def size_of(workload: str, usual_size: int) -> int:
 def workloads(size: int, seed: int = SEED) -> dict[str, str]:
     """Returns the shell command that prints `size` bytes of each workload.
 
-    The CSV, JSON and logfmt workloads instead have the records of a log of that size, and `text` is
-    smaller.
+    The CSV, JSON, logfmt and Parquet workloads instead have the records of a log of that size, the
+    archives hold that much text, and `text` is smaller.
     """
     log = f"linemill generate log {size} --seed {seed}"
     urls = f"linemill generate urls {size} --seed {seed}"
@@ -34,6 +35,10 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
     # The other file is a test set: 5 MB of other text, and some lines of this one.
     quoting = f"awk '1; NR % 10000 == 0 {{ print > \"{OTHER}\" }}'"
     quote_some = f"{quoting}; {text(TEST_SET_BYTES, seed + 1)} >> {OTHER}"
+    csv = f"{{ echo {','.join(COLUMNS)}; {log} | {rewrite_log(CSV_RECORD)}; }}"
+    convert = f'{csv} > {MEMBER} && "$PYTHON" "$BENCH/databases.py" duckdb to-parquet'
+    # The other file is the archive's member, compressed alone.
+    member = f"{urls} --skew 0.8 > {MEMBER} && gzip < {MEMBER} > {OTHER}"
     return {
         "skewed": f"{urls} --skew 0.8",
         "few": f"{urls} --skew 0.8 --distinct 100000",
@@ -45,9 +50,12 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
         "text": f"{{ {text(size_of('text', size), seed)} | {quote_some}; }}",
         "rows": f"linemill generate rows {size} --seed {seed}",
         "log": log,
-        "csv": f"{{ echo {','.join(COLUMNS)}; {log} | {rewrite_log(CSV_RECORD)}; }}",
+        "csv": csv,
         "json": f"{log} | {rewrite_log('{' + ','.join(JSON_MEMBERS) + '}')}",
         "logfmt": f"{log} | {rewrite_log(' '.join(LOGFMT_PAIRS))}",
+        "parquet": f"{convert} && cat table.parquet",
+        "tar": f"{member} && tar -cz {MEMBER}",
+        "zip": f'{member} && "$PYTHON" -m zipfile -c all.zip {MEMBER} && cat all.zip',
     }
 
 

@@ -37,8 +37,8 @@
 //! The library never prints, exits or installs a signal handler. The memory cap covers what a job allocates, not
 //! the rest of your program.
 //!
-//! The default feature `cli` builds the `linemill` command; with `default-features = false`, the library builds
-//! without `clap` and `indicatif`.
+//! The default features are `cli`, which builds the `linemill` command, and `parquet`. With
+//! `default-features = false`, the library builds without their dependencies and refuses Parquet files.
 
 // Without the command, the parts of the engine that only it calls are unused. Clippy checks the full build.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]

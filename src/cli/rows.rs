@@ -10,7 +10,7 @@ use crate::Totals;
 use crate::agg::ColumnStats;
 use crate::context::Context;
 use crate::error::Result;
-use crate::exec::parquet::{ColumnKind, PickedRows, RowCopier, TableSpool};
+use crate::exec::parquet::{AnswerColumn, PickedRows, RowCopier, TableSpool};
 use crate::format::Framing;
 use crate::format::csv::CellStyle;
 use crate::input::BlockScan;
@@ -56,7 +56,7 @@ impl Session {
     /// Lets `print` write an answer, which under `--format parquet` then becomes a table of `columns`.
     pub fn write_answer(
         &mut self,
-        columns: Vec<(String, ColumnKind)>,
+        columns: Vec<AnswerColumn>,
         print: impl FnOnce(&Context, &mut (dyn Write + Send)) -> Result<()>,
     ) -> Result<()> {
         if !self.prints_table {

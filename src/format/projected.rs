@@ -2,7 +2,10 @@
 //! that blocks, passes and notices work as they do for text.
 //!
 //! A cell starts with a tag, which for a short value is its length. No byte of a cell is a newline or a NUL: a value that
-//! has either is written with the escapes of JSON. If rows are kept or removed, each ends with its number.
+//! has either is written with the escapes of JSON. If rows are kept or removed, each ends with its number. A
+//! counted row has one short cell, and ends with the number of rows that it stands for.
+
+use std::ops::Range;
 
 use super::FieldParser;
 use super::block::Record;
@@ -22,7 +25,7 @@ pub const PARQUET_RULES: SyntaxRules = SyntaxRules {
 
 /// The tag of an empty value. Each byte of a short value adds one to it.
 const SHORT: u8 = b' ';
-const LONGEST_SHORT: usize = 0xfb - SHORT as usize;
+pub const LONGEST_SHORT: usize = 0xfb - SHORT as usize;
 pub const NULL: u8 = 0xfc;
 /// The tag of a column that the file lacks.
 pub const ABSENT: u8 = 0xfd;
@@ -39,6 +42,18 @@ pub const LONGEST_TAG: usize = 1 + LENGTH_SIZE;
 #[inline(always)]
 pub fn short_tag(length: usize) -> u8 {
     SHORT + length as u8
+}
+
+pub fn is_short(tag: u8) -> bool {
+    tag < NULL
+}
+
+/// Returns the place of the value of a counted row that lies at `line` in `text`, and its count. Returns `None` for any
+/// other line of a job that takes counted rows.
+pub fn counted_row(text: &[u8], line: Range<usize>) -> Option<(Range<usize>, u64)> {
+    let tag = *text[line.clone()].first().filter(|&&tag| is_short(tag))?;
+    let value = line.start + 1..line.start + 1 + usize::from(tag - SHORT);
+    (value.end < line.end).then(|| (value.clone(), read_number(&text[value.end..line.end])))
 }
 
 /// Whether a value with these bytes needs escapes.
@@ -65,18 +80,12 @@ fn escapes(value: &[u8]) -> impl Iterator<Item = (usize, &'static [u8])> {
     })
 }
 
-/// Writes the cell for `value`, which has the [`cell_size`] `size`, at the start of `room`.
-#[inline(always)]
-pub fn write_cell(room: &mut [u8], value: Record, is_escaped: bool, size: usize) {
-    if size == 1 + value.length {
-        room[0] = short_tag(value.length);
-        crate::run::bytes::copy_start(&mut room[1..], value.padded, value.length);
-    } else {
-        write_long_cell(&mut room[..size], value.bytes(), is_escaped);
+/// Writes the cell for `value`, which has its [`cell_size`].
+pub fn write_cell(cell: &mut [u8], value: &[u8], is_escaped: bool) {
+    if cell.len() == 1 + value.len() {
+        cell[0] = short_tag(value.len());
+        return cell[1..].copy_from_slice(value);
     }
-}
-
-fn write_long_cell(cell: &mut [u8], value: &[u8], is_escaped: bool) {
     let (tag, mut rest) = cell.split_at_mut(LONGEST_TAG);
     tag[0] = if is_escaped { ESCAPED } else { LONG };
     tag[1..].copy_from_slice(&spell_number::<LENGTH_SIZE>(rest.len() as u64));

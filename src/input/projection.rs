@@ -10,6 +10,8 @@ pub struct Projection {
     pub lacks_fields: bool,
     /// Whether each row ends with its number among the rows of all the files.
     pub numbers_rows: bool,
+    /// Whether the job only counts the values of one column, so that a row may stand for many.
+    pub takes_counts: bool,
     pub tests: Vec<RangeTest>,
 }
 

@@ -4,6 +4,8 @@
 pub struct Needs {
     /// Whether keys are counted or summed. Only then may a record have several keys.
     pub counts: bool,
+    /// Whether keys may come with their counts and in any order, since the job asks for no position.
+    pub takes_counts: bool,
     /// Whether keys are ranked, so that no term of a sum may be negative.
     pub ranks: bool,
     /// Whether the answer tells the file and line of each key.
@@ -26,6 +28,7 @@ impl Needs {
     /// `first` needs only the keys, in input order.
     pub const ORDERED: Self = Self {
         counts: false,
+        takes_counts: false,
         ranks: false,
         locates: false,
         is_set: false,
@@ -37,10 +40,12 @@ impl Needs {
     };
     /// `first --position` also needs the file and line of each key.
     pub const LOCATED: Self = Self { locates: true, ..Self::ORDERED };
-    /// `count` adds up keys.
+    /// `count` and `summarize` add up keys.
     pub const COUNTED: Self = Self { counts: true, ..Self::ORDERED };
+    /// `count` needs no more than the count of each key, unless it keeps positions.
+    pub const UNPLACED: Self = Self { takes_counts: true, ..Self::COUNTED };
     /// `top` adds up keys and ranks them.
-    pub const RANKED: Self = Self { counts: true, ranks: true, ..Self::ORDERED };
+    pub const RANKED: Self = Self { ranks: true, ..Self::UNPLACED };
     /// `intersect` and `subtract` take a set from each input after the first.
     pub const SET: Self = Self { is_set: true, ..Self::ORDERED };
     /// `intersect` prints records that have a key.

@@ -207,6 +207,18 @@ impl KeyPlan {
             && !(self.key.is_structured() || self.needs.numbers_records())
     }
 
+    /// Whether each key is the cell of a Parquet row as it is, and nothing is asked of it but how often it occurs.
+    pub(super) fn takes_counted_rows(&self) -> bool {
+        let is_a_cell =
+            matches!(self.parts[..], [KeyPart::Slot(slot)] if self.fields[slot].is_a_cell());
+        let only_counts = self.conditions.is_empty() && self.sum.is_none() && self.group.is_none();
+        matches!(self.parser, FieldParser::Projected(_))
+            && self.needs.takes_counts
+            && is_a_cell
+            && only_counts
+            && !(self.writes_compound || self.key.changes_fields())
+    }
+
     /// Whether a key's hash follows from those of its tokens.
     pub fn rolls_hashes(&self) -> bool {
         self.tokens.is_some_and(TokenPlan::has_spaced_ngrams) && self.shares_text()

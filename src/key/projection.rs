@@ -32,6 +32,7 @@ pub fn projection(plan: &KeyPlan) -> Option<Projection> {
         fields: named.map(field).collect(),
         lacks_fields: plan.parts.iter().any(|part| part.slot().is_none()),
         numbers_rows: plan.needs.prints,
+        takes_counts: plan.takes_counted_rows(),
         tests: plan.conditions.iter().filter(is_of_a_cell).map(test).collect(),
     })
 }

@@ -10,7 +10,7 @@ use super::key::{text_columns, title_line, write_key};
 use super::table::{TableLayout, counted, with_commas};
 use super::terminal::TerminalSafe;
 use crate::agg::{Amount, ColumnStats, Decimal, Row};
-use crate::exec::parquet::ColumnKind;
+use crate::exec::parquet::{AnswerColumn, ColumnKind};
 use crate::key::{KeyShape, compound};
 
 const SMALL_COUNTS: &[u8] = b"0\t1\t2\t3\t4\t5\t6\t7\t8\t9\t";
@@ -64,11 +64,11 @@ impl CountPrinter {
         AnswerWriter::new(out, format, destination, header, aligner)
     }
 
-    pub fn columns(&self) -> Vec<(String, ColumnKind)> {
+    pub fn columns(&self) -> Vec<AnswerColumn> {
         let shape = &self.options.shape;
         let figures = ["count"].into_iter().chain(shape.span.map(|_| "position"));
         figures
-            .map(|name| (name.into(), ColumnKind::Exact))
+            .map(|name| AnswerColumn { name: name.into(), kind: ColumnKind::Exact })
             .chain(text_columns(&shape.names))
             .collect()
     }
@@ -169,7 +169,6 @@ impl CountPrinter {
 mod tests {
     use super::*;
     use crate::context::Context;
-    use crate::exec::parquet::ColumnKind;
     use crate::key::{Key, KeyPlan, Needs};
 
     fn printed(format: OutputFormat, is_terminal: bool, rows: &[(u64, &[u8])]) -> String {

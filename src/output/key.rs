@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::OutputFormat;
 use super::field::plain::write_plain_key;
 use super::field::{csv, json, write_fields, write_joined};
-use crate::exec::parquet::ColumnKind;
+use crate::exec::parquet::{AnswerColumn, ColumnKind};
 use crate::key::KeyShape;
 use crate::message::display::Visible;
 
@@ -44,8 +44,8 @@ pub fn title_line<'a>(format: OutputFormat, titles: impl Iterator<Item = &'a str
     line
 }
 
-pub fn text_columns(names: &[String]) -> impl Iterator<Item = (String, ColumnKind)> {
-    names.iter().map(|name| (name.clone(), ColumnKind::Text))
+pub fn text_columns(names: &[String]) -> impl Iterator<Item = AnswerColumn> {
+    names.iter().map(|name| AnswerColumn { name: name.clone(), kind: ColumnKind::Text })
 }
 
 fn write_visibly(out: &mut impl Write, field: &[u8]) -> io::Result<()> {

@@ -10,7 +10,7 @@ use super::field::plain::write_plain_field;
 use super::field::{csv, json};
 use super::key::{text_columns, title_line};
 use super::terminal::TerminalSafe;
-use crate::exec::parquet::ColumnKind;
+use crate::exec::parquet::AnswerColumn;
 use crate::key::{FieldTitles, KeyShape, compound};
 
 /// Prints rows in one format. Printing does not change the printer, so threads can share it.
@@ -40,7 +40,7 @@ impl SelectionPrinter {
         AnswerWriter::new(out, self.format, self.destination, self.header(), None)
     }
 
-    pub fn columns(&self) -> Vec<(String, ColumnKind)> {
+    pub fn columns(&self) -> Vec<AnswerColumn> {
         text_columns(&self.titles.names).collect()
     }
 

@@ -12,7 +12,7 @@ use super::key::{text_columns, title_line, write_key};
 use super::table::{counted, with_commas};
 use super::terminal::TerminalSafe;
 use crate::agg::summary::{Aggregate, Statistic, is_a_time};
-use crate::exec::parquet::ColumnKind;
+use crate::exec::parquet::{AnswerColumn, ColumnKind};
 use crate::job::summarize::{SummaryRow, SummaryRows};
 use crate::key::KeyShape;
 
@@ -67,10 +67,11 @@ impl SummaryPrinter {
         AnswerWriter::new(out, *format, *destination, header, aligner)
     }
 
-    pub fn columns(&self) -> Vec<(String, ColumnKind)> {
+    pub fn columns(&self) -> Vec<AnswerColumn> {
         let figures = self.aggregates.iter().map(|it| {
             let is_rounded = matches!(it.statistic, Statistic::Mean | Statistic::Stdev);
-            (it.title.clone(), if is_rounded { ColumnKind::Rounded } else { ColumnKind::Exact })
+            let kind = if is_rounded { ColumnKind::Rounded } else { ColumnKind::Exact };
+            AnswerColumn { name: it.title.clone(), kind }
         });
         figures.chain(text_columns(&self.shape.names)).collect()
     }

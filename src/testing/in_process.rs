@@ -28,6 +28,7 @@ pub fn adjust(resources: &mut Resources) {
             denies_notices: resources.denies_notices,
             audience: resources.audience,
             output_layout: resources.output_layout,
+            writes_parquet: resources.writes_parquet,
             ..chosen
         };
     }

@@ -4,6 +4,9 @@
 pub mod compress;
 #[cfg(test)]
 #[cfg(feature = "cli")]
+mod containers;
+#[cfg(test)]
+#[cfg(feature = "cli")]
 mod faults;
 #[cfg(any(test, fuzzing))]
 #[cfg(feature = "cli")]

@@ -7,21 +7,16 @@ use crate::shell::Shell;
 #[test]
 fn a_format_that_is_no_text_is_named_with_its_converter() {
     let shell = Shell::new();
-    shell.output("echo a > x; tar cf tar x");
-    // The archive is stored, not deflated, so that it surely has a newline whatever the time in its header.
-    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
-    packed.write_all(&std::fs::read(shell.path("tar")).unwrap()).unwrap();
-    shell.write("tar.gz", packed.finish().unwrap());
-    shell.write("parquet", b"PAR1\x15\x04\x15\x10");
-    shell.write("lz4", b"\x04\x22\x4d\x18\x64\x40");
+    shell.write("arrow", b"ARROW1\0\0");
+    shell.write("7z", b"7z\xbc\xaf\x27\x1c");
     shell.write("sqlite", b"SQLite format 3\0\x10\0");
-    for (file, phrase) in [
-        ("tar", "tar -xO"),
-        ("tar.gz", "tar -xO"),
-        ("parquet", "Parquet"),
-        ("lz4", "lz4 -dc"),
-        ("sqlite", "sqlite3"),
-    ] {
+    // The file is stored, not deflated, so that it surely has a newline.
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    packed.write_all(b"ARROW1\0\0\n").unwrap();
+    shell.write("arrow.gz", packed.finish().unwrap());
+    for (file, phrase) in
+        [("arrow", "pyarrow"), ("arrow.gz", "pyarrow"), ("7z", "7z x"), ("sqlite", "sqlite3")]
+    {
         shell.assert_refuses(&format!("linemill count {file}"), &[phrase]);
         shell.assert_refuses(&format!("cat {file} | linemill dedup"), &[phrase]);
         shell.assert_notes(&format!("linemill sort {file} > out"), "", &["another format"]);

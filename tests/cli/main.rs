@@ -3,6 +3,7 @@
 mod checkpoint;
 mod compressed;
 mod conditions;
+mod containers;
 mod count;
 mod errors;
 mod fields;

@@ -235,6 +235,33 @@ fn check_reading_ahead(cap: usize, jobs: &[&str]) {
     }
 }
 
+/// Runs jobs on Parquet and on archives, with distinct keys that fill the cap.
+fn check_containers(cap: usize) {
+    let shell = Shell::new();
+    Shape::Distinct.write(&shell, PLAIN, cap.min(64 * MIB));
+    shell.output(
+        "linemill select -f 1,1:length,1:fold all --format parquet -o parquet
+        mkdir parts; split -n l/500 all parts/; gzip -1 parts/a*; tar cf tar parts; gzip -1 < tar > tgz",
+    );
+    let jobs = [
+        "top -f 1 parquet",
+        "count tgz",
+        "dedup -f 1 parquet --keep last --output-dir out",
+        "dedup tar --output-dir out",
+        "count -f 1,1:fold parquet --format parquet",
+        "dedup <(cat tgz) --keep last",
+        "summarize -f 1 -a median:1:length,distinct:1:fold parquet --checkpoint kept",
+        "sort tgz",
+        "subtract -f 1 parquet all --other-lines -o /dev/null",
+        "top tgz --checkpoint kept",
+        "select -f 1,1:fold <(cat parquet) --format parquet",
+        "first -n 9 tar",
+    ];
+    for job in jobs {
+        assert_eq!(run(&shell, job, Shape::Distinct, cap), Ok(true));
+    }
+}
+
 /// A job's page cache counts against its control group, and this job's files are many times the group's limit.
 #[test]
 #[ignore = "needs the directory of a control group with 32 to 256 MiB of memory in MEMORY_GROUP"]
@@ -252,6 +279,17 @@ fn a_job_with_all_the_memory_of_a_container_is_not_killed() {
 fn a_slice_of_the_matrix() {
     // The larger code of a debug build would leave the least cap no room for a second thread.
     check(if cfg!(debug_assertions) { 18 * MIB } else { 16 * MIB }, 12);
+}
+
+#[test]
+fn containers_stay_under_the_cap() {
+    check_containers(if cfg!(debug_assertions) { 20 * MIB } else { 16 * MIB });
+}
+
+#[test]
+#[ignore = "the whole matrix takes long"]
+fn the_whole_matrix_with_containers() {
+    [16, 24, 64, 256].into_iter().for_each(|cap| check_containers(cap * MIB));
 }
 
 #[test]

@@ -151,7 +151,7 @@ impl Dedup {
     }
 
     /// Writes the kept records of each input file to a file of its own in `directory`, with the input's name, header and
-    /// compression. A file under a directory keeps its path within that.
+    /// compression. A file under a directory keeps its path within that, and Parquet its schema.
     ///
     /// Each file appears whole or not at all. One that replaces its own input does so only once the job has succeeded.
     ///

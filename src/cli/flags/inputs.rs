@@ -42,7 +42,7 @@ pub struct InputFlags {
 /// The flags that choose among the files under a directory.
 #[derive(Args)]
 pub struct DirectoryFlags {
-    /// Under a directory, read only the files whose names match GLOB, or that of another --include
+    /// In a directory or an archive, read only the files that match GLOB or another --include
     #[arg(long, value_name = "GLOB", help_heading = "Input")]
     include: Vec<String>,
 

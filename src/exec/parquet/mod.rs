@@ -9,4 +9,4 @@ mod writer;
 
 pub use self::copy::RowCopier;
 pub use self::picked::PickedRows;
-pub use self::table::{ColumnKind, TableSpool};
+pub use self::table::{AnswerColumn, ColumnKind, TableSpool};

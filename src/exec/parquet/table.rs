@@ -20,6 +20,11 @@ const BUFFER_SIZE: usize = 8 * KIB;
 const PRECISION: usize = 38;
 const NO_VALUE: &[u8] = br"\N";
 
+pub struct AnswerColumn {
+    pub name: String,
+    pub kind: ColumnKind,
+}
+
 /// What a column of an answer holds.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ColumnKind {
@@ -60,7 +65,7 @@ pub struct TableSpool {
 }
 
 impl TableSpool {
-    pub fn new(context: &Context, columns: Vec<(String, ColumnKind)>) -> Result<Self> {
+    pub fn new(context: &Context, columns: Vec<AnswerColumn>) -> Result<Self> {
         let mut spool = Self {
             context: context.clone(),
             columns: Vec::new(),
@@ -70,7 +75,7 @@ impl TableSpool {
         };
         columns
             .into_iter()
-            .try_for_each(|(name, kind)| spool.add_column(name, kind))
+            .try_for_each(|AnswerColumn { name, kind }| spool.add_column(name, kind))
             .map(|()| spool)
     }
 

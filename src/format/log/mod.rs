@@ -2,6 +2,7 @@
 
 pub mod common;
 mod head;
+pub mod host;
 pub mod logfmt;
 pub mod names;
 mod quoted;

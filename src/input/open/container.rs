@@ -21,7 +21,7 @@ use crate::input::info::Detection;
 use crate::input::name::InputName;
 use crate::input::parquet::part::ParquetPart;
 use crate::input::read::{ByteStream, ReadAt, Section, copy_to_spill, read_error};
-use crate::input::source::encoded::{Content, EncodedFile};
+use crate::input::source::encoded::{EncodedContent, EncodedFile};
 use crate::input::source::file::SeekableFile;
 use crate::input::source::{Source, SourceKind};
 use crate::notice::Notice;
@@ -67,11 +67,15 @@ impl Discovery<'_> {
             let Some(container) = self.container(file.form) else { return Ok(Some(file)) };
             return self.add_contents(name, container, file).map(|()| None);
         };
-        // The pass reports whatever keeps a file from being decoded.
-        let decoded = self
-            .is_worth_a_look(name, codec, *detects)
-            .then(|| self.decode(name, &file, *detects).ok());
-        let Some(decoded) = decoded.flatten() else { return Ok(Some(file)) };
+        if !self.is_worth_a_look(name, codec, *detects) {
+            return Ok(Some(file));
+        }
+        let decoded = match self.decode(name, &file, *detects) {
+            Ok(decoded) => decoded,
+            Err(error) if matches!(error.kind(), ErrorKind::Io(_)) => return Err(error),
+            // The pass will meet any fault of the bytes again, and can word it better.
+            Err(_) => return Ok(Some(file)),
+        };
         if let [_, inner @ Compression::Packed { codec, .. }] = decoded.layers[..] {
             (file.compression, detects.inner_codec) = (file.compression.around(inner), Some(codec));
         }
@@ -220,7 +224,8 @@ impl Discovery<'_> {
         }
         self.lister.note_archive(name, choice.globs.is_empty() || first.is_some());
         let compression = file.compression.around(Compression::of_parts(inner));
-        self.add_encoded(name, file, detects, compression, Content::Members(choice)).map(|()| true)
+        self.add_encoded(name, file, detects, compression, EncodedContent::Members(choice))
+            .map(|()| true)
     }
 
     fn add_parquet(&mut self, name: &InputName, file: &SeekableFile) -> Result<()> {
@@ -233,7 +238,7 @@ impl Discovery<'_> {
                 file,
                 self.detects,
                 Compression::of_parts(0),
-                Content::Rows(part),
+                EncodedContent::Rows(part),
             )?;
         }
         Ok(())
@@ -245,9 +250,9 @@ impl Discovery<'_> {
         file: &SeekableFile,
         detects: Detection,
         compression: Compression,
-        content: Content,
+        content: EncodedContent,
     ) -> Result<()> {
-        self.charge(size_of::<EncodedFile>() + size_of::<Content>() + 2 * HEAP_SLACK)?;
+        self.charge(size_of::<EncodedFile>() + size_of::<EncodedContent>() + 2 * HEAP_SLACK)?;
         let mut encoded = Box::new(EncodedFile::new(file, compression, Arc::default()));
         encoded.content = Some(Box::new(content));
         self.sources.push(Source::new(

@@ -205,7 +205,7 @@ impl<'a> Discovery<'a> {
         };
         let form = match Compression::of(&peeked.head) {
             Compression::Plain => Some(TextEncoding::of(&peeked.head)),
-            _ => pipe::look_into(self.context, peeked, look)?.ok(),
+            _ => pipe::look_into(self.context, &source.info.name, peeked, look)?.ok(),
         };
         let rest = |_| std::mem::replace(&mut peeked.rest, Box::new(io::empty()));
         let rest = form.and_then(|form| self.container(form)).map(rest);

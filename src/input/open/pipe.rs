@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::input::archive::stream::SharedReader;
 use crate::input::decode::encoding::Peeked;
+use crate::input::name::InputName;
 use crate::input::read::ByteStream;
 use crate::sys::MIB;
 use crate::sys::memory::budget::Lease;
@@ -20,7 +21,7 @@ const LONGEST_LOOK: usize = MIB;
 struct Recorder {
     pipe: ByteStream,
     bytes: Vec<u8>,
-    /// The error that the pipe has given, which its real reader must get too.
+    /// The error that the pipe has given, which `look` must not take for a fault of the bytes.
     failure: Option<io::Error>,
 }
 
@@ -42,22 +43,19 @@ impl Read for Recorder {
 
 struct Replay {
     bytes: Cursor<Vec<u8>>,
-    failure: Option<io::Error>,
     _lease: Lease,
 }
 
 impl Read for Replay {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.bytes.read(buffer)? {
-            0 => self.failure.take().map_or(Ok(0), Err),
-            read => Ok(read),
-        }
+        self.bytes.read(buffer)
     }
 }
 
 /// Lets `look` read the start of `pipe`, which then gives the same bytes again. `look` must drop its reader.
 pub fn look_into<T>(
     context: &Context,
+    name: &InputName,
     pipe: &mut Peeked,
     look: impl FnOnce(ByteStream) -> T,
 ) -> Result<T> {
@@ -69,8 +67,9 @@ pub fn look_into<T>(
     ));
     let recorder = Arc::into_inner(recorder).expect("the look has dropped its reader");
     let Recorder { pipe: rest, mut bytes, failure } = recorder.into_inner();
+    failure.map_or(Ok(()), |cause| Err(name.unreadable(cause)))?;
     bytes.shrink_to_fit();
     let _lease = context.budget.lease(bytes.len())?;
-    pipe.rest = Box::new(Replay { bytes: Cursor::new(bytes), failure, _lease }.chain(rest));
+    pipe.rest = Box::new(Replay { bytes: Cursor::new(bytes), _lease }.chain(rest));
     Ok(seen)
 }

@@ -10,7 +10,9 @@ use crate::input::read::ByteStream;
 use crate::sys::fs::Identity;
 
 /// A place to read records or a tally from.
-/// A tally is recognised by its first bytes, and so are gzip, zstd, xz and bzip2, which are decoded.
+///
+/// Its format is recognised by its first bytes. gzip, zstd, xz, bzip2 and lz4 are decoded, and a tar or zip archive stands
+/// for its members. The columns of Parquet are named as [the fields of JSON](crate::Key::json) are.
 ///
 /// ```
 /// use linemill::{Count, Input};
@@ -88,7 +90,7 @@ impl Input {
     }
 
     /// Sets whether the input's format is detected.
-    /// With `false`, bytes that look like compressed data, a tally or an archive are read as ordinary text.
+    /// With `false`, bytes that look like compressed data, a tally, an archive or Parquet are read as ordinary text.
     /// A zip archive and UTF-32 also need [`Key::raw`](crate::Key::raw).
     ///
     /// ```
@@ -102,7 +104,8 @@ impl Input {
         Self { decompresses, ..self }
     }
 
-    /// Takes only those files under a directory whose names match `glob`, or the glob of another call of this method.
+    /// Takes only those files under a directory, and those members of an archive, whose names match `glob` or the glob of
+    /// another call of this method.
     ///
     /// ```
     /// # use linemill::*;

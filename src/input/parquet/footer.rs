@@ -59,7 +59,7 @@ pub struct RowGroupRange {
 }
 
 /// A decoded piece of a footer, with the lease on its memory.
-pub struct Decoded<T> {
+pub struct FooterPiece<T> {
     pub value: T,
     _lease: Lease,
 }
@@ -123,11 +123,11 @@ impl Footer {
         &self,
         budget: &Budget,
         file: &dyn ReadAt,
-    ) -> ParquetResult<Decoded<SchemaDescPtr>> {
+    ) -> ParquetResult<FooterPiece<SchemaDescPtr>> {
         let _lease = self.lease_schemas(budget, 1)?;
         let piece = read_piece(budget, file, BEFORE_SCHEMA, &self.schema, 1)?;
         let value = ParquetMetaDataReader::decode_schema(&piece.value).map_err(damaged)?;
-        Ok(Decoded { value, _lease })
+        Ok(FooterPiece { value, _lease })
     }
 
     pub fn properties(
@@ -135,7 +135,7 @@ impl Footer {
         budget: &Budget,
         file: &dyn ReadAt,
         schema: &SchemaDescPtr,
-    ) -> ParquetResult<Option<Decoded<Vec<KeyValue>>>> {
+    ) -> ParquetResult<Option<FooterPiece<Vec<KeyValue>>>> {
         // A writer makes copies of its own.
         const COPIES: usize = 3;
         if self.properties.is_empty() {
@@ -145,7 +145,7 @@ impl Footer {
         let items = self.property_count.saturating_mul(ITEM_MEMORY);
         let _lease = lease(budget, "footer", items.saturating_add(COPIES * piece.value.len()))?;
         let value = decode(&piece.value, schema)?.file_metadata().key_value_metadata().cloned();
-        Ok(Some(Decoded { value: value.unwrap_or_default(), _lease }))
+        Ok(Some(FooterPiece { value: value.unwrap_or_default(), _lease }))
     }
 }
 
@@ -156,7 +156,7 @@ impl RowGroupRange {
         budget: &'a Budget,
         file: &'a Arc<dyn ReadAt>,
         schema: &'a SchemaDescPtr,
-    ) -> impl Iterator<Item = ParquetResult<Decoded<RowGroupMetaData>>> + use<'a> {
+    ) -> impl Iterator<Item = ParquetResult<FooterPiece<RowGroupMetaData>>> + use<'a> {
         let mut input = FileCursor::new(file.clone(), self.metadata.clone(), READ_SIZE);
         let next = move |input: &mut FileCursor| {
             let range = ThriftField(0, STRUCT).skip(input)?;
@@ -170,7 +170,7 @@ impl RowGroupRange {
             } else if value.columns().iter().any(|chunk| chunk.num_values() < value.num_rows()) {
                 return Err(damaged("a column has fewer values than there are rows"));
             }
-            Ok(Decoded { value, _lease })
+            Ok(FooterPiece { value, _lease })
         };
         std::iter::from_fn(move || (input.left() > 0).then(|| next(&mut input)))
     }
@@ -183,14 +183,14 @@ fn read_piece(
     before: &[u8],
     piece: &Range<u64>,
     factor: usize,
-) -> ParquetResult<Decoded<Vec<u8>>> {
+) -> ParquetResult<FooterPiece<Vec<u8>>> {
     let length = (piece.end - piece.start) as usize;
     let _lease = lease(budget, "footer", length.saturating_mul(factor))?;
     // The zero at the end closes the struct.
     let mut value = vec![0; before.len() + length + 1];
     value[..before.len()].copy_from_slice(before);
     file.read_at(&mut value[before.len()..][..length], piece.start)?;
-    Ok(Decoded { value, _lease })
+    Ok(FooterPiece { value, _lease })
 }
 
 fn decode(footer: &[u8], schema: &SchemaDescPtr) -> ParquetResult<ParquetMetaData> {

@@ -5,6 +5,7 @@
 
 mod bytes;
 mod column;
+mod counts;
 mod fault;
 mod file;
 mod footer;

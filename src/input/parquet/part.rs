@@ -8,9 +8,10 @@ use parquet::schema::types::SchemaDescriptor;
 use super::bytes::{FileCursor, lease};
 use super::column::ColumnChunk;
 use super::column::spelling::{LONGEST_TEXT, ValueType};
+use super::counts::CodeCounter;
 use super::fault::{ParquetFault, ParquetResult};
 use super::file::ParquetFile;
-use super::footer::{Decoded, RowGroupRange};
+use super::footer::{FooterPiece, RowGroupRange};
 use super::leaf::{LeafPath, PathFault, list_names};
 use super::rows::{GroupPlan, PartPlan, RowReader};
 use crate::context::Context;
@@ -43,12 +44,18 @@ pub struct ParquetPart {
 /// Binds the parts of a list of sources to a job, in order.
 #[derive(Default)]
 pub struct PartBinder {
-    /// The latest file with its schema and its handle, and the columns that the job's paths name there.
-    file: Option<(Arc<ParquetFile>, Decoded<Arc<SchemaDescriptor>>, Arc<dyn ReadAt>)>,
+    /// The latest file, and the columns that the job's paths name there.
+    file: Option<OpenedFile>,
     paths: Arc<[Option<LeafPath>]>,
     /// The number of rows in the parts so far, and in those of them that statistics have ruled out.
     rows: u64,
     pub ruled_out: u64,
+}
+
+struct OpenedFile {
+    file: Arc<ParquetFile>,
+    schema: FooterPiece<Arc<SchemaDescriptor>>,
+    handle: Arc<dyn ReadAt>,
 }
 
 impl ParquetPart {
@@ -83,7 +90,7 @@ impl PartBinder {
     ) -> Result<PartFacts> {
         let file = part.file.clone();
         let explain = |fault: Box<ParquetFault>| fault.explain(context, &file.name);
-        if self.file.take_if(|(latest, ..)| !Arc::ptr_eq(latest, &file)).is_some()
+        if self.file.take_if(|latest| !Arc::ptr_eq(&latest.file, &file)).is_some()
             || self.file.is_none()
         {
             let handle = file.open()?;
@@ -93,7 +100,7 @@ impl PartBinder {
             if *paths != *self.paths {
                 self.paths = paths.into();
             }
-            self.file = Some((file.clone(), schema, handle));
+            self.file = Some(OpenedFile { file: file.clone(), schema, handle });
         }
         self.plan(context, projection, part).map_err(explain)
     }
@@ -104,7 +111,8 @@ impl PartBinder {
         projection: &Projection,
         part: &mut ParquetPart,
     ) -> ParquetResult<PartFacts> {
-        let (file, schema, handle) = self.file.as_ref().expect("it was opened just now");
+        let OpenedFile { file, schema, handle } =
+            self.file.as_ref().expect("it was opened just now");
         let (data, paths) = (&file.footer.data, self.paths.iter().flatten());
         let mut input = FileCursor::new(handle.clone(), data.clone(), KIB);
         let longest_value = (context.usable_cap / PARTS_PER_LONG_VALUE) as usize;
@@ -125,7 +133,9 @@ impl PartBinder {
             self.ruled_out += rows;
             groups.clear();
         }
-        let mut memory = 0;
+        let is_flat = matches!(&self.paths[..], [Some(path)] if path.elements.is_empty());
+        let counts_codes = projection.takes_counts && is_flat;
+        let mut memory = if counts_codes { CodeCounter::MEMORY } else { 0 };
         for (index, path) in paths.enumerate() {
             let mut each = groups
                 .iter()
@@ -150,6 +160,7 @@ impl PartBinder {
             rows,
             stored_size,
             first_number: projection.numbers_rows.then_some(first_number),
+            counts_codes,
         }));
         Ok(PartFacts { rows_before: part.row_groups.rows.start, stored_size, text_size, memory })
     }

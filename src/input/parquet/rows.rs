@@ -5,8 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::bytes::lease;
 use super::column::cells::NULL_PLACE;
 use super::column::{ColumnChunk, ColumnReader};
+use super::counts::CodeCounter;
 use super::fault::{ParquetFault, ParquetResult, damaged};
 use super::leaf::LeafPath;
 use crate::context::Context;
@@ -31,6 +33,8 @@ pub struct PartPlan {
     pub stored_size: u64,
     /// The number of the first row, if rows end with their numbers.
     pub first_number: Option<u64>,
+    /// Whether the part may start with counted rows.
+    pub counts_codes: bool,
     pub _lease: Lease,
 }
 
@@ -39,6 +43,9 @@ pub struct GroupPlan {
     /// The chunk of each column that the file has.
     pub chunks: Vec<ColumnChunk>,
 }
+
+/// The places of the cells that are ready, and the text that they lie in.
+type ReadyCells<'a> = (&'a [FieldPlace], &'a [u8]);
 
 /// Gives one cell for each row of a column.
 struct RowCells {
@@ -83,8 +90,7 @@ impl ElementPicker {
 }
 
 impl RowCells {
-    /// Returns the places of the cells that are ready, and the text that they lie in.
-    fn ready(&self) -> (&[FieldPlace], &[u8]) {
+    fn ready(&self) -> ReadyCells<'_> {
         let Some(batch) = self.reader.as_ref().map(|it| it.batch()) else {
             return (&ABSENT_PLACES, &ABSENT_TEXT);
         };
@@ -113,6 +119,8 @@ pub struct RowReader {
     file: Arc<dyn ReadAt>,
     plan: Arc<PartPlan>,
     columns: Vec<RowCells>,
+    /// The counter with its memory, until the counted rows have ended.
+    counter: Option<(CodeCounter, Lease)>,
     terminator: u8,
     /// How many row groups have begun, and how many rows are left of the last.
     groups: usize,
@@ -146,7 +154,12 @@ impl RowReader {
         };
         // A line without a cell would be no record.
         let paths = plan.paths.iter().chain(plan.paths.is_empty().then_some(&None));
+        let counter = || {
+            lease(&layout.context.budget, "dictionary", CodeCounter::MEMORY)
+                .map(|lease| (CodeCounter::new(), lease))
+        };
         Ok(Self {
+            counter: plan.counts_codes.then(counter).transpose()?,
             columns: paths.map(open).collect::<ParquetResult<_>>()?,
             context: layout.context.clone(),
             name: name.clone(),
@@ -162,7 +175,25 @@ impl RowReader {
     }
 
     fn read_rows(&mut self, out: &mut [u8]) -> ParquetResult<usize> {
-        while self.group_rows == 0 {
+        loop {
+            if let (Some((counter, _)), Some(column)) =
+                (&mut self.counter, &mut self.columns[0].reader)
+            {
+                match counter.write(column, self.terminator, out) {
+                    0 if counter.has_stopped => self.counter = None,
+                    0 if self.group_rows == 0 => {}
+                    0 => {
+                        self.context.monitor.proceed().map_err(io::Error::other)?;
+                        let rows = counter.count(column, self.group_rows)?;
+                        self.pass(rows)?;
+                        continue;
+                    }
+                    length => return Ok(length),
+                }
+            }
+            if self.group_rows > 0 {
+                break;
+            }
             if !self.begin_group()? {
                 return Ok(self.file.check_unchanged().map(|()| 0)?);
             }
@@ -178,13 +209,18 @@ impl RowReader {
             written => written,
         };
         self.columns.iter_mut().for_each(|column| column.used += rows);
+        self.pass(rows as u64).map(|()| length)
+    }
+
+    /// Notes that so many more `rows` have been read.
+    fn pass(&mut self, rows: u64) -> ParquetResult<()> {
+        self.group_rows = self.group_rows.checked_sub(rows).ok_or_else(uneven_columns)?;
         let share = |rows: u64| {
             u128::from(rows) * u128::from(self.plan.stored_size) / u128::from(self.plan.rows)
         };
-        self.progress
-            .fetch_add((share(self.rows + rows as u64) - share(self.rows)) as u64, Relaxed);
-        (self.rows, self.group_rows) = (self.rows + rows as u64, self.group_rows - rows as u64);
-        Ok(length)
+        self.progress.fetch_add((share(self.rows + rows) - share(self.rows)) as u64, Relaxed);
+        self.rows += rows;
+        Ok(())
     }
 
     /// Checks that the row group has ended in every column, and begins the next if there is one.
@@ -213,35 +249,61 @@ impl RowReader {
 
     /// Writes up to `most` whole rows, as far as they fit with room to spare. Returns their number and their length.
     fn write_rows(&self, out: &mut [u8], most: usize) -> (usize, usize) {
-        // Few columns are the rule, and a loop over a fixed number of them keeps their places in registers.
+        // Few columns are the rule. All the places of a row can then be loaded before any of its cells is stored.
         match &self.columns[..] {
-            [first] => self.interleave(&[first.ready()], out, most),
-            [first, second] => self.interleave(&[first.ready(), second.ready()], out, most),
-            all => self.interleave(&Vec::from_iter(all.iter().map(RowCells::ready)), out, most),
+            [a] => self.write_narrow([a].map(RowCells::ready), out, most),
+            [a, b] => self.write_narrow([a, b].map(RowCells::ready), out, most),
+            [a, b, c] => self.write_narrow([a, b, c].map(RowCells::ready), out, most),
+            all => {
+                let columns = Vec::from_iter(all.iter().map(RowCells::ready));
+                self.interleave(
+                    |row| columns.iter().map(move |(places, text)| (places[row], *text)),
+                    out,
+                    most,
+                )
+            }
         }
     }
 
-    #[inline(always)]
-    fn interleave(
+    #[inline(never)]
+    fn write_narrow<const N: usize>(
         &self,
-        columns: &[(&[FieldPlace], &[u8])],
+        columns: [ReadyCells; N],
+        out: &mut [u8],
+        most: usize,
+    ) -> (usize, usize) {
+        self.interleave(
+            |row| std::array::from_fn::<_, N, _>(|index| (columns[index].0[row], columns[index].1)),
+            out,
+            most,
+        )
+    }
+
+    #[inline(always)]
+    fn interleave<'a, C: IntoIterator<Item = (FieldPlace, &'a [u8])>>(
+        &self,
+        cells_of: impl Fn(usize) -> C,
         out: &mut [u8],
         most: usize,
     ) -> (usize, usize) {
         let (limit, mut filled) = (out.len().saturating_sub(COPY_SLACK), 0);
+        let (terminator, is_numbered) = (self.terminator, self.plan.first_number.is_some());
         for row in 0..most {
             let mut end = filled;
-            for (places, text) in columns {
-                let (place, length) = (places[row], places[row].length as usize);
+            for (place, text) in cells_of(row) {
+                let length = place.length as usize;
                 if end + length >= limit {
                     return (row, filled);
                 }
                 copy_start(&mut out[end..], place.padded(text), length);
                 end += length;
             }
-            let (row_end, length) = self.row_end(row);
-            out[end..][..row_end.len()].copy_from_slice(&row_end);
-            filled = end + length;
+            if is_numbered {
+                out[end..][..ROW_NUMBER_SIZE]
+                    .copy_from_slice(&self.row_end(row).0[..ROW_NUMBER_SIZE]);
+                end += ROW_NUMBER_SIZE;
+            }
+            (out[end], filled) = (terminator, end + 1);
         }
         (most, filled)
     }

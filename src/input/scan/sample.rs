@@ -72,7 +72,7 @@ impl BlockScan {
             let Ok(mut text) = stream.take_text(&self.layout, &self.sources[index]) else {
                 continue;
             };
-            let mut carried = 0;
+            let (mut carried, mut is_within_record) = (0, false);
             for _ in 0..regions {
                 let mut room = &mut buffer[carried..size];
                 let wanted = room.len() as u64;
@@ -83,14 +83,21 @@ impl BlockScan {
                     let Ok(next) = stream.take_text(&self.layout, &self.sources[index]) else {
                         break;
                     };
-                    text = next;
+                    (text, is_within_record) = (next, false);
                     continue;
                 } else if read == 0 {
                     break;
                 }
                 (text_bytes, file_bytes) = (text_bytes + read, file_bytes + file.take_progress());
                 self.context.monitor.advance(read as usize)?;
-                let filled = carried + read as usize;
+                let mut filled = carried + read as usize;
+                // The rest of a record that has filled the buffer is no record, and as Parquet it cannot even be parsed.
+                if is_within_record {
+                    let end = memchr::memchr(self.framing.terminator, &buffer[..filled]);
+                    let Some(end) = end else { continue };
+                    buffer.copy_within(end + 1..filled, 0);
+                    filled -= end + 1;
+                }
                 let framing = self.sources[index].header().framing(self.framing);
                 let end = framing.cutter().last_end(&buffer[..filled]);
                 let length = end.map_or(0, |end| end + 1);
@@ -100,7 +107,8 @@ impl BlockScan {
                     break 'files;
                 }
                 buffer.copy_within(length..filled, 0);
-                carried = if end.is_some() { filled - length } else { 0 };
+                is_within_record = filled - length == size;
+                carried = if is_within_record { 0 } else { filled - length };
             }
         }
         if file_bytes > 0 {

@@ -25,7 +25,7 @@ use crate::input::read::ByteStream;
 const USUAL_EXPANSION: f32 = 5.0;
 
 /// What an encoded file holds, unless that is one text.
-pub enum Content {
+pub enum EncodedContent {
     Rows(ParquetPart),
     /// The file is a tar archive, of which these members are read.
     Members(MemberChoice),
@@ -35,7 +35,7 @@ pub enum Content {
 pub struct EncodedFile {
     size: u64,
     pub compression: Compression,
-    pub content: Option<Box<Content>>,
+    pub content: Option<Box<EncodedContent>>,
     pub stream: Mutex<Stream>,
     /// Records that start before this offset are used up.
     pub consumed: u64,
@@ -69,11 +69,19 @@ impl EncodedFile {
     }
 
     pub fn part(&self) -> Option<&ParquetPart> {
-        if let Some(Content::Rows(part)) = self.content.as_deref() { Some(part) } else { None }
+        if let Some(EncodedContent::Rows(part)) = self.content.as_deref() {
+            Some(part)
+        } else {
+            None
+        }
     }
 
     pub fn part_mut(&mut self) -> Option<&mut ParquetPart> {
-        if let Some(Content::Rows(part)) = self.content.as_deref_mut() { Some(part) } else { None }
+        if let Some(EncodedContent::Rows(part)) = self.content.as_deref_mut() {
+            Some(part)
+        } else {
+            None
+        }
     }
 
     /// Takes the sizes of a part from the columns that the job reads.

@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use self::encoded::{Content, EncodedFile};
+use self::encoded::{EncodedContent, EncodedFile};
 use self::file::SeekableFile;
 use self::stream::{Stream, StreamSource};
 use super::archive::member::MemberChoice;
@@ -277,7 +277,7 @@ impl StreamSource for Source {
     }
 
     fn members(&self) -> Option<&MemberChoice> {
-        if let Content::Members(choice) = self.encoded()?.content.as_deref()? {
+        if let EncodedContent::Members(choice) = self.encoded()?.content.as_deref()? {
             Some(choice)
         } else {
             None

@@ -159,7 +159,7 @@ impl JobSpec {
             (CountAnswer::Totals, _) => AnswerKind::Totals,
             (CountAnswer::Tally, _) => AnswerKind::Tally,
         };
-        Self::new(kind, count.key.clone(), Needs::COUNTED, count.query())
+        Self::new(kind, count.key.clone(), count.needs(answer), count.query())
     }
 
     pub fn first(first: &FirstSpec) -> Self {

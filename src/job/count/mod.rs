@@ -71,7 +71,7 @@ impl CountSpec {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Listing> {
-        let keys = self.open(context, inputs)?;
+        let keys = self.open(context, inputs, CountAnswer::Listing)?;
         let aggregation = keys.plan.shape.aggregation;
         if self.needs_positions() {
             return with_state!(positioned aggregation, V => self.list_positioned::<V>(context, keys));
@@ -82,6 +82,11 @@ impl CountSpec {
     /// Whether a listing must keep the position of each key, to show it or to order by it.
     pub fn needs_positions(&self) -> bool {
         self.positions || self.order == Order::First
+    }
+
+    pub fn needs(&self, answer: CountAnswer) -> Needs {
+        let keeps_positions = answer == CountAnswer::Tally || self.needs_positions();
+        if keeps_positions { Needs::COUNTED } else { Needs::UNPLACED }
     }
 
     fn key_order(&self) -> KeyOrder {
@@ -116,7 +121,7 @@ impl CountSpec {
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
     ) -> Result<Totals> {
-        let mut keys = self.open(context, inputs)?;
+        let mut keys = self.open(context, inputs, CountAnswer::Totals)?;
         with_state!(keys.plan.shape.aggregation, V => Totals::of(context, group::<V>(&mut keys, KeyOrder::Any)?, self.bounds))
     }
 
@@ -131,7 +136,7 @@ impl CountSpec {
                 use fields or a regex";
             return Err(Error::new(ErrorKind::Invalid, message));
         }
-        let keys = self.open(context, inputs)?;
+        let keys = self.open(context, inputs, CountAnswer::Tally)?;
         let aggregation = keys.plan.shape.aggregation;
         self.bounds.check_keeps_all(aggregation)?;
         with_state!(positioned aggregation, V => save::<V>(context, keys, output))
@@ -159,9 +164,10 @@ impl CountSpec {
         &self,
         context: &Context,
         inputs: impl IntoIterator<Item = Result<Input>>,
+        answer: CountAnswer,
     ) -> Result<KeyScan> {
         self.bounds.check()?;
-        let mut keys = KeyScan::open(context, inputs, &self.key, Needs::COUNTED)?;
+        let mut keys = KeyScan::open(context, inputs, &self.key, self.needs(answer))?;
         keys.prepare(0)?;
         Ok(keys)
     }

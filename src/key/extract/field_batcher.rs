@@ -13,9 +13,11 @@ use super::rejection::Rejection;
 use super::scratch::{Scratch, SharedScratch, too_long};
 use super::token_batcher::{AdmittedRecord, Interruption, TokenBatcher};
 use crate::error::{Error, ErrorKind, Result};
+use crate::format::projected::counted_row;
 use crate::format::{Block, IndexedRow, PositionalFields, Record, Syntax, fitting_format};
 use crate::input::BlockOrigin;
-use crate::key::batch::{AfterBatch, RecordSpan};
+use crate::key::HashedKey;
+use crate::key::batch::{AfterBatch, Batch, RecordSpan};
 use crate::key::filter::condition::refuse_condition;
 use crate::key::plan::KeyPlan;
 use crate::key::skip_log::findings::{FirstRecord, Symptom};
@@ -38,6 +40,7 @@ pub struct FieldBatcher<'a> {
     /// The short way to keys, if the plan allows it.
     columnar: Option<ColumnarKeys>,
     tokens: Option<TokenBatcher>,
+    takes_counted_rows: bool,
     /// Whether a record of this block has had a text to cut into tokens, however short.
     has_cut_tokens: bool,
     scratch: Scratch,
@@ -63,6 +66,7 @@ impl<'a> FieldBatcher<'a> {
             extractor: Extractor::new(plan),
             columnar: ColumnarKeys::of(plan),
             tokens: TokenBatcher::of(plan),
+            takes_counted_rows: plan.takes_counted_rows(),
             has_cut_tokens: false,
             scratch: shared.scratch()?,
             builder: BatchBuilder::new(context, batch_size, plan)?,
@@ -102,6 +106,9 @@ impl<'a> FieldBatcher<'a> {
             self.extractor.expect_ascii(self.scanner.is_ascii());
             if watches_tabs.is_none() {
                 watches_tabs = self.open(block, origin, from, ends);
+            }
+            if self.takes_counted_rows {
+                cursor = add_counted_rows(block, ends, cursor, to)?;
             }
             let records = &text[from..ends.last().map_or(from, |&end| end as usize + 1)];
             if !cut.needs_start_checks && self.may_join(records) {
@@ -482,6 +489,27 @@ impl<'a> FieldBatcher<'a> {
         }
         Ok(())
     }
+}
+
+/// Gives `to` the key of each counted row from `cursor` on, with its count as its weight. Returns a cursor after them.
+#[inline(never)]
+fn add_counted_rows(
+    block: Block,
+    ends: &[u32],
+    mut cursor: RecordCursor,
+    to: &mut BatchTarget,
+) -> Result<RecordCursor> {
+    while let Some(&end) = ends.get(cursor.index)
+        && let Some((value, count)) = counted_row(block.padded, cursor.start as usize..end as usize)
+    {
+        let hash = to.hasher.hash(&block.padded[value.clone()]);
+        let key = HashedKey { start: value.start as u32, length: value.len() as u32, hash };
+        (to.digest, to.keys) = (to.digest.wrapping_add(hash.wrapping_mul(count)), to.keys + count);
+        (to.receive)(Batch::counted(block.padded, &mut [key], count))?;
+        cursor =
+            RecordCursor { index: cursor.index + 1, start: end + 1, ordinal: cursor.ordinal + 1 };
+    }
+    Ok(cursor)
 }
 
 fn several_keys(record: Record) -> Error {

@@ -2,7 +2,7 @@
 
 use memchr::{memchr, memchr2, memrchr};
 
-use crate::format::host::without_port;
+use crate::format::without_port;
 use crate::key::spec::UrlPart;
 
 /// What follows these schemes could pass for a port, or for a password and a host.

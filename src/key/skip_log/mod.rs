@@ -36,9 +36,15 @@ pub struct SkipLog {
 
 struct SkipQueue {
     skip_state: SkipState,
-    /// The block reports that wait for earlier blocks, by source and start offset, each with its end offset and
-    /// its member.
-    waiting: BTreeMap<(usize, u64), (u64, BlockReport, Option<Arc<StreamedMember>>)>,
+    /// The block reports that wait for earlier blocks, by source and start offset.
+    waiting: BTreeMap<(usize, u64), WaitingReport>,
+}
+
+struct WaitingReport {
+    /// The offset at which the block ends.
+    end: u64,
+    report: BlockReport,
+    member: Option<Arc<StreamedMember>>,
 }
 
 impl SkipLog {
@@ -107,8 +113,9 @@ impl SkipLog {
     ) -> Result<()> {
         let (SkipQueue { skip_state, waiting }, index) = (&mut *self.state.lock(), origin.index);
         let [start, end] = [within.start, within.end].map(|offset| origin.before + offset as u64);
-        waiting.insert((index, start), (end, report, origin.member.cloned()));
-        while let Some((end, mut report, member)) =
+        waiting
+            .insert((index, start), WaitingReport { end, report, member: origin.member.cloned() });
+        while let Some(WaitingReport { end, mut report, member }) =
             waiting.remove(&(index, skip_state.summaries[index].bytes))
         {
             let (summary, origin) =

@@ -33,6 +33,27 @@ fn contents(rig: &FaultRig, directory: &str) -> [Vec<u8>; 4] {
     INPUTS.map(|name| fs::read(rig.disk.path(&format!("{directory}/{name}"))).unwrap())
 }
 
+#[test]
+fn a_parquet_file_that_is_replaced_is_whole_or_untouched() {
+    let (rig, command) = (FaultRig::new(), "dedup -f key @rows.parquet --output-dir @");
+    let read = || fs::read(rig.disk.path("rows.parquet")).unwrap();
+    let old = read();
+    rig.run(command, None).outcome.unwrap();
+    let whole = read();
+    assert_ne!(whole, old);
+    for kind in [|number| Fault::Fail(number, libc::EIO), Fault::Damage] {
+        for fault in (0..).map(kind) {
+            rig.write("rows.parquet", &old);
+            rig.disk.set(fault);
+            let outcome = rig.run(command, None).outcome;
+            assert!(read() == whole || (read() == old && outcome.is_err()), "{fault:?}");
+            if rig.disk.hit().is_none() {
+                break;
+            }
+        }
+    }
+}
+
 fn inject_into_each_job(fault: fn(u64) -> Fault) {
     let (rig, mut hits) = (FaultRig::new(), 0);
     let old = contents(&rig, ".");

@@ -9,7 +9,7 @@ use crate::error::ErrorKind;
 use crate::sys::fs::Operation;
 use crate::sys::fs::faults::Fault;
 
-const OTHERS: [FaultJob; 26] = [
+const OTHERS: [FaultJob; 30] = [
     ("top -n 3 @pipe < even", None),
     ("top -n 3 @pipe @even < skewed.zst", Some("proof")),
     ("count @pipe @even < small.tally", None),
@@ -32,6 +32,10 @@ const OTHERS: [FaultJob; 26] = [
     ("shuffle --seed 1 --csv -n 2 --per key @table.csv", None),
     ("sort -r @wide @pipe < even", None),
     ("sort -m --batch-size 2 @even @skewed.gz @few @wide @pipe @even", None),
+    ("count --csv -f key @tables.zip @tables.tar", None),
+    ("sort --csv -k key @pipe < tables.tar.lz4", None),
+    ("summarize -f key -a mean:id --format parquet @pipe < rows.parquet", None),
+    ("select --csv -f key,amount --format parquet @table.csv", None),
     ("info --verify @small.tally", None),
     ("lookup @small.tally key/1 key/7", None),
     ("lookup @pipe key/1 < small.tally", None),

@@ -12,7 +12,8 @@ use std::{env, fs};
 
 use fastrand::Rng;
 
-use super::compress::{compress_in_blocks, compress_in_members};
+use super::compress::{compress, compress_in_blocks, compress_in_members};
+use super::containers::{pack, table_rows};
 use super::in_process::{InProcessRun, tiny_tuning};
 use crate::sys::fs::DIRECT_ALIGNMENT;
 use crate::sys::fs::faults::{Disk, Fault};
@@ -24,7 +25,7 @@ const OUTPUTS: [&str; 2] = ["out", "removed"];
 /// A command, and the plan that it must follow if it is `top`.
 type FaultJob = (&'static str, Option<&'static str>);
 
-const RESUMABLE: [FaultJob; 24] = [
+const RESUMABLE: [FaultJob; 26] = [
     ("top -n 3 @even @skewed", None),
     ("top -n 3 @skewed @even.gz", Some("proof")),
     ("top -n 60 @even @small.tally @skewed", Some("proof")),
@@ -38,6 +39,8 @@ const RESUMABLE: [FaultJob; 24] = [
     ("summarize --csv -f key -a stdev:amount,p90:amount,distinct:group @table.csv.gz", None),
     ("summarize -d / -f 2 -a count,median:2 -n 70 @even @skewed.zst", None),
     ("count --log-format w3c -f path,status:100 @w3c @w3c.gz", None),
+    ("top -n 9 -f key,tags.0 @rows.parquet", Some("two-pass")),
+    ("count --csv -f key @tables.tar.lz4", None),
     ("first @even @skewed", None),
     ("first -n 2 --position @few @even.gz @skewed", None),
     ("first -n 900 --position @skewed.zst @even", None),
@@ -102,6 +105,12 @@ impl FaultRig {
             1 => "#Fields: sc-status cs-uri-stem".into(),
             _ => format!("{} {}", random.u16(..900), random.u16(..900)),
         });
+        let members = ["table.csv", "table.csv.gz"]
+            .map(|name| (name.into(), fs::read(rig.disk.path(name)).unwrap()));
+        rig.write("tables.zip", &pack::zip(&[&members[..], &members[..1]].concat()));
+        rig.write("tables.tar", &pack::tar(&members));
+        rig.write("tables.tar.lz4", &compress("lz4", &pack::tar(&members)));
+        rig.write("rows.parquet", &pack::parquet(&table_rows(random, 120), 70, 4));
         fs::create_dir(rig.disk.path("temp")).unwrap();
         rig.run("count @skewed --save @small.tally", None).outcome.unwrap();
         rig

@@ -3,7 +3,7 @@
 pub mod golden;
 
 use std::ffi::OsStr;
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::{Arc, LazyLock};
 
@@ -14,10 +14,13 @@ use crate::cli::flags::size::{parse_count, parse_memory, parse_size};
 use crate::cli::sort::{values, words};
 use crate::context::{Context, LEAST_MEMORY, Resources};
 use crate::error::Result;
+use crate::exec::filter::FilterOutputs;
+use crate::exec::parquet::RowCopier;
 use crate::format::csv::CsvDialect;
 use crate::format::{FORMAT_NAMES, Framing};
 use crate::input::Input;
 use crate::job::lookup::OpenTally;
+use crate::job::select::{SelectSpec, SelectionEncoder};
 use crate::key::{Key, Tokens};
 use crate::order::{EntryEncoder, OrderSpec, SortKeySpec};
 use crate::sys::thread::monitor::Monitor;
@@ -32,6 +35,7 @@ pub fn run(target: &str, bytes: &[u8]) {
         "log" => _ = log(choice, rest),
         "sort-keys" => _ = sort_keys(choice, rest),
         "options" => _ = options(choice, rest),
+        "container" => _ = container(rest),
         _ => panic!("there is no target {target}"),
     }
 }
@@ -85,6 +89,31 @@ fn checkpoint(choice: u8, manifest: &[u8]) {
             .unwrap();
         golden::run(job, directory.path(), golden::tuning());
     }
+}
+
+/// Checks that the fields of a Parquet file or an archive do not depend on where blocks end, and that a copy of a Parquet
+/// file has the same.
+fn container(bytes: &[u8]) -> Option<()> {
+    let key = Key::json().fields("a,b,c.0,d,e,f");
+    let answer = counts(key.clone(), bytes, 4096).ok();
+    assert_eq!(answer, counts(key.clone(), bytes, 64).ok());
+    let (context, job) = (
+        Context { writes_parquet: true, is_command: true, ..context(4096) },
+        SelectSpec::default(),
+    );
+    let keys = job.open(&context, [Ok(input(bytes))]).ok()?;
+    let (copier, mut copy) = (RowCopier::of(&keys.input).ok()??, Vec::new());
+    let mut rows = copier.no_rows();
+    let encode: SelectionEncoder = &|out, row| out.write_all(&[row, b"\n"].concat());
+    job.write(&context, keys, FilterOutputs::of(&mut |text| rows.push(text)), encode).ok()?;
+    copier.check_schemas().ok()?;
+    copier
+        .write(None, &rows, &mut |bytes| {
+            copy.write_all(bytes).map_err(|it| crate::Error::io("copy", it))
+        })
+        .ok()?;
+    assert_eq!(counts(key, &copy, 4096).ok()?, answer?);
+    Some(())
 }
 
 /// Checks that the fields of a log do not depend on where blocks end.
@@ -170,6 +199,21 @@ fn options(choice: u8, bytes: &[u8]) -> Option<()> {
     let text = lines.next()?;
     assert_eq!(counts(key.clone(), text, 4096).ok(), counts(key, text, 64).ok());
     Some(())
+}
+
+#[test]
+fn no_changed_byte_in_a_container_makes_its_reader_panic() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for name in ["snappy", "deltas", "codecs", "zip", "tar"] {
+        let path = format!("{}/tests/fuzz/container/seed-{name}", env!("CARGO_MANIFEST_DIR"));
+        let seed = &std::fs::read(path).unwrap()[1..];
+        assert_eq!(container(seed).is_some(), seed.starts_with(b"PAR1"), "{name}");
+        for _ in 0..300 {
+            let mut changed = seed.to_vec();
+            changed[random.usize(..seed.len())] = random.u8(..);
+            container(&changed);
+        }
+    }
 }
 
 #[test]

@@ -21,7 +21,7 @@ use super::request::split_request;
 use crate::format::block::Record;
 use crate::format::cell::{Cell, CellEncoding, FieldType};
 use crate::format::columns::LineColumns;
-use crate::format::host::without_port;
+use crate::format::log::host::without_port;
 use crate::sys::simd::chunk::find;
 
 #[derive(Clone)]

@@ -49,7 +49,7 @@ impl DecodeRig {
         let mut context = Context::for_tests();
         (context.tuning.block_size, context.tuning.segment_size) = (200, segment_size);
         let layout = InputLayout::new(&context, Framing::LINES, HeaderSpec::default(), false);
-        let detects = Detection { compression: true, tallies: true };
+        let detects = Detection { compression: true, tallies: true, ..Detection::default() };
         let info =
             SourceInfo { name: InputName::Reader, detects, index: 0, header: Default::default() };
         let compression @ Compression::Packed { codec, .. } = Compression::of(bytes) else {

@@ -1,14 +1,16 @@
 //! Values that have been made into cells, which lie end to end. A batch of a page's values is held so, and so is a
 //! dictionary.
 
-use super::spelling::{LONGEST_TEXT, ValueType};
-use crate::format::projected::{self, NULL};
+use super::spelling::{LONGEST_TEXT, ShortText, ValueType, integer};
+use crate::format::projected::{self, LONGEST_SHORT, NULL};
 use crate::format::{FieldPlace, Record};
 use crate::input::parquet::bytes::GrowingBuffer;
 use crate::input::parquet::fault::{ParquetResult, damaged, unsupported};
 use crate::input::parquet::leaf::Leaf;
+use crate::run::bytes::copy_start;
 use crate::sys::KIB;
 use crate::sys::memory::budget::Budget;
+use crate::sys::simd::cpu;
 
 /// The place of the cell for no value, which comes before all others.
 pub const NULL_PLACE: FieldPlace = FieldPlace { start: 0, length: 1 };
@@ -32,67 +34,144 @@ impl CellText {
         Ok(())
     }
 
-    /// Adds the cell of one value, and returns its place. Text is known to need no escapes unless it `may_need_escapes`.
-    #[inline(always)]
-    pub fn push(
-        &mut self,
-        leaf: &Leaf,
-        value: Record,
-        may_need_escapes: bool,
-    ) -> ParquetResult<FieldPlace> {
+    /// Adds the cell of one value, and returns its place.
+    pub fn push(&mut self, leaf: &Leaf, value: Record) -> ParquetResult<FieldPlace> {
         let size = match leaf.value_type {
             ValueType::Bytes => {
-                let is_escaped = may_need_escapes && projected::needs_escapes(value.bytes());
+                let is_escaped = projected::needs_escapes(value.bytes());
                 let size = projected::cell_size(value.bytes(), is_escaped);
-                projected::write_cell(self.room(size)?, value, is_escaped, size);
+                projected::write_cell(&mut self.room(size)?[..size], value.bytes(), is_escaped);
                 size
             }
             ValueType::Stored => {
                 self.room(value.length)?[..value.length].copy_from_slice(value.bytes());
                 value.length
             }
-            spelt => spell_cell(spelt, value.bytes(), self.room(1 + LONGEST_TEXT)?)?,
+            spelt => {
+                let room = self.room(1 + LONGEST_TEXT)?;
+                let length =
+                    spelt.spell(value.bytes(), room[1..].first_chunk_mut().expect("there is room"));
+                let length = length.ok_or_else(|| unsupported("a decimal of over 256 bits"))?;
+                room[0] = projected::short_tag(length);
+                1 + length
+            }
         };
         self.filled += size;
         Ok(FieldPlace::of(self.filled - size..self.filled))
+    }
+
+    /// Adds the cells of the short texts at the start of `plain`, each of which follows its length. Sets their `places`, and
+    /// returns how many they are and how many bytes they took there.
+    #[inline(never)]
+    pub fn push_short(
+        &mut self,
+        leaf: &Leaf,
+        plain: Record,
+        places: &mut [FieldPlace],
+    ) -> ParquetResult<[usize; 2]> {
+        const LENGTH: usize = size_of::<u32>();
+        let (text, first) = (&mut *self.text, self.filled);
+        let (mut filled, mut read, mut count) = (first, 0, 0);
+        for place in &mut *places {
+            let Some((&length, value)) = plain.padded[read..].split_first_chunk::<LENGTH>() else {
+                break;
+            };
+            let length = u32::from_le_bytes(length) as usize;
+            if length > LONGEST_SHORT
+                || read + LENGTH + length > plain.length
+                || filled >= BATCH_TEXT
+            {
+                break;
+            }
+            copy_start(&mut text[filled + 1..], value, length);
+            text[filled] = projected::short_tag(length);
+            *place = FieldPlace::of(filled..filled + 1 + length);
+            (filled, read, count) = (filled + 1 + length, read + LENGTH + length, count + 1);
+        }
+        self.filled = filled;
+        // One search of them all is much faster than one of each, and nearly always finds nothing.
+        if projected::needs_escapes(&self.text[first..filled]) {
+            for place in &mut places[..count] {
+                let (value, length) = (&mut [0; LONGEST_SHORT], place.length as usize - 1);
+                value[..length].copy_from_slice(&place.bytes(&self.text)[1..]);
+                *place = self.push(leaf, Record::of(&value[..length]))?;
+            }
+        }
+        Ok([count, read])
     }
 
     /// Adds the cells of the values of `width` bytes that lie end to end in `values`, one for each of `places`.
     pub fn push_all(
         &mut self,
         leaf: &Leaf,
-        values: Record,
+        values: &[u8],
         width: usize,
         places: &mut [FieldPlace],
     ) -> ParquetResult<()> {
-        // Each usual type has a loop of its own, with no test of the type or the width in it.
-        match (leaf.value_type, width) {
-            (ValueType::Integer, 4) => self.spell_all::<4>(ValueType::Integer, values, places),
-            (ValueType::Integer, 8) => self.spell_all::<8>(ValueType::Integer, values, places),
-            (ValueType::Float, 8) => self.spell_all::<8>(ValueType::Float, values, places),
-            _ => places.iter_mut().enumerate().try_for_each(|(index, place)| {
-                let value = Record { padded: &values.padded[index * width..], length: width };
-                self.push(leaf, value, true).map(|it| *place = it)
-            }),
+        let is_done = match (leaf.value_type, width) {
+            (ValueType::Integer, 4) => self.push_numbers::<4>(
+                values,
+                places,
+                #[inline(always)]
+                |it| ShortText::of_integer(integer(&it)),
+            ),
+            (ValueType::Integer, 8) => self.push_numbers::<8>(
+                values,
+                places,
+                #[inline(always)]
+                |it| ShortText::of_integer(integer(&it)),
+            ),
+            (ValueType::Float, 8) => self.push_numbers(
+                values,
+                places,
+                #[inline(always)]
+                |it| ShortText::of_double(f64::from_le_bytes(it)),
+            ),
+            _ => {
+                places.fill(FieldPlace::default());
+                Ok(false)
+            }
+        }?;
+        for (index, place) in places.iter_mut().enumerate().take_while(|_| !is_done) {
+            if place.length == 0 {
+                *place = self.push(leaf, Record::of(&values[index * width..][..width]))?;
+            }
         }
+        Ok(())
     }
 
+    /// Adds the cells of the numbers that have a short text, and leaves the places of the others empty. Returns whether all
+    /// had one. Each cell has a slot of one size, so that no store waits for the length of the cell before.
     #[inline(always)]
-    fn spell_all<const WIDTH: usize>(
+    fn push_numbers<const WIDTH: usize>(
         &mut self,
-        value_type: ValueType,
-        values: Record,
+        values: &[u8],
         places: &mut [FieldPlace],
-    ) -> ParquetResult<()> {
-        const LONGEST_CELL: usize = 25;
-        self.room(places.len() * LONGEST_CELL)?;
-        let (text, mut filled) = (&mut *self.text, self.filled);
-        for (value, place) in values.bytes().as_chunks::<WIDTH>().0.iter().zip(places) {
-            let size = spell_cell(value_type, value, &mut text[filled..])?;
-            (*place, filled) = (FieldPlace::of(filled..filled + size), filled + size);
-        }
-        self.filled = filled;
-        Ok(())
+        spell: impl Fn([u8; WIDTH]) -> Option<ShortText>,
+    ) -> ParquetResult<bool> {
+        const SLOT: usize = size_of::<u128>();
+        let (first, size) = (self.filled, places.len() * SLOT);
+        let slots = self.room(size)?.as_chunks_mut::<SLOT>().0;
+        let is_done = cpu::with_avx2(
+            #[inline(always)]
+            || {
+                let (mut start, mut is_done) = (first as u32, true);
+                for ((&value, place), slot) in values.as_chunks().0.iter().zip(places).zip(slots) {
+                    let mut length = 0;
+                    if let Some(text) = spell(value) {
+                        *slot = (text.bytes << 8
+                            | u128::from(projected::short_tag(text.length as usize)))
+                        .to_le_bytes();
+                        length = 1 + text.length;
+                    }
+                    (*place, is_done) = (FieldPlace { start, length }, is_done & (length > 0));
+                    start += SLOT as u32;
+                }
+                is_done
+            },
+        );
+        self.filled += size;
+        Ok(is_done)
     }
 
     #[inline(always)]
@@ -103,13 +182,4 @@ impl CellText {
         self.text.reserve(self.filled + bytes, self.filled)?;
         Ok(&mut self.text[self.filled..])
     }
-}
-
-#[inline(always)]
-fn spell_cell(value_type: ValueType, value: &[u8], room: &mut [u8]) -> ParquetResult<usize> {
-    let text = room[1..].first_chunk_mut().expect("a buffer has slack");
-    let length =
-        value_type.spell(value, text).ok_or_else(|| unsupported("a decimal of over 256 bits"))?;
-    room[0] = projected::short_tag(length);
-    Ok(1 + length)
 }

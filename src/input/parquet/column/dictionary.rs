@@ -2,8 +2,8 @@
 
 use super::cells::CellText;
 use super::spelling::{LONGEST_TEXT, ValueType};
-use crate::format::projected::LONGEST_TAG;
-use crate::format::{FieldPlace, Record};
+use crate::format::FieldPlace;
+use crate::format::projected::{self, LONGEST_TAG};
 use crate::input::parquet::bytes::GrowingBuffer;
 use crate::input::parquet::fault::{ParquetFault, ParquetResult, damaged};
 use crate::input::parquet::leaf::Leaf;
@@ -13,6 +13,8 @@ use crate::sys::memory::budget::Budget;
 
 /// More numbers than this stay as they are stored, since their text could take several times the memory.
 const MOST_SPELT: usize = 2048;
+/// The most values whose codes are counted.
+pub const MOST_COUNTED: usize = 8192;
 const END: usize = size_of::<u32>();
 
 pub struct Dictionary {
@@ -22,13 +24,15 @@ pub struct Dictionary {
     count: usize,
     /// The width of the values, if they are held as they are stored and not as cells.
     stored_width: Option<usize>,
+    /// Whether the values are few, and all held as short cells.
+    is_countable: bool,
 }
 
 impl Dictionary {
     pub fn new(budget: &Budget) -> Self {
         let (cells, starts) =
             (CellText::new(budget, "dictionary"), GrowingBuffer::new(budget, "dictionary"));
-        Self { cells, starts, count: 0, stored_width: None }
+        Self { cells, starts, count: 0, stored_width: None, is_countable: false }
     }
 
     /// Returns the bytes that the dictionary in a page is expected to take, for its values and for their places.
@@ -46,7 +50,7 @@ impl Dictionary {
     }
 
     pub fn clear(&mut self) {
-        self.count = 0;
+        (self.count, self.is_countable) = (0, false);
     }
 
     pub fn load(
@@ -55,6 +59,9 @@ impl Dictionary {
         leaf: &Leaf,
         values: &mut PageValues,
     ) -> ParquetResult<()> {
+        if self.count > 0 {
+            return Err(damaged("a column has two dictionaries"));
+        }
         let [text, starts] = Self::memory(header, leaf);
         self.cells.clear(text)?;
         self.starts.reserve(starts, 0)?;
@@ -72,10 +79,24 @@ impl Dictionary {
                 Some(width) => values.several(width, 1)?.1,
                 None => values.next()?,
             };
-            self.cells.push(leaf, value, true)?;
+            self.cells.push(leaf, value)?;
         }
         starts.for_each(|end| *end = (self.cells.filled as u32).to_ne_bytes());
+        self.is_countable = leaf.value_type != ValueType::Stored
+            && self.count <= MOST_COUNTED
+            && (0..self.count).all(|code| projected::is_short(self.cell(code)[0]));
         Ok(())
+    }
+
+    /// Returns the number of values, if their codes may be counted.
+    pub fn countable(&self) -> Option<usize> {
+        self.is_countable.then_some(self.count)
+    }
+
+    /// Returns the cell of `code`. The values must be held as cells.
+    pub fn cell(&self, code: usize) -> &[u8] {
+        let starts = self.starts.words(self.count + 1);
+        &self.cells.text[starts[code] as usize..starts[code + 1] as usize]
     }
 
     /// Returns the text that the places of the cells are in, unless the values are not held as cells.
@@ -91,18 +112,23 @@ impl Dictionary {
         places: &mut [FieldPlace],
         batch: &mut CellText,
     ) -> ParquetResult<()> {
-        if codes.iter().max().is_some_and(|&code| code as usize >= self.count) {
-            return Err(unknown_code());
+        if codes.iter().fold(false, |any, &code| any | (code >= self.count as u32)) {
+            return Err(stray_code());
         }
-        let pairs = codes.iter().map(|&code| code as usize).zip(places);
-        if let Some(length) = self.stored_width {
-            for (code, place) in pairs {
-                let value = Record { padded: &self.cells.text[1 + code * length..], length };
-                *place = batch.push(leaf, value, true)?;
+        if let Some(width) = self.stored_width {
+            let mut values = Vec::with_capacity(codes.len() * width);
+            for &code in codes {
+                let value = &self.cells.text[1 + code as usize * width..][..width];
+                // A copy of a fixed size needs no call.
+                match <&[u8; 8]>::try_from(value) {
+                    Ok(word) => values.extend_from_slice(word),
+                    Err(_) => values.extend_from_slice(value),
+                }
             }
+            batch.push_all(leaf, &values, width, &mut places[..codes.len()])?;
         } else if !codes.is_empty() {
             let starts = self.starts.words(self.count + 1);
-            for (code, place) in pairs {
+            for (code, place) in codes.iter().map(|&code| code as usize).zip(places) {
                 *place =
                     FieldPlace { start: starts[code], length: starts[code + 1] - starts[code] };
             }
@@ -111,6 +137,6 @@ impl Dictionary {
     }
 }
 
-pub fn unknown_code() -> Box<ParquetFault> {
+pub fn stray_code() -> Box<ParquetFault> {
     damaged("a code is not in its dictionary")
 }

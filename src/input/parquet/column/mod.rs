@@ -2,7 +2,7 @@
 //! definition level.
 
 pub mod cells;
-mod dictionary;
+pub mod dictionary;
 pub mod spelling;
 
 use std::ops::Range;
@@ -12,7 +12,8 @@ use parquet::basic::CompressionCodec;
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use self::cells::{BATCH_TEXT, CellText, NULL_PLACE};
-use self::dictionary::Dictionary;
+use self::dictionary::{Dictionary, stray_code};
+use self::spelling::ValueType;
 use crate::format::FieldPlace;
 use crate::input::parquet::bytes::{ByteSource, FileCursor, HeldBytes, lease};
 use crate::input::parquet::fault::{ParquetFault, ParquetResult, damaged, unsupported};
@@ -26,11 +27,13 @@ use crate::sys::KIB;
 use crate::sys::memory::budget::{Budget, Lease};
 
 const BATCH_ENTRIES: usize = 512;
+/// One call counts no more codes than this, so that a job can be cancelled.
+const MOST_COUNTED_AT_ONCE: u64 = 1 << 24;
 /// The size at which most writers end a page.
 const USUAL_PAGE: u64 = 1100 * KIB as u64;
 /// The heap bytes of a reader, and the room for the cells of a batch.
 const FIXED_MEMORY: usize = READ_SIZE + size_of::<ColumnReader>() + KIB;
-const BATCH_ROOM: usize = 2 * BATCH_TEXT;
+const BATCH_ROOM: usize = 3 * BATCH_TEXT;
 
 /// Where the pages of a column chunk lie.
 #[derive(Clone, Copy)]
@@ -103,10 +106,28 @@ struct Levels {
     bytes: HeldBytes,
     decoder: HybridDecoder,
     decoded: [u32; BATCH_ENTRIES],
+    /// The level that fills all of `decoded`, if one is known to. Most columns have no other.
+    run: Option<u32>,
+}
+
+impl Levels {
+    fn decode(&mut self, count: usize, highest: u32) -> ParquetResult<()> {
+        if self.decoder.skip_run(highest, count) {
+            if self.run.replace(highest) != Some(highest) {
+                self.decoded.fill(highest);
+            }
+            return Ok(());
+        }
+        self.run = None;
+        self.decoder.read(&mut self.bytes, &mut self.decoded[..count])?;
+        let is_too_high =
+            self.decoded[..count].iter().fold(false, |any, &level| any | (level > highest));
+        if is_too_high { Err(damaged("a level is too high")) } else { Ok(()) }
+    }
 }
 
 /// Some consecutive entries of a column.
-pub struct EntryBatch<'a> {
+pub struct ColumnBatch<'a> {
     /// The repetition levels and the definition levels. Either is all zeros if the column has none.
     pub levels: [&'a [u32]; 2],
     pub places: &'a [FieldPlace],
@@ -146,6 +167,7 @@ impl ColumnReader {
             bytes: HeldBytes::new(budget),
             decoder: HybridDecoder::default(),
             decoded: [0; _],
+            run: Some(0),
         });
         let page = PageBytes::new(budget, FileCursor::new(file, 0..0, READ_SIZE));
         Ok(Box::new(Self {
@@ -172,9 +194,9 @@ impl ColumnReader {
         self.dictionary.clear();
     }
 
-    pub fn batch(&self) -> EntryBatch<'_> {
+    pub fn batch(&self) -> ColumnBatch<'_> {
         let of_codes = self.dictionary.text().filter(|_| self.values.has_codes());
-        EntryBatch {
+        ColumnBatch {
             levels: self.levels.each_ref().map(|levels| &levels.decoded[self.batch.clone()]),
             places: &self.places[..self.batch.len()],
             text: of_codes.unwrap_or(&self.cells.text),
@@ -189,7 +211,10 @@ impl ColumnReader {
         }
         let (rest, highest) = (self.batch.end..self.decoded, self.leaf.levels[1]);
         let definitions = &self.levels[1].decoded[rest.clone()];
-        let wanted = definitions.iter().filter(|&&level| level == highest).count();
+        let wanted = match self.levels[1].run {
+            Some(level) if level == highest => rest.len(),
+            _ => definitions.iter().map(|&level| u32::from(level == highest)).sum::<u32>() as usize,
+        };
         let mut count = self.read_values(wanted)?;
         let definitions = &self.levels[1].decoded[rest.clone()];
         let mut with_values =
@@ -209,6 +234,34 @@ impl ColumnReader {
         Ok(true)
     }
 
+    /// Adds up the next entries by their codes, while all have values in a dictionary of at most `most_values` that is
+    /// countable. `counts` must be empty, and no batch may have been taken from the chunk. Returns how many were counted.
+    pub fn count_codes(&mut self, counts: &mut Vec<u32>, most_values: u64) -> ParquetResult<u64> {
+        let (mut counted, highest) = (0, self.leaf.levels[1]);
+        while counted < MOST_COUNTED_AT_ONCE && (self.decoded > 0 || self.decode_levels()?) {
+            let Levels { decoded: levels, run, .. } = &self.levels[1];
+            let has_values =
+                *run == Some(highest) || levels[..self.decoded].iter().all(|&it| it == highest);
+            let suits = |&values: &usize| {
+                values as u64 <= most_values && has_values && self.values.has_codes()
+            };
+            let Some(values) = self.dictionary.countable().filter(suits) else { break };
+            counts.resize(values, 0);
+            let codes = &mut [0; BATCH_ENTRIES][..std::mem::take(&mut self.decoded)];
+            self.values.codes(codes)?;
+            for &code in &*codes {
+                *counts.get_mut(code as usize).ok_or_else(stray_code)? += 1;
+            }
+            counted += codes.len() as u64;
+        }
+        Ok(counted)
+    }
+
+    /// Returns the cell of a code that has been counted.
+    pub fn cell_of(&self, code: usize) -> &[u8] {
+        self.dictionary.cell(code)
+    }
+
     /// Makes cells of up to `wanted` values, and of at least one unless that is 0. Returns how many there are.
     fn read_values(&mut self, wanted: usize) -> ParquetResult<usize> {
         let Self { leaf, values, dictionary, cells, places, .. } = self;
@@ -223,14 +276,25 @@ impl ColumnReader {
             Some(width) => {
                 while count < wanted {
                     let (more, bytes) = values.several(width, wanted - count)?;
-                    cells.push_all(leaf, bytes, width, &mut places[count..count + more])?;
+                    cells.push_all(leaf, bytes.bytes(), width, &mut places[count..count + more])?;
                     count += more;
                 }
             }
             None => {
                 while count < wanted && cells.filled < BATCH_TEXT {
-                    places[count] = cells.push(leaf, values.next()?, true)?;
-                    count += 1;
+                    let mut short = 0;
+                    if leaf.value_type == ValueType::Bytes
+                        && let Some(page) = values.plain_page()
+                    {
+                        let read;
+                        [short, read] =
+                            cells.push_short(leaf, page.ahead(1)?, &mut places[count..wanted])?;
+                        page.consume(read);
+                    }
+                    if short == 0 {
+                        places[count] = cells.push(leaf, values.next()?)?;
+                    }
+                    count += short.max(1);
                 }
             }
         }
@@ -249,15 +313,9 @@ impl ColumnReader {
         }
         self.decoded = self.page_entries.min(BATCH_ENTRIES);
         self.page_entries -= self.decoded;
-        for (Levels { bytes, decoder, decoded }, highest) in
-            self.levels.iter_mut().zip(self.leaf.levels)
+        for (levels, highest) in self.levels.iter_mut().zip(self.leaf.levels).filter(|it| it.1 > 0)
         {
-            if highest > 0 {
-                decoder.read(bytes, &mut decoded[..self.decoded])?;
-                if decoded[..self.decoded].iter().max() > Some(&highest) {
-                    return Err(damaged("a level is too high"));
-                }
-            }
+            levels.decode(self.decoded, highest)?;
         }
         Ok(true)
     }

@@ -106,20 +106,15 @@ impl ValueType {
 
     /// Writes the text of `value`, which has the width of its column, and returns its length. Returns `None` for a
     /// decimal of over 256 bits.
-    #[inline(always)]
-    pub fn spell(self, value: &[u8], room: &mut [u8; LONGEST_TEXT]) -> Option<usize> {
-        match (self, value.first_chunk()) {
-            (Self::Integer, _) => Some(write_integer(integer(value), room)),
-            (Self::Float, Some(&bits)) => Some(write_double(f64::from_le_bytes(bits), room)),
-            _ => self.spell_any(value, room),
-        }
-    }
-
     #[inline(never)]
-    fn spell_any(self, value: &[u8], room: &mut [u8; LONGEST_TEXT]) -> Option<usize> {
+    pub fn spell(self, value: &[u8], room: &mut [u8; LONGEST_TEXT]) -> Option<usize> {
         let mut out = &mut room[..];
         let written = match self {
-            Self::Bytes | Self::Stored | Self::Integer => unreachable!("it is written elsewhere"),
+            Self::Bytes | Self::Stored => unreachable!("it is its own text"),
+            Self::Integer => out.write_all(itoa::Buffer::new().format(integer(value)).as_bytes()),
+            Self::Float if value.len() == size_of::<f64>() => {
+                write_shortest(&mut out, f64::from_bits(integer(value) as u64))
+            }
             Self::Boolean => out.write_all(if value == [0] { b"false" } else { b"true" }),
             Self::Unsigned => {
                 let number = integer(value) as u64 & u64::MAX >> (64 - 8 * value.len());
@@ -165,7 +160,7 @@ impl ValueType {
 
 /// Reads a signed integer of 4 or 8 bytes.
 #[inline(always)]
-fn integer(value: &[u8]) -> i64 {
+pub fn integer(value: &[u8]) -> i64 {
     match value.first_chunk() {
         Some(&wide) => i64::from_le_bytes(wide),
         None => value.first_chunk().map_or(0, |&narrow| i32::from_le_bytes(narrow).into()),
@@ -182,45 +177,55 @@ fn eight_digits(number: u64) -> u64 {
     high | (twos - 10 * high) << 8
 }
 
-/// Writes a number of up to eight digits, with no branch on their count.
-#[inline(always)]
-fn write_short(number: u64, room: &mut [u8]) -> usize {
-    let digits = eight_digits(number);
-    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-    room[..8].copy_from_slice(&((digits | each_byte(b'0')) >> (8 * zeros)).to_le_bytes());
-    8 - zeros as usize
+/// A text of up to 15 bytes that stays in registers, with its first byte lowest.
+#[derive(Clone, Copy)]
+pub struct ShortText {
+    pub bytes: u128,
+    pub length: u32,
 }
 
-#[inline(always)]
-fn write_integer(number: i64, room: &mut [u8; LONGEST_TEXT]) -> usize {
-    if (0..100_000_000).contains(&number) {
-        return write_short(number as u64, room);
+impl ShortText {
+    /// Returns the text of an integer of up to eight digits. It takes no branch on their count.
+    #[inline(always)]
+    pub fn of_integer(number: i64) -> Option<Self> {
+        let size = Some(number.unsigned_abs()).filter(|&size| size < 100_000_000)?;
+        Some(Self::of_digits(size).signed(number < 0))
     }
-    let mut buffer = itoa::Buffer::new();
-    let text = buffer.format(number).as_bytes();
-    room[..text.len()].copy_from_slice(text);
-    text.len()
-}
 
-/// Writes the shortest text that is read as `number` again. Most numbers in tables have few places, and then the
-/// digits of their millionths are that text, since no two decimals of 15 digits are the same double.
-#[inline(always)]
-fn write_double(number: f64, room: &mut [u8; LONGEST_TEXT]) -> usize {
-    let millionths = (number.abs() * 1e6 + 0.5) as i64;
-    if !(100..100_000_000_000_000).contains(&millionths) || millionths as f64 / 1e6 != number.abs()
-    {
-        let mut out = &mut room[..];
-        write_shortest(&mut out, number).expect("the room holds any number");
-        return LONGEST_TEXT - out.len();
+    /// Returns the text of a double with up to six digits on either side of its point. The digits of its millionths are
+    /// then its shortest text, since no two decimals of 15 digits are the same double.
+    #[inline(always)]
+    pub fn of_double(number: f64) -> Option<Self> {
+        // Adding this much rounds away the fraction, and leaves the integer in the low bits.
+        const ROUNDER: f64 = (1u64 << 52) as f64;
+        let shifted = number.abs() * 1e6 + ROUNDER;
+        let millionths = shifted.to_bits().wrapping_sub(ROUNDER.to_bits());
+        let is_in_range = (100..1_000_000_000_000).contains(&millionths) | (number.to_bits() == 0);
+        if !is_in_range | ((shifted - ROUNDER) / 1e6 != number.abs()) {
+            return None;
+        }
+        let whole = Self::of_digits(millionths / 1_000_000).signed(number < 0.0);
+        // The first of the eight digits is a zero, which becomes the point.
+        let digits = eight_digits(millionths % 1_000_000 * 10);
+        let fraction = digits ^ each_byte(b'0') ^ u64::from(b'0' ^ b'.');
+        Some(Self {
+            bytes: whole.bytes | u128::from(fraction) << (8 * whole.length % 64),
+            length: whole.length + 8 - digits.swap_bytes().trailing_zeros() / 8,
+        })
     }
-    let (sign, millionths) = (usize::from(number < 0.0), millionths as u64);
-    room[0] = b'-';
-    let point = sign + write_short(millionths / 1_000_000, &mut room[sign..]);
-    // The first of the eight digits is a zero, which becomes the point.
-    let fraction = eight_digits(millionths % 1_000_000 * 10);
-    room[point..][..8]
-        .copy_from_slice(&(fraction ^ each_byte(b'0') ^ u64::from(b'0' ^ b'.')).to_le_bytes());
-    point + 8 - fraction.leading_zeros() as usize / 8
+
+    #[inline(always)]
+    fn of_digits(size: u64) -> Self {
+        let digits = eight_digits(size);
+        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+        Self { bytes: ((digits | each_byte(b'0')) >> (8 * zeros)).into(), length: 8 - zeros }
+    }
+
+    #[inline(always)]
+    fn signed(self, is_negative: bool) -> Self {
+        let negative = Self { bytes: self.bytes << 8 | u128::from(b'-'), length: self.length + 1 };
+        if is_negative { negative } else { self }
+    }
 }
 
 #[inline(never)]
@@ -310,4 +315,28 @@ fn write_timestamp(out: &mut &mut [u8], seconds: i64, nanos: i64) -> std::io::Re
     write_date(out, seconds.div_euclid(SECONDS_PER_DAY))?;
     out.write_all(b"T")?;
     write_time(out, seconds.rem_euclid(SECONDS_PER_DAY), nanos)
+}
+
+#[test]
+fn a_short_text_is_the_one_that_the_general_way_gives() {
+    let (mut random, mut short) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..200_000 {
+        let whole = random.i64(..) >> random.u32(..64);
+        let (rounded, any) =
+            (whole as f64 / 10f64.powi(random.i32(0..9)), f64::from_bits(random.u64(..)));
+        let doubles =
+            [rounded, any].map(|it| (ValueType::Float, it.to_le_bytes(), ShortText::of_double(it)));
+        for (value_type, bytes, text) in doubles.into_iter().chain([(
+            ValueType::Integer,
+            whole.to_le_bytes(),
+            ShortText::of_integer(whole),
+        )]) {
+            let Some(ShortText { bytes: text, length }) = text else { continue };
+            let room = &mut [0; _];
+            let expected = value_type.spell(&bytes, room).unwrap();
+            assert_eq!(text.to_le_bytes()[..length as usize], room[..expected]);
+            short += 1;
+        }
+    }
+    assert!(short > 100_000);
 }

@@ -29,6 +29,13 @@ impl HybridDecoder {
         }
     }
 
+    /// Passes over the next `count` numbers if they are known to be `number`, and returns whether it has.
+    pub fn skip_run(&mut self, number: u32, count: usize) -> bool {
+        let is_a_run = self.repeated == number && self.repeats >= count;
+        self.repeats -= if is_a_run { count } else { 0 };
+        is_a_run
+    }
+
     /// Fills `numbers` with the next ones.
     pub fn read(
         &mut self,

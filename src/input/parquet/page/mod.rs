@@ -5,4 +5,6 @@ mod delta;
 pub mod header;
 pub mod hybrid;
 mod snappy;
+#[cfg(test)]
+mod tests;
 pub mod values;

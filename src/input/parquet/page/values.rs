@@ -98,6 +98,11 @@ impl PageValues {
         Ok(())
     }
 
+    /// Returns the page, if its values are in the plain encoding.
+    pub fn plain_page(&mut self) -> Option<&mut PageBytes> {
+        matches!(self.layout, ValueLayout::Plain).then_some(&mut self.page)
+    }
+
     pub fn has_codes(&self) -> bool {
         matches!(self.layout, ValueLayout::Codes(_))
     }
