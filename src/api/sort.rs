@@ -219,6 +219,7 @@ impl Sort {
             inputs.into_iter().map(Ok),
             framing,
             HeaderSpec::default(),
+            true,
             &mut |_| Ok(()),
         )?;
         let builders = RunBuilder::read(&context, &order, sources)?;

@@ -7,6 +7,7 @@ use super::block::Record;
 use super::csv;
 use super::json::scanner::unescape;
 use super::log::w3c::{self, Joint};
+use super::projected::TermCell;
 
 /// Where a field lies in its record.
 #[derive(Clone, Copy)]
@@ -28,6 +29,8 @@ pub enum CellEncoding {
     Escaped,
     /// The first and the last of several values of a W3C log, which make one field.
     Joined(Joint),
+    /// A number of a Parquet file that has not been spelt.
+    Term,
 }
 
 /// What a field is known to hold before any record is read.
@@ -127,6 +130,7 @@ fn decode_to(encoding: CellEncoding, bytes: &[u8], push: impl FnMut(&[u8])) {
     match encoding {
         CellEncoding::Joined(joint) => w3c::join(bytes, joint, push),
         CellEncoding::Escaped => unescape(bytes, push),
+        CellEncoding::Term => TermCell::spell(bytes, push),
         _ => _ = csv::unquote(bytes, push),
     }
 }

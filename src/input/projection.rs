@@ -6,6 +6,8 @@ pub struct Projection {
     pub paths: Vec<Vec<Vec<u8>>>,
     /// Each field that the job names, with the columns that it may stand for. A file must have one of those.
     pub fields: Vec<(String, Vec<usize>)>,
+    /// The columns that the job reads only as numbers.
+    pub term_columns: Vec<usize>,
     /// Whether the job's key is a whole record, which a row is not.
     pub lacks_fields: bool,
     /// Whether each row ends with its number among the rows of all the files.

@@ -1,7 +1,9 @@
 //! Tells the reader of Parquet what a key plan needs of it.
 
+use super::field::Field;
 use super::filter::condition::Condition;
 use super::plan::{KeyPart, KeyPlan};
+use super::values::ValueSlot;
 use crate::format::FieldParser;
 use crate::input::{Projection, RangeTest};
 
@@ -30,9 +32,29 @@ pub fn projection(plan: &KeyPlan) -> Option<Projection> {
     Some(Projection {
         paths: cells.paths.clone(),
         fields: named.map(field).collect(),
+        term_columns: term_slots(plan).into_iter().map(|slot| cells.column_of(slot)).collect(),
         lacks_fields: plan.parts.iter().any(|part| part.slot().is_none()),
         numbers_rows: plan.needs.prints,
         takes_counts: plan.takes_counted_rows(),
         tests: plan.conditions.iter().filter(is_of_a_cell).map(test).collect(),
     })
+}
+
+/// Returns the slots whose cells may be terms, since nothing but a sum or an aggregate of numbers reads their columns.
+pub(super) fn term_slots(plan: &KeyPlan) -> Vec<usize> {
+    let (FieldParser::Projected(cells), true) = (&plan.parser, plan.values.notation.is_plain())
+    else {
+        return Vec::new();
+    };
+    let values = plan.values.numbers.iter().chain(&plan.values.texts);
+    let (numbers, others): (Vec<&ValueSlot>, _) = values.partition(|it| it.reading.takes_numbers());
+    let rivals = plan.fields.iter().flat_map(Field::rival_slots);
+    let stepped = (0..plan.fields.len()).filter(|&slot| !plan.fields[slot].is_a_cell());
+    let tested = plan.conditions.iter().map(|condition| condition.slot);
+    let keyed = plan.parts.iter().filter_map(KeyPart::slot).chain(plan.group);
+    let spelt =
+        others.iter().map(|it| it.slot).chain(rivals).chain(stepped).chain(tested).chain(keyed);
+    let spelt = Vec::from_iter(spelt.map(|slot| cells.column_of(slot)));
+    let numbers = numbers.iter().map(|it| it.slot).chain(plan.sum);
+    numbers.filter(|&slot| !spelt.contains(&cells.column_of(slot))).collect()
 }

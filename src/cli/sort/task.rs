@@ -160,18 +160,18 @@ impl SortTask {
     ) -> Result<(SortOrder, BlockScan)> {
         let (framing, header_spec, decompresses) =
             (self.framing, take(&mut self.header_spec), self.decompresses);
-        let choice = take(&mut self.choice);
+        let (choice, is_sort) = (take(&mut self.choice), matches!(self.mode, Mode::Sort));
         let input = |name| {
             input_at(name).decompress(decompresses).choosing(choice.clone()).without(outputs)
         };
         let inputs = names.into_iter().map(|name| name.map(input));
         if self.framing.csv.is_none() {
             let order = self.settle(context, SortKeySpec::parse)?;
-            return Ok((order, open_plain(context, inputs, framing, header_spec, print)?));
+            return Ok((order, open_plain(context, inputs, framing, header_spec, is_sort, print)?));
         }
         let has_header = header_spec.records > 0;
         let (header, sources) = HeldHeader::of(context, |hold| {
-            open_plain(context, inputs, framing, header_spec, hold)
+            open_plain(context, inputs, framing, header_spec, is_sort, hold)
         })?;
         let columns = sources.layout.printed_columns();
         self.spec.csv = Some(sources.framing);

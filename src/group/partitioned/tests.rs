@@ -42,6 +42,7 @@ fn check(setup: Setup, text: Vec<u8>) -> [Stats; 3] {
             inputs,
             Framing::RAW_LINES,
             HeaderSpec::default(),
+            false,
             &mut |_| Ok(()),
         )?;
         let (order, mut sorted) = (Sort::new().order()?, Vec::new());

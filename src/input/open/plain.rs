@@ -12,17 +12,18 @@ use crate::input::scan::lines::UnopenedLines;
 use crate::sys::memory::budget::Lease;
 
 /// Opens `inputs` as a scan that detects no tallies. Gives `print` the header of the first input that is not empty.
+/// A scan that `streams_archives` cannot be split [into lines](into_lines).
 pub fn open_plain(
     context: &Context,
     inputs: impl IntoIterator<Item = Result<Input>>,
     framing: Framing,
     header_spec: HeaderSpec,
+    streams_archives: bool,
     print: Print,
 ) -> Result<BlockScan> {
     // GNU sort refuses a directory, and knows no syntax.
     let (refuses_directories, before_waiting) = (framing.raw, Some(&(|| Ok(())) as _));
-    let opening =
-        Opening { is_plain: true, refuses_directories, streams_archives: false, before_waiting };
+    let opening = Opening { is_plain: true, refuses_directories, streams_archives, before_waiting };
     let sources = Sources::open_each(context, [inputs], opening)?.remove(0);
     let layout = InputLayout::new(context, framing, header_spec, true);
     sources.into_scan(layout, Some(print))

@@ -17,6 +17,8 @@ pub struct Leaf {
     /// The highest repetition level and definition level. Only an entry at the latter has a value.
     pub levels: [u32; 2],
     pub value_type: ValueType,
+    /// Whether the job reads the values only as numbers, so that their cells may be terms.
+    pub gives_terms: bool,
 }
 
 impl Leaf {
@@ -35,6 +37,7 @@ impl Leaf {
             width,
             levels,
             value_type: ValueType::of(column, width),
+            gives_terms: false,
         }
     }
 }

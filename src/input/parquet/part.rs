@@ -200,7 +200,11 @@ fn find_paths(
             });
         }
     }
-    Ok(found.into_iter().map(Result::ok).collect())
+    let mut paths = Vec::from_iter(found.into_iter().map(Result::ok));
+    for &column in &projection.term_columns {
+        paths[column].iter_mut().for_each(|path| path.leaf.gives_terms = true);
+    }
+    Ok(paths)
 }
 
 /// Returns false only if the statistics of `group` show that no row passes `test`.

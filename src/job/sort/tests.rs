@@ -119,10 +119,11 @@ fn run<T>(
     Setup { tallied: 0, ..setup }.run(texts, &raw(), |context, inputs| {
         let (header_spec, mut printed) =
             (HeaderSpec { records: header, ..HeaderSpec::default() }, Vec::new());
-        let sources = open_plain(context, inputs, Framing::RAW_LINES, header_spec, &mut |bytes| {
-            printed.extend(bytes);
-            Ok(())
-        })?;
+        let sources =
+            open_plain(context, inputs, Framing::RAW_LINES, header_spec, false, &mut |bytes| {
+                printed.extend(bytes);
+                Ok(())
+            })?;
         Ok((job(context, &model.job().order()?, sources)?, printed))
     })
 }

@@ -76,7 +76,7 @@ impl<'a> Trial<'a> {
 
 #[test]
 fn parquet_gives_the_answers_of_json_lines() {
-    const JOBS: [&str; 12] = [
+    const JOBS: [&str; 14] = [
         "top -n 5 -f key IN",
         "top -n 2 -f key --per tags.0 --sum id --where id>=0 IN",
         "count -f tags.1,key -i IN --checkpoint @kept",
@@ -84,6 +84,8 @@ fn parquet_gives_the_answers_of_json_lines() {
         "count -f key --tokens words --ngram 2 IN --save @tally then count @tally",
         "summarize -f key -a count,mean:id,p90:tags.1,distinct:tags.0,max:id IN",
         "summarize -a count IN",
+        "summarize -f id:length -a sum:id,min:tags.0,count:tags.1,stdev:tags.1 IN",
+        "count -f key --sum id IN",
         "first -n 9 -f key IN",
         "select -f id,key,tags.1 --where id>250 --format json -n 70 IN",
         "dedup -f key IN -o @rows.parquet then select --json -f id,key @rows.parquet",
@@ -168,7 +170,7 @@ fn members(random: &mut Rng) -> Vec<NamedBytes> {
 
 #[test]
 fn an_archive_gives_the_answers_of_a_directory() {
-    const JOBS: [&str; 13] = [
+    const JOBS: [&str; 16] = [
         "top -n 5 --csv -f k IN",
         "count --csv -f v,k IN --checkpoint @kept",
         "count --csv -f k --by first --position IN",
@@ -182,6 +184,9 @@ fn an_archive_gives_the_answers_of_a_directory() {
         "subtract --words IN @set",
         "shuffle --seed 1 IN",
         "sort -t, -k2n IN",
+        "sort --header -s -t, -k1,1n IN",
+        "sort --csv -k k IN",
+        "sort -m IN",
     ];
     let random = &mut Rng::with_seed(1);
     for (ending, codec) in [

@@ -1,7 +1,8 @@
 //! Values that have been made into cells, which lie end to end. A batch of a page's values is held so, and so is a
 //! dictionary.
 
-use super::spelling::{LONGEST_TEXT, ShortText, ValueType, integer};
+use super::short_cell::ShortCell;
+use super::spelling::{LONGEST_TEXT, ValueType, integer};
 use crate::format::projected::{self, LONGEST_SHORT, NULL};
 use crate::format::{FieldPlace, Record};
 use crate::input::parquet::bytes::GrowingBuffer;
@@ -108,30 +109,15 @@ impl CellText {
         width: usize,
         places: &mut [FieldPlace],
     ) -> ParquetResult<()> {
-        let is_done = match (leaf.value_type, width) {
-            (ValueType::Integer, 4) => self.push_numbers::<4>(
-                values,
-                places,
-                #[inline(always)]
-                |it| ShortText::of_integer(integer(&it)),
-            ),
-            (ValueType::Integer, 8) => self.push_numbers::<8>(
-                values,
-                places,
-                #[inline(always)]
-                |it| ShortText::of_integer(integer(&it)),
-            ),
-            (ValueType::Float, 8) => self.push_numbers(
-                values,
-                places,
-                #[inline(always)]
-                |it| ShortText::of_double(f64::from_le_bytes(it)),
-            ),
-            _ => {
-                places.fill(FieldPlace::default());
-                Ok(false)
-            }
-        }?;
+        let is_done = match width {
+            4 => self.push_usual::<4>(leaf, values, places)?,
+            8 => self.push_usual::<8>(leaf, values, places)?,
+            _ => None,
+        };
+        let is_done = is_done.unwrap_or_else(|| {
+            places.fill(FieldPlace::default());
+            false
+        });
         for (index, place) in places.iter_mut().enumerate().take_while(|_| !is_done) {
             if place.length == 0 {
                 *place = self.push(leaf, Record::of(&values[index * width..][..width]))?;
@@ -140,14 +126,38 @@ impl CellText {
         Ok(())
     }
 
-    /// Adds the cells of the numbers that have a short text, and leaves the places of the others empty. Returns whether all
+    /// Does [`Self::push_numbers`] for the type of `leaf`. Returns `None` if that has no short cells.
+    fn push_usual<const WIDTH: usize>(
+        &mut self,
+        leaf: &Leaf,
+        values: &[u8],
+        places: &mut [FieldPlace],
+    ) -> ParquetResult<Option<bool>> {
+        let values = values.as_chunks::<WIDTH>().0;
+        match (leaf.value_type, leaf.gives_terms) {
+            (ValueType::Integer, false) => self.push_numbers(values, places, ShortCell::of_integer),
+            (ValueType::Integer, true) => {
+                self.push_numbers(values, places, ShortCell::of_whole_term)
+            }
+            (ValueType::Decimal(scale @ ..=6), true) => {
+                self.push_numbers(values, places, |units| ShortCell::of_decimal(units, scale))
+            }
+            (ValueType::Float, true) if WIDTH == 8 => {
+                self.push_numbers(values, places, ShortCell::of_double)
+            }
+            _ => return Ok(None),
+        }
+        .map(Some)
+    }
+
+    /// Adds the cells of the numbers that have a short cell, and leaves the places of the others empty. Returns whether all
     /// had one. Each cell has a slot of one size, so that no store waits for the length of the cell before.
     #[inline(always)]
     fn push_numbers<const WIDTH: usize>(
         &mut self,
-        values: &[u8],
+        values: &[[u8; WIDTH]],
         places: &mut [FieldPlace],
-        spell: impl Fn([u8; WIDTH]) -> Option<ShortText>,
+        cell_of: impl Fn(i64) -> Option<ShortCell>,
     ) -> ParquetResult<bool> {
         const SLOT: usize = size_of::<u128>();
         let (first, size) = (self.filled, places.len() * SLOT);
@@ -156,13 +166,10 @@ impl CellText {
             #[inline(always)]
             || {
                 let (mut start, mut is_done) = (first as u32, true);
-                for ((&value, place), slot) in values.as_chunks().0.iter().zip(places).zip(slots) {
+                for ((value, place), slot) in values.iter().zip(places).zip(slots) {
                     let mut length = 0;
-                    if let Some(text) = spell(value) {
-                        *slot = (text.bytes << 8
-                            | u128::from(projected::short_tag(text.length as usize)))
-                        .to_le_bytes();
-                        length = 1 + text.length;
+                    if let Some(cell) = cell_of(integer(value)) {
+                        (*slot, length) = (cell.bytes.to_le_bytes(), cell.length);
                     }
                     (*place, is_done) = (FieldPlace { start, length }, is_done & (length > 0));
                     start += SLOT as u32;

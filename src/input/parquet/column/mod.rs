@@ -3,6 +3,7 @@
 
 pub mod cells;
 pub mod dictionary;
+mod short_cell;
 pub mod spelling;
 
 use std::ops::Range;

@@ -144,7 +144,16 @@ impl ValueType {
             Self::Int96 => {
                 let (seconds, nanos) = split_seconds(integer(&value[..8]), NANOS_PER_SECOND);
                 let days = integer(&value[8..]) - JULIAN_DAY_OF_1970;
-                write_timestamp(&mut out, days * SECONDS_PER_DAY + seconds, nanos)
+                let micros = i128::from(days * SECONDS_PER_DAY + seconds) * 1_000_000;
+                // Spark counts microseconds in 64 bits, which wrap when it writes one of its last 6,000 years.
+                let wrap = if micros < i64::MIN.into() { 1 << 64 } else { 0 };
+                let all = (micros + wrap) * 1000 + i128::from(nanos);
+                let per_second = i128::from(NANOS_PER_SECOND);
+                write_timestamp(
+                    &mut out,
+                    all.div_euclid(per_second) as i64,
+                    all.rem_euclid(per_second) as i64,
+                )
             }
             Self::Uuid => value.iter().enumerate().try_for_each(|(index, byte)| {
                 write!(out, "{}{byte:02x}", if matches!(index, 4 | 6 | 8 | 10) { "-" } else { "" })
@@ -169,63 +178,12 @@ pub fn integer(value: &[u8]) -> i64 {
 
 /// Returns the eight decimal digits of `number`, the first in the lowest byte. Each step splits all the parts in two.
 #[inline(always)]
-fn eight_digits(number: u64) -> u64 {
+pub fn eight_digits(number: u64) -> u64 {
     let fours = (number / 10_000) | ((number % 10_000) << 32);
     let high = ((fours * 10_486) >> 20) & 0x7f_0000_007f;
     let twos = high | (fours - 100 * high) << 16;
     let high = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
     high | (twos - 10 * high) << 8
-}
-
-/// A text of up to 15 bytes that stays in registers, with its first byte lowest.
-#[derive(Clone, Copy)]
-pub struct ShortText {
-    pub bytes: u128,
-    pub length: u32,
-}
-
-impl ShortText {
-    /// Returns the text of an integer of up to eight digits. It takes no branch on their count.
-    #[inline(always)]
-    pub fn of_integer(number: i64) -> Option<Self> {
-        let size = Some(number.unsigned_abs()).filter(|&size| size < 100_000_000)?;
-        Some(Self::of_digits(size).signed(number < 0))
-    }
-
-    /// Returns the text of a double with up to six digits on either side of its point. The digits of its millionths are
-    /// then its shortest text, since no two decimals of 15 digits are the same double.
-    #[inline(always)]
-    pub fn of_double(number: f64) -> Option<Self> {
-        // Adding this much rounds away the fraction, and leaves the integer in the low bits.
-        const ROUNDER: f64 = (1u64 << 52) as f64;
-        let shifted = number.abs() * 1e6 + ROUNDER;
-        let millionths = shifted.to_bits().wrapping_sub(ROUNDER.to_bits());
-        let is_in_range = (100..1_000_000_000_000).contains(&millionths) | (number.to_bits() == 0);
-        if !is_in_range | ((shifted - ROUNDER) / 1e6 != number.abs()) {
-            return None;
-        }
-        let whole = Self::of_digits(millionths / 1_000_000).signed(number < 0.0);
-        // The first of the eight digits is a zero, which becomes the point.
-        let digits = eight_digits(millionths % 1_000_000 * 10);
-        let fraction = digits ^ each_byte(b'0') ^ u64::from(b'0' ^ b'.');
-        Some(Self {
-            bytes: whole.bytes | u128::from(fraction) << (8 * whole.length % 64),
-            length: whole.length + 8 - digits.swap_bytes().trailing_zeros() / 8,
-        })
-    }
-
-    #[inline(always)]
-    fn of_digits(size: u64) -> Self {
-        let digits = eight_digits(size);
-        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
-        Self { bytes: ((digits | each_byte(b'0')) >> (8 * zeros)).into(), length: 8 - zeros }
-    }
-
-    #[inline(always)]
-    fn signed(self, is_negative: bool) -> Self {
-        let negative = Self { bytes: self.bytes << 8 | u128::from(b'-'), length: self.length + 1 };
-        if is_negative { negative } else { self }
-    }
 }
 
 #[inline(never)]
@@ -318,25 +276,12 @@ fn write_timestamp(out: &mut &mut [u8], seconds: i64, nanos: i64) -> std::io::Re
 }
 
 #[test]
-fn a_short_text_is_the_one_that_the_general_way_gives() {
-    let (mut random, mut short) = (fastrand::Rng::with_seed(1), 0);
-    for _ in 0..200_000 {
-        let whole = random.i64(..) >> random.u32(..64);
-        let (rounded, any) =
-            (whole as f64 / 10f64.powi(random.i32(0..9)), f64::from_bits(random.u64(..)));
-        let doubles =
-            [rounded, any].map(|it| (ValueType::Float, it.to_le_bytes(), ShortText::of_double(it)));
-        for (value_type, bytes, text) in doubles.into_iter().chain([(
-            ValueType::Integer,
-            whole.to_le_bytes(),
-            ShortText::of_integer(whole),
-        )]) {
-            let Some(ShortText { bytes: text, length }) = text else { continue };
-            let room = &mut [0; _];
-            let expected = value_type.spell(&bytes, room).unwrap();
-            assert_eq!(text.to_le_bytes()[..length as usize], room[..expected]);
-            short += 1;
-        }
-    }
-    assert!(short > 100_000);
+fn a_late_time_of_spark_is_read_as_spark_wrote_it() {
+    const MICROS_PER_DAY: i64 = SECONDS_PER_DAY * 1_000_000;
+    let julian = 9_089_380_393_200_000_000i64.wrapping_add(JULIAN_DAY_OF_1970 * MICROS_PER_DAY);
+    let (nanos, day) = (julian % MICROS_PER_DAY * 1000, (julian / MICROS_PER_DAY) as i32);
+    let room = &mut [0; _];
+    let length =
+        ValueType::Int96.spell(&[&nanos.to_le_bytes()[..], &day.to_le_bytes()].concat(), room);
+    assert_eq!(&room[..length.unwrap()], b"+290000-12-30T23:00:00");
 }

@@ -14,10 +14,12 @@ use self::sifter::Sifter;
 use super::batch_builder::BatchBuilder;
 use super::record_scanner::RecordScanner;
 use crate::agg::{Decimal, PackedTerm};
+use crate::format::projected::TermCell;
 use crate::format::{Block, FieldPlace};
 use crate::key::compound;
 use crate::key::filter::number::Number;
 use crate::key::plan::{KeyPart, KeyPlan};
+use crate::key::projection::term_slots;
 use crate::key::values::{ValuePlan, ValueSlot};
 use crate::run::bytes::copy_start;
 
@@ -30,6 +32,8 @@ pub struct ColumnarKeys {
     slots: Vec<usize>,
     sum: Option<usize>,
     values: ValuePlan,
+    /// The slots whose cells may be terms of Parquet.
+    term_slots: Vec<usize>,
     is_compound: bool,
     grid: FieldGrid,
     sifter: Option<Sifter>,
@@ -55,6 +59,7 @@ impl ColumnarKeys {
             slots,
             sum: plan.sum,
             values: plan.values.clone(),
+            term_slots: term_slots(plan),
             is_compound: plan.writes_compound,
             terms: vec![Decimal::default(); plan.sum.map_or(0, |_| grid.capacity)],
             numbers: vec![PackedTerm::NO_VALUE; plan.values.numbers.len() * grid.capacity],
@@ -114,7 +119,11 @@ impl ColumnarKeys {
     fn read_terms(&mut self, block: Block) {
         let (Some(slot), notation) = (self.sum, &self.values.notation) else { return };
         let text = self.derived.text_of(slot, block);
+        let has_terms = self.term_slots.contains(&slot);
         let read = |place: &FieldPlace| {
+            if has_terms && let Some(cell) = TermCell::at(text, *place) {
+                return (cell.floor >= 0).then(|| cell.term().decimal());
+            }
             let short = Number::short_term(place.padded(text), place.length as usize);
             (short.filter(|_| notation.is_plain()).map(PackedTerm::decimal))
                 .or_else(|| notation.plain_term(place.bytes(text)))
@@ -127,14 +136,28 @@ impl ColumnarKeys {
     /// Reads the numbers of the grid's records, and drops the records from the first with one that needs the long way.
     #[inline(never)]
     fn read_numbers(&mut self, block: Block) {
-        let Self { values, grid, numbers, derived, .. } = self;
+        if self.term_slots.is_empty() {
+            self.read_numbers_among::<false>(block)
+        } else {
+            self.read_numbers_among::<true>(block)
+        }
+    }
+
+    #[inline(always)]
+    fn read_numbers_among<const TERMS: bool>(&mut self, block: Block) {
+        let Self { values, grid, numbers, derived, term_slots, .. } = self;
         for (input, &value) in values.numbers.iter().enumerate() {
             let is_plain = value.reading.takes_numbers() && values.notation.is_plain();
+            let has_terms = TERMS && term_slots.contains(&value.slot);
             let (text, mut count) = (derived.text_of(value.slot, block), 0);
             let column = numbers[input..].iter_mut().step_by(values.numbers.len());
             for (number, place) in column.zip(grid.column(value.slot)) {
                 let length = place.length as usize;
-                if is_plain && let Some(term) = Number::short_term(place.padded(text), length) {
+                if has_terms && let Some(cell) = TermCell::at(text, *place) {
+                    *number = cell.term();
+                } else if is_plain
+                    && let Some(term) = Number::short_term(place.padded(text), length)
+                {
                     *number = term;
                 } else if !read_any(values, value, place.bytes(text), number) {
                     break;

@@ -3,16 +3,20 @@
 //!
 //! A cell starts with a tag, which for a short value is its length. No byte of a cell is a newline or a NUL: a value that
 //! has either is written with the escapes of JSON. If rows are kept or removed, each ends with its number. A
-//! counted row has one short cell, and ends with the number of rows that it stands for.
+//! counted row has one short cell, and ends with the number of rows that it stands for. In a column that a job
+//! reads only as numbers, a cell may be a [`TermCell`].
+
+mod term;
 
 use std::ops::Range;
 
-use super::FieldParser;
-use super::block::Record;
-use super::cell::{Cell, CellEncoding};
-use super::columns::LineColumns;
-use super::json::{self, JSON_RULES};
-use super::rules::{RecordFileType, SyntaxRules};
+pub use self::term::TermCell;
+use crate::format::FieldParser;
+use crate::format::block::Record;
+use crate::format::cell::{Cell, CellEncoding};
+use crate::format::columns::LineColumns;
+use crate::format::json::{self, JSON_RULES};
+use crate::format::rules::{RecordFileType, SyntaxRules};
 
 /// Tallies store this syntax under the name of JSON's, since its fields are the same paths and give the same keys.
 pub const PARQUET_RULES: SyntaxRules = SyntaxRules {
@@ -45,7 +49,7 @@ pub fn short_tag(length: usize) -> u8 {
 }
 
 pub fn is_short(tag: u8) -> bool {
-    tag < NULL
+    (SHORT..NULL).contains(&tag)
 }
 
 /// Returns the place of the value of a counted row that lies at `line` in `text`, and its count. Returns `None` for any
@@ -117,6 +121,7 @@ pub fn cell_at(record: Record, at: usize) -> Cell {
     match record.padded[at] {
         NULL => Cell::new(at + 1..at + 1, CellEncoding::Null),
         ABSENT => Cell::new(at + 1..at + 1, CellEncoding::Absent),
+        TermCell::TAG => Cell::new(at + 1..at + TermCell::SIZE, CellEncoding::Term),
         tag @ (LONG | ESCAPED) => {
             let length = read_number(&record.padded[at + 1..][..LENGTH_SIZE]) as usize;
             let encoding = if tag == LONG { CellEncoding::Plain } else { CellEncoding::Escaped };
@@ -159,13 +164,16 @@ impl ProjectedFields {
         }
     }
 
-    /// Fills the column of each slot, for the lines up to the first with a value that is not short.
+    /// Fills the column of each slot, for the lines up to the first with a value that is neither short nor a term.
     pub fn parse_columns(&self, columns: &mut LineColumns) {
         let mut passed = 0;
         for &(index, slot) in &self.slots {
             if index == passed {
                 columns.advance(|record, at| {
-                    let length = usize::from(record.padded[at].wrapping_sub(SHORT));
+                    let length = match record.padded[at] {
+                        TermCell::TAG => TermCell::SIZE - 1,
+                        tag => usize::from(tag.wrapping_sub(SHORT)),
+                    };
                     (length <= LONGEST_SHORT).then_some((at + 1..at + 1 + length, at + 1 + length))
                 });
                 passed += 1;
