@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import uuid
+import warnings
 from collections import Counter
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -219,6 +220,36 @@ def test_statistics_skip_row_groups_and_change_no_answer(condition):
         reports.append((done.stdout, stats["filtered"], stats["bytes_read"]))
     assert reports[0][0] and reports[0][:2] == reports[1][:2]
     assert (reports[1][2] < reports[0][2]) == ("!=" not in condition)
+
+
+@pytest.mark.parametrize("use_dictionary", [False, True])
+def test_numbers_add_up_as_their_texts_do(use_dictionary):
+    draw = random.Random(1)
+    wholes = [draw.randrange(-(2**60), 2**60) >> draw.randrange(61) for _ in range(6000)]
+    columns = {
+        "k": [str(row % 7) for row in range(6000)],
+        "long": [whole if whole % 9 else None for whole in wholes],
+        "int": pa.array([whole % 2**31 - 2**30 for whole in wholes], pa.int32()),
+        "double": [
+            whole / 10 ** draw.randrange(9) if abs(whole) < 10**15 else 0.1 for whole in wholes
+        ],
+        "decimal": pa.array(
+            [Decimal(whole // 9).scaleb(-3) for whole in wholes], pa.decimal128(18, 3)
+        ),
+    }
+    options = {"use_dictionary": use_dictionary, "store_decimal_as_integer": True}
+    pq.write_table(pa.table(columns), "t.parquet", **options)
+    linemill.select("t.parquet", fields=list(columns), format="csv", output="t.csv")
+    Path("t.csv").write_text(Path("t.csv").read_text().replace("'", ""))
+    for name in list(columns)[1:]:
+        aggregates = [f"{kind}:{name}" for kind in ("sum", "min", "max", "median", "stdev")]
+        for job, more in (
+            (linemill.summarize, {"aggregates": aggregates}),
+            (linemill.count, {"sum": name}),
+        ):
+            where = {"fields": "k", **more} | ({"where": "k!=x"} if name == "int" else {})
+            with warnings.catch_warnings(action="ignore"):
+                assert list(job("t.parquet", **where)) == list(job("t.csv", csv=True, **where))
 
 
 def test_a_page_larger_than_the_cap_is_read_and_copied_under_it():

@@ -10,6 +10,8 @@ from decimal import Decimal
 from pathlib import Path
 
 import local_cluster
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import linemill
@@ -106,6 +108,16 @@ def test_every_kind_of_input_in_one_job(spark, data):
         str(notice.message) for notice in notices if notice.category is linemill.Notice
     )
     assert shared == alone and "of 'in/b'" in alone
+
+
+def test_parquet_is_shared_out_and_an_archive_is_refused(spark):
+    names = [None if row == 7777 else f"k{row * row % 41}" for row in range(9000)]
+    pq.write_table(pa.table({"k": names}), "t.parquet", row_group_size=1000)
+    with pytest.warns(linemill.Notice, match="line 7778"):
+        assert_same_file(spark, "top", "t.parquet", fields="k", n=5, spread={"tasks": 3})
+    subprocess.run(["tar", "cf", "t.tar", "t.parquet"], check=True)
+    with pytest.raises(linemill.Error, match="reads no archive"):
+        linemill.spark.count(spark, "t.tar", fields="k")
 
 
 def test_key_options_and_rows(spark, data):

@@ -53,6 +53,15 @@ impl KeyScan {
         Self::of_sources(context, open_lists(context, [inputs], key, needs)?.remove(0), key, needs)
     }
 
+    /// Fails if `key` suits neither text nor Parquet, with the error for text.
+    pub fn check(context: &Context, key: &Key, needs: Needs) -> Result<()> {
+        let check = |is_parquet| {
+            let resolved = ResolvedKey::new(key, None, needs)?.for_sources(is_parquet)?;
+            KeyPlan::new(context, &resolved.key, needs).map(drop)
+        };
+        check(false).or_else(|error| check(true).map_err(|_| error))
+    }
+
     pub fn of_sources(
         context: &Context,
         sources: Sources,
@@ -276,17 +285,7 @@ fn open_lists(
     needs: Needs,
 ) -> Result<Vec<Sources>> {
     // A mistake in the options should not have to wait for a slow pipe.
-    let check = &|| {
-        let check = |is_parquet| {
-            let resolved = ResolvedKey::new(key, None, needs)?.for_sources(is_parquet)?;
-            KeyPlan::new(context, &resolved.key, needs).map(drop)
-        };
-        if key.defers_to_tally {
-            Ok(())
-        } else {
-            check(false).or_else(|error| check(true).map_err(|_| error))
-        }
-    };
+    let check = &|| if key.defers_to_tally { Ok(()) } else { KeyScan::check(context, key, needs) };
     // A Rust caller may write to its pipe only once it has the iterator over the records.
     let may_wait =
         context.is_command || context.output_layout.is_per_input() || !needs.numbers_records();

@@ -32,6 +32,7 @@ use super::first::FirstSpec;
 use super::top::TopSpec;
 use crate::context::Context;
 use crate::error::Result;
+use crate::exec::scan::KeyScan;
 use crate::exec::top_n::RankQuery;
 use crate::key::{Key, KeyPlan, Needs, settled_key};
 use crate::notice::Message;
@@ -173,6 +174,6 @@ impl JobSpec {
     /// Fails if the options make no sense, whatever the input.
     pub fn check(&self, context: &Context) -> Result<()> {
         self.query.bounds.check()?;
-        KeyPlan::new(context, &self.key, self.needs).map(drop)
+        KeyScan::check(context, &self.key, self.needs)
     }
 }
