@@ -113,9 +113,10 @@ fn a_bad_archive_is_refused_and_no_name_leads_out_of_the_directory() {
         r#"mkdir d; echo a > x; truncate -s 1M holes
         tar cPf up.tar -C d ../x; tar cPf root.tar --transform s,x,/d/x, x; tar cSf sparse.tar holes; tar cf self.tar --transform s/x/self.tar/ x
         tar cf long.tar --transform "s/x/$(printf %05000d 1)/" x; head -c 600 up.tar > cut.tar
+        mkdir d/.cache; cp x d/.cache; tar cf dot.tar d; gzip -k dot.tar
         cp up.tar 0; for n in 1 2 3 4; do tar cf $n $((n - 1)); done"#,
     );
-    for (name, method) in [("[Content_Types].xml", 0), ("x", 14)] {
+    for (name, method) in [("[Content_Types].xml", 0), (".x", 8), ("x", 14)] {
         let mut archive = rawzip::ZipArchiveWriter::new(Vec::new());
         let builder =
             archive.new_file(name).compression_method(rawzip::CompressionMethod::new(method));
@@ -137,6 +138,9 @@ fn a_bad_archive_is_refused_and_no_name_leads_out_of_the_directory() {
         ("count long.tar", "over 4 KiB"),
         ("count cut.tar", "cut short"),
         ("count 4", "deep"),
+        ("count dot.tar", "dot directory"),
+        ("count dot.tar.gz", "dot directory"),
+        ("count 8.zip", "dot files"),
         ("count 0.zip", "save the sheet as CSV"),
         ("count 14.zip", "LZMA"),
         ("count locked.zip", "encrypted"),

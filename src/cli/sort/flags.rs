@@ -190,7 +190,7 @@ pub struct SortFlags {
     #[arg(long, value_name = "all", num_args = 0..=1, require_equals = true, default_missing_value = "all", value_parser = ["all"], hide_possible_values = true, help_heading = "Input")]
     pub strict: Option<String>,
 
-    /// Read gzip, zstd, xz and bzip2 as text, whatever their first bytes
+    /// Read compressed files and archives as text, whatever their first bytes
     #[arg(long, help_heading = "Input")]
     pub no_decompress: bool,
 

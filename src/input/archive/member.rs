@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use globset::GlobSet;
 
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::input::name::InputName;
 use crate::input::read::ReadAt;
 
@@ -21,16 +21,33 @@ pub const LONGEST_NAME: usize = 4096;
 pub struct MemberChoice {
     /// The patterns of which a name must match one, unless there are none.
     pub globs: GlobSet,
+    /// Whether all the members so far have been hidden. It is `None` before the first.
+    hides_all: Option<bool>,
 }
 
 impl MemberChoice {
+    pub fn new(globs: GlobSet) -> Self {
+        Self { globs, hides_all: None }
+    }
+
     /// Returns the path of the member called `name` without any `./`, unless the member is passed over.
-    pub fn path<'a>(&self, name: &'a [u8]) -> Option<&'a Path> {
+    pub fn path<'a>(&mut self, name: &'a [u8]) -> Option<&'a Path> {
         let path = Path::new(OsStr::from_bytes(name));
         let path = path.strip_prefix(".").unwrap_or(path);
         let is_hidden = |part: Component| matches!(part, Component::Normal(name) if name.as_bytes().starts_with(b".") || name == "__MACOSX");
-        let is_included = self.globs.is_empty() || self.globs.is_match(path);
-        (is_included && !path.components().any(is_hidden)).then_some(path)
+        let is_hidden = path.components().any(is_hidden);
+        *self.hides_all.get_or_insert(true) &= is_hidden;
+        (!is_hidden && (self.globs.is_empty() || self.globs.is_match(path))).then_some(path)
+    }
+
+    /// Refuses an `archive` that has only hidden members, as one of `~/.cache` has, since it would pass for an empty one.
+    pub fn finish(&self, archive: &InputName) -> Result<()> {
+        let fault = "all its members are dot files or lie under a dot directory, and such members are left out; unpack it, and name them";
+        if self.hides_all == Some(true) {
+            Err(archive.refuse(ErrorKind::Invalid, fault))
+        } else {
+            Ok(())
+        }
     }
 }
 

@@ -66,7 +66,10 @@ impl<R: TarBytes> TarReader<R> {
             let filled = self.fill(&mut block)?;
             if filled < TAR_HEADER {
                 let is_whole = is_closed && skipped == rest && block == [0; TAR_HEADER];
-                return if is_whole { Ok(None) } else { Err(self.cut_short()) };
+                if !is_whole {
+                    return Err(self.cut_short());
+                }
+                return self.choice.finish(&self.name).map(|()| None);
             }
             is_closed = block == [0; TAR_HEADER];
             if is_closed {
@@ -119,10 +122,14 @@ impl<R: TarBytes> TarReader<R> {
             let fault = "it is a tar archive with a sparse member; unpack it";
             return Err(self.name.refuse(ErrorKind::Invalid, fault));
         }
+        let is_link = kind.is_symlink() || kind.is_hard_link();
         // The oldest archives mark a directory only by its slash.
-        let path = self.choice.path(name).filter(|_| !name.ends_with(b"/"));
-        self.has_links |= path.is_some() && (kind.is_symlink() || kind.is_hard_link());
-        Ok(path.filter(|_| kind.is_file() || kind.is_contiguous()).map(PathBuf::from))
+        if name.ends_with(b"/") || !(is_link || kind.is_file() || kind.is_contiguous()) {
+            return Ok(None);
+        }
+        let path = self.choice.path(name);
+        self.has_links |= path.is_some() && is_link;
+        Ok(path.filter(|_| !is_link).map(PathBuf::from))
     }
 
     fn read_whole(&mut self, what: &str, limit: u64) -> Result<Vec<u8>> {

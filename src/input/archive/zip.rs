@@ -43,7 +43,7 @@ impl ZipFile<'_> {
     /// Gives `visit` each member that is chosen, and returns whether a link was passed over.
     pub fn list(
         &self,
-        choice: &MemberChoice,
+        mut choice: MemberChoice,
         visit: &mut dyn FnMut(ListedMember) -> Result<()>,
     ) -> Result<bool> {
         let Self { name, handle, length, .. } = self;
@@ -74,9 +74,10 @@ impl ZipFile<'_> {
                     "it is a zip archive with a name of over 4 KiB; unpack it",
                 ));
             }
-            let Some(path) = choice.path(raw_name.as_bytes()).filter(|_| !entry.is_dir()) else {
+            if entry.is_dir() {
                 continue;
-            };
+            }
+            let Some(path) = choice.path(raw_name.as_bytes()) else { continue };
             if entry.mode().is_symlink() {
                 has_links = true;
                 continue;
@@ -116,7 +117,7 @@ impl ZipFile<'_> {
             }
             visit(ListedMember { name, bytes, is_wrapped })?;
         }
-        Ok(has_links)
+        choice.finish(name).map(|()| has_links)
     }
 
     /// Checks a member that is stored as it is. Passes read that in any order, and so cannot check it.

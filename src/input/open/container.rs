@@ -159,7 +159,7 @@ impl Discovery<'_> {
         let add = &mut |this: &mut Self, member| this.add_member(member, &file);
         let has_links = if container == Container::Zip {
             let archive = ZipFile { context: self.context, name, handle, length: file.text.end };
-            archive.list(&choice, &mut |member| add(self, member))?
+            archive.list(choice.clone(), &mut |member| add(self, member))?
         } else {
             let mut tar = TarReader::new(
                 Section { handle: handle.clone(), unread: file.text.clone() },

@@ -77,7 +77,7 @@ impl DirectoryLister {
         for (_, glob) in self.parsed.iter().enumerate().filter(|(index, _)| !own.contains(index)) {
             globs.add(glob.clone());
         }
-        MemberChoice { globs: globs.build().expect("a larger set of them was built") }
+        MemberChoice::new(globs.build().expect("a larger set of them was built"))
     }
 
     /// Returns the indices of the patterns that have chosen `name`, or an archive that it lies in.

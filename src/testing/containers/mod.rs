@@ -174,7 +174,7 @@ fn an_archive_gives_the_answers_of_a_directory() {
         "top -n 5 --csv -f k IN",
         "count --csv -f v,k IN --checkpoint @kept",
         "count --csv -f k --by first --position IN",
-        "count --csv -f k --strict IN",
+        "count --csv -f k --strict IN --include 1*",
         "count --json -f k IN",
         "summarize --csv -f k -a median:v IN --include [1-6]*",
         "first -n 3 --csv -f k IN",
@@ -185,7 +185,7 @@ fn an_archive_gives_the_answers_of_a_directory() {
         "shuffle --seed 1 IN",
         "sort -t, -k2n IN",
         "sort --header -s -t, -k1,1n IN",
-        "sort --csv -k k IN",
+        "sort --csv -k k IN --include [036]*",
         "sort -m IN",
     ];
     let random = &mut Rng::with_seed(1);
@@ -206,8 +206,14 @@ fn an_archive_gives_the_answers_of_a_directory() {
         write("archive", &codec.map_or(archive.clone(), |codec| compress(codec, &archive)));
         write("set", b"1\n2,7\nk,v\n");
         for job in JOBS {
-            let trial = Trial::drawn(directory.path(), random);
-            let names = members.iter().map(|(name, _)| format!("@files/{name} "));
+            let mut trial = Trial::drawn(directory.path(), random);
+            // Of several faults, threads report the one that they meet first.
+            if job.contains("--strict") {
+                trial.threads = 1;
+            }
+            // The command `sort` takes no directory, so it is given the files that `--include` would choose.
+            let chosen = members.iter().step_by(if job.contains("--include") { 3 } else { 1 });
+            let names = chosen.map(|(name, _)| format!("@files/{name} "));
             let of_files = match job.starts_with("sort") {
                 true => trial.answer(&job.replace("IN", &String::from_iter(names)), ""),
                 false => trial.answer(job, "files"),
