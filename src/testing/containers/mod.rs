@@ -151,7 +151,7 @@ fn counted_codes_give_the_answers_and_the_row_numbers_of_json_lines() {
 fn members(random: &mut Rng) -> Vec<NamedBytes> {
     let member = |number: usize| {
         let mut text = String::from(["k,v\n", "v,k\n", "\u{feff}k,v\r\n"][number % 3]);
-        for _ in 0..random.choice([0, 3, 90]).unwrap() {
+        for _ in 0..if number == 1 { 90 } else { random.choice([0, 3, 90]).unwrap() } {
             text += &match random.u8(..40) {
                 0 => "1\n".into(),
                 1 => "\"7\n7\",7\n".into(),
