@@ -133,13 +133,12 @@ fn decode_usual(
 ) -> [usize; 2] {
     let ([mut read, mut filled], [limit, target]) = (from, limits);
     assert!(limit + 2 * LONGEST_ELEMENT <= input.len() && target + LONGEST_ELEMENT <= output.len());
-    let (input, output) = (input.as_ptr(), output.as_mut_ptr());
+    let (mut tag, input, output) = (usize::from(input[read]), input.as_ptr(), output.as_mut_ptr());
     while read < limit && filled < target {
-        // SAFETY: both offsets are below their limits, and the assertion leaves room after those for the two moves. A
-        // copy starts within the output, since its offset is at most `filled`.
+        // SAFETY: both offsets are below their limits, and the assertion leaves room after those for the two moves
+        // and the next tag. A copy starts within the output, since its offset is at most `filled`.
         unsafe {
-            let (tag, after) = (usize::from(*input.add(read)), input.add(read + 1));
-            let (element, kind) = (ELEMENTS[tag], tag & 3);
+            let (element, kind, after) = (ELEMENTS[tag], tag & 3, input.add(read + 1));
             let next = u16::from_le(after.cast::<u16>().read_unaligned());
             let (length, offset) =
                 (element.length as usize, usize::from(element.offset + (next & element.mask)));
@@ -151,7 +150,12 @@ fn decode_usual(
             if length > MOVE {
                 source.add(MOVE).copy_to(output.add(filled + MOVE), MOVE);
             }
-            read += 1 + select_unpredictable(kind == 0, (tag >> 2) + 1, kind);
+            // Each tag waits for the one before, so both places where the next can be are loaded before the choice.
+            // Plain loads would be merged into one that comes after it.
+            let sizes = [(tag >> 2) + 1, kind];
+            let tags = sizes.map(|size| usize::from(after.add(size).read_volatile()));
+            tag = select_unpredictable(kind == 0, tags[0], tags[1]);
+            read += 1 + select_unpredictable(kind == 0, sizes[0], sizes[1]);
             filled += length;
         }
     }
