@@ -252,6 +252,32 @@ def test_numbers_add_up_as_their_texts_do(use_dictionary):
                 assert list(job("t.parquet", **where)) == list(job("t.csv", csv=True, **where))
 
 
+@pytest.mark.parametrize("keys", [7, 2000])
+def test_totals_by_dictionary_code_are_exact_and_under_the_cap(keys):
+    draw, rows = random.Random(1), range(60_000)
+    columns = {
+        "k": [str(row % keys) for row in rows],
+        "few": [draw.choice([None, -1, 5]) for _ in rows],
+        "double": [round(draw.uniform(-1e8, 1e8), draw.randrange(7)) for _ in rows],
+        "decimal": [Decimal(draw.randrange(-(10**11), 10**11)).scaleb(-2) for _ in rows],
+    }
+    columns["double"][-9] = 0.1 + 0.2
+    pq.write_table(pa.table(columns), "t.parquet", row_group_size=30_000)
+    kinds = ("count", "sum", "min", "max")
+    job = ["summarize", "-f", "k", "-a"]
+    job.append(",".join(f"{kind}:{name}" for kind in kinds for name in list(columns)[1:]))
+    done = run(*job, "t.parquet", "--memory", "16M", "--threads", "64", "--stats=json")
+    assert json.loads(done.stderr)["peak_memory"] <= 16 << 20
+    assert len(done.stdout.splitlines()) == keys
+    # A condition makes the job take each row by itself.
+    assert done.stdout == run(*job, "t.parquet", "--where", "k!=x").stdout
+
+    pq.write_table(pa.table({"k": ["0"] * 99, "few": [3] * 99}), "numbers.parquet")
+    pq.write_table(pa.table({"k": ["0"], "few": [date(2026, 1, 1)]}), "times.parquet")
+    mixed = run("summarize", "-f", "k", "-a", "min:few", "numbers.parquet", "times.parquet")
+    assert "cannot compare a number" in mixed.stderr
+
+
 def test_a_page_larger_than_the_cap_is_read_and_copied_under_it():
     duckdb.sql("""
         copy (select range % 7 as k, repeat(md5(range::text), 30) as body from range(40000))

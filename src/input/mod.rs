@@ -33,7 +33,7 @@ pub use self::open::plain::{into_lines, open_plain};
 pub use self::open::spec::{Input, OutputIdentities};
 pub use self::open::split::{FileSplit, narrow_to_splits, whole_splits};
 pub use self::overlong::refuse_pushed;
-pub use self::projection::{Projection, RangeTest, ValueOrder};
+pub use self::projection::{CountedColumns, Projection, RangeTest, ValueOrder};
 pub use self::read::ReadAt;
 pub use self::scan::lines::{LineStatus, Lines, UnopenedLines};
 pub use self::scan::locator::Locator;

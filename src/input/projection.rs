@@ -1,5 +1,7 @@
 //! What a job needs of the rows of a Parquet file.
 
+use std::sync::Arc;
+
 /// The columns to read, and the conditions that may rule out a row group.
 pub struct Projection {
     /// The names in the path of each column.
@@ -12,9 +14,17 @@ pub struct Projection {
     pub lacks_fields: bool,
     /// Whether each row ends with its number among the rows of all the files.
     pub numbers_rows: bool,
-    /// Whether the job only counts the values of one column, so that a row may stand for many.
-    pub takes_counts: bool,
+    /// The columns of counted rows, if the job takes such.
+    pub counted: Option<CountedColumns>,
     pub tests: Vec<RangeTest>,
+}
+
+/// The columns of a job that only counts rows by their key and adds up their numbers, so that a line may stand for many.
+#[derive(Clone)]
+pub struct CountedColumns {
+    /// `None` if all rows are one group.
+    pub key: Option<usize>,
+    pub numbers: Arc<[usize]>,
 }
 
 /// How the values of a column are ordered in its statistics.

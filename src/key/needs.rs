@@ -4,7 +4,7 @@
 pub struct Needs {
     /// Whether keys are counted or summed. Only then may a record have several keys.
     pub counts: bool,
-    /// Whether keys may come with their counts and in any order, since the job asks for no position.
+    /// Whether keys may come in any order with their counts and totals, since the job needs no single record.
     pub takes_counts: bool,
     /// Whether keys are ranked, so that no term of a sum may be negative.
     pub ranks: bool,
@@ -42,7 +42,7 @@ impl Needs {
     pub const LOCATED: Self = Self { locates: true, ..Self::ORDERED };
     /// `count` and `summarize` add up keys.
     pub const COUNTED: Self = Self { counts: true, ..Self::ORDERED };
-    /// `count` needs no more than the count of each key, unless it keeps positions.
+    /// `count` needs no more than the count of each key, unless it keeps positions. Most summaries add only totals.
     pub const UNPLACED: Self = Self { takes_counts: true, ..Self::COUNTED };
     /// `top` adds up keys and ranks them.
     pub const RANKED: Self = Self { ranks: true, ..Self::UNPLACED };

@@ -10,6 +10,7 @@ use super::field::slots::{FieldUse, Slots, unknown_step};
 use super::filter::condition::Condition;
 use super::filter::misspelling::Precondition;
 use super::needs::Needs;
+use super::projection::counted_columns;
 use super::shape::KeyShape;
 use super::spec::{Key, KeyFunction, URL_PARTS};
 use super::token::TokenPlan;
@@ -207,16 +208,9 @@ impl KeyPlan {
             && !(self.key.is_structured() || self.needs.numbers_records())
     }
 
-    /// Whether each key is the cell of a Parquet row as it is, and nothing is asked of it but how often it occurs.
-    pub(super) fn takes_counted_rows(&self) -> bool {
-        let is_a_cell =
-            matches!(self.parts[..], [KeyPart::Slot(slot)] if self.fields[slot].is_a_cell());
-        let only_counts = self.conditions.is_empty() && self.sum.is_none() && self.group.is_none();
-        matches!(self.parser, FieldParser::Projected(_))
-            && self.needs.takes_counts
-            && is_a_cell
-            && only_counts
-            && !(self.writes_compound || self.key.changes_fields())
+    /// Whether a part of a Parquet file may give one line for many rows.
+    pub fn takes_counted_rows(&self) -> bool {
+        counted_columns(self).is_some()
     }
 
     /// Whether a key's hash follows from those of its tokens.

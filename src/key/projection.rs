@@ -5,7 +5,7 @@ use super::filter::condition::Condition;
 use super::plan::{KeyPart, KeyPlan};
 use super::values::ValueSlot;
 use crate::format::FieldParser;
-use crate::input::{Projection, RangeTest};
+use crate::input::{CountedColumns, Projection, RangeTest};
 
 /// Returns `None` unless `plan` is for Parquet.
 pub fn projection(plan: &KeyPlan) -> Option<Projection> {
@@ -35,9 +35,27 @@ pub fn projection(plan: &KeyPlan) -> Option<Projection> {
         term_columns: term_slots(plan).into_iter().map(|slot| cells.column_of(slot)).collect(),
         lacks_fields: plan.parts.iter().any(|part| part.slot().is_none()),
         numbers_rows: plan.needs.prints,
-        takes_counts: plan.takes_counted_rows(),
+        counted: counted_columns(plan),
         tests: plan.conditions.iter().filter(is_of_a_cell).map(test).collect(),
     })
+}
+
+/// Returns the columns of counted rows, if a key is one cell of a Parquet row as it is, or nothing. All else that is asked of
+/// a row must be numbers for aggregates.
+pub(super) fn counted_columns(plan: &KeyPlan) -> Option<CountedColumns> {
+    let FieldParser::Projected(cells) = &plan.parser else { return None };
+    let key = match plan.parts[..] {
+        [] => None,
+        [KeyPart::Slot(slot)] if plan.fields[slot].is_a_cell() => Some(cells.column_of(slot)),
+        _ => return None,
+    };
+    let (terms, numbers) = (term_slots(plan), plan.values.numbers.iter().map(|it| it.slot));
+    let only_counts = plan.conditions.is_empty() && plan.sum.is_none() && plan.group.is_none();
+    let suits = plan.needs.takes_counts
+        && only_counts
+        && numbers.clone().all(|slot| terms.contains(&slot))
+        && !(plan.shape.is_compound || plan.key.changes_fields() || plan.function.is_some());
+    suits.then(|| CountedColumns { key, numbers: numbers.map(|it| cells.column_of(it)).collect() })
 }
 
 /// Returns the slots whose cells may be terms, since nothing but a sum or an aggregate of numbers reads their columns.

@@ -75,6 +75,15 @@ impl FoldKind {
     }
 }
 
+/// What some values of one number add up to.
+#[derive(Clone, Copy)]
+pub struct Totals {
+    pub count: u64,
+    pub sum: Decimal,
+    pub least: PackedTerm,
+    pub greatest: PackedTerm,
+}
+
 /// The parts of a state that one of a record's numbers goes into, each by the index of its first word.
 #[derive(Clone, Copy, Default)]
 pub struct NumberFolds([Option<usize>; FoldKind::Squares as usize + 1]);
@@ -106,6 +115,15 @@ impl NumberFolds {
                 add_square(part(state, at), value.decimal().units().unsigned_abs());
             }
         }
+    }
+
+    /// Adds values by their `totals` to a `state` that has no sum of squares.
+    pub fn add_totals(self, state: &mut [u64], totals: Totals) {
+        let [count, sum, min, max, _] = self.0;
+        count.into_iter().for_each(|at| state[at] += totals.count);
+        sum.into_iter().for_each(|at| add_term(part(state, at), totals.sum));
+        min.into_iter().for_each(|at| lower(part(state, at), totals.least));
+        max.into_iter().for_each(|at| raise(part(state, at), totals.greatest));
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a list of aggregates needs: the fields to read, the parts of each group's state, and the streams.
 
 use super::aggregate::{Aggregate, Reading, Statistic, ValueField};
-use super::fold::{Fold, FoldKind, NumberFolds};
+use super::fold::{Fold, FoldKind, NumberFolds, Totals};
 use crate::agg::PackedTerm;
 use crate::run::bytes::MAX_VARINT;
 
@@ -143,6 +143,19 @@ impl SummaryLayout {
         for (input, folds) in self.number_folds.iter().enumerate() {
             let records = starts.iter().zip(numbers.chunks_exact(self.numbers));
             folds.add(states, records.map(|(&start, own)| (start, own[input])));
+        }
+    }
+
+    /// Whether the count of some records and the totals of their numbers tell all that a summary needs of them.
+    pub fn takes_totals(&self) -> bool {
+        self.streams() == 0 && self.folds.iter().all(|fold| fold.kind != FoldKind::Squares)
+    }
+
+    /// Adds `count` records to `state`, with the `totals` of each number that has a value in any of them.
+    pub fn add_totals(&self, state: &mut [u64], count: u64, totals: &[Option<Totals>]) {
+        self.records.iter().for_each(|records| state[records.at] += count);
+        for (folds, totals) in self.number_folds.iter().zip(totals) {
+            totals.iter().for_each(|&totals| folds.add_totals(state, totals));
         }
     }
 

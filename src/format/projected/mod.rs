@@ -2,14 +2,13 @@
 //! that blocks, passes and notices work as they do for text.
 //!
 //! A cell starts with a tag, which for a short value is its length. No byte of a cell is a newline or a NUL: a value that
-//! has either is written with the escapes of JSON. If rows are kept or removed, each ends with its number. A
-//! counted row has one short cell, and ends with the number of rows that it stands for. In a column that a job
-//! reads only as numbers, a cell may be a [`TermCell`].
+//! has either is written with the escapes of JSON. If rows are kept or removed, each ends with its number. In a column
+//! that a job reads only as numbers, a cell may be a [`TermCell`]. A [`CountedRow`] stands for many rows.
 
+mod counted;
 mod term;
 
-use std::ops::Range;
-
+pub use self::counted::{CountedRow, TermTotals};
 pub use self::term::TermCell;
 use crate::format::FieldParser;
 use crate::format::block::Record;
@@ -50,14 +49,6 @@ pub fn short_tag(length: usize) -> u8 {
 
 pub fn is_short(tag: u8) -> bool {
     (SHORT..NULL).contains(&tag)
-}
-
-/// Returns the place of the value of a counted row that lies at `line` in `text`, and its count. Returns `None` for any
-/// other line of a job that takes counted rows.
-pub fn counted_row(text: &[u8], line: Range<usize>) -> Option<(Range<usize>, u64)> {
-    let tag = *text[line.clone()].first().filter(|&&tag| is_short(tag))?;
-    let value = line.start + 1..line.start + 1 + usize::from(tag - SHORT);
-    (value.end < line.end).then(|| (value.clone(), read_number(&text[value.end..line.end])))
 }
 
 /// Whether a value with these bytes needs escapes.

@@ -12,6 +12,7 @@ mod footer;
 mod leaf;
 mod page;
 pub mod part;
+mod row_cells;
 mod rows;
 mod thrift;
 
@@ -21,4 +22,4 @@ pub use self::fault::{ParquetFault, ParquetResult};
 pub use self::file::ParquetFile;
 pub use self::footer::ITEM_MEMORY;
 pub use self::leaf::Leaf;
-pub use self::rows::uneven_columns;
+pub use self::row_cells::uneven_columns;

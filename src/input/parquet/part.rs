@@ -133,9 +133,7 @@ impl PartBinder {
             self.ruled_out += rows;
             groups.clear();
         }
-        let is_flat = matches!(&self.paths[..], [Some(path)] if path.elements.is_empty());
-        let counts_codes = projection.takes_counts && is_flat;
-        let mut memory = if counts_codes { CodeCounter::MEMORY } else { 0 };
+        let mut memory = projection.counted.as_ref().map_or(0, CodeCounter::memory);
         for (index, path) in paths.enumerate() {
             let mut each = groups
                 .iter()
@@ -160,7 +158,7 @@ impl PartBinder {
             rows,
             stored_size,
             first_number: projection.numbers_rows.then_some(first_number),
-            counts_codes,
+            counted: projection.counted.clone(),
         }));
         Ok(PartFacts { rows_before: part.row_groups.rows.start, stored_size, text_size, memory })
     }

@@ -6,23 +6,20 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::bytes::lease;
-use super::column::cells::NULL_PLACE;
-use super::column::{ColumnChunk, ColumnReader};
+use super::column::ColumnChunk;
 use super::counts::CodeCounter;
-use super::fault::{ParquetFault, ParquetResult, damaged};
+use super::fault::ParquetResult;
 use super::leaf::LeafPath;
+use super::row_cells::{ReadyCells, RowCells, uneven_columns};
 use crate::context::Context;
 use crate::format::FieldPlace;
-use crate::format::projected::{self, ABSENT, ROW_NUMBER_SIZE};
+use crate::format::projected::{self, ROW_NUMBER_SIZE};
 use crate::input::layout::InputLayout;
 use crate::input::name::InputName;
+use crate::input::projection::CountedColumns;
 use crate::input::read::ReadAt;
 use crate::run::bytes::{COPY_SLACK, copy_start};
 use crate::sys::memory::budget::Lease;
-
-/// The cells of a column that the file lacks.
-const ABSENT_PLACES: [FieldPlace; 512] = [NULL_PLACE; _];
-const ABSENT_TEXT: [u8; COPY_SLACK] = [ABSENT; _];
 
 /// All that is needed to read a part, so that no pass decodes the footer again.
 pub struct PartPlan {
@@ -33,8 +30,8 @@ pub struct PartPlan {
     pub stored_size: u64,
     /// The number of the first row, if rows end with their numbers.
     pub first_number: Option<u64>,
-    /// Whether the part may start with counted rows.
-    pub counts_codes: bool,
+    /// The columns of the counted rows, if the part may start with such.
+    pub counted: Option<CountedColumns>,
     pub _lease: Lease,
 }
 
@@ -42,75 +39,6 @@ pub struct GroupPlan {
     pub rows: u64,
     /// The chunk of each column that the file has.
     pub chunks: Vec<ColumnChunk>,
-}
-
-/// The places of the cells that are ready, and the text that they lie in.
-type ReadyCells<'a> = (&'a [FieldPlace], &'a [u8]);
-
-/// Gives one cell for each row of a column.
-struct RowCells {
-    reader: Option<Box<ColumnReader>>,
-    picker: Option<ElementPicker>,
-    /// How many cells of the batch are used up.
-    used: usize,
-}
-
-/// Picks one element out of the lists of each row.
-struct ElementPicker {
-    wanted: Vec<u64>,
-    /// The index of the latest entry in each list.
-    indices: Vec<u64>,
-    /// Whether a row has begun that has no cell yet.
-    is_owing: bool,
-    places: Vec<FieldPlace>,
-}
-
-impl ElementPicker {
-    /// Sets the cells of the rows that the current batch of `reader` settles. An empty batch is the end of the last row.
-    fn pick(&mut self, reader: &ColumnReader) {
-        let batch = reader.batch();
-        self.places.clear();
-        for (&level, &place) in batch.levels[0].iter().zip(batch.places) {
-            match (level as usize).checked_sub(1) {
-                None => self
-                    .places
-                    .extend(std::mem::replace(&mut self.is_owing, true).then_some(NULL_PLACE)),
-                Some(list) => self.indices[list] += 1,
-            }
-            self.indices[level as usize..].fill(0);
-            if self.is_owing && self.indices.iter().eq(&self.wanted) {
-                self.places.push(place);
-                self.is_owing = false;
-            }
-        }
-        if batch.places.is_empty() && std::mem::take(&mut self.is_owing) {
-            self.places.push(NULL_PLACE);
-        }
-    }
-}
-
-impl RowCells {
-    fn ready(&self) -> ReadyCells<'_> {
-        let Some(batch) = self.reader.as_ref().map(|it| it.batch()) else {
-            return (&ABSENT_PLACES, &ABSENT_TEXT);
-        };
-        (&self.picker.as_ref().map_or(batch.places, |it| &it.places)[self.used..], batch.text)
-    }
-
-    /// Makes cells ready, unless the chunk has ended, and returns how many there are.
-    fn fill(&mut self) -> ParquetResult<usize> {
-        while self.ready().0.is_empty()
-            && let Some(reader) = &mut self.reader
-        {
-            let has_entries = reader.advance()?;
-            self.picker.iter_mut().for_each(|picker| picker.pick(reader));
-            self.used = 0;
-            if !has_entries {
-                break;
-            }
-        }
-        Ok(self.ready().0.len())
-    }
 }
 
 pub struct RowReader {
@@ -139,27 +67,16 @@ impl RowReader {
         file: Arc<dyn ReadAt>,
         plan: Arc<PartPlan>,
     ) -> ParquetResult<Self> {
-        let open = |path: &Option<LeafPath>| {
-            let reader = |it: &LeafPath| {
-                ColumnReader::new(&layout.context.budget, file.clone(), plan.data_end, it.leaf)
-            };
-            let picker =
-                path.as_ref().filter(|it| !it.elements.is_empty()).map(|it| ElementPicker {
-                    wanted: it.elements.clone(),
-                    indices: vec![0; it.elements.len()],
-                    is_owing: false,
-                    places: Vec::new(),
-                });
-            Ok(RowCells { reader: path.as_ref().map(reader).transpose()?, picker, used: 0 })
-        };
+        let budget = &layout.context.budget;
+        let open = |path: &Option<_>| RowCells::new(budget, &file, plan.data_end, path.as_ref());
         // A line without a cell would be no record.
         let paths = plan.paths.iter().chain(plan.paths.is_empty().then_some(&None));
-        let counter = || {
-            lease(&layout.context.budget, "dictionary", CodeCounter::MEMORY)
-                .map(|lease| (CodeCounter::new(), lease))
+        let counter = |wanted| {
+            lease(budget, "dictionary", CodeCounter::memory(wanted))
+                .map(|lease| (CodeCounter::new(wanted), lease))
         };
         Ok(Self {
-            counter: plan.counts_codes.then(counter).transpose()?,
+            counter: plan.counted.as_ref().map(counter).transpose()?,
             columns: paths.map(open).collect::<ParquetResult<_>>()?,
             context: layout.context.clone(),
             name: name.clone(),
@@ -176,15 +93,13 @@ impl RowReader {
 
     fn read_rows(&mut self, out: &mut [u8]) -> ParquetResult<usize> {
         loop {
-            if let (Some((counter, _)), Some(column)) =
-                (&mut self.counter, &mut self.columns[0].reader)
-            {
-                match counter.write(column, self.terminator, out) {
+            if let Some((counter, _)) = &mut self.counter {
+                match counter.write(&self.columns, self.terminator, out) {
                     0 if counter.has_stopped => self.counter = None,
                     0 if self.group_rows == 0 => {}
                     0 => {
                         self.context.monitor.proceed().map_err(io::Error::other)?;
-                        let rows = counter.count(column, self.group_rows)?;
+                        let rows = counter.count(&mut self.columns, self.group_rows)?;
                         self.pass(rows)?;
                         continue;
                     }
@@ -198,17 +113,13 @@ impl RowReader {
                 return Ok(self.file.check_unchanged().map(|()| 0)?);
             }
         }
-        let mut ready = self.group_rows.try_into().unwrap_or(usize::MAX);
-        for column in &mut self.columns {
-            ready = ready.min(column.fill()?);
-        }
+        let ready = RowCells::fill_all(&mut self.columns, self.group_rows)?;
         let (rows, length) = match self.write_rows(out, if self.row_bytes == 0 { ready } else { 0 })
         {
-            _ if ready == 0 => return Err(uneven_columns()),
             (0, _) => self.write_piece(out),
             written => written,
         };
-        self.columns.iter_mut().for_each(|column| column.used += rows);
+        RowCells::consume_all(&mut self.columns, rows);
         self.pass(rows as u64).map(|()| length)
     }
 
@@ -225,14 +136,9 @@ impl RowReader {
 
     /// Checks that the row group has ended in every column, and begins the next if there is one.
     fn begin_group(&mut self) -> ParquetResult<bool> {
-        for column in self.columns.iter_mut().filter(|column| column.reader.is_some()) {
-            if column.fill()? > 0 {
-                return Err(uneven_columns());
-            }
-        }
-        let Some(group) = self.plan.groups.get(self.groups) else { return Ok(false) };
-        let readers = self.columns.iter_mut().filter_map(|column| column.reader.as_mut());
-        readers.zip(&group.chunks).for_each(|(reader, chunk)| reader.begin(chunk));
+        let group = self.plan.groups.get(self.groups);
+        RowCells::begin_all(&mut self.columns, group.map_or(&[], |it| &it.chunks))?;
+        let Some(group) = group else { return Ok(false) };
         (self.groups, self.group_rows) = (self.groups + 1, group.rows);
         Ok(true)
     }
@@ -333,8 +239,4 @@ impl Read for RowReader {
         self.read_rows(out)
             .map_err(|fault| io::Error::other(fault.explain(&self.context, &self.name)))
     }
-}
-
-pub fn uneven_columns() -> Box<ParquetFault> {
-    damaged("a column is not as long as its row group")
 }

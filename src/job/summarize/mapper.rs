@@ -95,7 +95,7 @@ impl<'a> SummaryMapper<'a> {
 impl Mapper<u64> for SummaryMapper<'_> {
     fn map(
         &mut self,
-        Batch { text, keys, records, .. }: Batch,
+        Batch { text, keys, weight, records, .. }: Batch,
         out: &mut GroupInput<u64>,
     ) -> Result<()> {
         let layout = self.layout;
@@ -125,7 +125,13 @@ impl Mapper<u64> for SummaryMapper<'_> {
             Some(uncounted) => uncounted.sift(keys, records.numbers),
             None => (&*keys, records.numbers),
         };
-        partials.add(text, keys, numbers, &mut self.writer, out)
+        let fold = |states: &mut [u64], starts: &[usize], first: usize| match records.totals {
+            Some(totals) => starts.iter().for_each(|&start| {
+                layout.add_totals(&mut states[start..], weight, totals);
+            }),
+            None => layout.add(states, starts, &numbers[first * layout.numbers..]),
+        };
+        partials.add(text, keys, fold, &mut self.writer, out)
     }
 
     fn flush(&mut self, out: &mut GroupInput<u64>) -> Result<()> {

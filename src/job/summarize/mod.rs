@@ -71,7 +71,8 @@ impl SummarizeSpec {
         let layout = Arc::new(SummaryLayout::new(aggregates, self.min_count > 0));
         let mut key = self.key.clone();
         (key.values, key.sum, key.defers_to_tally) = (Some(layout.fields.clone()), None, false);
-        let mut keys = KeyScan::open(context, inputs, &key, Needs::COUNTED)?;
+        let needs = if layout.takes_totals() { Needs::UNPLACED } else { Needs::COUNTED };
+        let mut keys = KeyScan::open(context, inputs, &key, needs)?;
         keys.prepare(
             LongEntries::memory(&keys) + context.threads * SummaryMapper::least_memory(&layout),
         )?;
@@ -126,6 +127,10 @@ fn group(
 fn volume(keys: &KeyScan, layout: &SummaryLayout) -> Result<Option<u64>> {
     if keys.input.length().is_none() {
         return Ok(None);
+    }
+    // A few counted rows can take much of the input to make, and say nothing of the rows after them.
+    if keys.plan.takes_counted_rows() {
+        return Ok(Some(keys.input.stored_bytes()));
     }
     let mut bytes = 0;
     let sampled = estimate::sample(keys, VOLUME_SAMPLE, &mut |_, batch| {

@@ -5,7 +5,7 @@
 
 use super::entry::{EntryWriter, Prefix, STATE};
 use crate::agg::summary::SummaryLayout;
-use crate::agg::{Accumulator, Occurrence, PackedTerm};
+use crate::agg::{Accumulator, Occurrence};
 use crate::context::Context;
 use crate::error::Result;
 use crate::exec::aggregate::GroupInput;
@@ -56,34 +56,32 @@ impl<'a> PartialTable<'a> {
         })
     }
 
-    /// Folds a batch of records, each of which has one of `keys` and its share of `numbers`.
+    /// Finds the states of a batch of `keys`, and has `fold` add their records. It gets the states, where those of some
+    /// consecutive keys start, and the index of the first of these keys.
     pub fn add(
         &mut self,
         text: &[u8],
-        mut keys: &[HashedKey],
-        mut numbers: &[PackedTerm],
+        all_keys: &[HashedKey],
+        fold: impl Fn(&mut [u64], &[usize], usize),
         writer: &mut EntryWriter,
         out: &mut GroupInput<u64>,
     ) -> Result<()> {
-        while let Some(first) = keys.first() {
+        let mut done = 0;
+        while let keys @ [first, ..] = &all_keys[done..] {
             let was_empty = self.table.occupied() == 0;
             let mut count = self.place(text, keys);
             if count == 0 && was_empty {
                 // The key is too long for the table, so its record is passed on by itself.
                 let mut state = self.layout.initial.clone();
-                self.layout.add(&mut state, &[0], numbers);
+                fold(&mut state, &[0], done);
                 let state = Prefix::whole(self.layout.encode(&state, &mut self.encoded));
                 writer.push(Prefix::of(first, text), STATE, state, out)?;
                 count = 1;
             } else {
-                self.layout.add(
-                    bytemuck::cast_slice_mut(&mut self.states),
-                    &self.starts[..count],
-                    numbers,
-                );
+                fold(bytemuck::cast_slice_mut(&mut self.states), &self.starts[..count], done);
             }
-            (keys, numbers) = (&keys[count..], &numbers[count * self.layout.numbers..]);
-            if !keys.is_empty() {
+            done += count;
+            if done < all_keys.len() {
                 self.flush(writer, out)?;
             }
         }

@@ -7,17 +7,16 @@ use parking_lot::Mutex;
 
 use super::batch_builder::{BatchBuilder, BatchTarget};
 use super::columnar::{ColumnarKeys, RecordCursor};
+use super::counted_rows::add_counted_rows;
 use super::extractor::Extractor;
 use super::record_scanner::{FindingIndex, RecordEnds, RecordScanner};
 use super::rejection::Rejection;
 use super::scratch::{Scratch, SharedScratch, too_long};
 use super::token_batcher::{AdmittedRecord, Interruption, TokenBatcher};
 use crate::error::{Error, ErrorKind, Result};
-use crate::format::projected::counted_row;
 use crate::format::{Block, IndexedRow, PositionalFields, Record, Syntax, fitting_format};
 use crate::input::BlockOrigin;
-use crate::key::HashedKey;
-use crate::key::batch::{AfterBatch, Batch, RecordSpan};
+use crate::key::batch::{AfterBatch, RecordSpan};
 use crate::key::filter::condition::refuse_condition;
 use crate::key::plan::KeyPlan;
 use crate::key::skip_log::findings::{FirstRecord, Symptom};
@@ -108,7 +107,8 @@ impl<'a> FieldBatcher<'a> {
                 watches_tabs = self.open(block, origin, from, ends);
             }
             if self.takes_counted_rows {
-                cursor = add_counted_rows(block, ends, cursor, to)?;
+                let Self { extractor, scanner, .. } = self;
+                cursor = add_counted_rows(extractor, scanner, block, ends, cursor, to)?;
             }
             let records = &text[from..ends.last().map_or(from, |&end| end as usize + 1)];
             if !cut.needs_start_checks && self.may_join(records) {
@@ -489,27 +489,6 @@ impl<'a> FieldBatcher<'a> {
         }
         Ok(())
     }
-}
-
-/// Gives `to` the key of each counted row from `cursor` on, with its count as its weight. Returns a cursor after them.
-#[inline(never)]
-fn add_counted_rows(
-    block: Block,
-    ends: &[u32],
-    mut cursor: RecordCursor,
-    to: &mut BatchTarget,
-) -> Result<RecordCursor> {
-    while let Some(&end) = ends.get(cursor.index)
-        && let Some((value, count)) = counted_row(block.padded, cursor.start as usize..end as usize)
-    {
-        let hash = to.hasher.hash(&block.padded[value.clone()]);
-        let key = HashedKey { start: value.start as u32, length: value.len() as u32, hash };
-        (to.digest, to.keys) = (to.digest.wrapping_add(hash.wrapping_mul(count)), to.keys + count);
-        (to.receive)(Batch::counted(block.padded, &mut [key], count))?;
-        cursor =
-            RecordCursor { index: cursor.index + 1, start: end + 1, ordinal: cursor.ordinal + 1 };
-    }
-    Ok(cursor)
 }
 
 fn several_keys(record: Record) -> Error {

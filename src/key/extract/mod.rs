@@ -2,6 +2,7 @@
 
 mod batch_builder;
 mod columnar;
+mod counted_rows;
 mod explain;
 pub mod extractor;
 mod field_batcher;

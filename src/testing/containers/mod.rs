@@ -116,26 +116,30 @@ fn parquet_gives_the_answers_of_json_lines() {
 
 #[test]
 fn counted_codes_give_the_answers_and_the_row_numbers_of_json_lines() {
-    const JOBS: [&str; 6] = [
+    const JOBS: [&str; 10] = [
         "top -n 3 -f key IN",
         "top -n 3 --least -f id IN",
         "count -f key IN --checkpoint @kept",
         "count -f key --totals IN",
         "count -f key --strict IN",
         "count -f key --by first IN",
+        "summarize -f key -a count,mean:id,min:id,max:tags.0,count:tags.0 IN",
+        "summarize -f key -a sum:id -n 3 --min-count 99 IN --checkpoint @kept",
+        "summarize -a sum:tags.0,count IN",
+        "summarize -f id -a count IN",
     ];
     let (directory, random) = (tempfile::tempdir().unwrap(), &mut Rng::with_seed(1));
     let write = |name: &str, bytes: &[u8]| fs::write(directory.path().join(name), bytes).unwrap();
-    // Each odd key ends the counted rows, in a row group or at its start.
-    let odd_keys = [Some("key"), None, Some("a\nb"), Some(&"long".repeat(60)[..])]
+    // Each odd key but the first ends the counted rows, and so does a large number.
+    let odd_keys = [Some("\x01\r"), None, Some("a\nb"), Some(&"long".repeat(60)[..])]
         .map(|it| it.map(String::from));
     for (style, odd_key) in (0..8).step_by(2).zip(odd_keys) {
         let mut rows = Vec::from_iter((0..1500).map(|_| TableRow {
             id: random.i64(-3..3),
             key: Some("k".repeat(skewed(random, 9) as usize)),
-            tags: Vec::new(),
+            tags: Vec::from_iter(random.bool().then(|| random.i64(-1 << 33..1 << 33))),
         }));
-        rows[1234].key = odd_key;
+        (rows[1234].key, rows[1400].id) = (odd_key, 1 << (8 * style));
         write("table", &pack::parquet(&rows, 400 + usize::from(style), style));
         write("lines", String::from_iter(rows.iter().map(TableRow::to_json)).as_bytes());
         for job in JOBS.map(|job| job.replacen(' ', " --json ", 1)) {
@@ -174,6 +178,7 @@ fn an_archive_gives_the_answers_of_a_directory() {
         "top -n 5 --csv -f k IN",
         "count --csv -f v,k IN --checkpoint @kept",
         "count --csv -f k --by first --position IN",
+        // Of faults in several inputs, threads report the one that they meet first.
         "count --csv -f k --strict IN --include 1*",
         "count --json -f k IN",
         "summarize --csv -f k -a median:v IN --include [1-6]*",
@@ -206,11 +211,7 @@ fn an_archive_gives_the_answers_of_a_directory() {
         write("archive", &codec.map_or(archive.clone(), |codec| compress(codec, &archive)));
         write("set", b"1\n2,7\nk,v\n");
         for job in JOBS {
-            let mut trial = Trial::drawn(directory.path(), random);
-            // Of several faults, threads report the one that they meet first.
-            if job.contains("--strict") {
-                trial.threads = 1;
-            }
+            let trial = Trial::drawn(directory.path(), random);
             // The command `sort` takes no directory, so it is given the files that `--include` would choose.
             let chosen = members.iter().step_by(if job.contains("--include") { 3 } else { 1 });
             let names = chosen.map(|(name, _)| format!("@files/{name} "));

@@ -2,7 +2,7 @@
 //! dictionary.
 
 use super::short_cell::ShortCell;
-use super::spelling::{LONGEST_TEXT, ValueType, integer};
+use super::spelling::{LONGEST_TEXT, ValueType};
 use crate::format::projected::{self, LONGEST_SHORT, NULL};
 use crate::format::{FieldPlace, Record};
 use crate::input::parquet::bytes::GrowingBuffer;
@@ -37,7 +37,17 @@ impl CellText {
 
     /// Adds the cell of one value, and returns its place.
     pub fn push(&mut self, leaf: &Leaf, value: Record) -> ParquetResult<FieldPlace> {
+        let term = if leaf.gives_terms {
+            ShortCell::of_term(leaf.value_type, value.bytes())
+        } else {
+            ShortCell::NONE
+        };
         let size = match leaf.value_type {
+            _ if term.length > 0 => {
+                let bytes = term.bytes();
+                self.room(bytes.len())?[..bytes.len()].copy_from_slice(&bytes);
+                term.length as usize
+            }
             ValueType::Bytes => {
                 let is_escaped = projected::needs_escapes(value.bytes());
                 let size = projected::cell_size(value.bytes(), is_escaped);
@@ -134,18 +144,23 @@ impl CellText {
         places: &mut [FieldPlace],
     ) -> ParquetResult<Option<bool>> {
         let values = values.as_chunks::<WIDTH>().0;
+        // The commonest types each get a loop of their own.
         match (leaf.value_type, leaf.gives_terms) {
             (ValueType::Integer, false) => self.push_numbers(values, places, ShortCell::of_integer),
-            (ValueType::Integer, true) => {
-                self.push_numbers(values, places, ShortCell::of_whole_term)
-            }
-            (ValueType::Decimal(scale @ ..=6), true) => {
-                self.push_numbers(values, places, |units| ShortCell::of_decimal(units, scale))
-            }
-            (ValueType::Float, true) if WIDTH == 8 => {
-                self.push_numbers(values, places, ShortCell::of_double)
-            }
-            _ => return Ok(None),
+            (_, false) => return Ok(None),
+            (ValueType::Integer, true) => self.push_numbers(
+                values,
+                places,
+                #[inline(always)]
+                |it| ShortCell::of_term(ValueType::Integer, it),
+            ),
+            (ValueType::Float, true) => self.push_numbers(
+                values,
+                places,
+                #[inline(always)]
+                |it| ShortCell::of_term(ValueType::Float, it),
+            ),
+            (other, true) => self.push_numbers(values, places, |it| ShortCell::of_term(other, it)),
         }
         .map(Some)
     }
@@ -157,7 +172,7 @@ impl CellText {
         &mut self,
         values: &[[u8; WIDTH]],
         places: &mut [FieldPlace],
-        cell_of: impl Fn(i64) -> Option<ShortCell>,
+        cell_of: impl Fn(&[u8]) -> ShortCell,
     ) -> ParquetResult<bool> {
         const SLOT: usize = size_of::<u128>();
         let (first, size) = (self.filled, places.len() * SLOT);
@@ -167,10 +182,8 @@ impl CellText {
             || {
                 let (mut start, mut is_done) = (first as u32, true);
                 for ((value, place), slot) in values.iter().zip(places).zip(slots) {
-                    let mut length = 0;
-                    if let Some(cell) = cell_of(integer(value)) {
-                        (*slot, length) = (cell.bytes.to_le_bytes(), cell.length);
-                    }
+                    let cell @ ShortCell { length, .. } = cell_of(value);
+                    *slot = cell.bytes();
                     (*place, is_done) = (FieldPlace { start, length }, is_done & (length > 0));
                     start += SLOT as u32;
                 }

@@ -5,7 +5,7 @@ use super::spelling::{LONGEST_TEXT, ValueType};
 use crate::format::FieldPlace;
 use crate::format::projected::{self, LONGEST_TAG};
 use crate::input::parquet::bytes::GrowingBuffer;
-use crate::input::parquet::fault::{ParquetFault, ParquetResult, damaged};
+use crate::input::parquet::fault::{ParquetResult, damaged};
 use crate::input::parquet::leaf::Leaf;
 use crate::input::parquet::page::header::PageHeader;
 use crate::input::parquet::page::values::PageValues;
@@ -113,7 +113,7 @@ impl Dictionary {
         batch: &mut CellText,
     ) -> ParquetResult<()> {
         if codes.iter().fold(false, |any, &code| any | (code >= self.count as u32)) {
-            return Err(stray_code());
+            return Err(damaged("a code is not in its dictionary"));
         }
         if let Some(width) = self.stored_width {
             let mut values = Vec::with_capacity(codes.len() * width);
@@ -135,8 +135,4 @@ impl Dictionary {
         }
         Ok(())
     }
-}
-
-pub fn stray_code() -> Box<ParquetFault> {
-    damaged("a code is not in its dictionary")
 }

@@ -13,7 +13,7 @@ use parquet::basic::CompressionCodec;
 use parquet::file::metadata::ColumnChunkMetaData;
 
 use self::cells::{BATCH_TEXT, CellText, NULL_PLACE};
-use self::dictionary::{Dictionary, stray_code};
+use self::dictionary::Dictionary;
 use self::spelling::ValueType;
 use crate::format::FieldPlace;
 use crate::input::parquet::bytes::{ByteSource, FileCursor, HeldBytes, lease};
@@ -27,9 +27,7 @@ use crate::input::read::ReadAt;
 use crate::sys::KIB;
 use crate::sys::memory::budget::{Budget, Lease};
 
-const BATCH_ENTRIES: usize = 512;
-/// One call counts no more codes than this, so that a job can be cancelled.
-const MOST_COUNTED_AT_ONCE: u64 = 1 << 24;
+pub const BATCH_ENTRIES: usize = 512;
 /// The size at which most writers end a page.
 const USUAL_PAGE: u64 = 1100 * KIB as u64;
 /// The heap bytes of a reader, and the room for the cells of a batch.
@@ -152,6 +150,9 @@ pub struct ColumnReader {
     dictionary: Dictionary,
     cells: CellText,
     places: [FieldPlace; BATCH_ENTRIES],
+    /// The codes of the batch's values, and whether each of its entries has one.
+    codes: [u32; BATCH_ENTRIES],
+    has_only_codes: bool,
     _lease: Lease,
 }
 
@@ -184,6 +185,8 @@ impl ColumnReader {
             dictionary: Dictionary::new(budget),
             cells: CellText::new(budget, "value"),
             places: [NULL_PLACE; _],
+            codes: [0; _],
+            has_only_codes: false,
             _lease,
         }))
     }
@@ -217,6 +220,7 @@ impl ColumnReader {
             _ => definitions.iter().map(|&level| u32::from(level == highest)).sum::<u32>() as usize,
         };
         let mut count = self.read_values(wanted)?;
+        self.has_only_codes = self.values.has_codes() && wanted == rest.len();
         let definitions = &self.levels[1].decoded[rest.clone()];
         let mut with_values =
             definitions.iter().enumerate().filter(|(_, level)| **level == highest);
@@ -235,40 +239,23 @@ impl ColumnReader {
         Ok(true)
     }
 
-    /// Adds up the next entries by their codes, while all have values in a dictionary of at most `most_values` that is
-    /// countable. `counts` must be empty, and no batch may have been taken from the chunk. Returns how many were counted.
-    pub fn count_codes(&mut self, counts: &mut Vec<u32>, most_values: u64) -> ParquetResult<u64> {
-        let (mut counted, highest) = (0, self.leaf.levels[1]);
-        while counted < MOST_COUNTED_AT_ONCE && (self.decoded > 0 || self.decode_levels()?) {
-            let Levels { decoded: levels, run, .. } = &self.levels[1];
-            let has_values =
-                *run == Some(highest) || levels[..self.decoded].iter().all(|&it| it == highest);
-            let suits = |&values: &usize| {
-                values as u64 <= most_values && has_values && self.values.has_codes()
-            };
-            let Some(values) = self.dictionary.countable().filter(suits) else { break };
-            counts.resize(values, 0);
-            let codes = &mut [0; BATCH_ENTRIES][..std::mem::take(&mut self.decoded)];
-            self.values.codes(codes)?;
-            for &code in &*codes {
-                *counts.get_mut(code as usize).ok_or_else(stray_code)? += 1;
-            }
-            counted += codes.len() as u64;
-        }
-        Ok(counted)
+    /// Returns the code of each entry of the batch and the size of their dictionary, if all have one that may be counted.
+    pub fn codes(&self) -> Option<(&[u32], usize)> {
+        let values = self.dictionary.countable().filter(|_| self.has_only_codes)?;
+        Some((&self.codes[..self.batch.len()], values))
     }
 
-    /// Returns the cell of a code that has been counted.
+    /// Returns the cell of one of those codes.
     pub fn cell_of(&self, code: usize) -> &[u8] {
         self.dictionary.cell(code)
     }
 
     /// Makes cells of up to `wanted` values, and of at least one unless that is 0. Returns how many there are.
     fn read_values(&mut self, wanted: usize) -> ParquetResult<usize> {
-        let Self { leaf, values, dictionary, cells, places, .. } = self;
+        let Self { leaf, values, dictionary, cells, places, codes, .. } = self;
         let wanted = wanted.min(BATCH_TEXT / leaf.width.unwrap_or(0).max(1) + 1);
         if values.has_codes() {
-            let codes = &mut [0; BATCH_ENTRIES][..wanted];
+            let codes = &mut codes[..wanted];
             values.codes(codes)?;
             return dictionary.look_up(leaf, codes, places, cells).map(|()| wanted);
         }
