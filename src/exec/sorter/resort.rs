@@ -38,9 +38,12 @@ impl Resort {
         // The merge must be able to read the two longest entries at once.
         let reserved = (self.memory / 2).min(self.memory.saturating_sub(2 * longest + MIB));
         let sorted = RunBuilder::finish_leaving(context, encoder, builders, reserved)?.sorted;
-        let memory =
-            reserved.min(context.budget.available().saturating_sub(sorted.shape().reader_memory));
-        let threads = (memory / 4 / (longest + READER_MEMORY)).clamp(1, context.threads);
+        let (available, merge_memory) = (context.budget.available(), sorted.shape().reader_memory);
+        let memory = reserved.min(available.saturating_sub(merge_memory));
+        // The builders lease part of their memory only when they spill, so the merge must not count on it.
+        let merges = (available - memory).checked_div(merge_memory).unwrap_or(usize::MAX);
+        let threads =
+            (memory / 4 / (longest + READER_MEMORY)).min(merges).clamp(1, context.threads);
         let _readers = context.budget.lease(threads * READER_MEMORY)?;
         let memory = memory.saturating_sub(threads * (longest + READER_MEMORY + KIB));
         let mut workers = Vec::new();
