@@ -9,7 +9,7 @@ use crate::error::ErrorKind;
 use crate::sys::fs::Operation;
 use crate::sys::fs::faults::Fault;
 
-const OTHERS: [FaultJob; 30] = [
+const OTHERS: [FaultJob; 31] = [
     ("top -n 3 @pipe < even", None),
     ("top -n 3 @pipe @even < skewed.zst", Some("proof")),
     ("count @pipe @even < small.tally", None),
@@ -35,6 +35,7 @@ const OTHERS: [FaultJob; 30] = [
     ("count --csv -f key @tables.zip @tables.tar", None),
     ("sort --csv -k key @pipe < tables.tar.lz4", None),
     ("summarize -f key -a mean:id --format parquet @pipe < rows.parquet", None),
+    ("summarize -a sum:id,max:tags.0 @rows.parquet", None),
     ("select --csv -f key,amount --format parquet @table.csv", None),
     ("info --verify @small.tally", None),
     ("lookup @small.tally key/1 key/7", None),

@@ -25,7 +25,7 @@ const OUTPUTS: [&str; 2] = ["out", "removed"];
 /// A command, and the plan that it must follow if it is `top`.
 type FaultJob = (&'static str, Option<&'static str>);
 
-const RESUMABLE: [FaultJob; 27] = [
+const RESUMABLE: [FaultJob; 26] = [
     ("top -n 3 @even @skewed", None),
     ("top -n 3 @skewed @even.gz", Some("proof")),
     ("top -n 60 @even @small.tally @skewed", Some("proof")),
@@ -40,7 +40,6 @@ const RESUMABLE: [FaultJob; 27] = [
     ("summarize -d / -f 2 -a count,median:2 -n 70 @even @skewed.zst", None),
     ("count --log-format w3c -f path,status:100 @w3c @w3c.gz", None),
     ("top -n 9 -f key,tags.0 @rows.parquet", Some("two-pass")),
-    ("summarize -a sum:id,max:tags.0 @rows.parquet", None),
     ("count --csv -f key @tables.tar.lz4", None),
     ("first @even @skewed", None),
     ("first -n 2 --position @few @even.gz @skewed", None),
