@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::HashedKey;
-use crate::agg::summary::Totals;
+use crate::agg::summary::NumberTotals;
 use crate::agg::{Accumulator, Decimal, PackedTerm};
 use crate::error::Result;
 use crate::format::Record;
@@ -126,7 +126,7 @@ pub struct BatchRecords<'a> {
     /// The numbers of each key's record, end to end, if the job has aggregates.
     pub numbers: &'a [PackedTerm],
     /// The totals in place of each number, if the batch is one counted row of Parquet.
-    pub totals: Option<&'a [Option<Totals>]>,
+    pub totals: Option<&'a [Option<NumberTotals>]>,
     /// The batch's records that have no key, if the job prints records. With tokens it lists every record, in the batch
     /// that has the record's last key or in a later one.
     pub keyless: &'a [RecordSpan],

@@ -77,7 +77,7 @@ impl FoldKind {
 
 /// What some values of one number add up to.
 #[derive(Clone, Copy)]
-pub struct Totals {
+pub struct NumberTotals {
     pub count: u64,
     pub sum: Decimal,
     pub least: PackedTerm,
@@ -118,7 +118,7 @@ impl NumberFolds {
     }
 
     /// Adds values by their `totals` to a `state` that has no sum of squares.
-    pub fn add_totals(self, state: &mut [u64], totals: Totals) {
+    pub fn add_totals(self, state: &mut [u64], totals: NumberTotals) {
         let [count, sum, min, max, _] = self.0;
         count.into_iter().for_each(|at| state[at] += totals.count);
         sum.into_iter().for_each(|at| add_term(part(state, at), totals.sum));

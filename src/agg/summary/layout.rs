@@ -1,7 +1,7 @@
 //! What a list of aggregates needs: the fields to read, the parts of each group's state, and the streams.
 
 use super::aggregate::{Aggregate, Reading, Statistic, ValueField};
-use super::fold::{Fold, FoldKind, NumberFolds, Totals};
+use super::fold::{Fold, FoldKind, NumberFolds, NumberTotals};
 use crate::agg::PackedTerm;
 use crate::run::bytes::MAX_VARINT;
 
@@ -152,7 +152,7 @@ impl SummaryLayout {
     }
 
     /// Adds `count` records to `state`, with the `totals` of each number that has a value in any of them.
-    pub fn add_totals(&self, state: &mut [u64], count: u64, totals: &[Option<Totals>]) {
+    pub fn add_totals(&self, state: &mut [u64], count: u64, totals: &[Option<NumberTotals>]) {
         self.records.iter().for_each(|records| state[records.at] += count);
         for (folds, totals) in self.number_folds.iter().zip(totals) {
             totals.iter().for_each(|&totals| folds.add_totals(state, totals));

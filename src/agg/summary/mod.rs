@@ -12,6 +12,6 @@ pub mod number_code;
 
 pub use self::aggregate::{Aggregate, Reading, Statistic, ValueField};
 pub use self::figure::is_a_time;
-pub use self::fold::{Totals, time_as_term, without_spelling};
+pub use self::fold::{NumberTotals, time_as_term, without_spelling};
 pub use self::group_summary::GroupSummary;
 pub use self::layout::SummaryLayout;

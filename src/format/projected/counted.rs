@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{NULL, TermCell, read_number, spell_number};
 use crate::agg::Decimal;
-use crate::agg::summary::Totals;
+use crate::agg::summary::NumberTotals;
 use crate::format::FieldPlace;
 use crate::sys::simd::cpu;
 
@@ -66,12 +66,12 @@ impl TermTotals {
         }
     }
 
-    fn totals(self) -> Option<Totals> {
+    fn totals(self) -> Option<NumberTotals> {
         let Self { count, floors, millionths, extremes } = self;
         let fractions = Decimal::of_units(i128::from(millionths) * i128::from(TermCell::UNITS));
         let [least, greatest] = extremes.map(|bits| TermCell::of_bits(bits).term());
         let sum = Decimal::new(floors.into(), 0).plus(fractions);
-        (count > 0).then_some(Totals { count, sum, least, greatest })
+        (count > 0).then_some(NumberTotals { count, sum, least, greatest })
     }
 }
 
@@ -108,7 +108,7 @@ impl<'a> CountedRow<'a> {
     }
 
     /// Returns the totals of each number, or `None` for one that has only nulls.
-    pub fn totals(&self) -> impl Iterator<Item = Option<Totals>> {
+    pub fn totals(&self) -> impl Iterator<Item = Option<NumberTotals>> {
         self.totals.as_chunks::<WORD_SIZE>().0.as_chunks::<TOTALS_WORDS>().0.iter().map(|words| {
             bytemuck::cast::<_, TermTotals>(words.map(|word| read_number(&word))).totals()
         })

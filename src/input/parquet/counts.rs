@@ -1,8 +1,8 @@
 //! Counts rows by the codes of their key's dictionary, for a job that only counts them and adds up their numbers.
 //!
 //! The text of a part then starts with [counted rows](CountedRow): one for each key of a row group. They stop for good at
-//! the first row with no such code, or with a number that is not held as a term. Empty lines then make up for the rows that were
-//! left out, so that a message about a later row still has its number.
+//! the first row with no such code, or with a number that is not held as a term. Empty lines then make up for the rows that
+//! were left out, so that a message about a later row still has its number.
 
 use std::collections::VecDeque;
 use std::io::Read;
