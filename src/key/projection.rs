@@ -40,8 +40,8 @@ pub fn projection(plan: &KeyPlan) -> Option<Projection> {
     })
 }
 
-/// Returns the columns of counted rows, if a key is one cell of a Parquet row as it is, or nothing. All else that is asked of
-/// a row must be numbers for aggregates.
+/// Returns the columns of counted rows, if the job can take such. Its key must be one cell of a Parquet row as it is, unless
+/// it has no key, and all else that it reads must be numbers for aggregates.
 pub(super) fn counted_columns(plan: &KeyPlan) -> Option<CountedColumns> {
     let FieldParser::Projected(cells) = &plan.parser else { return None };
     let key = match plan.parts[..] {

@@ -33,7 +33,8 @@ impl TermCell {
         Self { floor: bits >> MILLIONTHS_BITS, millionths: bits & ((1 << MILLIONTHS_BITS) - 1) }
     }
 
-    /// Returns the bytes of the cell in two words, with the first lowest. Each step moves apart the halves of all the groups of bits.
+    /// Returns the bytes of the cell in two words, with the first lowest. Each step moves apart the halves of all the
+    /// groups of bits.
     #[inline(always)]
     pub fn to_words(self) -> [u64; 2] {
         let bits = self.bits() as u64;

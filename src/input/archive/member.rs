@@ -17,7 +17,7 @@ use crate::input::read::ReadAt;
 pub const LONGEST_NAME: usize = 4096;
 
 /// Chooses among the members of an archive by their names.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct MemberChoice {
     /// The patterns of which a name must match one, unless there are none.
     pub globs: GlobSet,

@@ -147,20 +147,22 @@ impl CellText {
         // The commonest types each get a loop of their own.
         match (leaf.value_type, leaf.gives_terms) {
             (ValueType::Integer, false) => self.push_numbers(values, places, ShortCell::of_integer),
-            (_, false) => return Ok(None),
             (ValueType::Integer, true) => self.push_numbers(
                 values,
                 places,
                 #[inline(always)]
                 |it| ShortCell::of_term(ValueType::Integer, it),
             ),
-            (ValueType::Float, true) => self.push_numbers(
+            (ValueType::Float, true) if WIDTH == 8 => self.push_numbers(
                 values,
                 places,
                 #[inline(always)]
                 |it| ShortCell::of_term(ValueType::Float, it),
             ),
-            (other, true) => self.push_numbers(values, places, |it| ShortCell::of_term(other, it)),
+            (decimal @ (ValueType::Decimal(..=6) | ValueType::WideDecimal(..=6)), true) => {
+                self.push_numbers(values, places, |it| ShortCell::of_term(decimal, it))
+            }
+            _ => return Ok(None),
         }
         .map(Some)
     }
