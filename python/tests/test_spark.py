@@ -180,6 +180,10 @@ def test_a_data_frame_in_and_out(spark, data):
     assert sorted(sums) == [(Decimal("1.75"), ["a\\b"]), (2, ["a", "b"])]
 
 
+def test_the_examples_of_the_manual(spark, run_examples):
+    run_examples("docs/cluster.md")
+
+
 def test_a_long_answer_comes_in_rounds(spark, data, monkeypatch):
     monkeypatch.setattr("linemill.spark._ROUND_BYTES", 1)
     lines = spark.read.text(str(data / "even"), lineSep="\n")
