@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::format::Record;
 use crate::group::{Arena, Dump};
+use crate::key::{HashedKey, tagged};
 use crate::order::EntryEncoder;
 use crate::run::bytes::copy_start;
 
@@ -83,6 +84,21 @@ impl RunBuilder {
         } else {
             self.make_room_for_parts(context, encoder, parts, last)
         }
+    }
+
+    /// Adds the [tagged entry](tagged) of `key`, whose bytes lie in `text`.
+    #[inline(always)]
+    pub fn add_tagged(
+        &mut self,
+        context: &Context,
+        encoder: &impl EntryEncoder,
+        key: &HashedKey,
+        text: &[u8],
+        tag: u64,
+        payload: Record,
+    ) -> Result<()> {
+        let parts = [&tagged::prefix(key), key.bytes(text), &tag.to_be_bytes()];
+        self.add_parts(context, encoder, parts, payload)
     }
 
     #[inline(always)]

@@ -22,7 +22,7 @@ use crate::exec::sorter::{Resort, RunBuilder, Verbatim};
 use crate::format::joined::{RecordJoiner, Side};
 use crate::group::Multimap;
 use crate::input::{BlockOrder, ReadMode};
-use crate::key::{AfterBatch, BATCH_SIZE, Batch, HashedKey, Key, tagged};
+use crate::key::{AfterBatch, BATCH_SIZE, Batch, HashedKey, Key};
 use crate::sieve::NarrowSieve;
 use crate::sys::thread::turns::Turns;
 
@@ -170,9 +170,8 @@ impl PartnerLoader<'_> {
             self.joiner.note_width(Side::Right, record);
             if index.map_or(self.keeps_keyless, |index| may_match[index]) {
                 let key = index.map_or(HashedKey::default(), |index| keys[index]);
-                let tag = (records.position + u64::from(span.start()) + 1).to_be_bytes();
-                let parts = [&tagged::prefix(&key), key.bytes(text), &tag];
-                builder.add_parts(self.context, &Verbatim, parts, record)?;
+                let tag = records.position + u64::from(span.start()) + 1;
+                builder.add_tagged(self.context, &Verbatim, &key, text, tag, record)?;
             }
         }
         builder.note_growth();

@@ -85,9 +85,8 @@ pub fn add_entries(
     let add = |builder: &mut RunBuilder, Batch { text, keys, records, .. }: Batch| {
         for (index, key) in keys.iter().enumerate() {
             let tag = LATER + records.position_of(index, key);
-            for tag in [tag, HAS_LEFT].iter().take(1 + usize::from(loader.keeps_keyless)) {
-                let parts = [&tagged::prefix(key), key.bytes(text), &tag.to_be_bytes()];
-                builder.add_parts(loader.context, &Verbatim, parts, Record::of(&[]))?;
+            for &tag in [tag, HAS_LEFT].iter().take(1 + usize::from(loader.keeps_keyless)) {
+                builder.add_tagged(loader.context, &Verbatim, key, text, tag, Record::of(&[]))?;
             }
         }
         builder.note_growth();

@@ -18,7 +18,7 @@ use crate::exec::scan::{KeyScan, TextSink};
 use crate::exec::sorter::{Resort, RunBuilder};
 use crate::format::Framing;
 use crate::input::{BlockOrder, Input, ReadMode};
-use crate::key::{AfterBatch, Batch, HashedKey, Key, Needs, tagged};
+use crate::key::{AfterBatch, Batch, HashedKey, Key, Needs};
 use crate::message::wording::{either, naming_flags};
 use crate::run::MergeInputs;
 use crate::sys::KIB;
@@ -182,8 +182,7 @@ impl Ranker<'_> {
             // The records without a value form one more group.
             let key = index.map_or(HashedKey::default(), |index| keys[index]);
             if self.bounds.admits(key.bytes(text), key.hash, rank) {
-                let parts = [&tagged::prefix(&key), key.bytes(text), &rank.to_be_bytes()];
-                self.builder.add_parts(context, &encoder, parts, line())?;
+                self.builder.add_tagged(context, &encoder, &key, text, rank, line())?;
             }
         }
         self.builder.note_growth();
