@@ -257,16 +257,14 @@ pub fn group_in_order<V: Value>(
 
 /// Notes for the statistics how every key of `keys` came to be in `groups`.
 pub fn note_plan<V: Value>(keys: &KeyScan, groups: &Groups<V>) {
-    let (plan, reason) = match (groups.is_in_memory(), keys.counted.tally_bytes()) {
-        (true, _) => ("table", "the keys fit in memory"),
-        _ if groups.is_partitioned() => ("partitions", "the keys did not fit in memory"),
-        (false, 0) if keys.context.checkpoint.is_some() => {
-            ("runs", "a checkpoint saves the keys in runs")
-        }
-        (false, 0) => ("runs", "the keys did not fit in memory"),
-        (false, _) => ("runs", "tallies are merged as they lie"),
+    let has_tallies = keys.counted.tally_bytes() > 0;
+    let reason = match groups.is_partitioned() {
+        false if groups.is_in_memory() => "the keys fit in memory",
+        false if has_tallies => "tallies are merged as they lie",
+        false if keys.context.checkpoint.is_some() => "a checkpoint saves the keys in runs",
+        _ => "the keys did not fit in memory",
     };
-    keys.context.monitor.note_plan(plan, reason);
+    keys.context.monitor.note_plan(groups.plan_name(), reason);
 }
 
 fn fill<V: Value>(

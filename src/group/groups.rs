@@ -104,6 +104,15 @@ impl<V: Value> Groups<V> {
         self.partitions.is_some()
     }
 
+    /// Returns the name that the statistics give to a plan whose keys end up where these are.
+    pub fn plan_name(&self) -> &'static str {
+        match self.is_partitioned() {
+            true => "partitions",
+            false if self.is_in_memory() => "table",
+            false => "runs",
+        }
+    }
+
     /// Returns the runs of a grouper that has spilled to runs.
     pub fn into_run_sets(self) -> Vec<RunSet<V>> {
         self.run_sets

@@ -123,7 +123,7 @@ impl FirstSpec {
     ) -> Result<SingleSource> {
         let groups = count_all_after(keys, KeyOrder::Any, head)?;
         if groups.is_partitioned() {
-            context.monitor.update_stats(|stats| stats.plan = "partitions");
+            context.monitor.update_stats(|stats| stats.plan = groups.plan_name());
         }
         // The merge keeps its memory while positions are looked up, and that lookup decodes the files again.
         let _decoder = context.budget.lease(if self.positions {

@@ -166,8 +166,7 @@ impl<'a> TopSearch<'a> {
 
     fn rank_all<V: Measure>(&self, groups: Groups<V>) -> Result<TopN> {
         if !groups.is_in_memory() {
-            let plan = if groups.is_partitioned() { "partitions" } else { TopPlan::Runs.name() };
-            self.context.monitor.update_stats(|stats| stats.plan = plan);
+            self.context.monitor.update_stats(|stats| stats.plan = groups.plan_name());
         }
         self.select(groups, 0)
     }
