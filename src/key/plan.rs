@@ -208,6 +208,11 @@ impl KeyPlan {
             && !(self.key.is_structured() || self.needs.numbers_records())
     }
 
+    /// Whether a key may differ from its fields, because a regex, tokens, a normaliser or a function makes it.
+    pub(super) fn rewrites_fields(&self) -> bool {
+        self.key.changes_fields() || self.function.is_some()
+    }
+
     /// Whether a part of a Parquet file may give one line for many rows.
     pub fn takes_counted_rows(&self) -> bool {
         counted_columns(self).is_some()

@@ -54,7 +54,7 @@ pub(super) fn counted_columns(plan: &KeyPlan) -> Option<CountedColumns> {
     let suits = plan.needs.takes_counts
         && only_counts
         && numbers.clone().all(|slot| terms.contains(&slot))
-        && !(plan.shape.is_compound || plan.key.changes_fields() || plan.function.is_some());
+        && !(plan.shape.is_compound || plan.rewrites_fields());
     suits.then(|| CountedColumns { key, numbers: numbers.map(|it| cells.column_of(it)).collect() })
 }
 

@@ -50,8 +50,8 @@ impl ColumnarKeys {
         let slots =
             leading.map(Some).chain(plan.parts.iter().map(KeyPart::slot)).collect::<Option<_>>()?;
         let searches = plan.matching.is_some() || plan.excluding.is_some() || plan.strip.is_some();
-        let changes = plan.key.changes_fields() || plan.function.is_some();
-        let suits = !searches && !changes && !plan.framing.words && Sifter::suits(plan);
+        let suits =
+            !searches && !plan.rewrites_fields() && !plan.framing.words && Sifter::suits(plan);
         let grid = suits.then(|| FieldGrid::new(plan))?;
         Some(Self {
             sifter: Sifter::of(plan),
