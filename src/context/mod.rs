@@ -9,6 +9,7 @@ mod resources;
 use std::sync::Arc;
 use std::thread;
 
+pub use self::parallel::first_cause;
 pub use self::resources::Resources;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::display::{HumanBytes, memory_flag};

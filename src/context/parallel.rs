@@ -74,8 +74,13 @@ impl Context {
             });
             finished.chain([own]).collect()
         });
-        // Workers that were stopped say "cancelled", so the cause is the error that says otherwise.
-        let errors = outcomes.into_iter().filter_map(Result::err);
-        errors.min_by_key(|error| error.kind() == ErrorKind::Cancelled).map_or(Ok(()), Err)
+        first_cause(outcomes)
     }
+}
+
+/// Combines the outcomes of threads that worked together. When one fails, the others are stopped and say "cancelled", so
+/// the first error of another kind is the cause.
+pub fn first_cause(outcomes: impl IntoIterator<Item = Result<()>>) -> Result<()> {
+    let errors = outcomes.into_iter().filter_map(Result::err);
+    errors.min_by_key(|error| error.kind() == ErrorKind::Cancelled).map_or(Ok(()), Err)
 }

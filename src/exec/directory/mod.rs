@@ -23,8 +23,8 @@ use super::filter::FilterOutputs;
 #[cfg(feature = "parquet")]
 use super::parquet::RowCopier;
 use super::scan::KeyScan;
-use crate::context::Context;
-use crate::error::{Error, ErrorKind, Result};
+use crate::context::{Context, first_cause};
+use crate::error::{Error, Result};
 use crate::input::InputLayout;
 use crate::sys::KIB;
 use crate::sys::memory::pages::Pages;
@@ -143,9 +143,7 @@ impl OutputDirectory {
             let joined = workers
                 .into_iter()
                 .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            // Those that were stopped say "cancelled", so the cause is the error that says otherwise.
-            let errors = joined.chain([outcome]).filter_map(Result::err);
-            errors.min_by_key(|error| error.kind() == ErrorKind::Cancelled).map_or(Ok(()), Err)
+            first_cause(joined.chain([outcome]))
         })?;
         drop(encoders);
         Ok(HeldFiles { files: turns.into_inner(), plan: self.plan })

@@ -4,11 +4,11 @@ use std::io::Write;
 
 use fastrand::Rng;
 
+use crate::time::MONTHS;
+
 const LINES_PER_SECOND: u64 = 50;
 /// Every month has at least this many days, and the log skips any later days.
 const DAYS_PER_MONTH: u64 = 28;
-const MONTHS: [&str; 12] =
-    ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 const METHODS: [&str; 4] = ["GET", "POST", "HEAD", "PUT"];
 const STATUSES: [u16; 6] = [200, 304, 404, 301, 403, 500];
 const AGENTS: [&str; 4] = [
