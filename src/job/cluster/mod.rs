@@ -34,7 +34,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::exec::scan::KeyScan;
 use crate::exec::top_n::RankQuery;
-use crate::key::{Key, KeyPlan, Needs, settled_key};
+use crate::key::{Key, KeyPlan, Needs, parquet_key, settled_key};
 use crate::notice::Message;
 use crate::sys::memory::budget::Lease;
 
@@ -123,7 +123,7 @@ impl ClusterStep {
         spec.key =
             settled_key(spec.key, job.tally_options.as_deref()).ok_or_else(frame::damaged)?;
         if job.is_of_parquet {
-            spec.key = spec.key.for_parquet()?;
+            spec.key = parquet_key(spec.key)?;
         }
         let key_plan = KeyPlan::new(&context, &spec.key, spec.needs)?;
         spec.query.aggregation = key_plan.shape.aggregation;

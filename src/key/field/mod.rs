@@ -6,7 +6,7 @@ mod numbers;
 pub mod slots;
 pub mod steps;
 mod text;
-mod url;
+pub mod url;
 
 use self::steps::{StepFault, Steps};
 use super::extract::rejection::Rejection;

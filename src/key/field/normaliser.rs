@@ -5,9 +5,9 @@ use std::fmt;
 use icu_casemap::CaseMapper;
 use writeable::Writeable;
 
-use super::url;
+use super::url::{self, URL_PARTS, UrlPart};
 use crate::key::compound;
-use crate::key::spec::{Key, URL_PARTS, UrlPart};
+use crate::key::spec::Key;
 
 #[derive(Clone, Copy)]
 pub struct Normaliser {

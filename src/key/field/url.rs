@@ -3,7 +3,37 @@
 use memchr::{memchr, memchr2, memrchr};
 
 use crate::format::without_port;
-use crate::key::spec::UrlPart;
+
+/// The part of a URL that [`Key::url`](crate::Key::url) keeps.
+///
+/// ```
+/// use linemill::{Input, Key, Top, UrlPart};
+///
+/// for (part, expected) in [
+///     (UrlPart::Host, "example.org"),
+///     (UrlPart::Path, "/figs"),
+///     (UrlPart::NoQuery, "https://Example.org:8080/figs"),
+/// ] {
+///     let urls = Input::reader(&b"https://Example.org:8080/figs?page=2\n"[..]);
+///     let best = Top::new(1).key(Key::record().url(part)).run([urls])?.next().unwrap()?;
+///     assert_eq!(best.key().as_bstr(), expected);
+/// }
+/// # Ok::<(), linemill::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum UrlPart {
+    /// The host in lower case, without user and port.
+    Host,
+    /// The text from after the host up to `?` or `#`.
+    Path,
+    /// Everything before `?` or `#`.
+    NoQuery,
+}
+
+/// Each part with its name in options and steps.
+pub const URL_PARTS: [(UrlPart, &str); 3] =
+    [(UrlPart::Host, "host"), (UrlPart::Path, "path"), (UrlPart::NoQuery, "no-query")];
 
 /// What follows these schemes could pass for a port, or for a password and a host.
 const HOSTLESS_SCHEMES: [&str; 10] =

@@ -1,18 +1,18 @@
 //! [`Key`], the settings that say how a job cuts records and takes their keys.
 
+pub mod function;
 mod options;
 pub mod resolved;
 
-use std::fmt;
 use std::sync::Arc;
 
+use self::function::KeyFunction;
 use crate::agg::summary::ValueField;
-use crate::error::{Error, ErrorKind, Result};
 use crate::format::csv::CsvDialect;
 use crate::format::{Boundary, Delimiter, Framing, Syntax, list};
 use crate::input::{HeaderSpec, WantedNames};
+use crate::key::field::url::UrlPart;
 use crate::key::token::Tokens;
-use crate::message::wording::naming_flags;
 
 /// How a job cuts its input into records and takes a key from each.
 ///
@@ -83,56 +83,6 @@ pub struct ReadOptions {
     pub header: Option<u64>,
     pub comment: Option<Vec<u8>>,
     pub is_strict: bool,
-}
-
-/// The part of a URL that [`Key::url`] keeps.
-///
-/// ```
-/// use linemill::{Input, Key, Top, UrlPart};
-///
-/// for (part, expected) in [
-///     (UrlPart::Host, "example.org"),
-///     (UrlPart::Path, "/figs"),
-///     (UrlPart::NoQuery, "https://Example.org:8080/figs"),
-/// ] {
-///     let urls = Input::reader(&b"https://Example.org:8080/figs?page=2\n"[..]);
-///     let best = Top::new(1).key(Key::record().url(part)).run([urls])?.next().unwrap()?;
-///     assert_eq!(best.key().as_bstr(), expected);
-/// }
-/// # Ok::<(), linemill::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum UrlPart {
-    /// The host in lower case, without user and port.
-    Host,
-    /// The text from after the host up to `?` or `#`.
-    Path,
-    /// Everything before `?` or `#`.
-    NoQuery,
-}
-
-pub(super) const URL_PARTS: [(UrlPart, &str); 3] =
-    [(UrlPart::Host, "host"), (UrlPart::Path, "path"), (UrlPart::NoQuery, "no-query")];
-
-type KeyFn = dyn Fn(&[u8], &mut dyn FnMut(&[u8])) + Send + Sync;
-
-/// The closure given to [`Key::function`]. Two are equal only if they are clones of each other.
-#[derive(Clone)]
-pub struct KeyFunction(pub Arc<KeyFn>);
-
-impl PartialEq for KeyFunction {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Eq for KeyFunction {}
-
-impl fmt::Debug for KeyFunction {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("Function(..)")
-    }
 }
 
 impl Key {
@@ -605,27 +555,6 @@ impl Key {
 
     pub(crate) fn with_syntax(syntax: Syntax, argument: &str) -> Self {
         Self { syntax, syntax_argument: argument.into(), ..Self::default() }
-    }
-
-    /// Returns this key for inputs that are Parquet. What it says of the layout of text is dropped, since that may be
-    /// meant for another operand.
-    pub(crate) fn for_parquet(self) -> Result<Self> {
-        let is_searched = !self.filters.matching.is_empty() || !self.filters.excluding.is_empty();
-        let fault = match self.syntax {
-            Syntax::Words => {
-                "it has no words outside its columns; use --tokens words and --fields in place of --words"
-            }
-            _ if is_searched => {
-                "it has no lines for --match or --exclude to search; use --where 'COLUMN~REGEX', or !~"
-            }
-            _ if self.strip.is_some() => "it has no lines with a prefix; leave out --strip",
-            _ => {
-                let read_options = ReadOptions { header: None, comment: None, ..self.read_options };
-                let (syntax, syntax_argument) = (Syntax::Parquet, String::new());
-                return Ok(Self { syntax, syntax_argument, delimiter: None, read_options, ..self });
-            }
-        };
-        Err(Error::new(ErrorKind::Invalid, format!("cannot read Parquet: {}", naming_flags(fault))))
     }
 
     pub(crate) fn is_of_parquet(&self) -> bool {

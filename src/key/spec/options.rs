@@ -1,8 +1,9 @@
 //! Converts a [`Key`] to and from the options that a tally stores.
 
-use super::{Filters, Key, ReadOptions, URL_PARTS};
+use super::{Filters, Key, ReadOptions};
 use crate::error::Result;
 use crate::format::{Delimiter, Syntax, SyntaxRules};
+use crate::key::field::url::URL_PARTS;
 use crate::key::token::TOKEN_NAMES;
 use crate::message::display::{Visible, shell_word};
 use crate::message::wording::either;

@@ -9,6 +9,7 @@ use crate::key::field::slots::shortest_name;
 use crate::key::needs::Needs;
 use crate::key::token::Tokens;
 use crate::message::display::Excerpt;
+use crate::message::wording::naming_flags;
 use crate::tally::TallyFile;
 
 /// The key of a job, and the tally that it was taken from, if any.
@@ -52,7 +53,7 @@ impl ResolvedKey {
 
     /// Returns the key for sources that are Parquet, or else the key as it is.
     pub fn for_sources(self, are_parquet: bool) -> Result<Self> {
-        Ok(if are_parquet { Self { key: self.key.for_parquet()?, ..self } } else { self })
+        Ok(if are_parquet { Self { key: parquet_key(self.key)?, ..self } } else { self })
     }
 
     /// Whether the caller gave the key, and not a tally.
@@ -120,6 +121,27 @@ pub fn settled_key(given: Key, source_tally: Option<&[String]>) -> Option<Key> {
     let Some(options) = source_tally else { return Some(Key { defers_to_tally: false, ..given }) };
     let key = options.iter().try_fold(Key::record(), |key, option| key.with_option(option))?;
     Some(Key { read_options: given.read_options, ..key })
+}
+
+/// Returns `key` for inputs that are Parquet. What it says of the layout of text is dropped, since that may be
+/// meant for another operand.
+pub fn parquet_key(key: Key) -> Result<Key> {
+    let is_searched = !key.filters.matching.is_empty() || !key.filters.excluding.is_empty();
+    let fault = match key.syntax {
+        Syntax::Words => {
+            "it has no words outside its columns; use --tokens words and --fields in place of --words"
+        }
+        _ if is_searched => {
+            "it has no lines for --match or --exclude to search; use --where 'COLUMN~REGEX', or !~"
+        }
+        _ if key.strip.is_some() => "it has no lines with a prefix; leave out --strip",
+        _ => {
+            let read_options = ReadOptions { header: None, comment: None, ..key.read_options };
+            let (syntax, syntax_argument) = (Syntax::Parquet, String::new());
+            return Ok(Key { syntax, syntax_argument, delimiter: None, read_options, ..key });
+        }
+    };
+    Err(Error::new(ErrorKind::Invalid, format!("cannot read Parquet: {}", naming_flags(fault))))
 }
 
 /// Returns the key for reading a list of the keys of `of`: one on each line, with tabs between its fields.
