@@ -28,7 +28,7 @@ pub use self::layout::InputLayout;
 pub use self::name::InputName;
 pub use self::notices::{InputNotice, InputNotices};
 pub use self::open::directory::FileChoice;
-pub use self::open::list::{Opening, Sources};
+pub use self::open::list::{OpenRules, Sources};
 pub use self::open::plain::{into_lines, open_plain};
 pub use self::open::spec::{Input, OutputIdentities};
 pub use self::open::split::{FileSplit, narrow_to_splits, whole_splits};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use super::key::{KeySource, Rule, SortKey};
+use super::key::{KeyRule, KeySource, SortKey};
 use super::{OrderSpec, SortOrder};
 
 impl SortOrder {
@@ -32,8 +32,8 @@ impl OrderSpec {
         let mut doubts = Vec::new();
         for (number, spec) in (1..=self.keys.len()).zip(self.settled_keys()) {
             let SortKey { extent, rule, .. } = SortKey::new(spec, KeySource::Line, 0);
-            let is_number = matches!(rule, Rule::Decimal | Rule::Human | Rule::Float);
-            let keeps_blanks = !is_number && rule != Rule::Month && !extent.start.skips_blanks;
+            let is_number = matches!(rule, KeyRule::Decimal | KeyRule::Human | KeyRule::Float);
+            let keeps_blanks = !is_number && rule != KeyRule::Month && !extent.start.skips_blanks;
             let doubt = match extent.end {
                 Some(end) if end.field < extent.start.field => "ends before it starts",
                 end if is_number && end.is_none_or(|end| end.field > extent.start.field) => {

@@ -19,7 +19,7 @@ use crate::notice::Notice;
 const MONTHS: &[u8; 36] = b"JANFEBMARAPRMAYJUNJULAUGSEPOCTNOVDEC";
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Rule {
+pub enum KeyRule {
     /// The key's bytes are compared as they are, so the key can be restored from its code.
     Bytes,
     /// The key is compared by the bytes that `-d`, `-f` and `-i` leave.
@@ -33,7 +33,7 @@ pub enum Rule {
 }
 
 #[derive(Clone, Copy)]
-enum Kept {
+enum KeptBytes {
     All,
     Dictionary,
     Printable,
@@ -52,10 +52,10 @@ pub enum KeySource {
 #[derive(Clone)]
 pub struct SortKey {
     pub extent: KeyExtent,
-    pub rule: Rule,
+    pub rule: KeyRule,
     pub is_reversed: bool,
     pub source: KeySource,
-    kept: Kept,
+    kept: KeptBytes,
     folds_case: bool,
     salt: RapidSecrets,
 }
@@ -63,26 +63,26 @@ pub struct SortKey {
 impl SortKey {
     pub fn new(SortKeySpec { extent, letters }: SortKeySpec, source: KeySource, salt: u64) -> Self {
         let rules = [
-            ('n', Rule::Decimal),
-            ('h', Rule::Human),
-            ('g', Rule::Float),
-            ('M', Rule::Month),
-            ('R', Rule::Random),
-            ('V', Rule::Version),
-            ('d', Rule::Text),
-            ('f', Rule::Text),
-            ('i', Rule::Text),
+            ('n', KeyRule::Decimal),
+            ('h', KeyRule::Human),
+            ('g', KeyRule::Float),
+            ('M', KeyRule::Month),
+            ('R', KeyRule::Random),
+            ('V', KeyRule::Version),
+            ('d', KeyRule::Text),
+            ('f', KeyRule::Text),
+            ('i', KeyRule::Text),
         ];
         let rule = rules.into_iter().find(|&(letter, _)| letters.has(letter));
         Self {
             extent,
             source,
-            rule: rule.map_or(Rule::Bytes, |(_, rule)| rule),
+            rule: rule.map_or(KeyRule::Bytes, |(_, rule)| rule),
             is_reversed: letters.has('r'),
             kept: match (letters.has('d'), letters.has('i')) {
-                (true, _) => Kept::Dictionary,
-                (_, true) => Kept::Printable,
-                _ => Kept::All,
+                (true, _) => KeptBytes::Dictionary,
+                (_, true) => KeptBytes::Printable,
+                _ => KeptBytes::All,
             },
             folds_case: letters.has('f'),
             salt: RapidSecrets::seed(salt),
@@ -108,9 +108,9 @@ impl SortKey {
     fn encode_path<'r>(&self, record: Record<'r>, path: &JsonPath, code: &mut Code) {
         let value = PathValue::of(record, path).ok();
         code.may_misread |=
-            value.as_ref().is_none_or(|it| it.is_a_number && self.rule == Rule::Bytes);
+            value.as_ref().is_none_or(|it| it.is_a_number && self.rule == KeyRule::Bytes);
         let decimal_or_text = |it: PathValue<'r>| {
-            if self.rule == Rule::Decimal { it.into_decimal() } else { it.text }
+            if self.rule == KeyRule::Decimal { it.into_decimal() } else { it.text }
         };
         self.encode_field(&value.map(decimal_or_text).unwrap_or_default(), code);
     }
@@ -123,7 +123,7 @@ impl SortKey {
     #[inline(always)]
     fn encode_field(&self, key: &[u8], code: &mut Code) {
         let key = &key[if self.extent.start.skips_blanks { skip_blanks(key, 0) } else { 0 }..];
-        if self.rule != Rule::Decimal {
+        if self.rule != KeyRule::Decimal {
             return self.encode_start(key, key.len(), code);
         }
         let (number, start) = (DecimalText::parse(key), code.length);
@@ -138,7 +138,7 @@ impl SortKey {
     pub fn note_misreading(&self, record: &[u8], note: Note) -> bool {
         let decimal = match &self.source {
             KeySource::Columns(framing @ Framing { csv: Some(dialect), .. })
-                if self.rule == Rule::Decimal =>
+                if self.rule == KeyRule::Decimal =>
             {
                 let cell = dialect.cells(framing.content(record)).nth(self.extent.start.field);
                 cell.map(|cell| dialect.value(cell))
@@ -146,13 +146,13 @@ impl SortKey {
             KeySource::Path(path) => {
                 let name = Excerpt(path.text.as_bytes());
                 match PathValue::of(Record::of(record), path) {
-                    Ok(value) if value.is_a_number && self.rule == Rule::Bytes => {
+                    Ok(value) if value.is_a_number && self.rule == KeyRule::Bytes => {
                         note(Notice::NumbersAsBytes, &|| {
                             format!("its {name} is {}", Excerpt(&value.text))
                         });
                         return true;
                     }
-                    Ok(value) => (self.rule == Rule::Decimal).then(|| value.into_decimal()),
+                    Ok(value) => (self.rule == KeyRule::Decimal).then(|| value.into_decimal()),
                     Err(why) => {
                         note(Notice::Keyless, &|| {
                             why.map_or(format!("it has no field {name}"), String::from)
@@ -175,8 +175,8 @@ impl SortKey {
     fn encode_start(&self, text: &[u8], length: usize, code: &mut Code) {
         let (key, start) = (&text[..length], code.length);
         match self.rule {
-            Rule::Bytes => code.push_text(text, length),
-            Rule::Decimal => DecimalText::parse(key).encode(code),
+            KeyRule::Bytes => code.push_text(text, length),
+            KeyRule::Decimal => DecimalText::parse(key).encode(code),
             _ => self.encode_by_a_rarer_rule(key, code),
         }
         code.finish(start, self.is_reversed);
@@ -185,18 +185,18 @@ impl SortKey {
     #[inline(never)]
     fn encode_by_a_rarer_rule(&self, key: &[u8], code: &mut Code) {
         match self.rule {
-            Rule::Bytes | Rule::Decimal => unreachable!("the caller has these rules"),
-            Rule::Text => self.push_text(key, code),
-            Rule::Human => {
+            KeyRule::Bytes | KeyRule::Decimal => unreachable!("the caller has these rules"),
+            KeyRule::Text => self.push_text(key, code),
+            KeyRule::Human => {
                 let number = DecimalText::parse(key);
                 number.encode_with_unit(number.unit(key, self.folds_case), code);
             }
-            Rule::Float => float::encode(key, code),
-            Rule::Month => {
+            KeyRule::Float => float::encode(key, code),
+            KeyRule::Month => {
                 code.push(month(&key[skip_blanks(key, 0)..]).map_or(1, |month| month + 2))
             }
-            Rule::Version => version::encode(self.text(key), code),
-            Rule::Random => {
+            KeyRule::Version => version::encode(self.text(key), code),
+            KeyRule::Random => {
                 // The text follows its hash, so that keys are equal only if their bytes are.
                 let start = code.length;
                 code.extend(&[0; 8]);
@@ -212,7 +212,7 @@ impl SortKey {
     fn push_text(&self, key: &[u8], code: &mut Code) {
         let start = code.length;
         match self.kept {
-            Kept::All => code.push_text(key, key.len()),
+            KeptBytes::All => code.push_text(key, key.len()),
             _ => code.push_each(key.iter().copied().filter(|&byte| self.keeps(byte))),
         }
         if self.folds_case {
@@ -228,9 +228,9 @@ impl SortKey {
     #[inline(always)]
     fn keeps(&self, byte: u8) -> bool {
         match self.kept {
-            Kept::All => true,
-            Kept::Dictionary => byte.is_ascii_alphanumeric() || is_blank(byte),
-            Kept::Printable => matches!(byte, b' '..=b'~'),
+            KeptBytes::All => true,
+            KeptBytes::Dictionary => byte.is_ascii_alphanumeric() || is_blank(byte),
+            KeptBytes::Printable => matches!(byte, b' '..=b'~'),
         }
     }
 
@@ -244,14 +244,16 @@ impl SortKey {
         }
         let end = end.max(start);
         let length: fn(&[u8]) -> usize = match self.rule {
-            Rule::Bytes | Rule::Text | Rule::Version | Rule::Random => return start..end,
-            Rule::Decimal => |key| DecimalText::parse(key).length,
-            Rule::Human => |key| {
+            KeyRule::Bytes | KeyRule::Text | KeyRule::Version | KeyRule::Random => {
+                return start..end;
+            }
+            KeyRule::Decimal => |key| DecimalText::parse(key).length,
+            KeyRule::Human => |key| {
                 let number = DecimalText::parse(key);
                 number.length + usize::from(number.unit(key, false).is_some())
             },
-            Rule::Float => float::length,
-            Rule::Month => |key| month(key).map_or(0, |_| 3),
+            KeyRule::Float => float::length,
+            KeyRule::Month => |key| month(key).map_or(0, |_| 3),
         };
         let start = skip_blanks(&line[..end], start);
         start..start + length(&line[start..end])

@@ -28,7 +28,7 @@ use self::code::Code;
 pub use self::code::number::decimal_code;
 pub use self::encoder::EntryEncoder;
 use self::json::parse_path_key;
-use self::key::{KeySource, Rule, SortKey};
+use self::key::{KeyRule, KeySource, SortKey};
 pub use self::spec::{KeyPosition, Letters, SortKeySpec, take_number};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::{Framing, JsonPath, Record};
@@ -128,7 +128,7 @@ impl OrderSpec {
             false => Ties::Ascending,
         };
         // A key that runs to the end of the line is likely the longest.
-        let plain = (0..keys.len()).filter(|&index| keys[index].rule == Rule::Bytes);
+        let plain = (0..keys.len()).filter(|&index| keys[index].rule == KeyRule::Bytes);
         let cut = plain.min_by_key(|&index| keys[index].extent.end.is_some());
         let cut =
             cut.filter(|_| ties != Ties::Descending && self.csv.is_none() && self.paths.is_empty());

@@ -30,15 +30,15 @@ pub struct CheckedSpill {
 #[derive(Default)]
 struct CheckedSpillState {
     newest_sums: Vec<u32>,
-    claimed: End,
+    claimed: SpillEnd,
     /// How many claims are not written yet.
     pending: usize,
     /// The end of the spill at the last moment when no claim was pending.
-    written: End,
+    written: SpillEnd,
 }
 
 #[derive(Clone, Copy, Default)]
-struct End {
+struct SpillEnd {
     offset: u64,
     /// The checksum so far of the page that `offset` lies in. A checksum starts as the number of its page.
     sum: u32,

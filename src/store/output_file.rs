@@ -8,16 +8,16 @@ use super::compressor::Compressor;
 use crate::error::{Error, Result};
 use crate::message::display::quoted;
 use crate::notice::{Message, Notice};
-use crate::sys::fs::{self, DraftFile, File, Identity, ReplacedFile, Unpublished};
+use crate::sys::fs::{self, DraftFile, File, Identity, PublishFailure, ReplacedFile};
 
 pub struct OutputFile {
     name: OutputName,
-    target: Target,
+    target: OutputTarget,
     pub compressor: Option<Compressor>,
     is_synced: bool,
 }
 
-enum Target {
+enum OutputTarget {
     Direct(File),
     Replace { draft: DraftFile, path: PathBuf },
 }
@@ -25,25 +25,25 @@ enum Target {
 impl OutputFile {
     /// Opens `path` at once, so that a bad destination fails before the work.
     pub fn create(path: &Path) -> Result<Self> {
-        Self::new(OutputName(Some(path.to_owned())), Target::open(path))
+        Self::new(OutputName(Some(path.to_owned())), OutputTarget::open(path))
     }
 
     pub fn stdout() -> Result<Self> {
-        Self::new(OutputName(None), File::duplicate(io::stdout()).map(Target::Direct))
+        Self::new(OutputName(None), File::duplicate(io::stdout()).map(OutputTarget::Direct))
     }
 
-    fn new(name: OutputName, target: io::Result<Target>) -> Result<Self> {
+    fn new(name: OutputName, target: io::Result<OutputTarget>) -> Result<Self> {
         let target = target.map_err(|cause| write_error(&name, cause))?;
         Ok(Self { name, target, compressor: None, is_synced: false })
     }
 
     pub fn is_terminal(&self) -> bool {
-        matches!(&self.target, Target::Direct(file) if file.is_terminal())
+        matches!(&self.target, OutputTarget::Direct(file) if file.is_terminal())
     }
 
     #[cfg(feature = "cli")]
     pub fn terminal_width(&self) -> Option<usize> {
-        if let Target::Direct(file) = &self.target { file.terminal_width() } else { None }
+        if let OutputTarget::Direct(file) = &self.target { file.terminal_width() } else { None }
     }
 
     pub fn deepen_pipe(&mut self) {
@@ -53,20 +53,20 @@ impl OutputFile {
     /// Returns the identity of the file that this output writes to or will replace.
     pub fn identity(&self) -> Option<Identity> {
         let metadata = match &self.target {
-            Target::Direct(file) => file.metadata(),
-            Target::Replace { path, .. } => fs::metadata(path),
+            OutputTarget::Direct(file) => file.metadata(),
+            OutputTarget::Replace { path, .. } => fs::metadata(path),
         };
         metadata.ok().as_ref().map(Identity::of)
     }
 
     /// Returns the temporary name of the draft, if it has one. A signal would leave that file behind.
     pub fn draft_name(&self) -> Option<&Path> {
-        if let Target::Replace { draft, .. } = &self.target { draft.name() } else { None }
+        if let OutputTarget::Replace { draft, .. } = &self.target { draft.name() } else { None }
     }
 
     /// Returns a warning if the file cannot be replaced in one step.
     pub fn warning(&self) -> Option<Message> {
-        let Target::Replace { draft, .. } = &self.target else { return None };
+        let OutputTarget::Replace { draft, .. } = &self.target else { return None };
         Some(Notice::InPlace.about(format!("{} {}", self.name, draft.rename_obstacle?)))
     }
 
@@ -86,7 +86,8 @@ impl OutputFile {
         if std::mem::replace(&mut self.is_synced, true) {
             return Ok(());
         }
-        let (failed, is_draft) = (self.explainer(), matches!(self.target, Target::Replace { .. }));
+        let (failed, is_draft) =
+            (self.explainer(), matches!(self.target, OutputTarget::Replace { .. }));
         let file = self.target.file();
         self.compressor.take().map_or(Ok(()), |it| it.finish(file)).map_err(&failed)?;
         if is_draft {
@@ -102,10 +103,11 @@ impl OutputFile {
             Some((Identity::of(&directory), path.file_name()?.to_owned()))
         };
         match (&self.target, &other.target) {
-            (Target::Direct(_), Target::Direct(_)) => false,
-            (Target::Replace { path: ours, .. }, Target::Replace { path: theirs, .. }) => {
-                place(ours) == place(theirs)
-            }
+            (OutputTarget::Direct(_), OutputTarget::Direct(_)) => false,
+            (
+                OutputTarget::Replace { path: ours, .. },
+                OutputTarget::Replace { path: theirs, .. },
+            ) => place(ours) == place(theirs),
             _ => self.identity() == other.identity(),
         }
     }
@@ -119,9 +121,9 @@ impl OutputFile {
     /// Does all that [`Self::commit`] does but sync the file's directory, which it returns if that is needed.
     pub fn put_in_place(mut self) -> Result<Option<PathBuf>> {
         self.sync()?;
-        let Target::Replace { draft, path } = self.target else { return Ok(None) };
+        let OutputTarget::Replace { draft, path } = self.target else { return Ok(None) };
         draft.publish(&path).map(|()| Some(directory_of(&path).into())).map_err(
-            |Unpublished { cause, kept }| match kept {
+            |PublishFailure { cause, kept }| match kept {
                 None => write_error(&self.name, cause),
                 Some(kept) => {
                     let remedy = format!("the whole answer is in {}, so move that", quoted(&kept));
@@ -147,7 +149,7 @@ impl Display for OutputName {
     }
 }
 
-impl Target {
+impl OutputTarget {
     fn file(&mut self) -> &mut File {
         match self {
             Self::Direct(file) => file,

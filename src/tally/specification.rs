@@ -7,7 +7,7 @@ use crate::agg::PositionedCount;
 
 const BILLION: i128 = 1_000_000_000;
 
-pub struct Decoded {
+pub struct DecodedTally {
     pub options: Vec<String>,
     pub span: u64,
     pub entries: Vec<(Vec<u8>, PositionedCount)>,
@@ -31,7 +31,7 @@ pub fn checksum(part: &[u8], place: u64) -> [u8; 4] {
     crc32c::crc32c(&[&place.to_le_bytes(), &part[4..]].concat()).to_le_bytes()
 }
 
-pub fn decode(file: &[u8]) -> Decoded {
+pub fn decode(file: &[u8]) -> DecodedTally {
     let (u32_at, u64_at) =
         (|at: usize| number(&file[at..at + 4]), |at: usize| number(&file[at..at + 8]));
     let footer = file.len() - 72;
@@ -108,5 +108,5 @@ pub fn decode(file: &[u8]) -> Decoded {
     let figures =
         [counts().sum(), entries.len(), once, lengths().sum(), lengths().max().unwrap_or(0)];
     assert_eq!([24, 32, 40, 48, 56].map(|field| u64_at(footer + field)), figures);
-    Decoded { options, span: u64_at(footer + 16) as u64, entries, sums, parts }
+    DecodedTally { options, span: u64_at(footer + 16) as u64, entries, sums, parts }
 }

@@ -6,7 +6,7 @@ use super::KeyScan;
 use super::counted::CountedKeys;
 use crate::context::{Context, OutputLayout};
 use crate::error::{Error, ErrorKind, Result};
-use crate::input::{HeldHeader, Input, InputLayout, InputName, Opening, Sources, tally_overflow};
+use crate::input::{HeldHeader, Input, InputLayout, InputName, OpenRules, Sources, tally_overflow};
 use crate::key::{
     Hasher, Key, KeyPlan, KeyShape, Needs, ResolvedKey, SetKeys, SharedScratch, SkipLog,
     SourceLabel, projection,
@@ -290,12 +290,12 @@ fn open_lists(
     let may_wait =
         context.is_command || context.output_layout.is_per_input() || !needs.numbers_records();
     let streams_archives = !needs.locates && !needs.joins && !context.output_layout.is_per_input();
-    let opening = Opening {
+    let rules = OpenRules {
         streams_archives,
         before_waiting: may_wait.then_some(check),
-        ..Opening::default()
+        ..OpenRules::default()
     };
-    Sources::open_each(context, lists, opening)
+    Sources::open_each(context, lists, rules)
 }
 
 fn refuse_rows(name: &InputName) -> Error {

@@ -41,13 +41,13 @@ const JOINED: &str =
 #[derive(Clone, Default)]
 pub struct JsonFields {
     paths: Paths,
-    dotted: Vec<Dotted>,
+    dotted: Vec<DottedReadings>,
     skeleton: Skeleton,
 }
 
 /// The other readings of a path, in which some of its dots are part of a member's name.
 #[derive(Clone)]
-struct Dotted {
+struct DottedReadings {
     slot: usize,
     /// A searcher for each two neighbouring names with their dot. A record that has none of them fits no reading.
     clues: Vec<Finder<'static>>,
@@ -55,7 +55,7 @@ struct Dotted {
     readings: Vec<Paths>,
 }
 
-impl Dotted {
+impl DottedReadings {
     fn new(names: &[Vec<u8>], slot: usize) -> Self {
         let clue = |pair: &[Vec<u8>]| {
             let pair = pair.join(&b'.');
@@ -101,7 +101,7 @@ impl Dotted {
 impl JsonFields {
     pub fn add(&mut self, path: &str, slot: usize) -> Result<(), String> {
         let names = names(path)?;
-        self.dotted.extend((names.len() > 1).then(|| Dotted::new(&names, slot)));
+        self.dotted.extend((names.len() > 1).then(|| DottedReadings::new(&names, slot)));
         self.paths.add(names, slot);
         Ok(())
     }

@@ -58,7 +58,7 @@ impl DecoderOrigin {
 
 /// What a decoder may do. Where it would have to do more, it fails with `WouldBlock`, and can be read again later.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum DecoderPriority {
     /// The text may not be needed, so the decoder gives no notice and leases no more than `allowance`.
     Ahead { allowance: usize },
     /// The text is read now. The decoder does not refuse a window, since those that run ahead may hold the memory.
@@ -69,7 +69,7 @@ pub enum Standing {
 
 pub struct Decoder {
     origin: DecoderOrigin,
-    pub standing: Standing,
+    pub priority: DecoderPriority,
     /// The text ends before a member that [starts](Codec::starts_member) this many bytes in or more, if both that
     /// member and the one before it have the first member's codec.
     pub stride: u64,
@@ -95,7 +95,7 @@ impl Decoder {
     pub fn new(origin: DecoderOrigin, codec: Codec, bytes: ByteStream) -> Self {
         Self {
             origin,
-            standing: Standing::Alone,
+            priority: DecoderPriority::Alone,
             stride: u64::MAX,
             first_codec: codec,
             needed: 0,
@@ -148,7 +148,7 @@ impl Decoder {
         let head = &head[..head.len().min(MEMBER_HEAD)];
         if head.is_empty() {
             if self.is_bgzf && self.has_written {
-                if let Standing::Ahead { .. } = self.standing {
+                if let DecoderPriority::Ahead { .. } = self.priority {
                     return Err(io::ErrorKind::WouldBlock.into());
                 }
                 let DecoderOrigin { name, index, input_notices, .. } = &self.origin;
@@ -180,11 +180,11 @@ impl Decoder {
     fn prepare(&mut self) -> io::Result<()> {
         let (DecoderOrigin { context, name, .. }, memory) = (&self.origin, self.needed);
         if memory > self.leased {
-            if matches!(self.standing, Standing::Ahead { allowance } if memory > allowance) {
+            if matches!(self.priority, DecoderPriority::Ahead { allowance } if memory > allowance) {
                 return Err(io::ErrorKind::WouldBlock.into());
             }
-            let refuse = |_| match self.standing {
-                Standing::Alone => {
+            let refuse = |_| match self.priority {
+                DecoderPriority::Alone => {
                     io::Error::other(refuse_late_window(context, name, self.codec, memory))
                 }
                 _ => io::ErrorKind::WouldBlock.into(),

@@ -22,7 +22,7 @@ use crate::tally::TallyFile;
 
 /// What a job allows while its inputs are opened.
 #[derive(Clone, Copy, Default)]
-pub struct Opening<'a> {
+pub struct OpenRules<'a> {
     /// Whether tallies and Parquet are ordinary bytes, as in `sort`.
     pub is_plain: bool,
     pub refuses_directories: bool,
@@ -49,7 +49,7 @@ impl Sources {
         Ok(Self::open_each(
             context,
             [inputs],
-            Opening { streams_archives: true, ..Opening::default() },
+            OpenRules { streams_archives: true, ..OpenRules::default() },
         )?
         .remove(0))
     }
@@ -58,18 +58,18 @@ impl Sources {
     pub fn open_each(
         context: &Context,
         lists: impl IntoIterator<Item = impl IntoIterator<Item = Result<Input>>>,
-        opening: Opening,
+        rules: OpenRules,
     ) -> Result<Vec<Self>> {
         let mut discovery = Discovery::new(context);
-        discovery.streams_archives = opening.streams_archives;
+        discovery.streams_archives = rules.streams_archives;
         (discovery.is_plain, discovery.takes_directories) =
-            (opening.is_plain, !opening.refuses_directories);
+            (rules.is_plain, !rules.refuses_directories);
         let open = |inputs| {
             let (sources, list) = discovery.next_list(inputs)?;
             Ok(Self { context: context.clone(), sources, list })
         };
         let mut lists: Vec<_> = lists.into_iter().map(open).collect::<Result<_>>()?;
-        if let Some(check) = opening.before_waiting.filter(|_| discovery.has_pipes()) {
+        if let Some(check) = rules.before_waiting.filter(|_| discovery.has_pipes()) {
             check()?;
             for number in (1..lists.len()).chain([0]) {
                 let (more, is_blocked) =

@@ -41,12 +41,12 @@ impl Read for Recorder {
     }
 }
 
-struct Replay {
+struct RecordedBytes {
     bytes: Cursor<Vec<u8>>,
     _lease: Lease,
 }
 
-impl Read for Replay {
+impl Read for RecordedBytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.bytes.read(buffer)
     }
@@ -70,6 +70,6 @@ pub fn look_into<T>(
     failure.map_or(Ok(()), |cause| Err(name.unreadable(cause)))?;
     bytes.shrink_to_fit();
     let _lease = context.budget.lease(bytes.len())?;
-    pipe.rest = Box::new(Replay { bytes: Cursor::new(bytes), _lease }.chain(rest));
+    pipe.rest = Box::new(RecordedBytes { bytes: Cursor::new(bytes), _lease }.chain(rest));
     Ok(seen)
 }

@@ -1,6 +1,6 @@
 //! The inputs of `sort`: files and pipes that are never tallies.
 
-use super::list::{Opening, Sources};
+use super::list::{OpenRules, Sources};
 use super::spec::Input;
 use crate::context::Context;
 use crate::error::Result;
@@ -23,8 +23,8 @@ pub fn open_plain(
 ) -> Result<BlockScan> {
     // GNU sort refuses a directory, and knows no syntax.
     let (refuses_directories, before_waiting) = (framing.raw, Some(&(|| Ok(())) as _));
-    let opening = Opening { is_plain: true, refuses_directories, streams_archives, before_waiting };
-    let sources = Sources::open_each(context, [inputs], opening)?.remove(0);
+    let rules = OpenRules { is_plain: true, refuses_directories, streams_archives, before_waiting };
+    let sources = Sources::open_each(context, [inputs], rules)?.remove(0);
     let layout = InputLayout::new(context, framing, header_spec, true);
     sources.into_scan(layout, Some(print))
 }

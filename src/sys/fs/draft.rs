@@ -26,7 +26,7 @@ pub struct DraftFile {
 }
 
 /// The failure to put a complete draft in its place.
-pub struct Unpublished {
+pub struct PublishFailure {
     pub cause: io::Error,
     /// The path at which the draft is kept, or `None` if the draft could not be given a name.
     pub kept: Option<PathBuf>,
@@ -69,7 +69,7 @@ impl DraftFile {
     }
 
     /// Puts a draft that has been synced at `path`. The name lasts through a power cut once its directory is synced.
-    pub fn publish(mut self, path: &Path) -> Result<(), Unpublished> {
+    pub fn publish(mut self, path: &Path) -> Result<(), PublishFailure> {
         let may_rename = self.rename_obstacle.is_none();
         let outcome = if self.name.is_none() && may_rename && link(&self.file, path).is_ok() {
             Ok(())
@@ -81,7 +81,7 @@ impl DraftFile {
             }
         };
         let kept = || self.name?.keep().ok();
-        outcome.map_err(|cause| Unpublished { cause, kept: kept() })
+        outcome.map_err(|cause| PublishFailure { cause, kept: kept() })
     }
 
     fn take_a_name(&mut self) -> io::Result<()> {

@@ -18,7 +18,7 @@ use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 pub use self::cache::{DIRECT_ALIGNMENT, DirectFile};
-pub use self::draft::{DraftFile, ReplacedFile, Unpublished};
+pub use self::draft::{DraftFile, PublishFailure, ReplacedFile};
 pub use self::stream::Blocking;
 
 pub use std::fs::{canonicalize, read_link};

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::packed::PackedFile;
 use super::segment::{Segment, SegmentText, Segmenter};
 use crate::input::decode::codec::{Codec, MEMBER_HEAD};
-use crate::input::decode::decoder::Standing;
+use crate::input::decode::decoder::DecoderPriority;
 use crate::sys::memory::budget::Lease;
 use crate::sys::{KIB, MIB};
 
@@ -145,7 +145,7 @@ impl Bzip2Block {
 }
 
 impl SegmentText for Bzip2Block {
-    fn read(&mut self, text: &mut [u8], _: Standing) -> io::Result<usize> {
+    fn read(&mut self, text: &mut [u8], _: DecoderPriority) -> io::Result<usize> {
         let context = &self.file.origin.context;
         context.monitor.proceed().map_err(io::Error::other)?;
         if self.engine.is_none() {

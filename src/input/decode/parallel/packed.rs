@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::segment::SegmentText;
 use crate::input::decode::codec::Codec;
-use crate::input::decode::decoder::{Decoder, DecoderOrigin, Standing};
+use crate::input::decode::decoder::{Decoder, DecoderOrigin, DecoderPriority};
 use crate::input::decode::inflate::AccessPoint;
 use crate::input::read::{ByteStream, ReadAt, Section};
 use crate::sys::KIB;
@@ -86,9 +86,9 @@ pub struct DecodedPart {
 }
 
 impl SegmentText for DecodedPart {
-    fn read(&mut self, text: &mut [u8], standing: Standing) -> io::Result<usize> {
+    fn read(&mut self, text: &mut [u8], priority: DecoderPriority) -> io::Result<usize> {
         let length = self.left.min(text.len() as u64) as usize;
-        self.decoder.standing = standing;
+        self.decoder.priority = priority;
         io::Read::read(&mut self.decoder, &mut text[..length])
             .inspect(|&read| self.left -= read as u64)
     }

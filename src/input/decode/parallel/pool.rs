@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::segment::SegmentText;
 use crate::context::Context;
-use crate::input::decode::decoder::Standing;
+use crate::input::decode::decoder::DecoderPriority;
 use crate::sys::memory::budget::{Budget, Lease};
 use crate::sys::memory::pages::Pages;
 
@@ -57,9 +57,13 @@ impl HelperPool {
 
 impl TextChunk {
     /// Decodes until the chunk is full, and returns whether the segment ended first.
-    pub fn fill(&mut self, segment: &mut dyn SegmentText, standing: Standing) -> io::Result<bool> {
+    pub fn fill(
+        &mut self,
+        segment: &mut dyn SegmentText,
+        priority: DecoderPriority,
+    ) -> io::Result<bool> {
         while self.unread.end < self.pages.len() {
-            match segment.read(&mut self.pages[self.unread.end..], standing)? {
+            match segment.read(&mut self.pages[self.unread.end..], priority)? {
                 0 => return Ok(true),
                 read => self.unread.end += read,
             }

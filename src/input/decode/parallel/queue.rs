@@ -11,7 +11,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::pool::{HelperPool, TextChunk};
 use super::segment::{Segment, SegmentText, Segmenter};
-use crate::input::decode::decoder::Standing;
+use crate::input::decode::decoder::DecoderPriority;
 use crate::sys::memory::budget::Lease;
 
 /// The most segments in the queue for each thread.
@@ -140,12 +140,12 @@ impl SegmentQueue {
     /// A helper stays with its segment, since a decoder is slow on a core whose cache lacks its window.
     pub fn help(&self, mut most_chunks: usize) -> bool {
         let Some(mut chunk) = self.pool.take() else { return false };
-        let Some((number, mut text, standing)) = self.claim() else {
+        let Some((number, mut text, priority)) = self.claim() else {
             self.pool.put_back(chunk);
             return false;
         };
         let rest = loop {
-            let outcome = chunk.fill(&mut *text, standing);
+            let outcome = chunk.fill(&mut *text, priority);
             most_chunks -= 1;
             let is_wanted = {
                 let state = &mut *self.state.lock();
@@ -177,7 +177,7 @@ impl SegmentQueue {
     }
 
     /// Takes the decoder of the earliest idle segment after the head, or of a new one, with that segment's number.
-    fn claim(&self) -> Option<(usize, Box<dyn SegmentText>, Standing)> {
+    fn claim(&self) -> Option<(usize, Box<dyn SegmentText>, DecoderPriority)> {
         let idle = |state: &QueueState| {
             (1..state.segments.len())
                 .find(|&at| matches!(state.segments[at].rest, SegmentRest::Idle(_)))
@@ -202,12 +202,12 @@ impl SegmentQueue {
         if segment.window.is_none() {
             segment.window = Some(self.pool.windows.lease(segment.memory).ok()?);
         }
-        let standing = Standing::Ahead { allowance: segment.memory };
+        let priority = DecoderPriority::Ahead { allowance: segment.memory };
         let SegmentRest::Idle(text) = replace(&mut segment.rest, SegmentRest::Taken) else {
             unreachable!("it was idle just now")
         };
         state.helpers += 1;
-        Some((number, text, standing))
+        Some((number, text, priority))
     }
 }
 

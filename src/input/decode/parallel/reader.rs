@@ -13,7 +13,7 @@ use super::index::{GzipIndex, GzipIndexWriter, IndexSegmenter, TextSoFar};
 use super::packed::PackedFile;
 use super::queue::{HeadPart, SegmentQueue};
 use super::segment::SegmentText;
-use crate::input::decode::decoder::Standing;
+use crate::input::decode::decoder::DecoderPriority;
 use crate::input::decode::inflate::crc32;
 use crate::sys::KIB;
 
@@ -23,8 +23,8 @@ pub struct ParallelDecoder {
     file: Arc<PackedFile>,
     queue: Arc<SegmentQueue>,
     part: Option<HeadPart>,
-    /// The head's standing, which is [`Standing::Alone`] once a single decoder has started over.
-    pub(super) standing: Standing,
+    /// The head's priority, which is [`DecoderPriority::Alone`] once a single decoder has started over.
+    pub(super) priority: DecoderPriority,
     keeps_members_whole: bool,
     text: TextSoFar,
     /// Whether `text` has a checksum.
@@ -57,7 +57,7 @@ impl ParallelDecoder {
         Self {
             queue: helpers.open(segmenter),
             part: None,
-            standing: Standing::Head,
+            priority: DecoderPriority::Head,
             keeps_members_whole,
             text: TextSoFar::default(),
             is_summed: !keeps_members_whole || index.is_some(),
@@ -84,7 +84,7 @@ impl ParallelDecoder {
                         return Ok(read);
                     }
                 },
-                Some(HeadPart::Rest(mut rest)) => match rest.read(text, self.standing)? {
+                Some(HeadPart::Rest(mut rest)) => match rest.read(text, self.priority)? {
                     0 => self.part = Some(HeadPart::End(rest.offset())),
                     read => {
                         self.text = self.extend(self.text, &text[..read]);
@@ -141,13 +141,13 @@ impl ParallelDecoder {
     }
 
     fn start_over(&mut self) -> io::Result<()> {
-        (self.standing, self.index) = (Standing::Alone, None);
+        (self.priority, self.index) = (DecoderPriority::Alone, None);
         self.queue.close();
         self.queue.pool.shrink();
         let mut whole = self.file.text_from(self.file.range.start);
         let (mut skipped, mut scratch) = (TextSoFar::default(), vec![0; SKIP_SIZE]);
         whole.left = self.text.length;
-        while let read @ 1.. = whole.read(&mut scratch, self.standing)? {
+        while let read @ 1.. = whole.read(&mut scratch, self.priority)? {
             skipped = self.extend(skipped, &scratch[..read]);
         }
         if skipped != self.text {
@@ -168,7 +168,7 @@ impl Read for ParallelDecoder {
         }
         let outcome = self.read_segments(text).or_else(|cause| {
             let is_final = self.keeps_members_whole && cause.kind() != io::ErrorKind::WouldBlock;
-            if is_final || self.standing == Standing::Alone {
+            if is_final || self.priority == DecoderPriority::Alone {
                 return Err(cause);
             }
             self.start_over()?;

@@ -2,13 +2,13 @@
 
 use std::io;
 
-use crate::input::decode::decoder::Standing;
+use crate::input::decode::decoder::DecoderPriority;
 use crate::input::decode::inflate::AccessPoint;
 
 /// The decoder of one segment.
 pub trait SegmentText: Send {
-    /// Decodes more text, or returns 0 at the end. Fails with `WouldBlock` if it needs a higher standing to go on.
-    fn read(&mut self, text: &mut [u8], standing: Standing) -> io::Result<usize>;
+    /// Decodes more text, or returns 0 at the end. Fails with `WouldBlock` if it needs a higher priority to go on.
+    fn read(&mut self, text: &mut [u8], priority: DecoderPriority) -> io::Result<usize>;
 
     /// Returns the offset in the file that decoding has reached.
     fn offset(&self) -> u64;

@@ -12,7 +12,7 @@ use super::reader::ParallelDecoder;
 use crate::context::Context;
 use crate::format::Framing;
 use crate::input::decode::budget::Compression;
-use crate::input::decode::decoder::{DecoderOrigin, Standing};
+use crate::input::decode::decoder::{DecoderOrigin, DecoderPriority};
 use crate::input::header::spec::HeaderSpec;
 use crate::input::info::{Detection, SourceInfo};
 use crate::input::layout::InputLayout;
@@ -108,7 +108,7 @@ impl DecodeRig {
                 }
             }
         }
-        decoded.has_started_over = decoder.standing == Standing::Alone;
+        decoded.has_started_over = decoder.priority == DecoderPriority::Alone;
         drop((decoder, helpers));
         assert_eq!(context.budget.available(), budget);
         DecodeOutcome { notices: self.notices(), ..decoded }
