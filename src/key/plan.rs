@@ -83,7 +83,7 @@ pub struct KeyPlan {
 impl KeyPlan {
     pub fn new(context: &Context, key: &Key, needs: Needs) -> Result<Self> {
         let summarizes = key.values.is_some() && needs.counts;
-        // One summary then covers all records, and `select` prints them whole.
+        // Without a key, one summary covers all records, and `select` prints them whole.
         let has_no_key = !key.has_parts() && (summarizes || needs.selects);
         let refuse_key = |why| {
             Err(Error::new(ErrorKind::Invalid, format!("cannot take keys: {}", naming_flags(why))))
@@ -94,7 +94,7 @@ impl KeyPlan {
         let searches = key.filters.conditions.iter().filter(|text| text.contains('~')).count();
         let of_lines =
             usize::from(key.syntax == Syntax::Pattern) + usize::from(key.strip.is_some());
-        // Besides those, --match, --exclude and -e each have one pattern.
+        // Besides the patterns counted above, --match, --exclude and -e each have one.
         let mut patterns = Patterns::new(context, 3 + searches + of_lines);
         let mut slots = empty_slots(key, &mut patterns)?;
         let mut any_of = |list: &[String], wanted| {

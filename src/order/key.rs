@@ -32,6 +32,7 @@ pub enum KeyRule {
     Random,
 }
 
+/// The bytes of a key that `-d` or `-i` leaves for the comparison.
 #[derive(Clone, Copy)]
 enum KeptBytes {
     All,

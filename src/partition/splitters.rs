@@ -38,7 +38,7 @@ struct SplitterLevel {
     first_ties: Vec<u16>,
 }
 
-/// Equal cells over the range of the splitters' first words, in each of which is at most one.
+/// A grid of equal cells over the range of the splitters' first words. Each cell holds at most one splitter.
 struct SplitterGrid {
     first: u64,
     /// The base-2 logarithm of the width of a cell.

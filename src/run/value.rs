@@ -36,7 +36,7 @@ impl Value for u64 {
 
     #[inline(always)]
     fn combine(&mut self, other: Self) {
-        // Only a forged tally gets that far: a job refuses inputs whose records add up to more.
+        // Only a forged tally can saturate a count, since a job refuses inputs with more records than a count holds.
         *self = self.saturating_add(other);
     }
 

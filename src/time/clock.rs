@@ -89,7 +89,8 @@ impl Clock {
         time.at_offset(zone.to_offset(instant.unwrap_or(Timestamp::MAX)).seconds())
     }
 
-    /// Gives a time without an offset that of the zone, if there is one. Of two offsets it gets the earlier.
+    /// Gives the zone's offset to a time that has none, if the clock has a zone. Where the zone changes its offset, the
+    /// time gets the one from before the change.
     pub fn placed(&self, time: Moment) -> Moment {
         let offset = || match self.offsets(time)? {
             AmbiguousOffset::Unambiguous { offset: before }

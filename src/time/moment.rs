@@ -8,7 +8,7 @@ use super::spelling::{JOINTS, MONTHS, POINTS, Spelling, UTC_NAMES};
 pub const DAY: i64 = 86_400;
 pub const EPOCH: Date = Date::constant(1970, 1, 1);
 const FRACTION_DIGITS: usize = 9;
-/// A count of seconds has this many digits or up to two more, and one of each finer unit has three more than that.
+/// A count of seconds since 1970 has 9 to 11 digits. Milliseconds, microseconds and nanoseconds each add three more.
 const FEWEST_SECONDS_DIGITS: usize = 9;
 /// A leap day comes again within this many years.
 const LEAP_YEAR_GAP: i16 = 8;

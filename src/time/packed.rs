@@ -13,7 +13,7 @@ const SECONDS_BITS: u32 = 40;
 const NANOS_BITS: u32 = 30;
 const OFFSET_BITS: u32 = 18;
 
-/// It is displayed as the time was written.
+/// A time and its spelling in one integer. It is displayed as the time was written.
 #[derive(Clone, Copy)]
 pub struct PackedMoment(pub u128);
 

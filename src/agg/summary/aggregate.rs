@@ -58,7 +58,7 @@ pub enum Reading {
     Number,
     /// A number or a time, of which only the least and the greatest are wanted.
     Extreme,
-    /// Only whether the field has a value, which then stands as the number 0.
+    /// The aggregate asks only whether the field has a value. Any value is read as the number 0.
     Presence,
     Text,
 }

@@ -16,7 +16,7 @@ const BEYOND_NUMBERS: i128 = 1 << 64;
 const FIRST_TIME: i128 = 1 << 65;
 /// No term is as large as this, so it marks an extreme that has met no value.
 const BEYOND: i128 = 1 << 66;
-/// So many bits of a packed time fit in the fraction of a term.
+/// The number of low bits of a packed time that go into the fraction of a term.
 const TIME_BITS_IN_FRACTION: u32 = Decimal::ONE.ilog2();
 
 /// Returns a term that orders among those of other times as the instant of `time` does.

@@ -174,7 +174,7 @@ impl DirectoryPlan {
                 format!("{one} and {other} are one file; remove the link"),
             ));
         }
-        // An output may replace the file that it is made from, but not the archive that holds that.
+        // An output may replace the file that it is made from, but not an archive of which that file is a member.
         let own = (printed.files().enumerate()).map(|(index, source)| {
             (Some(index).filter(|_| source.info.name.nesting() == 0), source)
         });

@@ -16,7 +16,7 @@ use crate::sys::thread::turns::{Output, Turns};
 pub struct FilterOutputs<'a> {
     pub kept: Option<Output<'a>>,
     pub removed: Option<Output<'a>>,
-    /// If each source has an output of its own, this is told the index of the source that the next kept records are for.
+    /// A callback that gets the index of the source of the next kept records, if each source has an output of its own.
     pub on_source: Option<&'a (dyn Fn(usize) -> Result<()> + Sync)>,
 }
 

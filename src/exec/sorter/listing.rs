@@ -108,7 +108,7 @@ impl LineEntries {
 
 /// Reads the sorted lines one by one. The iterator ends after an error.
 pub struct SortedLines<E> {
-    /// It is `None` after the last line or an error.
+    /// The remaining entries, or `None` after the last line or an error.
     entries: Option<LineEntries>,
     encoder: E,
     /// The memory for the record that the caller holds.

@@ -286,7 +286,7 @@ impl RunBuilder {
         Ok(())
     }
 
-    /// Moves every entry that is still in memory to the partitions, if any thread has begun those.
+    /// Moves every entry that is still in memory to the partitions, if any thread has begun to write partitions.
     fn finish_partitions(
         context: &Context,
         builders: &mut [Self],

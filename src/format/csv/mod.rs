@@ -211,7 +211,7 @@ impl Quoting {
     pub fn pass_unquoted(&mut self, text: &[u8]) -> bool {
         let is_unquoted = !self.is_inside() && memchr(b'"', text).is_none();
         if is_unquoted {
-            // Only a delimiter and its blank can bear on what follows.
+            // The state after unquoted text depends only on its last two bytes, which may be a delimiter and a blank.
             self.ends(&text[text.len().saturating_sub(2)..]).for_each(drop);
         }
         is_unquoted

@@ -81,7 +81,8 @@ impl JsonJoiner {
         Ok(object(right)?.filter(move |member| !is_key(member)))
     }
 
-    /// Takes the names of `right`, so that no suffix leads to one of them. Returns the mark before those.
+    /// Takes the names of `right`, so that no suffix leads to one of them. Returns the mark that `names` had before the
+    /// call.
     fn take_names(&self, right: Record, names: &mut NameSet) -> io::Result<u32> {
         let mark = names.mark();
         self.kept(right)?.try_for_each(|it| names.take(&it.name.decoded(right)).map(drop))?;

@@ -128,6 +128,7 @@ pub fn refine<V: Value>(
     Ok((fitting, oversized.into_iter().map(|range| range.partition).collect()))
 }
 
+/// Splits the range partitions that are too large to sort, on one thread.
 struct Refiner<'a, V> {
     context: &'a Context,
     reader: PartitionReader<V>,

@@ -105,7 +105,7 @@ impl ZipFile<'_> {
                     bytes.gzip_trailer =
                         Some((u64::from(entry.crc32()) | size << u32::BITS).to_le_bytes())
                 }
-                // These have their own first bytes, and their own checks.
+                // These codecs are known by their own first bytes, and have their own checksums.
                 CompressionMethod::BZIP2 | CompressionMethod::ZSTD | CompressionMethod::XZ => {}
                 _ => {
                     let method = method.name().map_or(method.as_u16().to_string(), String::from);
@@ -120,7 +120,8 @@ impl ZipFile<'_> {
         choice.finish(name).map(|()| has_links)
     }
 
-    /// Checks a member that is stored as it is. Passes read that in any order, and so cannot check it.
+    /// Verifies the checksum of an uncompressed member. Passes read such a member in any order, and so cannot verify
+    /// it.
     fn verify(
         &self,
         name: &InputName,

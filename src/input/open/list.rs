@@ -28,7 +28,8 @@ pub struct OpenRules<'a> {
     pub refuses_directories: bool,
     /// Whether a compressed tar may be one source, which needs no copy. The job then cannot tell its members in advance.
     pub streams_archives: bool,
-    /// If the job can wait to see whether a pipe holds a container, this checks its options first.
+    /// A check of the job's options, which runs before the job waits to see whether a pipe holds a container. Without
+    /// one, the job does not wait.
     pub before_waiting: Option<&'a dyn Fn() -> Result<()>>,
 }
 

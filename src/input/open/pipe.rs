@@ -41,6 +41,7 @@ impl Read for Recorder {
     }
 }
 
+/// The bytes that a [`Recorder`] has kept, which are read again before the rest of the pipe.
 struct RecordedBytes {
     bytes: Cursor<Vec<u8>>,
     _lease: Lease,

@@ -30,7 +30,8 @@ const MEMORY_PER_BYTE: usize = 10;
 /// The heap bytes of a name in a column's path, besides its text.
 const NAME_MEMORY: usize = 56;
 
-/// What makes a piece a footer of its own: the required fields before it, and the start of its field.
+/// These bytes go before a piece so that it decodes as a whole footer. They are the required fields that precede the
+/// piece, and the start of its own field.
 const BEFORE_SCHEMA: &[u8] = &[0x29];
 const BEFORE_ROW_GROUP: &[u8] = &[0x15, 2, 0x26, 0, 0x19, 0x1c];
 const BEFORE_PROPERTIES: &[u8] = &[0x15, 2, 0x26, 0, 0x19, 0x0c, 0x19];

@@ -42,7 +42,7 @@ impl ThriftField {
         Ok(true)
     }
 
-    /// Passes over the field's value, and returns the offsets of that.
+    /// Passes over the field's value, and returns the offsets at which the value lies.
     pub fn skip(self, input: &mut FileCursor) -> ParquetResult<Range<u64>> {
         let start = input.unread.start;
         self.skip_at(input, 0).map(|()| start..input.unread.start)

@@ -55,7 +55,8 @@ pub enum AnswerKind {
     First,
     ByKey,
     ByCount,
-    /// A listing that shows positions or is ordered by them. Only the last step can tell them, so it also sorts.
+    /// A listing that shows positions or is ordered by them. Only the last step knows the final positions, so that step
+    /// also sorts.
     Positioned {
         order: Order,
         is_shown: bool,

@@ -26,7 +26,7 @@ use crate::key::{AfterBatch, BATCH_SIZE, Batch, HashedKey, Key};
 use crate::sieve::NarrowSieve;
 use crate::sys::thread::turns::Turns;
 
-/// A left input this many times smaller than the right one fills a sieve, which that must pass.
+/// A left input this many times smaller than the right one fills a sieve, which the right records must pass.
 const SMALL_INPUT: u64 = 4;
 /// The sieve takes at most one part in this many of the memory, and otherwise this many bytes for each key.
 const PARTS_PER_SIEVE: u64 = 3;

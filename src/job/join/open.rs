@@ -143,7 +143,8 @@ impl JoinInputs {
     }
 }
 
-/// Fails if one input holds JSON and the other does not. A pipe shows that only by its header, or once it has been read.
+/// Fails if one input holds JSON and the other does not. A pipe shows its syntax only by its header or once it has been
+/// read, so a join checks twice: after the headers, and when it has sampled the text.
 pub fn check_syntaxes(inputs: [&KeyScan; 2]) -> Result<()> {
     let (json, other) = match [holds_json(inputs[0])?, holds_json(inputs[1])?] {
         [Some(true), Some(false)] => (inputs[0], inputs[1]),

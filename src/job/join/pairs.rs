@@ -98,7 +98,7 @@ impl PairQueue {
         Ok((queue, PairChunk::new(context, CHUNK_SIZE)?))
     }
 
-    /// Fills the empty chunks if they are the most, unless another thread is at it.
+    /// Fills the empty chunks if they outnumber the full ones, unless another thread is already filling them.
     fn top_up(&self) -> Result<()> {
         let empty = self.empty.lock().len();
         for _ in 0..if empty > self.full.lock().len() { empty } else { 0 } {

@@ -23,7 +23,8 @@ use crate::sys::MIB;
 use crate::sys::memory::pages::Pages;
 use crate::sys::thread::turns::Turns;
 
-/// The tag that says, before a key's right records, that it has left ones. It is there only if that matters.
+/// The tag of an entry that sorts before a key's right records and says that the key has left ones. Only a full join
+/// adds it.
 const HAS_LEFT: u64 = 0;
 /// The tag of a left record is this plus its position, and so is above that of any right one. Among the pairs, the right
 /// records without a partner come last in the same way.

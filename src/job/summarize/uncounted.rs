@@ -13,7 +13,7 @@ use crate::sys::memory::pages::Pages;
 
 /// The readers may keep values in one part in this many of the cap.
 const PARTS_PER_READERS: u64 = 16;
-/// So many counters stay in the cache.
+/// The counters are few enough to stay in the cache.
 const COUNTERS: usize = 1 << 15;
 
 /// Picks the records of one thread that must be counted.

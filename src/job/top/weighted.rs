@@ -139,7 +139,7 @@ impl WeightedSearch<'_> {
         weights: Weights,
     ) -> Result<Option<(RankedKeys, TermStats)>> {
         let context = &self.keys.context.clone();
-        // Terms vary more than ones do, so more counters are needed to keep the highest one low.
+        // Weights vary, unlike counts of 1, so the sieve needs more counters to keep its highest one low.
         let sieve = WideSieve::new(
             context,
             &sample.candidates.hashes,

@@ -347,7 +347,8 @@ fn accept(
     Ok(term.map(|term| term.value))
 }
 
-/// Gives `time`, which is the value in `slot`, the offset of its clock. The label of a bucket does not show that.
+/// Gives `time`, which is the value in `slot`, the offset of its clock. The label of a bucket shows no offset, so the
+/// offset then comes from the cell that the label was made from.
 fn with_offset(
     plan: &KeyPlan,
     time: Moment,

@@ -388,7 +388,8 @@ impl<'a> FieldBatcher<'a> {
         }
     }
 
-    /// Notes the offset of the watched time, if the record has a key or that time has dropped it.
+    /// Notes the offset of the watched time, if the record has a key or a condition on that time has dropped the
+    /// record.
     #[inline(always)]
     fn note_offset(
         &mut self,

@@ -220,7 +220,7 @@ impl<'a> RecordScanner<'a> {
         self.report.index_of(symptom).is_some()
     }
 
-    /// Counts so many later `records` of the block towards the finding for `symptom`, if there is one.
+    /// Adds `records` to the count of the block's finding for `symptom`, if the block has such a finding.
     pub(super) fn note_more(&mut self, symptom: Symptom, records: usize) {
         if let Some(index) = self.report.index_of(symptom) {
             self.report.findings[index].1.count += records as u64;

@@ -35,7 +35,8 @@ impl From<Error> for Interruption {
 pub struct AdmittedRecord<'a> {
     pub record: Record<'a>,
     pub span: RecordSpan,
-    /// How many of its keys have been added. A record that outgrows a thread's scratch goes on from there in the long one.
+    /// How many of the record's keys have been added. A record that outgrows a thread's scratch is continued after
+    /// these keys in the shared scratch.
     pub added: usize,
 }
 

@@ -7,6 +7,7 @@ use crate::agg::Decimal;
 use crate::key::filter::notation::Notation;
 use crate::key::filter::number::Number;
 
+/// The step that rounds a number down to a multiple, as in `status:100`.
 #[derive(Clone, Copy)]
 pub struct Multiple {
     of: Decimal,

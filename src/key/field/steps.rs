@@ -37,6 +37,7 @@ pub enum StepFault {
     NoRoom(usize),
 }
 
+/// Why a step or a condition cannot use a value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unfit {
     NoHost,

@@ -132,7 +132,7 @@ impl Condition {
             None if time_test.as_ref().is_some_and(TimeTest::has_a_time) => Comparison::Bytes,
             None => Comparison::WatchedBytes,
         };
-        // A bound that is a number has its own notice for a field that is none.
+        // A comparison with a number already gives a notice for a field that is not a number.
         let time_test =
             time_test.filter(|it| it.has_a_time() || !matches!(test, Comparison::Numbers { .. }));
         Ok(Self {

@@ -73,7 +73,8 @@ impl TimeTest {
             && !self.clock.has_zone()
     }
 
-    /// Orders the bucket that `steps` put `cell` into. Returns `None` unless they do, and the bound is a time.
+    /// Compares the bucket that `steps` put `cell` into with the bound. Returns `None` if the steps make no bucket or
+    /// the bound is not a time.
     pub fn order_bucket(&self, steps: &Steps, cell: &[u8], room: &mut [u8]) -> Option<Ordering> {
         let (bucket, time) = (steps.bucket()?, steps.time_before_bucket(cell, room)?);
         match &self.bound {

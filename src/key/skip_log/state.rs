@@ -29,7 +29,7 @@ pub struct SkipState {
     pub summaries: Vec<SourceSummary>,
     pub has_keys: bool,
     pub findings: BTreeMap<Symptom, Finding>,
-    /// This is stored after the others, unless it is empty.
+    /// The log of members is stored after the other fields, and left out if it is empty.
     #[serde(skip)]
     pub members: MemberLog,
 }

@@ -67,7 +67,7 @@ impl ResolvedKey {
         let key = match others {
             SetKeys::Alike => key,
             SetKeys::Fields(list) => Key { function: None, ..key }.fields(list),
-            // A line has no lines within it, and lists a match without the text around that.
+            // A listed line or match is already one token, so it is not cut into tokens again.
             SetKeys::Lines if matches!(key.tokens, Some(Tokens::Lines | Tokens::Matches)) => {
                 listed_key(&key, is_compound)
             }

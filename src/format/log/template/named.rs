@@ -3,7 +3,8 @@
 pub struct NamedFormat {
     pub name: &'static str,
     pub template: &'static str,
-    /// Every line must fit up to this variable, and may end after any later one. Their makers add fields at the end.
+    /// The last variable that every line must have. A line may end after any later one, since new versions of a server
+    /// add fields at the end.
     pub last_required: &'static str,
 }
 

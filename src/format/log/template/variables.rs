@@ -44,7 +44,7 @@ pub enum ValuePart {
     HostName,
     /// The host in the target of a request.
     TargetHost,
-    /// So many timers, which end with this variable. A timer without a point has the given decimal places.
+    /// The last of `count` timers in a row. A timer without a point has `places` decimal places.
     Timers {
         count: usize,
         places: u8,

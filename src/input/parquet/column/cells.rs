@@ -100,7 +100,8 @@ impl CellText {
             (filled, read, count) = (filled + 1 + length, read + LENGTH + length, count + 1);
         }
         self.filled = filled;
-        // One search of them all is much faster than one of each, and nearly always finds nothing.
+        // One search of all the new cells is much faster than a search of each, and nearly always finds nothing to
+        // escape.
         if projected::needs_escapes(&self.text[first..filled]) {
             for place in &mut places[..count] {
                 let (value, length) = (&mut [0; LONGEST_SHORT], place.length as usize - 1);
@@ -136,7 +137,7 @@ impl CellText {
         Ok(())
     }
 
-    /// Does [`Self::push_numbers`] for the type of `leaf`. Returns `None` if that has no short cells.
+    /// Calls [`Self::push_numbers`] for the type of `leaf`. Returns `None` if that type has no short cells.
     fn push_usual<const WIDTH: usize>(
         &mut self,
         leaf: &Leaf,

@@ -33,7 +33,7 @@ pub enum ValueType {
     Unsigned,
     /// An integer with this many decimal places, whose lowest byte comes first.
     Decimal(u8),
-    /// The same with the highest byte first, in any width.
+    /// An integer of any width with this many decimal places, whose highest byte comes first.
     WideDecimal(u8),
     Float,
     Date,

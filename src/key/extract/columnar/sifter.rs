@@ -17,6 +17,7 @@ use crate::run::bytes::same_start;
 /// Stands for a record that no test has dropped. The numbers of conditions are greater.
 const KEPT: u8 = 0;
 
+/// Judges the records of a grid by the conditions, one column at a time.
 pub struct Sifter {
     /// How many of the grid's records are judged. The next needs the long way.
     judged: usize,
