@@ -12,6 +12,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use clap::error::ErrorKind as UsageKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::command::count::CountCommand;
@@ -29,7 +30,7 @@ use self::command::records::sets::{self, SetCommand};
 use self::command::records::shuffle::ShuffleCommand;
 use self::command::summarize::SummarizeCommand;
 use self::command::top::TopCommand;
-use self::flags::usage;
+use self::flags::{short_help, usage};
 use self::process::{heap, signals};
 use self::session::CommonFlags;
 use self::sort::flags::SortFlags;
@@ -128,11 +129,29 @@ impl Command {
 fn prepare<W: Iterator<Item = OsString>>(words: impl Fn() -> W) -> Command {
     let command = match sort::invocation(words()) {
         Some(parsed) => parsed.map(Command::Sort),
-        None => Arguments::try_parse_from(words()).map(|arguments| arguments.command),
+        None => parse(&words),
     };
     let command = command.unwrap_or_else(|error| usage::make_visible(error).exit());
     prepare_process();
     command
+}
+
+/// Parses a command line other than that of `sort`. Like clap, it returns a requested help as an error.
+fn parse<W: Iterator<Item = OsString>>(words: impl Fn() -> W) -> Result<Command, clap::Error> {
+    Arguments::try_parse_from(words()).map(|arguments| arguments.command).map_err(|error| {
+        let wants_short_help = match error.kind() {
+            UsageKind::DisplayHelp => words().any(|word| word == "-h"),
+            kind => kind == UsageKind::DisplayHelpOnMissingArgumentOrSubcommand,
+        };
+        if !wants_short_help {
+            return usage::suggest_command(error);
+        }
+        // The short help is built only here, so that no job waits for it.
+        short_help::shorten(Arguments::command())
+            .try_get_matches_from(words())
+            .err()
+            .unwrap_or(error)
+    })
 }
 
 pub(crate) fn run(command: Command) -> Result<ExitCode> {

@@ -26,11 +26,11 @@ use crate::sys::fs;
 
 #[derive(Args)]
 pub struct CommonFlags {
-    /// Write to FILE, which appears whole or not at all and may be an input; .gz and .zst are compressed
+    /// Write to FILE; it appears whole or not at all and may be an input, and .gz and .zst are compressed
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
 
-    /// Cap on the memory of the whole process: 16M or more, as in 512M, 2G or 50% [default: 25%]
+    /// Cap the memory of the whole process, as in 2G or 50%; the least is 16M [default: 25%]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory, allow_hyphen_values = true, help_heading = "Resources")]
     memory: Option<u64>,
 

@@ -30,30 +30,30 @@ Examples:
   linemill count --log -f path monday.log --save monday.tally
   linemill count monday.tally tuesday.tally today.log --save week.tally";
 
-/// Print every line or key with its count, or save the counts as a tally
+/// Print every line or key with its count, or save them as a tally
 ///
 /// The counts are exact, and need not fit in memory. A tally among the inputs stands for the text
 /// that it was made of.
 #[derive(Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct CountCommand {
-    /// The order of the keys
+    /// Order the keys
     #[arg(long, value_name = "ORDER", default_value = "key")]
     by: By,
 
-    /// Print after each count the byte offset of the key's first occurrence in all inputs, laid end to end
+    /// Also print where each key first occurs; it is a byte offset in all inputs, laid end to end
     #[arg(long, conflicts_with_all = ["totals", "save"])]
     position: bool,
 
-    /// Only the keys that occur at least N times, or have at least that sum
+    /// Print only the keys that occur at least N times; with --sum, N bounds the sum
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     min_count: Option<u64>,
 
-    /// Only the keys that occur at most N times, or have at most that sum
+    /// Print only the keys that occur at most N times; with --sum, N bounds the sum
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     max_count: Option<u64>,
 
-    /// Print only how many keys there are, how many are distinct, and how many occur once
+    /// Print only the totals; they say how many keys there are, how many are distinct, and how many occur once
     #[arg(long, conflicts_with = "format")]
     totals: bool,
 

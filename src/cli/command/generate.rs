@@ -30,11 +30,11 @@ pub struct GenerateCommand {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
 
-    /// Draw from N different URLs, words or phrases [default: about as many as are written]
+    /// Draw from N different URLs, words or phrases; the default is about as many as are written
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     distinct: Option<u64>,
 
-    /// How much more frequent the popular ones are: 0 is even, and web traffic is near 0.8
+    /// How much more frequent the popular ones are; 0 is even, and web traffic is near 0.8
     #[arg(long, value_name = "S", default_value_t = 0.8, value_parser = parse_skew, allow_negative_numbers = true)]
     skew: f64,
 

@@ -20,9 +20,9 @@ Examples:
   linemill lookup monday.tally https://example.com/
   linemill lookup --format json words.tally apple pear -- --dashed";
 
-/// Print the count of each KEY in a tally, reading only the blocks that hold them
+/// Print the count of each KEY in a tally
 ///
-/// A key that is absent has the count 0, and makes the exit status 1.
+/// Only the blocks that hold the keys are read. A key that is absent has the count 0, and makes the exit status 1.
 #[derive(Args)]
 #[command(after_help = EXAMPLES, args_override_self = true)]
 pub struct LookupCommand {

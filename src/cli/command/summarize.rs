@@ -26,7 +26,7 @@ Examples:
   linemill summarize --log -f day -a distinct:ip,sum:bytes access.log*
   linemill summarize -a mean:1,stdev:1,max:1 timings.txt";
 
-/// Print percentiles, distinct counts, means and other aggregates for each key
+/// Print percentiles, distinct counts, means and more for each key
 ///
 /// The figures are exact, and no group has to fit in memory. Keys come by their bytes ascending.
 /// With neither -f nor -e, one row covers the whole input.
@@ -45,7 +45,7 @@ pub struct SummarizeCommand {
     #[arg(long)]
     least: bool,
 
-    /// Only the keys that have at least N records
+    /// Print only the keys that have at least N records
     #[arg(long, value_name = "N", value_parser = parse_count, allow_negative_numbers = true)]
     min_count: Option<u64>,
 

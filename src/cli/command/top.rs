@@ -40,7 +40,7 @@ pub struct TopCommand {
     #[arg(long)]
     least: bool,
 
-    /// Print the top N for each value of FIELD, in ascending order of those
+    /// Print the top N for each value of FIELD; the values come in ascending order
     #[arg(long, value_name = "FIELD", allow_hyphen_values = true)]
     per: Vec<String>,
 

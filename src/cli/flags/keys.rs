@@ -30,7 +30,7 @@ pub struct KeyFlags {
     #[arg(short = 'z', long, help_heading = "Input")]
     zero_terminated: bool,
 
-    /// Take these fields as the key, as in 2,5 or 3- or ts:5m,level; see `linemill help fields`
+    /// Take these fields as the key, as in 2,5 or ts:5m; see `linemill help fields`
     #[arg(
         short,
         long,
@@ -111,7 +111,7 @@ pub struct KeyFlags {
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Filters")]
     exclude: Vec<String>,
 
-    /// Keep only the records for which TEST holds, as in 'status>=500'; with = != < <= > >= ~ !~ in !in
+    /// Keep the records that pass TEST, as in 'ms>=500'; it may use = != < <= > >= ~ !~ in !in
     #[arg(
         long = "where",
         value_name = "TEST",

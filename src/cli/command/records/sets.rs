@@ -29,18 +29,18 @@ Examples:
     input, or a directory as one set; after A, a tally too"
 )))]
 pub struct SetCommand {
-    /// The other inputs, so that all those before this flag are A
+    /// Take these as the other inputs; all those before this flag are then A
     #[arg(long, value_name = "B", num_args = 1..)]
     against: Vec<PathBuf>,
     /// Print only the first of several lines with one key
     #[arg(long)]
     unique: bool,
 
-    /// Take these fields from the inputs after A, in place of those of -f
+    /// Take these fields from the inputs after A; the default is those of -f
     #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
     other_field: Vec<String>,
 
-    /// Read the inputs after A as one key on each line, with tabs between its fields
+    /// Read the inputs after A as one key on each line; tabs separate its fields
     #[arg(long, conflicts_with = "other_field")]
     other_lines: bool,
 
