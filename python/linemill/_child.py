@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any, Self, cast
 
 # The version of the package and of the binary, which refuses a package of any other version.
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 CHUNK_SIZE = 1 << 20
 PREFIX = "linemill: "
 # The status of `first` and `lookup` when they find nothing.

@@ -1,6 +1,6 @@
 //! The helpers that the tests of all jobs share: a naive model, awkward inputs, and the ways to run a job.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{Cursor, Write};
 
 use fastrand::Rng;
@@ -58,15 +58,14 @@ pub fn model_records<'a>(texts: &'a [Vec<u8>], key: &Key) -> Vec<ModelRecord<'a>
 
 /// Returns every key of `texts` that is counted, with its count and first position.
 pub fn model(texts: &[Vec<u8>], key: &Key) -> BTreeMap<Vec<u8>, PositionedCount> {
-    let mut keys = BTreeMap::new();
+    let (mut keys, is_raw) = (HashMap::new(), key.framing().raw);
     for record in model_records(texts, key) {
-        if key.framing().raw || !record.key.is_empty() {
+        if is_raw || !record.key.is_empty() {
             let first = record.position;
-            keys.entry(record.key.to_vec()).or_insert(PositionedCount { count: 0, first }).count +=
-                1;
+            keys.entry(record.key).or_insert(PositionedCount { count: 0, first }).count += 1;
         }
     }
-    keys
+    keys.into_iter().map(|(key, seen)| (key.to_vec(), seen)).collect()
 }
 
 /// Returns the two outputs of a filtering job: the records for which `is_kept` holds, and the removed records.
@@ -228,9 +227,20 @@ pub fn with_longest_lines(seed: u64) -> Vec<u8> {
     text
 }
 
+/// Returns by how much the long tests thin out their cases. `.ci/run` sets `THOROUGH`, and so runs them all.
+pub fn thinning() -> u32 {
+    if std::env::var_os("THOROUGH").is_some() { 1 } else { 4 }
+}
+
 /// Returns a proptest configuration that draws the same cases every time.
 pub fn seeded() -> Config {
+    seeded_cases(Config::default().cases)
+}
+
+/// Returns the configuration of [`seeded`], for another number of cases in a thorough run.
+pub fn seeded_cases(cases: u32) -> Config {
     Config {
+        cases: cases / thinning(),
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 200,

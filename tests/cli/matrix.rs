@@ -277,8 +277,9 @@ fn a_job_with_all_the_memory_of_a_container_is_not_killed() {
 
 #[test]
 fn a_slice_of_the_matrix() {
+    let step = if std::env::var_os("THOROUGH").is_some() { 12 } else { 48 };
     // The larger code of a debug build would leave the least cap no room for a second thread.
-    check(if cfg!(debug_assertions) { 18 * MIB } else { 16 * MIB }, 12);
+    check(if cfg!(debug_assertions) { 18 * MIB } else { 16 * MIB }, step);
 }
 
 #[test]

@@ -49,12 +49,8 @@ fn model_top(texts: &[Vec<u8>], key: &Key, limit: usize) -> ModelAnswer {
     expected
 }
 
-fn few_cases() -> ProptestConfig {
-    ProptestConfig { cases: 64, ..seeded() }
-}
-
 proptest! {
-    #![proptest_config(few_cases())]
+    #![proptest_config(seeded_cases(64))]
 
     #[test]
     fn top_in_every_plan(

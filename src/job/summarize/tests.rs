@@ -13,7 +13,7 @@ use crate::api::{Summaries, Summarize};
 use crate::sys::MIB;
 use crate::sys::thread::stats::Stats;
 use crate::sys::tuning::Tuning;
-use crate::testing::setup::{Arrival, Setup, any_setup, seeded, skewed};
+use crate::testing::setup::{Arrival, Setup, any_setup, seeded, seeded_cases, skewed};
 
 const STATISTICS: [&str; 15] = [
     "count",
@@ -277,7 +277,7 @@ fn many_groups_and_one_huge_group_fit_under_the_least_cap() {
 
 #[test]
 fn quantiles_are_exact_when_some_records_go_uncounted() {
-    let config = ProptestConfig { cases: 24, ..seeded() };
+    let config = seeded_cases(24);
     let outcome = TestRunner::new(config).run(&(any_setup(), any::<u64>()), |(setup, seed)| {
         let random = &mut Rng::with_seed(seed);
         let record = |_| Measurement {

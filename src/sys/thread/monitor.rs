@@ -11,8 +11,9 @@ use super::progress::{Progress, ProgressCallback};
 use super::stats::Stats;
 use crate::error::{Error, ErrorKind, Result};
 
-/// How often a sleeping thread checks whether the job has stopped.
-pub const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(20);
+/// How often a sleeping thread checks whether the job has stopped. The fault tests stop thousands of jobs, and would
+/// spend much of their time in this wait.
+pub const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(if cfg!(test) { 1 } else { 20 });
 
 /// Tracks a job's progress and statistics, and tells its threads when to stop.
 pub struct Monitor {

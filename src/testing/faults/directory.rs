@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::FaultRig;
+use super::{FaultRig, moments};
 use crate::sys::fs::faults::Fault;
 
 const INPUTS: [&str; 4] = ["even", "few.zst", "skewed.gz", "wide"];
@@ -62,7 +62,7 @@ fn inject_into_each_job(fault: fn(u64) -> Fault) {
         run_afresh(&rig, command, Fault::None).unwrap();
         let whole = contents(&rig, directory);
         assert_ne!(whole, old, "{command}");
-        for fault in (0..).map(fault) {
+        for fault in moments(command).map(fault) {
             let (outcome, case) =
                 (run_afresh(&rig, command, fault), format!("{command} {fault:?}"));
             let (is_hit, found) = (rig.disk.hit().is_some(), contents(&rig, directory));

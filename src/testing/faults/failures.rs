@@ -8,6 +8,7 @@ use super::{FaultJob, FaultRig, RESUMABLE, moments};
 use crate::error::ErrorKind;
 use crate::sys::fs::Operation;
 use crate::sys::fs::faults::Fault;
+use crate::testing::setup::thinning;
 
 const OTHERS: [FaultJob; 31] = [
     ("top -n 3 @pipe < even", None),
@@ -108,7 +109,7 @@ fn inject_into(
         }
     }
     println!("{} faults: {hits:?}", hits.values().sum::<u64>());
-    assert!(hits.values().sum::<u64>() > 10 * jobs.len() as u64);
+    assert!(hits.values().sum::<u64>() * u64::from(thinning()) > 10 * jobs.len() as u64);
 }
 
 fn failure(number: u64) -> Fault {

@@ -15,6 +15,7 @@ use fastrand::Rng;
 use super::compress::{compress, compress_in_blocks, compress_in_members};
 use super::containers::{pack, table_rows};
 use super::in_process::{InProcessRun, tiny_tuning};
+use super::setup::thinning;
 use crate::sys::fs::DIRECT_ALIGNMENT;
 use crate::sys::fs::faults::{Disk, Fault};
 use crate::sys::tuning::Tuning;
@@ -55,11 +56,13 @@ const RESUMABLE: [FaultJob; 26] = [
 ];
 
 /// Returns the numbers of the operations of `command` at which to inject a fault. A checkpoint adds thousands of
-/// operations, and the job runs again after each fault, so only a third are then tried unless `EVERY_FAULT` is set.
+/// operations, and the job runs again after each fault, so even a thorough run then tries only a third. With
+/// `EVERY_FAULT`, all are tried.
 fn moments(command: &str) -> impl Iterator<Item = u64> {
-    let is_all = !command.contains("--checkpoint") || env::var_os("EVERY_FAULT").is_some();
+    let is_all = env::var_os("EVERY_FAULT").is_some();
+    let one_in = thinning() * if command.contains("--checkpoint") { 3 } else { 1 };
     let mut random = Rng::with_seed(command.len() as u64);
-    (0..).filter(move |_| is_all || random.u8(..3) == 0)
+    (0..).filter(move |_| is_all || random.u32(..one_in) == 0)
 }
 
 /// The fixture of a fault test: a disk with inputs, a directory for temporary files, and outputs with old content.

@@ -12,7 +12,7 @@ use crate::input::Input;
 use crate::job::cluster::{ClusterAnswer, JobSpec};
 use crate::job::count::CountAnswer;
 use crate::testing::scheduler::{ClusterInput, Scheduler, any_parallelism};
-use crate::testing::setup::{Arrival, Setup, seeded};
+use crate::testing::setup::{Arrival, Setup, seeded_cases};
 
 type Alone<'a> = &'a dyn Fn(&Context) -> Result<ClusterAnswer>;
 
@@ -40,7 +40,7 @@ fn shown(given: ClusterAnswer) -> Result<String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
+    #![proptest_config(seeded_cases(64))]
 
     #[test]
     fn every_job(

@@ -9,7 +9,7 @@ use proptest::sample::select;
 
 use self::corpus::{Corpus, CorpusSyntax, TokenChoices, any_token_choices};
 use super::scheduler::{ClusterInput, Scheduler, any_parallelism};
-use super::setup::{Arrival, Setup, any_setup, collect, gather, seeded};
+use super::setup::{Arrival, Setup, any_setup, collect, gather, seeded_cases};
 use crate::api::{Count, Counts, Entry, First, Ranking, Sets, Singles, Summaries, Summarize, Top};
 use crate::context::Context;
 use crate::error::Result;
@@ -50,7 +50,7 @@ fn any_site() -> impl Strategy<Value = (Setup, Option<Parallelism>)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 128, ..seeded() })]
+    #![proptest_config(seeded_cases(128))]
 
     #[test]
     fn count(
@@ -146,7 +146,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, ..seeded() })]
+    #![proptest_config(seeded_cases(48))]
 
     #[test]
     fn top_per_group(mut setup in any_setup(), choices in any_token_choices(), seed: u64, [sums, sieves]: [bool; 2]) {
