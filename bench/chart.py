@@ -2,20 +2,22 @@
 
 from html import escape
 
-from jobs import CAP, GNU_BUFFER, JOBS, Case, contest
+from jobs import CAP, GNU_BUFFER, Case, ours, peers
 from page import MEBIBYTE, duration, size
 from results import Results
-from sections import ALL_CASES
+from sections import MAIN_JOBS
 
 TITLES = {
     "top": "top: the 100 most frequent URLs",
     "top-field": "top by a field: paths in CSV",
     "count": "count: every URL",
+    "percentiles": "summarize: exact percentiles in CSV",
     "first": "first: the one word that never repeats",
     "dedup": "dedup: URLs in input order",
     "subtract": "subtract: URLs that a second file lacks",
+    "join": "join: the URLs of two files",
+    "shuffle": "shuffle: URLs",
     "sort": "sort: URLs",
-    "sort-rows": "sort: rows by text, then by number",
 }
 MARGIN, HEADER, PANEL, NAMES, BARS, ROW = 24, 84, 442, 158, 160, 22
 
@@ -45,11 +47,11 @@ def text(x: float, y: float, words: str, style: str = "") -> str:
 
 def panel(job: str, cases: list[Case], results: Results, x: int, y: int) -> list[str]:
     shapes = [text(x, y, TITLES[job], "strong")]
-    longest = max(results[case].seconds for case in cases)
-    for case in sorted(cases, key=lambda c: (bool(results[c].failure), results[c].seconds)):
+    longest = max(results[case.key].seconds for case in cases)
+    for case in sorted(cases, key=lambda c: (bool(results[c.key].failure), results[c.key].seconds)):
         y += ROW
-        result, is_ours = results[case], case.tool == "linemill"
-        note = results.fault(case, ALL_CASES) or size(result.peak_bytes)
+        result, is_ours = results[case.key], case.tool == "linemill"
+        note = result.fault or size(result.peak_bytes)
         label = result.failure or f"{duration(result.seconds)}, {note}"
         width = max(2, BARS * result.seconds / longest)
         bar = "cut" if result.failure else "ours" if is_ours else "peer"
@@ -69,11 +71,11 @@ def draw(results: Results, input_bytes: int) -> str:
         text(MARGIN, 34, f"Time and peak memory on {size(input_bytes)} of input", "title"),
         text(MARGIN, 55, f"Shorter is better, and each job has its own scale. {given}", "faint"),
     ]
-    jobs, y = list(JOBS), HEADER + 8
-    for pair in zip(jobs[::2], jobs[1::2], strict=True):
+    y = HEADER + 8
+    for pair in zip(MAIN_JOBS[::2], MAIN_JOBS[1::2], strict=True):
         rows = 0
-        for column, job in enumerate(pair):
-            cases = [case for case in contest(job, JOBS[job][0]) if case.job]
+        for column, (job, workload) in enumerate(pair):
+            cases = [ours(job, workload), *peers(job, workload)]
             shapes += panel(job, cases, results, MARGIN + column * (PANEL + MARGIN), y)
             rows = max(rows, len(cases))
         y += (rows + 2) * ROW

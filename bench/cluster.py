@@ -1,23 +1,27 @@
-"""Runs `linemill.spark` beside Spark SQL on the same two executors, and prints a Markdown table.
+"""Runs `linemill.spark` beside Spark SQL on the same two executors, in turns, and prints a table.
 
-Exits 1 if they disagree.
+With no options it also rewrites that table in docs/benchmarks.md. Exits 1 if the answers disagree.
 """
 
 import argparse
 import json
+import os
 import shlex
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import local_cluster
-import page
+import pyspark
 from jobs import LIMIT
+from machine import machine, version
 from measure import shell
-from page import MEBIBYTE
+from page import DOCS, MEBIBYTE, duration, publish, size, spread, table
 from pyspark.sql import DataFrame, SparkSession, functions
 from workloads import FILE, workloads
 
@@ -29,10 +33,6 @@ EXECUTOR_MEBIBYTES = 4096
 
 # A job returns a function that reads its answer, so that the reading is not timed.
 Job = Callable[[SparkSession, Path], Callable[[], object]]
-
-
-def print_row(*cells: str) -> None:
-    print(page.row(*cells), flush=True)
 
 
 def sql_counts(spark: SparkSession, path: Path) -> DataFrame:
@@ -79,20 +79,24 @@ JOBS: dict[str, dict[str, Job]] = {
 class Run:
     start: float
     seconds: float
+    cpu_seconds: float
     answer: object
 
 
-def fastest(job: Job, spark: SparkSession, path: Path) -> Run:
-    job(spark, path.with_name("warm-up"))()
-    runs = []
-    for _ in range(RUNS):
-        shell(f"cat {FILE} > /dev/null; sync", path.parent)
-        start = time.time()
-        answer = job(spark, path)
-        runs.append(Run(start, time.time() - start, answer()))
-        # Spark deletes the files of a shuffle once the driver has collected its garbage.
-        spark.sparkContext._gateway.jvm.System.gc()  # type: ignore[union-attr]
-    return min(runs, key=lambda run: run.seconds)
+def busy_seconds() -> float:
+    """Returns the CPU time of the whole machine, since Spark's processes are not our children."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+
+
+def run_once(job: Job, spark: SparkSession, path: Path) -> Run:
+    shell(f"cat {FILE} > /dev/null; sync -f .", path.parent)
+    start, busy = time.time(), busy_seconds()
+    answer = job(spark, path)
+    run = Run(start, time.time() - start, busy_seconds() - busy, answer())
+    # Spark deletes the files of a shuffle once the driver has collected its garbage.
+    spark.sparkContext._gateway.jvm.System.gc()  # type: ignore[union-attr]
+    return run
 
 
 def bytes_moved(events: Path, run: Run) -> tuple[int, int]:
@@ -106,7 +110,8 @@ def bytes_moved(events: Path, run: Run) -> tuple[int, int]:
     return shuffled, collected
 
 
-def compare(sources: dict[str, str], jobs: list[str], directory: Path) -> bool:
+def compare(sources: dict[str, str], jobs: list[str], directory: Path) -> tuple[str, bool]:
+    """Returns the table of figures, and whether all answers agree."""
     (directory / "events").mkdir()
     settings = {
         "spark.local.dir": str(directory),
@@ -116,30 +121,39 @@ def compare(sources: dict[str, str], jobs: list[str], directory: Path) -> bool:
         "spark.eventLog.rolling.enabled": "false",
     }
     spark = local_cluster.start(settings, EXECUTOR_MEBIBYTES)
-    runs: dict[tuple[str, str, str], Run] = {}
+    turns = [(job, tool, run) for job in jobs for tool, run in JOBS[job].items()]
+    runs: dict[tuple[str, str, str], list[Run]] = defaultdict(list)
     for workload, source in sources.items():
         shell(f"{source} > {FILE}; head -c {WARM_UP_BYTES} {FILE} > warm-up", directory)
-        for job in jobs:
-            for tool, run in JOBS[job].items():
-                runs[workload, job, tool] = fastest(run, spark, directory / FILE)
+        for _, _, run in [] if runs else turns:
+            run(spark, directory / "warm-up")()
+        for job, tool, run in turns * RUNS:
+            runs[workload, job, tool].append(run_once(run, spark, directory / FILE))
     spark.stop()
 
     (events,) = (directory / "events").glob("[!.]*")
-    print_row("Workload", "Job", "Tool", "Seconds", "Shuffled MiB", "Collected MiB", "Answer")
-    print_row(*["---"] * 3, *["---:"] * 3, "---")
-    passed = True
-    for (workload, job, tool), result in runs.items():
-        agrees = result.answer == runs[workload, job, "linemill"].answer
+    rows, passed = [], True
+    for (workload, job, tool), found in runs.items():
+        ours = runs[workload, job, "linemill"]
+        agrees = all(run.answer == ours[0].answer for run in found)
         passed &= agrees
-        moved = (f"{size / MEBIBYTE:.3f}" for size in bytes_moved(events, result))
-        verdict = "" if tool == "linemill" else "same" if agrees else "DIFFERENT"
-        print_row(workload, job, tool, f"{result.seconds:.2f}", *moved, verdict)
-    return passed
+        rows.append(
+            [
+                f"`{job}` of `{workload}`" if found is ours else "",
+                tool + ("" if agrees else " (**another answer**)"),
+                duration(median(run.seconds for run in found)),
+                spread([run.seconds for run in found]),
+                duration(median(run.cpu_seconds for run in found)),
+                *map(size, bytes_moved(events, found[0])),
+            ]
+        )
+    titles = ["Job", "Run", "Time", "Range", "CPU", "Shuffled", "Sent to the driver"]
+    return table(titles, rows, 2), passed
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=2048, help="of each workload in MiB (2048)")
+    parser.add_argument("--size", type=int, default=1024, help="of each workload in MiB (1024)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--files", nargs="+", type=Path, help="lines of your own, as workloads")
@@ -149,7 +163,12 @@ def main() -> int:
     own = {path.name: shlex.join(["cat", str(path.resolve())]) for path in options.files or []}
     sources = own or {name: generated[name] for name in ("skewed", "even")}
     with tempfile.TemporaryDirectory(dir=options.dir) as directory:
-        return 0 if compare(sources, options.jobs, Path(directory).resolve()) else 1
+        figures, passed = compare(sources, options.jobs, Path(directory).resolve())
+    print(figures)
+    if not sys.argv[1:]:
+        tools = f"{version('linemill')} and Spark {pyspark.__version__}"
+        publish(DOCS, "spark", figures, f"With {tools}, on {machine()}.")
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":

@@ -1,106 +1,102 @@
-"""Measures sections of the benchmark page, one input at a time, and rewrites their tables."""
+"""Measures cases in turns, one workload at a time, and checks their answers against each other."""
 
 import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import chart
-from jobs import ANSWER, JOBS, Case
+from jobs import ANSWER, Case
 from machine import machine, version
-from measure import Usage, measure, shell
-from page import publish
+from measure import measure, shell
+from page import MEBIBYTE, duration
 from results import Result, Results
-from sections import ALL_CASES, SECTIONS, figures, joined, provenance
 from workloads import FILE, workloads
 
 MOST_RUNS = 5
-# These jobs' answers are compared without their blanks, since `uniq -c` lays them out differently.
-COUNTING_JOBS = ("top", "top-field", "ngrams", "count")
+# linemill runs this often even where it is slow, since its times are compared with each other.
+LEAST_OWN_RUNS = 3
+# A run that is shorter than this is cheap to repeat, and a disturbance weighs more in it.
+BRIEF_SECONDS = 0.5
+MOST_BRIEF_RUNS = 11
+
+WITHOUT_BLANKS = "tr -d ' \t'"
+ROUNDED = """awk '{ printf "%.3f %.3f %s\\n", $1, $2, $3 }'"""
+# What each answer goes through before it is compared, for the jobs whose layout or order differs
+# between the tools.
+NORMAL_FORMS = {
+    **dict.fromkeys(["top", "top-field", "count"], WITHOUT_BLANKS),
+    **dict.fromkeys(["means", "percentiles"], ROUNDED),
+    **dict.fromkeys(["join", "shuffle"], "linemill sort"),
+}
 
 
 @dataclass
 class Plan:
-    sections: list[str]
-    tools: list[str]
     input_bytes: int
     time_limit: float
     # A case is not run again once its runs have taken this many seconds in all.
     repeat_seconds: float
 
+    def wants_another_run(self, case: Case, result: Result) -> bool:
+        if len(result.times) < (LEAST_OWN_RUNS if case.tool == "linemill" else 1):
+            return not result.failure
+        most = MOST_BRIEF_RUNS if result.seconds < BRIEF_SECONDS else MOST_RUNS
+        has_time = sum(result.times) < self.repeat_seconds
+        return not result.failure and len(result.times) < most and has_time
 
-def run_case(case: Case, plan: Plan, directory: Path, input_digest: str) -> Result:
+
+def run_once(case: Case, result: Result, plan: Plan, directory: Path) -> None:
     answer = directory / ANSWER
-    runs: list[Usage] = []
-    digest, answer_bytes = None, 0
-    # A peer that takes much memory may have pushed the input out of the page cache.
-    shell("cat ./*.txt > /dev/null", directory)
-    while True:
-        runs.append(run := measure(case.command, directory, plan.time_limit))
-        if run.failure:
-            print(run.stderr, end="", file=sys.stderr)
-        elif digest is None:
-            reader = "tr -d ' \t'" if case.job in COUNTING_JOBS else "cat"
-            digest = shell(f"{reader} < {ANSWER} | cksum", directory).strip()
-            answer_bytes = answer.stat().st_size
-        answer.unlink(missing_ok=True)
-        times = [run.seconds for run in runs]
-        if run.failure or len(runs) == MOST_RUNS or sum(times) >= plan.repeat_seconds:
-            break
-    return Result(
-        workload=case.workload,
-        job=case.job,
-        tool=case.tool,
-        version=version(case.tool),
-        machine=machine(),
-        input_digest=input_digest,
-        times=times,
-        failure=run.failure,
-        peak_bytes=max(run.peak_bytes for run in runs),
-        written_bytes=max(0, max(run.written_bytes for run in runs) - answer_bytes),
-        answer_bytes=answer_bytes,
-        digest=digest,
-    )
+    run = measure(case.command, directory, plan.time_limit)
+    if run.failure:
+        print(run.stderr, end="", file=sys.stderr)
+    elif result.digest is None:
+        normal_form = NORMAL_FORMS.get(case.job or "", "cat")
+        result.digest = shell(f"{normal_form} < {ANSWER} | cksum", directory).strip()
+        result.answer_bytes = answer.stat().st_size
+    answer.unlink(missing_ok=True)
+    # The next case must not wait for the writes of this one.
+    shell("sync -f .", directory)
+    result.times.append(run.seconds)
+    result.cpu_times.append(run.cpu_seconds)
+    result.failure = run.failure
+    result.peak_bytes = max(result.peak_bytes, run.peak_bytes)
+    result.written_bytes = max(result.written_bytes, run.written_bytes - result.answer_bytes)
 
 
-def rewrite(plan: Plan, results: Results, pages: Path) -> None:
-    """Rewrites each table whose cases all have results, and leaves the other tables as they are."""
-    whole = [name for name, part in SECTIONS.items() if all(c in results for c in part.cases)]
-    is_complete = len(whole) == len(SECTIONS)
-    for name in whole:
-        section = SECTIONS[name]
-        source = "" if is_complete else provenance(section.cases, results, plan.input_bytes)
-        publish(pages, name, section.render(results), source)
-    if is_complete:
-        publish(pages, "machine", provenance(ALL_CASES, results, plan.input_bytes))
-    if all(job in whole for job in JOBS):
-        (pages / "speed.svg").write_text(chart.draw(results, plan.input_bytes))
-        publish(pages, "chart", "![Seconds and peak memory of each tool in each job](speed.svg)")
-    for name in plan.sections:
-        if name not in whole:
-            print(f"{name}: not rewritten until its other tools have been measured")
+def take_turns(cases: list[Case], plan: Plan, directory: Path) -> Results:
+    """Runs each case once in every round, so that a slow spell of the machine hits all alike."""
+    results = {case.key: Result(version(case.tool), machine()) for case in cases}
+    while due := [case for case in cases if plan.wants_another_run(case, results[case.key])]:
+        # A peer that takes much memory may have pushed the input out of the page cache.
+        shell("cat ./* > /dev/null", directory)
+        for case in due:
+            run_once(case, results[case.key], plan, directory)
+    return results
 
 
-def compare(plan: Plan, results: Results, work: Path, pages: Path) -> bool:
-    """Returns False if linemill fails or exceeds its cap, or if tools that finished disagree."""
-    wanted = [case for name in plan.sections for case in SECTIONS[name].cases]
-    cases = [case for case in dict.fromkeys(wanted) if case.tool in plan.tools]
-    for workload in dict.fromkeys(case.workload for case in cases):
+def fault_of(case: Case, cases: list[Case], results: Results) -> str | None:
+    """Returns what is wrong with a finished case. The answer of most tools counts as correct."""
+    result = results[case.key]
+    if case.mebibytes and result.peak_bytes > case.mebibytes * MEBIBYTE:
+        return "over the cap"
+    if case.job is None or result.failure:
+        return None
+    rivals = [each for each in cases if each.job == case.job and not results[each.key].failure]
+    digests = [digest for _, digest in {(each.tool, results[each.key].digest) for each in rivals}]
+    return None if 2 * digests.count(result.digest) > len(digests) else "another answer"
+
+
+def compare(wanted: list[Case], plan: Plan, work: Path) -> Results:
+    results: Results = {}
+    for workload in dict.fromkeys(case.workload for case in wanted):
+        cases = list({case.key: case for case in wanted if case.workload == workload}.values())
         with tempfile.TemporaryDirectory(dir=work) as name:
-            directory = Path(name)
-            shell(f"{workloads(plan.input_bytes)[workload]} > {FILE}; sync ./*.txt", directory)
-            input_digest = shell("cksum ./*.txt", directory)
-            for case in cases:
-                if case.workload == workload:
-                    results.add(case, run_case(case, plan, directory, input_digest))
-                    print(f"{joined(figures(case, results)):32}  {case.key}", flush=True)
-    rewrite(plan, results, pages)
-
-    passed = True
-    for case in dict.fromkeys(wanted):
-        if case in results:
-            failure = results[case].failure if case.tool == "linemill" else None
-            if problem := failure or results.fault(case, ALL_CASES):
-                print(f"{problem}: {case.key}", file=sys.stderr)
-                passed = False
-    return passed
+            shell(f"{workloads(plan.input_bytes)[workload]} > {FILE}; sync -f .", Path(name))
+            results |= take_turns(cases, plan, Path(name))
+        for case in cases:
+            result = results[case.key]
+            result.fault = fault_of(case, cases, results)
+            outcome = result.failure or result.fault or duration(result.seconds)
+            print(f"{outcome:>14}  {case.key}", flush=True)
+    return results

@@ -1,6 +1,7 @@
 """Runs linemill once on inputs of 10 to 100 GB, and checks the answers by other means."""
 
 import json
+import os
 import shutil
 import subprocess
 import tempfile
@@ -12,23 +13,28 @@ from pathlib import Path
 import oracle
 from jobs import ANSWER, LIMIT, ROW_KEYS
 from machine import machine, version
-from measure import measure, shell
+from measure import Usage, measure, shell
 from page import MEBIBYTE, decimal_size, duration, listing, publish, size, table
 
 GB = 10**9
 LARGE_BYTES = 20 * GB
 ROWS_BYTES = 10 * GB
 COPIES = 5
+# This file must be larger than the machine's memory, so that no pass finds it in the page cache.
+UNCACHED_BYTES = 34 * GB
+UNCACHED_COPIES = 3
+UNCACHED_RUNS = 2
+CACHED_BYTES = 10 * GB
 VOCABULARY = 50_000_000
 CAP = 1024
 SORT_CAP = 100
 GROWING_JOBS = [f"top -n {LIMIT}", "count", "dedup", "sort"]
 LARGE, SMALL = "large.txt", "small.txt"
 REPEATED = " ".join([LARGE] * COPIES)
-FIGURES = ["Time", "Peak memory", "Peak temporary disk", "Read from disk"]
+FIGURES = ["Time", "CPU", "Peak memory", "Peak temporary disk", "Read from disk"]
 
 # The free space that each part needs, for its input, temporary data and answer.
-PARTS = {"growth": 45 * GB, "top-100": 45 * GB, "first-100": 60 * GB, "sort-10": 32 * GB}
+PARTS = {"top-100": 35 * GB, "growth": 45 * GB, "first-100": 60 * GB, "sort-10": 32 * GB}
 
 
 @dataclass
@@ -38,7 +44,7 @@ class Bench:
     log: Path
     scale: float
     passed: bool = True
-    # The command that wrote LARGE.
+    # The command that wrote LARGE, for the log.
     source: str = field(default="", init=False)
 
     def scaled(self, count: int) -> int:
@@ -48,13 +54,16 @@ class Bench:
         print(f"{time.strftime('%T')}  {words}", flush=True)
 
     def generate(self, kind: str, count: int, flags: str = "") -> int:
-        """Generates the file LARGE, unless it already holds this data, and returns its size."""
-        source = f"linemill generate {kind} {self.scaled(count)} {flags}"
-        if source != self.source:
-            self.say(source)
-            shell(f"rm -f {LARGE}; {source} > {LARGE}; sync {LARGE}", self.directory)
-            self.source = source
+        """Generates the file LARGE, and returns its size."""
+        self.source = f"linemill generate {kind} {self.scaled(count)} {flags}"
+        self.say(self.source)
+        shell(f"rm -f {LARGE}; {self.source} > {LARGE}; sync {LARGE}", self.directory)
         return (self.directory / LARGE).stat().st_size
+
+    def shorten(self, count: int) -> int:
+        """Cuts the file LARGE off after `count` bytes, and returns its size."""
+        os.truncate(self.directory / LARGE, self.scaled(count))
+        return self.scaled(count)
 
     def run(self, arguments: str, cap: int = CAP, output: str = ANSWER) -> list[str]:
         """Measures one run of linemill, and returns the table cells for the columns in FIGURES."""
@@ -64,16 +73,19 @@ class Bench:
         stored = json.loads(self.log.read_text()) if self.log.exists() else {}
         stored[f"{self.source.strip()}: {command}"] = asdict(usage)
         self.log.write_text(json.dumps(stored, indent=1))
+        return self.cells(usage, cap)
+
+    def cells(self, usage: Usage, cap: int = CAP) -> list[str]:
         if usage.failure:
             self.say(f"{usage.failure}: {usage.stderr}")
             self.passed = False
-            return [usage.failure, "", "", ""]
+            return [usage.failure, "", "", "", ""]
         peak = size(usage.peak_bytes)
         if usage.peak_bytes > cap * MEBIBYTE:
             self.passed = False
             peak += " (**over the cap**)"
-        disk = (size(usage.peak_temporary_bytes), size(usage.read_bytes))
-        cells = [duration(usage.seconds), peak, *disk]
+        disk = (size(usage.peak_temporary_bytes), decimal_size(usage.read_bytes))
+        cells = [duration(usage.seconds), duration(usage.cpu_seconds), peak, *disk]
         self.say(", ".join(cells))
         return cells
 
@@ -102,35 +114,35 @@ def growth(bench: Bench) -> None:
 
 
 def top_100(bench: Bench) -> None:
-    input_bytes = bench.generate("urls", LARGE_BYTES)
-    top = bench.run(f"top -n {LIMIT} {REPEATED}")
+    input_bytes = bench.generate("urls", UNCACHED_BYTES)
+    top, files = f"top -n {LIMIT}", " ".join([LARGE] * UNCACHED_COPIES)
+    dd = "dd iflag=direct bs=4M of=/dev/null status=none"
+    total = decimal_size(UNCACHED_COPIES * input_bytes)
+    reads, ranks = [], []
+    for _ in range(UNCACHED_RUNS):
+        shell(f"dd if={LARGE} iflag=nocache count=0 status=none", bench.directory)
+        usage = measure(f"for file in {files}; do {dd} if=$file; done", bench.directory)
+        reads.append(["`dd` with direct reads", total, *bench.cells(usage)])
+        ranks.append([f"`{top}`, from the disk", total, *bench.run(f"{top} {files}")])
     ours = [(int(n), line) for n, line in map(str.split, bench.answer().splitlines())]
-    totals = bench.run(f"count --totals {LARGE}")
-    our_distinct = dict(map(str.split, bench.answer().splitlines())).get("distinct")
 
     bench.say("counting in ClickHouse")
     # If linemill's last count is too high, fewer than LIMIT lines come back and the check fails.
-    least = ours[-1][0] // COPIES if ours else input_bytes
+    least = ours[-1][0] // UNCACHED_COPIES if ours else input_bytes
     distinct, frequent = oracle.frequent_lines(LARGE, least, bench.directory)
-    theirs = [(COPIES * count, line) for count, line in frequent[:LIMIT]]
-    findings = [
-        bench.check(
-            len(ours) == LIMIT and ours == theirs,
-            f"The {LIMIT} lines are ClickHouse's for the one file, with {COPIES} times its counts.",
-            "ClickHouse finds other lines or counts.",
-        ),
-        bench.check(
-            our_distinct == str(distinct),
-            f"Both find {distinct:,} distinct URLs.",
-            f"ClickHouse finds {distinct} distinct URLs, and linemill {our_distinct}.",
-        ),
-    ]
-    rows = [
-        [f"`top -n {LIMIT}`", decimal_size(COPIES * input_bytes), *top],
-        ["`count --totals` of the one file", decimal_size(input_bytes), *totals],
-    ]
-    figures = table(["Job", "Input", *FIGURES], rows)
-    bench.publish("top-100", figures, " ".join(findings), ["clickhouse"])
+    theirs = [(UNCACHED_COPIES * count, line) for count, line in frequent[:LIMIT]]
+    finding = bench.check(
+        len(ours) == LIMIT and ours == theirs,
+        f"The {LIMIT} lines are ClickHouse's for the one file, with {UNCACHED_COPIES} times its"
+        f" counts. ClickHouse estimates {distinct / 1e6:.3g} million distinct URLs.",
+        "ClickHouse finds other lines or counts.",
+    )
+
+    cached_bytes = bench.shorten(CACHED_BYTES)
+    shell(f"cat {LARGE} > /dev/null", bench.directory)
+    cached = [f"`{top}`, from the page cache", decimal_size(cached_bytes)]
+    rows = [*ranks, *reads, cached + bench.run(f"{top} {LARGE}")]
+    bench.publish("top-100", table(["Job", "Input", *FIGURES], rows), finding, ["clickhouse"])
 
 
 def first_100(bench: Bench) -> None:
@@ -198,10 +210,9 @@ def run(parts: list[str], scale: float, log: Path, work: Path, pages: Path) -> b
     if free < needed:
         have = f"{work.parent} has {decimal_size(free)} free"
         raise SystemExit(f"{have}, and this needs {decimal_size(needed)}; see --dir")
-    steps = {"growth": growth, "top-100": top_100, "first-100": first_100, "sort-10": sort_10}
+    steps = {"top-100": top_100, "growth": growth, "first-100": first_100, "sort-10": sort_10}
     with tempfile.TemporaryDirectory(dir=work) as directory:
         bench = Bench(Path(directory), pages, log, scale)
-        # This order lets top-100 reuse the last file that growth generates.
         for part, step in steps.items():
             if part in parts:
                 step(bench)

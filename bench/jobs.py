@@ -13,25 +13,26 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 CAP = 64
 GNU_BUFFER = 1024
-LOOKUPS = 100
-COMBINED = """'%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i"'"""
 
 DATABASES = {"duckdb": "DuckDB", "clickhouse": "ClickHouse", "polars": "Polars"}
-PEERS = ["wc", "gnu", "awk", "rg", "xan", *DATABASES]
+DECODERS = {"gz": "gzip", "zst": "zstd", "lz4": "lz4", "xz": "xz", "bz2": "bzip2"}
+PEERS = ["wc", "gnu", "awk", "rg", "xan", *DECODERS.values(), *DATABASES]
 
-# The workloads of each job. The chart and the section on threads use the first.
-JOBS = {
-    "top": ["skewed", "few", "even", "unique"],
-    "top-field": ["csv", "json", "log"],
-    "count": ["skewed"],
-    "first": ["late"],
-    "dedup": ["skewed"],
-    "subtract": ["half"],
-    "sort": ["skewed"],
-    "sort-rows": ["rows"],
+# The words of linemill for each job. For a job that is missing here, they are its name.
+WORDS = {
+    "top": f"top -n {LIMIT}",
+    "top-field": f"top -n {LIMIT} -f path",
+    "top-sum": f"top -n {LIMIT} -f path --sum bytes",
+    "means": "summarize -f status -a count,mean:bytes",
+    "percentiles": "summarize -f status -a median:bytes,p95:bytes",
+    "distinct": f"summarize -f path -a distinct:ip -n {LIMIT}",
+    "ngrams": f"top -n {LIMIT} --tokens blanks --ngram 3",
+    "first": "first --words",
+    "shuffle": "shuffle --seed 1",
+    "sort-rows": f"sort {ROW_KEYS}",
 }
-# These jobs have a table of peers too, but no place in the chart or the section on threads.
-FURTHER_JOBS = {"ngrams": ["text"]}
+SYNTAXES = ("csv", "json", "log")
+JOBS_OF_TWO_FILES = ("subtract", "join")
 
 
 @dataclass(frozen=True)
@@ -47,203 +48,90 @@ class Case:
 
     @property
     def key(self) -> str:
-        """The key of this case's result. Sections that need the same command share one result."""
+        """The key of this case's result. Contests that need the same command share its runs."""
         return f"{self.workload}: {self.command}"
 
 
-def arguments(job: str, workload: str, file: str = FILE) -> str:
-    return {
-        "top": f"top -n {LIMIT} {file}",
-        "top-field": f"top -n {LIMIT} --{workload} -f path {file}",
-        "ngrams": f"top -n {LIMIT} --tokens blanks --ngram 3 {file}",
-        "first": f"first --words {file}",
-        "subtract": f"subtract {file} {OTHER}",
-        "sort-rows": f"sort {ROW_KEYS} {file}",
-    }.get(job, f"{job} {file}")
+def linemill(workload: str, job: str | None, label: str, words: str, cap: int = CAP) -> Case:
+    command = f"linemill {words} --memory {cap}M > {ANSWER}"
+    return Case(workload, job, "linemill", label, command, cap)
 
 
-def ours(job: str, workload: str, cap: int = CAP, threads: int = CORES, flags: str = "") -> Case:
-    command = f"linemill {arguments(job, workload)} --memory {cap}M --threads {threads}{flags}"
-    return Case(workload, job, "linemill", "linemill", f"{command} > {ANSWER}", cap)
+def peer(workload: str, job: str | None, tool: str, label: str, command: str) -> Case:
+    return Case(workload, job, tool, label, f"{command} > {ANSWER}")
 
 
-def contest(job: str, workload: str) -> list[Case]:
-    """Returns the cases of linemill and of every peer that can do the job."""
-    cases = [ours(job, workload), *peers(job, workload)]
-    if job == "top":
-        piped = f"cat {FILE} | linemill {arguments(job, workload, '-')} --memory {CAP}M > {ANSWER}"
-        cases.insert(1, Case(workload, job, "linemill", "linemill, from a pipe", piped, CAP))
-    if job.startswith("top"):
-        cases.insert(0, Case(workload, None, "wc", "`wc -l`", f"wc -l {FILE} > {ANSWER}"))
-    return cases
+def words_of(job: str, workload: str) -> str:
+    return WORDS.get(job, job) + (f" --{workload}" if workload in SYNTAXES else "")
 
 
-def peers(job: str, workload: str) -> list[Case]:
-    def peer(tool: str, label: str, command: str, mebibytes: int | None = None) -> Case:
-        return Case(workload, job, tool, label, f"{command} > {ANSWER}", mebibytes)
+def ours(job: str, workload: str, label: str = "linemill", flags: str = "", cap: int = CAP) -> Case:
+    inputs = f"{FILE} {OTHER}" if job in JOBS_OF_TWO_FILES else FILE
+    words = f"{words_of(job, workload)} {inputs} {flags}".strip()
+    return linemill(workload, job, label, words, cap)
 
+
+def piped_top(workload: str) -> Case:
+    command = f"cat {FILE} | linemill {WORDS['top']} --memory {CAP}M > {ANSWER}"
+    return Case(workload, "top", "linemill", "linemill, from a pipe", command, CAP)
+
+
+def reading(workload: str) -> Case:
+    return peer(workload, None, "wc", "`wc -l`, which only reads", f"wc -l {FILE}")
+
+
+def unix_tools(job: str, workload: str) -> list[Case]:
     def gnu(label: str, command: str) -> Case:
-        return peer("gnu", label, command, GNU_BUFFER)
+        return peer(workload, job, "gnu", label, command)
+
+    def awk(program: str, files: str) -> Case:
+        return peer(workload, job, "awk", "`awk`", f"$AWK '{program}' {files}")
 
     sort = f"sort -S {GNU_BUFFER}M"
     # Unlike head, sed reads to the end, so that no stage fails on a closed pipe.
     rank = f"uniq -c | {sort} -s -k1,1nr | sed -n 1,{LIMIT}p"
     number = "awk '{ print NR, $0 }'"
-    cases = []
     match job, workload:
         case "top", _:
-            cases = [gnu("GNU `sort` and `uniq`", f"{sort} {FILE} | {rank}")]
+            return [gnu("GNU `sort` and `uniq`", f"{sort} {FILE} | {rank}")]
         case "top-field", "log":
             return [gnu("GNU pipeline", f"awk '{{ print $7 }}' {FILE} | {sort} | {rank}")]
         case "top-field", "csv" if shutil.which("xan"):
             counts = f"xan frequency --select path --limit {LIMIT} --no-extra {FILE}"
-            cases = [peer("xan", "xan", f"{counts} | awk -F, 'NR > 1 {{ print $3, $2 }}'")]
+            command = f"{counts} | awk -F, 'NR > 1 {{ print $3, $2 }}'"
+            return [peer(workload, job, "xan", "xan", command)]
         case "count", _:
-            cases = [gnu("GNU `sort` and `uniq`", f"{sort} {FILE} | uniq -c")]
+            return [gnu("GNU `sort` and `uniq`", f"{sort} {FILE} | uniq -c")]
         case "first", _:
             lone = f"tr -s ' ' '\\n' < {FILE} | {number} | {sort} -s -k2,2 | uniq -u -f1"
-            cases = [gnu("GNU pipeline", f"{lone} | {sort} -n | sed -n '1s/.* //p'")]
+            return [gnu("GNU pipeline", f"{lone} | {sort} -n | sed -n '1s/.* //p'")]
         case "dedup", _:
             kept = f"{number} {FILE} | {sort} -t' ' -u -k2"
-            cases = [
-                gnu("GNU pipeline", f"{kept} | {sort} -n | cut -d' ' -f2-"),
-                peer("awk", "`awk`", f"$AWK '!seen[$0]++' {FILE}"),
-            ]
+            pipeline = gnu("GNU pipeline", f"{kept} | {sort} -n | cut -d' ' -f2-")
+            return [pipeline, awk("!seen[$0]++", FILE)]
         case "subtract", _:
-            program = "NR == FNR { known[$0]; next } !($0 in known)"
-            cases = [peer("awk", "`awk`", f"$AWK '{program}' {OTHER} {FILE}")]
+            return [awk("NR == FNR { known[$0]; next } !($0 in known)", f"{OTHER} {FILE}")]
+        case "join", _:
+            other = f'{sort} {OTHER} > "$TMPDIR/sorted"'
+            both = f'{other} && {sort} {FILE} | join - "$TMPDIR/sorted"'
+            return [gnu("GNU `sort` and `join`", both)]
+        case "shuffle", _:
+            return [gnu("GNU `shuf`", f"shuf {FILE}")]
         case "sort", _:
             # A larger buffer can make GNU sort slower, so it also runs with one of linemill's cap.
-            small = peer("gnu", "GNU `sort`, small buffer", f"sort -S {CAP}M {FILE}", CAP)
-            cases = [gnu("GNU `sort`", f"{sort} {FILE}"), small]
+            small = gnu(f"GNU `sort -S {CAP}M`", f"sort -S {CAP}M {FILE}")
+            return [gnu("GNU `sort`", f"{sort} {FILE}"), small]
         case "sort-rows", _:
-            cases = [gnu("GNU `sort`", f"{sort} {ROW_KEYS} {FILE}")]
-    query = f"top-{workload}" if job == "top-field" else job
-    return cases + databases(workload, job, query)
+            return [gnu("GNU `sort`", f"{sort} {ROW_KEYS} {FILE}")]
+    return []
 
 
-def databases(workload: str, job: str | None, query: str) -> list[Case]:
-    return [
-        Case(workload, job, tool, label, f'"$PYTHON" "$BENCH/databases.py" {tool} {query}')
-        for tool, label in DATABASES.items()
-    ]
+def database(tool: str, job: str, workload: str, file: str = FILE) -> Case:
+    command = f'"$PYTHON" "$BENCH/databases.py" {tool} {job} {workload} {file}'
+    return Case(workload, job, tool, DATABASES[tool], command)
 
 
-def log_pairs() -> list[tuple[Case, Case]]:
-    """Returns each way to read a log with the case that it is measured against."""
-
-    def case(job: str | None, label: str, words: str, workload: str = "log") -> Case:
-        command = f"linemill {words} {FILE} --memory {CAP}M > {ANSWER}"
-        return Case(workload, job, "linemill", label, command, CAP)
-
-    def peer(job: str | None, tool: str, label: str, command: str) -> Case:
-        return Case("log", job, tool, label, f"{command} {FILE} > {ANSWER}")
-
-    def formats(field: str) -> tuple[Case, Case]:
-        words, job = f"top -f {field}", f"top-{field}"
-        label = f"`{words}`, with the combined format as a `--log-format`"
-        return (
-            case(job, label, f"{words} --log-format {COMBINED}"),
-            case(job, "with `--log`", f"{words} --log"),
-        )
-
-    def counts(fields: str) -> Case:
-        return case(None, f"`count --log -f {fields}`", f"count --log -f {fields}")
-
-    errors = "select --log --where status=500"
-    select = case("select", f"`{errors}`", errors)
-    return [
-        formats("ip"),
-        formats("path"),
-        formats("agent"),
-        (counts("time:5m"), counts("status")),
-        (counts("time:5m,status"), counts("method,status")),
-        # ripgrep also prints the lines that have 500 as their size.
-        (select, peer(None, "rg", "`rg ' 500 '`", "rg ' 500 '")),
-        (select, peer("select", "awk", "`awk '$9 == 500'`", "$AWK '$9 == 500'")),
-        (
-            case(None, "`top --logfmt -f path`", "top --logfmt -f path", "logfmt"),
-            case(None, "`top --json -f path`", "top --json -f path", "json"),
-        ),
-    ]
-
-
-def unchecked(workload: str, words: str, inputs: str = FILE) -> Case:
-    """Returns a case of linemill whose answer is compared with no other."""
-    command = f"linemill {words} {inputs} --memory {CAP}M > {ANSWER}"
-    return Case(workload, None, "linemill", f"`{words}`", command, CAP)
-
-
-def record_pairs() -> list[tuple[Case, Case]]:
-    """Returns each job that joins, shuffles or samples with the case that it is set against."""
-
-    def peer(workload: str, tool: str, label: str, command: str) -> Case:
-        return Case(workload, None, tool, label, f"{command} > {ANSWER}")
-
-    sort = f"sort -S {GNU_BUFFER}M"
-    sorts_and_join = f"{sort} {OTHER} > sorted && {sort} {FILE} | join - sorted"
-    reading = peer("skewed", "wc", "`wc -l`", f"wc -l {FILE}")
-    return [
-        (
-            unchecked("half", "join", f"{FILE} {OTHER}"),
-            peer("half", "gnu", "GNU `sort` twice and `join`", sorts_and_join),
-        ),
-        (
-            unchecked("skewed", "shuffle --seed 1"),
-            peer("skewed", "gnu", "GNU `shuf`", f"shuf {FILE}"),
-        ),
-        (unchecked("skewed", "shuffle --seed 1 -n 1000"), reading),
-        (unchecked("skewed", "sort --limit 1000"), reading),
-    ]
-
-
-def token_pairs() -> list[tuple[Case, Case]]:
-    """Returns each job on tokens with the job on plain words that it is set against."""
-
-    jobs = [
-        unchecked("text", "top --tokens words -i"),
-        unchecked("text", "subtract --tokens words -i --ngram 13", f"{FILE} {OTHER}"),
-    ]
-    return [(job, unchecked("text", "top --words")) for job in jobs]
-
-
-def container_pairs() -> list[tuple[Case, Case]]:
-    """Returns each job on Parquet with each database, and each archive with its member alone."""
-
-    def case(workload: str, job: str, label: str, words: str) -> Case:
-        command = f"linemill top -n {LIMIT} {words} --memory {CAP}M > {ANSWER}"
-        return Case(workload, job, "linemill", label, command, CAP)
-
-    def archive(kind: str, label: str) -> tuple[Case, Case]:
-        alone = case(kind, "top", "its member in gzip", OTHER)
-        return case(kind, "top", f"`top` of {label}", FILE), alone
-
-    top = case("parquet", "top-field", "`top -f path`", f"-f path {FILE}")
-    # The tools round a mean differently.
-    means = unchecked("parquet", "summarize -f status -a count,mean:bytes")
-    return [
-        *((top, peer) for peer in databases("parquet", "top-field", "top-parquet")),
-        *((means, peer) for peer in databases("parquet", None, "means")),
-        archive("tar", "a `.tar.gz`"),
-        archive("zip", "a `.zip`"),
-    ]
-
-
-def tally_cases() -> list[Case]:
-    """Returns the cases that use a tally. The first case saves the tally that the others read."""
-    memory = f"--memory {CAP}M"
-    keys = f"head -n {LOOKUPS} {FILE}"
-    steps = [
-        ("Count and save", None, f"count {FILE} {memory} --save {ANSWER} && ln -f {ANSWER} tally"),
-        ("Merge two such tallies", None, f"count tally tally {memory} --save {ANSWER}"),
-        ("`count` of the tally", "count", f"count tally {memory} > {ANSWER}"),
-        ("`top` of the tally", "top", f"top -n {LIMIT} tally {memory} > {ANSWER}"),
-    ]
-    lookups = f"{keys} | xargs -n 1 linemill lookup tally > {ANSWER}"
-    return [
-        *(
-            Case("skewed", job, "linemill", label, f"linemill {command}", CAP)
-            for label, job, command in steps
-        ),
-        Case("skewed", None, "linemill", f"{LOOKUPS} runs of `lookup`", lookups, CAP),
-    ]
+def peers(job: str, workload: str) -> list[Case]:
+    """Returns the case of every other tool that can do the job."""
+    databases = [] if workload == "log" else [database(tool, job, workload) for tool in DATABASES]
+    return unix_tools(job, workload) + databases

@@ -26,13 +26,16 @@ def machine() -> str:
 @functools.cache
 def version(tool: str) -> str:
     def first_line(command: str) -> str:
-        return shell(f"{command} 2>&1 < /dev/null", Path()).splitlines()[0]
+        return shell(f"{{ {command}; }} 2>&1 < /dev/null", Path()).splitlines()[0]
 
     match tool:
         case "gnu" | "wc":
             return f"GNU coreutils {first_line('sort --version').split()[-1]}"
         case "awk":
             return re.split("[,(]", first_line("$AWK -W version"))[0].strip()
+        case "gzip" | "zstd" | "lz4" | "xz" | "bzip2":
+            number = re.findall(r"\d+(?:\.\d+)+", first_line(f"{tool} --version 2>&1 | sed -n 1p"))
+            return f"{tool} {number[0]}"
         case "rg":
             return " ".join(first_line("rg --version").split()[:2])
         case "clickhouse":

@@ -13,14 +13,14 @@ from pathlib import Path
 
 import full_size
 import picture
+import results
+import tables
 from compare import Plan, compare
 from jobs import PEERS
-from page import MEBIBYTE
-from results import Results
-from sections import SECTIONS
+from page import DOCS, MEBIBYTE
+from sections import SECTIONS, cases_of
 
 BENCH = Path(__file__).resolve().parent
-DOCS = BENCH.parent / "docs"
 STORE = BENCH.parent / "target" / "bench"
 USUAL_MEBIBYTES = 1024
 PICTURE_MEBIBYTES = 4096
@@ -54,13 +54,13 @@ def parse() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("names", nargs="*", help=argparse.SUPPRESS)
-    only = f"measure only these, with commas between: peers, {', '.join(TOOLS)}"
+    only = f"measure only these and rewrite no table, as in a,b: peers, {', '.join(TOOLS)}"
     add("--only", type=tool_list, default=TOOLS, metavar="TOOLS", help=only)
     add("--size", type=positive, metavar="MIB", help=f"of each input ({USUAL_MEBIBYTES})")
     add("--scale", type=positive, metavar="FACTOR", help="of the inputs of full-size (1)")
     add("--time-limit", type=positive, default=60, metavar="SECONDS", help="for a run (60)")
-    repeat = "a tool that has used this long is not run again (3)"
-    add("--repeat-for", type=float, default=3, metavar="SECONDS", help=repeat)
+    repeat = "a tool that has used this long is not run again (8)"
+    add("--repeat-for", type=float, default=8, metavar="SECONDS", help=repeat)
     add("--dir", type=Path, default=Path("/var/tmp"), help="for the inputs, on a disk (/var/tmp)")
     options = parser.parse_intermixed_args()
 
@@ -80,6 +80,19 @@ def parse() -> argparse.Namespace:
     if not os.access(os.environ["LINEMILL"], os.X_OK):
         parser.error(f"cannot run {os.environ['LINEMILL']}")
     return options
+
+
+def run_sections(
+    options: argparse.Namespace, input_bytes: int, store: Path, work: Path, pages: Path
+) -> bool:
+    """Returns False if linemill fails or exceeds its cap, or if tools that finished disagree."""
+    cases = [case for name in options.names for case in cases_of(name) if case.tool in options.only]
+    found = compare(cases, Plan(input_bytes, options.time_limit, options.repeat_for), work)
+    results.save(store / "results.json", found)
+    if options.only == TOOLS:
+        tables.rewrite(pages, found, options.names, input_bytes)
+    has_failed = any(found[case.key].failure for case in cases if case.tool == "linemill")
+    return not has_failed and not any(result.fault for result in found.values())
 
 
 def main() -> int:
@@ -108,9 +121,7 @@ def main() -> int:
             log = store / "full-size.json"
             passed = full_size.run(options.names, options.scale or 1, log, work, pages)
         else:
-            limits = options.time_limit, options.repeat_for
-            plan = Plan(options.names, options.only, input_bytes, *limits)
-            passed = compare(plan, Results(store / "results.json"), work, pages)
+            passed = run_sections(options, input_bytes, store, work, pages)
     print(f"{'Done' if passed else 'FAILED'}; see {os.path.relpath(pages)}")
     return 0 if passed else 1
 

@@ -20,6 +20,7 @@ class Usage:
     seconds: float
     # A short description of the failure, or None if the command succeeded.
     failure: str | None = None
+    cpu_seconds: float = 0
     peak_bytes: int = 0
     read_bytes: int = 0
     written_bytes: int = 0
@@ -73,7 +74,7 @@ def measure(
         start = time.perf_counter()
         # A child of this process would inherit Python's peak; a child of GNU time starts small.
         process = subprocess.Popen(
-            ["time", "--quiet", "--format=%M %I %O", f"--output={report}", *BASH, command],
+            ["time", "--quiet", "--format=%U %S %M %I %O", f"--output={report}", *BASH, command],
             cwd=directory,
             env=os.environ | {"TMPDIR": scratch},
             stdin=subprocess.DEVNULL,
@@ -94,11 +95,13 @@ def measure(
         seconds = time.perf_counter() - start
         if timed_out.is_set():
             return Usage(seconds, f"over {limit:g} s")
-        kibibytes, read, written = map(int, report.read_text().split())
+        user, system, *counts = report.read_text().split()
+    kibibytes, read, written = map(int, counts)
     failure = None
     if process.returncode != 0:
         ran_out = any(words in stderr.lower() for words in ("out of memory", "memory limit"))
         killed = process.returncode == 128 + signal.SIGKILL
         failure = "out of memory" if ran_out else "killed" if killed else "failed"
     read, written = read * BYTES_PER_BLOCK, written * BYTES_PER_BLOCK
-    return Usage(seconds, failure, kibibytes * 1024, read, written, max(samples), stderr)
+    cpu = float(user) + float(system)
+    return Usage(seconds, failure, cpu, kibibytes * 1024, read, written, max(samples), stderr)

@@ -11,7 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-HASH = "reinterpretAsUInt128(sipHash128(line))"
+HASH = "cityHash64(line)"
+BUCKET = f"toUInt32({HASH} % {1 << 20})"
 
 
 def ask(query: str, directory: Path) -> list[list[Any]]:
@@ -31,21 +32,22 @@ def lines(file: str) -> str:
 
 
 def frequent_lines(file: str, least: int, directory: Path) -> tuple[int, list[tuple[int, str]]]:
-    """Returns the number of distinct lines, and ranks those that occur `least` times or more.
+    """Estimates the number of distinct lines, and exactly ranks those that occur `least` times.
 
-    The lines would not fit in memory, but their 128-bit hashes do. A second pass counts the
-    frequent lines themselves.
+    The lines would not fit in memory. A first pass counts them by buckets, and a frequent line's
+    bucket is at least as full. A second pass counts the lines of such buckets themselves.
     """
-    counts = f"SELECT {HASH} AS hash, count() AS n FROM {lines(file)} GROUP BY hash"
-    frequent = f"arrayMap(x -> toString(x), groupArrayIf(hash, n >= {least}))"
-    ((distinct, hashes),) = ask(f"SELECT count(), {frequent} FROM ({counts})", directory)
-    chosen = ", ".join(f"toUInt128('{each}')" for each in hashes or [0])
+    counts = f"SELECT {BUCKET} AS bucket, count() AS n FROM {lines(file)} GROUP BY bucket"
+    ((full,),) = ask(f"SELECT groupArray(bucket) FROM ({counts}) WHERE n >= {least}", directory)
+    # All other lines fall into the group of the empty text, which no workload has.
+    key = f"if({BUCKET} IN ({', '.join(map(str, full or [0]))}), line, '')"
     rows = ask(
-        f"SELECT count() AS n, line FROM {lines(file)} WHERE {HASH} IN ({chosen})"
-        " GROUP BY line ORDER BY n DESC, line",
+        f"SELECT count() AS n, {key} AS key, uniqCombined64({HASH}) FROM {lines(file)}"
+        f" GROUP BY key HAVING n >= {least} ORDER BY n DESC, key",
         directory,
     )
-    return int(distinct), [(int(count), line) for count, line in rows]
+    distinct = sum(int(estimate) for _, _, estimate in rows)
+    return distinct, [(int(count), line) for count, line, _ in rows if line]
 
 
 def shared_words(large: str, small: str, directory: Path) -> tuple[int, set[str]]:
@@ -61,7 +63,7 @@ def shared_words(large: str, small: str, directory: Path) -> tuple[int, set[str]
 
 def content_digest(file: str, directory: Path) -> tuple[int, int]:
     """Returns the number of lines and the sum of their hashes. Neither depends on their order."""
-    ((count, total),) = ask(f"SELECT count(), sum(cityHash64(line)) FROM {lines(file)}", directory)
+    ((count, total),) = ask(f"SELECT count(), sum({HASH}) FROM {lines(file)}", directory)
     return int(count), int(total)
 
 

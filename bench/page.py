@@ -4,12 +4,19 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+DOCS = Path(__file__).resolve().parent.parent / "docs"
 MEBIBYTE = 1 << 20
 GIBIBYTE = 1 << 30
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.{2 if seconds < 0.995 else 1 if seconds < 9.95 else 0}f} s"
+
+
+def spread(times: Sequence[float]) -> str:
+    if len(times) == 1:
+        return "one run"
+    return f"{duration(min(times)).removesuffix(' s')}–{duration(max(times))}"
 
 
 def size(count: int) -> str:
@@ -19,7 +26,7 @@ def size(count: int) -> str:
 
 
 def decimal_size(count: int) -> str:
-    return f"{count / 1e9:.3g} GB"
+    return f"{count / 1e9:.3g} GB" if count >= 1e6 else "0"
 
 
 def listing(items: Iterable[str]) -> str:

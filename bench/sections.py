@@ -1,161 +1,190 @@
-"""The sections of the benchmark page: the cases that each one measures, and its table."""
+"""The sections of the benchmark page, and the contests that each one holds."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from jobs import (
+    ANSWER,
     CAP,
     CORES,
-    FURTHER_JOBS,
-    JOBS,
+    DATABASES,
+    DECODERS,
+    LIMIT,
+    WORDS,
     Case,
-    container_pairs,
-    contest,
-    log_pairs,
+    database,
+    linemill,
     ours,
-    record_pairs,
-    tally_cases,
-    token_pairs,
+    peer,
+    peers,
+    piped_top,
+    reading,
+    words_of,
 )
-from page import MEBIBYTE, duration, listing, size, table
-from results import Results
-from workloads import size_of
+from page import MEBIBYTE, size
+from workloads import FILE, MEMBER, OTHER
 
-CONTESTS = JOBS | FURTHER_JOBS
-CAPS = [16, CAP, 1024]
-CAPPED = [("top", "skewed"), ("top", "unique"), ("count", "skewed"), ("sort", "skewed")]
-RESUMED = [("top", "skewed"), ("count", "skewed"), ("sort", "skewed")]
+CAPS = [CAP, 16, 1024]
+LOOKUPS = 100
+# The databases that read each codec.
+READERS = {
+    "gz": list(DATABASES),
+    "zst": list(DATABASES),
+    "lz4": ["clickhouse"],
+    "xz": ["clickhouse"],
+    "bz2": [],
+}
+COMBINED = """'%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i"'"""
+
+MAIN_JOBS = [
+    ("top", "skewed"),
+    ("top-field", "csv"),
+    ("count", "skewed"),
+    ("percentiles", "csv"),
+    ("first", "late"),
+    ("dedup", "skewed"),
+    ("subtract", "half"),
+    ("join", "half"),
+    ("shuffle", "skewed"),
+    ("sort", "skewed"),
+]
+CAPPED_JOBS = [("top", "skewed"), ("top", "unique"), ("count", "skewed"), ("sort", "skewed")]
+RESUMED_JOBS = [("top", "skewed"), ("count", "skewed"), ("sort", "skewed")]
 
 
 @dataclass
-class Section:
+class Contest:
+    """Cases on one workload that take turns. Each time is shown as a multiple of the first's."""
+
+    title: str
     cases: list[Case]
-    render: Callable[[Results], str]
 
 
-def time_cell(case: Case, results: Results) -> str:
-    result = results[case]
-    fault = results.fault(case, ALL_CASES)
-    return result.failure or duration(result.seconds) + (f" (**{fault}**)" if fault else "")
+def title_of(job: str, workload: str) -> str:
+    return f"`{words_of(job, workload)}` of `{workload}`"
 
 
-def figures(case: Case, results: Results, bold: bool = False) -> list[str]:
-    """Returns the table cells for a case's time, peak memory and bytes written."""
-    result, time = results[case], time_cell(case, results)
-    if result.failure:
-        return [time, "", ""]
-    return [f"**{time}**" if bold else time, size(result.peak_bytes), size(result.written_bytes)]
+def against_peers(job: str, workload: str, *more: Case) -> Contest:
+    return Contest(title_of(job, workload), [ours(job, workload), *more, *peers(job, workload)])
 
 
-def joined(cells: list[str]) -> str:
-    return ", ".join(cell for cell in cells if cell not in ("", "0"))
+def variants(workload: str, title: str, *commands: str) -> Contest:
+    """Returns a contest between commands of linemill whose answers differ."""
+    inputs = {each: f"{FILE} {OTHER}" if "subtract" in each else FILE for each in commands}
+    cases = [linemill(workload, None, f"`{each}`", f"{each} {inputs[each]}") for each in commands]
+    return Contest(title, cases)
 
 
-def ratio(case: Case, base: Case, results: Results, places: int = 1) -> str:
-    if results[case].failure or results[base].failure:
-        return ""
-    return f"{results[case].seconds / results[base].seconds:.{places}f}"
+def log_contests() -> list[Contest]:
+    def formats(field: str) -> Contest:
+        words = f"top -f {field}"
+        spellings = {"`--log`": "--log", "The same as a `--log-format`": f"--log-format {COMBINED}"}
+        cases = [linemill("log", words, k, f"{words} {v} {FILE}") for k, v in spellings.items()]
+        return Contest(f"`{words}`", cases)
 
-
-def job_table(job: str, results: Results) -> str:
-    columns = [contest(job, workload) for workload in CONTESTS[job]]
-    finished = [[c for c in cases if c.job and not results[c].failure] for cases in columns]
-    fastest = [min(cases, key=lambda c: results[c].seconds) for cases in finished if cases]
-    rows = []
-    for label, any_case in {case.label: case for cases in columns for case in cases}.items():
-        given = size(any_case.mebibytes * MEBIBYTE) if any_case.mebibytes else "no limit"
-        cells = [label, given if any_case.job else ""]
-        for cases in columns:
-            case = next((case for case in cases if case.label == label), None)
-            measured = figures(case, results, case in fastest) if case else []
-            if case and len(columns) == 1:
-                cells += [*measured, ratio(case, ours(job, case.workload), results)]
-            else:
-                cells.append(joined(measured))
-        rows.append(cells)
-    titles = [f"`{workload}`" for workload in CONTESTS[job]]
-    if len(columns) == 1:
-        titles = ["Time", "Peak memory", "Written", "Time ÷ linemill's"]
-
-    verdict = "Every tool that finished gave the same answer."
-    if any(results.fault(case, ALL_CASES) for cases in finished for case in cases):
-        verdict = "**The marked runs failed their check.**"
-    elif any(len({case.tool for case in cases}) < 2 for cases in finished):
-        verdict = "Where only one tool finished, its answer is unchecked."
-    return f"{table(['Tool', 'Memory given', *titles], rows, 2)}\n\n{verdict}"
-
-
-def pairs_section(titles: list[str], pairs: list[tuple[Case, Case]]) -> Section:
-    """Returns a section that shows the two times of each pair of cases, and their ratio."""
-
-    def render(results: Results) -> str:
-        rows = [
-            [f"`{one.job}`", f"`{one.workload}`"]
-            + [time_cell(one, results), time_cell(other, results), ratio(one, other, results, 2)]
-            for one, other in pairs
-        ]
-        return table(["Job", "Workload", *titles, "Ratio"], rows, 2)
-
-    return Section([case for pair in pairs for case in pair], render)
-
-
-def caps_table(results: Results) -> str:
-    rows = [
-        [f"`{job}`", f"`{workload}`"]
-        + [joined(figures(ours(job, workload, cap), results)) for cap in CAPS]
-        for job, workload in CAPPED
+    errors = "select --log --where status=500"
+    selecting = [
+        linemill("log", "select", "linemill", f"{errors} {FILE}"),
+        # ripgrep also prints the lines that have 500 as their size.
+        peer("log", None, "rg", "`rg ' 500 '`", f"rg ' 500 ' {FILE}"),
+        peer("log", "select", "awk", "`awk '$9 == 500'`", f"$AWK '$9 == 500' {FILE}"),
     ]
-    return table(["Job", "Workload", *(size(cap * MEBIBYTE) for cap in CAPS)], rows, 2)
-
-
-def comparisons_table(pairs: list[tuple[Case, Case]], results: Results) -> str:
-    rows = [
-        [one.label, other.label]
-        + [time_cell(one, results), time_cell(other, results), ratio(one, other, results, 2)]
-        for one, other in pairs
+    syntaxes = [
+        linemill("logfmt", "top-field", f"`--{syntax}`", f"top --{syntax} -f path {file}")
+        for syntax, file in [("json", OTHER), ("logfmt", FILE)]
     ]
-    return table(["Job", "Compared with", "Time", "The other's time", "Ratio"], rows, 2)
+    count = "count --log -f"
+    return [
+        *map(formats, ["ip", "path", "agent"]),
+        variants("log", "A time bucket", f"{count} status", f"{count} time:5m"),
+        variants(
+            "log", "A bucket and a field", f"{count} method,status", f"{count} time:5m,status"
+        ),
+        Contest(f"`{errors}`", selecting),
+        Contest("`top -f path` of `logfmt`", syntaxes),
+    ]
 
 
-def tallies_table(results: Results) -> str:
-    save, _, count, *_ = cases = tally_cases()
-    rows = [[case.label, *figures(case, results)[:2]] for case in cases]
-    tally, text = (size(results[case].answer_bytes) for case in (save, count))
-    sizes = f"The tally takes {tally}, and the printed counts {text}."
-    return f"{table(['Job', 'Time', 'Peak memory'], rows)}\n\n{sizes}"
+def compressed_contests() -> list[Contest]:
+    def top(label: str, suffix: str) -> Case:
+        return linemill("compressed", "top", label, f"{WORDS['top']} {MEMBER}.{suffix}")
+
+    def codec(suffix: str, decoder: str) -> Contest:
+        file = f"{MEMBER}.{suffix}"
+        label, command = f"`{decoder} -t`, which only decodes", f"{decoder} -qt {file}"
+        cases = [top("linemill", suffix), peer("compressed", None, decoder, label, command)]
+        cases += [database(tool, "top", "compressed", file) for tool in READERS[suffix]]
+        return Contest(f"`.{suffix}`", cases)
+
+    archives = [top("linemill", "gz"), top("In a `.tar.gz`", "tar.gz"), top("In a `.zip`", "zip")]
+    return [*(codec(*pair) for pair in DECODERS.items()), Contest("`.gz` again", archives)]
 
 
-def provenance(cases: list[Case], results: Results, input_bytes: int) -> str:
-    machines = listing(results[case].machine for case in cases)
-    versions = listing(results[case].version for case in cases)
-    sizes = listing(size(size_of(case.workload, input_bytes)) for case in cases)
-    return f"Inputs of {sizes}, on {machines}. The tools are {versions}."
+def tally_contest() -> Contest:
+    def case(label: str, job: str | None, command: str) -> Case:
+        return Case("skewed", job, "linemill", label, command, CAP)
 
+    save = f"--memory {CAP}M --save {ANSWER}"
+    lookups = f"head -n {LOOKUPS} {FILE} | xargs -n 1 linemill lookup tally > {ANSWER}"
+    cases = [
+        ours("count", "skewed"),
+        # The cases after this one read the tally that it saves.
+        case("`count --save`", None, f"linemill count {FILE} {save} && ln -f {ANSWER} tally"),
+        case("Merging two such tallies", None, f"linemill count tally tally {save}"),
+        linemill("skewed", "count", "`count` of the tally", "count tally"),
+        linemill("skewed", "top", "`top` of the tally", f"top -n {LIMIT} tally"),
+        case(f"{LOOKUPS} runs of `lookup`", None, lookups),
+    ]
+    return Contest(title_of("count", "skewed"), cases)
+
+
+def with_flags(job: str, workload: str, usual: str, label: str, flags: str) -> Contest:
+    cases = [ours(job, workload, usual), ours(job, workload, label, flags)]
+    return Contest(title_of(job, workload), cases)
+
+
+def under_caps(job: str, workload: str) -> Contest:
+    cases = [ours(job, workload, size(cap * MEBIBYTE), cap=cap) for cap in CAPS]
+    return Contest(title_of(job, workload), cases)
+
+
+def few_records() -> Contest:
+    contest = variants("skewed", "1,000 lines", "shuffle --seed 1 -n 1000", "sort --limit 1000")
+    return Contest(contest.title, [reading("skewed"), *contest.cases])
+
+
+TOKENS = ["top --words", "top --tokens words -i", "subtract --tokens words -i --ngram 13"]
 
 SECTIONS = {
-    **{
-        job: Section([case for w in names for case in contest(job, w)], partial(job_table, job))
-        for job, names in CONTESTS.items()
-    },
-    **{
-        name: Section([case for pair in pairs for case in pair], partial(comparisons_table, pairs))
-        for name, pairs in [
-            ("logs", log_pairs()),
-            ("records", record_pairs()),
-            ("tokens", token_pairs()),
-            ("containers", container_pairs()),
-        ]
-    },
-    "threads": pairs_section(
-        ["`--threads 1`", f"`--threads {CORES}`"],
-        [(ours(job, names[0], threads=1), ours(job, names[0])) for job, names in JOBS.items()],
-    ),
-    "caps": Section([ours(*pair, cap) for pair in CAPPED for cap in CAPS], caps_table),
-    "tallies": Section(tally_cases(), tallies_table),
-    "checkpoints": pairs_section(
-        ["With", "Without"],
-        [(ours(*pair, flags=' --checkpoint "$TMPDIR/kept"'), ours(*pair)) for pair in RESUMED],
-    ),
+    "top": [
+        against_peers("top", workload, reading(workload), piped_top(workload))
+        for workload in ["skewed", "few", "even", "unique"]
+    ],
+    "fields": [
+        *(against_peers("top-field", workload) for workload in ["csv", "json", "log"]),
+        against_peers("top-sum", "csv"),
+    ],
+    "count": [against_peers("count", "skewed"), against_peers("first", "late")],
+    "summarize": [against_peers(job, "csv") for job in ["means", "percentiles", "distinct"]],
+    "records": [
+        against_peers("dedup", "skewed"),
+        against_peers("subtract", "half"),
+        against_peers("join", "half"),
+        against_peers("shuffle", "skewed"),
+    ],
+    "sort": [against_peers("sort", "skewed"), against_peers("sort-rows", "rows"), few_records()],
+    "logs": log_contests(),
+    "tokens": [against_peers("ngrams", "text"), variants("text", "Words of `text`", *TOKENS)],
+    "parquet": [against_peers(job, "parquet") for job in ["top-field", "means", "percentiles"]],
+    "compressed": compressed_contests(),
+    "tallies": [tally_contest()],
+    "threads": [with_flags(*job, f"{CORES} threads", "1 thread", "-j 1") for job in MAIN_JOBS],
+    "caps": [under_caps(*job) for job in CAPPED_JOBS],
+    "checkpoints": [
+        with_flags(*job, "Without", "With a checkpoint", '--checkpoint "$TMPDIR/kept"')
+        for job in RESUMED_JOBS
+    ],
 }
-ALL_CASES = [case for section in SECTIONS.values() for case in section.cases]
+
+
+def cases_of(section: str) -> list[Case]:
+    return [case for contest in SECTIONS[section] for case in contest.cases]

@@ -7,8 +7,9 @@ OTHER = "other.txt"
 MEMBER = "member"
 SEED = 1
 TEST_SET_BYTES = 5_000_000
-# The databases' tables of all trigrams take many times the size of the text.
-PARTS_PER_TEXT = 5
+# Two workloads are a fifth of the usual size: the databases' tables of all trigrams take many
+# times the size of the text, and xz takes minutes to compress.
+PARTS_PER_SMALL = 5
 
 # The CSV, JSON and logfmt workloads hold the records of a web log, with these columns.
 COLUMNS = ["ip", "user", "time", "method", "path", "status", "bytes", "referer", "agent"]
@@ -19,15 +20,11 @@ JSON_MEMBERS = [
 LOGFMT_PAIRS = [f'{name}="%s"' if name in ("time", "agent") else f"{name}=%s" for name in COLUMNS]
 
 
-def size_of(workload: str, usual_size: int) -> int:
-    return usual_size // PARTS_PER_TEXT if workload == "text" else usual_size
-
-
 def workloads(size: int, seed: int = SEED) -> dict[str, str]:
     """Returns the shell command that prints `size` bytes of each workload.
 
-    The CSV, JSON, logfmt and Parquet workloads instead have the records of a log of that size, the
-    archives hold that much text, and `text` is smaller.
+    The CSV, JSON, logfmt and Parquet workloads instead have the records of a log of that size, and
+    `text` and `compressed` are smaller. A command may write further files beside FILE.
     """
     log = f"linemill generate log {size} --seed {seed}"
     urls = f"linemill generate urls {size} --seed {seed}"
@@ -36,9 +33,16 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
     quoting = f"awk '1; NR % 10000 == 0 {{ print > \"{OTHER}\" }}'"
     quote_some = f"{quoting}; {text(TEST_SET_BYTES, seed + 1)} >> {OTHER}"
     csv = f"{{ echo {','.join(COLUMNS)}; {log} | {rewrite_log(CSV_RECORD)}; }}"
-    convert = f'{csv} > {MEMBER} && "$PYTHON" "$BENCH/databases.py" duckdb to-parquet'
-    # The other file is the archive's member, compressed alone.
-    member = f"{urls} --skew 0.8 > {MEMBER} && gzip < {MEMBER} > {OTHER}"
+    json = f"{log} | {rewrite_log('{' + ','.join(JSON_MEMBERS) + '}')}"
+    convert = f'{csv} > {MEMBER} && "$PYTHON" "$BENCH/databases.py" duckdb to-parquet csv {MEMBER}'
+    small = size // PARTS_PER_SMALL
+    packing = [
+        f"linemill generate urls {small} --seed {seed} --skew 0.8 > {MEMBER}",
+        # With several threads, xz writes blocks that can be decoded apart.
+        f"gzip -k {MEMBER}; zstd -q {MEMBER}; xz -1 -T0 -k {MEMBER}; bzip2 -k {MEMBER}",
+        f"lz4 -q {MEMBER} {MEMBER}.lz4; tar -czf {MEMBER}.tar.gz {MEMBER}",
+        f'"$PYTHON" -m zipfile -c {MEMBER}.zip {MEMBER}',
+    ]
     return {
         "skewed": f"{urls} --skew 0.8",
         "few": f"{urls} --skew 0.8 --distinct 100000",
@@ -47,15 +51,14 @@ def workloads(size: int, seed: int = SEED) -> dict[str, str]:
         # Every word except "lone" comes again in the second half.
         "late": f"{{ {words}; echo lone; {words}; }}",
         "half": f"{urls} --skew 0 | awk '1; NR % 2 == 0 {{ print > \"{OTHER}\" }}'",
-        "text": f"{{ {text(size_of('text', size), seed)} | {quote_some}; }}",
+        "text": f"{{ {text(small, seed)} | {quote_some}; }}",
         "rows": f"linemill generate rows {size} --seed {seed}",
         "log": log,
         "csv": csv,
-        "json": f"{log} | {rewrite_log('{' + ','.join(JSON_MEMBERS) + '}')}",
-        "logfmt": f"{log} | {rewrite_log(' '.join(LOGFMT_PAIRS))}",
-        "parquet": f"{convert} && cat table.parquet",
-        "tar": f"{member} && tar -cz {MEMBER}",
-        "zip": f'{member} && "$PYTHON" -m zipfile -c all.zip {MEMBER} && cat all.zip',
+        "json": json,
+        "logfmt": f"{json} > {OTHER}; {log} | {rewrite_log(' '.join(LOGFMT_PAIRS))}",
+        "parquet": f"{convert} && rm {MEMBER} && cat table.parquet",
+        "compressed": f"{'; '.join(packing)}; cat {MEMBER}",
     }
 
 
