@@ -92,7 +92,7 @@ impl CheckpointDirectory {
     }
 
     pub fn explain(&self, cause: io::Error) -> Error {
-        let action = format_args!("use the checkpoint {}", quoted(&self.0));
+        let action = format!("use the checkpoint {}", quoted(&self.0));
         match cause.kind() {
             io::ErrorKind::AlreadyExists => {
                 Error::io_with_remedy(action, cause, "name a directory")
