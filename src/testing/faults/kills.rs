@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{FaultAnswer, FaultRig, RESUMABLE, moments};
+use super::{FaultAnswer, FaultRig, RESUMABLE, moments_thinned_by};
 use crate::sys::fs::faults::Fault;
 use crate::sys::tuning::Tuning;
 use crate::testing::in_process::tiny_tuning;
@@ -34,7 +34,8 @@ fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
     for (command, plan) in RESUMABLE {
         let command = &format!("{command} --checkpoint @kept");
         let (expected, mut resumptions) = (rig.expected(command), 0);
-        for (tried, moment) in moments(command).enumerate() {
+        // Fewer kills would be too few to tell what share of them resumes.
+        for (tried, moment) in moments_thinned_by(1, command).enumerate() {
             rig.disk.set(Fault::Kill(moment));
             let (run, case) = (rig.run(command, plan), &format!("{command} {moment}"));
             if rig.disk.hit().is_none() {

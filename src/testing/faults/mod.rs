@@ -59,8 +59,12 @@ const RESUMABLE: [FaultJob; 26] = [
 /// operations, and the job runs again after each fault, so even a thorough run then tries only a third. With
 /// `EVERY_FAULT`, all are tried.
 fn moments(command: &str) -> impl Iterator<Item = u64> {
+    moments_thinned_by(thinning(), command)
+}
+
+fn moments_thinned_by(thinning: u32, command: &str) -> impl Iterator<Item = u64> {
     let is_all = env::var_os("EVERY_FAULT").is_some();
-    let one_in = thinning() * if command.contains("--checkpoint") { 3 } else { 1 };
+    let one_in = thinning * if command.contains("--checkpoint") { 3 } else { 1 };
     let mut random = Rng::with_seed(command.len() as u64);
     (0..).filter(move |_| is_all || random.u32(..one_in) == 0)
 }
