@@ -65,9 +65,12 @@ def words_of(job: str, workload: str) -> str:
     return WORDS.get(job, job) + (f" --{workload}" if workload in SYNTAXES else "")
 
 
+def inputs_of(words: str) -> str:
+    return f"{FILE} {OTHER}" if words.startswith(JOBS_OF_TWO_FILES) else FILE
+
+
 def ours(job: str, workload: str, label: str = "linemill", flags: str = "", cap: int = CAP) -> Case:
-    inputs = f"{FILE} {OTHER}" if job in JOBS_OF_TWO_FILES else FILE
-    words = f"{words_of(job, workload)} {inputs} {flags}".strip()
+    words = f"{words_of(job, workload)} {inputs_of(job)} {flags}".strip()
     return linemill(workload, job, label, words, cap)
 
 

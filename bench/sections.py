@@ -12,6 +12,7 @@ from jobs import (
     WORDS,
     Case,
     database,
+    inputs_of,
     linemill,
     ours,
     peer,
@@ -69,8 +70,9 @@ def against_peers(job: str, workload: str, *more: Case) -> Contest:
 
 def variants(workload: str, title: str, *commands: str) -> Contest:
     """Returns a contest between commands of linemill whose answers differ."""
-    inputs = {each: f"{FILE} {OTHER}" if "subtract" in each else FILE for each in commands}
-    cases = [linemill(workload, None, f"`{each}`", f"{each} {inputs[each]}") for each in commands]
+    cases = [
+        linemill(workload, None, f"`{each}`", f"{each} {inputs_of(each)}") for each in commands
+    ]
     return Contest(title, cases)
 
 
