@@ -278,6 +278,17 @@ impl Iterator for Cells<'_> {
         Some(start..end)
     }
 
+    /// Counts the cells that are left, with no branch on where they end.
+    #[inline(always)]
+    fn count(mut self) -> usize {
+        let mut ends = self.delimiters.count_ones() as usize;
+        for at in (self.scanned..self.length).step_by(WIDTH) {
+            let separators = self.quoting.step(&self.text[at..], self.length - at);
+            ends += separators.delimiters.count_ones() as usize;
+        }
+        ends + usize::from(self.start <= self.length)
+    }
+
     /// Skips cells quickly: a cell that ends in the current chunk costs only the clearing of a bit.
     #[inline(always)]
     fn nth(&mut self, mut passed: usize) -> Option<Range<usize>> {
@@ -374,6 +385,10 @@ mod tests {
                 if end.is_some() || at == text.len() {
                     let record = &text[std::mem::replace(&mut start, at)..at - end.iter().len()];
                     let fields: Vec<Vec<u8>> = dialect.values(record).map(Vec::from).collect();
+                    let (mut cells, passed) =
+                        (Cells::new(record, record.len(), dialect), random.usize(..=fields.len()));
+                    (0..passed).for_each(|_| _ = cells.next());
+                    assert_eq!(cells.count(), fields.len() - passed, "{}", record.escape_ascii());
                     ours.extend((!record.is_empty()).then_some(fields));
                 }
             }

@@ -166,10 +166,7 @@ impl PositionalJoiner {
         let key = cells
             .nth(index)
             .filter(|_| self.dialects[0] == self.dialects[1] && self.separator.len() == 1)?;
-        let is_whole = self
-            .width(Side::Right)
-            .checked_sub(index + 2)
-            .is_none_or(|between| cells.nth(between).is_some());
+        let is_whole = index + 1 + cells.count() >= self.width(Side::Right);
         is_whole.then(|| [&right.bytes()[..key.start], &right.bytes()[key.end..]])
     }
 
@@ -225,13 +222,12 @@ impl PositionalJoiner {
         else {
             return out.write_all(left.bytes()).map(|()| &[][..]);
         };
-        let last = Cells::new(left.padded, left.length, dialect).nth(width - 1);
-        let (columns, surplus) =
-            left.bytes().split_at(last.as_ref().map_or(left.length, |last| last.end));
+        let cells = || Cells::new(left.padded, left.length, dialect);
+        let count = cells().count();
+        let last = if count > width { cells().nth(width - 1) } else { None };
+        let (columns, surplus) = left.bytes().split_at(last.map_or(left.length, |last| last.end));
         out.write_all(columns)?;
-        if last.is_none() {
-            (dialect.cells(columns).count()..width).try_for_each(|_| self.write_separator(out))?;
-        }
+        (count..width).try_for_each(|_| self.write_separator(out))?;
         Ok(surplus)
     }
 
