@@ -116,7 +116,7 @@ impl CommonFlags {
         #[cfg(any(test, fuzzing))]
         crate::testing::in_process::adjust(&mut resources);
         let context = Context::new(&resources)?;
-        code::unmap_startup_code(context.usable_cap);
+        code::limit_resident_code(&context);
         let is_for_python =
             self.is_for_python && self.output.is_none() && !self.output_layout.is_per_input();
         self.flag_notices

@@ -108,6 +108,32 @@ fn with_the_longest_lines_in_any_format() {
     }
 }
 
+/// A job that touches all of its budget has little more than the same reserve for code under each of these caps.
+#[test]
+fn resident_code_grows_with_neither_the_cap_nor_the_phases() {
+    let shell = Shell::new();
+    shell.output("mkfifo in out; seq 800000 > numbers");
+    // A pipe holds little, so the job is still counting at the first figure and still printing at the second.
+    let while_counting_and_printing = |cap: &str| -> Vec<u64> {
+        let figures = shell.output(&format!(
+            "linemill count -e '[0-9]+' --memory {cap} --threads 1 < in > out &
+            resident() {{ awk '/^RssFile/ {{ print $2 }}' /proc/$!/status; }}
+            exec 3> in 4< out; cat numbers >&3; resident; exec 3>&-
+            read -r row <&4; resident; cat <&4 > rows; wait"
+        ));
+        figures.lines().map(|kib| kib.parse().unwrap()).collect()
+    };
+    // The figures vary with the addresses at which the code is loaded.
+    let mean_kib = |cap| {
+        let runs = [(); 3].map(|()| while_counting_and_printing(cap));
+        [0, 1].map(|phase| runs.iter().map(|run| run[phase]).sum::<u64>() / runs.len() as u64)
+    };
+    let figures = ["16M", "64M", "1G"].map(mean_kib);
+    for [counting, printing] in figures {
+        assert!(counting < figures[0][0] + 600 && printing < counting, "{figures:?}");
+    }
+}
+
 #[test]
 fn with_thousands_of_files() {
     let shell = Shell::new();

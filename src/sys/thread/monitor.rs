@@ -1,5 +1,6 @@
 //! Where the threads of a job report their work, and learn whether to stop.
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
@@ -18,6 +19,8 @@ pub const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(if cfg!(test) { 
 /// Tracks a job's progress and statistics, and tells its threads when to stop.
 pub struct Monitor {
     callback: Option<ProgressCallback>,
+    /// What to do between two phases. It is given the bytes of work of the one that has ended.
+    pub between_phases: OnceLock<Box<dyn Fn(u64) + Send + Sync>>,
     cancel: Cancel,
     /// Whether a worker has failed, in which case the others must stop.
     abandoned: AtomicBool,
@@ -41,6 +44,7 @@ impl Monitor {
     pub fn new(callback: Option<ProgressCallback>, cancel: Option<Cancel>) -> Self {
         Self {
             callback,
+            between_phases: OnceLock::new(),
             cancel: cancel.unwrap_or_default(),
             abandoned: AtomicBool::new(false),
             bytes_read: AtomicU64::new(0),
@@ -55,7 +59,8 @@ impl Monitor {
     pub fn begin(&self, name: &'static str, total: Option<u64>) {
         let next =
             Phase { name, total, start: Instant::now(), spilled_before: self.bytes_spilled() };
-        self.done.store(0, Relaxed);
+        let work = self.done.swap(0, Relaxed);
+        self.between_phases.get().inspect(|act| act(work));
         if let Some(ended) = self.phase.lock().replace(next) {
             self.stats.lock().add_time(ended.name, ended.start.elapsed());
         }
