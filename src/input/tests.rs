@@ -220,6 +220,7 @@ fn read_in_order(scan: &mut BlockScan, reading: ReadMode) -> Result<Vec<u8>> {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn passes_that_read_ahead_see_the_same_text_on_any_number_of_threads() {
     let (directory, mut random) = (tempdir().unwrap(), fastrand::Rng::with_seed(1));
     let line =

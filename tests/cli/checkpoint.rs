@@ -82,6 +82,7 @@ fn other_options_and_inputs_are_refused_and_nothing_is_lost() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn a_damaged_checkpoint_is_never_mixed_in() {
     for (damage, is_found_at_once) in [
         ("printf x 1<> kept/*.latest; rm -f kept/*.synced", true),

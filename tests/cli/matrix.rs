@@ -283,6 +283,7 @@ fn a_slice_of_the_matrix() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn containers_stay_under_the_cap() {
     check_containers(if cfg!(debug_assertions) { 20 * MIB } else { 16 * MIB });
 }
@@ -294,6 +295,7 @@ fn the_whole_matrix_with_containers() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn reading_ahead_stays_under_the_cap() {
     check_reading_ahead(32 * MIB, &["dedup --keep last", "select -f 1 --output-dir out"]);
 }

@@ -12,6 +12,7 @@ fn assert_under_the_least_cap(shell: &Shell, job: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn in_every_use_of_count_and_tallies() {
     let shell = Shell::new();
     shell.output("linemill generate urls 40M --skew 0 -o urls; seq 2000000 > numbers");
@@ -33,6 +34,7 @@ fn in_every_use_of_count_and_tallies() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn in_every_job_that_keeps_the_order() {
     let shell = Shell::new();
     shell.output("linemill generate urls 40M --skew 0 -o urls; seq 2000000 > numbers");
@@ -51,6 +53,7 @@ fn in_every_job_that_keeps_the_order() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn in_every_step_of_a_cluster() {
     let shell = Shell::new();
     shell.output("linemill generate urls 30M --skew 0 -o urls");
@@ -110,6 +113,7 @@ fn with_the_longest_lines_in_any_format() {
 
 /// A job that touches all of its budget has little more than the same reserve for code under each of these caps.
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn resident_code_grows_with_neither_the_cap_nor_the_phases() {
     let shell = Shell::new();
     shell.output("mkfifo in out; seq 800000 > numbers");
@@ -175,6 +179,7 @@ fn in_every_way_to_sort() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn with_fields_patterns_and_codecs() {
     let shell = Shell::new();
     shell.output(

@@ -3,6 +3,7 @@
 use crate::shell::Shell;
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn counts_and_places_depend_on_neither_memory_nor_threads() {
     let shell = Shell::new();
     let row = |number: u32| match number % 100_000 {

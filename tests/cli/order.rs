@@ -3,6 +3,7 @@
 use crate::shell::{Shell, text};
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn all_agree_with_awk_when_the_keys_do_not_fit() {
     let shell = Shell::new();
     shell.output("linemill generate urls 24M -o a; linemill generate urls 24M --skew 0 -o b");

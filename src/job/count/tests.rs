@@ -121,6 +121,7 @@ fn keys_that_fit_are_not_spilled_in_either_order() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn keys_beyond_memory_spill_about_their_text_to_partitions_and_less_to_runs() {
     let mut random = Rng::with_seed(1);
     let mut word = |_| [(); 9].map(|()| random.alphanumeric() as u8).into_iter().chain([b'\n']);
@@ -137,6 +138,7 @@ fn keys_beyond_memory_spill_about_their_text_to_partitions_and_less_to_runs() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn keys_that_start_to_repeat_late_are_combined() {
     let texts = [lines(3_000_000, |line| if line < 500_000 { line } else { line % 30_000 } as u64)];
     let stats = check(Setup::new(Arrival::Files), &Count::new(), &texts);
@@ -144,6 +146,7 @@ fn keys_that_start_to_repeat_late_are_combined() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn tallies_are_merged_without_temporary_space() {
     let mut random = Rng::with_seed(2);
     let texts = [(); 3].map(|()| lines(200_000, |_| skewed(&mut random, 1 << 40)));
@@ -164,6 +167,7 @@ fn more_tallies_than_memory_can_read_at_once_are_merged_in_levels() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn lines_of_the_longest_length_fit_in_text_tallies_and_a_counter() {
     let texts = [1, 2, 3].map(with_longest_lines);
     for tallied in [0, 0b011, 0b111] {

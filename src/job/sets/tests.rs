@@ -98,6 +98,7 @@ fn one_key_may_fill_the_first_input() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn the_longest_lines_pass_whole_under_the_least_cap() {
     let mut texts = [with_longest_lines(1), with_longest_lines(2)];
     texts[1].truncate(texts[1].len() / 5);

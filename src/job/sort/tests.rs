@@ -327,6 +327,7 @@ fn a_bad_key_is_named() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn a_limit_that_fits_takes_no_disk_even_if_each_line_beats_the_last() {
     let texts = [lines(600_000, |line| 9_000_000 - line as u64 / 3)];
     for (unique, keys) in [

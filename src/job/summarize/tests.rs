@@ -255,6 +255,7 @@ fn every_plan_agrees_with_the_model() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn many_groups_and_one_huge_group_fit_under_the_least_cap() {
     let random = &mut Rng::with_seed(1);
     let record = |_| {

@@ -107,6 +107,7 @@ fn a_pipe_whose_keys_fit_is_not_copied() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn ties_beyond_memory_go_by_key() {
     let texts = [lines(600_000, |line| line as u64 * 7919 % 300_000)];
     for (plan, setup) in every_plan() {
@@ -142,6 +143,7 @@ fn a_winner_that_the_sample_missed_is_found_by_a_recount() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn lines_of_the_longest_length_fit_in_every_plan() {
     let texts = [with_longest_lines(6), with_longest_lines(7)];
     for (plan, setup) in every_plan() {

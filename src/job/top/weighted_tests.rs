@@ -123,6 +123,7 @@ fn one_huge_term_that_the_sample_misses_takes_a_second_pass() {
 }
 
 #[test]
+#[ignore = "slow, so .ci/run runs it"]
 fn even_sums_and_groups_are_sieved_with_nothing_written() {
     let even = check(
         Setup::new(Arrival::Files),
