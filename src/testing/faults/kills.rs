@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{FaultAnswer, FaultRig, RESUMABLE, moments_thinned_by};
+use super::{FaultAnswer, FaultRig, moments_thinned_by, thinned_resumable_jobs};
 use crate::sys::fs::faults::Fault;
 use crate::sys::tuning::Tuning;
 use crate::testing::in_process::tiny_tuning;
-use crate::testing::setup::thinning;
 
 impl FaultRig {
     /// Runs the command to its end, which must empty the checkpoint. Returns whether it resumed.
@@ -32,7 +31,7 @@ impl FaultRig {
 #[test]
 fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
     let (rig, mut kills) = (FaultRig::new(), 0);
-    for (command, plan) in RESUMABLE.into_iter().step_by(thinning() as usize) {
+    for (command, plan) in thinned_resumable_jobs() {
         let command = &format!("{command} --checkpoint @kept");
         let (expected, mut resumptions) = (rig.expected(command), 0);
         // Fewer kills would be too few to tell what share of them resumes.
@@ -55,7 +54,7 @@ fn after_a_kill_at_any_operation_the_same_command_gives_the_same_bytes() {
 fn so_it_does_after_many_kills_and_power_cuts_with_other_resources_each_time() {
     let (mut rig, mut random) = (FaultRig::new(), Rng::with_seed(1));
     let (mut kills, mut power_cuts, mut resumed_after_cuts) = (0, 0, 0);
-    for (command, _) in RESUMABLE.into_iter().step_by(thinning() as usize) {
+    for (command, _) in thinned_resumable_jobs() {
         let command = &format!("{command} --checkpoint @kept");
         let expected = rig.expected(command);
         for story in 0..25 {

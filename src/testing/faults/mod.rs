@@ -55,6 +55,15 @@ const RESUMABLE: [FaultJob; 26] = [
     ("sort -R --random-source @even @skewed", None),
 ];
 
+fn wants_every_fault() -> bool {
+    env::var_os("EVERY_FAULT").is_some()
+}
+
+/// Returns the resumable jobs for a test that cannot thin out the faults of one job, and so takes fewer jobs.
+fn thinned_resumable_jobs() -> impl Iterator<Item = FaultJob> {
+    RESUMABLE.into_iter().step_by(if wants_every_fault() { 1 } else { thinning() as usize })
+}
+
 /// Returns the numbers of the operations of `command` at which to inject a fault. A checkpoint adds thousands of
 /// operations, and the job runs again after each fault, so even a thorough run then tries only a third. With
 /// `EVERY_FAULT`, all are tried.
@@ -63,7 +72,7 @@ fn moments(command: &str) -> impl Iterator<Item = u64> {
 }
 
 fn moments_thinned_by(thinning: u32, command: &str) -> impl Iterator<Item = u64> {
-    let is_all = env::var_os("EVERY_FAULT").is_some();
+    let is_all = wants_every_fault();
     let one_in = thinning * if command.contains("--checkpoint") { 3 } else { 1 };
     let mut random = Rng::with_seed(command.len() as u64);
     (0..).filter(move |_| is_all || random.u32(..one_in) == 0)
